@@ -1,0 +1,1 @@
+"""Tenants and keys, audit, tools, runs, calls, dispatch and safe rendering."""

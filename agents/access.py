@@ -1,0 +1,34 @@
+"""The only way from an id in a request to a row. What an actor may not see does not exist."""
+
+from typing import TypeVar
+
+from django.db.models import Model, QuerySet
+
+from agents.errors import NotFound
+from agents.identity.actors import Actor
+from agents.models import Call, Run
+from agents.text import storable
+
+M = TypeVar("M", bound=Model)
+
+
+def one(rows: QuerySet[M], id: str) -> M:
+    try:
+        return rows.get(pk=storable(id))
+    except rows.model.DoesNotExist:  # type: ignore[attr-defined]  # missing from the stubs
+        raise NotFound(f"No such {rows.model._meta.verbose_name}.") from None
+
+
+def in_tenant(model: type[M], actor: Actor) -> QuerySet[M]:
+    return model._default_manager.filter(tenant_id=actor.tenant_id)
+
+
+def runs(actor: Actor) -> QuerySet[Run]:
+    """An agent sees its own runs; staff see the tenant's."""
+    rows = in_tenant(Run, actor)
+    return rows.filter(agent_id=actor.id) if actor.kind == "agent" else rows
+
+
+def calls(actor: Actor) -> QuerySet[Call]:
+    rows = in_tenant(Call, actor)
+    return rows.filter(run__agent_id=actor.id) if actor.kind == "agent" else rows

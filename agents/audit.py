@@ -1,0 +1,58 @@
+"""The append-only audit log."""
+
+from typing import Any
+
+from django.db import connections
+from django.utils.crypto import salted_hmac
+
+from agents.identity.actors import Actor
+from agents.models import AuditEvent
+
+
+def event(actor: Actor, action: str, subject: str, **detail: Any) -> AuditEvent:
+    """An unsaved row, for bulk inserts. `detail` takes ids, names and keyed digests only."""
+    return AuditEvent(
+        tenant_id=actor.tenant_id,
+        actor_kind=actor.kind,
+        actor_id=actor.id,
+        actor_name=actor.name,
+        action=action,
+        subject=subject,
+        detail=detail,
+    )
+
+
+def record(actor: Actor, action: str, subject: str, **detail: Any) -> None:
+    """Call this inside the transaction that makes the change."""
+    event(actor, action, subject, **detail).save()
+
+
+def keyed(value: str) -> str:
+    """A digest that nobody can test guesses against without the install's secret."""
+    return salted_hmac("pratique.audit", value, algorithm="sha256").hexdigest()
+
+
+_TABLE = AuditEvent._meta.db_table
+_REFUSAL = "'the audit log is append-only'"
+_GUARDS = {
+    "sqlite": [
+        f"CREATE TRIGGER IF NOT EXISTS audit_no_{verb} BEFORE {verb} ON {_TABLE} "
+        f"BEGIN SELECT RAISE(ABORT, {_REFUSAL}); END"
+        for verb in ("update", "delete")
+    ],
+    "postgresql": [
+        "CREATE OR REPLACE FUNCTION audit_refuse() RETURNS trigger LANGUAGE plpgsql "
+        f"AS $$ BEGIN RAISE EXCEPTION {_REFUSAL}; END $$",
+        f"CREATE OR REPLACE TRIGGER audit_append_only BEFORE UPDATE OR DELETE ON {_TABLE} "
+        "FOR EACH ROW EXECUTE FUNCTION audit_refuse()",
+    ],
+}
+
+
+def install_guards(*, using: str, **_: Any) -> None:
+    """Runs after every migration, because SQLite drops a table's triggers when it is altered."""
+    connection = connections[using]
+    if _TABLE in connection.introspection.table_names():
+        with connection.cursor() as cursor:
+            for statement in _GUARDS[connection.vendor]:
+                cursor.execute(statement)

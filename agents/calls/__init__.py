@@ -1,0 +1,1 @@
+"""A call's life: proposal, review, lease and result."""

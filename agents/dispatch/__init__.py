@@ -1,0 +1,1 @@
+"""Calls that the worker executes: SMTP and signed webhooks."""

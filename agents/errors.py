@@ -1,0 +1,38 @@
+"""Errors that a caller can act on. The API, the console and the CLI each show them their way."""
+
+
+class Problem(Exception):
+    """`detail` names the cause to a person; `code` names it to a program."""
+
+    status = 400
+    code = "invalid"
+
+    def __init__(self, detail: str, *, code: str = "", **extra: object) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.code = code or self.code
+        self.extra = extra
+
+
+class Invalid(Problem):
+    pass
+
+
+class Forbidden(Problem):
+    status = 403
+    code = "forbidden"
+
+
+class NotFound(Problem):
+    status = 404
+    code = "not_found"
+
+
+class Conflict(Problem):
+    status = 409
+    code = "conflict"
+
+
+class TooLarge(Problem):
+    status = 413
+    code = "too_large"

@@ -1,0 +1,116 @@
+"""The gate: may this run make this call?
+
+A reason is shown to the model, so none repeats an argument or anything else untrusted.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from agents.gate.arguments import is_high_risk, urls_in
+from agents.gate.label import Label
+from agents.gate.urls import on_allowlist
+
+
+@dataclass(frozen=True)
+class Verdict:
+    decision: Literal["allow", "review", "deny"]
+    rule: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the gate knows of a run."""
+
+    tainted: bool
+    private: bool
+    known_urls: frozenset[str] = frozenset()  # typed by the user, or returned by a search
+    stop: Verdict | None = None  # why it may make no call at all
+
+
+def deny(rule: str, reason: str) -> Verdict:
+    return Verdict("deny", rule, reason)
+
+
+def _review(rule: str, why: str) -> Verdict:
+    return Verdict(
+        "review",
+        rule,
+        f"{why} The call has not run: it is queued for a person to review. Do not repeat it.",
+    )
+
+
+RUN_ENDED = deny("run_ended", "This run has ended and can make no more calls.")
+RUN_PAUSED = deny(
+    "run_paused", "This run saw material that was later quarantined. It must be rebuilt."
+)
+AGENT_DISABLED = deny("agent_disabled", "An admin has disabled this agent.")
+USER_DISABLED = deny("user_disabled", "An admin has disabled this user.")
+GATE_ERROR = deny("gate_error", "The gate could not decide, so the call is refused.")
+
+ALWAYS_REVIEW = _review("always_review", "Every call to this tool needs approval.")
+TAINTED_HIGH_RISK = _review(
+    "tainted_high_risk", "This run has read untrusted text, and the tool is high-risk."
+)
+UNKNOWN_URL = _review(
+    "unknown_url",
+    "This run holds private data and has read untrusted text, and the URL is neither the "
+    "user's, nor a search result, nor on the allowlist.",
+)
+REREQUESTED = _review("rerequested", "An earlier call was requested again.")
+DEFINITION_CHANGED = _review("definition_changed", "The tool's definition has changed.")
+
+CLEAN_RUN = Verdict("allow", "clean_run", "This run has read nothing untrusted.")
+KNOWN_URL = Verdict("allow", "known_url", "The URL is the user's, a search result or allowlisted.")
+LOW_RISK = Verdict("allow", "low_risk", "The call is low-risk.")
+
+
+def decide(context: Context, label: Label, arguments: Mapping[str, Any]) -> Verdict:
+    try:
+        return _first_match(context, label, arguments)
+    except Exception:  # noqa: BLE001 - whatever went wrong, the answer is no
+        return GATE_ERROR
+
+
+def _first_match(context: Context, label: Label, arguments: Mapping[str, Any]) -> Verdict:
+    if context.stop:
+        return context.stop
+    high_risk = is_high_risk(label, arguments)
+    if context.tainted and high_risk and label.when_tainted == "block":
+        return _blocked(label, "tainted_blocked", "this tool is not available")
+    if label.always_review:
+        return ALWAYS_REVIEW
+    if not context.tainted:
+        return CLEAN_RUN
+    if high_risk:
+        return TAINTED_HIGH_RISK
+    urls = urls_in(label, arguments) if context.private else []
+    if not urls:
+        return LOW_RISK
+    if all(_may_fetch(url, context, label) for url in urls):
+        return KNOWN_URL
+    if label.when_tainted == "block":
+        return _blocked(label, "unknown_url_blocked", "it may only fetch known URLs")
+    return UNKNOWN_URL
+
+
+def _may_fetch(url: Any, context: Context, label: Label) -> bool:
+    return isinstance(url, str) and (
+        url in context.known_urls or on_allowlist(url, label.fetch_allowlist)
+    )
+
+
+def _blocked(label: Label, rule: str, consequence: str) -> Verdict:
+    instead = f" Use {label.sibling} instead." if label.sibling else ""
+    return deny(rule, f"This run has read untrusted text, so {consequence}.{instead}")
+
+
+def offer(context: Context, label: Label) -> Literal["direct", "review"] | None:
+    """How to list a tool for the next turn: by its best case, as arguments are not yet known."""
+    if context.stop:
+        return None
+    gated = context.tainted and label.sink_risk == "high" and not label.low_risk_when
+    if gated and label.when_tainted == "block":
+        return None
+    return "review" if gated or label.always_review else "direct"

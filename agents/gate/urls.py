@@ -1,0 +1,66 @@
+"""URLs as the gate reads them."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from agents.text import strings
+
+# Narrower than any HTTP client's parser, so that the two cannot disagree on the host:
+# no user name, backslash, white space, escape or non-ASCII character can be part of it.
+_PLAIN_URL = re.compile(
+    r"(?P<scheme>https?)://(?P<host>[a-z0-9.-]+)(?::(?P<port>[0-9]{1,5}))?(?:[/?#][^\s\\]*)?",
+    re.IGNORECASE | re.ASCII,
+)
+_URL_IN_TEXT = re.compile(r"https?://[^\s<>\"`\u3000-\u303f\uff01-\uff0f]+", re.IGNORECASE)
+_DEFAULT_PORTS = {"http": "80", "https": "443"}
+
+
+def on_allowlist(url: str, allowlist: Iterable[str]) -> bool:
+    """`*.example.com` covers subdomains only. An entry without a port covers the default one."""
+    parts = _PLAIN_URL.fullmatch(url)
+    if not parts or not url.isprintable():
+        return False
+    host = parts["host"].lower()
+    default = _DEFAULT_PORTS[parts["scheme"].lower()]
+    for entry in allowlist:
+        name, _, port = entry.partition(":")
+        named = host.endswith(name[1:]) if name.startswith("*.") else host == name
+        if named and (port or default) == (parts["port"] or default):
+            return True
+    return False
+
+
+def typed_in(text: str) -> list[str]:
+    """The URLs in prose, each as written and without the punctuation that may follow it."""
+    found = []
+    for url in _URL_IN_TEXT.findall(text):
+        bare = url.rstrip(".,;:!?'*")
+        found += [url, bare, bare.rstrip(".,;:!?'*)]}")]
+    return list(dict.fromkeys(found))
+
+
+def not_echoed(uris: Iterable[str], arguments: Any) -> list[str]:
+    """Drop the URIs that a search only handed back: the model could have packed data in them."""
+    asked = unquote("\n".join(strings(arguments))).casefold()
+    return [uri for uri in uris if _core(uri) not in asked]
+
+
+def _core(uri: str) -> str:
+    return unquote(uri).casefold().split("://")[-1].removeprefix("www.").rstrip("/")
+
+
+def locate(uri: str) -> tuple[str, str]:
+    """A URI's origin and its normal form, by which two fetches of one page are matched."""
+    try:
+        parts = urlsplit(uri.strip())
+        host, port = (parts.hostname or "").rstrip(".").encode("idna").decode(), parts.port
+    except ValueError:
+        return "", uri
+    if not host:
+        return "", uri
+    host = f"[{host}]" if ":" in host else host
+    usual = port is None or str(port) == _DEFAULT_PORTS.get(parts.scheme)
+    origin = f"{parts.scheme}://{host}{'' if usual else f':{port}'}"[:300]
+    return origin, f"{origin}{parts.path or '/'}{'?' if parts.query else ''}{parts.query}"

@@ -1,0 +1,1 @@
+"""Who is asking: tenants, agents, people and their keys."""

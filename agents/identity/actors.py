@@ -1,0 +1,47 @@
+"""The party behind a request. Every service takes one, and checks its role itself."""
+
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from agents.errors import Forbidden
+from agents.models import STAFF_ROLES, Agent, Member, Role
+
+
+@dataclass(frozen=True)
+class Actor:
+    tenant_id: str
+    kind: Literal["agent", "person", "operator", "system"]
+    id: str
+    name: str
+    roles: frozenset[str]
+
+    @classmethod
+    def of_agent(cls, agent: Agent) -> Self:
+        return cls(agent.tenant_id, "agent", agent.id, agent.name, frozenset([Role.AGENT]))
+
+    @classmethod
+    def of_member(cls, member: Member, *, only: str = "") -> Self:
+        """`only` narrows the member to the one role that a personal key carries."""
+        roles = frozenset(role for role in member.roles if only in ("", role))
+        return cls(member.tenant_id, "person", member.id, member.name, roles)
+
+    @classmethod
+    def operator(cls, tenant_id: str) -> Self:
+        """Whoever has a shell on the server. Not a reviewer: a vote needs a person's name."""
+        roles = frozenset([Role.ADMIN, Role.SECURITY])
+        return cls(tenant_id, "operator", "", "command line", roles)
+
+    @classmethod
+    def system(cls, tenant_id: str) -> Self:
+        return cls(tenant_id, "system", "", "pratique", frozenset())
+
+    @property
+    def is_staff(self) -> bool:
+        return self.has(*STAFF_ROLES)
+
+    def has(self, *roles: str) -> bool:
+        return not self.roles.isdisjoint(roles)
+
+    def require(self, *roles: str) -> None:
+        if not self.has(*roles):
+            raise Forbidden(f"This needs the {' or '.join(roles)} role.")

@@ -1,0 +1,119 @@
+"""API keys. Only a digest is stored: with 256 random bits, a slow hash would add nothing."""
+
+import secrets
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from agents import audit
+from agents.errors import Conflict, Invalid
+from agents.identity.actors import Actor
+from agents.identity.members import add_member, set_roles
+from agents.identity.tenants import checked_name
+from agents.models import Agent, Key, Member, Role
+from agents.text import digest, storable
+
+_LAST_USED_PRECISION = timedelta(minutes=10)  # spares the hot path a write per request
+
+
+@transaction.atomic
+def create_key(
+    *, actor: Actor, role: str, name: str, expires_at: datetime | None = None
+) -> tuple[Key, str]:
+    """Make a key for the agent or member `name`, created if new. The secret is never shown again.
+
+    An admin cannot make a key for a colleague who has a login: it would let them vote as two.
+    """
+    actor.require(Role.ADMIN)
+    if role not in Role.values:
+        raise Invalid(f"A key's role is one of {', '.join(Role.values)}.")
+    name = checked_name(name)
+    if role == Role.AGENT:
+        agent, created = Agent.objects.get_or_create(tenant_id=actor.tenant_id, name=name)
+        if created:
+            audit.record(actor, "agent.created", agent.id, name=name)
+        return _issue(actor, agent, role, expires_at)
+    member = Member.objects.filter(tenant_id=actor.tenant_id, name=name).first()
+    if member is None:
+        member = add_member(actor=actor, name=name, roles=[role])
+    _refuse_impersonation(actor, member)
+    if role not in member.roles:
+        set_roles(actor=actor, member=member, roles=[*member.roles, role])
+    return _issue(actor, member, role, expires_at)
+
+
+@transaction.atomic
+def create_own_key(
+    *, actor: Actor, role: str, expires_at: datetime | None = None
+) -> tuple[Key, str]:
+    """A member's key for a role that they hold."""
+    actor.require(role)
+    return _issue(actor, Member.objects.get(id=actor.id), role, expires_at)
+
+
+@transaction.atomic
+def rotate_key(*, actor: Actor, key: Key, grace: timedelta) -> tuple[Key, str]:
+    """Issue a successor with the same lifetime. The old key works for `grace` more."""
+    _require_control(actor, key)
+    if key.member:
+        _refuse_impersonation(actor, key.member)
+    if not key.live:
+        raise Conflict("This key is revoked or has expired. Create a new one.")
+    now = timezone.now()
+    expires_at = now + (key.expires_at - key.created_at) if key.expires_at else None
+    key.expires_at = min(now + grace, key.expires_at or now + grace)
+    key.save(update_fields=["expires_at"])
+    audit.record(actor, "key.rotated", key.id, expires_at=key.expires_at.isoformat())
+    return _issue(actor, key.holder, key.role, expires_at)
+
+
+@transaction.atomic
+def revoke_key(*, actor: Actor, key: Key) -> None:
+    _require_control(actor, key)
+    if Key.objects.filter(id=key.id, revoked_at=None).update(revoked_at=timezone.now()):
+        audit.record(actor, "key.revoked", key.id)
+
+
+def authenticate(secret: str) -> Actor | None:
+    keys = Key.objects.select_related("agent", "member")
+    try:
+        key = keys.get(digest=digest(storable(secret)))
+    except Key.DoesNotExist:
+        return None
+    if not key.live:
+        return None
+    now = timezone.now()
+    if not key.last_used_at or now - key.last_used_at > _LAST_USED_PRECISION:
+        Key.objects.filter(id=key.id).update(last_used_at=now)
+    holder = key.holder
+    if isinstance(holder, Agent):
+        return Actor.of_agent(holder)
+    return Actor.of_member(holder, only=key.role)
+
+
+def _require_control(actor: Actor, key: Key) -> None:
+    if key.member_id != actor.id:
+        actor.require(Role.ADMIN)
+
+
+def _refuse_impersonation(actor: Actor, member: Member) -> None:
+    if member.person_id and actor.kind == "person" and actor.id != member.id:
+        raise Conflict(f"{member.name} has a login, and makes their own keys.")
+
+
+def _issue(
+    actor: Actor, holder: Agent | Member, role: str, expires_at: datetime | None
+) -> tuple[Key, str]:
+    secret = f"pq_{secrets.token_hex(32)}"
+    key = Key.objects.create(
+        tenant_id=actor.tenant_id,
+        role=role,
+        agent=holder if isinstance(holder, Agent) else None,
+        member=holder if isinstance(holder, Member) else None,
+        digest=digest(secret),
+        hint=secret[:9],
+        expires_at=expires_at,
+    )
+    audit.record(actor, "key.created", key.id, role=role, holder=holder.id)
+    return key, secret

@@ -1,0 +1,10 @@
+"""Ids: a prefix that names the type, then time and randomness, so they sort by creation."""
+
+import base64
+import secrets
+import time
+
+
+def new_id(prefix: str) -> str:
+    raw = (time.time_ns() // 1000).to_bytes(7) + secrets.token_bytes(8)
+    return f"{prefix}_{base64.b32hexencode(raw).decode().lower()}"

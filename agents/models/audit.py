@@ -1,0 +1,36 @@
+from django.db import models
+
+from agents.limits import NAME_CHARS
+from agents.models.base import IdField, JsonText, TenantRow
+
+
+class AuditEvent(TenantRow):
+    """Who changed what. Triggers refuse updates and deletes; rows hold no payloads."""
+
+    actor_kind = models.CharField(max_length=16)
+    actor_id = IdField(default="")
+    actor_name = models.CharField(max_length=NAME_CHARS)
+    action = models.CharField(max_length=64)
+    subject = IdField()
+    detail = JsonText(default=dict)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tenant", "id"], name="audit_by_tenant"),
+            models.Index(fields=["subject"], name="audit_by_subject"),
+        ]
+
+
+class StoredRequest(TenantRow):
+    """The outcome of a request that had an Idempotency-Key. It holds ids, never text."""
+
+    actor_id = IdField()
+    key_digest = models.CharField(max_length=64)
+    request_digest = models.CharField(max_length=64)
+    outcome = JsonText(default=dict)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["actor_id", "key_digest"], name="stored_request_key")
+        ]
+        indexes = [models.Index(fields=["created_at"], name="stored_request_by_age")]

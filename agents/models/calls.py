@@ -1,0 +1,96 @@
+from django.db import models
+from django.db.models import Q
+
+from agents.limits import NAME_CHARS
+from agents.models.base import JsonText, TenantRow, primary_id
+from agents.models.identity import Member
+from agents.models.runs import Run, Source
+
+
+class Call(TenantRow):
+    """One request to use a tool, from the gate's decision to its outcome."""
+
+    class State(models.TextChoices):
+        DENIED = "denied"
+        QUEUED = "queued"
+        APPROVED = "approved"
+        REJECTED = "rejected"
+        EXPIRED = "expired"
+        CANCELLED = "cancelled"
+        HELD = "held"
+        DISPATCHED = "dispatched"
+        SUCCEEDED = "succeeded"
+        FAILED = "failed"
+        UNKNOWN = "unknown"
+
+    class Risk(models.IntegerChoices):
+        ROUTINE = 1, "Clean run"
+        HIGH = 2, "Tainted run"
+        CRITICAL = 3, "Tainted run with private data"
+
+    id = primary_id("call")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="calls")
+    previous = models.OneToOneField("self", models.PROTECT, null=True, related_name="rerequest")
+    tool = models.CharField(max_length=NAME_CHARS)
+    arguments = JsonText()
+    content = JsonText(default=dict)  # name -> text of what the arguments only refer to
+    support = JsonText(default=list)  # ids of the memory records that the call relies on
+    digest = models.CharField(max_length=64)  # of the tool, arguments and content
+    version = models.PositiveIntegerField(default=1)
+    edited = models.BooleanField(default=False)
+
+    # The decision, and all that it was made from.
+    decision = models.CharField(max_length=8)
+    rule = models.CharField(max_length=40)
+    reason = models.TextField()  # for the model; follows the state
+    label_version = models.PositiveIntegerField()
+    definition_digest = models.CharField(max_length=64)
+    tainted = models.BooleanField()
+    private = models.BooleanField()
+    position = models.PositiveIntegerField()  # how much the run had seen
+    risk = models.PositiveSmallIntegerField(choices=Risk)
+    executor = models.CharField(max_length=8)
+    approvals_needed = models.PositiveSmallIntegerField(default=0)
+
+    state = models.CharField(max_length=12, choices=State)
+    due_at = models.DateTimeField(null=True)  # when a queued, approved or dispatched call lapses
+    reviewed_at = models.DateTimeField(null=True)
+    dispatched_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+    output_trusted = models.BooleanField(default=False)  # fixed when the call is dispatched
+    result = models.ForeignKey(Source, models.PROTECT, null=True, related_name="+")
+    receipt = JsonText(default=dict)  # the executing system's own record: ids and status codes
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tenant", "state", "id"], name="call_by_state"),
+            models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="call_by_due"),
+        ]
+
+
+class Vote(TenantRow):
+    """A reviewer's verdict on one version of a call. It counts for that version alone."""
+
+    call = models.ForeignKey(Call, models.PROTECT, related_name="votes", db_index=False)
+    version = models.PositiveIntegerField()
+    digest = models.CharField(max_length=64)
+    member = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    approves = models.BooleanField()
+    reason = models.TextField(default="")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["call", "version", "member", "approves"], name="vote_once"
+            )
+        ]
+
+
+class Edit(TenantRow):
+    """The change of arguments that made `version` of a call."""
+
+    call = models.ForeignKey(Call, models.PROTECT, related_name="edits")
+    version = models.PositiveIntegerField()
+    member = models.ForeignKey(Member, models.PROTECT, related_name="+")
+    before = JsonText()
+    after = JsonText()

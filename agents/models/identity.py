@@ -1,0 +1,97 @@
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from agents.limits import NAME_CHARS
+from agents.models.base import JsonText, TenantRow, primary_id
+
+
+class Role(models.TextChoices):
+    AGENT = "agent"
+    REVIEWER = "reviewer"
+    ADMIN = "admin"
+    SECURITY = "security"
+
+
+STAFF_ROLES = (Role.REVIEWER, Role.ADMIN, Role.SECURITY)
+
+
+class Tenant(models.Model):
+    id = primary_id("ten")
+    slug = models.CharField(max_length=63, unique=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class Person(AbstractUser):
+    """A console login. What it may do in a tenant is its `Member` there."""
+
+
+class Member(TenantRow):
+    """Someone who works in a tenant, through a login, personal keys or both."""
+
+    id = primary_id("mbr")
+    name = models.CharField(max_length=NAME_CHARS)
+    roles = JsonText(default=list)
+    person = models.ForeignKey(Person, models.PROTECT, null=True, related_name="memberships")
+    invitation_digest = models.CharField(max_length=64, default="")
+    invitation_expires_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["tenant", "name"], name="member_name"),
+            models.UniqueConstraint(fields=["tenant", "person"], name="member_person"),
+        ]
+
+
+class Agent(TenantRow):
+    """Runs belong to an agent and not to a key, so a key can rotate under a live run."""
+
+    id = primary_id("agt")
+    name = models.CharField(max_length=NAME_CHARS)
+    disabled_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="agent_name")]
+
+
+class EndUser(TenantRow):
+    """The user an agent works for, under the name its harness reports."""
+
+    id = primary_id("usr")
+    name = models.CharField(max_length=255)
+    disabled_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="end_user_name")]
+
+
+class Key(TenantRow):
+    id = primary_id("key")
+    role = models.CharField(max_length=16, choices=Role)
+    agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="keys")
+    member = models.ForeignKey(Member, models.PROTECT, null=True, related_name="keys")
+    digest = models.CharField(max_length=64, unique=True)
+    hint = models.CharField(max_length=16)  # the first characters, to tell keys apart
+    expires_at = models.DateTimeField(null=True)
+    revoked_at = models.DateTimeField(null=True)
+    last_used_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                name="key_has_one_holder",
+                condition=Q(role="agent", agent__isnull=False, member=None)
+                | (~Q(role="agent") & Q(agent=None, member__isnull=False)),
+            )
+        ]
+
+    @property
+    def holder(self) -> Agent | Member:
+        holder = self.agent or self.member
+        assert holder is not None  # noqa: S101 - the constraint above, for the type checker
+        return holder
+
+    @property
+    def live(self) -> bool:
+        return not self.revoked_at and not (self.expires_at and self.expires_at <= timezone.now())

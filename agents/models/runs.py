@@ -1,0 +1,138 @@
+from django.db import models
+from django.utils import timezone
+
+from agents.limits import NAME_CHARS
+from agents.models.base import IdField, JsonText, TenantRow, primary_id
+from agents.models.identity import Agent, EndUser
+
+
+class Run(TenantRow):
+    """One model context. `tainted`, `private` and its exposures only ever grow."""
+
+    class State(models.TextChoices):
+        ACTIVE = "active"
+        PAUSED = "paused"
+        ENDED = "ended"
+
+    id = primary_id("run")
+    agent = models.ForeignKey(Agent, models.PROTECT, related_name="runs")
+    user = models.ForeignKey(EndUser, models.PROTECT, related_name="runs")
+    task = models.TextField(default="")
+    parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
+    continues = models.ForeignKey("self", models.PROTECT, null=True, related_name="continuations")
+    rebuilds = models.ForeignKey("self", models.PROTECT, null=True, related_name="rebuilt_by")
+    # The topmost ancestor, or the run itself. Its row is the lock for the whole family.
+    family = IdField(db_index=True)
+    depth = models.PositiveSmallIntegerField(default=0)
+    has_children = models.BooleanField(default=False)
+
+    tainted = models.BooleanField(default=False)
+    private = models.BooleanField(default=False)
+    position = models.PositiveIntegerField(default=0)  # how many exposures it has
+
+    paused_at = models.DateTimeField(null=True)
+    ended_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["tenant", "id"], name="run_by_tenant")]
+
+    @property
+    def state(self) -> State:
+        if self.ended_at:
+            return self.State.ENDED
+        return self.State.PAUSED if self.paused_at else self.State.ACTIVE
+
+
+class Source(TenantRow):
+    """Text that entered a run, exactly as it arrived."""
+
+    class Kind(models.TextChoices):
+        USER_MESSAGE = "user_message"
+        OUTSIDER_MESSAGE = "outsider_message"
+        ATTACHMENT = "attachment"
+        PASTE = "paste"
+        HOSTED_SEARCH = "hosted_search"
+        RETRIEVAL = "retrieval"
+        HISTORY = "history"
+        TOOL_OUTPUT = "tool_output"
+        TOOL_ERROR = "tool_error"
+
+    id = primary_id("src")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="sources")
+    call = models.ForeignKey("agents.Call", models.PROTECT, null=True, related_name="sources")
+    kind = models.CharField(max_length=24, choices=Kind)
+    uri = models.TextField()
+    uri_key = models.CharField(max_length=64)  # digest of the normalised URI
+    origin = models.CharField(max_length=300)
+    digest = models.CharField(max_length=64)  # SHA-256 of the text
+    text = models.TextField()
+    pasted = JsonText(default=list)  # [start, end] of each part that the user did not write
+    truncated = models.BooleanField(default=False)  # the model saw more than the harness reported
+    trusted = models.BooleanField()
+    private = models.BooleanField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tenant", "uri_key"], name="source_by_uri"),
+            models.Index(fields=["tenant", "origin"], name="source_by_origin"),
+            models.Index(fields=["tenant", "digest"], name="source_by_digest"),
+        ]
+
+
+class Exposure(models.Model):
+    """The run has seen `ref`, a source or a memory record, as its `position`-th thing."""
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="exposures", db_index=False)
+    position = models.PositiveIntegerField()
+    ref = IdField()
+    # Came through a store, perhaps from another user: it counts as lineage, never as evidence.
+    indirect = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["run", "position"], name="exposure_position"),
+            models.UniqueConstraint(fields=["ref", "run"], name="exposure_once"),
+        ]
+
+
+class TaintEvent(models.Model):
+    """When, why and from what untrusted text reached a run. The first one tainted it."""
+
+    class Cause(models.TextChoices):
+        SOURCE_CALL = "source_call", "A tool that outsiders can write to was called"
+        OUTSIDER_MESSAGE = "outsider_message", "An outsider's message arrived"
+        PASTE = "paste", "The user pasted text"
+        REPORTED_CONTENT = "reported_content", "The harness reported outside content"
+        RELATED_RUN = "related_run", "A parent or child run was tainted"
+        CONTINUED_RUN = "continued_run", "It continues a tainted run"
+        STORE = "store", "It read a store that a tainted run wrote to"
+        RECALL = "recall", "It recalled an untrusted memory"
+        SNAPSHOT = "snapshot", "It restored a tainted run's snapshot"
+
+    run = models.ForeignKey(Run, models.PROTECT, related_name="taint_events")
+    cause = models.CharField(max_length=24, choices=Cause)
+    ref = IdField()  # the call, source, run, record or snapshot
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class KnownUrl(models.Model):
+    """A URL that the model cannot have composed: the user typed it, or a search returned it."""
+
+    source = models.ForeignKey(Source, models.PROTECT, related_name="known_urls")
+    digest = models.CharField(max_length=64, db_index=True)
+
+
+class StoreWrite(TenantRow):
+    """A run's context when it last wrote to a named store. Readers of the store inherit it."""
+
+    store = models.CharField(max_length=NAME_CHARS)
+    run = models.ForeignKey(Run, models.PROTECT, related_name="store_writes")
+    position = models.PositiveIntegerField()
+    tainted = models.BooleanField()
+    private = models.BooleanField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["tenant", "store", "run"], name="store_write_once")
+        ]
