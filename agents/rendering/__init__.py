@@ -1,0 +1,1 @@
+"""Showing untrusted text so that nothing is fetched and nothing is hidden."""

@@ -1,0 +1,96 @@
+"""markdown-it, changed wherever it would drop text or let a small input grow without bound."""
+
+import html
+import re
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, paragraph, table
+from markdown_it.rules_block.table import escapedSplit, getLine
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+
+DEPTH = 12  # quotes, lists and emphasis nested deeper are shown as typed
+
+CSS_IMAGE = re.compile(r"""\burl\(\s*+["']?([^\s"'()]++)["']?\s*+\)""", re.IGNORECASE)
+_TAG = re.compile(r"<([a-z]++)[^<>]*+>", re.IGNORECASE)
+_ATTRIBUTE = re.compile(r"""([\w:-]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]++)))?""")
+_IMAGE_ATTRIBUTES = {"poster", "background"}
+_IMAGE_SOURCES = {("img", "src"), ("input", "src"), ("image", "src"), ("image", "href")}
+
+
+class Overgrown(Exception):
+    """The formatted text would be many times the size of its source."""
+
+
+class _Parser(MarkdownIt):
+    """Hands over every link as written. The writer decides which ones are live."""
+
+    def validateLink(self, url: str) -> bool:
+        return True
+
+    def normalizeLink(self, url: str) -> str:
+        return url
+
+    def normalizeLinkText(self, link: str) -> str:
+        return link
+
+
+def parse(markdown: str) -> list[Token]:
+    return _PARSER.parse(markdown)
+
+
+def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """At its own nesting limit, markdown-it discards the rest of the block."""
+    return state.level >= DEPTH and paragraph(state, start, end, silent)
+
+
+def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A table whose last column also takes the cells that the header has no room for."""
+    first = len(state.tokens)
+    if not table(state, start, end, silent):
+        return False
+    if len(state.tokens) > 4 * len(state.src) + 1000:  # short rows are padded to the header
+        raise Overgrown
+    cells: list[Token] = []
+    for token in state.tokens[first:]:
+        if token.type == "inline":
+            cells.append(token)
+        elif token.type == "tr_close" and (lines := cells[-1].map):
+            written = escapedSplit(getLine(state, lines[0]).strip(" \t").removeprefix("|"))
+            if any(cell.strip() for cell in written[len(cells) :]):
+                cells[-1].content = "|".join(written[len(cells) - 1 :]).strip()
+            cells = []
+    return True
+
+
+def _html_image(state: StateInline, silent: bool) -> bool:
+    """A tag that names images. It stays text; the token lets the writer add placeholders."""
+    tag = _TAG.match(state.src, state.pos, state.posMax)
+    if not tag:
+        return False
+    urls, alt = [], ""
+    for attribute, *forms in _ATTRIBUTE.findall(tag[0]):
+        name, value = attribute.lower().removeprefix("xlink:"), html.unescape("".join(forms))
+        if name == "alt":
+            alt = value
+        elif name.endswith("srcset"):
+            urls += [choice.split()[0] for choice in value.split(",") if choice.strip()]
+        elif name in _IMAGE_ATTRIBUTES or (tag[1].lower(), name) in _IMAGE_SOURCES:
+            urls.append(value)
+        else:
+            urls += CSS_IMAGE.findall(value)
+    if not urls:
+        return False
+    if not silent:
+        token = state.push("html_image", "", 0)
+        token.content, token.meta = tag[0], {"urls": urls, "alt": alt}
+    state.pos = tag.end()
+    return True
+
+
+_PARSER = _Parser(
+    "commonmark", {"html": False, "inline_definitions": True, "maxNesting": DEPTH + 3}
+).enable(["table", "strikethrough"])
+_PARSER.block.ruler.at("table", _whole_table, {"alt": ["paragraph", "reference"]})
+_PARSER.block.ruler.before("table", "too_deep", _too_deep)
+_PARSER.inline.ruler.after("autolink", "html_image", _html_image)
