@@ -15,11 +15,11 @@ SPACES = 40
 # Ordinary writing needs a few invisible characters. They pass only where they change what is
 # drawn, one at a time, so that they cannot spell anything.
 _ORDINARY = r"""
-    \r(?=\n)
-  | \p{Prepended_Concatenation_Mark}                        # Arabic number signs have a glyph
+    \p{Prepended_Concatenation_Mark}                        # Arabic number signs have a glyph
   | (?<=[0-9\#*])\uFE0F(?=\u20E3)                           # keycap
   | (?<=[\p{Extended_Pictographic}--\p{Emoji_Presentation}])\uFE0F
-  | (?<=[\p{Emoji_Modifier_Base}\p{Emoji_Modifier}♀♂❤🏳🏴🐕🐈🐻🐦😶😮😵🙂🍋🍄⛓👁💋🦯🦼🦽🫲🐰🫯]\uFE0F?)
+  | (?<=(?:\p{Emoji_Modifier_Base}|\p{Emoji_Modifier}
+          |[♀♂❤🏳🏴🐕🐈🐻🐦😶😮😵🙂🍋🍄⛓👁💋🦯🦼🦽🐰])\uFE0F?)
     \u200D(?=\p{Extended_Pictographic})                     # joined emoji
   | (?<=\U0001F3F4)\U000E0067\U000E0062                     # England, Scotland, Wales
     (?:\U000E0065\U000E006E\U000E0067|\U000E0073\U000E0063\U000E0074|\U000E0077\U000E006C\U000E0073)
@@ -28,7 +28,8 @@ _ORDINARY = r"""
   | (?<=\p{ccc=Virama})[\u200C\u200D]                       # Indic half forms
 """
 _UNSEEN = r"""
-    [[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Cf}\p{Cs}\p{Co}\p{Zl}\p{Zp}]--[\t\n]]
+    [[\p{Default_Ignorable_Code_Point}\p{Cc}\p{Cf}\p{Cs}\p{Co}\p{Zl}\p{Zp}]--[\t\n\r]]
+  | \r(?!\n)
   | [\p{Noncharacter_Code_Point}\u2800\uFFFC]
   | [\u1680\u2000-\u2008\u200A\u205F]                       # rare spaces, each a possible digit
   | (?<=\p{M}{6})\p{M}                                      # a stack that paints over other lines
