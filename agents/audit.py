@@ -27,6 +27,10 @@ def record(actor: Actor, action: str, subject: str, **detail: Any) -> None:
     event(actor, action, subject, **detail).save()
 
 
+def record_all(events: list[AuditEvent]) -> None:
+    AuditEvent.objects.bulk_create(events)
+
+
 def keyed(value: str) -> str:
     """A digest that nobody can test guesses against without the install's secret."""
     return salted_hmac("pratique.audit", value, algorithm="sha256").hexdigest()

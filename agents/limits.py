@@ -27,4 +27,4 @@ IMAGE_GRANT_SECONDS = 120
 
 PAGE_SIZE = 50
 MAX_PAGE_SIZE = 200
-IDEMPOTENCY_DAYS = 7
+IDEMPOTENCY_DAYS = 90  # longer than a call can wait, so a resumed run finds its calls

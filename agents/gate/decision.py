@@ -17,6 +17,7 @@ class Verdict:
     decision: Literal["allow", "review", "deny"]
     rule: str
     reason: str
+    passing: bool = False  # a denial that may lift by itself, so an approved call keeps waiting
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,8 @@ class Context:
     stop: Verdict | None = None  # why it may make no call at all
 
 
-def deny(rule: str, reason: str) -> Verdict:
-    return Verdict("deny", rule, reason)
+def deny(rule: str, reason: str, *, passing: bool = False) -> Verdict:
+    return Verdict("deny", rule, reason, passing)
 
 
 def _review(rule: str, why: str) -> Verdict:
@@ -47,7 +48,7 @@ RUN_PAUSED = deny(
 )
 AGENT_DISABLED = deny("agent_disabled", "An admin has disabled this agent.")
 USER_DISABLED = deny("user_disabled", "An admin has disabled this user.")
-GATE_ERROR = deny("gate_error", "The gate could not decide, so the call is refused.")
+GATE_ERROR = deny("gate_error", "The gate could not decide, so the call is refused.", passing=True)
 
 ALWAYS_REVIEW = _review("always_review", "Every call to this tool needs approval.")
 TAINTED_HIGH_RISK = _review(

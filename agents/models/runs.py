@@ -24,7 +24,7 @@ class Run(TenantRow):
     # The topmost ancestor, or the run itself. Its row is the lock for the whole family.
     family = IdField(db_index=True)
     depth = models.PositiveSmallIntegerField(default=0)
-    has_children = models.BooleanField(default=False)
+    linked = models.BooleanField(default=False)  # it has children, or a run continues it
 
     tainted = models.BooleanField(default=False)
     private = models.BooleanField(default=False)

@@ -1,0 +1,86 @@
+"""A call, as the API shows it."""
+
+from rest_framework import serializers
+
+from agents import access
+from agents.api.base import Body
+from agents.api.parsing import Object, Shape
+from agents.api.runs import RunEndpoint
+from agents.calls import states
+from agents.calls.judging import content_digests
+from agents.calls.masking import masked
+from agents.calls.states import State
+from agents.gate.decision import RUN_PAUSED
+from agents.models import Call
+from agents.tools import registry
+
+POLL_SECONDS = 2
+
+
+class Result(Shape):
+    source = serializers.CharField()  # type: ignore[assignment]  # DRF moves fields off the class
+    text = serializers.CharField(help_text="The output, or the error text.")
+
+
+class CallAnswer(Shape):
+    id = serializers.CharField()
+    run = serializers.CharField()
+    tool = serializers.CharField()
+    version = serializers.IntegerField()
+    state = serializers.ChoiceField(State.values)
+    decision = serializers.ChoiceField(["allow", "review", "deny"])
+    rule = serializers.CharField()
+    reason = serializers.CharField(help_text="Where the call stands, fit to show the model.")
+    executor = serializers.ChoiceField(["harness", "smtp", "webhook"])
+    label_version = serializers.IntegerField()
+    edited = serializers.BooleanField(help_text="A reviewer changed the arguments.")
+    withheld = serializers.BooleanField(help_text="A quarantine keeps back arguments and result.")
+    arguments = Object(allow_null=True)
+    content_digests = serializers.DictField(child=serializers.CharField())
+    result = Result(allow_null=True)
+    receipt = Object()
+    due_at = serializers.DateTimeField(allow_null=True)
+    created_at = serializers.DateTimeField()
+
+
+class CallEndpoint(RunEndpoint):
+    def call(self, id: str) -> Call:
+        return access.one(access.calls(self.actor).select_related("run"), id)
+
+    def current_answer(self, id: str) -> Body:
+        """The call as it stands now, its run's eligibility checked again."""
+        call, eligible = states.current(self.call(id))
+        answer = self.answer(call, withheld=not eligible)
+        if not eligible and call.decision == "allow" and call.state == State.DISPATCHED:
+            # The first answer may never have arrived, and this one must not be taken for a lease.
+            answer.update(decision="deny", rule=RUN_PAUSED.rule, reason=RUN_PAUSED.reason)
+        return answer
+
+    def answer(self, call: Call, *, withheld: bool = False) -> Body:
+        if call.state in states.PENDING and not (call.decision == "allow" and call.dispatched_at):
+            self.headers["Retry-After"] = str(POLL_SECONDS)
+        arguments = None if withheld else call.arguments
+        if self.actor.is_staff:
+            label = registry.tool_named(call.tenant_id, call.tool).label
+            arguments = masked(arguments, label.secret_arguments)
+        result = None if withheld else call.result
+        return {
+            "id": call.id,
+            "run": call.run_id,
+            "tool": call.tool,
+            "version": call.version,
+            "state": call.state,
+            "decision": call.decision,
+            "rule": call.rule,
+            "reason": call.reason,
+            "executor": call.executor,
+            "label_version": call.label_version,
+            "edited": call.edited,
+            "withheld": withheld,
+            "arguments": arguments,
+            "content_digests": content_digests(call.content),
+            "result": result and {"source": result.id, "text": result.text},
+            "receipt": {} if withheld else call.receipt,
+            "due_at": call.due_at,
+            "created_at": call.created_at,
+        }

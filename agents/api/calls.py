@@ -1,0 +1,191 @@
+"""Calls, from the harness's side: propose, poll, claim, report."""
+
+import json
+from typing import Any
+
+from rest_framework import serializers
+
+from agents import access, limits
+from agents.api.answers import CallAnswer, CallEndpoint
+from agents.api.base import EVERYONE, Body, Page, PageQuery, operation, page
+from agents.api.parsing import AnyJson, Content, Id, Object, Shape
+from agents.api.runs import AGENT, Piece, SourcesAnswer, item
+from agents.calls import lease, proposal, results, states
+from agents.calls.states import State
+from agents.errors import Conflict
+from agents.runs.sources import Item
+from agents.text import canonical
+
+
+class NewCall(Shape):
+    tool = Id()
+    arguments = Object(default=dict)
+    content = serializers.DictField(
+        child=Content(),
+        default=dict,
+        help_text="By name, the text of what the arguments only refer to, such as a draft.",
+    )
+    support = serializers.ListField(
+        child=Id(),
+        default=list,
+        max_length=limits.SOURCES_PER_REPORT,
+        help_text="The memory records that the call relies on.",
+    )
+
+
+class Batch(Shape):
+    calls = serializers.ListField(child=NewCall(), min_length=1, max_length=limits.CALLS_PER_BATCH)
+
+
+class BatchAnswer(Shape):
+    calls = CallAnswer(many=True)
+
+
+class CallQuery(PageQuery):
+    state = serializers.ChoiceField(State.values, required=False)
+    executor = serializers.ChoiceField(["harness", "smtp", "webhook"], required=False)
+    run = Id(required=False)
+    tool = Id(required=False)
+
+
+class CallPage(Page, BatchAnswer):
+    pass
+
+
+class Claim(Shape):
+    content_digests = serializers.DictField(
+        child=Id(),
+        required=False,
+        help_text="SHA-256 of each piece of the call's content as it is now. Required if it has any.",
+    )
+
+
+class Outcome(Shape):
+    output = AnyJson(required=False, allow_null=True, help_text="Text, or any JSON.")
+    error = Content(required=False, allow_null=True)
+    unknown = serializers.BooleanField(
+        default=False, help_text="With `error`: the effect may have happened all the same."
+    )
+    uri = Content(default="", allow_null=True)
+    truncated = serializers.BooleanField(default=False)
+    results = serializers.ListField(
+        child=Piece(),
+        default=list,
+        max_length=limits.SOURCES_PER_REPORT,
+        help_text="The output's separate sources, such as a search's hits.",
+    )
+    receipt = Object(default=dict, help_text="The executing system's own ids and status codes.")
+
+    def validate(self, data: Body) -> Body:
+        failed = data.get("error") is not None
+        if failed and data.get("output") is not None:
+            raise serializers.ValidationError("Send `output` or `error`, not both.")
+        if not (failed or "output" in data or data["results"]):
+            raise serializers.ValidationError("Send `output` or `error`.")
+        if len(canonical(data["receipt"], what="receipt")) > limits.REASON_CHARS:
+            raise serializers.ValidationError(f"receipt: at most {limits.REASON_CHARS} characters.")
+        return data
+
+
+class Proposing(CallEndpoint):
+    def propose(self, id: str, requests: list[Body]) -> list[Body]:
+        run, answers = self.run(id), []
+
+        def decide() -> Body:
+            wanted = [proposal.Request(**request) for request in requests]
+            calls = proposal.propose_calls(actor=self.actor, run=run, requests=wanted)
+            answers.extend(self.answer(call) for call in calls)
+            return {"calls": [call.id for call in calls]}
+
+        ids = self.once(decide)["calls"]
+        return answers or [self.current_answer(each) for each in ids]
+
+
+class RunCalls(Proposing):
+    @operation("propose_call", roles=AGENT, takes=NewCall, answer=CallAnswer)
+    def post(self, data: Body, id: str) -> Body:
+        """Ask before running a tool. Run it only on `allow` with the state `dispatched`."""
+        return self.propose(id, [data])[0]
+
+
+class RunBatch(Proposing):
+    @operation("propose_calls", roles=AGENT, takes=Batch, answer=BatchAnswer)
+    def post(self, data: Body, id: str) -> Body:
+        """Decide the parallel calls of one model turn against the context before that turn."""
+        return {"calls": self.propose(id, data["calls"])}
+
+
+class Calls(CallEndpoint):
+    @operation("list_calls", roles=EVERYONE, takes=CallQuery, answer=CallPage)
+    def get(self, data: Body) -> Body:
+        """An agent's own calls, or for staff the tenant's, oldest first."""
+        filters = {
+            name: data[name] for name in ("state", "executor", "run", "tool") if name in data
+        }
+        calls, cursor = page(access.calls(self.actor).filter(**filters).only("id"), data)
+        answers = [self.current_answer(call.id) for call in calls]
+        still = [each for each in answers if each["state"] == data.get("state", each["state"])]
+        return {"calls": still, "next": cursor}
+
+
+class OneCall(CallEndpoint):
+    @operation("get_call", roles=EVERYONE, answer=CallAnswer)
+    def get(self, data: Body, id: str) -> Body:
+        """While the call waits, `Retry-After` says when to ask again."""
+        return self.current_answer(id)
+
+
+class ClaimCall(CallEndpoint):
+    @operation("claim_call", roles=AGENT, takes=Claim, answer=CallAnswer)
+    def post(self, data: Body, id: str) -> Body:
+        """Take the one lease on an approved call, then run exactly the `arguments` returned.
+
+        409 if the call is not approved, was claimed before, or no longer passes the gate.
+        """
+        call = self.call(id)
+
+        def claim() -> Body:
+            _, granted = lease.claim(
+                actor=self.actor, call=call, content=data.get("content_digests")
+            )
+            return {"leased": granted is not None}
+
+        leased = self.once(claim, keep=lambda outcome: outcome["leased"])["leased"]
+        if leased and not self.replayed:
+            return self.answer(self.call(id))
+        call, eligible = states.current(call)
+        if not leased or call.state != State.DISPATCHED:
+            raise states.wrong_state(call)
+        if not eligible:
+            raise Conflict("The run has since seen quarantined material.", code="run_paused")
+        return self.answer(call)
+
+
+class CallResult(CallEndpoint):
+    @operation("report_result", roles=AGENT, takes=Outcome, answer=SourcesAnswer)
+    def post(self, data: Body, id: str) -> Body:
+        """Report what the tool returned, before the model sees it."""
+        call = self.call(id)
+        if data.get("error") is None:
+            outcome, text = State.SUCCEEDED, _as_text(data.get("output"))
+        else:
+            outcome, text = State.UNKNOWN if data["unknown"] else State.FAILED, data["error"]
+
+        def report() -> Body:
+            kept = results.report_result(
+                actor=self.actor,
+                call=call,
+                outcome=outcome,
+                output=Item(text, data["uri"] or "", data["truncated"]),
+                results=[item(piece) for piece in data["results"]],
+                receipt=data["receipt"],
+            )
+            return {"sources": [source.id for source in kept]}
+
+        return self.sources_answer(call.run, self.once(report)["sources"])
+
+
+def _as_text(output: Any) -> str:
+    if output is None or isinstance(output, str):
+        return output or ""
+    return json.dumps(output, ensure_ascii=False)

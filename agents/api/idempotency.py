@@ -1,0 +1,61 @@
+"""Idempotency-Key: a request is carried out once, however often it is sent."""
+
+import json
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from agents import audit, limits, locks
+from agents.errors import Invalid, Problem
+from agents.identity.actors import Actor
+from agents.models import StoredRequest
+from agents.text import digest, storable
+
+Outcome = dict[str, Any]  # ids and flags, from which the answer is built anew each time
+
+
+class KeyReused(Problem):
+    status = 422
+    code = "idempotency_key_reused"
+
+
+@transaction.atomic
+def once(
+    actor: Actor,
+    key: str,
+    request: object,
+    perform: Callable[[], Outcome],
+    keep: Callable[[Outcome], bool],
+) -> tuple[Outcome, bool]:
+    """Return the outcome, and whether it is an earlier request's. A failed request keeps no key."""
+    if not 0 < len(key) <= 255:
+        raise Invalid("An Idempotency-Key is 1 to 255 characters.")
+    key_digest = digest(storable(key))
+    request_digest = audit.keyed(json.dumps(request, sort_keys=True))
+    locks.exclusive(f"{actor.id}:{key_digest}")  # a twin in flight finishes first
+    stored = StoredRequest.objects.filter(actor_id=actor.id, key_digest=key_digest).first()
+    if stored:
+        if stored.request_digest != request_digest:
+            raise KeyReused("This Idempotency-Key was used for a different request.")
+        return stored.outcome, True
+    outcome = perform()
+    if not keep(outcome):
+        return outcome, False
+    StoredRequest.objects.create(
+        tenant_id=actor.tenant_id,
+        actor_id=actor.id,
+        key_digest=key_digest,
+        request_digest=request_digest,
+        outcome=outcome,
+    )
+    return outcome, False
+
+
+def forget_old() -> None:
+    cutoff = timezone.now() - timedelta(days=limits.IDEMPOTENCY_DAYS)
+    old = StoredRequest.objects.filter(created_at__lt=cutoff)
+    if ids := list(old.values_list("id", flat=True)[:5000]):
+        StoredRequest.objects.filter(id__in=ids).delete()

@@ -1,0 +1,122 @@
+"""Request bodies: JSON within the stated limits, and fields that do not guess."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import IO, Any, NoReturn
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import parsers, serializers
+
+from agents import limits
+from agents.errors import Invalid, TooLarge
+from agents.text import UNSTORABLE
+
+
+class JsonParser(parsers.BaseParser):
+    media_type = "application/json"
+
+    def parse(
+        self,
+        stream: IO[Any],
+        media_type: str | None = None,
+        parser_context: Mapping[str, Any] | None = None,
+    ) -> Any:
+        body = stream.read(limits.BODY_BYTES + 1)
+        if len(body) > limits.BODY_BYTES:
+            raise TooLarge(f"A request body is at most {limits.BODY_BYTES} bytes.")
+        return load_json(body)
+
+
+def load_json(text: bytes | str) -> Any:
+    too_deep = TooLarge(f"JSON nests at most {limits.JSON_DEPTH} deep.", code="too_deep")
+    try:
+        value = json.loads(
+            text, object_pairs_hook=_object, parse_constant=_finite, parse_float=_finite
+        )
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        raise Invalid(f"The body is not JSON: {error}", code="parse_error") from None
+    level = [value]
+    for _ in range(limits.JSON_DEPTH):
+        level = [
+            inner
+            for item in level
+            if isinstance(item, dict | list)
+            for inner in (item.values() if isinstance(item, dict) else item)
+            if isinstance(inner, dict | list)
+        ]
+    if level:
+        raise too_deep
+    return value
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    # Parsers disagree on which duplicate wins, so the gate and the tool could read different calls.
+    value = dict(pairs)
+    if len(value) < len(pairs):
+        raise ValueError("an object has the same key twice")
+    return value
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(value := float(text)):
+        raise ValueError(f"{text:.20} is not a finite number")
+    return value
+
+
+def _refuse(message: str) -> NoReturn:
+    raise serializers.ValidationError(message)
+
+
+class Content(serializers.CharField):
+    """Text that a model has seen. It is taken as it comes: refusing it would hide it."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"allow_blank": True, "trim_whitespace": False, **options})
+        self.validators = [v for v in self.validators if hasattr(v, "limit_value")]
+
+    def to_internal_value(self, data: Any) -> str:
+        return data if isinstance(data, str) else _refuse("Must be a string.")
+
+
+class Text(Content):
+    """Any other text, of a bounded length."""
+
+    def __init__(self, max_length: int, **options: Any) -> None:
+        super().__init__(**{"max_length": max_length, "allow_blank": False, **options})
+
+    def to_internal_value(self, data: Any) -> str:
+        if UNSTORABLE.search(text := super().to_internal_value(data)):
+            _refuse("May not hold NUL or a lone surrogate.")
+        return text
+
+
+class Id(Text):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(limits.NAME_CHARS, **options)
+
+
+class Reason(Text):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(limits.REASON_CHARS, **{"allow_blank": "default" in options, **options})
+
+
+@extend_schema_field(OpenApiTypes.OBJECT)
+class Object(serializers.Field):  # type: ignore[type-arg]  # four parameters, all Any
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        return data if isinstance(data, dict) else _refuse("Must be a JSON object.")
+
+    def to_representation(self, value: Any) -> Any:
+        return value
+
+
+@extend_schema_field(OpenApiTypes.ANY)
+class AnyJson(Object):
+    def to_internal_value(self, data: Any) -> Any:
+        return data
+
+
+Shape = serializers.Serializer[Any]

@@ -1,0 +1,144 @@
+"""Runs, and the text that enters them."""
+
+from rest_framework import serializers
+
+from agents import access, limits
+from agents.api.base import EVERYONE, Body, Endpoint, operation
+from agents.api.parsing import Content, Id, Shape, Text
+from agents.models import Role, Run, TaintEvent
+from agents.runs import lifecycle, sources, standing
+from agents.runs.sources import Item
+
+AGENT = (Role.AGENT,)
+
+
+class NewRun(Shape):
+    user = Text(255, help_text="Whom the agent works for, as the harness authenticated them.")
+    task = Text(limits.REASON_CHARS * 10, default="", allow_blank=True, allow_null=True)
+    parent = Id(default=None, allow_null=True, help_text="Share context with this run.")  # type: ignore[assignment]  # DRF moves fields off the class
+    continues = Id(default=None, allow_null=True, help_text="Start with this run's context.")
+    rebuilds = Id(default=None, allow_null=True, help_text="Replace this paused run.")
+
+
+class Taint(Shape):
+    cause = serializers.ChoiceField(TaintEvent.Cause.values)
+    ref = serializers.CharField(help_text="The call, source, run, record or snapshot.")
+    at = serializers.DateTimeField()
+
+
+class RunAnswer(Shape):
+    id = serializers.CharField()
+    state = serializers.ChoiceField(Run.State.values)
+    tainted = serializers.BooleanField()
+    private = serializers.BooleanField()
+    taint = Taint(allow_null=True, help_text="What first tainted the run.")
+    user = serializers.CharField()
+    created_at = serializers.DateTimeField()
+
+
+class Message(Shape):
+    author = serializers.ChoiceField(["user", "outsider"])
+    text = Content()
+    uri = Content(default="", allow_null=True)
+    private = serializers.BooleanField(default=True)
+    pasted = serializers.ListField(
+        child=Content(),
+        default=list,
+        max_length=limits.SOURCES_PER_REPORT,
+        help_text="Parts of `text` that the user did not write. Any taints the run.",
+    )
+
+
+class Piece(Shape):
+    text = Content(default="")
+    uri = Content(default="", allow_null=True)
+    truncated = serializers.BooleanField(default=False, help_text="The model saw more than this.")
+
+
+class Report(Shape):
+    kind = serializers.ChoiceField([kind.value for kind in sources.REPORTABLE])
+    items = serializers.ListField(child=Piece(), min_length=1, max_length=limits.SOURCES_PER_REPORT)
+    private = serializers.BooleanField(default=True)
+
+
+class SourcesAnswer(Shape):
+    source = serializers.CharField(help_text="The first of `sources`.")  # type: ignore[assignment]  # as above
+    sources = serializers.ListField(child=serializers.CharField())
+    run_state = serializers.ChoiceField(Run.State.values)
+    tainted = serializers.BooleanField()
+
+
+def item(piece: Body) -> Item:
+    return Item(piece["text"], piece["uri"] or "", piece["truncated"])
+
+
+def run_answer(run: Run) -> Body:
+    first = run.taint_events.order_by("id").first() if run.tainted else None
+    return {
+        "id": run.id,
+        "state": run.state,
+        "tainted": run.tainted,
+        "private": run.private,
+        "taint": first and {"cause": first.cause, "ref": first.ref, "at": first.created_at},
+        "user": run.user.name,
+        "created_at": run.created_at,
+    }
+
+
+class RunEndpoint(Endpoint):
+    def run(self, id: str) -> Run:
+        return access.one(access.runs(self.actor), id)
+
+    def sources_answer(self, run: Run, ids: list[str]) -> Body:
+        if self.replayed:
+            run = standing.current(run)
+        else:
+            run.refresh_from_db()
+        return {"source": ids[0], "sources": ids, "run_state": run.state, "tainted": run.tainted}
+
+
+class Runs(RunEndpoint):
+    @operation("start_run", roles=AGENT, takes=NewRun, answer=RunAnswer, status=201)
+    def post(self, data: Body) -> Body:
+        """Start a run: one model context, for one user."""
+        data["task"] = data["task"] or ""
+        outcome = self.once(lambda: {"run": lifecycle.start_run(actor=self.actor, **data).id})
+        return run_answer(standing.current(self.run(outcome["run"])))
+
+
+class OneRun(RunEndpoint):
+    @operation("get_run", roles=EVERYONE, answer=RunAnswer)
+    def get(self, data: Body, id: str) -> Body:
+        return run_answer(standing.current(self.run(id)))
+
+
+class End(RunEndpoint):
+    @operation("end_run", roles=(Role.AGENT, Role.ADMIN, Role.SECURITY), answer=RunAnswer)
+    def post(self, data: Body, id: str) -> Body:
+        """Stop new calls. Queued and approved calls go on."""
+        self.once(lambda: {"run": lifecycle.end_run(actor=self.actor, run=self.run(id)).id})
+        return run_answer(self.run(id))
+
+
+class Messages(RunEndpoint):
+    @operation("report_message", roles=AGENT, takes=Message, answer=SourcesAnswer, status=201)
+    def post(self, data: Body, id: str) -> Body:
+        """Report a message before the model sees it. An outsider's taints the run."""
+        run, data["uri"] = self.run(id), data["uri"] or ""
+        outcome = self.once(
+            lambda: {"sources": [sources.report_message(actor=self.actor, run=run, **data).id]}
+        )
+        return self.sources_answer(run, outcome["sources"])
+
+
+class ReportedContent(RunEndpoint):
+    @operation("report_content", roles=AGENT, takes=Report, answer=SourcesAnswer, status=201)
+    def post(self, data: Body, id: str) -> Body:
+        """Report text that reached the model through no gated call. It taints the run."""
+        run, data["items"] = self.run(id), [item(piece) for piece in data["items"]]
+
+        def report() -> Body:
+            kept = sources.report_content(actor=self.actor, run=run, **data)
+            return {"sources": [source.id for source in kept]}
+
+        return self.sources_answer(run, self.once(report)["sources"])

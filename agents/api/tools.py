@@ -1,0 +1,76 @@
+"""Tools: registering them, and which to show the model."""
+
+from rest_framework import serializers
+
+from agents import limits
+from agents.api.base import Body, Endpoint, operation
+from agents.api.parsing import Content, Id, Object, Shape
+from agents.api.runs import AGENT, RunEndpoint
+from agents.calls import proposal
+from agents.models import Tool
+from agents.tools import registry
+from agents.tools.definitions import Definition
+
+
+class ToolDefinition(Shape):
+    name = Id()
+    description = Content(default="")
+    parameters = Object(default=dict, help_text="JSON Schema of the arguments.")
+    suggested_label = Object(
+        default=None, allow_null=True, help_text="Shown to admins. It has no effect by itself."
+    )
+
+
+class Registration(Shape):
+    tools = serializers.ListField(child=ToolDefinition(), max_length=limits.TOOLS_PER_TENANT)
+
+
+class ToolStatus(Shape):
+    name = serializers.CharField()
+    label_version = serializers.IntegerField(help_text="0 while unlabelled.")
+    definition_changed = serializers.BooleanField()
+    executor = serializers.ChoiceField(["harness", "smtp", "webhook"])
+
+
+class RegistrationAnswer(Shape):
+    tools = ToolStatus(many=True)
+
+
+class Offer(Shape):
+    name = serializers.CharField()
+    mode = serializers.ChoiceField(["direct", "review"])
+
+
+class OffersAnswer(Shape):
+    tools = Offer(many=True)
+
+
+def _status(tool: Tool) -> Body:
+    return {
+        "name": tool.name,
+        "label_version": tool.label_version,
+        "definition_changed": tool.definition_changed,
+        "executor": tool.label.executor,
+    }
+
+
+class Tools(Endpoint):
+    @operation("register_tools", roles=AGENT, takes=Registration, answer=RegistrationAnswer)
+    def post(self, data: Body) -> Body:
+        """Register definitions. A labelled tool that changes is distrusted until an admin looks."""
+        definitions = [Definition(**tool) for tool in data["tools"]]
+
+        def register() -> Body:
+            tools = registry.register_tools(actor=self.actor, definitions=definitions)
+            return {"tools": [tool.id for tool in tools]}
+
+        tools = registry.tools_of(self.actor.tenant_id).filter(id__in=self.once(register)["tools"])
+        return {"tools": [_status(tool) for tool in tools]}
+
+
+class RunTools(RunEndpoint):
+    @operation("list_run_tools", roles=AGENT, answer=OffersAnswer)
+    def get(self, data: Body, id: str) -> Body:
+        """The tools to show the model this turn. Each call is still decided on its own."""
+        offers = proposal.tools_for_turn(run=self.run(id))
+        return {"tools": [{"name": tool.name, "mode": mode} for tool, mode in offers]}

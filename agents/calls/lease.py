@@ -1,0 +1,119 @@
+"""The one permission to execute a call."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from agents.calls import states
+from agents.calls.judging import content_digests, judge
+from agents.calls.states import State
+from agents.errors import Conflict, Invalid
+from agents.gate import decision
+from agents.gate.decision import Verdict, deny
+from agents.gate.label import Label
+from agents.identity.actors import Actor
+from agents.models import Call, Role, Tool
+from agents.runs import context, standing, stores
+from agents.runs.context import Cause, Growth
+from agents.tools import registry
+
+CONTENT_CHANGED = deny("content_changed", "The content that the call refers to has changed.")
+EXECUTOR_CHANGED = deny("executor_changed", "The tool is now executed another way. Call it again.")
+
+
+@transaction.atomic
+def claim(
+    *, actor: Actor, call: Call, content: dict[str, str] | None = None
+) -> tuple[Call, Label | None]:
+    """Check an approved call again and mark it dispatched. Commit before starting the effect.
+
+    Returns the call and, only if this caller got the lease, the label it was granted under.
+    A harness passes the present digests of any `content` that the call carries.
+    """
+    call = lock_as_executor(actor, call)
+    by_worker = call.executor != "harness"
+    if call.state != State.APPROVED:
+        return call, None
+    if call.content and content is None and not by_worker:
+        raise Invalid("The call carries content. Send `content_digests` for it as it is now.")
+    tool = registry.tool_named(call.tenant_id, call.tool)
+    label = tool.effective_label
+
+    if bar := standing.bar_to_dispatch(call.run, call.support):
+        if not bar.passing:
+            call.refresh_from_db()  # held, if the run was paused
+            if call.state == State.APPROVED:
+                _refuse(actor, call, tool, bar)
+        return call, None
+    if objection := _objection(call, tool, None if by_worker else content):
+        _refuse(actor, call, tool, objection)
+        return call, None
+
+    begin(actor, call, label)
+    states.move(
+        actor,
+        call,
+        State.DISPATCHED,
+        reason=call.reason,
+        within=label.timeout_seconds,
+        label_version=tool.label_version,
+    )
+    return call, label
+
+
+def lock_as_executor(actor: Actor, call: Call) -> Call:
+    """A call is executed by its harness or by the worker, never by both."""
+    if actor.kind != "system":
+        actor.require(Role.AGENT)
+    if (actor.kind == "system") == (call.executor == "harness"):
+        raise Conflict(f"This call's executor is {call.executor}.", code="other_executor")
+    return states.lock(call)
+
+
+def begin(actor: Actor, call: Call, label: Label) -> None:
+    """Taint the run now, as the output or its error text may reach the model unreported."""
+    call.dispatched_at = timezone.now()
+    taint = (Cause.SOURCE_CALL, call.id) if label.source else None
+    context.grow(actor, call.run, Growth(taint=taint, private=label.private))
+    read_taint = bool(label.reads) and stores.read(actor, call.run, label.reads)
+    # A tainted run's arguments can be echoed in the output, whatever the tool.
+    call.output_trusted = not (call.tainted or label.source or read_taint)
+    stores.write(call.run, label.writes, tainted=not call.output_trusted)
+
+
+def _objection(call: Call, tool: Tool, content: dict[str, str] | None) -> Verdict | None:
+    if content is not None and content != content_digests(call.content):
+        return CONTENT_CHANGED
+    if tool.label.executor != call.executor:
+        return EXECUTOR_CHANGED
+    verdict = judge(call, tool.effective_label)
+    if verdict.decision == "deny" or (verdict.decision == "review" and not call.reviewed_at):
+        return verdict
+    if call.definition_digest not in ("", tool.definition_digest):
+        return decision.DEFINITION_CHANGED
+    return None
+
+
+def _refuse(actor: Actor, call: Call, tool: Tool, verdict: Verdict) -> None:
+    if verdict.decision == "review":
+        requeue(actor, call, tool, verdict)
+        return
+    call.decision, call.rule = verdict.decision, verdict.rule
+    states.move(actor, call, State.DENIED, reason=verdict.reason, rule=verdict.rule)
+
+
+def requeue(actor: Actor, call: Call, tool: Tool, verdict: Verdict) -> None:
+    """Ask for a fresh decision. The new version leaves all earlier votes behind."""
+    label = tool.effective_label
+    call.decision, call.rule = verdict.decision, verdict.rule
+    call.label_version, call.definition_digest = tool.label_version, tool.definition_digest
+    call.approvals_needed = max(call.approvals_needed, label.approvals)
+    call.version += 1
+    call.reviewed_at = None
+    states.move(
+        actor,
+        call,
+        State.QUEUED,
+        reason=verdict.reason,
+        within=label.deadline_seconds,
+        rule=verdict.rule,
+    )

@@ -1,0 +1,136 @@
+"""New calls, and the list of tools for a turn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+
+from agents import audit, limits
+from agents.calls import lease, review
+from agents.calls.judging import call_digest, judge
+from agents.calls.states import State
+from agents.errors import Conflict
+from agents.gate import decision
+from agents.gate.decision import Context, Verdict, deny, offer
+from agents.gate.label import Label
+from agents.identity.actors import Actor
+from agents.models import Call, Role, Run, Tool
+from agents.runs import context, standing
+from agents.tools import registry
+from agents.tools.definitions import check_tool_name
+from agents.wake import wake
+
+QUEUE_FULL = deny(
+    "queue_full", f"This run already has {limits.QUEUED_CALLS_PER_RUN} calls waiting for review."
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    tool: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+    content: dict[str, str] = field(default_factory=dict)
+    support: list[str] = field(default_factory=list)
+
+
+@transaction.atomic
+def tools_for_turn(*, run: Run) -> list[tuple[Tool, str]]:
+    """Each tool worth showing the model, with its mode. A courtesy: the call is what counts."""
+    run = context.lock(run)
+    now = Context(run.tainted, run.private, stop=standing.bar_to_new_work(run))
+    offers = ((tool, offer(now, tool.effective_label)) for tool in registry.tools_of(run.tenant_id))
+    return [(tool, mode) for tool, mode in offers if mode]
+
+
+@transaction.atomic
+def propose_calls(*, actor: Actor, run: Run, requests: Sequence[Request]) -> list[Call]:
+    """Decide the calls of one model turn, all against the context before that turn."""
+    actor.require(Role.AGENT)
+    for request in requests:
+        check_tool_name(request.tool)
+    run = context.lock(run)
+    tools = registry.look_up(run.tenant_id, (request.tool for request in requests))
+    calls = [_draft(run, tools[request.tool], request) for request in requests]
+    stops = [standing.bar_to_new_work(run, call.support) for call in calls]
+    for call, stop in zip(calls, stops, strict=True):
+        label = tools[call.tool].effective_label
+        _open(actor, call, label, judge(call, label, stop))
+    return calls
+
+
+@transaction.atomic
+def rerequest(*, actor: Actor, call: Call) -> Call:
+    """Queue anew a call that is known not to have run, even if its run has ended."""
+    actor.require(Role.AGENT, Role.REVIEWER)
+    earlier = review.lock_for("rerequest", call)
+    if successor := Call.objects.filter(previous=earlier).first():
+        raise Conflict("The call was already requested again.", call=successor.id)
+    tool = registry.tool_named(earlier.tenant_id, earlier.tool)
+    request = Request(earlier.tool, earlier.arguments, earlier.content, earlier.support)
+    call = _draft(earlier.run, tool, request)
+    call.previous, call.edited = earlier, earlier.edited
+    verdict = judge(call, tool.effective_label, standing.bar_to_dispatch(call.run, call.support))
+    if verdict.decision != "deny":
+        verdict = QUEUE_FULL if _queue_is_full(call.run) else decision.REREQUESTED
+    if verdict.decision == "deny":  # raised, so that the one re-request is not used up
+        raise Conflict(verdict.reason, code=verdict.rule)
+    _open(actor, call, tool.effective_label, verdict)
+    return call
+
+
+def _draft(run: Run, tool: Tool, request: Request) -> Call:
+    exposed = Call.Risk.CRITICAL if run.private else Call.Risk.HIGH
+    return Call(
+        tenant_id=run.tenant_id,
+        run=run,
+        tool=tool.name,
+        arguments=request.arguments,
+        content=request.content,
+        support=request.support,
+        digest=call_digest(tool.name, request.arguments, request.content),
+        label_version=tool.label_version,
+        definition_digest=tool.definition_digest,
+        tainted=run.tainted,
+        private=run.private,
+        position=run.position,
+        risk=exposed if run.tainted else Call.Risk.ROUTINE,
+    )
+
+
+def _open(actor: Actor, call: Call, label: Label, verdict: Verdict) -> None:
+    if verdict.decision == "review" and _queue_is_full(call.run):
+        verdict = QUEUE_FULL
+    call.decision, call.rule, call.reason = verdict.decision, verdict.rule, verdict.reason
+    call.executor = label.executor
+    audit.record(
+        actor,
+        "call.decided",
+        call.id,
+        run=call.run_id,
+        tool=call.tool,
+        decision=call.decision,
+        rule=call.rule,
+        label_version=call.label_version,
+        digest=audit.keyed(call.digest),
+    )
+    if verdict.decision == "deny":
+        call.state, call.finished_at = State.DENIED, call.created_at
+    elif verdict.decision == "review":
+        call.state, call.approvals_needed = State.QUEUED, label.approvals
+        call.due_at = call.created_at + timedelta(seconds=label.deadline_seconds)
+    elif label.executor == "harness":  # `allow` is itself the lease
+        call.state = State.DISPATCHED
+        call.due_at = call.created_at + timedelta(seconds=label.timeout_seconds)
+        lease.begin(actor, call, label)
+    else:
+        call.state = State.APPROVED
+        call.due_at = call.created_at + timedelta(seconds=label.approval_seconds)
+        wake("agents.dispatch", call.id)
+    call.save(force_insert=True)
+
+
+def _queue_is_full(run: Run) -> bool:
+    queued = Call.objects.filter(tenant_id=run.tenant_id, state=State.QUEUED)
+    return queued.filter(run__family=run.family).count() >= limits.QUEUED_CALLS_PER_RUN

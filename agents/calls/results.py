@@ -1,0 +1,77 @@
+"""What came of a dispatched call."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import transaction
+
+from agents.calls import lease, states
+from agents.calls.states import State
+from agents.gate import urls
+from agents.gate.arguments import urls_in
+from agents.gate.label import Label
+from agents.identity.actors import Actor
+from agents.models import Call, Source
+from agents.runs import sources, stores
+from agents.runs.context import Cause
+from agents.runs.sources import Item
+from agents.tools import registry
+
+_TOLD = {
+    State.SUCCEEDED: "The call ran.",
+    State.FAILED: "The call failed.",
+    State.UNKNOWN: "The call may or may not have taken effect. Do not repeat it.",
+}
+_EDITED = " A reviewer had changed its arguments: `arguments` shows what really ran."
+
+
+@transaction.atomic
+def report_result(
+    *,
+    actor: Actor,
+    call: Call,
+    outcome: State,
+    output: Item,
+    results: Sequence[Item] = (),
+    receipt: dict[str, Any] | None = None,
+) -> list[Source]:
+    """Keep the output or error text, and each of a search's `results`, as sources of the run.
+
+    It is accepted however late, and whatever became of the run: the model may have seen it.
+    """
+    call = lease.lock_as_executor(actor, call)
+    if not call.dispatched_at or (call.result_id and call.state != State.UNKNOWN):
+        raise states.wrong_state(call)
+    run, label = call.run, registry.tool_named(call.tenant_id, call.tool).effective_label
+
+    # The label, or a store that the tool reads, may have changed while it ran.
+    read_taint = bool(label.reads) and stores.read(actor, run, label.reads)
+    call.output_trusted &= not (label.source or read_taint)
+    kind = Source.Kind.TOOL_OUTPUT if outcome == State.SUCCEEDED else Source.Kind.TOOL_ERROR
+    fallback = _uri_of(call, label)
+    kept = [
+        sources.new_source(
+            run,
+            kind,
+            Item(item.text, item.uri or fallback, item.truncated),
+            call=call,
+            trusted=call.output_trusted,
+            private=label.private,
+        )
+        for item in (output, *results)
+    ]
+    sources.keep(actor, run, kept, None if run.tainted else Cause.SOURCE_CALL)
+    stores.write(run, label.writes, tainted=not call.output_trusted)
+    if label.search and outcome == State.SUCCEEDED:
+        found = set(urls.not_echoed((source.uri for source in kept), call.arguments)) - {fallback}
+        sources.remember_urls((source, source.uri) for source in kept if source.uri in found)
+
+    call.result, call.receipt = kept[0], {**call.receipt, **(receipt or {})}
+    told = _TOLD[outcome] + (_EDITED if call.edited else "")
+    states.move(actor, call, outcome, reason=told, source=kept[0].id)
+    return kept
+
+
+def _uri_of(call: Call, label: Label) -> str:
+    fetched = [url for url in urls_in(label, call.arguments) if isinstance(url, str)]
+    return fetched[0] if fetched else f"pratique:tool/{call.tool}"

@@ -1,0 +1,98 @@
+"""A run's context, and how it passes from run to run. All of it needs the run locked."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from django.db.models import Q
+
+from agents import audit, locks
+from agents.identity.actors import Actor
+from agents.models import Exposure, Run, TaintEvent
+
+Cause = TaintEvent.Cause
+
+
+@dataclass(frozen=True)
+class Growth:
+    """What a run is about to gain."""
+
+    exposures: Mapping[str, bool] = field(default_factory=dict)  # ref -> indirect, in order
+    taint: tuple[Cause, str] | None = None  # why, and from what
+    private: bool = False
+
+
+def lock(run: Run) -> Run:
+    """Lock the run for this transaction and return it as it is now."""
+    locks.share_tenant(run.tenant_id)
+    rows = Run.objects.select_for_update(of=["self"], no_key=True)
+    if run.family != run.id:
+        rows.only("id").get(id=run.family)
+    return rows.select_related("agent", "user").get(id=run.id)
+
+
+def exposures_of(run_id: str, position: int) -> dict[str, bool]:
+    seen = Exposure.objects.filter(run_id=run_id, position__lte=position).order_by("position")
+    return dict(seen.values_list("ref", "indirect"))
+
+
+def hand_off(run: Run, cause: Cause) -> Growth:
+    """The whole of a run's context, for another run to take."""
+    taint = (cause, run.id) if run.tainted else None
+    return Growth(exposures_of(run.id, run.position), taint, run.private)
+
+
+def grow(actor: Actor, run: Run, growth: Growth) -> None:
+    """Add to the context of a run, and of every run that it can pass text to.
+
+    The server cannot see when a parent and its children talk, or when a late result joins a
+    conversation that has moved on. So they gain it at once rather than at a reported hand-off.
+    """
+    if not absorb(actor, run, growth):
+        return
+    for heir in _heirs(run):
+        cause = Cause.RELATED_RUN if heir.family == run.family else Cause.CONTINUED_RUN
+        taint = (cause, run.id) if growth.taint and not heir.tainted else None
+        absorb(actor, heir, replace(growth, taint=taint))
+
+
+def absorb(actor: Actor, run: Run, growth: Growth) -> bool:
+    """Add to this run's context alone, and say whether it changed."""
+    before = (run.tainted, run.private, run.position)
+    if growth.exposures:
+        _expose(run, growth.exposures)
+    if growth.taint:
+        cause, ref = growth.taint
+        TaintEvent.objects.create(run=run, cause=cause, ref=ref)
+        if not run.tainted:
+            audit.record(actor, "run.tainted", run.id, cause=cause, ref=ref)
+        run.tainted = True
+    run.private |= growth.private
+    if before == (run.tainted, run.private, run.position):
+        return False
+    run.save(update_fields=["tainted", "private", "position"])
+    return True
+
+
+def _expose(run: Run, exposures: Mapping[str, bool]) -> None:
+    seen = Exposure.objects.filter(run=run)
+    if len(exposures) < run.position:
+        seen = seen.filter(ref__in=list(exposures))
+    known = set(seen.values_list("ref", flat=True)) if run.position else set()
+    new = [ref for ref in exposures if ref not in known]
+    Exposure.objects.bulk_create(
+        Exposure(run=run, position=position, ref=ref, indirect=exposures[ref])
+        for position, ref in enumerate(new, run.position + 1)
+    )
+    run.position += len(new)
+
+
+def _heirs(run: Run) -> Iterator[Run]:
+    """The live members and the head of the run's family, their continuations, and so on."""
+    reached, frontier = {run.id}, [run]
+    while frontier := [each for each in frontier if each.linked or each.parent_id]:
+        families = {each.family for each in frontier}
+        related = Q(family__in=families, ended_at=None) | Q(id__in=families)
+        rows = Run.objects.filter(related | Q(continues__in=frontier)).order_by("id")
+        frontier = [each for each in rows.select_for_update(no_key=True) if each.id not in reached]
+        reached.update(each.id for each in frontier)
+        yield from frontier

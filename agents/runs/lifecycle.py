@@ -1,0 +1,90 @@
+"""Starting and ending runs."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from agents import access, audit, limits, locks
+from agents.errors import Conflict, Invalid, TooLarge
+from agents.identity.actors import Actor
+from agents.models import EndUser, Role, Run
+from agents.runs import context, standing
+from agents.runs.context import Cause
+
+
+@transaction.atomic
+def start_run(
+    *,
+    actor: Actor,
+    user: str,
+    task: str = "",
+    parent: str | None = None,
+    continues: str | None = None,
+    rebuilds: str | None = None,
+) -> Run:
+    """A child or a continuation starts with the other run's context; a rebuild with none of it.
+
+    The other run may belong to any agent of the tenant: that is how one agent hands work to another.
+    """
+    actor.require(Role.AGENT)
+    locks.share_tenant(actor.tenant_id)
+    end_user, _ = EndUser.objects.get_or_create(tenant_id=actor.tenant_id, name=user)
+    run = Run(tenant_id=actor.tenant_id, agent_id=actor.id, user=end_user, task=task)
+    run.family = run.id
+    if rebuilds:
+        run.rebuilds = _related(actor, run, rebuilds, "rebuilds")
+        if rebuilds in (parent, continues):
+            raise Invalid("A rebuild inherits nothing from the run it rebuilds.")
+        if not standing.current(run.rebuilds).paused_at:
+            raise Conflict("Only a paused run can be rebuilt.", code="not_paused")
+    if continues:
+        run.continues = _link(_related(actor, run, continues, "continues"))
+    if parent:
+        run.parent = _link(_related(actor, run, parent, "parent"))
+        run.family, run.depth = run.parent.family, run.parent.depth + 1
+        _check_family_size(run)
+    run.save(force_insert=True)
+    links = {"parent": parent, "continues": continues, "rebuilds": rebuilds}
+    audit.record(
+        actor, "run.started", run.id, user=end_user.id, **{k: v for k, v in links.items() if v}
+    )
+    if run.parent:
+        context.absorb(actor, run, context.hand_off(run.parent, Cause.RELATED_RUN))
+    if run.continues:
+        context.grow(actor, run, context.hand_off(run.continues, Cause.CONTINUED_RUN))
+    if run.position:
+        standing.ineligibility(run)
+    return run
+
+
+@transaction.atomic
+def end_run(*, actor: Actor, run: Run) -> Run:
+    """Stop new calls. Queued and approved ones go on, and results can still be reported."""
+    actor.require(Role.AGENT, Role.ADMIN, Role.SECURITY)
+    run = context.lock(run)
+    if not run.ended_at:
+        run.ended_at = timezone.now()
+        run.save(update_fields=["ended_at"])
+        audit.record(actor, "run.ended", run.id)
+    return run
+
+
+def _related(actor: Actor, run: Run, id: str, relation: str) -> Run:
+    other = access.one(access.in_tenant(Run, actor), id)
+    if other.user_id != run.user_id:
+        raise Invalid(f"{relation}: that run is for another user.", code="other_user")
+    return other
+
+
+def _link(other: Run) -> Run:
+    other = context.lock(other)
+    if not other.linked:
+        other.linked = True
+        other.save(update_fields=["linked"])
+    return other
+
+
+def _check_family_size(run: Run) -> None:
+    if run.depth > limits.RUN_DEPTH:
+        raise TooLarge(f"Child runs nest at most {limits.RUN_DEPTH} deep.")
+    if Run.objects.filter(family=run.family, ended_at=None).count() > limits.LIVE_CHILD_RUNS:
+        raise TooLarge(f"A run has at most {limits.LIVE_CHILD_RUNS} live descendants. End some.")

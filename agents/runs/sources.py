@@ -1,0 +1,154 @@
+"""Keeping the text that enters a run."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from agents import audit, limits
+from agents.errors import Conflict, Invalid, TooLarge
+from agents.gate import urls
+from agents.identity.actors import Actor
+from agents.models import Exposure, KnownUrl, Role, Run, Source
+from agents.runs import context, standing
+from agents.runs.context import Cause, Growth
+from agents.text import digest, storable
+
+Kind = Source.Kind
+REPORTABLE = (Kind.ATTACHMENT, Kind.PASTE, Kind.HOSTED_SEARCH, Kind.RETRIEVAL, Kind.HISTORY)
+
+
+@dataclass(frozen=True)
+class Item:
+    """A piece of text and where it is from."""
+
+    text: str
+    uri: str = ""
+    truncated: bool = False
+
+
+@transaction.atomic
+def report_message(
+    *,
+    actor: Actor,
+    run: Run,
+    author: str,
+    text: str,
+    uri: str = "",
+    private: bool = True,
+    pasted: Sequence[str] = (),
+) -> Source:
+    """`pasted` holds the parts of a user's message that they did not write. Any taints the run."""
+    run = _open(actor, run)
+    from_user = author == "user"
+    spans = _spans(text, pasted) if from_user else []
+    source = new_source(
+        run,
+        Kind.USER_MESSAGE if from_user else Kind.OUTSIDER_MESSAGE,
+        Item(text, uri),
+        trusted=from_user and not spans,
+        private=private,
+        pasted=spans,
+    )
+    keep(actor, run, [source], Cause.PASTE if from_user else Cause.OUTSIDER_MESSAGE)
+    if from_user:
+        typed = urls.typed_in(_without(source.text, spans))
+        remember_urls((source, url) for url in typed[: limits.TYPED_URLS_PER_MESSAGE])
+    audit.record(actor, "run.message", run.id, source=source.id, author=author)
+    return source
+
+
+@transaction.atomic
+def report_content(
+    *, actor: Actor, run: Run, kind: str, items: Sequence[Item], private: bool = True
+) -> list[Source]:
+    """Content that reached the model through no tool call. It is always untrusted."""
+    run = _open(actor, run)
+    sources = [new_source(run, kind, item, trusted=False, private=private) for item in items]
+    keep(actor, run, sources, Cause.PASTE if kind == Kind.PASTE else Cause.REPORTED_CONTENT)
+    audit.record(actor, "run.content", run.id, kind=kind, sources=[each.id for each in sources])
+    return sources
+
+
+def new_source(run: Run, kind: str, item: Item, **fields: Any) -> Source:
+    if len(item.text) > limits.SOURCE_CHARS:
+        raise TooLarge(
+            f"A text is at most {limits.SOURCE_CHARS} characters. Report it in parts, "
+            "or cut it and set `truncated`."
+        )
+    text, uri = storable(item.text), storable(item.uri)[: limits.URI_CHARS] or f"pratique:{kind}"
+    origin, normal_uri = urls.locate(uri)
+    return Source(
+        tenant_id=run.tenant_id,
+        run=run,
+        kind=kind,
+        uri=uri,
+        uri_key=digest(normal_uri),
+        origin=origin,
+        text=text,
+        digest=digest(text),
+        truncated=item.truncated,
+        **fields,
+    )
+
+
+def keep(actor: Actor, run: Run, sources: list[Source], cause: Cause | None) -> None:
+    """Store sources as exposures of a locked run. Without `cause`, its taint is on record."""
+    Source.objects.bulk_create(sources)
+    untrusted = next((source for source in sources if not source.trusted), None)
+    growth = Growth(
+        exposures={source.id: False for source in sources},
+        taint=(cause, untrusted.id) if cause and untrusted else None,
+        private=any(source.private for source in sources),
+    )
+    context.grow(actor, run, growth)
+    standing.ineligibility(run)  # quarantined content is caught as it arrives
+
+
+def held_by(run: Run) -> QuerySet[Source]:
+    """The sources that a run may use as evidence."""
+    return Source.objects.filter(id__in=_held_refs(run))
+
+
+def remember_urls(found: Iterable[tuple[Source, str]]) -> None:
+    KnownUrl.objects.bulk_create(
+        KnownUrl(source=source, digest=digest(url)) for source, url in found
+    )
+
+
+def known_urls(run: Run, candidates: Iterable[Any], position: int) -> frozenset[str]:
+    """Those of `candidates` that the run knew from its first `position` exposures."""
+    by_digest = {digest(url): url for url in candidates if isinstance(url, str)}
+    known = KnownUrl.objects.filter(
+        digest__in=by_digest, source__in=_held_refs(run).filter(position__lte=position)
+    )
+    return frozenset(by_digest[each] for each in known.values_list("digest", flat=True))
+
+
+def _held_refs(run: Run) -> QuerySet[Exposure, Any]:
+    return Exposure.objects.filter(run=run, indirect=False).values("ref")
+
+
+def _open(actor: Actor, run: Run) -> Run:
+    actor.require(Role.AGENT)
+    run = context.lock(run)
+    if run.ended_at:
+        raise Conflict("This run has ended. Start one that `continues` it.", code="run_ended")
+    return run
+
+
+def _spans(text: str, parts: Sequence[str]) -> list[list[int]]:
+    """From the first to the last place of each part: in doubt, more counts as pasted."""
+    if missing := [index for index, part in enumerate(parts) if part not in text]:
+        raise Invalid(f"pasted[{missing[0]}] is not part of the message's text.")
+    return sorted([text.index(part), text.rindex(part) + len(part)] for part in parts if part)
+
+
+def _without(text: str, spans: list[list[int]]) -> str:
+    kept, at = [], 0
+    for start, end in spans:
+        kept.append(text[at:start])
+        at = max(at, end)
+    return "\n".join([*kept, text[at:]])

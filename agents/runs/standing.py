@@ -1,0 +1,82 @@
+"""Whether a run may act at all. Everything here needs the run locked."""
+
+import logging
+from collections.abc import Callable, Sequence
+
+from django.db import DatabaseError, transaction
+from django.utils import timezone
+
+from agents import audit
+from agents.gate import decision
+from agents.gate.decision import Verdict
+from agents.identity.actors import Actor
+from agents.models import Call, Run
+from agents.runs import context
+
+logger = logging.getLogger(__name__)
+
+# Given a run and the records that a call relies on, a check returns a denial or None.
+# It returns RUN_PAUSED when it knows that the run has seen something ineligible.
+Check = Callable[[Run, Sequence[str]], Verdict | None]
+_checks: list[Check] = []
+
+HELD = "The run saw material that was quarantined, so this call is held for a fresh decision."
+
+
+def register(check: Check) -> None:
+    """The gate's one way into memory: "is all that this run has seen still eligible?"."""
+    _checks.append(check)
+
+
+def ineligibility(run: Run, support: Sequence[str] = ()) -> Verdict | None:
+    """Ask the registered check, and pause the run if its context is known to be bad."""
+    try:
+        verdict = next(filter(None, (check(run, support) for check in _checks)), None)
+    except DatabaseError:
+        raise  # the transaction is lost, and no answer is a denial too
+    except Exception:
+        logger.exception("The eligibility check failed for %s", run.id)
+        return decision.GATE_ERROR
+    if verdict == decision.RUN_PAUSED:
+        pause(run.tenant_id, [run.id])
+        run.paused_at = run.paused_at or timezone.now()
+    return verdict
+
+
+def bar_to_dispatch(run: Run, support: Sequence[str] = ()) -> Verdict | None:
+    """Why a call that the run has already made may not go ahead now."""
+    if run.agent.disabled_at:
+        return decision.AGENT_DISABLED
+    if run.user.disabled_at:
+        return decision.USER_DISABLED
+    return ineligibility(run, support)
+
+
+def bar_to_new_work(run: Run, support: Sequence[str] = ()) -> Verdict | None:
+    if run.ended_at:
+        return decision.RUN_ENDED
+    return decision.RUN_PAUSED if run.paused_at else bar_to_dispatch(run, support)
+
+
+@transaction.atomic
+def current(run: Run) -> Run:
+    """The run as it stands, without waiting for a worker to notice a quarantine."""
+    run = context.lock(run)
+    if not run.paused_at:
+        ineligibility(run)
+    return run
+
+
+def pause(tenant_id: str, run_ids: Sequence[str]) -> None:
+    """Pause runs for good and hold their waiting calls, even where a run has ended."""
+    system = Actor.system(tenant_id)
+    runs = Run.objects.filter(id__in=run_ids, paused_at=None)
+    calls = Call.objects.filter(
+        run_id__in=run_ids, state__in=[Call.State.QUEUED, Call.State.APPROVED]
+    )
+    events = [audit.event(system, "run.paused", id) for id in runs.values_list("id", flat=True)]
+    events += [audit.event(system, "call.held", id) for id in calls.values_list("id", flat=True)]
+    if events:
+        runs.update(paused_at=timezone.now())
+        calls.update(state=Call.State.HELD, due_at=None, reason=HELD)
+        audit.record_all(events)

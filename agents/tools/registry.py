@@ -1,0 +1,123 @@
+"""Registering tools and labelling them. A harness does the first; only an admin the second."""
+
+from collections.abc import Iterable, Mapping
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from agents import audit, limits, locks
+from agents.errors import Conflict, TooLarge
+from agents.gate.label import Label
+from agents.identity.actors import Actor
+from agents.models import LabelVersion, Role, Tool
+from agents.tools.definitions import Definition, check_tool_name
+
+
+def tools_of(tenant_id: str) -> QuerySet[Tool]:
+    return Tool.objects.filter(tenant_id=tenant_id).order_by("name")
+
+
+def look_up(tenant_id: str, names: Iterable[str]) -> dict[str, Tool]:
+    """A name that nobody registered or labelled gets an unsaved, unlabelled tool."""
+    names = set(names)
+    known = {tool.name: tool for tool in Tool.objects.filter(tenant_id=tenant_id, name__in=names)}
+    return {name: known.get(name) or Tool(tenant_id=tenant_id, name=name) for name in names}
+
+
+def tool_named(tenant_id: str, name: str) -> Tool:
+    return look_up(tenant_id, [name])[name]
+
+
+def needing_attention(tenant_id: str) -> QuerySet[Tool]:
+    return tools_of(tenant_id).filter(Q(label_version=0) | Q(previous_definition__isnull=False))
+
+
+@transaction.atomic
+def register_tools(*, actor: Actor, definitions: list[Definition]) -> list[Tool]:
+    """Record definitions. A suggested label is only shown to admins; it decides nothing."""
+    actor.require(Role.AGENT)
+    digests = [definition.checked_digest() for definition in definitions]
+    tools = _for_update(actor, [definition.name for definition in definitions])
+    for definition, digest in zip(definitions, digests, strict=True):
+        tool = tools[definition.name]
+        if digest == tool.definition_digest and definition.suggested_label == tool.suggested_label:
+            continue
+        changed = tool.definition is not None and digest != tool.definition_digest
+        # Changing back does not clear the mark: another agent may still hold the altered tool.
+        if changed and tool.label_version and not tool.definition_changed:
+            tool.previous_definition = tool.definition
+        tool.definition, tool.definition_digest = definition.as_stored(), digest
+        tool.suggested_label = definition.suggested_label
+        tool.save()
+        action = "tool.definition_changed" if changed else "tool.registered"
+        audit.record(actor, action, tool.id, tool=tool.name, definition=digest)
+    return [tools[definition.name] for definition in definitions]
+
+
+@transaction.atomic
+def set_label(
+    *,
+    actor: Actor,
+    name: str,
+    label: Label,
+    version: int | None = None,
+    seen_definition: str | None = None,
+) -> Tool:
+    """Give a tool a new label version, unless nothing would change.
+
+    `version` is the one the admin started from. `seen_definition` is the digest of the definition
+    they looked at: a changed definition counts as seen only when it is given.
+    """
+    actor.require(Role.ADMIN)
+    tool = _for_update(actor, [name])[name]
+    if version is not None and version != tool.label_version:
+        raise Conflict(f"The label of {name} has changed since you opened it.", code="stale")
+    if seen_definition is not None and seen_definition != tool.definition_digest:
+        raise Conflict(f"The definition of {name} has changed since you opened it.", code="stale")
+    _relabel(actor, tool, label, accept_definition=seen_definition is not None)
+    return tool
+
+
+@transaction.atomic
+def import_labels(*, actor: Actor, labels: Mapping[str, Label]) -> list[str]:
+    """Apply all labels or none, and name the tools that changed. Others keep their labels."""
+    actor.require(Role.ADMIN)
+    tools = _for_update(actor, labels)
+    return [name for name, label in labels.items() if _relabel(actor, tools[name], label)]
+
+
+def current_labels(actor: Actor) -> dict[str, Label]:
+    return {tool.name: tool.label for tool in tools_of(actor.tenant_id).exclude(label_version=0)}
+
+
+def _relabel(actor: Actor, tool: Tool, label: Label, *, accept_definition: bool = False) -> bool:
+    accepting = accept_definition and tool.definition_changed
+    if tool.label_version and label == tool.label and not accepting:
+        return False
+    if accepting:
+        tool.previous_definition = None
+    tool.label_fields = label.as_fields()
+    tool.label_version += 1
+    tool.save()
+    LabelVersion.objects.create(
+        tenant_id=actor.tenant_id,
+        tool=tool,
+        version=tool.label_version,
+        fields=tool.label_fields,
+        definition=tool.previous_definition or tool.definition,
+        author=actor.name,
+    )
+    action = "tool.definition_accepted" if accepting else "tool.labelled"
+    audit.record(actor, action, tool.id, tool=tool.name, version=tool.label_version)
+    return True
+
+
+def _for_update(actor: Actor, names: Iterable[str]) -> dict[str, Tool]:
+    for name in names:
+        check_tool_name(name)
+    locks.exclusive(f"tools:{actor.tenant_id}")
+    tools = look_up(actor.tenant_id, names)
+    added = sum(tool._state.adding for tool in tools.values())
+    if added and tools_of(actor.tenant_id).count() + added > limits.TOOLS_PER_TENANT:
+        raise TooLarge(f"A tenant has at most {limits.TOOLS_PER_TENANT} tools.")
+    return tools
