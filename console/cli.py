@@ -1,10 +1,45 @@
 """The `pratique` command."""
 
 import os
+import sys
+from importlib.metadata import version
 
+import django
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
+
+HELP = """\
+usage: pratique COMMAND [OPTIONS]
+
+  serve    Run the web server and a worker
+  demo     Run them with a worked example loaded
+  worker   Run a worker alone
+  tenant   Create and list tenants
+  key      Create, list and revoke API keys
+  labels   Import and export tool labels as TOML
+  person   Invite and list people, and reset a lost password
+  check    Check the configuration
+
+`pratique COMMAND --help` gives a command's options.
+Data is kept in $PRATIQUE_HOME (default: ~/.local/share/pratique).
+Django's commands work too: `pratique help --commands` lists them."""
 
 
 def main() -> None:
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "console.settings")
-    execute_from_command_line()
+    arguments = sys.argv[1:]
+    if arguments in ([], ["-h"], ["--help"], ["help"]):
+        print(HELP)
+        return
+    if arguments in (["--version"], ["version"]):
+        print(f"pratique {version('pratique')}")
+        return
+    # Not setdefault: a shell set up for another Django project must not redirect this one.
+    os.environ["DJANGO_SETTINGS_MODULE"] = "console.settings"
+    os.umask(0o077)  # the database stays private even in a home that others can list
+    try:
+        django.setup()
+        execute_from_command_line(["pratique", *arguments])
+    except ImproperlyConfigured as error:
+        sys.exit(f"pratique: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

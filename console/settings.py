@@ -1,23 +1,38 @@
 """Settings, all read from the environment. docs/configuration.md lists them."""
 
-import secrets
+import ssl
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
 
 import django_stubs_ext
-import environ
+
+from agents import limits
+from console import environment as env
 
 django_stubs_ext.monkeypatch()
-env = environ.FileAwareEnv()
 
-HOME = Path(env.str("PRATIQUE_HOME", "~/.local/share/pratique")).expanduser().resolve()
-HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
-PUBLIC_URL = env.str("PRATIQUE_URL", "http://127.0.0.1:8000")
-
-if not (HOME / "secret").exists():
-    (HOME / "secret").write_text(secrets.token_urlsafe(48))
-SECRET_KEY = (HOME / "secret").read_text()
+VERSION = version("pratique")
+HOME = env.home()
+SECRET_KEY = env.secret_key(HOME / "secret")
 DEBUG = False
-ALLOWED_HOSTS = ["127.0.0.1", "localhost"]
+
+PUBLIC_URL = env.public_url(HOME / "address")
+_host = urlsplit(PUBLIC_URL).hostname or ""
+ALLOWED_HOSTS = [
+    f"[{_host}]" if ":" in _host else _host,
+    *("127.0.0.1", "localhost", "[::1]"),
+    *env.words("PRATIQUE_ALLOWED_HOSTS"),
+]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https:")
+if SESSION_COOKIE_SECURE:
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+# The TLS proxy redirects plain HTTP, and HSTS for a whole domain is its owner's decision.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W008", "security.W021"]
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.BODY_BYTES
 
 INSTALLED_APPS = [
     "console",
@@ -41,17 +56,78 @@ AUTH_USER_MODEL = "agents.Person"
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-DATABASES = {"default": env.db_url("DATABASE_URL", f"sqlite:///{HOME / 'pratique.sqlite3'}")}
+DATABASES = {"default": env.database(HOME / "pratique.sqlite3")}
+REDIS_URL = env.redis_url()
+SWEEP_SECONDS = env.seconds("PRATIQUE_SWEEP_SECONDS", 5)
+
+# A message only wakes a worker, and the sweep makes up for a lost one. So publishing never
+# retries: a request does not wait for a broker that is down.
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # a worker waits for its broker for ever
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_PREFETCH_MULTIPLIER = 64  # a full window stalls a threaded worker for seconds
+CELERY_BEAT_SCHEDULE = {
+    "sweep": {
+        "task": "agents.sweep",
+        "schedule": SWEEP_SECONDS,
+        "options": {"expires": max(SWEEP_SECONDS, 2)},
+    }
+}
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"max_retries": 0}
+
+# Login rate limits are counted in the cache, so every web process must see the same one.
+CACHES: dict[str, dict[str, Any]]
+if REDIS_URL:
+    _timeouts = {"socket_connect_timeout": 1, "socket_timeout": 3}
+    CELERY_BROKER_URL = REDIS_URL
+    CELERY_BROKER_TRANSPORT_OPTIONS |= _timeouts
+    if REDIS_URL.startswith("rediss:"):  # kombu's default is to accept any certificate
+        CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
+    CACHES = {
+        "default": {
+            "BACKEND": "django.core.cache.backends.redis.RedisCache",
+            "LOCATION": REDIS_URL,
+            "OPTIONS": _timeouts,
+        }
+    }
+else:
+    CELERY_BROKER_TRANSPORT = "console.serving.broker:Transport"
+    CELERY_BROKER_TRANSPORT_OPTIONS |= {"folder": str(HOME / "broker"), "polling_interval": 0.05}
+    CACHES = {
+        "default": {
+            "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
+            "LOCATION": HOME / "cache",
+            "OPTIONS": {"MAX_ENTRIES": 10_000},
+        }
+    }
+
+LOG_LEVEL = env.choice("PRATIQUE_LOG_LEVEL", "warning", "info", "error").upper()
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"()": "console.logs.Formatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": LOG_LEVEL},
+    "loggers": {
+        "django": {"handlers": [], "level": LOG_LEVEL},
+        "django.request": {"level": "ERROR"},  # a 4xx is the caller's to read
+        "httpx": {"level": "WARNING"},  # it logs whole URLs, which can hold secrets
+    },
+}
 
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "console.health.CommonMiddlewareExceptProbes",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 
 # A checkout keeps templates and static files at its root; the wheel has them inside `console`.
@@ -79,4 +155,15 @@ REST_FRAMEWORK = {
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "agents.api.problems.handle",
     "UNAUTHENTICATED_USER": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Pratique",
+    "DESCRIPTION": "Decides an agent's tool calls by where the text in its context came from.",
+    "VERSION": VERSION,
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "REDOC_DIST": "SIDECAR",
 }

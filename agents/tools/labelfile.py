@@ -1,0 +1,72 @@
+"""Labels as a TOML file: one `[tools.NAME]` table for each tool."""
+
+import codecs
+import tomllib
+from collections.abc import Mapping
+from typing import Any
+
+import tomli_w
+
+from agents.errors import Invalid, TooLarge
+from agents.gate.label import NAME, NAME_RULE, Label, LabelError
+from agents.limits import LABEL_FILE_BYTES, TOOLS_PER_TENANT
+
+_SHAPE = "Each tool is a table headed [tools.NAME]."
+
+
+def parse_labels(data: bytes) -> dict[str, Label]:
+    """Every label in the file, or an error that names the tool and field, or the line."""
+    document = _lower_keys(_toml(data), "The label file")
+    tools = document.pop("tools", {})
+    if document:
+        raise Invalid(f"{next(iter(document))!r:.80} has no place in a label file. {_SHAPE}")
+    if not isinstance(tools, dict):
+        raise Invalid(f"tools is not a table. {_SHAPE}")
+    if len(tools) > TOOLS_PER_TENANT:
+        raise TooLarge(f"A label file holds at most {TOOLS_PER_TENANT} tools.")
+    return {name: _label(name, fields) for name, fields in tools.items()}
+
+
+def dump_labels(labels: Mapping[str, Label]) -> str:
+    return tomli_w.dumps({"tools": {name: labels[name].as_fields() for name in sorted(labels)}})
+
+
+def _toml(data: bytes) -> dict[str, Any]:
+    if len(data) > LABEL_FILE_BYTES:
+        raise TooLarge(f"A label file is at most {LABEL_FILE_BYTES // 1024} KiB.")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise Invalid("The label file is UTF-16. Save it as UTF-8.")
+    try:
+        return tomllib.loads(data.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise Invalid(f"Line {line} of the label file is not UTF-8. Save it as UTF-8.") from None
+    except ValueError as error:
+        raise Invalid(f"The label file is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise Invalid("The label file is nested too deeply.") from None
+
+
+def _label(name: str, fields: Any) -> Label:
+    if not NAME.fullmatch(name):
+        raise Invalid(f"Tool {name!r:.80}: a tool's name is {NAME_RULE}")
+    if not isinstance(fields, dict):
+        raise Invalid(f"tools.{name} is not a table. {_SHAPE}")
+    try:
+        return Label.parse(_lower_keys(fields, f"Tool {name}"))
+    except LabelError as error:
+        field = error.field if NAME.fullmatch(error.field) else f"{error.field!r:.80}"
+        detail = f"Tool {name}, field {field}: {error.problem}"
+        if error.problem == "no such field." and isinstance(fields.get(field), dict):
+            detail += f' A name with a dot needs quotes: [tools."{name}.{field}"].'
+        raise Invalid(detail, code=error.code, tool=name, field=error.field) from None
+
+
+def _lower_keys(table: dict[str, Any], where: str) -> dict[str, Any]:
+    """Field names may be in any case. Tool and argument names may not: they are the agent's."""
+    lowered: dict[str, Any] = {}
+    for key, value in table.items():
+        if key.lower() in lowered:
+            raise Invalid(f"{where} has {key.lower()!r:.80} twice, in different case.")
+        lowered[key.lower()] = value
+    return lowered

@@ -1,0 +1,44 @@
+"""System checks: settings that parse, but are unsafe or cannot work together."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core import checks
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+def configuration(**_: Any) -> list[checks.CheckMessage]:
+    return list(_findings())
+
+
+def _findings() -> Iterator[checks.CheckMessage]:
+    if len(settings.SECRET_KEY) < 32:
+        yield checks.Error(
+            "The secret key is shorter than 32 characters.",
+            hint="Unset PRATIQUE_SECRET_KEY to have one made, or use: openssl rand -hex 32",
+            id="pratique.E001",
+        )
+    secret = settings.HOME / "secret"
+    if secret.exists() and secret.stat().st_mode & 0o077:
+        yield checks.Error(
+            "Other users of this machine have access to the secret key.",
+            hint=f"Run: chmod 600 {secret}",
+            id="pratique.E002",
+        )
+    if os.environ.get("CELERY_BROKER_URL"):
+        yield checks.Error(
+            "CELERY_BROKER_URL is set, and would send Pratique's tasks to that broker.",
+            hint="Unset it. REDIS_URL chooses the broker.",
+            id="pratique.E003",
+        )
+    url = urlsplit(settings.PUBLIC_URL)
+    if url.scheme == "http" and url.hostname not in LOOPBACK:
+        yield checks.Warning(
+            f"Keys and passwords travel unencrypted to {settings.PUBLIC_URL}.",
+            hint="Put a TLS proxy in front, and set PRATIQUE_URL to its https address.",
+            id="pratique.W001",
+        )

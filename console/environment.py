@@ -1,0 +1,119 @@
+"""Reading settings from the environment. A bad value stops start-up and names its variable."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+
+def text(name: str, default: str = "") -> str:
+    """The variable `name`, or the content of the file that `name`_FILE points to."""
+    if not (path := os.environ.get(f"{name}_FILE")):
+        return os.environ.get(name, "").strip() or default
+    if os.environ.get(name):
+        raise ImproperlyConfigured(f"Set {name} or {name}_FILE, not both.")
+    try:
+        value = Path(path).read_text("utf-8-sig").strip()
+    except (OSError, UnicodeError) as error:
+        raise ImproperlyConfigured(f"{name}_FILE cannot be read: {error}") from None
+    if not value:
+        raise ImproperlyConfigured(f"{name}_FILE names an empty file: {path}")
+    return value
+
+
+def words(name: str) -> list[str]:
+    return text(name).replace(",", " ").split()
+
+
+def seconds(name: str, default: float) -> float:
+    value = text(name, str(default))
+    with suppress(ValueError):
+        if 0 < float(value) <= 86400:
+            return float(value)
+    raise ImproperlyConfigured(f"{name} must be above 0 and at most 86400 seconds, not {value!r}.")
+
+
+def choice(name: str, default: str, *others: str) -> str:
+    value = text(name, default).lower()
+    if value not in (default, *others):
+        raise ImproperlyConfigured(f"{name} must be one of {', '.join((default, *others))}.")
+    return value
+
+
+def home() -> Path:
+    path = Path(text("PRATIQUE_HOME", "~/.local/share/pratique")).expanduser().resolve()
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(f"PRATIQUE_HOME cannot be used: {error}") from None
+    if not os.access(path, os.W_OK):
+        raise ImproperlyConfigured(f"PRATIQUE_HOME is not writable: {path}")
+    return path
+
+
+def secret_key(path: Path) -> str:
+    if given := text("PRATIQUE_SECRET_KEY"):
+        return given
+    if not path.exists():
+        # Written whole with mode 0600, then linked: of processes that start at once, one wins.
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+            draft.write(secrets.token_urlsafe(48))
+            draft.flush()
+            os.fsync(draft.fileno())
+            with suppress(FileExistsError):
+                os.link(draft.name, path)
+    return path.read_text().strip()
+
+
+def public_url(last_served: Path) -> str:
+    """Without PRATIQUE_URL, links point to where `pratique serve` last listened."""
+    default = last_served.read_text().strip() if last_served.exists() else ""
+    url = text("PRATIQUE_URL", default or "http://127.0.0.1:8000").lower().rstrip("/")
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        bare = url == f"{parts.scheme}://{parts.netloc}" and "@" not in url
+        if bare and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            # Browsers leave the default port out of the Origin header.
+            return url.removesuffix(":443" if parts.scheme == "https" else ":80")
+    raise ImproperlyConfigured(
+        "PRATIQUE_URL must be a scheme and a host with no path, like https://pratique.example.com"
+    )
+
+
+def database(sqlite_file: Path) -> dict[str, Any]:
+    url = text("DATABASE_URL")
+    config: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3", "NAME": str(sqlite_file)}
+    if url:
+        try:
+            if urlsplit(url).scheme not in ("postgres", "postgresql", "sqlite"):
+                raise ValueError
+            config = environ.Env.db_url_config(url)
+        except ValueError:  # The URL holds a password, so the message does not repeat it.
+            raise ImproperlyConfigured(
+                "DATABASE_URL must look like postgresql://USER:PASSWORD@HOST:PORT/NAME, "
+                "with special characters percent-encoded."
+            ) from None
+    options: dict[str, Any] = {"connect_timeout": 5}
+    if config["ENGINE"].endswith("sqlite3"):
+        options = {
+            # IMMEDIATE takes the write lock at BEGIN, so a transaction waits and never fails
+            # halfway. FULL makes `dispatched` survive a power cut.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 20,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        }
+    config["OPTIONS"] = options | config.get("OPTIONS", {})
+    return {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True} | config
+
+
+def redis_url() -> str:
+    url = text("REDIS_URL")
+    if url and not url.startswith(("redis://", "rediss://")):
+        raise ImproperlyConfigured("REDIS_URL must look like redis://HOST:PORT/0 (or rediss://).")
+    return url

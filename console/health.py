@@ -1,0 +1,60 @@
+"""Probes for load balancers and supervisors. They need no key, and say only what is down."""
+
+import logging
+from collections.abc import Callable
+
+from django.db import connection
+from django.http import HttpRequest, HttpResponsePermanentRedirect, JsonResponse
+from django.middleware.common import CommonMiddleware
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from console.celery import app
+from console.serving.install import is_migrated
+
+logger = logging.getLogger(__name__)
+
+
+class CommonMiddlewareExceptProbes(CommonMiddleware):
+    """Checks the Host header everywhere but on the probes, which come by IP address."""
+
+    def process_request(self, request: HttpRequest) -> HttpResponsePermanentRedirect | None:
+        if request.path in ("/healthz", "/readyz"):
+            return None
+        return super().process_request(request)
+
+
+@require_safe
+@never_cache
+def healthz(request: HttpRequest) -> JsonResponse:
+    return JsonResponse({"status": "ok"})
+
+
+@require_safe
+@never_cache
+def readyz(request: HttpRequest) -> JsonResponse:
+    probes = {"database": _database, "migrations": is_migrated, "broker": _broker}
+    checks = {name: "ok" if _passes(name, probe) else "failing" for name, probe in probes.items()}
+    if "failing" in checks.values():
+        return JsonResponse({"status": "failing", "checks": checks}, status=503)
+    return JsonResponse({"status": "ok", "checks": checks})
+
+
+def _passes(name: str, probe: Callable[[], bool]) -> bool:
+    try:
+        return probe()
+    except Exception as error:  # noqa: BLE001 - whatever went wrong, this part is not ready
+        logger.warning("Not ready: %s: %s", name, error)
+        return False
+
+
+def _database() -> bool:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1")
+    return True
+
+
+def _broker() -> bool:
+    with app.connection_for_write() as broker:
+        broker.default_channel.queue_declare(app.conf.task_default_queue)
+    return True

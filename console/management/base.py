@@ -1,0 +1,86 @@
+"""What the product's commands share."""
+
+import sys
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError, CommandParser
+from django.db import OperationalError
+
+from agents.errors import Problem
+from agents.identity.actors import Actor
+from agents.identity.tenants import find_tenant
+from console.checks import configuration
+from console.serving import install
+
+
+class Command(BaseCommand):
+    """Works on an empty home, and reports a refusal in one line. Subclasses define `run`."""
+
+    requires_system_checks = ()  # Django's own load every view; `pratique check` runs them
+
+    def run(self, **options: Any) -> None:
+        """By default, call the method that the subcommand names."""
+        getattr(self, options["action"].replace("-", "_"))(**options)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        for finding in configuration():
+            if finding.is_serious():
+                raise CommandError(f"{finding.msg} {finding.hint}")
+        try:
+            install.migrate()
+            self.run(**options)
+        except Problem as problem:
+            raise CommandError(problem.detail) from problem
+        except OperationalError as error:
+            cause = " ".join(str(error).split())
+            raise CommandError(f"The database cannot be used: {cause}") from error
+
+    def add_base_argument(self, parser: CommandParser, *args: Any, **kwargs: Any) -> None:
+        parser.add_argument(*args, **{**kwargs, "help": SUPPRESS})
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute(*args, **options)
+        except CommandError as error:
+            if not getattr(self, "_called_from_command_line", False) or options["traceback"]:
+                raise
+            sys.exit(f"pratique: {error}")
+
+    def say(self, line: str) -> None:
+        self.stdout.write(line)
+        self.stdout.flush()
+
+    def note(self, line: str) -> None:
+        """For the person at the terminal. Standard output is kept for what a script reads."""
+        self.stderr.write(line, style_func=str)
+
+    def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        lines = [header, *([_cell(value) for value in row] for row in rows)]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        for line in lines:
+            self.say("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def add_tenant_option(*parsers: ArgumentParser) -> None:
+    for parser in parsers:
+        parser.add_argument("--tenant", required=True, help="the tenant's name")
+
+
+def operator(tenant: str) -> Actor:
+    return Actor.operator(find_tenant(tenant).id)
+
+
+def count(value: str) -> int:
+    """An argument type."""
+    if not 1 <= int(value) <= 9999:
+        raise ArgumentTypeError("must be from 1 to 9999")
+    return int(value)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, datetime):
+        return value.strftime("%Y-%m-%dT%H:%MZ")
+    return str(value or "-")
