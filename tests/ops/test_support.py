@@ -46,3 +46,7 @@ def test_a_stack_runs_code_on_its_own_database(stack):
     tenant = stack.tenant()
     assert tenant.key().startswith("pq_")
     assert tenant.slug in stack.cli("tenant", "list").stdout.split()
+
+
+def test_tests_never_use_a_real_home(settings):
+    assert settings.HOME.name.startswith("pratique-tests-")

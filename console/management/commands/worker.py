@@ -1,7 +1,9 @@
 import os
+import warnings
 from typing import Any
 
 from celery import beat, signals
+from celery.exceptions import SecurityWarning
 from django.core.management import CommandError, CommandParser
 from django.db import connections
 
@@ -28,6 +30,8 @@ class Command(base.Command):
         signals.worker_ready.connect(on_ready, weak=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps Django's LOGGING
         os.environ["CELERY_SKIP_CHECKS"] = "1"
+        # Its warning about running as root advises an option that this command does not have.
+        warnings.simplefilter("ignore", SecurityWarning)
         connections.close_all()
         worker = app.Worker(
             pool_cls="threads",
