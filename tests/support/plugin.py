@@ -83,7 +83,7 @@ def _no_skips_in_ci(report):
 @pytest.fixture(scope="session", autouse=True)
 def _flush_past_the_audit_guard():
     """Django empties SQLite with DELETE. Its flush then signals, which puts the guard back."""
-    from django.db.backends.sqlite3.operations import DatabaseOperations
+    from django.db.backends.sqlite3.base import DatabaseOperations
 
     flush = DatabaseOperations.execute_sql_flush
     with pytest.MonkeyPatch.context() as patch:

@@ -1,0 +1,45 @@
+# Each target sets up .venv by itself. It needs only Python 3.11 or later.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PRATIQUE_HOME ?= $(CURDIR)/.pratique
+export PRATIQUE_HOME
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: run test test-postgresql lint format
+
+# The demo. Options go in ARGS: make run ARGS="--port 8001"
+run: $(VENV)/.installed
+	@exec $(BIN)/pratique demo $(ARGS)
+
+# Everything on SQLite, then the races that only PostgreSQL can show.
+test: $(VENV)/.installed-dev
+	$(BIN)/pytest -n 2
+	$(BIN)/pytest --database=postgresql -m postgresql
+
+test-postgresql: $(VENV)/.installed-dev
+	$(BIN)/pytest -n 2 --database=postgresql
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pratique check --fail-level WARNING
+	$(BIN)/pratique makemigrations --check --dry-run
+
+format: $(VENV)/.installed-dev
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Pratique needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) -e .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) -e '.[dev]'
+	@touch $@ $(VENV)/.installed
