@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from typing import Any
 
 from django.db import connection
 from django.http import HttpRequest, HttpResponsePermanentRedirect, JsonResponse
@@ -56,5 +57,6 @@ def _database() -> bool:
 
 def _broker() -> bool:
     with app.connection_for_write() as broker:
-        broker.default_channel.queue_declare(app.conf.task_default_queue)
+        channel: Any = broker.default_channel
+        channel.queue_declare(app.conf.task_default_queue)
     return True

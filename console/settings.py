@@ -94,6 +94,7 @@ if REDIS_URL:
     }
 else:
     CELERY_BROKER_TRANSPORT = "console.serving.broker:Transport"
+    CELERY_BROKER_URL = "localhost"  # unused, but kombu warns without a host
     CELERY_BROKER_TRANSPORT_OPTIONS |= {"folder": str(HOME / "broker"), "polling_interval": 0.05}
     CACHES = {
         "default": {

@@ -17,6 +17,8 @@ _SHAPE = "Each tool is a table headed [tools.NAME]."
 def parse_labels(data: bytes) -> dict[str, Label]:
     """Every label in the file, or an error that names the tool and field, or the line."""
     document = _lower_keys(_toml(data), "The label file")
+    if not document:
+        raise Invalid(f"The label file is empty. {_SHAPE}")
     tools = document.pop("tools", {})
     if document:
         raise Invalid(f"{next(iter(document))!r:.80} has no place in a label file. {_SHAPE}")

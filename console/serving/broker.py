@@ -18,7 +18,8 @@ from kombu.utils.json import dumps, loads
 class Channel(virtual.Channel):
     @cached_property
     def folder(self) -> Path:
-        folder = Path(self.connection.client.transport_options["folder"])
+        transport: Any = self.connection
+        folder = Path(transport.client.transport_options["folder"])
         folder.mkdir(mode=0o700, exist_ok=True)
         return folder
 
@@ -55,4 +56,4 @@ class Channel(virtual.Channel):
 
 
 class Transport(filesystem.Transport):
-    Channel = Channel
+    Channel = Channel  # type: ignore[assignment]  # it replaces the stock channel whole

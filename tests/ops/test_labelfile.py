@@ -50,6 +50,7 @@ def test_an_export_reads_back_the_same(labels):
         (b"[tools.mail.send]\nsource = true", r'needs quotes: \[tools."mail.send"\]'),
         (b'[tools."a b"]', "Tool 'a b': a tool's name is"),
         (b"[tool.send]", "'tool' has no place"),
+        (b"", "is empty"),
         (b"[[tools]]", "tools is not a table"),
         (b"[tools]\nsend = true", "tools.send is not a table"),
         (b"[tools.send]\nsource = yes", "line 2"),

@@ -90,3 +90,4 @@ def test_the_worker_sweeps_by_itself(make_stack, eventually):
     stack = make_stack(serve=False, env={"PRATIQUE_LOG_LEVEL": "info"})
     stack.start_worker()
     eventually(lambda: len(re.findall(r"agents\.sweep\[.*\] succeeded", stack.log)) >= 2)
+    assert "WARNING" not in stack.log

@@ -1,5 +1,6 @@
 import os
 import warnings
+from threading import Thread
 from typing import Any
 
 from celery import beat, signals
@@ -23,7 +24,8 @@ class Command(base.Command):
     def run(self, **options: Any) -> None:
         def on_ready(**_: Any) -> None:
             # Beat is a thread with no state file, so a killed worker leaves nothing behind.
-            beat.EmbeddedService(app, thread=True, scheduler_cls=beat.Scheduler).start()
+            clock = beat.Service(app, max_interval=1, scheduler_cls=beat.Scheduler)
+            Thread(target=clock.start, name="beat", daemon=True).start()
             if not options["quiet"]:
                 self.say("The worker is ready.")
 
