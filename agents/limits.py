@@ -25,6 +25,14 @@ IMAGE_SECONDS = 10  # for the whole fetch, redirects included
 IMAGE_REDIRECTS = 3
 IMAGE_GRANT_SECONDS = 120
 
+SEND_SECONDS = 20  # for a whole send, unless its connector says otherwise
+MAX_SEND_SECONDS = 600
+SENDS_PER_CONNECTOR = 4  # at once, in each worker
+SECRET_CHARS = 1024
+MAIL_RECIPIENTS = 100
+SUBJECT_CHARS = 500
+WEBHOOK_ANSWER_BYTES = 256 * 1024
+
 PAGE_SIZE = 50
 MAX_PAGE_SIZE = 200
 IDEMPOTENCY_DAYS = 90  # longer than a call can wait, so a resumed run finds its calls

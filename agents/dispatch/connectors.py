@@ -1,0 +1,129 @@
+"""Connectors: the mail servers and webhooks that the worker may use."""
+
+import base64
+import secrets
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+from django.db import transaction
+
+from agents import audit, limits, locks
+from agents.dispatch import sealing
+from agents.dispatch.options import OptionError, SmtpOptions, WebhookOptions
+from agents.errors import Conflict, NotFound
+from agents.gate.label import NAME, NAME_RULE
+from agents.identity.actors import Actor
+from agents.models import Connector, Role
+
+Kind = Connector.Kind
+_LOGIN = ("host", "port", "security", "username")  # these decide who is given the password
+
+
+@transaction.atomic
+def save_connector(
+    *, actor: Actor, name: str, kind: str, options: Mapping[str, Any], secret: str = ""
+) -> Connector:
+    """Create the connector `name`, or replace its options. With no `secret` it keeps its own.
+
+    The secret is an SMTP password or a webhook's signing secret (see `new_webhook_secret`).
+    A refusal is an `OptionError`, whose `field` names what is wrong.
+    """
+    actor.require(Role.ADMIN)
+    if not NAME.fullmatch(name):
+        raise OptionError("name", f"must be {NAME_RULE}.")
+    if kind not in Kind.values:
+        raise OptionError("kind", f"must be {' or '.join(Kind.values)}.")
+    checked = asdict((SmtpOptions if kind == Kind.SMTP else WebhookOptions).parse(options))
+
+    locks.exclusive(f"connectors:{actor.tenant_id}")
+    connector, created = Connector.objects.get_or_create(
+        tenant_id=actor.tenant_id, name=name, defaults={"kind": kind}
+    )
+    if connector.kind != kind:
+        raise OptionError("kind", f"{name} is already a connector of the kind {connector.kind}.")
+    changed = [key for key, value in checked.items() if connector.options.get(key) != value]
+    if kind == Kind.WEBHOOK:
+        kept = _signing_secret(secret or ("" if created else secret_of(connector)))
+    elif checked["username"]:
+        # Otherwise an admin could have the stored password sent to a server of their own.
+        same_login = not set(changed).intersection(_LOGIN)
+        kept = _password(secret or (secret_of(connector) if same_login else ""))
+    elif secret:
+        raise OptionError("username", "is required with a password.")
+    else:
+        kept = ""
+    connector.options = checked
+    connector.sealed_secret = kept and sealing.seal(kept, owner=connector.id)
+    connector.save()
+    audit.record(
+        actor,
+        "connector.created" if created else "connector.changed",
+        connector.id,
+        name=name,
+        kind=kind,
+        changed=changed + (["secret"] if secret else []),
+    )
+    return connector
+
+
+@transaction.atomic
+def delete_connector(*, actor: Actor, connector: Connector) -> None:
+    """From now on, the calls of a tool that still names it fail without effect."""
+    actor.require(Role.ADMIN)
+    locks.exclusive(f"connectors:{actor.tenant_id}")
+    if not Connector.objects.filter(tenant_id=actor.tenant_id, id=connector.id).delete()[0]:
+        raise NotFound("No such connector.")
+    audit.record(actor, "connector.deleted", connector.id, name=connector.name)
+
+
+def find_connector(tenant_id: str, name: str, *, kind: str = "") -> Connector:
+    rows = Connector.objects.filter(tenant_id=tenant_id, name=name)
+    if not NAME.fullmatch(name) or not (connector := rows.first()):
+        raise NotFound(f"There is no connector named {name!r}.", code="no_connector")
+    if kind and connector.kind != kind:
+        raise Conflict(
+            f"The connector {name} is of the kind {connector.kind}, not {kind}.",
+            code="wrong_connector",
+        )
+    return connector
+
+
+def new_webhook_secret() -> str:
+    """Show it to the admin once, for the receiving side."""
+    return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
+
+
+def secret_of(connector: Connector) -> str:
+    """For signing and logging in only. No page, answer or log may carry it."""
+    if not connector.sealed_secret:
+        return ""
+    secret = sealing.unseal(connector.sealed_secret, owner=connector.id)
+    if secret is None:
+        raise Conflict(
+            f"The secret of the connector {connector.name} was stored under another install "
+            "secret. An admin must enter it again.",
+            code="secret_unreadable",
+        )
+    return secret
+
+
+def _signing_secret(secret: str) -> str:
+    with suppress(ValueError):
+        encoded = secret.removeprefix("whsec_")
+        if 24 <= len(base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)) <= 64:
+            return secret
+    raise OptionError("secret", "must be whsec_ and then 24 to 64 random bytes in base64.")
+
+
+def _password(secret: str) -> str:
+    if not secret:
+        raise OptionError(
+            "secret", "a password is required with a username, and again if the server changes."
+        )
+    if not (secret.isascii() and secret.isprintable() and len(secret) <= limits.SECRET_CHARS):
+        raise OptionError(
+            "secret", f"must be one line of up to {limits.SECRET_CHARS} ASCII characters."
+        )
+    return secret

@@ -1,0 +1,26 @@
+"""Secrets at rest, encrypted under the install's secret so that a database dump holds none."""
+
+import base64
+
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from django.conf import settings
+from django.utils.crypto import salted_hmac
+
+
+def seal(secret: str, *, owner: str) -> str:
+    """Each `owner` has its own key, so a sealed secret copied to another row does not open."""
+    return _cipher(settings.SECRET_KEY, owner).encrypt(secret.encode()).decode()
+
+
+def unseal(sealed: str, *, owner: str) -> str | None:
+    """None if neither the install's secret nor an earlier one opens it."""
+    keys = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
+    try:
+        return MultiFernet(_cipher(key, owner) for key in keys).decrypt(sealed).decode()
+    except InvalidToken:
+        return None
+
+
+def _cipher(key: str | bytes, owner: str) -> Fernet:
+    derived = salted_hmac("pratique.sealing", owner, secret=key, algorithm="sha256").digest()
+    return Fernet(base64.urlsafe_b64encode(derived))
