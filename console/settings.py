@@ -162,9 +162,8 @@ SPECTACULAR_SETTINGS = {
     "DESCRIPTION": "Decides an agent's tool calls by where the text in its context came from.",
     "VERSION": VERSION,
     "COMPONENT_SPLIT_REQUEST": True,
-    "SERVE_INCLUDE_SCHEMA": False,
     "SCHEMA_PATH_PREFIX": "/api/v1",
-    "SWAGGER_UI_DIST": "SIDECAR",
-    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
-    "REDOC_DIST": "SIDECAR",
+    # Choices stay inline: named after their fields, a run's and a call's `state` would collide.
+    "POSTPROCESSING_HOOKS": ["drf_spectacular.hooks.postprocess_schema_enum_id_removal"],
+    "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
 }

@@ -1,9 +1,13 @@
-from django.urls import URLPattern, URLResolver, include, path
+from django.urls import URLPattern, URLResolver, include, path, re_path
 
-from console import health
+from agents.api.problems import no_such_route
+from console import health, reference
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("healthz", health.healthz),
     path("readyz", health.readyz),
     path("api/v1/", include("agents.api.urls")),
+    path("api/v1/openapi.json", reference.schema, name="openapi"),
+    path("api/docs", reference.docs, name="api-docs"),
+    re_path(r"^api/", no_such_route),  # keep it last
 ]

@@ -124,12 +124,16 @@ def operation(
             self.headers["Cache-Control"] = "no-store"
             return Response(body, status)
 
+        in_path = list(inspect.signature(method).parameters)[2:]
         documented = extend_schema(
             operation_id=name,
             summary=name.replace("_", " ").capitalize(),
             description=f"{inspect.getdoc(method) or ''}\n\nKey: {' or '.join(roles)}.".strip(),
             request=takes if is_post else None,
-            parameters=[_IDEMPOTENCY_KEY] if is_post else [takes] if takes else [],
+            parameters=[
+                *(OpenApiParameter(each, str, "path") for each in in_path),
+                *([_IDEMPOTENCY_KEY] if is_post else [takes] if takes else []),
+            ],
             responses={status: answer, ("default", CONTENT_TYPE): ProblemSerializer},
         )
         return documented(handler)

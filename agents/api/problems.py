@@ -6,6 +6,7 @@ from http import HTTPStatus
 from typing import Any
 
 from django.http import HttpRequest, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions, serializers
 
 from agents.errors import Problem
@@ -45,6 +46,7 @@ def handle(error: Exception, context: dict[str, Any]) -> JsonResponse:
     return problem(500, "server_error", "The server could not answer. Treat this as a denial.")
 
 
+@csrf_exempt  # or a POST would get the CSRF page instead
 def no_such_route(request: HttpRequest) -> JsonResponse:
     return problem(404, "not_found", "No such route. Routes have no trailing slash.")
 
