@@ -56,7 +56,7 @@ class Claim(Shape):
     content_digests = serializers.DictField(
         child=Id(),
         required=False,
-        help_text="SHA-256 of each piece of the call's content as it is now. Required if it has any.",
+        help_text="SHA-256 of each piece of the call's content as it is now, if it has any.",
     )
 
 
@@ -89,7 +89,8 @@ class Outcome(Shape):
 
 class Proposing(CallEndpoint):
     def propose(self, id: str, requests: list[Body]) -> list[Body]:
-        run, answers = self.run(id), []
+        run = self.run(id)
+        answers: list[Body] = []
 
         def decide() -> Body:
             wanted = [proposal.Request(**request) for request in requests]
@@ -104,7 +105,10 @@ class Proposing(CallEndpoint):
 class RunCalls(Proposing):
     @operation("propose_call", roles=AGENT, takes=NewCall, answer=CallAnswer)
     def post(self, data: Body, id: str) -> Body:
-        """Ask before running a tool. Run it only on `allow` with the state `dispatched`."""
+        """Ask before running a tool.
+
+        Run it only on `allow`, with the state `dispatched` and the executor `harness`.
+        """
         return self.propose(id, [data])[0]
 
 

@@ -23,7 +23,7 @@ def start_run(
 ) -> Run:
     """A child or a continuation starts with the other run's context; a rebuild with none of it.
 
-    The other run may belong to any agent of the tenant: that is how one agent hands work to another.
+    The other run may belong to any agent of the tenant: that is how agents hand work on.
     """
     actor.require(Role.AGENT)
     locks.share_tenant(actor.tenant_id)
