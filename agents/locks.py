@@ -1,6 +1,6 @@
 """The per-tenant lock that orders a quarantine against all that checks eligibility.
 
-Locks are taken in one order: tenant, then a run's family, then the run. SQLite needs none of
+Locks are taken in one order: tenant, then a run's circle, then the run. SQLite needs none of
 them, as its IMMEDIATE transactions already run one at a time.
 """
 

@@ -21,8 +21,9 @@ class Run(TenantRow):
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
     continues = models.ForeignKey("self", models.PROTECT, null=True, related_name="continuations")
     rebuilds = models.ForeignKey("self", models.PROTECT, null=True, related_name="rebuilt_by")
-    # The topmost ancestor, or the run itself. Its row is the lock for the whole family.
-    family = IdField(db_index=True)
+    family = IdField(db_index=True)  # the topmost ancestor, or the run itself
+    # The oldest run that any chain of parents and continuations ties it to. It names their lock.
+    circle = IdField(default="")
     depth = models.PositiveSmallIntegerField(default=0)
     linked = models.BooleanField(default=False)  # it has children, or a run continues it
 

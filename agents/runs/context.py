@@ -1,6 +1,6 @@
 """A run's context, and how it passes from run to run. All of it needs the run locked."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from django.db.models import Q
@@ -22,12 +22,30 @@ class Growth:
 
 
 def lock(run: Run) -> Run:
-    """Lock the run for this transaction and return it as it is now."""
+    """Lock the run for this transaction and return it as it is now.
+
+    Context flows every way among related runs, so no order of row locks would be free of
+    deadlock. They all share one lock instead, their circle's.
+    """
     locks.share_tenant(run.tenant_id)
-    rows = Run.objects.select_for_update(of=["self"], no_key=True)
-    if run.family != run.id:
-        rows.only("id").get(id=run.family)
-    return rows.select_related("agent", "user").get(id=run.id)
+    locks.exclusive(f"circle:{run.circle}")
+    rows = Run.objects.select_for_update(of=["self"], no_key=True).select_related("agent", "user")
+    try:
+        return rows.get(id=run.id, circle=run.circle)
+    except Run.DoesNotExist:  # its circle has just joined an older one
+        return lock(Run.objects.get(id=run.id))
+
+
+def lock_circles(run_ids: Sequence[str]) -> None:
+    """Call this before locking runs that may be unrelated.
+
+    The youngest circle goes first: a circle only ever joins an older one, so the order holds
+    even if that happens meanwhile.
+    """
+    held: set[str] = set()
+    while wanted := set(Run.objects.filter(id__in=run_ids).values_list("circle", flat=True)) - held:
+        held.add(youngest := max(wanted))
+        locks.exclusive(f"circle:{youngest}")
 
 
 def exposures_of(run_id: str, position: int) -> dict[str, bool]:
@@ -87,11 +105,12 @@ def _expose(run: Run, exposures: Mapping[str, bool]) -> None:
 
 
 def _heirs(run: Run) -> Iterator[Run]:
-    """The live members and the head of the run's family, their continuations, and so on."""
+    """The live members of the run's family, their ancestors, their continuations, and so on."""
     reached, frontier = {run.id}, [run]
     while frontier := [each for each in frontier if each.linked or each.parent_id]:
         families = {each.family for each in frontier}
-        related = Q(family__in=families, ended_at=None) | Q(id__in=families)
+        parents = {each.parent_id for each in frontier}
+        related = Q(family__in=families, ended_at=None) | Q(id__in=parents)
         rows = Run.objects.filter(related | Q(continues__in=frontier)).order_by("id")
         frontier = [each for each in rows.select_for_update(no_key=True) if each.id not in reached]
         reached.update(each.id for each in frontier)

@@ -30,6 +30,9 @@ def start_run(
     end_user, _ = EndUser.objects.get_or_create(tenant_id=actor.tenant_id, name=user)
     run = Run(tenant_id=actor.tenant_id, agent_id=actor.id, user=end_user, task=task)
     run.family = run.id
+    given = {"parent": parent, "continues": continues, "rebuilds": rebuilds}
+    links = {relation: id for relation, id in given.items() if id}
+    context.lock_circles([_related(actor, run, id, name).id for name, id in links.items()])
     if rebuilds:
         run.rebuilds = _related(actor, run, rebuilds, "rebuilds")
         if rebuilds in (parent, continues):
@@ -42,16 +45,21 @@ def start_run(
         run.parent = _link(_related(actor, run, parent, "parent"))
         run.family, run.depth = run.parent.family, run.parent.depth + 1
         _check_family_size(run)
+    givers = [other for other in (run.parent, run.continues) if other]
+    _join_circles(run, givers)
     run.save(force_insert=True)
-    links = {"parent": parent, "continues": continues, "rebuilds": rebuilds}
-    audit.record(
-        actor, "run.started", run.id, user=end_user.id, **{k: v for k, v in links.items() if v}
-    )
-    if run.parent:
+    audit.record(actor, "run.started", run.id, user=end_user.id, **links)
+    if run.parent and run.parent.ended_at:  # it may have missed what its family read since
+        head = Run.objects.get(id=run.family)
+        context.grow(actor, run, context.hand_off(head, Cause.RELATED_RUN))
+    elif run.parent:
         context.absorb(actor, run, context.hand_off(run.parent, Cause.RELATED_RUN))
     if run.continues:
         context.grow(actor, run, context.hand_off(run.continues, Cause.CONTINUED_RUN))
-    if run.position:
+    if any(other.paused_at for other in givers):  # a paused context never goes on
+        standing.pause(run.tenant_id, [run.id])
+        run.refresh_from_db()
+    elif run.position:
         standing.ineligibility(run)
     return run
 
@@ -81,6 +89,11 @@ def _link(other: Run) -> Run:
         other.linked = True
         other.save(update_fields=["linked"])
     return other
+
+
+def _join_circles(run: Run, others: list[Run]) -> None:
+    run.circle, *younger = sorted({other.circle for other in others} or {run.id})
+    Run.objects.filter(user_id=run.user_id, circle__in=younger).update(circle=run.circle)
 
 
 def _check_family_size(run: Run) -> None:
