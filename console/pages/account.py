@@ -1,0 +1,101 @@
+"""Signing in, joining by invitation, and finding one's tenant."""
+
+from typing import Any
+
+from allauth.account import views as allauth
+from allauth.account.adapter import DefaultAccountAdapter
+from django.contrib.auth import login
+from django.contrib.auth.decorators import login_required
+from django.contrib.auth.forms import UserCreationForm
+from django.db import IntegrityError, transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path, reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+
+from agents.errors import Problem
+from agents.identity.members import accept_invitation, invited_member
+from agents.models import Member, Person
+from console.pages.base import FORM, PageRequest, done, memberships_of, page, problem_page, url_for
+
+
+class Adapter(DefaultAccountAdapter):  # type: ignore[misc]  # allauth has no stubs
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        return False
+
+    def add_message(self, *args: Any, **kwargs: Any) -> None:
+        if "account/messages/logged_in.txt" not in args:  # the page itself shows that
+            super().add_message(*args, **kwargs)
+
+    def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: str) -> str:
+        """allauth's own key holds the Host header, whose port a guesser could vary for ever."""
+        return credentials.get("username", "").lower()
+
+
+class JoinForm(UserCreationForm[Person]):
+    class Meta:
+        model = Person
+        fields = ("username",)
+        help_texts = {"username": "Letters, digits and @ . + - _"}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["password1"].help_text = "At least 12 characters, and not a common password."
+        self.fields["password2"].help_text = ""
+
+
+@never_cache
+@login_required
+def home(request: HttpRequest) -> HttpResponse:
+    if members := memberships_of(request):
+        return redirect("queue", members[0].tenant.slug)
+    return render(request, "account/no_tenant.html")
+
+
+@page()
+def tenant_home(request: PageRequest) -> HttpResponse:
+    return redirect(url_for(request, "queue"))
+
+
+@never_cache
+@require_http_methods(list(FORM))
+def join(request: HttpRequest, token: str) -> HttpResponse:
+    """Opening the link changes nothing, so a chat's preview of it cannot use it up."""
+    posted = request.method == "POST"
+    form = JoinForm(request.POST if posted else None)
+    try:
+        member = invited_member(token)
+        if posted and (joined := _accept(request, token, form)):
+            slug = joined.tenant.slug
+            return done(request, f"You have joined {slug}.", reverse("queue", args=[slug]))
+    except Problem as problem:
+        return problem_page(request, problem)
+    return render(request, "account/join.html", {"member": member, "form": form})
+
+
+def _accept(request: HttpRequest, token: str, form: JoinForm) -> Member | None:
+    if isinstance(request.user, Person):
+        return accept_invitation(token=token, person=request.user)
+    if not form.is_valid():
+        return None
+    try:
+        with transaction.atomic():
+            member = accept_invitation(token=token, person=form.save())
+    except IntegrityError:
+        form.add_error("username", "Someone has just taken that username.")
+        return None
+    login(request, member.person)
+    return member
+
+
+# Not allauth's whole URL list: there is no sign-up, and no mail to reset a password by.
+urlpatterns = [
+    path("", home, name="home"),
+    path("join/<token>", join, name="join"),
+    path("accounts/login/", allauth.login, name="account_login"),
+    path("accounts/logout/", allauth.logout, name="account_logout"),
+    path("accounts/inactive/", allauth.account_inactive, name="account_inactive"),
+    path("accounts/reauthenticate/", allauth.reauthenticate, name="account_reauthenticate"),
+    path("accounts/password/change/", allauth.password_change, name="account_change_password"),
+]

@@ -1,0 +1,52 @@
+"""The console's navigation. A new section is one line in `SECTIONS`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from django.http import HttpResponse
+from django.urls import path
+
+from agents.calls import review
+from agents.identity.actors import Actor
+from console.pages.base import PageRequest, page, show, url_for
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    url_name: str  # its index page; every path below that one belongs to the section
+    roles: tuple[str, ...] = ()  # who sees it; by default, everyone
+    count: Callable[[Actor], int] | None = None  # what waits for a person; polled, so one query
+
+
+SECTIONS = [
+    Section("Queue", "queue", count=lambda actor: review.queue(actor).count()),
+]
+
+
+@dataclass(frozen=True)
+class Link:
+    title: str
+    name: str
+    url: str
+    current: bool
+    count: int | None
+
+
+def links(request: PageRequest) -> list[Link]:
+    found = []
+    for section in SECTIONS:
+        if not section.roles or request.actor.has(*section.roles):
+            url = url_for(request, section.url_name)
+            count = section.count(request.actor) if section.count else None
+            current = request.path.startswith(url)
+            found.append(Link(section.title, section.url_name, url, current, count))
+    return found
+
+
+@page()
+def counts(request: PageRequest) -> HttpResponse:
+    return show(request, "parts/counts.html", {"links": links(request)})
+
+
+urlpatterns = [path("counts", counts, name="counts")]

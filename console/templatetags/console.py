@@ -1,0 +1,120 @@
+"""Anything that a model, a tool or an outsider wrote goes through one of the first filters."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from agents import limits
+from agents.models import Call
+from agents.rendering.markdown import render
+from agents.rendering.visible import mark_html, text_html, text_plain
+from console.pages import nav
+from console.pages.base import url_for
+
+register = template.Library()
+
+_STATES: dict[str, tuple[str, str]] = {  # state -> words, badge style
+    Call.State.QUEUED: ("Waiting for review", ""),
+    Call.State.DISPATCHED: ("Running", "pending"),
+    Call.State.HELD: ("Held by a quarantine", "danger"),
+    Call.State.UNKNOWN: ("Outcome unknown", "warn"),
+}
+_UNITS = (("d", 86400), ("h", 3600), ("min", 60))
+
+
+@register.filter
+def untrusted(value: object) -> SafeString:
+    """The whole text, escaped, with invisible characters and look-alike hosts spelled out."""
+    return format_html('<span class="untrusted" dir="auto">{}</span>', text_html(str(value)))
+
+
+@register.filter
+def excerpt(value: object, length: int = 120) -> SafeString:
+    """The start of an untrusted text, for lists. It says how much is left out."""
+    text = str(value)
+    if len(text) <= length + 20:
+        return untrusted(text)
+    rest = f"{len(text) - length:,}"
+    return format_html('{}<span class="muted">… {} more</span>', untrusted(text[:length]), rest)
+
+
+@register.filter
+def plain(value: object) -> str:
+    """As `untrusted`, for a title, an option or an attribute."""
+    return text_plain(str(value))
+
+
+@register.filter
+def markdown(text: str) -> SafeString:
+    """Sanitised: images are placeholders, and links show their whole target in punycode."""
+    if len(text) > limits.RENDER_CHARS:
+        return format_html("<p>{}</p>{}", SafeString(mark_html("too long to format")), pre(text))
+    return format_html('<div class="prose">{}</div>', render(text).html)
+
+
+@register.filter
+def pre(value: object) -> SafeString:
+    """An untrusted block: a text as it is, any other JSON value indented."""
+    text = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+    return format_html('<pre class="untrusted">\n{}</pre>', text_html(text))
+
+
+@register.filter
+def when(moment: datetime | None) -> str:
+    """Such as "5 min ago" or "in 3 h", with the exact time as its tooltip."""
+    if not moment:
+        return ""
+    ahead = (moment - timezone.now()).total_seconds()
+    spans = (f"{round(abs(ahead) / size)} {unit}" for unit, size in _UNITS if abs(ahead) >= size)
+    span = next(spans, "")
+    past = f"{span} ago" if span else "just now"
+    return _time(moment, f"in {span or 'under a minute'}" if ahead > 0 else past)
+
+
+@register.filter
+def timestamp(moment: datetime | None) -> str:
+    return _time(moment, f"{moment:%Y-%m-%d %H:%M:%S} UTC") if moment else ""
+
+
+def _time(moment: datetime, words: str) -> SafeString:
+    exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+
+
+@register.filter
+def state_badge(call: Call) -> SafeString:
+    """An approval that nobody has used yet must never look like an effect."""
+    words, style = _STATES.get(call.state, (call.state.capitalize(), "quiet"))
+    if call.state == Call.State.APPROVED:
+        waits_for = "the agent" if call.executor == "harness" else "the worker"
+        granted = "Allowed" if call.reviewed_at is None else "Approved"
+        words, style = f"{granted}, waiting for {waits_for}", "pending"
+    elif call.state == Call.State.SUCCEEDED:
+        words, style = "Done" if call.executor == "harness" else "Sent", "solid"
+    return format_html('<span class="badge {}">{}</span>', style, words)
+
+
+@register.filter
+def risk_badge(call: Call) -> SafeString:
+    words, style = {
+        Call.Risk.ROUTINE: ("Clean run", "quiet"),
+        Call.Risk.HIGH: ("Tainted", "warn"),
+        Call.Risk.CRITICAL: ("Tainted, private data", "danger"),
+    }[Call.Risk(call.risk)]
+    return format_html('<span class="badge {}">{}</span>', style, words)
+
+
+@register.simple_tag(takes_context=True)
+def page_url(context: Any, name: str, *parts: object) -> str:
+    """{% url %} within the current tenant."""
+    return url_for(context["request"], name, *parts)
+
+
+@register.simple_tag(takes_context=True)
+def nav_links(context: Any) -> list[nav.Link]:
+    return nav.links(context["request"])
