@@ -19,6 +19,17 @@ TYPED_URLS_PER_MESSAGE = 200
 TOOLS_PER_TENANT = 2000
 LABEL_FILE_BYTES = 1024 * 1024
 
+PASSAGE_CHARS = 4000  # also one claim of a summary
+PROCEDURE_CHARS = 20_000
+VALUE_CHARS = 500
+CLAIMS_PER_SUMMARY = 50
+PARENTS_PER_CLAIM = 20
+HELD_RECORDS_PER_RUN = 25
+QUERY_CHARS = 2000
+RECALL_RECORDS = 100
+RECALL_CANDIDATES = 20_000  # matches that one recall looks through for eligible ones
+LINEAGE_STEPS = 100_000  # of one walk, while a quarantine propagates
+
 IMAGE_BYTES = 5 * 1024 * 1024
 IMAGE_PIXELS = 40_000_000
 IMAGE_SECONDS = 10  # for the whole fetch, redirects included

@@ -37,6 +37,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = limits.BODY_BYTES
 INSTALLED_APPS = [
     "console",
     "agents",
+    "memory",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

@@ -1,0 +1,1 @@
+"""Guarded memory: records, admission, lineage, recall and quarantine."""

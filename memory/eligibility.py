@@ -1,0 +1,119 @@
+"""What the quarantines of a tenant keep out of use. Hold the tenant's lock while asking."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Self
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from agents import audit
+from agents.gate.decision import RUN_PAUSED, Verdict, deny
+from agents.identity.actors import Actor
+from agents.models import Exposure, Run, Source
+from agents.wake import wake
+from memory import lineage
+from memory.models import Case, Clearance, Cover, Watch
+from memory.models.cases import BINDING
+
+QUARANTINED = "quarantined"  # a case names it
+NEEDS_REVALIDATION = "needs_revalidation"  # it came from something that a case names
+UNVERIFIED = "unverified"  # its lineage is too large to walk; it is known once workers finish
+
+CHECK_PENDING = deny(
+    "quarantine_pending",
+    "A quarantine is being traced and may affect this run. Try again shortly.",
+    passing=True,
+)
+_RECHECKED = 16  # exposures that are checked again, rather than writing a clearance each time
+_CHUNK = 10_000  # SQLite takes 32,766 parameters
+
+
+def binding_covers() -> QuerySet[Cover]:
+    return Cover.objects.filter(case__state__in=BINDING, revalidated=False)
+
+
+def watch_key(tenant_id: str, kind: str, value: str) -> str:
+    """`kind` names a column of Source: digest, uri_key or origin."""
+    return audit.keyed(f"{tenant_id} {kind} {value}")
+
+
+@dataclass(frozen=True)
+class Quarantines:
+    """Good for one transaction: under the tenant's lock no case opens or ends."""
+
+    tenant_id: str
+    binding: bool
+    propagating: bool
+
+    @classmethod
+    def of(cls, tenant_id: str) -> Self:
+        cases = Case.objects.filter(tenant_id=tenant_id, state__in=BINDING)
+        frontier = Cover.objects.filter(case=OuterRef("id"), expanded=False)
+        states = set(cases.values_list(Exists(frontier), flat=True).distinct())
+        return cls(tenant_id, binding=bool(states), propagating=True in states)
+
+    def blocked(self, refs: Collection[str]) -> dict[str, str]:
+        """Those of the sources and records `refs` that are out of use, each with the reason."""
+        if not (self.binding and refs):
+            return {}
+        if not self.propagating:
+            return _reasons(_covered(list(refs)))
+        walk = lineage.walk_up(refs)
+        return {
+            **dict.fromkeys(() if walk.complete else refs, UNVERIFIED),
+            **dict.fromkeys(walk.descended, NEEDS_REVALIDATION),
+            **_reasons(walk.covered),
+        }
+
+    def objection_to(self, run: Run) -> Verdict | None:
+        """Is all that this locked run has seen still eligible?"""
+        if not self.binding:
+            return None
+        clearance = Clearance.objects.filter(run=run).values_list("position", flat=True)
+        cleared = next(iter(clearance), 0)
+        seen = Exposure.objects.filter(run=run).values_list("ref", flat=True)
+        self._catch_arrivals(seen.filter(position__gt=cleared))
+        if not (self.propagating or run.paused_at):
+            seen = seen.filter(position__gt=cleared)
+        reasons = set(self.blocked([run.id, *seen]).values())
+        if reasons:
+            return CHECK_PENDING if reasons == {UNVERIFIED} else RUN_PAUSED
+        if run.position - cleared > _RECHECKED:
+            Clearance(run=run, position=run.position).save()
+        return None
+
+    def _catch_arrivals(self, refs: "QuerySet[Exposure, str]") -> None:
+        """Cover the sources that a standing quarantine was waiting for."""
+        sources = Source.objects.filter(id__in=refs).only(*_WATCHED, "created_at")
+        by_key: dict[str, list[Source]] = {}
+        for source in sources:
+            for kind in _WATCHED:
+                key = watch_key(self.tenant_id, kind, getattr(source, kind))
+                by_key.setdefault(key, []).append(source)
+        caught = {
+            (watch.case_id, source.id)
+            for keys in _chunks(list(by_key))
+            for watch in Watch.objects.filter(key__in=keys, case__state__in=BINDING)
+            for source in by_key[watch.key]
+            if watch.since <= source.created_at <= (watch.until or source.created_at)
+        }
+        for case_id, ref in sorted(caught):
+            if Cover.objects.get_or_create(case_id=case_id, ref=ref)[1]:
+                audit.record(Actor.system(self.tenant_id), "quarantine.caught", case_id, source=ref)
+                wake("memory.propagate", case_id)
+
+
+_WATCHED = ("digest", "uri_key", "origin")
+
+
+def _covered(refs: list[str]) -> dict[str, int]:
+    covers = binding_covers().order_by("-depth").values_list("ref", "depth")
+    return {ref: depth for chunk in _chunks(refs) for ref, depth in covers.filter(ref__in=chunk)}
+
+
+def _reasons(depths: dict[str, int]) -> dict[str, str]:
+    return {ref: NEEDS_REVALIDATION if depth else QUARANTINED for ref, depth in depths.items()}
+
+
+def _chunks(items: list[str]) -> list[list[str]]:
+    return [items[at : at + _CHUNK] for at in range(0, len(items), _CHUNK)]

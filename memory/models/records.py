@@ -1,0 +1,125 @@
+from django.db import models
+from django.db.models import Q
+
+from agents.limits import NAME_CHARS
+from agents.models import Call, Member, Run, Source
+from agents.models.base import IdField, JsonText, TenantRow, primary_id
+from memory.models.namespaces import Namespace
+
+
+class Dispute(TenantRow):
+    """Records of equal authority that contradict each other."""
+
+    id = primary_id("dsp")
+    namespace = models.ForeignKey(Namespace, models.PROTECT, related_name="+", db_index=False)
+    parties = JsonText()  # ids of the records
+    winner = IdField(default="")
+    settled_at = models.DateTimeField(null=True)
+    settled_by = models.CharField(max_length=255, default="")
+    evidence = models.TextField(default="")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tenant", "id"], condition=Q(settled_at=None), name="open_dispute")
+        ]
+
+
+class Record(TenantRow):
+    """One version of one memory. What it says never changes, except by erasure.
+
+    A quarantine leaves `state` alone: see `Cover`.
+    """
+
+    class Kind(models.TextChoices):
+        PROCEDURE = "procedure"
+        PREFERENCE = "preference"
+        OUTCOME = "outcome"
+        OBSERVATION = "observation"
+        SUMMARY = "summary"
+
+    class State(models.TextChoices):
+        HELD = "held"
+        ACTIVE = "active"
+        REJECTED = "rejected"
+        ERASED = "erased"
+
+    class Awaits(models.TextChoices):
+        USER = "user"
+        REVIEWER = "reviewer"
+        ADMIN = "admin"
+
+    id = primary_id("mem")
+    namespace = models.ForeignKey(Namespace, models.PROTECT, related_name="records", db_index=False)
+    kind = models.CharField(max_length=12, choices=Kind)
+    state = models.CharField(max_length=8, choices=State)
+    awaits = models.CharField(max_length=8, choices=Awaits, default="")  # while it is held
+    rule = models.CharField(max_length=40)  # that admitted or held it
+    authority = models.CharField(max_length=8)  # of a summary: its weakest claim's
+    taints = models.BooleanField()  # recalling `text` taints the run
+
+    text = models.TextField()
+    claim_key = models.CharField(max_length=64)  # keyed digest; repeats of a claim share it
+    caveats = JsonText(default=list)  # the sentences that limit it, which no summary may drop
+    claims = JsonText(default=list)  # of a summary: see memory.rules.claims.Claim
+    detail = models.TextField(default="")  # of an outcome: the call's arguments and output
+
+    # A preference's typed fields.
+    subject = models.CharField(max_length=NAME_CHARS, default="")
+    attribute = models.CharField(max_length=NAME_CHARS, default="")
+    value = models.TextField(default="")
+    scope = JsonText(default=list)
+    conditions = JsonText(default=dict)
+
+    # Provenance. An imported record has a `batch` and nothing else.
+    run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="records", db_index=False)
+    position = models.PositiveIntegerField(default=0)  # how much the run had seen
+    follows_seen = models.BooleanField(default=True)  # false: it falls only by what it cites
+    author = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+", db_index=False)
+    source = models.ForeignKey(Source, models.PROTECT, null=True, related_name="+", db_index=False)
+    passage_start = models.PositiveIntegerField(default=0)  # in the source's text
+    passage_end = models.PositiveIntegerField(default=0)
+    call = models.ForeignKey(Call, models.PROTECT, null=True, related_name="+", db_index=False)
+    observed_at = models.DateTimeField()  # when its evidence arrived
+    roots = JsonText(default=list)  # see memory.rules.witnesses.Root
+    batch = IdField(default="")
+    rebuilt_from = IdField(default="")  # the summary that a quarantine or an erasure took
+
+    # Who confirmed, approved or rejected it, and on what evidence.
+    decided_at = models.DateTimeField(null=True)
+    decided_by = models.CharField(max_length=255, default="")
+    evidence = models.TextField(default="")
+
+    valid_from = models.DateTimeField()
+    valid_until = models.DateTimeField(null=True)
+    version = models.PositiveIntegerField(default=1)
+    supersedes = IdField(default="")  # the record that it was written to correct
+    superseded_by = IdField(default="")
+    superseded_at = models.DateTimeField(null=True)  # in the future, for a dated correction
+    dispute = models.ForeignKey(  # while it is open
+        Dispute, models.PROTECT, null=True, related_name="records", db_index=False
+    )
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tenant", "id"], name="record_by_tenant"),
+            models.Index(fields=["namespace", "kind", "id"], name="record_by_kind"),
+            models.Index(fields=["claim_key", "namespace"], name="record_by_claim"),
+            models.Index(fields=["run", "position"], name="record_by_run"),
+            models.Index(fields=["tenant", "id"], condition=Q(state="held"), name="held_record"),
+            models.Index(
+                fields=["namespace", "attribute"],
+                condition=Q(kind="preference"),
+                name="record_by_attribute",
+            ),
+        ]
+
+
+class Citation(models.Model):
+    """A record rests on `ref`, a source or another record."""
+
+    record = models.ForeignKey(Record, models.PROTECT, related_name="citations", db_index=False)
+    ref = IdField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["record", "ref"], name="citation_once")]
+        indexes = [models.Index(fields=["ref", "record"], name="citation_by_ref")]

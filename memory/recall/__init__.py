@@ -1,0 +1,1 @@
+"""Reading records. Every way in passes one resolver."""

@@ -1,0 +1,1 @@
+"""Writing records: proposal, admission, confirmation, correction and disputes."""
