@@ -1,0 +1,115 @@
+"""A call's steps, one at a time: decide, take the lease, report."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pratique_client.errors import ApiError, RunPaused, Unavailable
+from pratique_client.models import Call, Json, Request, parse
+from pratique_client.session import PAUSED, Answer, Report, Session, logger, route, stable_key
+from pratique_client.steps import Steps
+from pratique_client.tools import arguments_of
+
+UNKNOWN_DECISION = "This client does not know the gate's decision, so the call is refused."
+
+
+def read_call(body: Any) -> Call:
+    call = parse(Call, body)
+    if call.decision not in ("allow", "review", "deny"):
+        call = replace(call, decision="deny", rule="unknown_decision", reason=UNKNOWN_DECISION)
+    return replace(call, state="denied") if call.decision == "deny" else call
+
+
+def decide(session: Session, run_id: str, requests: Sequence[Request]) -> Steps[list[Call]]:
+    """Have the calls of one model turn decided together, and keep any leases that come back."""
+    if not requests:
+        return []
+    keys = [request.key for request in requests]
+    if any(keys) and not all(keys):
+        raise ValueError("Give a key to every request of a turn, or to none.")
+    key = stable_key("calls", run_id, keys) if all(keys) else None
+    body = {"calls": [_proposal(request) for request in requests]}
+    yield from session.catch_up()
+    answer = yield from session.post(route("runs", run_id, "calls", "batch"), body, key=key)
+    calls = [read_call(each) for each in answer["calls"]]
+    if [call.tool for call in calls] != [request.tool for request in requests]:
+        raise Unavailable("Pratique's answer is about other calls.")
+    # The replay of a random key answers our own retry. A caller's key may have been used by
+    # another process, which then got the lease; even after a lost answer we cannot tell.
+    if not (key and answer.replayed):
+        for call in calls:
+            if call.decision == "allow" and _is_lease(call):
+                session.leases[call.id] = call.arguments or {}
+    return calls
+
+
+def fetch(session: Session, call_id: str) -> Steps[tuple[Call, float | None]]:
+    """The call as it stands, and when the service would like to be asked again."""
+    answer = yield from session.get(route("calls", call_id))
+    return read_call(answer.body), answer.retry_after
+
+
+def listed(session: Session, **filters: str) -> Steps[list[Call]]:
+    calls: list[Call] = []
+    while True:
+        answer = yield from session.get("calls", **filters)
+        calls += map(read_call, answer["calls"])
+        if not answer["next"]:
+            return calls
+        filters["cursor"] = answer["next"]
+
+
+def lease(
+    session: Session, call: Call, content: Mapping[str, str] | None = None
+) -> Steps[tuple[Call, Json | None]]:
+    """The call, and its arguments if the caller now holds the one permission to run it."""
+    if _is_lease(call):
+        return call, session.leases.pop(call.id, None)
+    if (call.state, call.executor) != ("approved", "harness"):
+        return call, None
+    body = {} if content is None else {"content_digests": _digests(content)}
+    yield from session.catch_up()
+    try:
+        # Always under a random key, so that of all who claim the call only one is answered yes.
+        answer = yield from session.post(route("calls", call.id, "claim"), body)
+    except ApiError as error:
+        if error.status != 409:
+            raise
+        return (yield from fetch(session, call.id))[0], None
+    call = read_call(answer.body)
+    return call, call.arguments if _is_lease(call) else None
+
+
+def report(session: Session, result: Report) -> Steps[str | None]:
+    """Report a result and return its source's id. The effect is done, so a failure only defers."""
+    try:
+        return first_source((yield from session.deliver(result)))
+    except (Unavailable, ApiError) as error:
+        logger.warning("Could not report to %s: %s", result.path, error)
+        return None
+
+
+def first_source(answer: Answer) -> str:
+    if answer["run_state"] == "paused":  # the text is quarantined, or something before it was
+        raise RunPaused(PAUSED)
+    return str(answer["source"])
+
+
+def _is_lease(call: Call) -> bool:
+    return (call.state, call.executor) == ("dispatched", "harness") and call.arguments is not None
+
+
+def _proposal(request: Request) -> Json:
+    return {
+        "tool": request.tool,
+        "arguments": arguments_of(request),
+        "content": dict(request.content),
+        "support": list(request.support),
+    }
+
+
+def _digests(content: Mapping[str, str]) -> dict[str, str]:
+    return {name: hashlib.sha256(text.encode()).hexdigest() for name, text in content.items()}

@@ -1,0 +1,224 @@
+"""The client: a connection, the tools it guards, and calls outside any one run."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, Generic, TypeVar, overload
+
+from pratique_client import calls, execution, reports, scope
+from pratique_client.errors import ApiError, Unavailable
+from pratique_client.guard import guarded
+from pratique_client.models import Call, Json, Outcome, Rendered, parse
+from pratique_client.runs import AsyncRun, BaseRun, Run
+from pratique_client.session import Session, logger, route
+from pratique_client.steps import Awaiting, Blocking, Driver, Steps, step
+from pratique_client.tools import Tool
+
+F = TypeVar("F", bound=Callable[..., Any])
+R = TypeVar("R", bound=BaseRun)
+
+
+class BaseClient(Generic[R]):
+    _run_class: type[R]
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        timeout: float = 10,
+        retries: int = 3,
+        **http: Any,
+    ) -> None:
+        """`timeout` is for each request. `http` goes to httpx: `verify`, `proxy`, `trust_env`."""
+        url, key = _setting(url, "url"), _setting(key, "key")
+        if not url.lower().startswith(("http://", "https://")):
+            raise ValueError(f"Pratique's URL starts with https:// or http://, unlike {url!r}.")
+        if not (key.isascii() and key.isprintable()):
+            raise ValueError("Pratique's key holds a character that no key has.")
+        options = {
+            **http,
+            "base_url": url.rstrip("/").removesuffix("/api/v1") + "/api/v1/",
+            "headers": {**http.get("headers", {}), "Authorization": f"Bearer {key}"},
+            "timeout": timeout,
+        }
+        driver = Driver(options, asynchronous=isinstance(self, Awaiting))
+        self.session = Session(driver, retries=retries, timeout=timeout)
+
+    @overload
+    def tool(self, function: F, /) -> F: ...
+    @overload
+    def tool(
+        self,
+        *,
+        name: str | None = None,
+        wait: float = 0,
+        suggested_label: Mapping[str, Any] | None = None,
+        content: Callable[..., Any] | None = None,
+    ) -> Callable[[F], F]: ...
+    def tool(self, function: Any = None, /, *, wait: float = 0, **definition: Any) -> Any:
+        """Guard a function, sync or async. Calling it asks the gate in the current run.
+
+        It raises `NotRun` if the answer is no, or if a review takes more than `wait` seconds.
+        """
+
+        def decorate(function: Callable[..., Any]) -> Any:
+            tool = Tool.of(function, **definition)
+            self.add_tool(tool)
+            return guarded(self.session, tool.name, function, wait)
+
+        return decorate(function) if function else decorate
+
+    def add_tool(self, tool: Tool) -> None:
+        """Add or replace a tool. The service learns of it before the next decision."""
+        self.session.tools[tool.name] = tool
+
+    def run(
+        self,
+        user: str,
+        *,
+        task: str = "",
+        parent: str | None = None,
+        continues: str | None = None,
+        rebuilds: str | None = None,
+        key: str | None = None,
+        keep_open: bool = False,
+    ) -> R:
+        """A new run. Entering it starts it, and leaving ends it unless `keep_open`.
+
+        The same `key`, such as a conversation's id, finds the same run again.
+        """
+        links = {"parent": parent, "continues": continues, "rebuilds": rebuilds}
+        opening = {"user": user, "task": task, **links}
+        return self._run_class(self.session, opening=opening, key=key, keep_open=keep_open)
+
+    def attach(self, run_id: str) -> R:
+        """A run that exists already. Leaving it does not end it."""
+        return self._run_class(self.session, id=run_id, keep_open=True)
+
+    def current_run(self) -> R:
+        """The run that this thread or task is in. Inside a tool, that of the tool's call."""
+        return self.attach(scope.run_id(self.session))
+
+    @step
+    def execute(
+        self, call: Call | str, *, wait: float = 0, function: Callable[..., Any] | None = None
+    ) -> Steps[Outcome]:
+        """Take a decided call further: wait for its review, run it, or fetch its stored result.
+
+        `function` stands in for the tool's own.
+        """
+        if isinstance(call, str) or call.id not in self.session.leases:
+            call, _ = yield from calls.fetch(self.session, _id(call))
+        tool = self.session.tools.get(call.tool, Tool(call.tool))
+        tool = replace(tool, function=function or tool.function)
+        return (yield from execution.finish(self.session, [call], wait, tool))[0]
+
+    @step
+    def execute_approved(self, *, run: str | None = None) -> Steps[list[Outcome]]:
+        """Run this agent's approved calls to this client's tools. Many processes may do so."""
+        return execution.approved(self.session, **_given(run=run))
+
+    @step
+    def get_call(self, call: Call | str) -> Steps[Call]:
+        return (yield from calls.fetch(self.session, _id(call)))[0]
+
+    @step
+    def list_calls(
+        self, *, state: str | None = None, run: str | None = None, tool: str | None = None
+    ) -> Steps[list[Call]]:
+        return calls.listed(self.session, **_given(state=state, run=run, tool=tool))
+
+    @step
+    def cancel(self, call: Call | str) -> Steps[Call]:
+        """Withdraw a call that has not been dispatched."""
+        answer = yield from self.session.post(route("calls", _id(call), "cancel"))
+        return calls.read_call(answer.body)
+
+    @step
+    def rerequest(self, call: Call | str) -> Steps[Call]:
+        """Queue an expired, cancelled or failed call again, as a new call."""
+        answer = yield from self.session.post(route("calls", _id(call), "rerequest"))
+        return calls.read_call(answer.body)
+
+    @step
+    def lease(self, call: Call, *, content: Mapping[str, str] | None = None) -> Steps[Json | None]:
+        """The arguments to run a call with, given once. None means that it must not be run."""
+        return (yield from calls.lease(self.session, call, content))[1]
+
+    @step
+    def report(
+        self, call: Call | str, output: Any = None, *, error: BaseException | str | None = None
+    ) -> Steps[str | None]:
+        """Report what came of a leased call. Returns its source's id, or None if not yet sent."""
+        id = _id(call)
+        result = reports.success(id, output) if error is None else reports.failure(id, error)
+        return calls.report(self.session, result)
+
+    @step
+    def render(self, markdown: str) -> Steps[Rendered]:
+        """Make a model's markdown safe to display: showing the result fetches nothing."""
+        return parse(
+            Rendered, (yield from self.session.post("render", {"markdown": markdown})).body
+        )
+
+    @step
+    def flush(self) -> Steps[None]:
+        """Send owed reports and new tool definitions now, or raise."""
+        return self.session.catch_up()
+
+    def _last_reports(self) -> Steps[None]:
+        try:
+            if self.session.owed:
+                yield from self.session.catch_up()
+        except (Unavailable, ApiError) as error:
+            logger.error("Closing with %d reports unsent: %s", len(self.session.owed), error)
+
+
+class Pratique(Blocking, BaseClient[Run]):
+    """`url` and `key` default to $PRATIQUE_URL and $PRATIQUE_KEY. Share one between threads."""
+
+    _run_class = Run
+
+    def close(self) -> None:
+        self.session.driver.run(self._last_reports())
+        self.session.driver.close()
+
+    def __enter__(self) -> Pratique:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncPratique(Awaiting, BaseClient[AsyncRun]):
+    """`Pratique` for asyncio. Use each in one event loop."""
+
+    _run_class = AsyncRun
+
+    async def close(self) -> None:
+        await self.session.driver.arun(self._last_reports())
+        await self.session.driver.aclose()
+
+    async def __aenter__(self) -> AsyncPratique:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+def _setting(given: str | None, name: str) -> str:
+    variable = f"PRATIQUE_{name.upper()}"
+    if not (value := (given or os.environ.get(variable, "")).strip()):
+        raise ValueError(f"Pass `{name}`, or set {variable}.")
+    return value
+
+
+def _id(call: Call | str) -> str:
+    return call if isinstance(call, str) else call.id
+
+
+def _given(**filters: str | None) -> dict[str, str]:
+    return {name: value for name, value in filters.items() if value is not None}

@@ -1,0 +1,72 @@
+"""What can go wrong. The text of an error about a call is fit to show the model."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pratique_client.models import Call
+
+
+class PratiqueError(Exception):
+    """`call` is the call that the error is about, if the service knows of one."""
+
+    def __init__(self, message: str, call: Call | None = None) -> None:
+        super().__init__(message)
+        self.call = call
+
+
+class NotRun(PratiqueError):
+    """The tool was not run here."""
+
+
+class Denied(NotRun):
+    """The gate or a reviewer said no, or the call expired or was cancelled."""
+
+
+class Pending(NotRun):
+    """The call waits for a reviewer or for the service's worker. Pass `call` to `execute`."""
+
+    call: Call
+
+
+class InvalidCall(NotRun):
+    """No such tool, or the arguments do not fit it. The service was not asked."""
+
+
+class NoRun(NotRun):
+    """There is no started run to make the call in."""
+
+
+class Unavailable(NotRun):
+    """The service gave no usable answer, which counts as a denial."""
+
+
+class ApiError(NotRun):
+    """The service refused the request itself. `code` names the cause."""
+
+    def __init__(self, message: str, status: int = 0, problem: dict[str, Any] | None = None):
+        super().__init__(message)
+        self.status = status
+        self.problem = problem or {}
+        self.code: str = self.problem.get("code", "")
+
+
+class RunPaused(PratiqueError):
+    """The run saw quarantined material. Drop its transcript and start one that `rebuilds` it."""
+
+
+class OutcomeUnknown(PratiqueError):
+    """The call may have taken effect. A tool can raise this to say so of itself."""
+
+
+class ToolFailed(PratiqueError):
+    """The call failed elsewhere: in the service's worker, or in an earlier process."""
+
+
+class Edited(PratiqueError):
+    """The call ran with a reviewer's arguments, and its `value` has no room to say so."""
+
+    def __init__(self, message: str, call: Call | None = None, value: Any = None) -> None:
+        super().__init__(message, call)
+        self.value = value

@@ -1,0 +1,168 @@
+"""A call's steps put together: from the model's request to what it is told."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pratique_client import calls, outcomes, reports, scope
+from pratique_client.errors import InvalidCall, NotRun, RunPaused, Unavailable
+from pratique_client.models import Call, Json, Outcome, Request
+from pratique_client.session import Session
+from pratique_client.steps import Invoke, Sleep, Steps
+from pratique_client.tools import Tool, arguments_of
+
+POLL_SECONDS = 2.0
+FIRST_POLL_SECONDS = 0.05  # the worker is usually done long before Retry-After
+
+
+def turn(
+    session: Session, run_id: str, requests: Sequence[Request], wait: float
+) -> Steps[list[Outcome]]:
+    """Decide a turn's calls together, run those allowed, then wait for the rest."""
+    done: dict[int, Outcome] = {}
+    asked: dict[int, Request] = {}
+    for index, request in enumerate(requests):
+        try:
+            asked[index] = yield from _prepare(session, request)
+        except InvalidCall as error:
+            done[index] = outcomes.refused(error)
+    try:
+        decided = yield from calls.decide(session, run_id, list(asked.values()))
+    except NotRun as error:
+        done.update(dict.fromkeys(asked, outcomes.refused(error)))
+    else:
+        done.update(zip(asked, (yield from finish(session, decided, wait)), strict=True))
+    return [done[index] for index in range(len(requests))]
+
+
+def finish(
+    session: Session, decided: Sequence[Call], wait: float, tool: Tool | None = None
+) -> Steps[list[Outcome]]:
+    """Take calls as far as they go in `wait` seconds. Raises `RunPaused`."""
+    try:
+        return (yield from _finish(session, decided, wait, tool))
+    except BaseException:
+        for call in decided:  # or each would lapse into `unknown`, for a person to look into
+            if session.leases.pop(call.id, None) is not None:
+                report = reports.failure(call.id, "The turn was stopped before this call ran.")
+                session.owed[report.key] = report
+        raise
+
+
+def approved(session: Session, **filters: str) -> Steps[list[Outcome]]:
+    found = yield from calls.listed(session, state="approved", executor="harness", **filters)
+    done = []
+    for call in found:
+        if (tool := session.tools.get(call.tool)) and tool.function:
+            try:
+                done.append((yield from _attempt(session, call, tool)))
+            except RunPaused as error:  # one paused run does not hold up the others
+                done.append(outcomes.refused(error, call))
+    return done
+
+
+def _prepare(session: Session, request: Request) -> Steps[Request]:
+    if not (tool := session.tools.get(request.tool)):
+        raise InvalidCall(f"There is no tool named {request.tool!r:.130}.")
+    request = replace(request, arguments=tool.complete(arguments_of(request)))
+    content = yield from _content(tool, arguments_of(request))
+    return request if content is None else replace(request, content=content)
+
+
+def _content(tool: Tool, arguments: Json) -> Steps[dict[str, str] | None]:
+    if tool.content is None:
+        return None
+    try:
+        return dict((yield Invoke(tool.content, arguments)))
+    except Exception as error:
+        # Its text is left out: it would reach the model with no call to account for it.
+        raise InvalidCall(f"{tool.name}: what the arguments refer to cannot be read.") from error
+
+
+def _finish(
+    session: Session, decided: Sequence[Call], wait: float, tool: Tool | None
+) -> Steps[list[Outcome]]:
+    done: dict[str, Outcome] = {}
+    waiting, pause, retry_after = list(decided), FIRST_POLL_SECONDS, POLL_SECONDS
+    started = None
+    while True:
+        for call in waiting:
+            done[call.id] = yield from _attempt(session, call, tool or session.tools.get(call.tool))
+        started = started or time.monotonic()
+        left = {
+            call.id: started + _patience(session, call, wait) - time.monotonic()
+            for call in waiting
+            if _is_open(done[call.id])
+        }
+        waiting = [call for call in waiting if left.get(call.id, 0) > 0]
+        if not waiting:
+            return [done[call.id] for call in decided]
+        if any(map(_is_with_worker, waiting)):
+            retry_after, pause = min(pause, retry_after), pause * 2
+        yield Sleep(min(retry_after, max(left.values())))
+        for index, call in enumerate(waiting):
+            try:
+                waiting[index], asked = yield from calls.fetch(session, call.id)
+            except Unavailable:  # a restart of the service loses no call, so keep waiting
+                asked = None
+            retry_after = asked or POLL_SECONDS
+
+
+def _is_open(outcome: Outcome) -> bool:
+    return outcome.call is not None and outcome.call.state in ("queued", "approved", "dispatched")
+
+
+def _is_with_worker(call: Call) -> bool:
+    return call.executor != "harness" and call.state in ("approved", "dispatched")
+
+
+def _patience(session: Session, call: Call, wait: float) -> float:
+    return max(wait, session.timeout) if _is_with_worker(call) else wait
+
+
+def _attempt(session: Session, call: Call, tool: Tool | None) -> Steps[Outcome]:
+    if call.executor == "harness" and call.state in ("approved", "dispatched"):
+        claiming = call.state == "approved"
+        try:
+            if claiming and not (tool and tool.function):
+                raise InvalidCall(f"{call.tool} has no function in this process.", call)
+            content = (
+                (yield from _content(tool, call.arguments or {})) if tool and claiming else None
+            )
+            call, arguments = yield from calls.lease(session, call, content)
+        except NotRun as error:
+            return outcomes.refused(error, call)
+        if arguments is not None:
+            return (yield from _run(session, call, (tool and tool.function) or _absent, arguments))
+    outcome = outcomes.standing(call)
+    if isinstance(outcome.error, RunPaused):
+        raise outcome.error
+    return outcome
+
+
+def _run(
+    session: Session, call: Call, function: Callable[..., Any], arguments: Json
+) -> Steps[Outcome]:
+    try:
+        with scope.inside(session, call.run):
+            value = yield Invoke(function, arguments)
+    except Exception as error:  # noqa: BLE001 - reported, and handed back in the outcome
+        source = yield from calls.report(session, reports.failure(call.id, error))
+        state, text = "failed", reports.error_text(error)
+        if reports.is_inconclusive(error):
+            state, text = "unknown", f"{text}\n{outcomes.UNCERTAIN}"
+        return Outcome(outcomes.told(call, text), replace(call, state=state), None, error, source)
+    except BaseException as interruption:  # Ctrl-C or a cancelled task must not wait for us
+        report = reports.failure(call.id, interruption)
+        session.owed[report.key] = report
+        raise
+    source = yield from calls.report(session, reports.success(call.id, value))
+    text = outcomes.told(call, reports.text_of(value))
+    return Outcome(text, replace(call, state="succeeded"), value, source=source)
+
+
+def _absent(**_: Any) -> None:
+    raise NotImplementedError("The tool has no function, and its label names no other executor.")
