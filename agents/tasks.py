@@ -1,13 +1,27 @@
 """Celery tasks. Each is idempotent, and a message only says where to look in the database."""
 
-from celery import shared_task
+from typing import Any
+
+from celery import shared_task, signals
 
 from agents.api import idempotency
 from agents.calls import states
+from agents.dispatch.lanes import approved, lanes, line_up
+
+
+@shared_task(name="agents.dispatch")
+def dispatch(call_id: str) -> None:
+    line_up(approved().filter(id=call_id))
 
 
 @shared_task(name="agents.sweep")
 def sweep() -> None:
     """Pick up whatever the clock or a lost message left behind."""
+    line_up(approved())
     states.lapse_overdue()
     idempotency.forget_old()
+
+
+@signals.worker_shutting_down.connect
+def _begin_no_more_sends(**_: Any) -> None:
+    lanes.close()

@@ -11,14 +11,15 @@ from django.core.management import execute_from_command_line
 HELP = """\
 usage: pratique COMMAND [OPTIONS]
 
-  serve    Run the web server and a worker
-  demo     Run them with a worked example loaded
-  worker   Run a worker alone
-  tenant   Create and list tenants
-  key      Create, list and revoke API keys
-  labels   Import and export tool labels as TOML
-  person   Invite and list people, and reset a lost password
-  check    Check the configuration
+  serve      Run the web server and a worker
+  demo       Run them with a worked example loaded
+  worker     Run a worker alone
+  tenant     Create and list tenants
+  key        Create, list and revoke API keys
+  labels     Import and export tool labels as TOML
+  person     Invite and list people, and reset a lost password
+  connector  Set up the mail servers and webhooks that approved calls go to
+  check      Check the configuration
 
 `pratique COMMAND --help` gives a command's options.
 Data is kept in $PRATIQUE_HOME (default: ~/.local/share/pratique).

@@ -16,6 +16,7 @@ django_stubs_ext.monkeypatch()
 VERSION = version("pratique")
 HOME = env.home()
 SECRET_KEY = env.secret_key(HOME / "secret")
+SECRET_KEY_FALLBACKS = env.words("PRATIQUE_SECRET_KEY_FALLBACKS")
 DEBUG = False
 
 PUBLIC_URL = env.public_url(HOME / "address")

@@ -1,0 +1,150 @@
+"""One attempt to hand a mail to a server.
+
+The steps are taken one by one because `SMTP.sendmail` does not say how far it got, and that is
+what tells `failed` from `unknown`.
+"""
+
+import smtplib
+import socket
+import ssl
+from contextlib import suppress
+from email.utils import parseaddr
+from typing import Any
+
+from agents.dispatch.connectors import secret_of
+from agents.dispatch.mail import Mail
+from agents.dispatch.options import SmtpOptions
+from agents.dispatch.outcome import Outcome
+from agents.dispatch.wire import Wire
+from agents.models import Call, Connector
+
+State = Call.State
+_UNSURE = "The mail may have been sent."
+
+
+def message_id(connector: Connector, key: str) -> str:
+    return f"<{key}@{parseaddr(connector.options['sender'])[1].rpartition('@')[2]}>"
+
+
+def send(connector: Connector, mail: Mail, *, key: str, within: float = float("inf")) -> Outcome:
+    """Send once, never again. `key` is an id of ours, which makes the Message-ID."""
+    options, password = SmtpOptions(**connector.options), secret_of(connector)
+    receipt: dict[str, Any] = {"message_id": message_id(connector, key)}
+    data = mail.as_bytes(sender=options.sender, message_id=receipt["message_id"])
+    with Wire(min(within, options.timeout_seconds)) as wire:
+        try:
+            client = _open(wire, options, password)
+            _address(client, parseaddr(options.sender)[1], mail.recipients, receipt)
+        except (_Refused, OSError, ValueError) as error:
+            if isinstance(error, _Refused) and error.code:
+                receipt["smtp_code"] = error.code
+            receipt.pop("accepted", None)
+            return Outcome(State.FAILED, f"{_why(wire, error)} Nothing was sent.", receipt)
+        try:
+            # The point of no return: the last line of this makes the server deliver.
+            client.send(b"%s.\r\n" % data.replace(b"\r\n.", b"\r\n.."))
+            code = receipt["smtp_code"] = client.getreply()[0]
+        except OSError as error:
+            return Outcome(State.UNKNOWN, f"{wire.explain(error)} {_UNSURE}", receipt)
+        _leave(client)
+    return _after_data(code, receipt)
+
+
+def probe(connector: Connector) -> Outcome:
+    """Connect, start TLS and log in, without sending a mail."""
+    options, password = SmtpOptions(**connector.options), secret_of(connector)
+    with Wire(options.timeout_seconds) as wire:
+        try:
+            _leave(_open(wire, options, password))
+        except (_Refused, OSError, ValueError) as error:
+            return Outcome(State.FAILED, _why(wire, error))
+    accepted = "login" if options.username else "connection"
+    return Outcome(State.SUCCEEDED, f"The mail server accepted the {accepted}. No mail was sent.")
+
+
+class _Refused(Exception):
+    def __init__(self, what: str, code: int = 0) -> None:
+        super().__init__(f"The mail server {what}" + (f" ({code})." if code else "."))
+        self.code = code
+
+
+class _Client(smtplib.SMTP):
+    def __init__(self, stream: socket.socket, host: str) -> None:
+        address = stream.getsockname()[0]  # smtplib's default name takes an unbounded DNS lookup
+        super().__init__(local_hostname=f"[IPv6:{address}]" if ":" in address else f"[{address}]")
+        self.sock = stream
+        self._host = host  # the name that `starttls` checks the certificate against
+
+
+def _open(wire: Wire, options: SmtpOptions, password: str) -> smtplib.SMTP:
+    stream = wire.connect(options.host, options.port, tls=options.security == "tls")
+    client = _Client(stream, options.host)
+    wire.callback(client.close)
+    _expect(220, client.getreply(), "the connection")
+    client.ehlo_or_helo_if_needed()
+    if options.security == "starttls":
+        if not client.has_extn("starttls"):
+            raise _Refused("does not offer STARTTLS")
+        client.starttls(context=ssl.create_default_context())  # the default checks nothing
+        client.ehlo_or_helo_if_needed()
+    if options.username:
+        if not {"PLAIN", "LOGIN", "CRAM-MD5"} & set(client.esmtp_features.get("auth", "").split()):
+            raise _Refused("offers no login by password")
+        try:
+            client.login(options.username, password)
+        except smtplib.SMTPAuthenticationError as error:
+            raise _Refused("refused the login", error.smtp_code) from None
+    return client
+
+
+def _address(
+    client: smtplib.SMTP, sender: str, recipients: list[str], receipt: dict[str, Any]
+) -> None:
+    _expect(250, client.docmd("MAIL", f"FROM:<{sender}>"), "the sender")
+    accepted = receipt["accepted"] = []
+    refused = receipt["refused"] = {}
+    for recipient in recipients:
+        code = client.docmd("RCPT", f"TO:<{recipient}>")[0]
+        if 200 <= code < 300:
+            accepted.append(recipient)
+        elif code == 421 or not 400 <= code < 600:  # it is closing, or is out of step
+            raise _Refused("broke off", code)
+        else:
+            refused[recipient] = code
+    if not accepted:
+        raise _Refused("refused every recipient", code)
+    _expect(354, client.docmd("DATA"), "the mail")
+
+
+def _after_data(code: int, receipt: dict[str, Any]) -> Outcome:
+    if 550 <= code < 560:
+        del receipt["accepted"]
+        summary = f"The mail server refused the mail ({code}). Nothing was sent."
+        return Outcome(State.FAILED, summary, receipt)
+    if not 200 <= code < 300:  # a relay also says 451 when it lost the answer of the next one
+        return Outcome(State.UNKNOWN, f"The mail server answered {code}. {_UNSURE}", receipt)
+    summary = f"The mail server accepted the mail for {', '.join(receipt['accepted'])}."
+    if refused := ", ".join(f"{who} ({why})" for who, why in receipt["refused"].items()):
+        summary += f" It refused {refused}, who will not get it."
+    return Outcome(State.SUCCEEDED, summary, receipt)
+
+
+def _expect(code: int, reply: tuple[int, bytes], what: str) -> None:
+    if reply[0] != code:
+        raise _Refused(f"refused {what}", reply[0])
+
+
+def _leave(client: smtplib.SMTP) -> None:
+    """The outcome is already known, so nothing that happens here may change or hold it up."""
+    with suppress(OSError):
+        if client.sock:
+            client.sock.settimeout(1)
+        client.quit()
+
+
+def _why(wire: Wire, error: Exception) -> str:
+    if wire.expired or not isinstance(error, _Refused | smtplib.SMTPResponseException):
+        return wire.explain(error)
+    if isinstance(error, smtplib.SMTPResponseException):
+        return f"The mail server refused the session ({error.smtp_code})."
+    return str(error)

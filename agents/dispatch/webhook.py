@@ -1,0 +1,100 @@
+"""One signed POST, as Standard Webhooks defines it. Redirects are not followed."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from http.client import HTTPConnection, HTTPException, HTTPResponse
+from typing import Any
+
+import httpx
+from django.utils import timezone
+from standardwebhooks import Webhook
+
+from agents import limits
+from agents.dispatch.connectors import secret_of
+from agents.dispatch.options import WebhookOptions
+from agents.dispatch.outcome import Outcome
+from agents.dispatch.wire import Wire
+from agents.ids import new_id
+from agents.models import Call, Connector
+
+State = Call.State
+_MOVED = (301, 307, 308)  # "ask elsewhere"; 302 and 303 can also mean "done, now see"
+
+
+def event(type: str, data: Mapping[str, Any]) -> dict[str, Any]:
+    return {"type": type, "timestamp": timezone.now().isoformat(), "data": data}
+
+
+def post(
+    connector: Connector,
+    payload: Mapping[str, Any],
+    *,
+    key: str,
+    url: str = "",
+    within: float = float("inf"),
+) -> Outcome:
+    """Post once, never again, by default to the connector's `url`. `key` is an id of ours."""
+    options = WebhookOptions(**connector.options)
+    target = httpx.URL(url or options.url)
+    host, tls = target.raw_host.decode(), target.scheme == "https"
+    body, now = json.dumps(payload, separators=(",", ":")), timezone.now()
+    headers = {
+        "Host": target.netloc.decode(),
+        "Content-Type": "application/json",
+        "User-Agent": "Pratique",
+        "Connection": "close",
+        "Idempotency-Key": key,
+        "webhook-id": key,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": Webhook(secret_of(connector)).sign(key, now, body),
+    }
+    receipt = {"idempotency_key": key}
+    with Wire(min(within, options.timeout_seconds)) as wire:
+        connection = HTTPConnection(host, port := target.port or (443 if tls else 80))
+        try:
+            connection.sock = wire.connect(host, port, tls=tls)
+        except OSError as error:
+            return Outcome(State.FAILED, f"{wire.explain(error)} Nothing was sent.", receipt)
+        try:
+            # The point of no return.
+            connection.request("POST", target.raw_path.decode(), body.encode(), headers)
+            response = wire.enter_context(connection.getresponse())
+        except (OSError, HTTPException, ValueError) as error:
+            summary = f"{wire.explain(error)} The webhook may have acted."
+            return Outcome(State.UNKNOWN, summary, receipt)
+        answer, whole = _read(response)
+        return replace(
+            _by_status(response.status),
+            receipt={**receipt, "http_status": response.status},
+            answer=answer.decode(errors="replace"),
+            truncated=not whole or wire.expired,
+        )
+
+
+def probe(connector: Connector) -> Outcome:
+    return post(connector, event("connector.test", {"name": connector.name}), key=new_id("msg"))
+
+
+def _by_status(status: int) -> Outcome:
+    summary = f"The webhook answered with status {status}."
+    if 200 <= status < 300:
+        return Outcome(State.SUCCEEDED, summary)
+    if 300 <= status < 400:
+        summary += " Redirects are not followed."
+    if status in _MOVED or 400 <= status < 500:
+        return Outcome(State.FAILED, summary)
+    return Outcome(State.UNKNOWN, f"{summary} It may have acted.")
+
+
+def _read(response: HTTPResponse) -> tuple[bytes, bool]:
+    """As much of the body as came and fits, and whether that is all. The status stands anyway."""
+    most = limits.WEBHOOK_ANSWER_BYTES
+    # Not `read(n)`: given a negative chunk length, that reads without limit.
+    buffer, size = memoryview(bytearray(most + 1)), 0
+    try:
+        while size <= most and (count := response.readinto(buffer[size : size + 4096])):
+            size += count
+    except (OSError, HTTPException, ValueError):
+        return bytes(buffer[:size]), False
+    return bytes(buffer[: min(size, most)]), size <= most and not response.length
