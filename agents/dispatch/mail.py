@@ -15,6 +15,7 @@ from typing import Any, Self
 from agents import limits
 from agents.dispatch.addresses import is_address
 from agents.errors import Invalid
+from agents.gate.decision import Verdict, deny
 from agents.gate.label import NAME
 from agents.rendering.neutral import neutralise
 
@@ -75,6 +76,17 @@ class Mail:
                 message.set_raw(name, value)
         message.set_content(self.body, cte="quoted-printable")
         return message.as_bytes()
+
+
+def objection(arguments: Mapping[str, Any], content: Mapping[str, str]) -> Verdict | None:
+    """The gate asks first, so that nobody approves a mail that cannot be sent as they see it."""
+    try:
+        Mail.parse(arguments)
+        if content:
+            raise Unsendable("content: a mail has no attachments. Put the text in the body.")
+    except Unsendable as error:
+        return deny(error.code, f"This mail cannot be sent. {error.detail}")
+    return None
 
 
 def _text(arguments: Mapping[str, Any], name: str) -> str:
