@@ -31,8 +31,8 @@ def once(
     keep: Callable[[Outcome], bool],
 ) -> tuple[Outcome, bool]:
     """Return the outcome, and whether it is an earlier request's. A failed request keeps no key."""
-    if not 0 < len(key) <= 255:
-        raise Invalid("An Idempotency-Key is 1 to 255 characters.")
+    if not 0 < len(key) <= limits.IDEMPOTENCY_KEY_CHARS:
+        raise Invalid(f"An Idempotency-Key is 1 to {limits.IDEMPOTENCY_KEY_CHARS} characters.")
     key_digest = digest(storable(key))
     request_digest = audit.keyed(json.dumps(request, sort_keys=True))
     locks.exclusive(f"{actor.id}:{key_digest}")  # a twin in flight finishes first

@@ -13,8 +13,8 @@ AGENT = (Role.AGENT,)
 
 
 class NewRun(Shape):
-    user = Text(255, help_text="Whom the agent works for, as the harness authenticated them.")
-    task = Text(limits.REASON_CHARS * 10, default="", allow_blank=True, allow_null=True)
+    user = Text(limits.USER_CHARS, help_text="Whom the agent works for, as the harness knows them.")
+    task = Text(limits.TASK_CHARS, default="", allow_blank=True, allow_null=True)
     parent = Id(default=None, allow_null=True, help_text="Share context with this run.")  # type: ignore[assignment]  # DRF moves fields off the class
     continues = Id(default=None, allow_null=True, help_text="Start with this run's context.")
     rebuilds = Id(default=None, allow_null=True, help_text="Replace this paused run.")
