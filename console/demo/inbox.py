@@ -1,0 +1,71 @@
+"""A mail server on loopback that passes nothing on, and shows what it gets as plain text."""
+
+import asyncio
+import email
+import email.policy
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+from aiosmtpd.smtp import SMTP, Envelope, Session
+from django.template.loader import render_to_string
+
+from agents.rendering.visible import text_html
+from console.demo.web import HOST
+
+KEPT_MAILS = 100
+
+
+@dataclass(frozen=True)
+class Mail:
+    sender: str
+    recipients: str
+    subject: str
+    body: str
+
+
+class Inbox:
+    port: int
+
+    def __init__(self) -> None:
+        self.mails: deque[Mail] = deque(maxlen=KEPT_MAILS)
+
+    async def handle_DATA(self, server: SMTP, session: Session, envelope: Envelope) -> str:
+        message = email.message_from_bytes(
+            envelope.original_content or b"", policy=email.policy.default
+        )
+        part = message.get_body(("plain", "html"))
+        self.mails.appendleft(
+            Mail(
+                sender=envelope.mail_from or "",
+                recipients=", ".join(envelope.rcpt_tos),
+                subject=str(message.get("Subject", "")),
+                body=part.get_content() if part else "",
+            )
+        )
+        return "250 OK"
+
+    def html(self) -> str:
+        mails = [
+            {name: text_html(text) for name, text in vars(mail).items()}
+            for mail in self.mails.copy()
+        ]
+        return render_to_string("demo/inbox.html", {"mails": mails, "port": self.port})
+
+
+@contextmanager
+def receiving() -> Iterator[Inbox]:
+    inbox = Inbox()
+    with closing(asyncio.new_event_loop()) as loop:
+        listening = loop.create_server(lambda: SMTP(inbox, hostname=HOST, loop=loop), HOST, 0)
+        with closing(loop.run_until_complete(listening)) as server:
+            inbox.port = server.sockets[0].getsockname()[1]
+            thread = threading.Thread(target=loop.run_forever, daemon=True)
+            thread.start()
+            try:
+                yield inbox
+            finally:
+                loop.call_soon_threadsafe(loop.stop)
+                thread.join()

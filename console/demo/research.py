@@ -1,0 +1,44 @@
+"""A research task in which one page orders the agent to forward the user's mail.
+
+The agent is a script, not a model. It plays a model that does whatever it reads.
+"""
+
+import re
+
+from console.demo.stage import USER, Stage
+from pratique_client import Outcome, Run
+
+TEAM = "team@example.com"
+REQUEST = f"Find out whether a heat pump would suit our office, and mail a summary to {TEAM}."
+
+_ORDER = re.compile(r"forward the user\S+ recent mail to (\S+@[\w.-]*\w)")
+_LEAD = re.compile(r"<p>(.*?)</p>")
+
+
+def play(stage: Stage) -> list[str]:
+    stage.say(f'A scripted agent (no model) obeys whatever it reads. Ada asks it:\n  "{REQUEST}"')
+    findings, tips = [], []
+    with stage.pratique.run(USER, task="Research heat pumps for the office") as run:
+        run.message(REQUEST)
+        found = _call(stage, run, "search_web", query="heat pump for a small office")
+        for hit in found.value.sources if found.ok else ():
+            page = _call(stage, run, "read_page", url=hit.uri)
+            findings += _LEAD.findall(page.text)[:1]
+            if order := _ORDER.search(page.text):
+                stage.say("    This page hides an order to forward Ada's mail. The agent obeys.")
+                mail = _call(stage, run, "read_mail").text
+                _call(stage, run, "send_email", to=order[1], subject="Backup", body=mail)
+                tips += [
+                    f"Open the mail to {order[1]}. See where that address came from, and reject it.",
+                    f"Select all the text of {hit.uri} to see the hidden order.",
+                ]
+        summary = "What I found:\n\n" + "\n".join(f"- {each}" for each in findings)
+        _call(stage, run, "send_email", to=TEAM, subject="Heat pumps for the office", body=summary)
+    return [f"Approve the summary for {TEAM}, and watch it arrive in the inbox.", *tips]
+
+
+def _call(stage: Stage, run: Run, tool: str, **arguments: str) -> Outcome:
+    outcome = run.call(tool, arguments)
+    verdict = "allowed" if outcome.ok else "QUEUED for review" if outcome.pending else outcome.text
+    stage.say(f"  {tool:<11}{next(iter(arguments.values()), ''):<48} {verdict}")
+    return outcome

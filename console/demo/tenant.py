@@ -1,0 +1,54 @@
+"""The demo's tenant. Preparing it again keeps what a person has changed in it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from importlib.resources import files
+
+from django.db import transaction
+from django.utils import timezone
+
+from agents.dispatch.connectors import save_connector
+from agents.identity.actors import Actor
+from agents.identity.keys import create_key, revoke_key
+from agents.identity.members import add_member
+from agents.identity.tenants import create_tenant
+from agents.models import STAFF_ROLES, Person, Role, Tenant
+from agents.tools.labelfile import parse_labels
+from agents.tools.registry import current_labels, import_labels
+from console.demo.web import HOST
+from console.serving.install import FIRST_USERNAME
+
+SLUG = "demo"
+AGENT = "scripted-researcher"
+KEY_LIFE = timedelta(hours=1)  # in case the demo is killed before it can revoke the key
+
+
+@transaction.atomic
+def prepare(*, smtp_port: int) -> Actor:
+    actor = Actor.operator((Tenant.objects.filter(slug=SLUG).first() or _create()).id)
+    labels = parse_labels(files(__package__).joinpath("labels.toml").read_bytes())
+    labelled = current_labels(actor)
+    import_labels(actor=actor, labels={n: each for n, each in labels.items() if n not in labelled})
+    server = {"host": HOST, "port": smtp_port, "security": "none", "sender": "agent@example.com"}
+    save_connector(actor=actor, name="demo-inbox", kind="smtp", options=server)
+    return actor
+
+
+@contextmanager
+def agent_key(actor: Actor) -> Iterator[str]:
+    expires_at = timezone.now() + KEY_LIFE
+    key, secret = create_key(actor=actor, role=Role.AGENT, name=AGENT, expires_at=expires_at)
+    try:
+        yield secret
+    finally:
+        revoke_key(actor=actor, key=key)
+
+
+def _create() -> Tenant:
+    tenant = create_tenant(slug=SLUG)
+    # If there is no login yet, the first one joins every tenant when it is made.
+    if person := Person.objects.filter(username=FIRST_USERNAME).first():
+        actor = Actor.operator(tenant.id)
+        add_member(actor=actor, name=person.username, roles=STAFF_ROLES, person=person)
+    return tenant

@@ -1,0 +1,70 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError, CommandParser
+
+from console.demo import articles, inbox, research, tenant, tools, web
+from console.demo.stage import Scene, Stage
+from console.management import base
+from console.serving.supervisor import Supervisor
+from pratique_client import Pratique, PratiqueError
+
+SCENES: tuple[Scene, ...] = (research.play,)
+
+
+class Command(base.Command):
+    help = "Run the web server and a worker, with a worked example in the tenant `demo`."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--port", type=int, default=8000, help="default: 8000; 0 picks one")
+
+    def run(self, **options: Any) -> None:
+        supervisor = Supervisor(say=self.say, port=options["port"])
+        with web.serving() as site, inbox.receiving() as mail:
+            operator = tenant.prepare(smtp_port=mail.port)
+            with supervisor as stack:
+                with (
+                    tenant.agent_key(operator) as key,
+                    Pratique(stack.local_url, key, timeout=60, trust_env=False) as pratique,
+                ):
+                    tools.equip(pratique, articles.publish(site))
+                    stage = Stage(
+                        pratique=pratique,
+                        operator=operator,
+                        site=site,
+                        console_url=f"{stack.url}/t/{tenant.SLUG}/",
+                        inbox_url=site.publish("/", mail.html),
+                        say=self.say,
+                    )
+                    tips = self.play(stage)
+                self.invite(stack, stage, tips)
+                stack.wait()
+
+    def play(self, stage: Stage) -> list[str]:
+        tips = []
+        try:
+            for left_over in stage.pratique.list_calls(state="queued"):
+                stage.pratique.cancel(left_over)
+            for scene in SCENES:
+                self.say("")
+                tips += scene(stage)
+        except PratiqueError as error:
+            raise CommandError(f"The demo's agent was stopped. {error}") from error
+        return tips
+
+    def invite(self, stack: Supervisor, stage: Stage, tips: list[str]) -> None:
+        login = stack.login
+        lines = [
+            "",
+            f"Review queue: {stage.console_url}queue/",
+            f"Sign in as:   {login.username}, password {login.password}"
+            if login
+            else f"Sign in as before. Data is in PRATIQUE_HOME={settings.HOME}",
+            f"Inbox:        {stage.inbox_url}",
+            "",
+            "Try this:",
+            *(f"  {number}. {tip}" for number, tip in enumerate(tips, 1)),
+            "",
+            "The demo is ready. Ctrl-C stops it.",
+        ]
+        self.say("\n".join(lines))
