@@ -1,6 +1,7 @@
 from memory.models.cases import Case, Clearance, Cover, Watch
 from memory.models.namespaces import Attribute, Grant, Namespace, WriteLimit
 from memory.models.records import Citation, Dispute, Record
+from memory.models.search import Embedding, Posting, SearchEntry
 
 __all__ = [
     "Attribute",
@@ -9,9 +10,12 @@ __all__ = [
     "Clearance",
     "Cover",
     "Dispute",
+    "Embedding",
     "Grant",
     "Namespace",
+    "Posting",
     "Record",
+    "SearchEntry",
     "Watch",
     "WriteLimit",
 ]

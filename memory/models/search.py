@@ -1,0 +1,56 @@
+"""The search index. All of it derives from `SearchEntry.text`, and none of it knows eligibility."""
+
+from typing import TYPE_CHECKING, Any
+
+from django.db import models
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+from agents.models.base import IdField
+
+if TYPE_CHECKING:
+    _Field = models.Field[Any, Any]
+else:
+    _Field = models.Field
+
+
+class SearchEntry(models.Model):
+    """A record that can be found. Its ids are not foreign keys, which would lock their rows."""
+
+    record_id = IdField(unique=True)
+    namespace_id = IdField()
+    text = models.TextField()
+    length = models.IntegerField()  # in words
+    terms = models.BinaryField()  # its postings' keys, so that erasure needs no stemmer to agree
+    embedded_by = models.CharField(max_length=16, default="")  # a model's fingerprint
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["namespace_id", "length"], name="entry_by_namespace"),
+            models.Index(fields=["embedded_by", "id"], name="entry_by_model"),
+        ]
+
+
+class Posting(models.Model):
+    """A term occurs in an entry. The migration stores these in key order on both databases."""
+
+    pk = models.CompositePrimaryKey("term", "entry_id")
+    term = models.BigIntegerField()  # see memory.search.postings.key
+    entry_id = models.BigIntegerField()
+    occurrences = models.IntegerField()
+    length = models.IntegerField()  # the entry's, so that scoring reads nothing else
+
+
+class VectorField(_Field):
+    """32-bit floats: packed on SQLite, and on PostgreSQL an array, which pgvector can read."""
+
+    def db_type(self, connection: BaseDatabaseWrapper) -> str:
+        return "real[]" if connection.vendor == "postgresql" else "blob"
+
+
+class Embedding(models.Model):
+    entry = models.OneToOneField(SearchEntry, models.CASCADE, primary_key=True, related_name="+")
+    shelf = models.CharField(max_length=48)  # see memory.search.vectors.shelf
+    vector = VectorField()  # of length 1
+
+    class Meta:
+        indexes = [models.Index(fields=["shelf"], name="embedding_by_shelf")]

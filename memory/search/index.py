@@ -1,0 +1,58 @@
+"""Keeping the index in step with the records."""
+
+import struct
+from collections import Counter
+from collections.abc import Sequence
+
+from django.db import transaction
+
+from memory.models import Record, SearchEntry
+from memory.search import postings, terms
+
+BATCH = 500
+
+
+def add(entries: Sequence[tuple[Record, str]]) -> None:
+    """Make each record findable by its text. Two statements, in the caller's transaction."""
+    for start in range(0, len(entries), BATCH):
+        rows = [
+            SearchEntry(record_id=record.id, namespace_id=record.namespace_id, text=text)
+            for record, text in entries[start : start + BATCH]
+        ]
+        counts = [_analyse(row) for row in rows]
+        SearchEntry.objects.bulk_create(rows)
+        _post(rows, counts)
+
+
+def remove(record_ids: Sequence[str]) -> None:
+    """Leave nothing of these records' text: no copy, term or vector."""
+    with transaction.atomic():
+        for start in range(0, len(record_ids), BATCH):
+            found = SearchEntry.objects.filter(record_id__in=record_ids[start : start + BATCH])
+            # Locked first, so a worker that is embedding one cannot store its vector afterwards.
+            _unpost(list(found.select_for_update().order_by("id").only("terms")))
+            found.delete()
+
+
+def _analyse(row: SearchEntry) -> Counter[int]:
+    """Fill in what follows from the row's text, and count its terms by their keys."""
+    found, row.length = terms.of_record(row.text)
+    counts = Counter({postings.key(row.namespace_id, term): n for term, n in found.items()})
+    row.terms = struct.pack(f"<{len(counts)}q", *counts)
+    return counts
+
+
+def _post(rows: Sequence[SearchEntry], counts: Sequence[Counter[int]]) -> None:
+    postings.insert(
+        [
+            (key, row.id, occurrences, row.length)
+            for row, counted in zip(rows, counts, strict=True)
+            for key, occurrences in counted.items()
+        ]
+    )
+
+
+def _unpost(rows: Sequence[SearchEntry]) -> None:
+    postings.delete(
+        [(key, row.id) for row in rows for (key,) in struct.iter_unpack("<q", row.terms)]
+    )

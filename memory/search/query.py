@@ -1,0 +1,33 @@
+"""Ranking. It knows nothing of eligibility: the resolver filters what it yields."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from agents import limits
+from memory.search import terms
+from memory.search.postings import Keywords, Match
+
+FIRST_PAGE = 128
+GROWTH = 16  # steep, as each page scores every match again
+
+
+def ranked(namespace_ids: Sequence[str], query: str) -> Iterator[str]:
+    """Record ids, best first. Call it before taking locks: the first page is fetched at once."""
+    if not namespace_ids:
+        return iter(())
+    best = Keywords.weigh(sorted(set(namespace_ids)), terms.of_query(query)).best
+    size = min(FIRST_PAGE, limits.RECALL_CANDIDATES)
+    return _pages(best, best(size), size)
+
+
+def _pages(best: Callable[[int], list[Match]], page: list[Match], size: int) -> Iterator[str]:
+    # Each page starts from the top, so a write between two pages cannot hide or repeat a record.
+    seen: set[str] = set()
+    while True:
+        for match in page:
+            if match.record_id not in seen and len(seen) < limits.RECALL_CANDIDATES:
+                seen.add(match.record_id)
+                yield match.record_id
+        if len(page) < size or size >= limits.RECALL_CANDIDATES:
+            return
+        size = min(size * GROWTH, limits.RECALL_CANDIDATES)
+        page = best(size)

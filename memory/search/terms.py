@@ -1,0 +1,96 @@
+"""Text to search terms. A change here needs `pratique reindex` to reach stored records."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+
+import regex
+from Stemmer import Stemmer
+
+from memory.search import arabic, english
+
+# Scripts that put no space between words, or (Korean) between a word and its particles.
+_UNSPACED = r"[[\p{L}\p{Nl}]&&[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Line_Break=SA}]]"
+_TOKEN = regex.compile(
+    rf"(?P<unspaced>(?:{_UNSPACED}\p{{M}}*)+)"
+    r"|(?P<arabic>[\p{L}&&\p{Arabic}]+)"
+    rf"|(?P<word>[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}--\p{{Arabic}}]+|\p{{ExtPict}})",
+    regex.V1,
+)
+_LETTER = regex.compile(r"\P{M}\p{M}*")
+_HAN = regex.compile(r"\p{Han}+")
+# Accents, and Hebrew and Arabic vowel signs. The marks of Thai, kana or Devanagari spell the word.
+_OPTIONAL = regex.compile(
+    r"[\u0300-\u036f\u0640\p{Default_Ignorable_Code_Point}"
+    r"[\p{Mn}&&[\p{scx=Arabic}\p{scx=Hebrew}]]]",
+    regex.V1,
+)
+_DIGIT = regex.compile(r"[\d--0-9]", regex.V1)
+_PLAIN = str.maketrans(
+    {"\u200b": " ", "\u2019": "'", "æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d"}
+    | {"\N{LATIN SMALL LETTER DOTLESS I}": "i"}
+    | arabic.SPELLINGS
+)
+
+
+def of_record(text: str) -> tuple[Counter[str], int]:
+    """How often each term occurs, and the text's length in words."""
+    terms: Counter[str] = Counter()
+    length = 0
+    for token in _tokens(text):
+        if token.lastgroup == "unspaced":
+            letters = _LETTER.findall(token[0])
+            terms.update(letters + _pairs(letters))
+            length += len(letters)
+        else:
+            terms.update(_forms(token, shortest=2))
+            length += 1
+    return terms, length
+
+
+def of_query(text: str) -> set[str]:
+    """Stop words count only in a query that has nothing else."""
+    tokens = list(_tokens(text))
+    telling = [
+        t for t in tokens if t[0] not in english.STOP_WORDS and t[0] not in arabic.STOP_WORDS
+    ]
+    terms: set[str] = set()
+    for token in telling or tokens:
+        if token.lastgroup != "unspaced":
+            terms.update(_forms(token, shortest=3))
+            continue
+        letters = _LETTER.findall(token[0])
+        terms.update(_pairs(letters) or letters)
+        # In a phrase, one Han character may be a whole word. Two alone are taken as one word.
+        if not (len(letters) == 2 and _HAN.fullmatch(token[0])):
+            terms.update(filter(_HAN.match, letters))
+    return terms
+
+
+def _tokens(text: str) -> Iterator[regex.Match[str]]:
+    if text.isascii():
+        text = text.lower()
+    else:
+        text = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+        text = _OPTIONAL.sub("", text.translate(_PLAIN))
+        text = _DIGIT.sub(lambda digit: str(unicodedata.digit(digit[0], digit[0])), text)
+        text = unicodedata.normalize("NFC", text)
+    return _TOKEN.finditer(english.CONTRACTION.sub("", text))
+
+
+def _pairs(letters: list[str]) -> list[str]:
+    return [first + second for first, second in pairwise(letters)]
+
+
+def _forms(token: regex.Match[str], *, shortest: int) -> set[str]:
+    if token.lastgroup == "arabic":
+        return arabic.readings(token[0], shortest=shortest)
+    return {_stem(token[0])}
+
+
+@lru_cache(maxsize=8192)
+def _stem(word: str) -> str:
+    # A stemmer is not safe to share between threads, and takes a microsecond to make.
+    return str(Stemmer("english", 0).stemWord(word))
