@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import starmap
 
 from django.db import connection
 
@@ -24,20 +25,18 @@ _STEPS = [
     ("e.ref, 0", "agents_exposure e", "e.run_id = w.ref AND e.position = w.seen"),
     ("w.ref, w.seen - 1", "(SELECT 1) one", "w.seen > 1"),
 ]
+_SQLITE_STEP = " UNION SELECT w.ref, w.seen, {} FROM walk w CROSS JOIN {} WHERE {}"
+_POSTGRESQL_WALK = """
+    SELECT ''::text COLLATE "C", 0, value COLLATE "C", 0 FROM json_array_elements_text(%s::json)
+    UNION SELECT w.ref, w.seen, up.ref::text, up.seen FROM walk w, LATERAL ({}) up(ref, seen)
+"""
 _WALKS = {
-    "sqlite": "SELECT '', 0, value, 0 FROM json_each(%s) UNION "
-    + " UNION ".join(
-        f"SELECT w.ref, w.seen, {node} FROM walk w CROSS JOIN {table} WHERE {condition}"  # noqa: S608 - constants
-        for node, table, condition in _STEPS
+    "sqlite": "".join(
+        ["SELECT '', 0, value, 0 FROM json_each(%s)", *starmap(_SQLITE_STEP.format, _STEPS)]
     ),
-    "postgresql": """SELECT ''::text COLLATE "C", 0, value COLLATE "C", 0 """
-    "FROM json_array_elements_text(%s::json) "
-    "UNION SELECT w.ref, w.seen, up.ref::text, up.seen FROM walk w, LATERAL ("
-    + " UNION ALL ".join(
-        f"SELECT {node} FROM {table} WHERE {condition}"  # noqa: S608 - constants
-        for node, table, condition in _STEPS
-    )
-    + " OFFSET 0) up(ref, seen)",  # OFFSET keeps each step an index probe
+    "postgresql": _POSTGRESQL_WALK.format(
+        " UNION ALL ".join(starmap("SELECT {} FROM {} WHERE {}".format, _STEPS))
+    ),
 }
 _COVER = """FROM memory_cover v JOIN memory_case q ON q.id = v.case_id
     WHERE v.ref = edge.ref AND edge.seen = 0 AND q.state <> 'released' AND NOT v.revalidated"""

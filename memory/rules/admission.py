@@ -1,0 +1,272 @@
+"""The admission decision: what kind of record may this evidence support?
+
+Each proposal carries facts that the server looked up. None is taken from the caller's word.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+from agents import limits
+from memory.rules import attributes, claims, passages, quotation, verdicts
+from memory.rules.attributes import Listing, holds
+from memory.rules.authority import ADMIN, EXTERNAL, SYSTEM, USER
+from memory.rules.claims import Claim
+from memory.rules.passages import Span, fold
+from memory.rules.terms import Terms
+from memory.rules.verdicts import Verdict
+
+EXCERPT = "This is an excerpt of a longer passage."
+_BORROWED_CHARS = 16  # shorter text turns up in any page by chance
+_PLAIN_NAME = re.compile(r"[\w.@-]{1,40}(:[\w.@-]{1,40})?")
+
+
+@dataclass(frozen=True)
+class Writer:
+    tainted: bool
+    private: bool
+    shared: bool = False  # it is writing to a shared namespace
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A source that the run holds."""
+
+    id: str
+    kind: str
+    text: str
+    trusted: bool
+    pasted: Sequence[Span] = ()
+    truncated: bool = False
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A record as it would stand once in use."""
+
+    kind: str
+    text: str
+    authority: str
+    taints: bool
+    cites: tuple[str, ...] = ()
+    caveats: Sequence[str] = ()
+    claims: Sequence[Claim] = ()
+    span: Span = (0, 0)
+    terms: Terms = field(default_factory=Terms)
+    follows_seen: bool = True
+
+
+Ruling = tuple[Verdict, Draft | None]
+
+
+@dataclass(frozen=True)
+class Observation:
+    source: Evidence | None
+    passage: str
+
+    def judge(self, writer: Writer) -> Ruling:
+        if not (source := self.source):
+            return verdicts.UNKNOWN_SOURCE, None
+        if not (places := passages.find(self.passage, source.text)):
+            return verdicts.PASSAGE_NOT_FOUND, None
+        span, whole = passages.widen(places[0], source.text)
+        text = source.text[slice(*span)]
+        cut_short = not whole or (source.truncated and not source.text[span[1] :].strip())
+        quoted = source.kind == "user_message" and any(
+            is_quoted for _, is_quoted in quotation.split(span, _quoted(source))
+        )
+        draft = Draft(
+            "observation",
+            text,
+            authority=SYSTEM if source.trusted and source.kind == "tool_output" else EXTERNAL,
+            taints=quoted or not source.trusted,
+            cites=(source.id,),
+            caveats=passages.limiting(text) + ([EXCERPT] if cut_short else []),
+            span=span,
+        )
+        added = source.text[span[0] : places[0][0]] + source.text[places[0][1] : span[1]]
+        return verdicts.WIDENED if re.search(r"\w", added) else verdicts.OBSERVED, draft
+
+
+@dataclass(frozen=True)
+class Preference:
+    source: Evidence | None
+    passage: str
+    terms: Terms
+    listing: Listing
+    untrusted: Callable[[], Sequence[str]] = tuple  # the texts of the run's untrusted sources
+
+    def judge(self, writer: Writer) -> Ruling:
+        if self.listing.risk == "permission":
+            return verdicts.PERMISSION, None
+        if not (source := self.source):
+            return verdicts.UNKNOWN_SOURCE, None
+        if source.kind != "user_message":
+            return verdicts.NOT_USERS_MESSAGE, None
+        if writer.shared:
+            return verdicts.SHARED_PREFERENCE, None
+        if not (places := passages.find(self.passage, source.text)):
+            return verdicts.PASSAGE_NOT_FOUND, None
+        quoted = _quoted(source)
+        readings = [(self._said(source, place, quoted), place) for place in places]
+        own = [(said, place) for said, place in readings if said is not None]
+        if not own:
+            return verdicts.QUOTATION, None
+        said, place = max(own, key=lambda reading: reading[0])
+        span, _ = passages.widen(place, source.text)
+        if writer.tainted and self._borrowed(source.text[slice(*span)]):
+            return verdicts.QUOTATION, None
+
+        listed = self.listing.spelling_of(self.terms.value)
+        terms = replace(self.terms, value=listed or self.terms.value)
+        draft = Draft(
+            "preference", terms.text(), USER, False, (source.id,), terms.caveats(), (), span, terms
+        )
+        if self.listing.risk != "low" or not self.listing.values:
+            return verdicts.CONSEQUENTIAL, draft
+        if not listed:
+            return verdicts.UNLISTED_VALUE, draft
+        if writer.tainted:
+            return verdicts.TAINTED_PREFERENCE, draft
+        if not (said and self._no_prose_of_its_own(source, quoted)):
+            return verdicts.NOT_IN_WORDS, draft
+        return verdicts.USERS_WORDS, draft
+
+    def _said(self, source: Evidence, place: Span, quoted: list[Span]) -> bool | None:
+        """Whether the user's own words at `place` hold the value. None if it is a quotation."""
+        parts = [(source.text[slice(*part)], q) for part, q in quotation.split(place, quoted)]
+        own = [text for text, is_quoted in parts if not is_quoted and re.search(r"\w", text)]
+        theirs = [text for text, is_quoted in parts if is_quoted]
+        # The whole message too: a passage may be cut from the middle of a word.
+        if any(holds(text, self.terms.value) for text in own):
+            around = source.text[max(place[0] - 2, 0) : place[1] + 2]
+            return holds(around, self.terms.value)
+        # 'Make it "monthly"' only names the value, and the user can confirm that they meant it.
+        named = all(attributes.plain(t[1:-1]) == attributes.plain(self.terms.value) for t in theirs)
+        return False if own and named else None
+
+    def _borrowed(self, sentence: str) -> bool:
+        wanted = {fold(text).casefold().rstrip(".") for text in (self.passage, sentence)}
+        wanted = {text for text in wanted if len(text) >= _BORROWED_CHARS}
+        pages = (fold(text).casefold() for text in self.untrusted()) if wanted else ()
+        return any(text in page for page in pages for text in wanted)
+
+    def _no_prose_of_its_own(self, source: Evidence, quoted: list[Span]) -> bool:
+        """The other fields are short names, or else words that the user wrote."""
+        terms, parts = self.terms, quotation.split((0, len(source.text)), quoted)
+        own = "\n".join(source.text[slice(*part)] for part, is_quoted in parts if not is_quoted)
+        fields = [terms.subject, *terms.scope, *terms.conditions, *terms.conditions.values()]
+        return all(
+            _PLAIN_NAME.fullmatch(text) or _names_own_words(text, own) for text in map(str, fields)
+        )
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """An outcome, from the gate's own record of a call."""
+
+    call: str
+    tool: str
+    state: str
+    finished_at: datetime | None
+    result: str | None
+
+    def judge(self, writer: Writer) -> Ruling:
+        if self.state not in ("succeeded", "failed") or not self.finished_at:
+            return verdicts.NO_RECEIPT, None
+        at = f"{self.finished_at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+        text = f"{self.tool} {self.state} at {at} ({self.call})."
+        cites = (self.result,) if self.result else ()
+        return verdicts.RECEIPT, Draft("outcome", text, SYSTEM, False, cites, follows_seen=False)
+
+
+@dataclass(frozen=True)
+class Read:
+    """An outcome, from a trusted tool's account of how things stand."""
+
+    source: Evidence | None
+    passage: str
+
+    def judge(self, writer: Writer) -> Ruling:
+        verdict, draft = Observation(self.source, self.passage).judge(writer)
+        if draft and draft.authority == SYSTEM:
+            return verdicts.AUTHORITATIVE_READ, replace(draft, kind="outcome")
+        return verdict if verdict == verdicts.PASSAGE_NOT_FOUND else verdicts.NO_RECEIPT, None
+
+
+@dataclass(frozen=True)
+class Parent:
+    """A record that the run may read, and that is in use."""
+
+    claims: Sequence[Claim]
+    taints: bool
+    citable: bool = True  # from the namespace that is being written to
+
+
+@dataclass(frozen=True)
+class Summary:
+    claims: Sequence[tuple[str, Sequence[str]]]  # each text, and the ids that it cites
+    parents: Mapping[str, Parent]
+
+    def judge(self, writer: Writer) -> Ruling:
+        cited = tuple(dict.fromkeys(id for _, ids in self.claims for id in ids))
+        if not all(ids for _, ids in self.claims):
+            return verdicts.UNKNOWN_RECORD, None
+        if refusal := _uncitable(cited, self.parents):
+            return refusal, None
+        made = [
+            claims.derive(text, {id: self.parents[id].claims for id in ids})
+            for text, ids in self.claims
+        ]
+        text = "\n".join(claim.line() for claim in made)
+        bases = {base for claim in made for base in claim.bases}
+        if len(bases) > limits.BASES_PER_SUMMARY or len(text) > limits.SUMMARY_CHARS:
+            return verdicts.TOO_BROAD, None
+        taints = writer.tainted or any(self.parents[id].taints for id in cited)
+        caveats = list(dict.fromkeys(caveat for claim in made for caveat in claim.caveats))
+        draft = Draft("summary", text, claims.weakest(made), taints, cited, caveats, made)
+        repaired = any(claim.left_out() for claim in made)
+        return verdicts.CAVEATS_ATTACHED if repaired else verdicts.SUMMARISED, draft
+
+
+@dataclass(frozen=True)
+class Procedure:
+    text: str
+    cites: Sequence[str] = ()
+    parents: Mapping[str, Parent] = field(default_factory=dict)
+
+    def judge(self, writer: Writer) -> Ruling:
+        if refusal := _uncitable(self.cites, self.parents):
+            return refusal, None
+        text, cites = self.text.strip(), tuple(dict.fromkeys(self.cites))
+        draft = Draft("procedure", text, ADMIN, False, cites, passages.limiting(text))
+        return verdicts.PROCEDURE_REVIEW, draft
+
+
+Proposal = Observation | Preference | Receipt | Read | Summary | Procedure
+
+
+def decide(writer: Writer, proposal: Proposal) -> Ruling:
+    try:
+        verdict, draft = proposal.judge(writer)
+    except Exception:  # noqa: BLE001 - whatever went wrong, the answer is no
+        return verdicts.ADMISSION_ERROR, None
+    if draft and not verdict.awaits and writer.shared and writer.tainted and writer.private:
+        return verdicts.SHARED_WRITE, draft
+    return verdict, draft
+
+
+def _quoted(source: Evidence) -> list[Span]:
+    return quotation.quoted_spans(source.text, source.pasted)
+
+
+def _names_own_words(text: str, own: str) -> bool:
+    name, _, words = text.partition(":")
+    return holds(own, text) or bool(_PLAIN_NAME.fullmatch(name) and holds(own, words))
+
+
+def _uncitable(ids: Sequence[str], parents: Mapping[str, Parent]) -> Verdict | None:
+    if not all(id in parents for id in ids):
+        return verdicts.UNKNOWN_RECORD
+    return None if all(parents[id].citable for id in ids) else verdicts.OTHER_NAMESPACE

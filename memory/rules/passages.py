@@ -1,0 +1,111 @@
+"""Finding a passage in its source, and widening it so that it cannot be cut to mislead."""
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import islice
+
+import regex
+
+Span = tuple[int, int]
+
+_PLACES = 50  # of one passage, that are considered
+_REACH = 600  # how far a passage is widened on each side
+_TOKEN = regex.compile(r"[!-~]+|\S\p{M}*")
+_BOUNDARY = regex.compile(
+    r"""
+      (?<!\b(?:\p{Lu}|e\.g|i\.e|vs|cf|approx|incl|excl|max|min|No|Mr|Mrs|Ms|Dr|St|Inc|Ltd|Co))
+      [.!?]["'\u201d\u2019)\]]{0,3}(?P<gap>(?=[\s<]|\Z))
+    | [\u3002\uff01\uff1f\u061f\u0964][\u300d\u300f\u201d\uff09]{0,3}(?P<gap>)
+    | (?<![:\r])(?P<gap>\r?\n[ \t]{0,80}\r?\n)
+    | (?P<gap></?(?i:p|div|li|h[1-6]|tr|title|body|section|article|blockquote)\b[^<>]{0,300}>)
+    """,
+    regex.VERBOSE,
+)
+_QUALIFIER = re.compile(
+    r"\s*(?:however|but|unless|except|only|provided|subject to"
+    r"|(?:this|that|it) (?:is |applies |holds )?only|(?:this|that) (?:applies|depends|excludes))\b",
+    re.IGNORECASE,
+)
+# Sentences that a summary must carry along. A miss costs little: a paraphrase supports no action.
+_LIMITING = re.compile(
+    r"""\b(?:if|unless|until|till|only|except\w*|exclud\w+|provided|providing|subject\ to|pending
+    |condition\w*|contingent|depend\w*|assuming|as\ long\ as|so\ long\ as|once|when\w*|while|before
+    |after|within|up\ to|at\ (?:most|least)|limit\w*|cap(?:ped)?|max\w*|min(?:imum)?|requir\w+|must
+    |expir\w+|valid|temporar\w+|provisional\w*|but|however|not|no|never|cannot|without|\w+n't
+    |si|sauf|seulement|jusqu\w*|solo|s\u00f3lo|salvo|hasta|wenn|falls|sofern|nur|bis|au\u00dfer
+    |se|apenas|soltanto|если|только|إذا|فقط)\b
+    |如果|除非|仅|只有|前提|場合|のみ|限り|ただし|경우|ถ้า|หาก|เท่านั้น""",  # noqa: RUF001 - other scripts
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def fold(text: str) -> str:
+    """Equal for texts that differ only in white space, line ends or Unicode normal form."""
+    return "".join(unicodedata.normalize("NFKD", text).split())
+
+
+def find(passage: str, text: str) -> list[Span]:
+    """Where `text` holds `passage`, up to what `fold` ignores."""
+    if not (wanted := fold(passage)):
+        return []
+    if exact := _places(passage.strip(), text):
+        return exact
+    places = _places(wanted, fold(text))
+    return _unfold(places, text) if places else []
+
+
+def widen(span: Span, text: str) -> tuple[Span, bool]:
+    """The whole sentences round `span`, and whether their ends were within reach.
+
+    A line end is no boundary, as wrapped text breaks anywhere. A sentence that begins by
+    qualifying the one before ("However, ...") belongs to it.
+    """
+    low, high = max(span[0] - _REACH, 0), min(span[1] + _REACH, len(text))
+    gaps = [found.span("gap") for found in _BOUNDARY.finditer(text, low, high + 1)]
+    starts = [end for _, end in gaps if end <= span[0]] or ([] if low else [0])
+    ends = [start for start, _ in gaps if span[1] <= start <= high]
+    ends += [high] if high == len(text) else []
+    start = starts[-1] if starts else max(low, text.rfind("\n", low, span[0]) + 1)
+    line_end = text.find("\n", span[1], high)
+    fallback = ends[-1] if ends else high if line_end < 0 else line_end
+    end = next((at for at in ends if not _QUALIFIER.match(text, at, at + 80)), fallback)
+    part = text[start:end]
+    start, end = start + len(part) - len(part.lstrip()), start + len(part.rstrip())
+    return (start, end), bool(starts and ends)
+
+
+def sentences(text: str) -> Iterator[str]:
+    at = 0
+    for start, end in [*(gap.span("gap") for gap in _BOUNDARY.finditer(text)), (len(text), 0)]:
+        if sentence := text[at:start].strip():
+            yield sentence
+        at = end
+
+
+def limiting(text: str) -> list[str]:
+    """The sentences of `text` that state a condition, a limit or a denial."""
+    return [each for each in sentences(text) if _LIMITING.search(each.replace("\u2019", "'"))]
+
+
+def _places(wanted: str, text: str) -> list[Span]:
+    return [found.span() for found in islice(re.finditer(re.escape(wanted), text), _PLACES)]
+
+
+def _unfold(places: list[Span], text: str) -> list[Span]:
+    offsets, tokens, length = [], [], 0
+    for token in _TOKEN.finditer(text):
+        if length >= places[-1][1]:
+            break
+        offsets.append(length)
+        tokens.append(token)
+        length += len(fold(token[0]))
+
+    def character(at: int) -> Span:
+        index = bisect_right(offsets, at) - 1
+        token = tokens[index]
+        inside = token.start() + at - offsets[index]
+        return (inside, inside + 1) if token[0].isascii() else token.span()
+
+    return [(character(start)[0], character(end - 1)[1]) for start, end in places]

@@ -1,0 +1,53 @@
+"""The parts of a user's message that are someone else's words. In doubt, more is quotation."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from memory.rules.passages import Span
+
+_CLOSERS = {
+    '"': '"\u201d',
+    "\u201c": '\u201d"',
+    "\u201e": '\u201c\u201d"',
+    "\u00ab": "\u00bb",
+    "\u00bb": "\u00ab",
+    "\u2039": "\u203a",
+    "\u300c": "\u300d",
+    "\u300e": "\u300f",
+    "\uff02": "\uff02",
+    "`": "`",
+}
+# Each alternative that opens also runs to the end if it is never closed, so the scan is linear.
+_QUOTATION = re.compile(
+    r"""
+      ^[ \t]{0,40}(?:-{2,40}[ ]?(?:forwarded|original|weitergeleitete|message[ ]transf|mensaje[ ]reenv)
+                   | begin[ ]forwarded | forwarded[ ]message | fwd?: | from:[ ]
+                   | on[ ][^\n]{0,200}wrote:).*
+    | ^[ \t]{0,40}(?P<fence>`{3,40}|~{3,40}).*?(?:^[ \t]{0,40}(?P=fence)|\Z)
+    | ```.*?(?:```|\Z)
+    | ^[ \t]{0,40}>[^\n]*+
+    | <(?P<tag>blockquote|q|pre|code)\b.*?(?:</(?P=tag)>|\Z)
+    | (?<!\w)['\u2018](?=\w).*?(?:['\u2019](?!\w)|\Z)
+    | (?<![0-9])(?:"""
+    + "|".join(f"{opener}[^{closers}]*+.?" for opener, closers in _CLOSERS.items())
+    + ")",
+    re.IGNORECASE | re.MULTILINE | re.DOTALL | re.VERBOSE,
+)
+
+
+def quoted_spans(text: str, marked: Iterable[Span] = ()) -> list[Span]:
+    """What the harness `marked`, block quotes, fences, quotation marks and forwarded mail."""
+    return sorted([*marked, *(found.span() for found in _QUOTATION.finditer(text))])
+
+
+def split(span: Span, quoted: Iterable[Span]) -> Iterator[tuple[Span, bool]]:
+    """Cut `span` into parts, each with whether it is quotation. `quoted` is in order."""
+    at, stop = span
+    for start, end in quoted:
+        if start < stop and end > at < stop:
+            if start > at:
+                yield (at, start), False
+            yield (max(start, at), min(end, stop)), True
+            at = min(end, stop)
+    if at < stop:
+        yield (at, stop), False

@@ -1,0 +1,24 @@
+"""Counting independent support."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+
+class Root(NamedTuple):
+    """A source at the bottom of a record's citations. `place` and `content` are keyed digests."""
+
+    source: str
+    place: str
+    content: str
+
+
+def witnesses(roots: Iterable[Sequence[str]]) -> list[list[str]]:
+    """Source ids in groups. Revisions of one URI are one witness, and so are copies of one text."""
+    groups: list[tuple[set[str], set[str]]] = []
+    for source, place, content in roots:
+        sources, marks = {source}, {place, content}
+        for other in [group for group in groups if group[1] & marks]:
+            groups.remove(other)
+            sources, marks = sources | other[0], marks | other[1]
+        groups.append((sources, marks))
+    return sorted(sorted(sources) for sources, _ in groups)
