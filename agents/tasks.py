@@ -25,3 +25,9 @@ def sweep() -> None:
 @signals.worker_shutting_down.connect
 def _begin_no_more_sends(**_: Any) -> None:
     lanes.close()
+
+
+@signals.worker_shutdown.connect
+def _finish_sends(**_: Any) -> None:
+    lanes.close()
+    lanes.join()

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from django.db import InterfaceError, OperationalError, connection, transaction
@@ -48,11 +48,11 @@ def deliver(call_id: str) -> None:
         logger.warning("%s is %s: %s", call.id, outcome.state, outcome.summary)
     # The send is never tried again, but the record of it is.
     for pause in _PAUSES:
-        try:
-            return _record(call, outcome)
-        except (OperationalError, InterfaceError):
-            time.sleep(pause)
-    return _record(call, outcome)
+        with suppress(OperationalError, InterfaceError):
+            _record(call, outcome)
+            return
+        time.sleep(pause)
+    _record(call, outcome)
 
 
 @contextmanager

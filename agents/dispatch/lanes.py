@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 class Lanes:
     def __init__(self, work: Callable[[str], None], *, width: int) -> None:
         self._work, self._width = work, width
-        self._lock = threading.Lock()
+        self._lock = threading.Condition()
         self._waiting: dict[Hashable, dict[str, None]] = defaultdict(dict)  # ordered sets
         self._threads: Counter[Hashable] = Counter()
         self._closed = False
@@ -32,13 +32,17 @@ class Lanes:
         with self._lock:
             self._waiting[lane][id] = None
             if self._threads[lane] < self._width and not self._closed:
-                # Not a daemon: a worker that is told to stop finishes the sends it has begun.
-                threading.Thread(target=self._drain, args=[lane], daemon=False).start()
+                threading.Thread(target=self._drain, args=[lane]).start()
                 self._threads[lane] += 1
 
     def close(self) -> None:
         """Begin nothing more. It takes no lock, as a signal handler calls it."""
         self._closed = True
+
+    def join(self) -> None:
+        """Wait for the sends that have begun. Once Python is exiting, they could not connect."""
+        with self._lock:
+            self._lock.wait_for(lambda: not self._threads.total())
 
     def _drain(self, lane: Hashable) -> None:
         while id := self._next(lane):
@@ -51,6 +55,7 @@ class Lanes:
         with self._lock:
             if self._closed or not (id := next(iter(self._waiting[lane]), None)):
                 self._threads[lane] -= 1
+                self._lock.notify_all()
                 return None
             del self._waiting[lane][id]
             return id
