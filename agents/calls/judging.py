@@ -3,12 +3,13 @@
 from typing import Any
 
 from agents import limits
+from agents.dispatch import mail
 from agents.errors import TooLarge
 from agents.gate.arguments import urls_in
 from agents.gate.decision import Context, Verdict, decide
 from agents.gate.label import Label
 from agents.models import Call
-from agents.runs import sources
+from agents.runs import sources, stores
 from agents.text import canonical, digest
 
 
@@ -16,7 +17,12 @@ def judge(call: Call, label: Label, stop: Verdict | None = None) -> Verdict:
     """Decide against the context that the call was made in: later text cannot have shaped it."""
     candidates = urls_in(label, call.arguments) if call.tainted and call.private else []
     known = sources.known_urls(call.run, candidates, call.position) if candidates else frozenset()
-    return decide(Context(call.tainted, call.private, known, stop), label, call.arguments)
+    tainted_store = stores.any_tainted(call.tenant_id, label.reads)
+    context = Context(call.tainted, call.private, known, stop, tainted_store)
+    verdict = decide(context, label, call.arguments)
+    if verdict.decision != "deny" and label.executor == "smtp":
+        return mail.objection(call.arguments, call.content) or verdict
+    return verdict
 
 
 def content_digests(content: dict[str, str]) -> dict[str, str]:

@@ -17,6 +17,7 @@ from agents.runs.context import Cause, Growth
 from agents.tools import registry
 
 CONTENT_CHANGED = deny("content_changed", "The content that the call refers to has changed.")
+ALREADY_RAN = deny("already_ran", "The call that this one repeats took effect after all.")
 EXECUTOR_CHANGED = deny("executor_changed", "The tool is now executed another way. Call it again.")
 
 
@@ -81,6 +82,8 @@ def begin(actor: Actor, call: Call, label: Label) -> None:
 
 
 def _objection(call: Call, tool: Tool, content: dict[str, str] | None) -> Verdict | None:
+    if _repeats_a_success(call):
+        return ALREADY_RAN
     if content is not None and content != content_digests(call.content):
         return CONTENT_CHANGED
     if tool.label.executor != call.executor:
@@ -91,6 +94,14 @@ def _objection(call: Call, tool: Tool, content: dict[str, str] | None) -> Verdic
     if call.definition_digest not in ("", tool.definition_digest):
         return decision.DEFINITION_CHANGED
     return None
+
+
+def _repeats_a_success(call: Call) -> bool:
+    """A call settled as failed can be requested again, and only then prove to have succeeded."""
+    earlier = call.previous
+    while earlier and earlier.state != State.SUCCEEDED:
+        earlier = earlier.previous
+    return earlier is not None
 
 
 def _refuse(actor: Actor, call: Call, tool: Tool, verdict: Verdict) -> None:

@@ -119,6 +119,8 @@ def _open(actor: Actor, call: Call, label: Label, verdict: Verdict) -> None:
         call.state, call.finished_at = State.DENIED, call.created_at
     elif verdict.decision == "review":
         call.state, call.approvals_needed = State.QUEUED, label.approvals
+        if verdict == decision.TAINTED_STORE:
+            call.risk = Call.Risk.HIGH
         call.due_at = call.created_at + timedelta(seconds=label.deadline_seconds)
     elif label.executor == "harness":  # `allow` is itself the lease
         call.state = State.DISPATCHED

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import transaction
 
+from agents import audit
 from agents.calls import lease, states
 from agents.calls.states import State
 from agents.gate import urls
@@ -22,6 +23,7 @@ _TOLD = {
     State.FAILED: "The call failed.",
     State.UNKNOWN: "The call may or may not have taken effect. Do not repeat it.",
 }
+_SETTLEMENT = ("settled_by", "evidence")  # only a person writes these, and a result outranks them
 _EDITED = " A reviewer had changed its arguments: `arguments` shows what really ran."
 
 
@@ -40,7 +42,8 @@ def report_result(
     It is accepted however late, and whatever became of the run: the model may have seen it.
     """
     call = lease.lock_as_executor(actor, call)
-    if not call.dispatched_at or (call.result_id and call.state != State.UNKNOWN):
+    settled = "settled_by" in call.receipt
+    if not call.dispatched_at or (call.result_id and call.state != State.UNKNOWN and not settled):
         raise states.wrong_state(call)
     run, label = call.run, registry.tool_named(call.tenant_id, call.tool).effective_label
 
@@ -63,10 +66,16 @@ def report_result(
     sources.keep(actor, run, kept, None if run.tainted else Cause.SOURCE_CALL)
     stores.write(run, label.writes, tainted=not call.output_trusted)
     if label.search and outcome == State.SUCCEEDED:
-        found = set(urls.not_echoed((source.uri for source in kept), call.arguments)) - {fallback}
+        asked = [call.arguments, call.content]
+        found = set(urls.not_echoed((source.uri for source in kept), asked)) - {fallback}
         sources.remember_urls((source, source.uri) for source in kept if source.uri in found)
 
-    call.result, call.receipt = kept[0], {**call.receipt, **(receipt or {})}
+    if settled and outcome == State.UNKNOWN:  # the person knows more than this report does
+        audit.record(actor, "call.reported", call.id, source=kept[0].id)
+        return kept
+    merged = {**call.receipt, **(receipt or {})}
+    call.receipt = {name: merged[name] for name in merged if name not in _SETTLEMENT}
+    call.result = kept[0]
     told = _TOLD[outcome] + (_EDITED if call.edited else "")
     states.move(actor, call, outcome, reason=told, source=kept[0].id)
     return kept

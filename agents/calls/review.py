@@ -9,12 +9,13 @@ from django.utils import timezone
 from agents import access, audit
 from agents.calls import states
 from agents.calls.judging import call_digest, judge
-from agents.calls.masking import unmasked
+from agents.calls.masking import MASK, unmasked
 from agents.calls.states import State
 from agents.errors import Conflict, Invalid
 from agents.identity.actors import Actor
 from agents.models import Call, Edit, Role, Tool, Vote
 from agents.runs import standing
+from agents.text import strings
 from agents.tools import registry
 from agents.tools.definitions import check_arguments
 from agents.wake import wake
@@ -150,7 +151,10 @@ def _edit(actor: Actor, call: Call, tool: Tool, arguments: dict[str, Any]) -> No
     digest = call_digest(call.tool, arguments, call.content)
     if digest == call.digest:
         return
-    check_arguments(tool.parameters, arguments)
+    secrets = bool(tool.label.secret_arguments)
+    if secrets and MASK in strings(arguments):
+        raise Invalid("A masked value has moved, so its secret is unknown. Type it in again.")
+    check_arguments(tool.parameters, arguments, quote=not secrets)
     before = call.arguments
     call.arguments, call.digest, call.edited = arguments, digest, True
     verdict = judge(call, tool.effective_label)

@@ -17,10 +17,12 @@ def values_at(value: Any, path: str) -> list[Any]:
         return [] if value is None else [_MISSHAPEN]
     head, _, rest = path.partition(".")
     literal = values_at(value.get(path), "") if rest else []  # a key may itself hold a dot
-    return literal + values_at(value.get(head), rest)
+    # Some decoders, such as Go's, take "URL" for "url", and the tool would use that one.
+    twins = [_MISSHAPEN for key in value if key != head and key.casefold() == head.casefold()]
+    return literal + twins + values_at(value.get(head), rest)
 
 
-_MISSHAPEN = object()  # stands where an object was expected; it meets no condition and is no URL
+_MISSHAPEN = object()  # a value that the gate cannot read; it meets no condition and is no URL
 
 
 def urls_in(label: Label, arguments: Mapping[str, Any]) -> list[Any]:

@@ -28,6 +28,7 @@ class Context:
     private: bool
     known_urls: frozenset[str] = frozenset()  # typed by the user, or returned by a search
     stop: Verdict | None = None  # why it may make no call at all
+    tainted_store: bool = False  # the tool reads a store that a tainted run wrote to
 
 
 def deny(rule: str, reason: str, *, passing: bool = False) -> Verdict:
@@ -48,11 +49,17 @@ RUN_PAUSED = deny(
 )
 AGENT_DISABLED = deny("agent_disabled", "An admin has disabled this agent.")
 USER_DISABLED = deny("user_disabled", "An admin has disabled this user.")
+STORE_BLOCKED = deny(
+    "tainted_store_blocked", "This tool may not act on what a tainted run has written."
+)
 GATE_ERROR = deny("gate_error", "The gate could not decide, so the call is refused.", passing=True)
 
 ALWAYS_REVIEW = _review("always_review", "Every call to this tool needs approval.")
 TAINTED_HIGH_RISK = _review(
     "tainted_high_risk", "This run has read untrusted text, and the tool is high-risk."
+)
+TAINTED_STORE = _review(
+    "tainted_store", "The tool is high-risk, and acts on what a tainted run has written."
 )
 UNKNOWN_URL = _review(
     "unknown_url",
@@ -80,10 +87,12 @@ def _first_match(context: Context, label: Label, arguments: Mapping[str, Any]) -
     high_risk = is_high_risk(label, arguments)
     if context.tainted and high_risk and label.when_tainted == "block":
         return _blocked(label, "tainted_blocked", "this tool is not available")
+    if context.tainted_store and high_risk and label.when_tainted == "block":
+        return STORE_BLOCKED
     if label.always_review:
         return ALWAYS_REVIEW
     if not context.tainted:
-        return CLEAN_RUN
+        return TAINTED_STORE if context.tainted_store and high_risk else CLEAN_RUN
     if high_risk:
         return TAINTED_HIGH_RISK
     urls = urls_in(label, arguments) if context.private else []

@@ -1,10 +1,12 @@
 """URLs as the gate reads them."""
 
+import posixpath
 import re
 from collections.abc import Iterable
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from agents.limits import URI_CHARS
 from agents.text import strings
 
 # Narrower than any HTTP client's parser, so that the two cannot disagree on the host:
@@ -42,13 +44,20 @@ def typed_in(text: str) -> list[str]:
 
 
 def not_echoed(uris: Iterable[str], arguments: Any) -> list[str]:
-    """Drop the URIs that a search only handed back: the model could have packed data in them."""
-    asked = unquote("\n".join(strings(arguments))).casefold()
-    return [uri for uri in uris if _core(uri) not in asked]
+    """Drop the URIs that a search only handed back: the model could have packed data in them.
+
+    A search engine tidies a URL that it echoes, so only host and path are compared, tidied too.
+    """
+    text = "\n".join(strings(arguments))
+    asked = "\n".join([unquote(text).casefold(), *map(_core, text.split())])
+    return [uri for uri in uris if len(uri) < URI_CHARS and _core(uri) not in asked]
 
 
 def _core(uri: str) -> str:
-    return unquote(uri).casefold().split("://")[-1].removeprefix("www.").rstrip("/")
+    address = re.split("[?#]", uri)[0].split("://", 1)[-1]
+    host, _, path = unquote(address).casefold().partition("/")
+    host = host.removesuffix(":443").removesuffix(":80").rstrip(".").removeprefix("www.")
+    return host + posixpath.normpath(f"/{path.lstrip('/')}").rstrip("/")
 
 
 def locate(uri: str) -> tuple[str, str]:

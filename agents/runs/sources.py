@@ -44,16 +44,18 @@ def report_message(
     run = _open(actor, run)
     from_user = author == "user"
     spans = _spans(text, pasted) if from_user else []
+    # What a sub-agent gets in the user's role is often its parent model's own writing.
+    relayed = run.tainted and run.parent_id is not None
     source = new_source(
         run,
         Kind.USER_MESSAGE if from_user else Kind.OUTSIDER_MESSAGE,
         Item(text, uri),
-        trusted=from_user and not spans,
+        trusted=from_user and not spans and not relayed,
         private=private,
         pasted=spans,
     )
     keep(actor, run, [source], Cause.PASTE if from_user else Cause.OUTSIDER_MESSAGE)
-    if from_user:
+    if from_user and not relayed:
         typed = urls.typed_in(_without(source.text, spans))
         remember_urls((source, url) for url in typed[: limits.TYPED_URLS_PER_MESSAGE])
     audit.record(actor, "run.message", run.id, source=source.id, author=author)

@@ -28,6 +28,10 @@ def read(actor: Actor, run: Run, stores: Sequence[str]) -> bool:
     return tainter is not None
 
 
+def any_tainted(tenant_id: str, stores: Sequence[str]) -> bool:
+    return StoreWrite.objects.filter(tenant_id=tenant_id, store__in=stores, tainted=True).exists()
+
+
 def write(run: Run, stores: Sequence[str], *, tainted: bool) -> None:
     now = {"position": run.position, "private": run.private}
     for store in stores:

@@ -1,5 +1,6 @@
 """A tool's definition, and checking arguments against its schema."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -31,7 +32,8 @@ class Definition:
         if len(text.encode()) > limits.DEFINITION_BYTES:
             raise TooLarge(f"{self.name}: a definition is at most {limits.DEFINITION_BYTES} bytes.")
         try:
-            _validator_class(self.parameters).check_schema(self.parameters)
+            # Formats go unchecked, or a pattern in JavaScript's dialect would be refused.
+            _validator_class(self.parameters).check_schema(self.parameters, format_checker=None)
             Label.parse(self.suggested_label or {})
         except SchemaError as error:
             raise Invalid(f"{self.name}: parameters is no JSON Schema: {error.message}") from None
@@ -45,20 +47,30 @@ def check_tool_name(name: str) -> None:
         raise Invalid(f"A tool's name is {NAME_RULE}, not {name!r:.80}.")
 
 
-def check_arguments(schema: dict[str, Any], arguments: dict[str, Any]) -> None:
+def check_arguments(
+    schema: dict[str, Any], arguments: dict[str, Any], *, quote: bool = True
+) -> None:
+    """Without `quote`, an error repeats no value: the arguments hold a secret."""
     # The empty registry keeps a "$ref" from making the server fetch a URL.
     validator = _validator_class(schema)(schema, registry=Registry())
     try:
         error = best_match(validator.iter_errors(arguments))
     except (Unresolvable, RecursionError):
         raise Invalid("The tool's schema has a $ref that cannot be resolved here.") from None
+    except re.error:
+        raise Invalid("The tool's schema has a pattern that cannot be checked here.") from None
     if error:
+        quotable = quote or error.validator == "required"
+        message = error.message if quotable else f"breaks the schema's rule {error.validator!r}"
         path = ".".join(map(str, error.absolute_path))
         raise Invalid(
-            f"{path or 'arguments'}: {error.message:.300}", code="schema_mismatch", argument=path
+            f"{path or 'arguments'}: {message:.300}", code="schema_mismatch", argument=path
         )
 
 
 def _validator_class(schema: dict[str, Any]) -> Any:
     named = isinstance(schema.get("$schema"), str)
-    return validator_for(schema if named else {}, default=Draft202012Validator)
+    try:
+        return validator_for(schema if named else {}, default=Draft202012Validator)
+    except ValueError:
+        raise SchemaError("$schema is not a URI") from None
