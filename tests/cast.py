@@ -2,14 +2,17 @@
 
 import json
 import tomllib
+from datetime import timedelta
 from functools import cached_property
 
 from django.test import Client
+from django.utils import timezone
 
 from agents.gate.label import Label
 from agents.identity import keys
 from agents.identity.actors import Actor
 from agents.identity.tenants import create_tenant
+from agents.models import Call
 from agents.tools import registry
 
 LABELS = """
@@ -25,6 +28,12 @@ read_drafts = { source = false, sink_risk = "low", private = false, reads = ["dr
 pay = { source = false, sink_risk = "high", when_tainted = "block", sibling = "draft_payment" }
 """
 MAIL = {"to": "lead@example.com", "subject": "Summary", "body": "Vendors agree."}
+
+
+def overdue(call):
+    """Let a call's deadline pass."""
+    rows = Call.objects.filter(id=call.id, due_at__isnull=False)
+    rows.update(due_at=timezone.now() - timedelta(seconds=1))
 
 
 class Answer(dict):
@@ -77,6 +86,13 @@ class Api:
     def claim(self, call, **fields):
         return self.post(f"/calls/{call.id}/claim", **fields)
 
+    def report(self, call, **fields):
+        return self.post(f"/calls/{call.id}/result", **fields)
+
+    def act(self, action, call, **fields):
+        """Cancel, rerequest or settle."""
+        return self.post(f"/calls/{call.id}/{action}", **fields)
+
     def poll(self, call):
         return self.get(f"/calls/{call.id}")
 
@@ -96,6 +112,11 @@ class RunHandle:
 
     def call(self, tool, arguments=None, **fields):
         return self.post("calls", tool=tool, arguments=arguments or {}, **fields)
+
+    def batch(self, *calls, **fields):
+        """One turn's calls, each a tool and its arguments."""
+        calls = [{"tool": tool, "arguments": arguments} for tool, arguments in calls]
+        return self.post("calls/batch", calls=calls, **fields).calls
 
     def use(self, tool, arguments=None, **result):
         """Make a call that must be allowed, report its result, and return the source's id."""

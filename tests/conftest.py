@@ -49,3 +49,14 @@ def tainted(acme):
     run = acme.agent.run()
     run.read()
     return run
+
+
+@pytest.fixture
+def queued(tainted):
+    """A tainted run's mail, waiting for review."""
+    return tainted.send()
+
+
+@pytest.fixture
+def approved(acme, queued):
+    return acme.reviewer.approve(queued)
