@@ -49,6 +49,12 @@ MAIL_RECIPIENTS = 100
 SUBJECT_CHARS = 500
 WEBHOOK_ANSWER_BYTES = 256 * 1024
 
+CARD_VALUES = 200  # an argument with more parts is shown whole, as JSON
+EDIT_FIELDS = 1000
+EVIDENCE_SOURCES = 500  # that a card searches for the values of a call
+EVIDENCE_CHARS = 2_000_000
+EVIDENCE_SEARCHES = 100
+
 PAGE_SIZE = 50
 MAX_PAGE_SIZE = 200
 IDEMPOTENCY_DAYS = 90  # longer than a call can wait, so a resumed run finds its calls
