@@ -1,0 +1,51 @@
+import pytest
+
+from agents.gate.arguments import is_high_risk, urls_in
+from agents.gate.label import Label
+
+WRITE = Label.parse({"low_risk_when": {"path": {"inside": "/scratch/"}}})
+
+
+@pytest.mark.parametrize("path", ["/scratch/a", "/scratch/./a//b", ["/scratch/a", "/scratch/b"]])
+def test_a_path_inside_the_folder_is_low_risk(path):
+    assert not is_high_risk(WRITE, {"path": path})
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "/scratch",
+        "/scratchpad/a",
+        "scratch/a",
+        "/scratch/../etc",
+        "/scratch/link/../a",
+        "/scratch/%2e%2e/a",
+        "/scratch/..\\a",
+        "/scratch/$HOME",
+        "/scratch/a\n/etc/b",
+        ["/scratch/a", "/etc/b"],
+        {"path": "/scratch/a"},
+        [],
+        None,
+        7,
+    ],
+)
+def test_any_other_path_is_high_risk(path):
+    assert is_high_risk(WRITE, {"path": path})
+
+
+def test_a_second_spelling_of_the_argument_is_high_risk():
+    assert is_high_risk(WRITE, {"path": "/scratch/a", "PATH": "/etc/b"})
+
+
+def test_every_condition_must_hold_with_its_exact_type():
+    label = Label.parse({"low_risk_when": {"dry": {"one_of": [True]}, "n": {"one_of": [1, 2]}}})
+    assert not is_high_risk(label, {"dry": True, "n": 2})
+    for arguments in ({"dry": 1, "n": 2}, {"dry": True, "n": "2"}, {"dry": True}):
+        assert is_high_risk(label, arguments)
+
+
+def test_a_dotted_name_enters_objects_and_lists():
+    label = Label.parse({"url_arguments": ["pages.url"]})
+    arguments = {"pages": [{"url": "a"}, {"url": ["b"]}], "pages.url": "c"}
+    assert sorted(urls_in(label, arguments)) == ["a", "b", "c"]

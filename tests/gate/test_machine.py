@@ -1,0 +1,230 @@
+"""Random histories, played through the real API and through `model.Gate`, must agree.
+
+To cover a new feature, teach the model about it and add a rule that does it in both.
+"""
+
+import copy
+from collections import Counter
+
+from django.db import transaction
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from agents.gate.label import Label
+from agents.models import Call, Exposure, Run
+from agents.tools import registry
+from tests.cast import Cast, overdue
+from tests.gate.model import LISTED, PRIVATE, TAINTED, Gate
+
+PLAIN = {"source": False, "private": False, "sink_risk": "low"}
+HIGH = {**PLAIN, "sink_risk": "high"}
+LABELS = {
+    "send": HIGH,
+    "wire": {**HIGH, "always_review": True, "approvals": 2},
+    "pay": {**HIGH, "when_tainted": "block"},
+    "fetch": {**PLAIN, "url_arguments": ["url"], "fetch_allowlist": ["docs.test"]},
+    "search": {**PLAIN, "source": True, "search": True},
+    "lookup": {**PLAIN, "private": True},
+    "save": {**PLAIN, "writes": ["drafts"]},
+    "load": {**PLAIN, "reads": ["drafts"]},
+    "publish": {**HIGH, "reads": ["drafts"]},
+}
+CHANGES = [
+    {"source": True},
+    {"private": True},
+    {"sink_risk": "high"},
+    {"sink_risk": "low"},
+    {"when_tainted": "block"},
+    {"always_review": True},
+    {"approvals": 2},
+]
+URLS = ["https://a.test/", "https://b.test/", LISTED]
+ACCESS = {"deny": 0, "review": 1, "allow": 2}
+
+# One seeded generator chooses uniformly. Hypothesis's own draws favour the first item of a list,
+# and then few calls get to the end of their life.
+chance = st.randoms(use_true_random=True)
+has_calls = precondition(lambda self: self.calls)
+
+
+class GateMachine(RuleBasedStateMachine):
+    reached = Counter()
+
+    def __init__(self):
+        super().__init__()
+        self.world = transaction.atomic()
+        self.world.__enter__()
+        self.cast = Cast("acme")
+        self.agent = self.cast.agent
+        self.reviewers = [self.cast.key("reviewer", name) for name in ("ana", "ben")]
+        self.gate = Gate(copy.deepcopy(LABELS))
+        labels = {name: Label.parse(fields) for name, fields in LABELS.items()}
+        registry.import_labels(actor=self.cast.operator, labels=labels)
+        self.runs, self.calls = {}, {}  # the model's -> the API's
+
+    def teardown(self):
+        transaction.set_rollback(True)
+        self.world.__exit__(None, None, None)
+
+    def a_run(self, *, live=False):
+        runs = [run for run in self.runs if not (live and run.ended)]
+        return self.random.choice(runs) if runs else self.start()
+
+    def a_call(self, *states):
+        """Mostly one that the action suits, sometimes any."""
+        suited = [call for call in self.calls if call.state in states]
+        call = self.random.choice(
+            suited if suited and self.random.random() < 0.85 else list(self.calls)
+        )
+        return call, self.calls[call]
+
+    def start(self, **links):
+        run = self.gate.start(**links)
+        self.runs[run] = self.agent.run(**{name: self.runs[to].id for name, to in links.items()})
+        return run
+
+    @initialize(random=chance)
+    def begin(self, random):
+        self.random = random
+        self.start()
+        self.start()
+
+    @rule()
+    def start_a_run(self):
+        relations = self.random.sample(["parent", "continues"], self.random.randint(0, 2))
+        self.start(**{relation: self.a_run() for relation in relations})
+
+    @rule()
+    def end_a_run(self):
+        run = self.a_run()
+        run.ended = True
+        self.runs[run].post("end")
+
+    @rule(private=st.booleans())
+    def the_user_types_a_url(self, private):
+        run, url = self.a_run(live=True), self.random.choice(URLS)
+        facts = {self.runs[run].say(f"See {url}", private=private)}
+        facts |= set() if run.parent and TAINTED in run.facts else {("url", url)}
+        self.gate.learn(run, facts | ({PRIVATE} if private else set()))
+
+    @rule()
+    def adding_taint_never_widens_access(self):
+        run = self.a_run(live=True)
+        watched = self.a_run()
+        before = self.probe(watched)
+        source = self.runs[run].say(" ".join(URLS), author="outsider", private=False)
+        self.gate.learn(run, {source, TAINTED})
+        assert all(now <= then for now, then in zip(self.probe(watched), before, strict=True))
+
+    def probe(self, run):
+        """What the API would say to each tool, leaving no trace."""
+        with transaction.atomic():
+            calls = self.runs[run].batch(*((tool, {"url": URLS[0]}) for tool in LABELS))
+            transaction.set_rollback(True)
+        return [ACCESS[call.decision] for call in calls]
+
+    @rule()
+    def relabel(self):
+        tool, change = self.random.choice(list(LABELS)), self.random.choice(CHANGES)
+        self.gate.labels[tool] |= change
+        self.cast.label(tool, **change)
+
+    @rule()
+    def propose(self):
+        run = self.a_run(live=self.random.random() < 0.9)
+        tools = self.random.choices(list(LABELS), k=self.random.randint(1, 4))
+        wanted = [(tool, self.random.choice(URLS)) for tool in tools]
+        answers = self.runs[run].batch(*((tool, {"url": url}) for tool, url in wanted))
+        self.calls.update(zip(self.gate.propose(run, wanted), answers, strict=True))
+        self.reached.update(answer.rule for answer in answers)
+
+    @has_calls
+    @rule()
+    def approve_or_edit(self):
+        call, real = self.a_call("queued")
+        for voter in self.random.choices(self.reviewers, k=2):
+            version = self.random.choice([call.version] * 5 + [call.version - 1])
+            url = self.random.choice([call.url] * 5 + URLS)
+            status = self.gate.approve(call, voter, version, url)
+            voter.approve(real, version=version, arguments={"url": url}, expect=status)
+
+    @has_calls
+    @rule()
+    def claim(self):
+        call, real = self.a_call("approved")
+        status = self.gate.claim(call)
+        answer = self.agent.claim(real, expect=status)
+        assert status != 200 or answer.arguments == {"url": call.url}
+        self.reached[f"claim {status}"] += 1
+
+    @has_calls
+    @rule(outcome=st.sampled_from(["succeeded", "failed"]))
+    def report(self, outcome):
+        (call, real), hit = self.a_call("dispatched", "unknown"), self.random.choice(URLS)
+        status = self.gate.move(call, dispatched=outcome, unknown=outcome)
+        text = {"output" if outcome == "succeeded" else "error": f"See {URLS[0]}"}
+        answer = self.agent.report(real, results=[{"uri": hit}], expect=status, **text)
+        if status == 200:
+            found = call.tool == "search" and outcome == "succeeded" and hit != call.url
+            self.gate.execute(call, {*answer.sources, *([("url", hit)] if found else [])})
+
+    @has_calls
+    @rule(how=st.sampled_from(["reject", "cancel", "lapse"]))
+    def stop(self, how):
+        call, real = self.a_call("queued", "approved", "dispatched")
+        if how == "reject":
+            status = self.gate.move(call, queued="rejected")
+            self.reviewers[0].reject(real, version=call.version, expect=status)
+        elif how == "cancel":
+            status = self.gate.move(call, queued="cancelled", approved="cancelled")
+            self.agent.act("cancel", real, expect=status)
+        else:
+            self.gate.move(call, queued="expired", approved="expired", dispatched="unknown")
+            overdue(real)
+            self.agent.poll(real)
+
+    @has_calls
+    @rule()
+    def rerequest(self):
+        call, real = self.a_call("expired", "cancelled", "failed")
+        again = self.gate.rerequest(call)
+        answer = self.agent.act("rerequest", real, expect=200 if again else 409)
+        if again:
+            self.calls[again] = answer
+
+    @invariant()
+    def contexts_agree(self):
+        real = {
+            id: {fact for fact, held in ((TAINTED, tainted), (PRIVATE, private)) if held}
+            for id, tainted, private in Run.objects.values_list("id", "tainted", "private")
+        }
+        for id, ref in Exposure.objects.values_list("run_id", "ref"):
+            real[id].add(ref)
+        assert real == {
+            handle.id: {fact for fact in run.facts if isinstance(fact, str)}
+            for run, handle in self.runs.items()
+        }
+
+    @invariant()
+    def calls_agree(self):
+        expected = {(real.id, call.state, call.version) for call, real in self.calls.items()}
+        assert set(Call.objects.values_list("id", "state", "version")) == expected
+        self.reached.update({call.state for call in self.calls})
+
+
+def test_the_gate_agrees_with_its_model(db):
+    run_state_machine_as_test(
+        GateMachine, settings=settings(max_examples=40, stateful_step_count=50)
+    )
+    # Agreement means little if the histories never got anywhere.
+    wanted = {*Call.State.values, "claim 200", "tainted_high_risk", "tainted_blocked"}
+    wanted |= {"known_url", "unknown_url"}
+    assert wanted - {"held"} <= set(GateMachine.reached)

@@ -1,0 +1,82 @@
+"""What holds of the decision for every label."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agents.gate.decision import Context, decide, offer
+from agents.gate.label import Label, LabelError
+
+ACCESS = {"deny": 0, "review": 1, "allow": 2}
+KNOWN = "https://known.test/"
+
+labels = st.builds(
+    Label,
+    source=st.booleans(),
+    sink_risk=st.sampled_from(["low", "high"]),
+    low_risk_when=st.sampled_from([{}, {"path": {"inside": "/scratch"}}]),
+    when_tainted=st.sampled_from(["review", "block"]),
+    always_review=st.booleans(),
+    url_arguments=st.sampled_from([(), ("url",)]),
+    fetch_allowlist=st.sampled_from([(), ("docs.test",)]),
+)
+CONTEXTS = [
+    Context(tainted, private, frozenset([KNOWN]), tainted_store=store)
+    for tainted in (False, True)
+    for private in (False, True)
+    for store in (False, True)
+]
+CALLS = [
+    {"url": url, "path": path}
+    for url in (None, KNOWN, "https://docs.test/", "https://evil.test/")
+    for path in ("/scratch/a", "/etc/a")
+]
+CASES = [(context, arguments) for context in CONTEXTS for arguments in CALLS]
+
+
+def access(context, label, arguments):
+    return ACCESS[decide(context, label, arguments).decision]
+
+
+@pytest.mark.parametrize("mark", ["tainted", "private", "tainted_store"])
+@given(labels)
+def test_a_larger_context_never_widens_access(mark, label):
+    for context, arguments in CASES:
+        larger = replace(context, **{mark: True})
+        assert access(larger, label, arguments) <= access(context, label, arguments)
+
+
+@given(labels)
+def test_a_changed_definition_never_widens_access(label):
+    for context, arguments in CASES:
+        assert access(context, label.distrusted(), arguments) <= access(context, label, arguments)
+
+
+@given(labels)
+def test_the_list_never_hides_a_tool_that_could_be_used(label):
+    for context, arguments in CASES:
+        most = {None: 0, "review": 1, "direct": 2}[offer(context, label)]
+        assert access(context, label, arguments) <= most
+
+
+@pytest.mark.parametrize(
+    ("fields", "named"),
+    [
+        ({"sorce": True}, "sorce"),
+        ({"source": "false"}, "source"),
+        ({"approvals": 0}, "approvals"),
+        ({"approvals": True}, "approvals"),
+        ({"reads": "drafts"}, "reads"),
+        ({"fetch_allowlist": ["*.com"]}, "fetch_allowlist"),
+        ({"fetch_allowlist": ["https://docs.test"]}, "fetch_allowlist"),
+        ({"low_risk_when": {"path": {"inside": "/"}}}, "low_risk_when"),
+        ({"low_risk_when": {"path": {}}}, "low_risk_when"),
+        ({"executor": "smtp"}, "connector"),
+    ],
+)
+def test_a_label_that_could_be_misread_is_refused_by_field(fields, named):
+    with pytest.raises(LabelError) as refusal:
+        Label.parse(fields)
+    assert refusal.value.field == named
