@@ -9,6 +9,6 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("api/v1/", include("agents.api.urls")),
     path("api/v1/openapi.json", reference.schema, name="openapi"),
     path("api/docs", reference.docs, name="api-docs"),
-    re_path(r"^api/", no_such_route),  # keep it last
     path("", include("console.pages.urls")),
+    re_path(r"^api/", no_such_route),  # keep it last
 ]

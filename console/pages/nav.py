@@ -8,6 +8,7 @@ from django.urls import path
 
 from agents.calls import review
 from agents.identity.actors import Actor
+from agents.tools.registry import needing_attention
 from console.pages.base import PageRequest, page, show, url_for
 
 
@@ -21,6 +22,11 @@ class Section:
 
 SECTIONS = [
     Section("Queue", "queue", count=lambda actor: review.queue(actor).count()),
+    Section("Runs", "runs"),
+    Section("Tools", "tools", count=lambda actor: needing_attention(actor.tenant_id).count()),
+    Section("Keys", "keys"),
+    Section("People", "people", roles=("admin", "security")),
+    Section("Audit log", "audit", roles=("admin", "security")),
 ]
 
 

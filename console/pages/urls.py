@@ -8,6 +8,11 @@ tenant_pages: list[URLPattern | URLResolver] = [
     path("", account.tenant_home),
     path("", include("console.pages.nav")),
     path("queue/", include("console.pages.queue.urls")),
+    path("runs/", include("console.pages.runs.urls")),
+    path("tools/", include("console.pages.tools.urls")),
+    path("keys/", include("console.pages.keys")),
+    path("people/", include("console.pages.people")),
+    path("audit/", include("console.pages.audit")),
 ]
 
 urlpatterns: list[URLPattern | URLResolver] = [

@@ -1,0 +1,66 @@
+"""The audit log, newest first."""
+
+from datetime import UTC, datetime, time
+from typing import Any
+
+from django import forms
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.urls import path
+
+from agents import access
+from agents.models import AuditEvent, Role
+from console.pages.base import PageRequest, page, paginate, show
+
+
+def _text(example: str) -> forms.CharField:
+    return forms.CharField(required=False, widget=forms.TextInput({"placeholder": example}))
+
+
+def _day() -> forms.DateField:
+    return forms.DateField(required=False, widget=forms.DateInput({"type": "date"}))
+
+
+class Filters(forms.Form):
+    action = _text("call, or call.approved")
+    actor = _text("Exact name")
+    subject = _text("An id")
+    since = _day()
+    until = _day()
+
+    def apply(self, rows: QuerySet[AuditEvent]) -> QuerySet[AuditEvent]:
+        if not self.is_valid():
+            return rows.none()
+        wanted = self.cleaned_data
+        since, until = wanted["since"], wanted["until"]
+        conditions: dict[str, Any] = {
+            "action__startswith": wanted["action"].lower(),
+            "actor_name": wanted["actor"],
+            "subject": wanted["subject"],
+            "created_at__gte": since and datetime.combine(since, time.min, UTC),
+            "created_at__lte": until and datetime.combine(until, time.max, UTC),
+        }
+        return rows.filter(**{lookup: value for lookup, value in conditions.items() if value})
+
+
+@page(Role.ADMIN, Role.SECURITY)
+def log(request: PageRequest) -> HttpResponse:
+    form = Filters(request.GET)
+    paged = paginate(request, form.apply(access.in_tenant(AuditEvent, request.actor)))
+    rows = [(event, _details(event)) for event in paged.rows]
+    return show(request, "audit/log.html", {"form": form, "paged": paged, "rows": rows})
+
+
+def _details(event: AuditEvent) -> list[tuple[str, list[Any], bool]]:
+    """Each field with its values, and whether it is a digest, which few readers need."""
+    return [
+        (
+            name,
+            value if isinstance(value, list) else [value],
+            name.endswith(("digest", "definition")),
+        )
+        for name, value in event.detail.items()
+    ]
+
+
+urlpatterns = [path("", log, name="audit")]

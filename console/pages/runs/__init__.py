@@ -1,0 +1,1 @@
+"""Runs, their sources, and the agents and users that they belong to."""

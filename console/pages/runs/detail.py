@@ -1,0 +1,45 @@
+"""One run as a timeline, and one source in full."""
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+
+from agents import access
+from agents.models import Role, Source
+from agents.runs import lifecycle, standing
+from console.pages.base import POST, PageRequest, done, page, show, url_for
+from console.pages.runs import timeline
+from console.pages.runs.passages import PASTED, passages
+
+MOMENTS_PER_PAGE = 200
+LISTED_PASSAGES = 10
+
+
+@page()
+def run(request: PageRequest, id: str) -> HttpResponse:
+    run = standing.current(access.one(access.runs(request.actor), id))
+    taint = timeline.taints(run).first()
+    moments = Paginator(timeline.moments(run), MOMENTS_PER_PAGE).get_page(request.GET.get("page"))
+    entries = timeline.entries(run, list(moments), tainted_at=taint.created_at if taint else None)
+    context = {"run": run, "taint": taint, "moments": moments, "entries": entries}
+    return show(request, "runs/run.html", context)
+
+
+@page(Role.ADMIN, Role.SECURITY, methods=POST)
+def end(request: PageRequest, id: str) -> HttpResponse:
+    lifecycle.end_run(actor=request.actor, run=access.one(access.runs(request.actor), id))
+    message = "The run has ended. Its queued and approved calls go on."
+    return done(request, message, url_for(request, "run", id))
+
+
+@page()
+def source(request: PageRequest, id: str) -> HttpResponse:
+    source = access.one(access.in_tenant(Source, request.actor).select_related("call"), id)
+    parts = passages(source)
+    hidden = [(at, part) for at, part in enumerate(parts) if part.why not in ("", PASTED)]
+    context = {
+        "source": source,
+        "passages": parts,
+        "hidden": hidden[:LISTED_PASSAGES],
+        "hidden_count": len(hidden),
+    }
+    return show(request, "runs/source.html", context)

@@ -1,0 +1,54 @@
+"""A tenant's runs, newest first."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.http import HttpResponse
+
+from agents import access
+from agents.models import Agent, Call, Run
+from console.pages.base import PageRequest, page, paginate, show
+
+_STATES = {
+    "active": Q(ended_at=None, paused_at=None),
+    "paused": Q(ended_at=None, paused_at__isnull=False),
+    "ended": Q(ended_at__isnull=False),
+}
+
+
+def _choice(*choices: tuple[str, str]) -> forms.ChoiceField:
+    return forms.ChoiceField(choices=[("", "Any"), *choices], required=False)
+
+
+class Filters(forms.Form):
+    agent = _choice()
+    user = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Exact name"}))
+    state = _choice(*((state, state.capitalize()) for state in _STATES))
+    context = _choice(("tainted", "Tainted"), ("clean", "Clean"))
+    decision = _choice(("review", "Had a review"), ("deny", "Had a denial"))
+
+    def __init__(self, data: Any, agents: QuerySet[Agent]) -> None:
+        super().__init__(data)
+        self.fields["agent"] = _choice(*agents.order_by("name").values_list("id", "name"))
+
+    def apply(self, rows: QuerySet[Run]) -> QuerySet[Run]:
+        if not self.is_valid():
+            return rows.none()
+        wanted = self.cleaned_data
+        decided = Call.objects.filter(run=OuterRef("id"), decision=wanted["decision"])
+        conditions = {
+            "agent": Q(agent_id=wanted["agent"]),
+            "user": Q(user__name=wanted["user"]),
+            "state": _STATES.get(wanted["state"]),
+            "context": Q(tainted=wanted["context"] == "tainted"),
+            "decision": Exists(decided),
+        }
+        return rows.filter(*(conditions[name] for name, value in wanted.items() if value))
+
+
+@page()
+def runs(request: PageRequest) -> HttpResponse:
+    form = Filters(request.GET, access.in_tenant(Agent, request.actor))
+    rows = form.apply(access.runs(request.actor).select_related("agent", "user"))
+    return show(request, "runs/list.html", {"form": form, "paged": paginate(request, rows)})

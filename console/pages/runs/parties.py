@@ -1,0 +1,38 @@
+"""Agents, and the users they work for. Either can be switched off."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+
+from agents import access
+from agents.identity.tenants import set_disabled
+from agents.models import Agent, EndUser, Role
+from console.pages.base import POST, PageRequest, done, page, paginate, show, url_for
+
+
+def _rows(request: PageRequest, noun: str) -> QuerySet[Any]:
+    if noun == "agent":
+        return access.in_tenant(Agent, request.actor)
+    return access.in_tenant(EndUser, request.actor)
+
+
+@page()
+def listing(request: PageRequest, noun: str) -> HttpResponse:
+    rows, search = _rows(request, noun), request.GET.get("q", "").strip()
+    if id := request.GET.get("id"):
+        rows = rows.filter(id=id)
+    paged = paginate(request, rows.filter(name__icontains=search), "name")
+    return show(request, "runs/parties.html", {"noun": noun, "search": search, "paged": paged})
+
+
+@page(Role.ADMIN, Role.SECURITY, methods=POST)
+def switch(request: PageRequest, noun: str, id: str) -> HttpResponse:
+    subject, enable = access.one(_rows(request, noun), id), "enable" in request.POST
+    set_disabled(actor=request.actor, subject=subject, disabled=not enable)
+    outcome = (
+        "enabled" if enable else "disabled: no call is allowed or dispatched, even if approved"
+    )
+    url = f"{url_for(request, f'{noun}s')}?{urlencode({'id': id})}"
+    return done(request, f"The {noun} is {outcome}.", url)

@@ -1,0 +1,76 @@
+"""All that happened in a run, in order. The number of queries does not grow with the run."""
+
+import json
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models.functions import Length, Substr
+
+from agents.calls.masking import masked
+from agents.models import Call, Run, Source, TaintEvent
+from agents.tools import registry
+
+EXCERPT_CHARS = 280
+
+
+class Moment(NamedTuple):
+    at: datetime
+    kind: str
+    id: Any
+
+
+class Entry(NamedTuple):
+    at: datetime
+    kind: str
+    row: Any
+    tainted: bool  # the run was, by then
+
+
+def moments(run: Run) -> list[Moment]:
+    """Times and ids only, so that a long run can be paged before its text is read."""
+    found = [Moment(run.created_at, "started", None)]
+    for kind, rows in _rows(run).items():
+        found += [Moment(at, kind, id) for at, id in rows.values_list("created_at", "pk")]
+    found += [Moment(at, kind, None) for kind, at in _ends(run).items() if at]
+    return sorted(found, key=lambda moment: moment.at)
+
+
+def entries(run: Run, shown: Sequence[Moment], *, tainted_at: datetime | None) -> list[Entry]:
+    loaded = {
+        kind: rows.in_bulk([moment.id for moment in shown if moment.kind == kind])
+        for kind, rows in _rows(run).items()
+    }
+    tools = registry.look_up(run.tenant_id, (call.tool for call in loaded["call"].values()))
+    for call in loaded["call"].values():
+        arguments = masked(call.arguments, tools[call.tool].label.secret_arguments)
+        call.shown_arguments = json.dumps(arguments, ensure_ascii=False) if arguments else ""
+    return [
+        Entry(at, kind, loaded.get(kind, {}).get(id), tainted_at is not None and at >= tainted_at)
+        for at, kind, id in shown
+    ]
+
+
+def taints(run: Run) -> QuerySet[TaintEvent]:
+    """In order, each with the `tool` whose call caused it, if one did."""
+    tool = Call.objects.filter(id=OuterRef("ref")).values("tool")
+    return run.taint_events.annotate(tool=Subquery(tool)).order_by("id")
+
+
+def _ends(run: Run) -> dict[str, datetime | None]:
+    return {"paused": run.paused_at, "ended": run.ended_at}
+
+
+def _rows(run: Run) -> dict[str, QuerySet[Any]]:
+    """Sources include those that reached the run from a related run or through a store."""
+    seen = Source.objects.filter(tenant_id=run.tenant_id, id__in=run.exposures.values("ref"))
+    excerpts = {"excerpt": Substr("text", 1, EXCERPT_CHARS), "length": Length("text")}
+    return {
+        "source": seen.defer("text").annotate(**excerpts),
+        "call": run.calls.defer("content"),
+        "taint": taints(run),
+        "child": run.children.select_related("agent"),
+        "continuation": run.continuations.select_related("agent"),
+        "rebuild": run.rebuilt_by.select_related("agent"),
+    }

@@ -1,0 +1,1 @@
+"""Tools and their labels, and the stores and connectors that labels name."""

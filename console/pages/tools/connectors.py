@@ -1,0 +1,119 @@
+"""The mail servers and webhooks that the worker may use. A stored secret is never shown."""
+
+from django import forms
+from django.http import HttpResponse
+
+from agents import access, limits
+from agents.dispatch.connectors import delete_connector, new_webhook_secret, save_connector
+from agents.dispatch.options import OptionError
+from agents.errors import Invalid, NotFound
+from agents.models import Connector, Role
+from agents.tools import registry
+from console.pages.base import FORM, POST, PageRequest, ProblemShown, done, page, show, url_for
+
+
+def _secret(label: str, help_text: str) -> forms.CharField:
+    widget = forms.PasswordInput({"autocomplete": "new-password"})
+    return forms.CharField(
+        label=label, help_text=help_text, widget=widget, required=False, strip=False
+    )
+
+
+class _ConnectorForm(forms.Form):
+    name = forms.CharField(help_text="What a tool's label calls it.")
+    timeout_seconds = forms.IntegerField(label="Timeout, in seconds", initial=limits.SEND_SECONDS)
+
+
+class SmtpForm(_ConnectorForm):
+    sender = forms.CharField(help_text="Such as Assistant <assistant@example.com>.")
+    host = forms.CharField()
+    security = forms.ChoiceField(
+        choices=[("starttls", "STARTTLS"), ("tls", "TLS"), ("none", "None")]
+    )
+    port = forms.IntegerField(help_text="Empty for the usual one.", required=False)
+    username = forms.CharField(required=False)
+    secret = _secret("Password", "Empty keeps the stored one, unless the server or login changes.")
+
+    field_order = ["name", "sender", "host", "security", "port", "username", "secret"]
+
+
+class WebhookForm(_ConnectorForm):
+    url = forms.CharField(label="URL")
+    status_url = forms.CharField(
+        label="Status URL",
+        help_text="Optional: where to ask what became of a call whose outcome is unknown.",
+        required=False,
+    )
+    secret = _secret(
+        "Signing secret", "Empty keeps the stored one, or makes one for a new webhook."
+    )
+
+    field_order = ["name", "url", "status_url", "secret"]
+
+
+FORMS: dict[str, type[_ConnectorForm]] = {"smtp": SmtpForm, "webhook": WebhookForm}
+
+
+@page(Role.ADMIN)
+def connectors(request: PageRequest) -> HttpResponse:
+    labels = registry.current_labels(request.actor)
+    rows = [
+        (connector, [name for name, label in labels.items() if label.connector == connector.name])
+        for connector in access.in_tenant(Connector, request.actor).order_by("name")
+    ]
+    return show(request, "tools/connectors.html", {"rows": rows})
+
+
+@page(Role.ADMIN, methods=FORM)
+def create(request: PageRequest, kind: str) -> HttpResponse:
+    if kind not in FORMS:
+        raise NotFound("There is no such kind of connector.")
+    return _form_page(request, kind, FORMS[kind](request.POST or None), None)
+
+
+@page(Role.ADMIN, methods=FORM)
+def edit(request: PageRequest, id: str) -> HttpResponse:
+    connector = access.one(access.in_tenant(Connector, request.actor), id)
+    initial = {"name": connector.name, **connector.options}
+    form = FORMS[connector.kind](request.POST or None, initial=initial)
+    form.fields["name"].disabled = True
+    return _form_page(request, connector.kind, form, connector)
+
+
+@page(Role.ADMIN, methods=POST)
+def delete(request: PageRequest, id: str) -> HttpResponse:
+    connector = access.one(access.in_tenant(Connector, request.actor), id)
+    delete_connector(actor=request.actor, connector=connector)
+    return done(request, f"Deleted {connector.name}.", url_for(request, "connectors"))
+
+
+def _form_page(
+    request: PageRequest, kind: str, form: _ConnectorForm, connector: Connector | None
+) -> HttpResponse:
+    if form.is_bound:
+        with ProblemShown(request):
+            try:
+                if form.is_valid():
+                    return _save(request, kind, form, new=connector is None)
+            except OptionError as error:
+                form.add_error(error.field if error.field in form.fields else None, error.detail)
+            raise Invalid("The connector was not saved. See the marked fields.")
+    context = {"form": form, "kind": kind, "connector": connector}
+    return show(request, "tools/connector.html", context)
+
+
+def _save(request: PageRequest, kind: str, form: _ConnectorForm, *, new: bool) -> HttpResponse:
+    options = dict(form.cleaned_data)
+    name, secret = options.pop("name"), options.pop("secret")
+    if new and access.in_tenant(Connector, request.actor).filter(name=name).exists():
+        raise OptionError("name", "another connector has it.")
+    made = new_webhook_secret() if new and kind == "webhook" and not secret else ""
+    save_connector(
+        actor=request.actor, name=name, kind=kind, options=options, secret=secret or made
+    )
+    back = url_for(request, "connectors")
+    if not made:
+        return done(request, f"Saved {name}.", back)
+    use = "Give it to the receiving side, to check each request's Standard Webhooks signature."
+    context = {"title": f"Signing secret of {name}", "secret": made, "use": use, "back": back}
+    return show(request, "parts/secret.html", context)

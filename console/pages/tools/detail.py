@@ -1,0 +1,77 @@
+"""One tool: its definition, its label, and how both have changed."""
+
+from typing import Any
+
+from django.http import HttpResponse
+
+from agents.errors import Invalid, NotFound
+from agents.gate.label import NAME, UNLABELLED, Label
+from agents.models import LabelVersion, Role, Tool
+from agents.tools import registry
+from console.pages.base import (
+    FORM,
+    PageRequest,
+    ProblemShown,
+    done,
+    page,
+    paginate,
+    show,
+    url_for,
+)
+from console.pages.tools import advice, wording
+from console.pages.tools.forms import LabelForm
+
+
+@page(methods=FORM)
+def tool(request: PageRequest, name: str) -> HttpResponse:
+    """Any name has a page, so that a tool can be labelled before its first call."""
+    if not NAME.fullmatch(name):
+        raise NotFound("No tool can have this name.")
+    tool = registry.tool_named(request.actor.tenant_id, name)
+    suggested = wording.suggestion(tool)
+    start = suggested if suggested and "suggested" in request.GET else tool.label
+    opened = {"version": tool.label_version, "seen_definition": tool.definition_digest}
+    form = LabelForm(request.POST or None, initial={**vars(start), **opened})
+    if request.method == "POST":
+        request.actor.require(Role.ADMIN)
+        with ProblemShown(request):
+            if not (form.is_valid() and form.result):
+                raise Invalid("The label was not saved. See the marked fields.")
+            seen = {key: form.cleaned_data[key] for key in opened}
+            saved = registry.set_label(actor=request.actor, name=name, label=form.result, **seen)
+            changed = saved.label_version != tool.label_version
+            message = f"Saved as version {saved.label_version}." if changed else "Nothing changed."
+            return done(request, message, url_for(request, "tool", name))
+    context = {
+        "tool": tool,
+        "form": form,
+        "label_text": wording.label_text(tool.label),
+        "suggestion": suggested and suggested != tool.label and wording.label_text(suggested),
+        "from_suggestion": start is suggested,
+        "arguments": advice.arguments(tool),
+        "schema": tool.parameters and wording.schema_text(tool.parameters),
+        "concerns": advice.Adviser(request.actor).concerns(tool),
+        "diff": tool.definition_changed
+        and wording.definition_diff(tool.previous_definition, tool.definition),
+        **_history(request, tool),
+    }
+    return show(request, "tools/tool.html", context)
+
+
+def _history(request: PageRequest, tool: Tool) -> dict[str, Any]:
+    versions = LabelVersion.objects.filter(tool_id=tool.id)
+    paged = paginate(request, versions, "-version")
+    before = versions.filter(version__in=[row.version - 1 for row in paged.rows])
+    earlier = {row.version + 1: row for row in before}
+    history = [_change(earlier.get(row.version), row) for row in paged.rows]
+    return {"paged": paged, "history": history}
+
+
+def _change(before: LabelVersion | None, after: LabelVersion) -> dict[str, Any]:
+    label = Label.parse(before.fields) if before else UNLABELLED
+    definitions = (before and before.definition, after.definition)
+    return {
+        "version": after,
+        "changes": wording.label_changes(label, Label.parse(after.fields)),
+        "diff": all(definitions) and wording.definition_diff(definitions[0] or {}, definitions[1]),
+    }

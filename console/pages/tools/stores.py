@@ -1,0 +1,57 @@
+"""Stores: which tools use them, and which runs have left their context there."""
+
+from collections import defaultdict
+from typing import Any
+
+from django.db.models import Count, Q
+from django.http import HttpResponse
+
+from agents import access
+from agents.errors import NotFound
+from agents.identity.actors import Actor
+from agents.models import Role, StoreWrite
+from agents.runs.stores import mark_emptied
+from agents.tools import registry
+from console.pages.base import POST, PageRequest, done, page, paginate, show, url_for
+
+
+@page()
+def stores(request: PageRequest) -> HttpResponse:
+    return show(request, "tools/stores.html", {"stores": _stores(request.actor).items()})
+
+
+@page()
+def store(request: PageRequest, name: str) -> HttpResponse:
+    writes = access.in_tenant(StoreWrite, request.actor).filter(store=name)
+    context = {
+        "name": name,
+        "store": _store(request.actor, name),
+        "paged": paginate(request, writes.select_related("run__agent", "run__user")),
+    }
+    return show(request, "tools/store.html", context)
+
+
+@page(Role.ADMIN, methods=POST)
+def emptied(request: PageRequest, name: str) -> HttpResponse:
+    _store(request.actor, name)
+    mark_emptied(actor=request.actor, store=name)
+    return done(request, f"{name} is marked as emptied.", url_for(request, "store", name))
+
+
+def _store(actor: Actor, name: str) -> dict[str, Any]:
+    if found := _stores(actor).get(name):
+        return found
+    raise NotFound("No label names this store, and no run has written to it.")
+
+
+def _stores(actor: Actor) -> dict[str, dict[str, Any]]:
+    found: dict[str, dict[str, Any]] = defaultdict(lambda: {"readers": [], "writers": []})
+    for tool, label in registry.current_labels(actor).items():
+        for name in label.reads:
+            found[name]["readers"].append(tool)
+        for name in label.writes:
+            found[name]["writers"].append(tool)
+    counts = {"runs": Count("id"), "tainted_runs": Count("id", filter=Q(tainted=True))}
+    for row in access.in_tenant(StoreWrite, actor).values("store").annotate(**counts):
+        found[row["store"]].update(row)
+    return dict(sorted(found.items()))

@@ -1,0 +1,18 @@
+from django.urls import path
+
+from console.pages.tools import connectors, detail, files, listing, stores, unlabelled
+
+urlpatterns = [
+    path("", listing.tools, name="tools"),
+    path("tool/<name>/", detail.tool, name="tool"),
+    path("unlabelled/", unlabelled.label_all, name="label-all"),
+    path("file/", files.upload, name="label-file"),
+    path("file/labels.toml", files.download, name="label-export"),
+    path("stores/", stores.stores, name="stores"),
+    path("stores/<name>/", stores.store, name="store"),
+    path("stores/<name>/emptied", stores.emptied, name="store-emptied"),
+    path("connectors/", connectors.connectors, name="connectors"),
+    path("connectors/new/<kind>/", connectors.create, name="connector-new"),
+    path("connectors/<id>/", connectors.edit, name="connector"),
+    path("connectors/<id>/delete", connectors.delete, name="connector-delete"),
+]
