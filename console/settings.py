@@ -77,6 +77,10 @@ CELERY_BEAT_SCHEDULE = {
         "options": {"expires": max(SWEEP_SECONDS, 2)},
     }
 }
+EMBEDDING_MODEL = env.text("PRATIQUE_EMBEDDING_MODEL")
+CELERY_IMPORTS = ["memory.search.tasks"]
+if EMBEDDING_MODEL:
+    CELERY_BEAT_SCHEDULE["embed"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.embed"}
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"max_retries": 0}
 
 # Login rate limits are counted in the cache, so every web process must see the same one.
