@@ -78,7 +78,7 @@ def _invite(request: PageRequest, member: Member) -> HttpResponse:
     context = {
         "title": f"Invitation for {member.name}",
         "secret": f"{settings.PUBLIC_URL}/join/{token}",
-        "use": f"Send it to them yourself. It works once, within {members.INVITATION_LIFE.days} days.",
+        "use": f"Send it to them. It works once, within {members.INVITATION_LIFE.days} days.",
         "back": url_for(request, "people"),
     }
     return show(request, "parts/secret.html", context)

@@ -1,0 +1,48 @@
+import re
+
+from agents.dispatch.connectors import secret_of
+from agents.models import Connector
+
+MAIL = {
+    "name": "mail",
+    "sender": "bot@example.com",
+    "host": "smtp.example.test",  # only stored: nothing here connects
+    "security": "starttls",
+    "username": "bot",
+    "timeout_seconds": 10,
+}
+NEW = "tools/connectors/new/smtp/"
+
+
+def test_a_password_is_kept_across_edits_and_never_shown(staff):
+    staff.post(NEW, MAIL, secret="hunter2-hunter2")
+    path = f"tools/connectors/{Connector.objects.get().id}/"
+    pages = [staff.get(path), staff.post(path, MAIL, name="renamed", sender="b@example.com")]
+    connector = Connector.objects.get()
+    assert (connector.name, connector.options["sender"]) == ("mail", "b@example.com")
+    assert secret_of(connector) == "hunter2-hunter2"
+    assert not any("hunter2" in page.html for page in pages)
+
+
+def test_a_new_webhooks_secret_is_shown_once(staff):
+    sent = {"name": "hook", "url": "https://hooks.example.test/", "timeout_seconds": 10}
+    secret = re.search(r"whsec_[^<]+", staff.post("tools/connectors/new/webhook/", sent).html)[0]
+    connector = Connector.objects.get()
+    assert secret_of(connector) == secret
+    assert secret not in staff.get(f"tools/connectors/{connector.id}/").html
+
+
+def test_a_wrong_option_is_named_and_a_name_is_not_taken_over(staff):
+    assert "host: must be" in staff.post(NEW, MAIL, 400, host="a b", secret="p").words
+    staff.post(NEW, MAIL, secret="first")
+    assert "another connector" in staff.post(NEW, MAIL, 400, secret="second").words
+    assert secret_of(Connector.objects.get()) == "first"
+
+
+def test_only_the_tenants_admins_see_or_delete_a_connector(staff, sign_in, rival):
+    staff.post(NEW, MAIL, secret="p")
+    path = f"tools/connectors/{Connector.objects.get().id}/"
+    for person, status in [(sign_in("reviewer", "security"), 403), (sign_in(cast=rival), 404)]:
+        person.get(path, status)
+        person.post(f"{path}delete", expect=status)
+    assert "No connectors" in staff.post(f"{path}delete").words
