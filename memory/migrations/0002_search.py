@@ -99,7 +99,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="embedding",
-            index=models.Index(fields=["shelf"], name="embedding_by_shelf"),
+            index=models.Index(fields=["shelf", "entry"], name="embedding_by_shelf"),
         ),
         migrations.RunPython(cluster_postings, migrations.RunPython.noop),
     ]

@@ -53,4 +53,4 @@ class Embedding(models.Model):
     vector = VectorField()  # of length 1
 
     class Meta:
-        indexes = [models.Index(fields=["shelf"], name="embedding_by_shelf")]
+        indexes = [models.Index(fields=["shelf", "entry"], name="embedding_by_shelf")]

@@ -4,8 +4,10 @@ import struct
 from collections import Counter
 from collections.abc import Sequence
 
+from django.conf import settings
 from django.db import transaction
 
+from agents.wake import wake
 from memory.models import Record, SearchEntry
 from memory.search import postings, terms
 
@@ -22,6 +24,8 @@ def add(entries: Sequence[tuple[Record, str]]) -> None:
         counts = [_analyse(row) for row in rows]
         SearchEntry.objects.bulk_create(rows)
         _post(rows, counts)
+    if entries and settings.EMBEDDING_MODEL:
+        wake("memory.embed")
 
 
 def remove(record_ids: Sequence[str]) -> None:
@@ -32,6 +36,20 @@ def remove(record_ids: Sequence[str]) -> None:
             # Locked first, so a worker that is embedding one cannot store its vector afterwards.
             _unpost(list(found.select_for_update().order_by("id").only("terms")))
             found.delete()
+
+
+def rebuild() -> int:
+    """Analyse every entry's text afresh, a batch at a time, and say how many there were."""
+    done = after = 0
+    while True:
+        with transaction.atomic():
+            later = SearchEntry.objects.filter(id__gt=after).order_by("id")
+            if not (rows := list(later.select_for_update()[:BATCH])):
+                return done
+            _unpost(rows)
+            _post(rows, [_analyse(row) for row in rows])
+            SearchEntry.objects.bulk_update(rows, ["length", "terms"])
+        done, after = done + len(rows), rows[-1].id
 
 
 def _analyse(row: SearchEntry) -> Counter[int]:

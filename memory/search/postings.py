@@ -36,12 +36,12 @@ def key(namespace_id: str, term: str) -> int:
 
 def insert(postings: Sequence[tuple[int, int, int, int]]) -> None:
     """Each is a key, an entry's id, the occurrences and the entry's length."""
-    rows, params = _rows(sorted(postings), "term", "entry_id", "occurrences", "length")
+    rows, params = rows_of(sorted(postings), "term", "entry_id", "occurrences", "length")
     _run(f"INSERT INTO memory_posting (term, entry_id, occurrences, length) {rows}", params)
 
 
 def delete(postings: Sequence[tuple[int, int]]) -> None:
-    rows, params = _rows(postings, "term", "entry_id")
+    rows, params = rows_of(postings, "term", "entry_id")
     _run(f"DELETE FROM memory_posting WHERE (term, entry_id) IN ({rows})", params)
 
 
@@ -58,7 +58,7 @@ class Keywords:
         if not terms:
             return cls(namespace_ids, [], 1)
         keys = [(key(space, term), n) for n, term in enumerate(terms) for space in namespace_ids]
-        rows, params = _rows(keys, "term", "word")
+        rows, params = rows_of(keys, "term", "word")
         # Counted afresh: a row of totals would make a namespace's writers wait for each other.
         counted = _run(
             f"""
@@ -83,7 +83,7 @@ class Keywords:
         """Of equal matches, the newer comes first."""
         if not self.weights:
             return []
-        rows, params = _rows(self.weights, "term", "weight")
+        rows, params = rows_of(self.weights, "term", "weight")
         if connection.vendor == "postgresql":
             # OFFSET 0 keeps the planner to one index probe a term, whatever its statistics say.
             postings = "LATERAL (SELECT * FROM memory_posting WHERE term = q.term OFFSET 0) p"
@@ -118,7 +118,7 @@ def marks(values: Collection[object]) -> str:
     return ", ".join(["%s"] * len(values))
 
 
-def _rows(rows: Sequence[tuple[int, ...]], *names: str) -> tuple[str, list[Any]]:
+def rows_of(rows: Sequence[tuple[int, ...]], *names: str) -> tuple[str, list[Any]]:
     """A SELECT that yields these integers, with few parameters however many rows there are."""
     if connection.vendor == "postgresql":
         arrays = ["{" + ",".join(str(row[n]) for row in rows) + "}" for n in range(len(names))]

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from agents import limits
-from memory.search import terms
+from agents.text import storable
+from memory.search import model, terms
 from memory.search.postings import Keywords, Match
 
 FIRST_PAGE = 128
@@ -14,7 +15,13 @@ def ranked(namespace_ids: Sequence[str], query: str) -> Iterator[str]:
     """Record ids, best first. Call it before taking locks: the first page is fetched at once."""
     if not namespace_ids:
         return iter(())
-    best = Keywords.weigh(sorted(set(namespace_ids)), terms.of_query(query)).best
+    wanted = terms.of_query(query)
+    keywords = Keywords.weigh(sorted(set(namespace_ids)), wanted)
+    best: Callable[[int], list[Match]] = keywords.best
+    if wanted and (loaded := model.current()):
+        from memory.search import hybrid
+
+        best = hybrid.ranking(loaded, keywords, storable(query))
     size = min(FIRST_PAGE, limits.RECALL_CANDIDATES)
     return _pages(best, best(size), size)
 

@@ -1,0 +1,23 @@
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandError
+
+from console.management import base
+from memory.search import index, model
+
+
+class Command(base.Command):
+    help = "Rebuild the keyword index, and embed what lacks a vector. The server may keep running."
+
+    def run(self, **_: Any) -> None:
+        self.say(f"Records indexed by keyword: {index.rebuild():,}")
+        if not (name := settings.EMBEDDING_MODEL):
+            return
+        try:
+            loaded = model.load(name)
+        except Exception as error:
+            raise CommandError(model.explain(name, error)) from error
+        from memory.search.backlog import embed_some
+
+        self.say(f"Records newly embedded: {sum(iter(lambda: embed_some(loaded), 0)):,}")

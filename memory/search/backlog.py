@@ -1,0 +1,59 @@
+"""Embedding the entries that lack a vector from this model. It needs the `embeddings` extra."""
+
+import logging
+
+from django.db import transaction
+from django.db.models import Q
+
+from memory.models import Embedding, SearchEntry
+from memory.search import vectors
+from memory.search.model import Model
+
+log = logging.getLogger(__name__)
+
+BATCH = 32
+
+
+def embed_some(model: Model) -> int:
+    """Embed one batch, and say how many entries it had. No lock is held while the model runs."""
+    entries = _waiting(model.fingerprint)
+    if not entries:
+        return 0
+    made = _embed(model, entries)
+    with transaction.atomic():
+        # An entry that was erased meanwhile is gone, and one that is locked here waits for us.
+        still = SearchEntry.objects.filter(id__in=[entry.id for entry in entries])
+        present = set(still.select_for_update().order_by("id").values_list("id", flat=True))
+        Embedding.objects.filter(entry_id__in=present).delete()
+        Embedding.objects.bulk_create(row for row in made if row.entry_id in present)
+        still.update(embedded_by=model.fingerprint)
+    return len(entries)
+
+
+def _waiting(fingerprint: str) -> list[SearchEntry]:
+    """The newest first, and before those of an earlier model. Each range is one index probe."""
+    entries = SearchEntry.objects.only("namespace_id", "record_id", "text")
+    for which in (
+        Q(embedded_by=""),
+        Q(embedded_by__lt=fingerprint),
+        Q(embedded_by__gt=fingerprint),
+    ):
+        if found := list(entries.filter(which).order_by("-embedded_by", "-id")[:BATCH]):
+            return found
+    return []
+
+
+def _embed(model: Model, entries: list[SearchEntry]) -> list[Embedding]:
+    """A text that the model cannot take gets no vector, so that it does not hold up the rest."""
+    try:
+        made = list(model.encoder.passage_embed([entry.text for entry in entries]))
+    except Exception:
+        list(model.encoder.passage_embed(["Does it run?"]))  # if not, the batch waits
+        if len(entries) > 1:
+            return [row for entry in entries for row in _embed(model, [entry])]
+        log.exception("The model failed on %s. It is found by keyword only.", entries[0].record_id)
+        return []
+    return [
+        vectors.row(entry, model.fingerprint, vectors.unit(vector))
+        for entry, vector in zip(entries, made, strict=True)
+    ]

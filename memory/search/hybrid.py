@@ -1,0 +1,56 @@
+"""Keywords and meaning in one ranking. Importing this needs the `embeddings` extra."""
+
+import logging
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from django.db import connection
+
+from memory.search.model import Model
+from memory.search.postings import Keywords, Match, rows_of
+from memory.search.vectors import Neighbours, unit
+
+log = logging.getLogger(__name__)
+
+# Something is always nearest, and recalling it can taint the run. So a record that shares no word
+# with the query needs at least this cosine.
+RELATED = 0.2
+
+
+def ranking(model: Model, keywords: Keywords, query: str) -> Callable[[int], list[Match]]:
+    try:
+        [vector] = model.encoder.query_embed(query)
+    except Exception:
+        log.exception("Searching by keyword only. The embedding model failed on a query.")
+        return keywords.best
+    neighbours = Neighbours(model.fingerprint, keywords.namespace_ids, unit(vector))
+    return partial(_best, keywords, neighbours)
+
+
+def _best(keywords: Keywords, neighbours: Neighbours, limit: int) -> list[Match]:
+    """Each of the two scores is scaled to run from 0 to 1, and they are added."""
+    matches = keywords.best(limit)
+    cosines = neighbours.similarities(nearest=limit, including=[m.entry_id for m in matches])
+    low, high = min(cosines.values(), default=0), max(cosines.values(), default=0)
+    meaning = {entry: (cosine - low) / (high - low or 1) for entry, cosine in cosines.items()}
+
+    fused = []
+    for match in matches:
+        words = match.score / (matches[0].score or 1)
+        # Words stand in for a vector that is yet to come, or a new record would rank last.
+        fused.append(match._replace(score=words + meaning.get(match.entry_id, words)))
+    matched = {match.entry_id for match in matches}
+    related = [entry for entry in cosines.keys() - matched if cosines[entry] >= RELATED]
+    fused += [Match(entry, record, meaning[entry]) for entry, record in _records(related)]
+    fused.sort(key=lambda m: (m.score, m.entry_id in matched, m.entry_id), reverse=True)
+    return fused[:limit]
+
+
+def _records(entry_ids: Sequence[int]) -> list[tuple[int, str]]:
+    rows, params = rows_of([(entry_id,) for entry_id in entry_ids], "entry_id")
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT id, record_id FROM memory_searchentry WHERE id IN ({rows})",  # noqa: S608 - fixed
+            params,
+        )
+        return list(cursor.fetchall())
