@@ -7,6 +7,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("healthz", health.healthz),
     path("readyz", health.readyz),
     path("api/v1/", include("agents.api.urls")),
+    path("api/v1/", include("memory.api.urls")),
     path("api/v1/openapi.json", reference.schema, name="openapi"),
     path("api/docs", reference.docs, name="api-docs"),
     path("", include("console.pages.urls")),

@@ -89,7 +89,7 @@ class Record(TenantRow):
     decided_by = models.CharField(max_length=255, default="")
     evidence = models.TextField(default="")
 
-    valid_from = models.DateTimeField()
+    valid_from = models.DateTimeField(null=True)  # null: from when it was admitted or confirmed
     valid_until = models.DateTimeField(null=True)
     version = models.PositiveIntegerField(default=1)
     supersedes = IdField(default="")  # the record that it was written to correct

@@ -4,7 +4,7 @@ Each proposal carries facts that the server looked up. None is taken from the ca
 """
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -39,6 +39,7 @@ class Evidence:
     trusted: bool
     pasted: Sequence[Span] = ()
     truncated: bool = False
+    relayed: bool = False  # a child run's "user" message, which a parent model may have written
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class Preference:
     passage: str
     terms: Terms
     listing: Listing
-    untrusted: Callable[[], Sequence[str]] = tuple  # the texts of the run's untrusted sources
+    untrusted: Callable[[], Iterable[str]] = tuple  # the texts of the run's untrusted sources
 
     def judge(self, writer: Writer) -> Ruling:
         if self.listing.risk == "permission":
@@ -129,7 +130,7 @@ class Preference:
             return verdicts.UNLISTED_VALUE, draft
         if writer.tainted:
             return verdicts.TAINTED_PREFERENCE, draft
-        if not (said and self._no_prose_of_its_own(source, quoted)):
+        if source.relayed or not (said and self._no_prose_of_its_own(source, quoted)):
             return verdicts.NOT_IN_WORDS, draft
         return verdicts.USERS_WORDS, draft
 
@@ -138,8 +139,8 @@ class Preference:
         parts = [(source.text[slice(*part)], q) for part, q in quotation.split(place, quoted)]
         own = [text for text, is_quoted in parts if not is_quoted and re.search(r"\w", text)]
         theirs = [text for text, is_quoted in parts if is_quoted]
-        # The whole message too: a passage may be cut from the middle of a word.
         if any(holds(text, self.terms.value) for text in own):
+            # A passage may be cut from the middle of a word.
             around = source.text[max(place[0] - 2, 0) : place[1] + 2]
             return holds(around, self.terms.value)
         # 'Make it "monthly"' only names the value, and the user can confirm that they meant it.

@@ -1,7 +1,7 @@
 """A summary's claims. Only a parent's claim, unchanged, keeps that parent's authority."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from typing import Any, Self
 
@@ -18,6 +18,10 @@ class Claim:
     parents: tuple[str, ...] = ()  # the records that it cites
     bases: tuple[str, ...] = ()  # the records beneath those that are not summaries
     origin: str = ""  # the base whose own words these are. Empty for a paraphrase
+    notes: tuple[str, ...] = ()  # what has since become of its bases. Worked out at each read
+
+    def stored(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if name != "notes"}
 
     @classmethod
     def load(cls, stored: Mapping[str, Any]) -> Self:
@@ -29,7 +33,8 @@ class Claim:
         return [caveat for caveat in self.caveats if fold(caveat) not in said]
 
     def line(self) -> str:
-        return " ".join([self.text, *(f"[Caveat: {caveat}]" for caveat in self.left_out())])
+        caveats = [*self.left_out(), *self.notes]
+        return " ".join([self.text, *(f"[Caveat: {caveat}]" for caveat in caveats)])
 
 
 def derive(text: str, parents: Mapping[str, Sequence[Claim]]) -> Claim:
@@ -45,7 +50,7 @@ def derive(text: str, parents: Mapping[str, Sequence[Claim]]) -> Claim:
     bases = _once(base for each in drawn_on for base in each.bases)
     if repeated := list(chain(*same.values())):
         kept = max(repeated, key=lambda each: rank(each.authority))
-        return replace(kept, caveats=caveats, parents=tuple(parents), bases=bases)
+        return replace(kept, caveats=caveats, parents=tuple(parents), bases=bases, notes=())
     uncut = (sentence for each in drawn_on for sentence in _cut_from(text, each.text))
     return Claim(text.strip(), NONE, _once([*caveats, *uncut]), tuple(parents), bases)
 

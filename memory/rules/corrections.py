@@ -76,9 +76,9 @@ def place_confirmed(new: Version, named: Version | None, others: Sequence[Versio
 
 def _uninvited(new: Version, rivals: list[Version]) -> Placement:
     agreeing = [each for each in rivals if plain(each.terms.value) == plain(new.terms.value)]
-    if covering := [e for e in agreeing if e.starts <= new.starts and e.ends >= new.ends]:
-        if len(agreeing) == len(rivals) or covering[0].disputed:
-            return Placement(verdicts.DUPLICATE, repeats=covering[0].id)
+    covering = [each for each in agreeing if each.starts <= new.starts and each.ends >= new.ends]
+    if covering and (len(agreeing) == len(rivals) or covering[0].disputed):
+        return Placement(verdicts.DUPLICATE, repeats=covering[0].id)
     # "Daily until Friday" is narrower than a standing "weekly", and no contradiction of it.
     opposed = [each for each in rivals if each not in agreeing and each.ends <= new.ends]
     if opposed:

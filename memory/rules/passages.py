@@ -36,7 +36,7 @@ _LIMITING = re.compile(
     |expir\w+|valid|temporar\w+|provisional\w*|but|however|not|no|never|cannot|without|\w+n't
     |si|sauf|seulement|jusqu\w*|solo|s\u00f3lo|salvo|hasta|wenn|falls|sofern|nur|bis|au\u00dfer
     |se|apenas|soltanto|если|только|إذا|فقط)\b
-    |如果|除非|仅|只有|前提|場合|のみ|限り|ただし|경우|ถ้า|หาก|เท่านั้น""",  # noqa: RUF001 - other scripts
+    |如果|除非|仅|只有|前提|場合|のみ|限り|ただし|경우|ถ้า|หาก|เท่านั้น""",
     re.IGNORECASE | re.VERBOSE,
 )
 

@@ -20,7 +20,7 @@ _CLOSERS = {
 # Each alternative that opens also runs to the end if it is never closed, so the scan is linear.
 _QUOTATION = re.compile(
     r"""
-      ^[ \t]{0,40}(?:-{2,40}[ ]?(?:forwarded|original|weitergeleitete|message[ ]transf|mensaje[ ]reenv)
+      ^[ \t]{0,40}(?:-{2,40}[ ]?(?:forwarded|original|weitergeleitete|message|mensaje)
                    | begin[ ]forwarded | forwarded[ ]message | fwd?: | from:[ ]
                    | on[ ][^\n]{0,200}wrote:).*
     | ^[ \t]{0,40}(?P<fence>`{3,40}|~{3,40}).*?(?:^[ \t]{0,40}(?P=fence)|\Z)

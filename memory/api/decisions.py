@@ -1,0 +1,132 @@
+"""Held records and disputes: the user's answers through the harness, and staff's."""
+
+from django.db import transaction
+from rest_framework import serializers
+
+from agents import access, locks
+from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page
+from agents.api.parsing import Id, Reason, Shape
+from agents.api.runs import AGENT, RunEndpoint
+from agents.models import Role
+from memory import attributes, versions
+from memory.api.answers import PreferenceFields, Stub, preference_fields, stub
+from memory.eligibility import Quarantines
+from memory.models import Dispute, Record
+from memory.records import deciding
+from memory.rules.corrections import FOREVER
+
+
+class Question(PreferenceFields):
+    id = serializers.CharField()
+    replaces = serializers.ListField(
+        child=serializers.CharField(), help_text="The values that it would replace."
+    )
+
+
+class Questions(Page):
+    confirmations = Question(many=True)
+
+
+class Confirmation(Shape):
+    confirmed = serializers.BooleanField(help_text="The user's answer, never the model's.")
+
+
+class RecordReview(Shape):
+    verdict = serializers.ChoiceField(["approve", "reject"])
+    evidence = Reason(default="", help_text="For a preference: how the user confirmed it.")
+
+
+class Choice(Shape):
+    keep = Id(help_text="The record that is right.")
+
+
+class StaffChoice(Choice):
+    evidence = Reason(default="", help_text="For a preference: how the user told you.")
+
+
+class DisputeAnswer(Shape):
+    id = serializers.CharField()
+    parties = serializers.ListField(child=serializers.CharField())
+    winner = serializers.CharField()
+
+
+class Listed(Shape):
+    name = serializers.CharField()
+    risk = serializers.ChoiceField(["low", "confirm", "permission"])
+    values = serializers.ListField(child=serializers.CharField())
+
+
+class AttributeList(Shape):
+    attributes = Listed(many=True)
+
+
+class Confirmations(RunEndpoint):
+    @operation("list_confirmations", roles=AGENT, takes=PageQuery, answer=Questions)
+    @transaction.atomic
+    def get(self, data: Body, id: str) -> Body:
+        """The preferences that wait for this run's user. Show them to the user, not the model."""
+        run = self.run(id)
+        locks.share_tenant(run.tenant_id)
+        quarantines = Quarantines.of(run.tenant_id)
+        records, cursor = page(deciding.awaiting_user(run), data)
+        blocked = quarantines.blocked([record.id for record in records])
+        asked = [_question(each, quarantines) for each in records if each.id not in blocked]
+        return {"confirmations": asked, "next": cursor}
+
+
+class Confirm(RunEndpoint):
+    @operation("confirm_memory", roles=AGENT, takes=Confirmation, answer=Stub)
+    def post(self, data: Body, id: str, record: str) -> Body:
+        """Report the user's answer to a held preference. Never offer this to a model as a tool."""
+        answer = {"actor": self.actor, "run": self.run(id), "record_id": record, **data}
+        outcome = self.once(lambda: {"record": deciding.confirm(**answer).id})
+        return stub(Record.objects.get(id=outcome["record"]))
+
+
+class SettleAsUser(RunEndpoint):
+    @operation("settle_dispute_as_user", roles=AGENT, takes=Choice, answer=DisputeAnswer)
+    def post(self, data: Body, id: str, dispute: str) -> Body:
+        """Report which record the user says is right. Never offer this to a model as a tool."""
+        answer = {"actor": self.actor, "run": self.run(id), "dispute_id": dispute, **data}
+        return _dispute(self.once(lambda: {"dispute": deciding.settle_as_user(**answer).id}))
+
+
+class ReviewRecord(Endpoint):
+    @operation("review_memory", roles=(Role.REVIEWER, Role.ADMIN), takes=RecordReview, answer=Stub)
+    def post(self, data: Body, id: str) -> Body:
+        """Decide a held record: an admin a procedure, a reviewer anything else."""
+        record = access.one(access.in_tenant(Record, self.actor), id)
+        verdict = {"approve": data["verdict"] == "approve", "evidence": data["evidence"]}
+        self.once(lambda: {"id": deciding.review(actor=self.actor, record=record, **verdict).id})
+        return stub(Record.objects.get(id=id))
+
+
+class Settle(Endpoint):
+    @operation("settle_dispute", roles=(Role.REVIEWER,), takes=StaffChoice, answer=DisputeAnswer)
+    def post(self, data: Body, id: str) -> Body:
+        """Keep one record of a dispute. It supersedes the others."""
+        choice = {"dispute": access.one(access.in_tenant(Dispute, self.actor), id), **data}
+        return _dispute(
+            self.once(lambda: {"dispute": deciding.settle(actor=self.actor, **choice).id})
+        )
+
+
+class Attributes(Endpoint):
+    @operation("list_attributes", roles=tuple(Role), answer=AttributeList)
+    def get(self, data: Body) -> Body:
+        """What a preference may be about. Any other attribute needs the user's confirmation."""
+        listed = attributes.listings(self.actor.tenant_id).items()
+        return {"attributes": [{"name": n, "risk": e.risk, "values": e.values} for n, e in listed]}
+
+
+def _question(record: Record, quarantines: Quarantines) -> Body:
+    terms = versions.terms_of(record)
+    others = versions.preferences(quarantines, record.namespace_id, [record.attribute])
+    standing = [each.terms for each in others if each.ends == FOREVER]
+    replaces = [each.value for each in standing if each.same_slot(terms)]
+    return {"id": record.id, **preference_fields(record), "replaces": replaces}
+
+
+def _dispute(outcome: Body) -> Body:
+    dispute = Dispute.objects.get(id=outcome["dispute"])
+    return {"id": dispute.id, "parties": dispute.parties, "winner": dispute.winner}

@@ -1,0 +1,140 @@
+"""Proposing a record."""
+
+from dataclasses import fields
+from typing import Any
+
+from django.db import transaction
+from rest_framework import serializers
+
+from agents import limits, locks
+from agents.api.base import Body, operation
+from agents.api.parsing import Content, Id, Shape, Text
+from agents.api.runs import AGENT, RunEndpoint
+from agents.models import Run
+from agents.text import storable
+from memory.api.answers import Stub, stub
+from memory.api.fields import AttributeName, FactsField, Instant, ScopeField
+from memory.eligibility import Quarantines
+from memory.models import Record
+from memory.records import proposing
+from memory.records.evidence import Request
+from memory.rules.attributes import plain
+from memory.rules.terms import Terms
+
+_OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
+_TERMS = [each.name for each in fields(Terms)]
+_NEEDED = {
+    "observation": ("source", "passage"),
+    "preference": ("source", "passage", "attribute", "value"),
+    "summary": ("claims",),
+    "procedure": ("text",),
+    "outcome": (),  # with no evidence it is refused, with a reason for the model
+}
+
+
+class NewClaim(Shape):
+    text = Text(limits.PASSAGE_CHARS)
+    parents = serializers.ListField(child=Id(), max_length=limits.PARENTS_PER_CLAIM)
+
+
+class Proposal(Shape):
+    kind = serializers.ChoiceField(Record.Kind.values)
+    namespace = Id(**_OPTIONAL, help_text="A shared namespace. By default, the user's own.")
+    supersedes = Id(
+        **_OPTIONAL, help_text="The record that this corrects. 409 if it is not the latest."
+    )
+    source = Id(**_OPTIONAL, help_text="A message or output that this run holds.")  # type: ignore[assignment]  # DRF moves fields off the class
+    passage = Content(**_OPTIONAL, max_length=limits.PASSAGE_CHARS, help_text="Its exact words.")
+    attribute = AttributeName(**_OPTIONAL)
+    value = Text(limits.VALUE_CHARS, **_OPTIONAL)
+    subject = Id(**_OPTIONAL, help_text='What the preference is about. By default, "user".')
+    scope = ScopeField(**_OPTIONAL, help_text='Such as "project:cedar". More tags are narrower.')
+    conditions = FactsField(**_OPTIONAL)
+    valid_from = Instant(**_OPTIONAL)
+    valid_until = Instant(**_OPTIONAL)
+    call = Id(**_OPTIONAL, help_text="For an outcome: a call that succeeded or failed.")
+    claims = serializers.ListField(
+        child=NewClaim(), min_length=1, max_length=limits.CLAIMS_PER_SUMMARY, **_OPTIONAL
+    )
+    text = Text(limits.PROCEDURE_CHARS, **_OPTIONAL, help_text="A procedure's.")
+    parents = serializers.ListField(
+        child=Id(), max_length=limits.PARENTS_PER_CLAIM, **_OPTIONAL, help_text="A procedure's."
+    )
+
+    def validate(self, given: Body) -> Body:
+        data = {name: value for name, value in given.items() if value is not None}
+        problems = {
+            name: f"A record of the kind {data['kind']} needs this."
+            for name in _NEEDED[data["kind"]]
+            if not str(data.get(name, "")).strip()
+        }
+        if not all(claim["text"].strip() for claim in data.get("claims", ())):
+            problems["claims"] = "A claim's text may not be blank."
+        for name in {"value", "subject"} & data.keys():
+            data[name] = " ".join(data[name].split())
+            if not (data[name] and data[name].isprintable()):
+                problems[name] = "Must be printable text."
+        if {"valid_from", "valid_until"} <= data.keys() and data["valid_from"] >= data[
+            "valid_until"
+        ]:
+            problems["valid_until"] = "Must be after valid_from."
+        if problems:
+            raise serializers.ValidationError(problems)
+        return data
+
+
+class AdmissionAnswer(Shape):
+    decision = serializers.ChoiceField(["admitted", "repaired", "held", "refused"])
+    rule = serializers.CharField()
+    reason = serializers.CharField(help_text="Fit to show the model.")
+    record = Stub(allow_null=True)
+
+
+class Memories(RunEndpoint):
+    @operation("propose_memory", roles=AGENT, takes=Proposal, answer=AdmissionAnswer)
+    def post(self, data: Body, id: str) -> Body:
+        """Propose a record of one kind. The server assigns its id, authority and state.
+
+        observation: `source`, `passage`. preference: those, `attribute` and `value`.
+        outcome: `call`, or a trusted `source` and `passage`. summary: `claims`. procedure: `text`.
+        """
+        run, written = self.run(id), []
+
+        def propose() -> Body:
+            result = proposing.propose(actor=self.actor, run=run, request=_request(data))
+            written.append(result.record)
+            verdict = {
+                name: getattr(result.verdict, name) for name in ("decision", "rule", "reason")
+            }
+            return {**verdict, "record": result.record and result.record.id}
+
+        outcome = self.once(propose)
+        if written:
+            return {**outcome, "record": written[0] and stub(written[0])}
+        return _replayed(outcome, run)
+
+
+def _replayed(outcome: Body, run: Run) -> Body:
+    if not outcome["record"]:
+        return outcome
+    with transaction.atomic():
+        locks.share_tenant(run.tenant_id)
+        record = Record.objects.get(id=outcome["record"])
+        reason = Quarantines.of(run.tenant_id).blocked([record.id]).get(record.id)
+    if not reason:
+        return {**outcome, "record": stub(record)}
+    told = "The record was stored, but a quarantine has since taken it out of use."
+    return {"decision": "refused", "rule": reason, "reason": told, "record": None}
+
+
+def _request(data: Body) -> Request:
+    terms = {name: data[name] for name in _TERMS if name in data}
+    if "subject" in terms:
+        terms["subject"] = plain(terms["subject"])
+    plain_fields = ("kind", "namespace", "supersedes", "source", "call", "text", "parents")
+    return Request(
+        passage=storable(data.get("passage", "")),
+        terms=terms,
+        claims=[(claim["text"], claim["parents"]) for claim in data.get("claims", ())],
+        **{name: data[name] for name in plain_fields if name in data},
+    )

@@ -1,0 +1,91 @@
+"""Recall."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from rest_framework import serializers
+
+from agents import limits
+from agents.api.base import Body, operation
+from agents.api.parsing import Content, Id, Shape
+from agents.api.runs import AGENT, RunEndpoint
+from agents.text import storable
+from memory.api.answers import RecordAnswer, record_answers
+from memory.api.fields import AttributeName, FactsField, Instant, ScopeField
+from memory.models import Record
+from memory.recall import recalling
+from memory.recall.recalling import Ask, Candidates, Recall
+from memory.recall.resolver import NOT_FOUND
+
+_OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
+
+
+class RecallRequest(Shape):
+    query = Content(**_OPTIONAL, max_length=limits.QUERY_CHARS)
+    ids = serializers.ListField(child=Id(), max_length=limits.RECALL_RECORDS, **_OPTIONAL)
+    kinds = serializers.ListField(
+        child=serializers.ChoiceField(Record.Kind.values), max_length=len(Record.Kind), **_OPTIONAL
+    )
+    attribute = AttributeName(**_OPTIONAL, help_text="Only preferences on this attribute.")
+    limit = serializers.IntegerField(
+        min_value=1, max_value=limits.RECALL_RECORDS, **_OPTIONAL, help_text="10 by default."
+    )
+    trusted_only = serializers.BooleanField(default=False, help_text="Keep a clean run clean.")
+    as_of = Instant(**_OPTIONAL, help_text="Apply effective dates as at this time.")
+    scope = ScopeField(**_OPTIONAL, help_text="The task's scope. Without it, all are shown.")
+    facts = FactsField(**_OPTIONAL, help_text="What is known to hold, for conditions.")
+
+    def validate(self, given: Body) -> Body:
+        data = {name: value for name, value in given.items() if value is not None}
+        data["query"] = storable(data.get("query", "")).strip()
+        if data["query"] and data.get("ids"):
+            raise serializers.ValidationError("Send `query` or `ids`, not both.")
+        if not any(data.get(name) for name in ("query", "ids", "kinds", "attribute")):
+            raise serializers.ValidationError("Send `query`, `ids`, `kinds` or `attribute`.")
+        return data
+
+
+class WithheldAnswer(Shape):
+    id = serializers.CharField()
+    reason = serializers.CharField()
+
+
+class RecallAnswer(Shape):
+    decision = serializers.ChoiceField(["allow", "deny"])
+    rule = serializers.CharField()
+    reason = serializers.CharField()
+    records = RecordAnswer(many=True)
+    withheld = WithheldAnswer(many=True)
+    tainted = serializers.BooleanField(help_text="The run, after this recall.")
+
+
+def recall_answer(recall: Recall) -> Body:
+    verdict = {"decision": "allow", "rule": "eligible", "reason": "These records are in use."}
+    if refusal := recall.refusal:
+        verdict = {"decision": "deny", "rule": refusal.rule, "reason": refusal.reason}
+    return {
+        **verdict,
+        "records": record_answers(recall.records),
+        "withheld": [asdict(each) for each in recall.withheld],
+        "tainted": recall.run.tainted,
+    }
+
+
+class RunRecall(RunEndpoint):
+    @operation("recall", roles=AGENT, takes=RecallRequest, answer=RecallAnswer)
+    def post(self, data: Body, id: str) -> Body:
+        """Read memory. What is returned has entered the run; an untrusted record taints it."""
+        run, ask, made = self.run(id), Ask(**data), []
+        among = recalling.candidates(run, ask)
+
+        def recall() -> Body:
+            made.append(result := recalling.recall(actor=self.actor, run=run, ask=ask, among=among))
+            kept = [each.id for each in result.withheld if each.reason != NOT_FOUND]
+            return {"ids": [each.found.record.id for each in result.records] + kept}
+
+        ids = self.once(recall, keep=lambda _: not made[0].refusal)["ids"]
+        if made:
+            return recall_answer(made[0])
+        again = replace(ask, ids=ask.ids or ids)  # a replay passes the resolver again
+        among = Candidates(among.namespaces, dict.fromkeys(again.ids))
+        return recall_answer(recalling.recall(actor=self.actor, run=run, ask=again, among=among))

@@ -1,0 +1,76 @@
+"""Where an agent may read and write. It follows from the key and the run, never from a request."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.db.models import Q
+
+from agents import audit
+from agents.errors import Conflict, Invalid
+from agents.gate.label import NAME, NAME_RULE
+from agents.identity.actors import Actor
+from agents.models import Agent, EndUser, Role, Run
+from memory.models import Grant, Namespace, Record, WriteLimit
+
+
+def readable(run: Run) -> dict[str, str]:
+    """The ids of the run's namespaces, each with its name. The user's own has none."""
+    granted = Grant.objects.filter(agent_id=run.agent_id).values("namespace")
+    found = Namespace.objects.filter(Q(user_id=run.user_id) | Q(id__in=granted))
+    return dict(found.values_list("id", "name"))
+
+
+def writable(run: Run, name: str) -> Namespace | None:
+    if not name:
+        return of_user(run.user)
+    shared = Namespace.objects.filter(tenant_id=run.tenant_id, user=None, name=name)
+    return shared.filter(grants__agent_id=run.agent_id, grants__writes=True).first()
+
+
+def of_user(user: EndUser) -> Namespace:
+    return Namespace.objects.get_or_create(tenant_id=user.tenant_id, user=user)[0]
+
+
+def writable_kinds(agent_id: str) -> list[str]:
+    limit = WriteLimit.objects.filter(agent_id=agent_id).values_list("kinds", flat=True)
+    return list(next(iter(limit), Record.Kind.values))
+
+
+@transaction.atomic
+def create_shared(*, actor: Actor, name: str) -> Namespace:
+    actor.require(Role.ADMIN)
+    if not NAME.fullmatch(name):
+        raise Invalid(f"A namespace's name is {NAME_RULE}.")
+    namespace, created = Namespace.objects.get_or_create(
+        tenant_id=actor.tenant_id, user=None, name=name
+    )
+    if not created:
+        raise Conflict(f"The namespace {name} already exists.")
+    audit.record(actor, "namespace.created", namespace.id, name=name)
+    return namespace
+
+
+@transaction.atomic
+def set_access(*, actor: Actor, namespace: Namespace, agent: Agent, access: str) -> None:
+    """`access` is none, read or write."""
+    actor.require(Role.ADMIN)
+    if not namespace.shared:
+        raise Invalid("A user's own namespace is open only to that user's runs.")
+    if access not in ("none", "read", "write"):
+        raise Invalid("Access is none, read or write.")
+    pair = {"tenant_id": actor.tenant_id, "namespace": namespace, "agent": agent}
+    if access == "none":
+        Grant.objects.filter(**pair).delete()
+    else:
+        Grant.objects.update_or_create({"writes": access == "write"}, **pair)
+    audit.record(actor, "namespace.access_set", namespace.id, agent=agent.id, access=access)
+
+
+@transaction.atomic
+def set_writable_kinds(*, actor: Actor, agent: Agent, kinds: Sequence[str]) -> None:
+    actor.require(Role.ADMIN)
+    if not set(kinds) <= set(Record.Kind.values):
+        raise Invalid(f"The kinds are {', '.join(Record.Kind.values)}.")
+    kinds = sorted(set(kinds))
+    WriteLimit.objects.update_or_create({"kinds": kinds}, tenant_id=actor.tenant_id, agent=agent)
+    audit.record(actor, "agent.kinds_set", agent.id, kinds=kinds)

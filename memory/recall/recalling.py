@@ -1,0 +1,184 @@
+"""Recall: what a run is given from memory, and what that does to its context."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import islice
+
+from django.db import transaction
+from django.utils import timezone
+
+from agents import audit, limits
+from agents.gate.decision import Verdict
+from agents.identity.actors import Actor
+from agents.models import Call, Role, Run
+from agents.runs import context, standing
+from agents.runs.context import Cause, Growth
+from memory import namespaces
+from memory.eligibility import Quarantines
+from memory.models import Record
+from memory.recall.resolver import Found, Resolver, Withheld
+from memory.rules.authority import rank
+from memory.rules.reading import Situation
+from memory.rules.terms import Fact, Scope
+from memory.rules.witnesses import witnesses
+from memory.search import query as search
+
+_LARGEST_BATCH = 500
+
+
+@dataclass(frozen=True)
+class Ask:
+    """By `ids`, by `query`, or with neither the newest of `kinds` or of an `attribute`."""
+
+    query: str = ""
+    ids: Sequence[str] = ()
+    kinds: Sequence[str] = ()
+    attribute: str = ""
+    limit: int = 10
+    trusted_only: bool = False
+    as_of: datetime | None = None
+    scope: Scope | None = None
+    facts: Mapping[str, Fact] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    namespaces: Mapping[str, str]  # id -> name
+    ids: Iterable[str]  # best first
+
+
+@dataclass
+class Recalled:
+    found: Found
+    namespace: str
+    witnesses: list[list[str]]
+    detail: str = ""
+    taints: bool = False
+
+
+@dataclass(frozen=True)
+class Recall:
+    run: Run
+    records: Sequence[Recalled] = ()
+    withheld: Sequence[Withheld] = ()
+    refusal: Verdict | None = None
+
+
+def candidates(run: Run, ask: Ask) -> Candidates:
+    """Call this before any lock is taken: a search may have to run a model."""
+    readable = namespaces.readable(run)
+    if ask.ids:
+        return Candidates(readable, dict.fromkeys(ask.ids))
+    if ask.query:
+        return Candidates(readable, search.ranked(list(readable), ask.query))
+    rows = Record.objects.filter(namespace__in=readable, state=Record.State.ACTIVE)
+    rows = rows.filter(kind__in=ask.kinds) if ask.kinds else rows
+    if ask.attribute:
+        rows = rows.filter(kind=Record.Kind.PREFERENCE, attribute=ask.attribute)
+    newest = rows.order_by("-id").values_list("id", flat=True)
+    return Candidates(readable, list(newest[: limits.RECALL_CANDIDATES]))
+
+
+@transaction.atomic
+def recall(*, actor: Actor, run: Run, ask: Ask, among: Candidates | None = None) -> Recall:
+    """Every record that is returned becomes an exposure, and an untrusted one taints the run."""
+    actor.require(Role.AGENT)
+    among = among or candidates(run, ask)
+    run = context.lock(run)
+    bar = standing.bar_to_new_work(run)
+    quarantines = Quarantines.of(run.tenant_id)
+    if bar:
+        own = Record.objects.filter(id__in=ask.ids, namespace__in=among.namespaces)
+        blocked = quarantines.blocked(list(own.values_list("id", flat=True)))
+        withheld = [Withheld(id, blocked.get(id, bar.rule)) for id in ask.ids]
+        return Recall(run, withheld=withheld, refusal=bar)
+    situation = Situation(ask.as_of or timezone.now(), ask.scope, ask.facts)
+    resolver = Resolver(quarantines, among.namespaces, situation, ask.trusted_only)
+    found, withheld = _choose(resolver, iter(among.ids), ask)
+    roots = _roots(resolver, found)
+    records = [
+        Recalled(
+            each,
+            among.namespaces[each.record.namespace_id],
+            witnesses(roots[_claim(each)]),
+            taints=each.record.taints,
+        )
+        for each in found
+    ]
+    exposures = {each.record.id: False for each in found}
+    for each in records:
+        exposures = _add_detail(each, quarantines, ask.trusted_only) | exposures
+    if records:
+        untrusted = next((each.found.record.id for each in records if each.taints), None)
+        taint = (Cause.RECALL, untrusted) if untrusted else None
+        context.grow(actor, run, Growth(exposures, taint, private=True))
+    audit.record(
+        actor,
+        "memory.recalled",
+        run.id,
+        records=[each.record.id for each in found],
+        withheld=len(withheld),
+    )
+    return Recall(run, records, withheld)
+
+
+def _choose(resolver: Resolver, ids: Iterator[str], ask: Ask) -> tuple[list[Found], list[Withheld]]:
+    """The first `limit` eligible claims. What is withheld or repeated uses up no place."""
+    places: dict[object, Found] = {}
+    withheld: list[Withheld] = []
+    size = ask.limit
+    while batch := list(islice(ids, size)):
+        for answer in resolver.resolve(batch):
+            if isinstance(answer, Withheld):
+                withheld.append(answer)
+            elif _wanted(answer.record, ask):
+                place = answer.record.id if ask.ids else answer.record.claim_key
+                places[place] = max(places.get(place, answer), answer, key=_standing)
+            if len(places) == ask.limit and not ask.ids:
+                return list(places.values()), withheld[: limits.RECALL_RECORDS]
+        size = min(size * 4, _LARGEST_BATCH)
+    return list(places.values()), withheld[: limits.RECALL_RECORDS]
+
+
+def _wanted(record: Record, ask: Ask) -> bool:
+    return record.kind in (ask.kinds or [record.kind]) and ask.attribute in ("", record.attribute)
+
+
+def _standing(found: Found) -> tuple[int, bool, bool]:
+    """Which repeat of a claim takes its place."""
+    return rank(found.authority), not found.record.taints, found.record.kind != Record.Kind.SUMMARY
+
+
+def _claim(found: Found) -> tuple[str, str]:
+    return found.record.claim_key, found.authority
+
+
+def _roots(resolver: Resolver, found: list[Found]) -> dict[tuple[str, str], list[Sequence[str]]]:
+    """Each claim's root sources, with those of its other eligible records."""
+    others = Record.objects.filter(
+        claim_key__in={each.record.claim_key for each in found}, namespace__in=resolver.namespaces
+    )
+    shown = {each.record.id for each in found}
+    ids = [id for id in others.values_list("id", flat=True)[:_LARGEST_BATCH] if id not in shown]
+    roots: dict[tuple[str, str], list[Sequence[str]]] = {}
+    for each in (*found, *resolver.resolve(ids)):
+        if isinstance(each, Found):
+            roots.setdefault(_claim(each), []).extend(each.record.roots)
+    return roots
+
+
+def _add_detail(item: Recalled, quarantines: Quarantines, trusted_only: bool) -> dict[str, bool]:
+    """Add a receipt's free text, if it may be shown, and return what the reader inherits by it.
+
+    The receipt itself stands whatever its run had read. Its arguments and output do not.
+    """
+    record = item.found.record
+    if not (record.detail and record.call_id):
+        return {}
+    call = Call.objects.select_related("run").get(id=record.call_id)
+    seen = context.exposures_of(call.run_id, call.run.position)
+    if (trusted_only and not call.output_trusted) or quarantines.blocked([call.run_id, *seen]):
+        return {}
+    item.detail, item.taints = record.detail, not call.output_trusted
+    return dict.fromkeys(seen, True)

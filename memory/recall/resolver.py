@@ -1,0 +1,99 @@
+"""The one door: from ids to the records that a reader may use. Hold the tenant's lock."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from memory import versions
+from memory.eligibility import Quarantines
+from memory.models import Record
+from memory.rules import claims as claim_rules
+from memory.rules.authority import NONE
+from memory.rules.claims import Claim
+from memory.rules.corrections import Version
+from memory.rules.reading import Situation, inapplicable
+
+NOT_FOUND = "not_found"  # also for what is not this reader's to know of
+DISPUTED = "It is in an open dispute, and supports no action until that is settled."
+RESTS_ON_DISPUTED = "It rests on a record that is in an open dispute."
+RESTS_ON_LAPSED = "It rests on a record that no longer applies. Recall the current one."
+
+
+@dataclass(frozen=True)
+class Withheld:
+    id: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Found:
+    """A record as it stands now: a summary's claims follow what became of the records beneath."""
+
+    record: Record
+    claims: Sequence[Claim]
+    disputes: Sequence[str]
+
+    @property
+    def authority(self) -> str:
+        return claim_rules.weakest(self.claims)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(claim.line() for claim in self.claims)
+
+
+@dataclass(frozen=True)
+class Resolver:
+    quarantines: Quarantines
+    namespaces: Collection[str]
+    situation: Situation
+    trusted_only: bool = False
+
+    def resolve(self, ids: Sequence[str]) -> list[Found | Withheld]:
+        """One answer for each id, in the same order."""
+        rows = Record.objects.filter(id__in=ids) if ids else ()
+        records = {each.id: each for each in rows if each.namespace_id in self.namespaces}
+        blocked = self.quarantines.blocked(records)
+        reasons = {
+            id: blocked.get(id) or (None if record.state == Record.State.ACTIVE else record.state)
+            for id, record in records.items()
+        }
+        eligible = [record for id, record in records.items() if not reasons[id]]
+        bases = _bases(eligible)
+        rivals = self._preferences([*eligible, *bases.values()])
+
+        def lapse(record: Record) -> str | None:
+            others = rivals.get(record.namespace_id, ())
+            return inapplicable(versions.version_of(record), self.situation, others)
+
+        lapsed = {id for id, base in bases.items() if lapse(base)}
+        answers: dict[str, Found | Withheld] = {}
+        for id, record in records.items():
+            untrusted = "untrusted" if self.trusted_only and record.taints else None
+            reason = reasons[id] or lapse(record) or untrusted
+            answers[id] = Withheld(id, reason) if reason else _found(record, bases, lapsed)
+        return [answers.get(id) or Withheld(id, NOT_FOUND) for id in ids]
+
+    def _preferences(self, records: list[Record]) -> dict[str, list[Version]]:
+        wanted: dict[str, set[str]] = {}
+        for record in records:
+            if record.kind == Record.Kind.PREFERENCE:
+                wanted.setdefault(record.namespace_id, set()).add(record.attribute)
+        return {id: versions.preferences(self.quarantines, id, wanted[id]) for id in wanted}
+
+
+def _bases(records: list[Record]) -> dict[str, Record]:
+    ids = {base for record in records for claim in record.claims for base in claim["bases"]}
+    return Record.objects.defer("text", "detail", "caveats", "roots").in_bulk(ids)
+
+
+def _found(record: Record, bases: dict[str, Record], lapsed: set[str]) -> Found:
+    claims, disputes = [], [record.dispute_id]
+    for claim in versions.claims_of(record):
+        beneath = [bases[id] for id in claim.bases if id != record.id]
+        disputes += [base.dispute_id for base in beneath]
+        notes = [DISPUTED] if record.dispute_id else []
+        notes += [RESTS_ON_DISPUTED] if any(base.dispute_id for base in beneath) else []
+        notes += [RESTS_ON_LAPSED] if lapsed.intersection(claim.bases) else []
+        authority = NONE if claim.origin in lapsed else claim.authority
+        claims.append(replace(claim, authority=authority, notes=tuple(notes)))
+    return Found(record, claims, [id for id in dict.fromkeys(disputes) if id])

@@ -1,0 +1,53 @@
+"""The gate's one question to memory: may this run act, and on these records?"""
+
+from collections.abc import Sequence
+
+from django.utils import timezone
+
+from agents.gate.decision import Verdict, deny
+from agents.models import Run
+from memory import namespaces
+from memory.eligibility import CHECK_PENDING, UNVERIFIED, Quarantines
+from memory.recall.resolver import NOT_FOUND, Found, Resolver, Withheld
+from memory.rules.authority import NONE
+from memory.rules.reading import Situation
+
+_GOES_ON = "Work that does not depend on it can go on."
+
+
+def check(run: Run, support: Sequence[str]) -> Verdict | None:
+    quarantines = Quarantines.of(run.tenant_id)
+    if (objection := quarantines.objection_to(run)) or not support:
+        return objection
+    resolver = Resolver(quarantines, namespaces.readable(run), Situation(timezone.now()))
+    return next(filter(None, map(_gap, resolver.resolve(support))), None)
+
+
+def _gap(answer: Found | Withheld) -> Verdict | None:
+    if isinstance(answer, Withheld):
+        if answer.reason == UNVERIFIED:
+            return CHECK_PENDING
+        if answer.reason == NOT_FOUND:  # the id is then the model's own text
+            return deny("support_not_found", "The call names a record that this run cannot read.")
+        why = answer.reason.replace("_", " ")
+        return deny(
+            f"support_{answer.reason}",
+            f"The call relies on {answer.id}, which is not in use ({why}). "
+            f"Recall the current record. {_GOES_ON}",
+        )
+    id = answer.record.id
+    if answer.disputes:
+        return deny(
+            "support_disputed",
+            f"The call relies on {id}, which is in the open dispute {answer.disputes[0]}. "
+            f"Ask the user which is right. {_GOES_ON}",
+        )
+    if answer.authority != NONE:
+        return None
+    weak = next(claim for claim in answer.claims if claim.authority == NONE)
+    what = "repeats a record that no longer applies" if weak.origin else "is a paraphrase"
+    return deny(
+        "support_superseded" if weak.origin else "support_paraphrase",
+        f"The call relies on {id}, and a claim of it {what}. "
+        f"Recall its parents ({', '.join(weak.parents)}) and rely on those. {_GOES_ON}",
+    )

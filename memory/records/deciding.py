@@ -1,0 +1,173 @@
+"""What people decide: held records, disputes and procedures."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents import access, audit, limits, locks
+from agents.errors import Conflict, Forbidden, Invalid, NotFound
+from agents.identity.actors import Actor
+from agents.models import Role, Run
+from agents.runs import context, standing
+from memory.eligibility import Quarantines
+from memory.models import Dispute, Namespace, Record
+from memory.records import placing, proposing, storing
+from memory.rules import admission, authority
+
+# Who decides in the console. A reviewer stands in for a user who has no login.
+DECIDED_BY = {
+    Record.Awaits.USER.value: Role.REVIEWER,
+    Record.Awaits.REVIEWER.value: Role.REVIEWER,
+    Record.Awaits.ADMIN.value: Role.ADMIN,
+}
+_CONFERRED = {Record.Awaits.USER.value: authority.USER, Record.Awaits.ADMIN.value: authority.ADMIN}
+
+
+def held(actor: Actor) -> QuerySet[Record]:
+    return access.in_tenant(Record, actor).filter(state=Record.State.HELD)
+
+
+def open_disputes(actor: Actor) -> QuerySet[Dispute]:
+    return access.in_tenant(Dispute, actor).filter(settled_at=None)
+
+
+def awaiting_user(run: Run) -> QuerySet[Record]:
+    own = Record.objects.filter(namespace__user_id=run.user_id, kind=Record.Kind.PREFERENCE)
+    return own.filter(state=Record.State.HELD, awaits=Record.Awaits.USER)
+
+
+@transaction.atomic
+def confirm(*, actor: Actor, run: Run, record_id: str, confirmed: bool) -> Record:
+    """The harness showed a held preference to the run's user, and reports their answer."""
+    run = _speaking_for_user(actor, run)
+    own = Record.objects.filter(namespace__user_id=run.user_id)
+    record = _locked(access.one(own, record_id))
+    if record.awaits != Record.Awaits.USER:
+        raise Forbidden("Only a preference is the user's to confirm.")
+    return _decide(actor, record, confirmed, by=run.user.name, evidence=f"Answered in {run.id}.")
+
+
+@transaction.atomic
+def review(*, actor: Actor, record: Record, approve: bool, evidence: str = "") -> Record:
+    locks.share_tenant(actor.tenant_id)
+    record = _locked(record)
+    actor.require(DECIDED_BY[record.awaits])
+    if approve and actor.kind != "person":
+        raise Forbidden("An approval needs a person's name.")
+    if approve and record.author_id == actor.id:
+        raise Forbidden("A procedure needs the approval of someone other than its author.")
+    if approve and record.awaits == Record.Awaits.USER:
+        _require_users_word(actor, record.namespace, evidence)
+    return _decide(actor, record, approve, by=actor.name, evidence=evidence)
+
+
+@transaction.atomic
+def write_procedure(
+    *, actor: Actor, namespace: Namespace, text: str, supersedes: str = ""
+) -> proposing.Admission:
+    """A member of staff proposes a procedure, for an admin other than themselves to approve."""
+    actor.require(Role.ADMIN, Role.REVIEWER, Role.SECURITY)
+    if actor.kind != "person":
+        raise Forbidden("A procedure needs its author's name.")
+    if not text.strip() or len(text) > limits.PROCEDURE_CHARS:
+        raise Invalid(f"A procedure is 1 to {limits.PROCEDURE_CHARS} characters.")
+    locks.share_tenant(actor.tenant_id)
+    storing.lock_namespace(namespace.id)
+    named = proposing.corrected(namespace, supersedes)
+    if supersedes and not named:
+        raise NotFound("No such record is in use in this namespace.")
+    verdict, draft = admission.decide(admission.Writer(False, False), admission.Procedure(text))
+    result = proposing.Admission(verdict)
+    if draft:
+        record = storing.record_from(draft, namespace, author_id=actor.id, supersedes=supersedes)
+        record.observed_at = record.created_at
+        quarantines = Quarantines.of(actor.tenant_id)
+        result = proposing.enter(actor, storing.Entry(record), verdict, named, quarantines)
+    if not result.record:
+        raise Invalid(result.verdict.reason, code=result.verdict.rule)
+    proposing.log(actor, result, run="", kind=Record.Kind.PROCEDURE)
+    return result
+
+
+@transaction.atomic
+def settle(*, actor: Actor, dispute: Dispute, keep: str, evidence: str = "") -> Dispute:
+    """A reviewer keeps one record. The others are superseded by it."""
+    actor.require(Role.REVIEWER)
+    locks.share_tenant(actor.tenant_id)
+    if dispute.records.filter(kind=Record.Kind.PREFERENCE).exists():
+        _require_users_word(actor, dispute.namespace, evidence)
+    return _settle(actor, dispute, keep, by=actor.name, evidence=evidence)
+
+
+@transaction.atomic
+def settle_as_user(*, actor: Actor, run: Run, dispute_id: str, keep: str) -> Dispute:
+    """The harness asked the run's user which record of theirs is right, and reports the answer."""
+    run = _speaking_for_user(actor, run)
+    dispute = access.one(Dispute.objects.filter(namespace__user_id=run.user_id), dispute_id)
+    return _settle(actor, dispute, keep, by=run.user.name, evidence=f"Answered in {run.id}.")
+
+
+def _speaking_for_user(actor: Actor, run: Run) -> Run:
+    actor.require(Role.AGENT)
+    run = context.lock(run)
+    if bar := standing.bar_to_dispatch(run):  # an answer may come after the run has ended
+        raise Conflict(bar.reason, code=bar.rule)
+    return run
+
+
+def _require_users_word(actor: Actor, namespace: Namespace, evidence: str) -> None:
+    if not (evidence.strip() or (namespace.user and namespace.user.name == actor.name)):
+        raise Invalid("This is the user's to decide. Say how they told you.", code="no_evidence")
+
+
+def _locked(record: Record) -> Record:
+    storing.lock_namespace(record.namespace_id)
+    record = Record.objects.get(id=record.id)
+    if record.state != Record.State.HELD:
+        raise Conflict(f"The record is {record.state}.", code="wrong_state", state=record.state)
+    return record
+
+
+def _decide(actor: Actor, record: Record, approve: bool, *, by: str, evidence: str) -> Record:
+    awaited, record.awaits = record.awaits, ""
+    record.decided_at, record.decided_by, record.evidence = timezone.now(), by, evidence
+    action = "memory.approved" if approve else "memory.rejected"
+    audit.record(actor, action, record.id, awaited=awaited, evidence=audit.keyed(evidence))
+    if not approve:
+        record.state = Record.State.REJECTED
+        record.save()
+        return record
+
+    quarantines = _eligible(record.tenant_id, record.id)
+    if awaited in _CONFERRED:  # a person now vouches for it, whatever its run had seen
+        record.authority, record.follows_seen = _CONFERRED[awaited], False
+    named = proposing.corrected(record.namespace, record.supersedes)
+    placement = placing.place(record, named, quarantines, confirmed=True)
+    if placement.verdict and placement.verdict.decision == "refused":
+        raise Conflict(placement.verdict.reason, code=placement.verdict.rule)
+    record.state = Record.State.ACTIVE
+    record.save()
+    placing.apply(actor, record, placement)
+    return record
+
+
+def _settle(actor: Actor, dispute: Dispute, keep: str, *, by: str, evidence: str) -> Dispute:
+    storing.lock_namespace(dispute.namespace_id)
+    parties = {record.id: record for record in dispute.records.all()}
+    if not parties:
+        raise Conflict("The dispute is already settled.", code="wrong_state")
+    if keep not in parties:
+        raise Invalid("keep: that record is no party to the dispute.")
+    _eligible(dispute.tenant_id, keep)
+    winner = parties.pop(keep)
+    placing.retire(actor, list(parties), by=winner, at=timezone.now())
+    Dispute.objects.filter(id=dispute.id).update(settled_by=by, evidence=evidence)
+    dispute.refresh_from_db()
+    return dispute
+
+
+def _eligible(tenant_id: str, record_id: str) -> Quarantines:
+    quarantines = Quarantines.of(tenant_id)
+    if reason := quarantines.blocked([record_id]).get(record_id):
+        raise Conflict("A quarantine covers this record.", code=reason)
+    return quarantines

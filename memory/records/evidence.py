@@ -1,0 +1,157 @@
+"""Looking up what a proposal refers to. Whatever the run may not use is simply not found."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.utils import timezone
+
+from agents import limits
+from agents.calls.masking import masked
+from agents.models import Call, Run, Source
+from agents.runs import sources
+from agents.text import strings
+from agents.tools import registry
+from memory import attributes, namespaces
+from memory.eligibility import Quarantines
+from memory.models import Namespace, Record
+from memory.recall.resolver import Found, Resolver
+from memory.records import storing
+from memory.rules import admission
+from memory.rules.admission import Evidence, Parent
+from memory.rules.passages import fold
+from memory.rules.reading import Situation
+from memory.rules.terms import Terms
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a model asks for. Each kind reads only its own fields."""
+
+    kind: str
+    namespace: str = ""
+    supersedes: str = ""
+    source: str = ""
+    passage: str = ""
+    terms: dict[str, Any] = field(default_factory=dict)  # those fields of Terms that were given
+    call: str = ""
+    claims: Sequence[tuple[str, Sequence[str]]] = ()
+    text: str = ""
+    parents: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Gathered:
+    proposal: admission.Proposal
+    provenance: dict[str, Any]  # columns of the record, if it is admitted
+
+
+@dataclass(frozen=True)
+class Gatherer:
+    run: Run
+    namespace: Namespace
+    quarantines: Quarantines
+
+    def gather(self, request: Request, corrected: Record | None) -> Gathered:
+        if request.kind == Record.Kind.SUMMARY:
+            found = self._in_use(id for _, ids in request.claims for id in ids)
+            return _derived(admission.Summary(request.claims, self._parents(found)), found)
+        if request.kind == Record.Kind.PROCEDURE:
+            found = self._in_use(request.parents)
+            proposal = admission.Procedure(request.text, request.parents, self._parents(found))
+            return Gathered(proposal, {"observed_at": timezone.now(), "roots": _roots(found)})
+        if request.kind == Record.Kind.OUTCOME and not request.source:
+            return self._receipt(request.call)
+
+        held = sources.held_by(self.run).filter(id=request.source).select_related("run", "call")
+        source = next(iter(held), None)
+        evidence = source and _evidence(source)
+        provenance = _from_source(source, request.passage) if source else {}
+        if request.kind == Record.Kind.OBSERVATION:
+            return Gathered(admission.Observation(evidence, request.passage), provenance)
+        if request.kind == Record.Kind.OUTCOME:
+            return Gathered(admission.Read(evidence, request.passage), provenance)
+        terms = _terms(request.terms, corrected)
+        listing = attributes.listing(self.run.tenant_id, terms.attribute)
+        others = sources.held_by(self.run).filter(trusted=False).exclude(id=request.source)
+        untrusted = others.values_list("text", flat=True).iterator
+        preference = admission.Preference(evidence, request.passage, terms, listing, untrusted)
+        return Gathered(preference, provenance)
+
+    def _in_use(self, ids: Iterable[str]) -> list[Found]:
+        readable = namespaces.readable(self.run)
+        resolver = Resolver(self.quarantines, readable, Situation(timezone.now()))
+        return [each for each in resolver.resolve(list(set(ids))) if isinstance(each, Found)]
+
+    def _parents(self, found: list[Found]) -> dict[str, Parent]:
+        return {
+            each.record.id: Parent(
+                each.claims,
+                each.record.taints,
+                citable=not self.namespace.shared or each.record.namespace_id == self.namespace.id,
+            )
+            for each in found
+        }
+
+    def _receipt(self, id: str) -> Gathered:
+        own = Call.objects.filter(run__agent_id=self.run.agent_id, run__user_id=self.run.user_id)
+        call = own.filter(id=id).select_related("result").first()
+        if not call or (call.result_id and self.quarantines.blocked([call.result_id])):
+            return Gathered(admission.Receipt(id, "", "", None, None), {})
+        receipt = admission.Receipt(id, call.tool, call.state, call.finished_at, call.result_id)
+        roots = [storing.root_of(call.result)] if call.result else []
+        provenance = {"call": call, "source": call.result, "detail": _detail(call), "roots": roots}
+        return Gathered(receipt, {**provenance, "observed_at": call.finished_at})
+
+
+def _evidence(source: Source) -> Evidence:
+    pasted = [(start, end) for start, end in source.pasted]
+    relayed = source.run.parent_id is not None
+    return Evidence(
+        source.id, source.kind, source.text, source.trusted, pasted, source.truncated, relayed
+    )
+
+
+def _from_source(source: Source, passage: str) -> dict[str, Any]:
+    # Old history, or a tool that hands its arguments back, is the agent hearing itself.
+    arguments = strings(source.call.arguments) if source.call else ()
+    echo = source.kind == Source.Kind.HISTORY or any(fold(passage) in fold(a) for a in arguments)
+    roots = [] if echo else [storing.root_of(source)]
+    return {"source": source, "observed_at": source.created_at, "roots": roots}
+
+
+def _derived(proposal: admission.Proposal, parents: list[Found]) -> Gathered:
+    newest = max((each.record.observed_at for each in parents), default=None)
+    return Gathered(proposal, {"observed_at": newest, "roots": _roots(parents)})
+
+
+def _roots(parents: list[Found]) -> Sequence[Sequence[str]]:
+    return storing.roots_under(each.record for each in parents)
+
+
+def _terms(given: dict[str, Any], corrected: Record | None) -> Terms:
+    """A correction keeps the subject, scope and conditions that it does not restate."""
+    kept: dict[str, Any] = {"subject": "user"}
+    if corrected and corrected.kind == Record.Kind.PREFERENCE:
+        kept = {
+            "subject": corrected.subject,
+            "scope": frozenset(corrected.scope),
+            "conditions": corrected.conditions,
+        }
+    return Terms(**{**kept, **given})
+
+
+def _detail(call: Call) -> str:
+    label = registry.tool_named(call.tenant_id, call.tool).label
+    parts = {
+        "Arguments": json.dumps(masked(call.arguments, label.secret_arguments), ensure_ascii=False),
+        "Receipt": json.dumps(call.receipt, ensure_ascii=False) if call.receipt else "",
+        "Output": call.result.text if call.result else "",
+    }
+    most = limits.PASSAGE_CHARS // len(parts)
+    return "\n".join(
+        f"{name}: {text[:most]}{' [cut]' if len(text) > most else ''}"
+        for name, text in parts.items()
+        if text
+    )

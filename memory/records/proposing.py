@@ -1,0 +1,148 @@
+"""A run proposes a record. The server assigns its id, authority and state."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.utils import timezone
+
+from agents import audit, limits
+from agents.identity.actors import Actor
+from agents.models import Role, Run
+from agents.runs import context, standing
+from memory import namespaces
+from memory.eligibility import QUARANTINED, Quarantines
+from memory.models import Namespace, Record
+from memory.records import placing, storing
+from memory.records.evidence import Gatherer, Request
+from memory.rules import admission, verdicts
+from memory.rules.authority import NONE
+from memory.rules.verdicts import Verdict
+
+_TWINS = 200  # earlier records of one claim that are compared with a new one
+
+
+@dataclass(frozen=True)
+class Admission:
+    verdict: Verdict
+    record: Record | None = None
+
+
+@transaction.atomic
+def propose(*, actor: Actor, run: Run, request: Request) -> Admission:
+    """Every decision is logged. A correction that lost a race raises Conflict instead."""
+    actor.require(Role.AGENT)
+    run = context.lock(run)
+    result = _admit(actor, run, request)
+    log(actor, result, run=run.id, kind=request.kind)
+    return result
+
+
+def log(actor: Actor, result: Admission, *, run: str, kind: str) -> None:
+    """The admission log is these rows of the audit log."""
+    verdict, subject = result.verdict, result.record.id if result.record else run
+    audit.record(
+        actor, f"memory.{verdict.decision}", subject, run=run, kind=kind, rule=verdict.rule
+    )
+
+
+def _admit(actor: Actor, run: Run, request: Request) -> Admission:
+    if bar := standing.bar_to_new_work(run):
+        return Admission(Verdict("refused", bar.rule, bar.reason))
+    if request.kind not in namespaces.writable_kinds(run.agent_id):
+        return Admission(verdicts.KIND_NOT_WRITABLE)
+    if not (namespace := namespaces.writable(run, request.namespace)):
+        return Admission(verdicts.NO_NAMESPACE)
+    storing.lock_namespace(namespace.id)
+    named = corrected(namespace, request.supersedes)
+    if request.supersedes and not named:
+        return Admission(verdicts.UNKNOWN_RECORD)
+
+    quarantines = Quarantines.of(run.tenant_id)
+    gathered = Gatherer(run, namespace, quarantines).gather(request, named)
+    writer = admission.Writer(run.tainted, run.private, namespace.shared)
+    verdict, draft = admission.decide(writer, gathered.proposal)
+    if not draft:
+        return Admission(verdict)
+    record = storing.record_from(
+        draft, namespace, run=run, position=run.position, **gathered.provenance
+    )
+    record.supersedes = request.supersedes
+    if run.tainted and named and not named.taints and not verdict.awaits:
+        verdict = verdicts.TAINTED_CORRECTION
+    entry = storing.Entry(record, draft.cites, _also_found_by(record))
+    return enter(actor, entry, verdict, named, quarantines)
+
+
+def corrected(namespace: Namespace, id: str) -> Record | None:
+    in_use = namespace.records.filter(state=Record.State.ACTIVE)
+    return in_use.filter(id=id).first() if id else None
+
+
+def enter(
+    actor: Actor,
+    entry: storing.Entry,
+    verdict: Verdict,
+    named: Record | None,
+    quarantines: Quarantines,
+) -> Admission:
+    """Store a record that passed its kind's rule, unless the records already there forbid it."""
+    record = entry.record
+    placement = placing.place(record, named, quarantines)
+    if placement.verdict and placement.verdict.decision == "refused":
+        return Admission(placement.verdict)
+    if placement.repeats:
+        return Admission(verdicts.DUPLICATE, Record.objects.get(id=placement.repeats))
+    if earlier := _earlier(record, verdict, quarantines):
+        return earlier
+
+    if verdict.awaits:
+        held = Record.objects.filter(run_id=record.run_id, state=Record.State.HELD)
+        if record.run_id and held.count() >= limits.HELD_RECORDS_PER_RUN:
+            return Admission(verdicts.TOO_MANY_HELD)
+        record.state, record.awaits = Record.State.HELD, verdict.awaits
+        if verdict.awaits != Record.Awaits.REVIEWER:
+            record.authority = NONE  # it would come from the decision that is awaited
+    else:
+        verdict = placement.verdict or verdict
+    record.rule = verdict.rule
+    storing.store([entry])
+    if not verdict.awaits:
+        placing.apply(actor, record, placement)
+    return Admission(verdict, record)
+
+
+def _earlier(record: Record, verdict: Verdict, quarantines: Quarantines) -> Admission | None:
+    """The answer to a claim that has been stored, held or quarantined before."""
+    same = Record.objects.filter(claim_key=record.claim_key, namespace_id=record.namespace_id)
+    twins = list(same.order_by("-id")[:_TWINS])
+    blocked = quarantines.blocked([twin.id for twin in twins])
+    # The user's own words stay theirs to say again, whatever became of an earlier record.
+    if QUARANTINED in blocked.values() and record.kind != Record.Kind.PREFERENCE:
+        return Admission(verdicts.QUARANTINED_CLAIM)
+    for twin in twins:
+        if twin.id in blocked or twin.kind != record.kind:
+            continue
+        if twin.state == Record.State.HELD:
+            if verdict.awaits == twin.awaits and twin.supersedes == record.supersedes:
+                return Admission(verdict, twin)
+        elif not record.supersedes and _adds_nothing(record, twin):
+            return Admission(verdicts.DUPLICATE, twin)
+    return None
+
+
+def _adds_nothing(record: Record, twin: Record) -> bool:
+    if twin.state != Record.State.ACTIVE or record.kind == Record.Kind.PREFERENCE:
+        return False
+    if twin.superseded_at and twin.superseded_at <= timezone.now():
+        return False
+    if (twin.authority, twin.taints) != (record.authority, record.taints):
+        return False
+    # A new revision of the same page is kept: it may be quarantined, or not, apart from the old.
+    known = {tuple(root[1:]) for root in twin.roots}
+    return all(tuple(root[1:]) in known for root in record.roots)
+
+
+def _also_found_by(record: Record) -> str:
+    if record.kind == Record.Kind.PREFERENCE and record.source:
+        return record.source.text[record.passage_start : record.passage_end]
+    return record.detail
