@@ -5,6 +5,7 @@
 //   data-check-all="ids"  a checkbox that ticks every checkbox of that name in its form
 //   data-copy="#id"       a button that copies that element's text
 //   data-confirm="Sure?"  a form or submit button that asks first
+//   data-live             htmx does not replace it while something in it is ticked or typed
 //   hx-trigger="refresh from:body"  runs every few seconds while the tab is visible
 "use strict";
 
@@ -63,6 +64,12 @@ document.addEventListener("submit", (event) => {
 const refresh = () => document.hidden || htmx.trigger(document.body, "refresh");
 setInterval(refresh, REFRESH_MS);
 document.addEventListener("visibilitychange", refresh);
+
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (!detail.target.matches("[data-live]")) return;
+  const touched = (input) => input.checked || (input.type === "text" && input.value);
+  if (all("input", detail.target).some(touched)) detail.shouldSwap = false;
+});
 
 document.addEventListener("htmx:afterRequest", ({ detail }) => {
   const status = detail.xhr.status;

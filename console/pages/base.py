@@ -150,7 +150,7 @@ def paginate(request: HttpRequest, rows: QuerySet[M], *order: str) -> Paged[M]:
     query = request.GET.copy()
     if cursor := query.pop("after", [""])[-1]:
         try:
-            rows = rows.filter(_after(order, signer.unsign_object(cursor)))
+            rows = rows.filter(rows_after(order, signer.unsign_object(cursor)))
         except signing.BadSignature:
             raise Invalid("This link to a later page is damaged. Open the list again.") from None
     found = list(rows.order_by(*order)[: limits.PAGE_SIZE + 1])
@@ -162,7 +162,7 @@ def paginate(request: HttpRequest, rows: QuerySet[M], *order: str) -> Paged[M]:
     return Paged(found, next_url, first_url)
 
 
-def _after(order: Sequence[str], values: Sequence[str]) -> Q:
+def rows_after(order: Sequence[str], values: Sequence[object]) -> Q:
     later, same = Q(), Q()
     for field, value in zip(order, values, strict=True):
         name = field.removeprefix("-")

@@ -1,11 +1,117 @@
-"""One call."""
+"""One call: what it will do, why it was stopped, and the evidence."""
+
+from typing import Any
 
 from django.http import HttpResponse
+from django_htmx.http import HttpResponseClientRedirect
 
 from agents import access
-from console.pages.base import PageRequest, page, show
+from agents.calls import review, states
+from agents.gate.label import Label
+from agents.models import Call, TaintEvent
+from agents.text import strings
+from agents.tools import registry
+from console.pages.base import FORM, PageRequest, ProblemShown, page, show
+from console.pages.queue import actions
+from console.pages.queue.evidence import Tracer
+from console.pages.queue.filters import Filters
+from console.pages.queue.history import history_of
+from console.pages.queue.images import images_of
+from console.pages.queue.reading import Reading, reading_of
+from console.pages.queue.values import deed, destinations, values_of
+
+_LED_WITH = 8  # destinations
+_IMAGES = 20
+_WHY = {  # the gate's own reasons speak to the model
+    "tainted_high_risk": "The tool is high-risk, and the run has read untrusted text.",
+    "always_review": "Every call to this tool needs approval.",
+    "unknown_url": "The run holds private data, which a URL that the model composed could leak.",
+    "tainted_store": "The tool is high-risk, and acts on what a tainted run has written.",
+    "rerequested": "An earlier call that did not run was requested again.",
+    "definition_changed": "The tool's definition changed after the call was approved.",
+}
+
+
+@page(methods=FORM)
+def card(request: PageRequest, id: str) -> HttpResponse:
+    filters = Filters.of(request)
+    if request.method == "POST":
+        with ProblemShown(request):
+            return actions.act(request, access.one(access.calls(request.actor), id), filters)
+
+    call = current(request, id)
+    tool = registry.tool_named(call.tenant_id, call.tool)
+    approvers = list(review.approvals(call).select_related("member"))
+    images = list(images_of(call, tool.label).items())
+    previous, following = filters.beside(call, backwards=True), filters.beside(call)
+    context = {
+        "call": call,
+        "tool": tool,
+        "deed": deed(call),
+        "why": _WHY.get(call.rule, ""),
+        "filters": filters,
+        "previous_url": previous and filters.url(previous),
+        "next_url": following and filters.url(following),
+        "actions": actions.offered(request.actor, call),
+        "approvers": approvers,
+        "voted": any(vote.member_id == request.actor.id for vote in approvers),
+        "successor": Call.objects.filter(previous=call).values_list("id", flat=True).first(),
+        "history": history_of(call, tool.label),
+        "content": list(call.content.items()),  # a template would look up a key named "items"
+        "images": images[:_IMAGES],
+        "more_images": len(images[_IMAGES:]),
+        "watch": _standing(call) if call.state in states.PENDING else "",
+    }
+    return show(request, "queue/card.html", context | _evidence(call, tool.label))
 
 
 @page()
-def card(request: PageRequest, id: str) -> HttpResponse:
-    return show(request, "queue/card.html", {"call": access.one(access.calls(request.actor), id)})
+def watch(request: PageRequest, id: str) -> HttpResponse:
+    """Polled by an open card. One that is being decided is never replaced under its reader."""
+    call = access.one(access.calls(request.actor), id)
+    seen, url = request.headers.get("X-Showing", ""), Filters.of(request).url(id)
+    if seen == _standing(call):
+        return HttpResponse(status=204)
+    if seen.startswith(tuple(review.ACTIONS["reject"])):
+        return show(request, "queue/changed.html", {"call": call, "url": url})
+    return HttpResponseClientRedirect(url)
+
+
+def current(request: PageRequest, id: str) -> Call:
+    """The call with its deadline and any quarantine applied, whether or not a worker is up."""
+    call = access.one(access.calls(request.actor).select_related("run__agent", "run__user"), id)
+    return states.current(call)[0] if call.state in states.PENDING else call
+
+
+def _standing(call: Call) -> str:
+    return f"{call.state}:{call.version}"
+
+
+def _evidence(call: Call, label: Label) -> dict[str, Any]:
+    values, reading = values_of(call.arguments, label), reading_of(call)
+    visible = {text for each in values for text in (*each.keys, *strings(each.value))}
+    secrets = [text for text in strings(call.arguments) if text not in visible]
+    tracer = Tracer(reading, call.run.task, secrets)
+    leading = destinations(values, label)
+    # Destinations first, so that padding a call with other values cannot use up the searches.
+    traced = {each.name: each for each in (*leading, *values)}
+    findings = {name: tracer.findings(each) for name, each in traced.items()}
+    requests = [each for each in reading.sources if each.from_user]
+    return {
+        "destinations": [(each, findings[each.name]) for each in leading[:_LED_WITH]],
+        "more_destinations": len(leading[_LED_WITH:]),
+        "values": [(each, findings[each.name]) for each in values],
+        "task": tracer.without_secrets(call.run.task),
+        "requests": [(each, tracer.without_secrets(each.text or "")) for each in requests],
+        "reading": reading,
+        "untrusted_sources": [each for each in reading.sources if not each.trusted],
+        "taint": _taint(call, reading),
+    }
+
+
+def _taint(call: Call, reading: Reading) -> dict[str, Any] | None:
+    event = TaintEvent.objects.filter(run_id=call.run_id).order_by("id").first()
+    if not (call.tainted and event):
+        return None
+    source = next((each for each in reading.sources if event.ref in (each.id, each.call_id)), None)
+    return {"event": event, "source": source}

@@ -1,12 +1,96 @@
-"""The list of calls."""
+"""The list of calls, and rejecting several at once. Approving is one at a time, from the card."""
 
+from django.contrib import messages
+from django.db.models import Count, F, Q
 from django.http import HttpResponse
+from django.utils import timezone
 
+from agents import access, limits
 from agents.calls import review
-from console.pages.base import PageRequest, page, paginate, show
+from agents.errors import Conflict, Invalid
+from agents.models import Agent, Call, Role
+from agents.text import digest
+from agents.tools import registry
+from console.pages.base import FORM, PageRequest, ProblemShown, done, page, paginate, show
+from console.pages.queue import inbox
+from console.pages.queue.actions import typed, whole_number
+from console.pages.queue.filters import RISKS, Filters
+from console.pages.queue.values import destinations, values_of
+
+_SHOWN = 2  # destinations in a row
 
 
-@page()
+@page(methods=FORM)
 def calls(request: PageRequest) -> HttpResponse:
-    paged = paginate(request, review.queue(request.actor), "-risk", "due_at", "id")
-    return show(request, "queue/list.html", {"paged": paged})
+    filters = Filters.of(request)
+    if request.method == "POST":
+        with ProblemShown(request):
+            return _reject_ticked(request, filters)
+
+    counted = Q(votes__approves=True, votes__version=F("version"))
+    counted &= Q(votes__member__roles__contains=Role.REVIEWER.value)
+    found = filters.rows().select_related("run__agent", "run__user")
+    paged = paginate(request, found.annotate(voted=filters.voted()), *filters.shelf.order)
+    ids = [call.id for call in paged.rows]
+    votes = dict(Call.objects.filter(counted, id__in=ids).values_list("id").annotate(n=Count("*")))
+    tabs = inbox.tabs(request)
+    showing = [(call.id, call.state, call.version) for call in paged.rows]
+    fingerprint = digest(f"{showing}{votes}{tabs}{timezone.now():%H%M}")[:16]
+    if request.headers.get("X-Showing") == fingerprint:
+        return HttpResponse(status=204)
+
+    tools = registry.look_up(request.tenant.id, (call.tool for call in paged.rows))
+    rows = []
+    for call in paged.rows:
+        label = tools[call.tool].label
+        values = values_of(call.arguments, label)
+        lead = destinations(values, label) or values[:1]
+        more = max(0, len(lead) - _SHOWN)
+        rows.append(
+            {"call": call, "lead": lead[:_SHOWN], "more": more, "votes": votes.get(call.id)}
+        )
+    context = {
+        "filters": filters,
+        "paged": paged,
+        "rows": rows,
+        "tabs": tabs,
+        "fingerprint": fingerprint,
+        "may_reject": request.actor.has(Role.REVIEWER)
+        and filters.state in review.ACTIONS["reject"],
+        "ticked": request.POST.getlist("call"),
+    }
+    if request.htmx:
+        return show(request, "queue/live.html", context)
+    return show(request, "queue/list.html", context | _choices(request, filters))
+
+
+def _choices(request: PageRequest, filters: Filters) -> dict[str, object]:
+    """What the filters offer. A name from the URL is offered too, or it would seem to be unset."""
+    names = {
+        "tool": registry.tools_of(request.tenant.id).values_list("name", flat=True),
+        "agent": access.in_tenant(Agent, request.actor).values_list("name", flat=True),
+    }
+    offered = {
+        f"{name}s": sorted({*known, filters.given.get(name, "")} - {""})
+        for name, known in names.items()
+    }
+    return {**offered, "risks": RISKS}
+
+
+def _reject_ticked(request: PageRequest, filters: Filters) -> HttpResponse:
+    request.actor.require(Role.REVIEWER)
+    reason, ticked = typed(request, "reason"), request.POST.getlist("call")
+    if not 0 < len(ticked) <= limits.PAGE_SIZE:
+        raise Invalid(f"Tick between 1 and {limits.PAGE_SIZE} calls to reject.")
+    versions = {
+        access.one(access.calls(request.actor), id): whole_number(version)
+        for id, _, version in (each.partition(":") for each in ticked)
+    }
+    rejected = 0
+    for call, version in versions.items():
+        try:
+            review.reject(actor=request.actor, call=call, version=version, reason=reason)
+            rejected += 1
+        except Conflict as conflict:
+            messages.warning(request, f"Not rejected: {call.tool} ({call.id}). {conflict.detail}")
+    return done(request, f"Rejected {rejected} call{'s' * (rejected != 1)}.", filters.url())

@@ -1,0 +1,92 @@
+"""The buttons of a call's card. Each is a thin caller of a service, which checks again."""
+
+import re
+from typing import Any
+
+from django.http import HttpResponse
+
+from agents import limits
+from agents.calls import proposal, review
+from agents.calls.states import State
+from agents.dispatch.inquiry import settle_by_asking
+from agents.errors import Invalid, TooLarge
+from agents.identity.actors import Actor
+from agents.models import Call, Role
+from console.pages.base import PageRequest, done
+from console.pages.queue.filters import Filters
+
+_ROLES = {"cancel": (Role.REVIEWER, Role.SECURITY), "settle": (Role.REVIEWER, Role.SECURITY)}
+
+
+def offered(actor: Actor, call: Call) -> set[str]:
+    return {
+        action
+        for action, states in review.ACTIONS.items()
+        if call.state in states and actor.has(*_ROLES.get(action, [Role.REVIEWER]))
+    }
+
+
+def act(request: PageRequest, call: Call, filters: Filters) -> HttpResponse:
+    actor, here = request.actor, filters.url(call.id)
+    match request.POST.get("action"):
+        case "approve":
+            return approve(request, call, filters)
+        case "reject":
+            reason = typed(request, "reason")
+            review.reject(actor=actor, call=call, version=seen_version(request), reason=reason)
+            return _advance(request, call, filters, f"Rejected {call.tool}. It will not run.")
+        case "cancel":
+            review.cancel(actor=actor, call=call)
+            return done(request, "Cancelled. The call will not run.", here)
+        case "rerequest":
+            again = proposal.rerequest(actor=actor, call=call)
+            return done(
+                request, "Queued again, as this new call.", Filters(request, {}).url(again.id)
+            )
+        case "settle":
+            if (outcome := request.POST.get("outcome")) not in (State.SUCCEEDED, State.FAILED):
+                raise Invalid("Say whether the call took effect.")
+            evidence = typed(request, "evidence")
+            succeeded = outcome == State.SUCCEEDED
+            review.settle(actor=actor, call=call, succeeded=succeeded, evidence=evidence)
+            return done(request, "Settled.", here)
+        case "ask":
+            settle_by_asking(actor=actor, call=call)
+            return done(request, "Settled with the receiving system's answer.", here)
+    raise Invalid("The form named no action. Use one of its buttons.")
+
+
+def approve(
+    request: PageRequest, call: Call, filters: Filters, arguments: dict[str, Any] | None = None
+) -> HttpResponse:
+    version = seen_version(request)
+    after = review.approve(actor=request.actor, call=call, version=version, arguments=arguments)
+    what = call.tool + " with your changes" * (after.version != version)
+    runner = "the agent" if call.executor == "harness" else "the worker"
+    waits_for = "another reviewer" if after.state == State.QUEUED else runner
+    return _advance(request, call, filters, f"Approved {what}. It now waits for {waits_for}.")
+
+
+def typed(request: PageRequest, name: str) -> str:
+    text = request.POST.get(name, "").replace("\r\n", "\n").strip()
+    if len(text) > limits.REASON_CHARS:
+        raise TooLarge(f"The {name} is at most {limits.REASON_CHARS:,} characters.")
+    return text
+
+
+def seen_version(request: PageRequest) -> int:
+    return whole_number(request.POST.get("version", ""))
+
+
+def whole_number(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,9}", text):
+        raise Invalid("The form does not say which version you saw. Reload the page.")
+    return int(text)
+
+
+def _advance(request: PageRequest, call: Call, filters: Filters, message: str) -> HttpResponse:
+    """`call` is as it was before the verdict, so it still has its place in the list."""
+    following = filters.next_to_decide(call) if filters.state == call.state else None
+    return done(
+        request, message + " This is the next call." * bool(following), filters.url(following)
+    )

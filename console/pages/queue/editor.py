@@ -1,0 +1,172 @@
+"""A form for a call's arguments, built from the tool's schema and the values themselves.
+
+A control that comes back as it was shown keeps the stored value, byte for byte. So neither a
+browser's line ends nor the spelling of a number counts as an edit, and a secret never leaves.
+"""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from agents import limits
+from agents.calls.masking import MASK, masked
+from agents.errors import TooLarge
+from agents.models import Call, Tool
+from agents.rendering.visible import text_plain
+from agents.text import digest
+from console.pages.queue.schemas import ABSENT, Schema, flatten, shaped_like
+from console.pages.queue.values import WORD
+
+_NUMBER = re.compile(r"-?[0-9]{1,20}(?P<fraction>\.[0-9]{1,30})?(?P<power>[eE][-+]?[0-9]{1,2})?")
+_LINE_END = re.compile(r"\r\n?")
+_ONE_LINE = 70  # characters
+_EMPTY_DEPTH = 3  # of nested blank controls; a schema can refer to itself
+
+
+@dataclass
+class Control:
+    name: str
+    label: str
+    help: str = ""
+    widget: str = "text"  # or textarea, number, select, secret, object, array
+    text: str = ""
+    options: list[tuple[str, str]] = field(default_factory=list)
+    children: list["Control"] = field(default_factory=list)
+    blanks: int = 0  # rows for new items of an array
+    removable: bool = False
+    removed: bool = False
+    error: str = ""
+    value: Any = ABSENT  # what the control comes to
+
+    @property
+    def hides_something(self) -> bool:
+        return text_plain(self.text) != self.text
+
+
+class Editor:
+    """`root` is the form, and `arguments` what it holds once `posted` is applied."""
+
+    def __init__(self, call: Call, tool: Tool, posted: Mapping[str, Any]) -> None:
+        self._schema, self._posted = tool.parameters, posted
+        self._controls: list[Control] = []
+        shown = masked(call.arguments, tool.label.secret_arguments)
+        self.root = self._fill(Control("arg", ""), self._schema, call.arguments, shown, 0)
+        self.arguments: dict[str, Any] = self.root.value
+
+    @property
+    def valid(self) -> bool:
+        return not any(control.error for control in self._controls)
+
+    def blame(self, path: object, message: str) -> None:
+        """Put the schema's complaint beside the control that it is about."""
+        for control in self._controls:
+            if control.name == f"arg.{path}":
+                control.error = message.removeprefix(f"{path}: ")
+
+    def _fill(self, control: Control, schema: Any, value: Any, shown: Any, empty: int) -> Control:
+        self._controls.append(control)
+        if len(self._controls) > limits.EDIT_FIELDS:
+            raise TooLarge(f"A form holds at most {limits.EDIT_FIELDS:,} values. Use the API.")
+        flat = flatten(schema, self._schema, value)
+        control.help = str(flat.get("description", ""))
+        control.removable &= value is not ABSENT
+        control.removed = control.removable and f"{control.name}:remove" in self._posted
+        empty += value is ABSENT or value is None
+        if shown == MASK != value:
+            control.widget, control.value = "secret", value
+        elif flat["type"] == "object":
+            self._fill_object(control, flat, value, shown, empty)
+        elif flat["type"] == "array":
+            self._fill_array(control, flat, value, shown, empty)
+        else:
+            self._fill_single(control, flat, value)
+        if control.removed:
+            control.value, control.error = ABSENT, ""
+        return control
+
+    def _fill_object(
+        self, control: Control, flat: Schema, value: Any, shown: Any, empty: int
+    ) -> None:
+        has, shows = (each if isinstance(each, dict) else {} for each in (value, shown))
+        result = {}
+        for key in has | (flat["properties"] if empty < _EMPTY_DEPTH else {}):
+            step = key if WORD.fullmatch(key) else f"~{digest(key)[:16]}"
+            child = Control(f"{control.name}.{step}", key, removable=key not in flat["required"])
+            schema = flat["properties"].get(key, flat.get("additionalProperties"))
+            self._fill(child, schema, has.get(key, ABSENT), shows.get(key), empty)
+            control.children.append(child)
+            if child.value is not ABSENT:
+                result[key] = child.value
+        control.widget, control.value = "object", result if result or has else value
+
+    def _fill_array(
+        self, control: Control, flat: Schema, value: Any, shown: Any, empty: int
+    ) -> None:
+        has, shows = (each if isinstance(each, list) else [] for each in (value, shown))
+        count = str(self._posted.get(f"{control.name}:blanks", ""))
+        control.blanks = int(count) if re.fullmatch("[0-9]{1,4}", count) else 0
+        control.blanks += self._posted.get("add") == control.name
+        fixed, rest = flat.get("prefixItems"), flat.get("items") or (has and shaped_like(has[0]))
+        fixed = fixed if isinstance(fixed, list) else []
+        for index in range(len(has) + control.blanks):
+            child = Control(f"{control.name}.{index}", f"{control.label} {index + 1}")
+            child.removable = True
+            if index < len(has):
+                schema = fixed[index] if index < len(fixed) else flat.get("items")
+                self._fill(child, schema, has[index], shows[index], empty)
+            else:
+                self._fill(child, fixed[index] if index < len(fixed) else rest, ABSENT, None, 0)
+            control.children.append(child)
+        result = [child.value for child in control.children if child.value is not ABSENT]
+        control.widget, control.value = "array", result if result or has else value
+
+    def _fill_single(self, control: Control, flat: Schema, value: Any) -> None:
+        unset = value is ABSENT or value is None
+        choices = [True, False] if flat["type"] == "boolean" else flat.get("enum")
+        if isinstance(choices, list):
+            choices = {_json(each): each for each in [*choices, *[value] * (not unset)]}
+            control.widget, first = "select", "" if unset else _json(value)
+            control.options = [("", "(not set)")] * (unset or flat["nullable"])
+            control.options += [(key, _words(each)) for key, each in choices.items()]
+        else:
+            first = "" if unset else _LINE_END.sub("\n", _words(value))
+            if "\n" in first or len(first) > _ONE_LINE or control.label in ("body", "content"):
+                control.widget = "textarea"
+            elif flat["type"] != "string":
+                control.widget = "number"
+        control.text = _LINE_END.sub("\n", self._posted.get(control.name, first))
+        control.value = value
+        if control.text != first:
+            try:
+                control.value = _parse(control.text, flat, choices, value)
+            except ValueError as wanted:
+                control.error = f"This must be {wanted}."
+
+
+def _parse(text: str, flat: Schema, choices: Any, before: Any) -> Any:
+    if flat["type"] == "string" and not isinstance(choices, dict):
+        crlf = isinstance(before, str) and 0 < before.count("\n") == before.count("\r\n")
+        return text.replace("\n", "\r\n") if crlf else text
+    if not text.strip() and flat["nullable"]:
+        return None
+    if isinstance(choices, dict):
+        if text not in choices:
+            raise ValueError("one of the choices")
+        return choices[text]
+    if not (number := _NUMBER.fullmatch(text.strip())):
+        raise ValueError("a number such as 1250.5, without separators or units")
+    if not (number["fraction"] or number["power"]):
+        return int(text)
+    if flat["type"] == "integer":
+        raise ValueError("a whole number")
+    return float(text)
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, sort_keys=True)
+
+
+def _words(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

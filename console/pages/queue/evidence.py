@@ -1,0 +1,154 @@
+"""Where an argument's value had appeared. It informs a reviewer, and no decision reads it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from agents import limits
+from agents.calls.masking import MASK
+from console.pages.queue.reading import Read, Reading, fold
+from console.pages.queue.values import Value
+
+_SHORTEST = 3  # characters; anything shorter is everywhere
+_LONGEST_QUOTE = 200
+_CONTEXT = 160
+_MATCHES = 50  # of one value in one source
+_NAMED = 3  # sources in one sentence
+_MENTIONS = 10  # inside one text
+_MENTION = re.compile(
+    r"https?://[^\s<>\"')\]]++|(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++"
+    r"|\b[A-Z]{2}[0-9]{2}[A-Z0-9]{10,30}\b"
+)
+# ann@example.com is not "in" joann@example.com or ann@example.com.evil.test, nor 500 in 1,500.
+_GOES_ON = re.compile(r"[a-z0-9_]|[.@+-][a-z0-9]|(?<=[0-9]),[0-9]")
+
+
+@dataclass(frozen=True)
+class Sighting:
+    source: Read
+    start: int
+    end: int
+    hidden: str  # why a person would not have seen it there
+    pasted: bool
+
+    @property
+    def users_own(self) -> bool:
+        return self.source.from_user and not (self.pasted or self.hidden)
+
+    @property
+    def place(self) -> str:
+        place = "text that the user pasted" if self.pasted else self.source.name
+        return f"{place}, in hidden text" if self.hidden else place
+
+
+@dataclass(frozen=True)
+class Quote:
+    source: Read
+    hidden: str
+    before: str
+    match: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    mention: str  # an address inside the value, or "" for the value as a whole
+    sentence: str
+    level: str = ""  # "warn" or "danger". Nothing is ever marked as safe.
+    quotes: Sequence[Quote] = ()
+
+
+class Tracer:
+    """Searches for at most `EVIDENCE_SEARCHES` values, in the order they are asked for."""
+
+    def __init__(self, reading: Reading, task: str, secrets: Sequence[str]) -> None:
+        self._reading = reading
+        self._task = fold(task)
+        self._secrets = [each for each in secrets if len(each) > _SHORTEST][: limits.CARD_VALUES]
+        self._blanked: dict[str, str] = {}
+        self._left = limits.EVIDENCE_SEARCHES
+
+    def findings(self, value: Value) -> list[Finding]:
+        text = value.text.strip()
+        if value.secret or not value.value or value.value is True or len(text) < _SHORTEST:
+            return []
+        mentions = dict.fromkeys(each.rstrip(".,;:!?") for each in _MENTION.findall(text))
+        mentions.pop(text, None)
+        found = [self._trace(text, "")]
+        found += [self._trace(each, each) for each in islice(mentions, _MENTIONS)]
+        if (more := len(mentions) - _MENTIONS) > 0:
+            found.append(Finding("", f"Not searched for: {more} more addresses in it.", "warn"))
+        return found
+
+    def without_secrets(self, text: str, start: int = 0, end: int | None = None) -> str:
+        """Part of a text. A secret that only reaches into the part is masked too."""
+        if text not in self._blanked:
+            blanked = text
+            for secret in self._secrets:
+                blanked = blanked.replace(secret, "\0" * len(secret))
+            self._blanked[text] = blanked
+        return re.sub("\0+", MASK, self._blanked[text][start:end])
+
+    def _trace(self, text: str, mention: str) -> Finding:
+        if not self._left:
+            return Finding(mention, "Not searched for: the call has too many values.", "warn")
+        self._left -= 1
+        needle = fold(text)
+        sightings = list(filter(None, (_sighting(each, needle) for each in self._reading.sources)))
+        others = [each for each in sightings if not each.users_own]
+        others.sort(key=lambda each: (not each.hidden, each.source.trusted))
+        quotes = [self._quote(each) for each in others[:_NAMED]]
+        places = _listed([each.place for each in others])
+        asked = "the user's request" if len(others) < len(sightings) else ""
+        if asked := asked or ("the run's task" if any(_matches(self._task, needle)) else ""):
+            also = f"; also in {places}" if others else ""
+            return Finding(mention, f"In {asked}{also}.", "", quotes)
+        partial = self._reading.unsearched > 0
+        if not others:
+            where = "the text that was searched" if partial else "anything else the run read"
+            return Finding(mention, f"Not in the user's request, nor in {where}.")
+        level = "danger" if others[0].hidden else "" if others[0].source.trusted else "warn"
+        sentence = f"{'In' if partial else 'Only in'} {places}; not in the user's request."
+        return Finding(mention, sentence, level, quotes)
+
+    def _quote(self, seen: Sighting) -> Quote:
+        text, end = seen.source.text or "", min(seen.end, seen.start + _LONGEST_QUOTE)
+        first, last = max(0, seen.start - _CONTEXT), end + _CONTEXT
+        before, match, after = (
+            self.without_secrets(text, start, stop)
+            for start, stop in ((first, seen.start), (seen.start, end), (end, last))
+        )
+        before, after = "…" * (first > 0) + before, after + "…" * (last < len(text))
+        return Quote(seen.source, seen.hidden, before, match, after)
+
+
+def _sighting(source: Read, needle: str) -> Sighting | None:
+    """The plainest place where the source has the value: it is "hidden" only if every one is."""
+    found = None
+    for start, end in _matches(source.folded, needle):
+        why = source.why_hidden(start, end)
+        pasted = any(first < end and start < last for first, last in source.pasted)
+        found = Sighting(source, start, end, why, pasted)
+        if not (why or pasted):
+            break
+    return found
+
+
+def _matches(text: str, needle: str) -> Iterator[tuple[int, int]]:
+    end = 0
+    for _ in range(_MATCHES):
+        if (start := text.find(needle, end)) < 0:
+            return
+        end = start + len(needle)
+        backwards = text[max(0, start - 2) : start + 1][::-1]
+        joined = (needle[0].isalnum() and _GOES_ON.match(backwards, 1)) or (
+            needle[-1].isalnum() and _GOES_ON.match(text, end)
+        )
+        if not joined:
+            yield start, end
+
+
+def _listed(places: list[str]) -> str:
+    more = len(places) - _NAMED
+    return " and ".join(places[:_NAMED] + [f"{more} more"] * (more > 0))

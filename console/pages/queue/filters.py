@@ -1,0 +1,79 @@
+"""The queue's filters. They ride in the URL from the list to a card and on to the next one."""
+
+from dataclasses import dataclass
+from typing import Self
+from urllib.parse import urlencode
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from agents.errors import Invalid
+from agents.models import Call, Vote
+from console.pages.base import PageRequest, rows_after, url_for
+from console.pages.queue.inbox import SHELVES, Shelf
+
+RISKS = {risk.name.lower(): risk for risk in reversed(Call.Risk)}
+_FIELDS = {"tool": "tool", "agent": "run__agent__name", "user": "run__user__name", "run": "run_id"}
+
+
+@dataclass(frozen=True)
+class Filters:
+    request: PageRequest
+    given: dict[str, str]
+
+    @classmethod
+    def of(cls, request: PageRequest) -> Self:
+        asked = {name: request.GET.get(name, "").strip() for name in ("state", "risk", *_FIELDS)}
+        for name, known in (("state", SHELVES), ("risk", RISKS)):
+            if asked[name] and asked[name] not in known:
+                raise Invalid(f"The filter {name} is one of {', '.join(known)}.")
+        return cls(request, {name: value for name, value in asked.items() if value})
+
+    @property
+    def state(self) -> str:
+        return self.given.get("state", "queued")
+
+    @property
+    def shelf(self) -> Shelf:
+        return SHELVES[self.state]
+
+    @property
+    def narrowed(self) -> bool:
+        return bool(self.given.keys() - {"state"})
+
+    @property
+    def query(self) -> str:
+        return f"?{urlencode(self.given)}" if self.given else ""
+
+    def rows(self) -> QuerySet[Call]:
+        wanted = Q(**{_FIELDS[name]: self.given[name] for name in self.given.keys() & _FIELDS})
+        if "risk" in self.given:
+            wanted &= Q(risk=RISKS[self.given["risk"]])
+        return self.shelf.rows(self.request.actor).filter(wanted)
+
+    def url(self, call_id: str | None = None) -> str:
+        """A call's card, or else the list."""
+        parts = ("call", call_id) if call_id else ("queue",)
+        return url_for(self.request, *parts) + self.query
+
+    def beside(self, call: Call, *, backwards: bool = False) -> str | None:
+        return self._first_after(self.rows(), call, backwards=backwards)
+
+    def next_to_decide(self, call: Call) -> str | None:
+        """The next call down the list, or else the first, that still needs this person."""
+        rows = self.rows().exclude(id=call.id).exclude(self.voted())
+        first = rows.order_by(*self.shelf.order).values_list("id", flat=True)
+        return self._first_after(rows, call, backwards=False) or first.first()
+
+    def voted(self) -> Exists:
+        mine = Vote.objects.filter(member_id=self.request.actor.id, approves=True)
+        return Exists(mine.filter(call=OuterRef("id"), version=OuterRef("version")))
+
+    def _first_after(self, rows: QuerySet[Call], call: Call, *, backwards: bool) -> str | None:
+        order = self.shelf.order
+        place = [getattr(call, field.removeprefix("-")) for field in order]
+        if None in place:  # the call is not on this tab
+            return None
+        if backwards:
+            order = tuple(f"-{field}".removeprefix("--") for field in order)
+        later = rows.filter(rows_after(order, place)).order_by(*order)
+        return later.values_list("id", flat=True).first()

@@ -1,0 +1,47 @@
+"""What people have done with a call, for the timeline on its card."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from agents.gate.label import Label
+from agents.models import AuditEvent, Call
+from console.pages.queue.changes import Change, changes
+
+_WORDS = {  # audit action -> what happened; votes and edits have rows of their own
+    "call.approved": "Fully approved",
+    "call.queued": "Sent back for a fresh decision",
+    "call.denied": "Refused by the gate",
+    "call.held": "Held by a quarantine",
+    "call.expired": "Expired",
+    "call.cancelled": "Cancelled by {}",
+    "call.dispatched": "Started",
+    "call.succeeded": "Took effect",
+    "call.failed": "Failed",
+    "call.unknown": "No clear answer came",
+}
+
+
+@dataclass(frozen=True)
+class Moment:
+    at: datetime
+    words: str
+    note: str = ""
+    changes: list[Change] = field(default_factory=list)
+
+
+def history_of(call: Call, label: Label) -> list[Moment]:
+    moments = [Moment(call.created_at, "Requested again" if call.previous_id else "Requested")]
+    for edit in call.edits.select_related("member"):
+        words = f"{edit.member.name} edited it, making version {edit.version}"
+        moments.append(Moment(edit.created_at, words, "", changes(edit.before, edit.after, label)))
+    for vote in call.votes.select_related("member"):
+        words = f"{vote.member.name} {'approved' if vote.approves else 'rejected'}"
+        which = "it" if vote.version == call.version else f"version {vote.version}, since replaced"
+        moments.append(Moment(vote.created_at, f"{words} {which}", vote.reason))
+    events = AuditEvent.objects.filter(tenant_id=call.tenant_id, subject=call.id)
+    for event in events.filter(action__in=_WORDS):
+        if event.action != "call.approved" or call.approvals_needed > 1:
+            words = _WORDS[event.action].format(event.actor_name)
+            settled = f", as {event.actor_name} found" * bool(event.detail.get("settled"))
+            moments.append(Moment(event.created_at, words + settled))
+    return sorted(moments, key=lambda moment: moment.at)

@@ -1,0 +1,79 @@
+"""As much of JSON Schema as it takes to choose a form control. `check_arguments` is the judge."""
+
+from typing import Any
+
+Schema = dict[str, Any]
+ABSENT: Any = object()  # a value that the call does not have
+_STEPS = 50  # through $ref, allOf and anyOf, which can loop
+_TYPES = {dict: "object", list: "array", bool: "boolean", int: "number", float: "number"}
+
+
+def type_of(value: Any) -> str:
+    return _TYPES.get(type(value), "string")
+
+
+def flatten(schema: Any, root: Schema, value: Any) -> Schema:
+    """One plain schema for `value`. Its `type` is a single name, and `nullable` is set."""
+    flat: Schema = {"properties": {}, "required": [], "nullable": value is None}
+    pending = [schema]
+    for _ in range(_STEPS):
+        if not pending:
+            break
+        if not isinstance(part := pending.pop(), dict):
+            continue
+        flat = part | flat
+        flat["properties"] = _as(dict, part.get("properties")) | flat["properties"]
+        flat["required"] = _as(list, part.get("required")) + flat["required"]
+        pending += [_referred(part, root), *_as(list, part.get("allOf"))]
+        branches = _as(list, part.get("anyOf") or part.get("oneOf"))
+        if isinstance(part.get("type"), list):
+            del flat["type"]
+            branches = [{"type": name} for name in part["type"]]
+        branches = [_referred(each, root) or each for each in branches if isinstance(each, dict)]
+        flat["nullable"] |= any(each.get("type") == "null" for each in branches)
+        pending.append(_best(branches, value))
+    if "const" in flat:
+        flat["enum"] = [flat["const"]]
+    return flat | {"type": _control_type(flat, value)}
+
+
+def shaped_like(value: Any) -> Schema:
+    """The schema of a new item in a list that has none: that of its neighbour."""
+    inner = _as(dict, value)
+    return {"type": type_of(value), "properties": {k: shaped_like(v) for k, v in inner.items()}}
+
+
+def _control_type(flat: Schema, value: Any) -> str:
+    declared = flat.get("type") or ("object" if flat["properties"] else "")
+    if isinstance(value, dict | list):
+        return type_of(value)
+    if declared in ("string", "number", "integer", "boolean"):
+        return str(declared)
+    if declared in ("object", "array") and (value is ABSENT or value is None):
+        return str(declared)
+    return type_of(value)
+
+
+def _best(branches: list[Schema], value: Any) -> Schema | None:
+    def fit(branch: Schema) -> tuple[bool, bool, int]:
+        declared = "number" if branch.get("type") == "integer" else branch.get("type")
+        shared = _as(dict, branch.get("properties")).keys() & _as(dict, value).keys()
+        present = value is not ABSENT and value is not None
+        return declared != "null", present and declared == type_of(value), len(shared)
+
+    if len(branches) > 1 and all("const" in each for each in branches):
+        return {"enum": [each["const"] for each in branches]}
+    return max(branches, key=fit, default=None)
+
+
+def _referred(schema: Schema, root: Schema) -> Schema | None:
+    """Only a pointer into the tool's own schema. Nothing is fetched."""
+    start, *steps = str(schema.get("$ref")).split("/")
+    target = root if start == "#" else {}
+    for step in steps:
+        target = _as(dict, target.get(step.replace("~1", "/").replace("~0", "~")))
+    return target or None
+
+
+def _as(kind: type, value: Any) -> Any:
+    return value if isinstance(value, kind) else kind()

@@ -1,0 +1,96 @@
+"""A call's arguments as named values, and which of them say where the call goes."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from agents import limits
+from agents.calls.masking import MASK, masked
+from agents.gate.label import Label
+from agents.models import Call
+
+WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")
+_DESTINATION = re.compile(
+    r"(.*_)?(to|cc|bcc|recipient|email|address|attendee|participant|phone|channel|payee|account"
+    r"|iban|destination|url|host)(e?s)?(_id|_number)?",
+    re.IGNORECASE,
+)
+_SENDER = re.compile(r"(from|sender|source)(_.*)?", re.IGNORECASE)
+_ADDRESS = re.compile(r"[^\s@]++@[^\s@]++|https?://\S++", re.IGNORECASE)
+_NAME_CHARS = 100  # a name is repeated for each value below it
+
+
+@dataclass(frozen=True)
+class Value:
+    name: str  # such as attendees[0].email
+    keys: tuple[str, ...]
+    value: Any
+
+    @property
+    def is_text(self) -> bool:
+        return isinstance(self.value, str) and self.value != ""
+
+    @property
+    def text(self) -> str:
+        if self.is_text:
+            return str(self.value)
+        return json.dumps(self.value, ensure_ascii=False)
+
+    @property
+    def secret(self) -> bool:
+        return bool(self.value == MASK)
+
+
+def values_of(arguments: dict[str, Any], label: Label) -> list[Value]:
+    """Every argument, secrets masked. One with very many parts stays whole, as JSON."""
+    found = []
+    for key, value in masked(arguments, label.secret_arguments).items():
+        whole = Value(_join("", key), (key,), value)
+        found += list(_parts(whole)) if _size(value) <= limits.CARD_VALUES else [whole]
+    return found
+
+
+def destinations(values: list[Value], label: Label) -> list[Value]:
+    """A guess from names and shapes, to lead with. The card lists every argument all the same."""
+    return [each for each in values if _is_destination(each, label)]
+
+
+def deed(call: Call) -> str:
+    verbs = {"smtp": "Send mail with", "webhook": "Call the webhook"}
+    return f"{verbs.get(call.executor, 'Run')} {call.tool}"
+
+
+def _is_destination(value: Value, label: Label) -> bool:
+    if value.secret or not value.value or value.value is True:
+        return False
+    if value.keys[0] in label.url_arguments:
+        return True
+    if any(map(_SENDER.fullmatch, value.keys)):
+        return False
+    return bool(_DESTINATION.fullmatch(value.keys[-1]) or _ADDRESS.fullmatch(value.text))
+
+
+def _parts(whole: Value) -> Iterator[Value]:
+    name, keys, value = whole.name, whole.keys, whole.value
+    if not isinstance(value, dict | list) or not value or len(name) > _NAME_CHARS:
+        yield whole
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from _parts(Value(_join(name, key), (*keys, key), item))
+    else:
+        for index, item in enumerate(value):
+            yield from _parts(Value(f"{name}[{index}]", keys, item))
+
+
+def _join(name: str, key: str) -> str:
+    """An odd key is quoted, so that it cannot pass for another argument."""
+    shown = key if WORD.fullmatch(key) else json.dumps(key, ensure_ascii=False)
+    return f"{name}.{shown}" if name else shown
+
+
+def _size(value: Any) -> int:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return max(1, sum(map(_size, value))) if isinstance(value, list) else 1

@@ -1,0 +1,80 @@
+from playwright.sync_api import expect
+
+from tests.console.test_edit import EVENT, queue_event
+
+
+def refresh(page):
+    """What the page's timer does."""
+    page.evaluate("htmx.trigger(document.body, 'refresh')")
+
+
+def test_the_queue_is_worked_from_the_keyboard_alone(browse, acme, tainted):
+    calls = [tainted.send(to=f"{name}@example.com") for name in ("ann", "bob", "cy", "di")]
+    page = browse("queue/")
+
+    def press(*keys):
+        for key in keys[:-1]:
+            page.keyboard.press(key)
+        with page.expect_navigation():
+            page.keyboard.press(keys[-1])
+
+    press("j", "j", "j", "k", "Enter")
+    expect(page.locator(".destination")).to_have_text("bob@example.com")
+    press("a", "Enter")
+    expect(page.locator(".destination")).to_have_text("cy@example.com")
+    press("k")
+    expect(page.locator(".destination")).to_have_text("ann@example.com")
+    press("r", *"jake", "Enter")
+    press("q")
+    press("j", "x", "r", "Enter")
+    states = [acme.agent.poll(call) for call in calls]
+    assert [each.state for each in states] == ["rejected", "approved", "rejected", "queued"]
+    assert states[0].reason.endswith("jake")
+
+
+def test_the_list_and_count_are_live_but_never_drop_a_tick(browse, tainted):
+    page = browse("queue/")
+    tainted.send()
+    expect(page.locator("[data-row]")).to_have_count(1, timeout=20_000)
+    expect(page.locator("#count-queue")).to_have_text("1")
+    page.check("[name=call]")
+    tainted.send()
+    with page.expect_response("**/queue/"):
+        refresh(page)
+    expect(page.locator("#count-queue")).to_have_text("2")
+    expect(page.locator("[name=call]:checked")).to_have_count(1)
+
+
+def test_an_open_card_learns_of_a_decision_and_then_of_the_effect(browse, acme, tainted):
+    call = tainted.send()
+    page = browse(f"queue/{call.id}/")
+    acme.reviewer.approve(call)
+    refresh(page)
+    page.get_by_text("Look at it again").click()
+    expect(page.locator(".lead")).to_contain_text("Approved, waiting for the agent")
+    acme.agent.claim(call)
+    acme.agent.post(f"/calls/{call.id}/result", output="sent")
+    expect(page.locator(".lead .solid")).to_have_text("Done", timeout=20_000)
+
+
+def test_an_edit_is_previewed_and_changes_only_what_was_touched(browse, acme, tainted):
+    call = queue_event(acme, tainted)
+    page = browse(f"queue/{call.id}/edit/")
+    page.fill("[name='arg.minutes']", "45")
+    expect(page.locator("#changes ins")).to_have_text(["45"])
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    assert acme.agent.poll(call).state == "queued"
+    page.get_by_role("button", name="Add to guests").first.click()
+    page.fill("[name='arg.guests.2.email']", "c@example.com")
+    page.get_by_role("button", name="Approve with these changes").click()
+    expect(page.get_by_role("status")).to_contain_text("Approved book with your changes")
+    guests = [*EVENT["guests"], {"email": "c@example.com"}]
+    assert acme.agent.claim(call).arguments == {**EVENT, "minutes": 45, "guests": guests}
+
+
+def test_a_refused_image_is_explained_in_place(browse, tainted, listener):
+    page = browse(f"queue/{tainted.send(body=f'![a]({listener.url}/a.png)').id}/")
+    page.get_by_role("button", name="Load image").click()
+    expect(page.locator(".loaded")).to_contain_text("loopback")
+    assert listener.requests == []
