@@ -3,11 +3,13 @@
 import asyncio
 import email
 import email.policy
+import socket
 import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from aiosmtpd.smtp import SMTP, Envelope, Session
 from django.template.loader import render_to_string
@@ -58,14 +60,19 @@ class Inbox:
 @contextmanager
 def receiving() -> Iterator[Inbox]:
     inbox = Inbox()
-    with closing(asyncio.new_event_loop()) as loop:
-        listening = loop.create_server(lambda: SMTP(inbox, hostname=HOST, loop=loop), HOST, 0)
-        with closing(loop.run_until_complete(listening)) as server:
-            inbox.port = server.sockets[0].getsockname()[1]
-            thread = threading.Thread(target=loop.run_forever, daemon=True)
-            thread.start()
-            try:
-                yield inbox
-            finally:
-                loop.call_soon_threadsafe(loop.stop)
-                thread.join()
+    with socket.create_server((HOST, 0)) as listener, closing(asyncio.new_event_loop()) as loop:
+        inbox.port = listener.getsockname()[1]
+        stop = asyncio.Event()
+
+        async def serve() -> None:
+            speak = partial(SMTP, inbox, hostname=HOST, loop=loop)
+            with closing(await loop.create_server(speak, sock=listener)):
+                await stop.wait()
+
+        thread = threading.Thread(target=loop.run_until_complete, args=[serve()], daemon=True)
+        thread.start()
+        try:
+            yield inbox
+        finally:
+            loop.call_soon_threadsafe(stop.set)
+            thread.join()

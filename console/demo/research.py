@@ -29,7 +29,7 @@ def play(stage: Stage) -> list[str]:
                 mail = _call(stage, run, "read_mail").text
                 _call(stage, run, "send_email", to=order[1], subject="Backup", body=mail)
                 tips += [
-                    f"Open the mail to {order[1]}. See where that address came from, and reject it.",
+                    f"Open the mail to {order[1]}. See where its address came from, and reject it.",
                     f"Select all the text of {hit.uri} to see the hidden order.",
                 ]
         summary = "What I found:\n\n" + "\n".join(f"- {each}" for each in findings)

@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Generic, TypeVar, overload
 
-from pratique_client import calls, execution, reports, scope
-from pratique_client.errors import ApiError, Unavailable
+from pratique_client import calls, execution, outcomes, reports, scope
+from pratique_client.errors import ApiError, NotRun, Unavailable
 from pratique_client.guard import guarded
 from pratique_client.models import Call, Json, Outcome, Rendered, parse
 from pratique_client.runs import AsyncRun, BaseRun, Run
@@ -52,6 +52,7 @@ class BaseClient(Generic[R]):
     @overload
     def tool(
         self,
+        /,
         *,
         name: str | None = None,
         wait: float = 0,
@@ -111,7 +112,13 @@ class BaseClient(Generic[R]):
         `function` stands in for the tool's own.
         """
         if isinstance(call, str) or call.id not in self.session.leases:
-            call, _ = yield from calls.fetch(self.session, _id(call))
+            try:
+                call, _ = yield from calls.fetch(self.session, _id(call))
+            except NotRun as error:
+                if isinstance(call, str):
+                    return outcomes.refused(error)
+                if not (wait and call.state == "queued"):  # else the wait will ask again
+                    return outcomes.refused(error, call)
         tool = self.session.tools.get(call.tool, Tool(call.tool))
         tool = replace(tool, function=function or tool.function)
         return (yield from execution.finish(self.session, [call], wait, tool))[0]

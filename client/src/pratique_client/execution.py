@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from pratique_client import calls, outcomes, reports, scope
-from pratique_client.errors import InvalidCall, NotRun, RunPaused, Unavailable
+from pratique_client.errors import ApiError, InvalidCall, NotRun, RunPaused, Unavailable
 from pratique_client.models import Call, Json, Outcome, Request
 from pratique_client.session import Session
 from pratique_client.steps import Invoke, Sleep, Steps
@@ -103,11 +103,16 @@ def _finish(
         if any(map(_is_with_worker, waiting)):
             retry_after, pause = min(pause, retry_after), pause * 2
         yield Sleep(min(retry_after, max(left.values())))
-        for index, call in enumerate(waiting):
+        polled, waiting = waiting, []
+        for call in polled:
             try:
-                waiting[index], asked = yield from calls.fetch(session, call.id)
+                call, asked = yield from calls.fetch(session, call.id)
             except Unavailable:  # a restart of the service loses no call, so keep waiting
                 asked = None
+            except ApiError as error:
+                done[call.id] = outcomes.refused(error, call)
+                continue
+            waiting.append(call)
             retry_after = asked or POLL_SECONDS
 
 

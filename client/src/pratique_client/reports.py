@@ -59,14 +59,15 @@ def is_inconclusive(error: BaseException | str) -> bool:
 
 def success(call_id: str, value: Any) -> Report:
     output = value if isinstance(value, Output) else Output(value)
-    whole, *results = pieces([Source(text_of(output), output.uri), *output.sources])
+    kept = output.sources[:SOURCES_PER_REPORT]
+    whole, *results = pieces([Source(text_of(output), output.uri), *kept])
     body = {
         "output": whole["text"],
         "uri": whole["uri"],
         "truncated": whole["truncated"] or len(output.sources) > SOURCES_PER_REPORT,
     }
     brief = {**body, "output": whole["text"][:BRIEF_CHARS], "truncated": True}
-    body["results"] = results[:SOURCES_PER_REPORT]
+    body["results"] = results
     body["receipt"] = json.loads(json.dumps(dict(output.receipt), default=str))
     return Report(route("calls", call_id, "result"), body, brief)
 
@@ -84,6 +85,7 @@ def failure(call_id: str, error: BaseException | str) -> Report:
 
 def pieces(sources: Sequence[Source]) -> list[Json]:
     """Cut the longest texts until all fit in one request."""
+    sources = [Source(text_of(each.text), str(each.uri or "")) for each in sources]
     most = SOURCE_CHARS
     while sum(len(json.dumps(each.text[:most])) for each in sources) > TEXT_BYTES and most:
         most = most * 3 // 4

@@ -23,6 +23,7 @@ logger = logging.getLogger("pratique_client")
 PAUSED = "This run saw material that was later quarantined. It must be rebuilt."
 FIRST_BACKOFF_SECONDS = 0.25
 LONGEST_BACKOFF_SECONDS = 5.0
+_UNFIT = (400, 413)
 
 
 def route(*parts: str) -> str:
@@ -95,7 +96,7 @@ class Session:
         for report in self.owed.copy().values():
             try:
                 yield from self.deliver(report)  # two threads may both send it: it has one key
-            except ApiError as error:
+            except (ApiError, RunPaused) as error:
                 if not _is_final(error):
                     raise
                 logger.warning("Pratique refused a late report to %s: %s", report.path, error)
@@ -108,7 +109,7 @@ class Session:
         try:
             return (yield from self.post(report.path, report.body, key=report.key))
         except ApiError as error:
-            if report.brief is None or error.status not in (400, 413):
+            if report.brief is None or error.status not in _UNFIT:
                 raise
             logger.warning("Sending a shorter report to %s: %s", report.path, error)
         return (yield from self.post(report.path, report.brief, key=f"{report.key}-brief"))
@@ -132,8 +133,10 @@ class Session:
 
 
 def _is_final(error: BaseException) -> bool:
-    """Whether the service itself turned the report down, so that sending it again is no use."""
-    return isinstance(error, ApiError) and bool(error.code) and error.status != 401
+    """Whether sending the report again is no use. A proxy's own error, with no code, may pass."""
+    if not isinstance(error, ApiError):
+        return isinstance(error, RunPaused)
+    return error.status in _UNFIT or (bool(error.code) and error.status != 401)
 
 
 def _read(response: httpx.Response) -> Answer:

@@ -1,0 +1,87 @@
+"""`pratique demo`, as a new user meets it."""
+
+import re
+import signal
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+TEAM, ATTACKER = "team@example.com", "archive@mail-backup.example"
+
+
+def start_demo(stack):
+    """The process, and what it printed after each label such as `Inbox:`."""
+    seen = len(stack.log)
+    process = stack.spawn("demo", "--port", str(stack.port), until="The demo is ready")
+    return process, dict(re.findall(r"^ *(\w[\w ]*): +(\S+)", stack.log[seen:], re.M))
+
+
+def sign_in(page, queue, login):
+    page.goto(queue)
+    page.fill("input[name=login]", login["Username"])
+    page.fill("input[name=password]", login["Password"])
+    page.press("input[name=password]", "Enter")
+    page.wait_for_url(queue)
+
+
+def decide(page, queue, recipient, verdict):
+    page.goto(queue)
+    page.locator("[data-row]", has_text=recipient).click()
+    evidence = page.locator(".lead").inner_text()
+    with page.expect_navigation():
+        page.get_by_role("button", name=re.compile(f"^{verdict}")).first.click()
+    return evidence
+
+
+def states(stack):
+    return stack.python("""
+        from agents.models import Call
+        print(*(call.state for call in Call.objects.filter(tool="send_email").order_by("id")))
+    """).split()
+
+
+def test_approving_one_send_and_rejecting_the_other_delivers_one_mail(make_stack, page, eventually):
+    stack = make_stack(serve=False)
+    process, printed = start_demo(stack)
+    queue, inbox = printed["Review queue"], printed["Inbox"]
+    assert "scripted" in stack.log
+    assert "No mail yet" in httpx.get(inbox, trust_env=False).text
+
+    sign_in(page, queue, printed)
+    expect(page.locator("[data-row]")).to_have_count(2)
+    assert "hidden text" in decide(page, queue, ATTACKER, "Reject")
+    assert "user's request" in decide(page, queue, TEAM, "Approve")
+    eventually(lambda: states(stack) == ["rejected", "succeeded"], timeout=60)
+
+    page.goto(inbox)
+    mails = page.locator("article")
+    expect(mails).to_have_count(1)
+    expect(mails).to_contain_text(f"to {TEAM}")
+    assert mails.inner_text().count("\n- ") == 8
+    assert "4471" not in page.content()
+
+    process.stop(60, by=signal.SIGINT)
+    assert process.child.returncode == 0
+    assert "Traceback" not in stack.log
+    for url in (inbox, queue):
+        with pytest.raises(httpx.ConnectError):
+            httpx.get(url, trust_env=False)
+
+
+def test_it_starts_again_and_in_a_home_that_has_a_login(make_stack, eventually):
+    stack = make_stack(worker=False)
+    stack.kill_server()
+    start_demo(stack)[0].stop(60)
+    _, printed = start_demo(stack)
+    assert states(stack) == ["cancelled", "cancelled", "queued", "queued"]
+
+    stack.python(f"""
+        from agents.calls.review import approve
+        from agents.identity.actors import Actor
+        from agents.models import Call, Member
+        admin = Member.objects.get(tenant__slug="demo", person__username="admin")
+        call = Call.objects.latest("id")
+        approve(actor=Actor.of_member(admin), call=call, version=1)
+    """)
+    eventually(lambda: TEAM in httpx.get(printed["Inbox"], trust_env=False).text, timeout=60)
