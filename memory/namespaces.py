@@ -58,11 +58,11 @@ def set_access(*, actor: Actor, namespace: Namespace, agent: Agent, access: str)
         raise Invalid("A user's own namespace is open only to that user's runs.")
     if access not in ("none", "read", "write"):
         raise Invalid("Access is none, read or write.")
-    pair = {"tenant_id": actor.tenant_id, "namespace": namespace, "agent": agent}
     if access == "none":
-        Grant.objects.filter(**pair).delete()
+        namespace.grants.filter(agent=agent).delete()
     else:
-        Grant.objects.update_or_create({"writes": access == "write"}, **pair)
+        grant = {"tenant_id": actor.tenant_id, "writes": access == "write"}
+        namespace.grants.update_or_create(grant, agent=agent)
     audit.record(actor, "namespace.access_set", namespace.id, agent=agent.id, access=access)
 
 

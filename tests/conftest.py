@@ -60,3 +60,13 @@ def queued(tainted):
 @pytest.fixture
 def approved(acme, queued):
     return acme.reviewer.approve(queued)
+
+
+@pytest.fixture
+def fresh(acme):
+    """Start a new run that can use memory."""
+    from functools import partial
+
+    from tests.memory.cast import session
+
+    return partial(session, acme.agent)

@@ -10,7 +10,7 @@ from agents import limits
 from agents.api.parsing import AnyJson, Id
 from agents.errors import Invalid
 from memory import attributes
-from memory.rules.terms import Fact, Scope, parse_facts, parse_scope
+from memory.rules.terms import Fact, parse_facts, parse_scope
 
 _PARTS = f"up to {limits.SCOPE_PARTS} parts, each of up to {limits.NAME_CHARS} printable characters"
 
@@ -37,7 +37,7 @@ class AttributeName(Id):
     {"oneOf": [{"type": "string"}, {"type": "object", "additionalProperties": {"type": "string"}}]}
 )
 class ScopeField(AnyJson):
-    def to_internal_value(self, data: Any) -> Scope:
+    def to_internal_value(self, data: Any) -> Any:
         texts = data.values() if isinstance(data, dict) else [data]
         if not all(isinstance(text, str) for text in texts):
             raise serializers.ValidationError('Must be like "project:cedar/team:ops".')

@@ -66,7 +66,7 @@ class Gatherer:
 
         held = sources.held_by(self.run).filter(id=request.source).select_related("run", "call")
         source = next(iter(held), None)
-        evidence = source and _evidence(source)
+        evidence = _evidence(source) if source else None
         provenance = _from_source(source, request.passage) if source else {}
         if request.kind == Record.Kind.OBSERVATION:
             return Gathered(admission.Observation(evidence, request.passage), provenance)

@@ -28,7 +28,7 @@ def place(
         return Placement()
     rule = corrections.place_confirmed if confirmed else corrections.place
     new = _version(record)
-    placement = rule(new, named and _version(named), others)
+    placement = rule(new, _version(named) if named else None, others)
     if placement.beaten_by:
         raise Conflict(
             "That record has been corrected since. Recall it, and correct the current version.",
