@@ -76,7 +76,7 @@ def test_it_starts_again_and_in_a_home_that_has_a_login(make_stack, eventually):
     _, printed = start_demo(stack)
     assert states(stack) == ["cancelled", "cancelled", "queued", "queued"]
 
-    stack.python(f"""
+    stack.python("""
         from agents.calls.review import approve
         from agents.identity.actors import Actor
         from agents.models import Call, Member
