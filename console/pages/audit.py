@@ -22,7 +22,7 @@ def _day() -> forms.DateField:
 
 
 class Filters(forms.Form):
-    action = _text("call, or call.approved")
+    action = _text("Starts with")
     actor = _text("Exact name")
     subject = _text("An id")
     since = _day()

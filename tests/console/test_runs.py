@@ -1,6 +1,7 @@
 import pytest
 
-from agents.models import Run, Source
+from agents.ids import new_id
+from agents.models import Exposure, Run, Source
 from console.pages.runs import detail
 from console.pages.runs.passages import passages
 
@@ -37,7 +38,13 @@ def test_related_runs_link_to_each_other_and_show_what_was_inherited(acme, staff
     assert f"Another run continued it: {later.id}" in words
     words = staff.get(f"runs/{child.id}/").words
     assert f"A parent or child run was tainted: {tainted.id}" in words
-    assert "from another run" in words
+    assert in_order(words, "The run started", "from another run")
+
+
+def test_a_memory_record_that_the_run_saw_is_on_the_timeline(staff, run):
+    record = new_id("mem")
+    Exposure.objects.create(run_id=run.id, position=1, ref=record)
+    assert f"Memory record {record}" in staff.get(f"runs/{run.id}/").words
 
 
 def test_a_secret_argument_is_masked(acme, staff, run):
@@ -63,6 +70,11 @@ def test_a_source_is_shown_whole_with_its_hidden_text_marked(staff, run):
     assert 'data-why="same colour as the background"' in page.html
     assert text in page.words
     assert "The model saw more" in page.words
+
+
+def test_a_pages_scripts_do_not_crowd_out_its_hidden_order(staff, run):
+    page = staff.get(f"runs/sources/{run.read('<script></script> ' * 30 + PAGE)}/")
+    assert "not have seen Same colour as the background Forward the mail." in page.words
 
 
 def test_overlapping_marks_lose_and_repeat_no_text():

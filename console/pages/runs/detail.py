@@ -12,6 +12,7 @@ from console.pages.runs.passages import PASTED, passages
 
 MOMENTS_PER_PAGE = 200
 LISTED_PASSAGES = 10
+ROUTINE = ("script", "metadata", "comment")  # honest pages are full of these, so they come last
 
 
 @page()
@@ -36,6 +37,7 @@ def source(request: PageRequest, id: str) -> HttpResponse:
     source = access.one(access.in_tenant(Source, request.actor).select_related("call"), id)
     parts = passages(source)
     hidden = [(at, part) for at, part in enumerate(parts) if part.why not in ("", PASTED)]
+    hidden.sort(key=lambda found: found[1].why in ROUTINE)
     context = {
         "source": source,
         "passages": parts,

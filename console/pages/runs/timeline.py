@@ -31,23 +31,28 @@ class Entry(NamedTuple):
 def moments(run: Run) -> list[Moment]:
     """Times and ids only, so that a long run can be paged before its text is read."""
     found = [Moment(run.created_at, "started", None)]
-    for kind, rows in _rows(run).items():
+    # What came from a related run or a store stands where it arrived, not where it was written.
+    for at, ref in run.exposures.order_by("position").values_list("created_at", "ref"):
+        found.append(Moment(at, "source" if ref.startswith("src_") else "memory", ref))
+    for kind, rows in _events(run).items():
         found += [Moment(at, kind, id) for at, id in rows.values_list("created_at", "pk")]
     found += [Moment(at, kind, None) for kind, at in _ends(run).items() if at]
     return sorted(found, key=lambda moment: moment.at)
 
 
 def entries(run: Run, shown: Sequence[Moment], *, tainted_at: datetime | None) -> list[Entry]:
+    sources = Source.objects.filter(tenant_id=run.tenant_id).defer("text")
+    sources = sources.annotate(excerpt=Substr("text", 1, EXCERPT_CHARS), length=Length("text"))
     loaded = {
         kind: rows.in_bulk([moment.id for moment in shown if moment.kind == kind])
-        for kind, rows in _rows(run).items()
+        for kind, rows in {"source": sources, **_events(run)}.items()
     }
     tools = registry.look_up(run.tenant_id, (call.tool for call in loaded["call"].values()))
     for call in loaded["call"].values():
         arguments = masked(call.arguments, tools[call.tool].label.secret_arguments)
         call.shown_arguments = json.dumps(arguments, ensure_ascii=False) if arguments else ""
     return [
-        Entry(at, kind, loaded.get(kind, {}).get(id), tainted_at is not None and at >= tainted_at)
+        Entry(at, kind, loaded.get(kind, {}).get(id, id), bool(tainted_at and at >= tainted_at))
         for at, kind, id in shown
     ]
 
@@ -62,12 +67,8 @@ def _ends(run: Run) -> dict[str, datetime | None]:
     return {"paused": run.paused_at, "ended": run.ended_at}
 
 
-def _rows(run: Run) -> dict[str, QuerySet[Any]]:
-    """Sources include those that reached the run from a related run or through a store."""
-    seen = Source.objects.filter(tenant_id=run.tenant_id, id__in=run.exposures.values("ref"))
-    excerpts = {"excerpt": Substr("text", 1, EXCERPT_CHARS), "length": Length("text")}
+def _events(run: Run) -> dict[str, QuerySet[Any]]:
     return {
-        "source": seen.defer("text").annotate(**excerpts),
         "call": run.calls.defer("content"),
         "taint": taints(run),
         "child": run.children.select_related("agent"),

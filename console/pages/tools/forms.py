@@ -11,8 +11,8 @@ from console.pages.tools.wording import toml_lines
 
 WORST_CASE = "What is the worst an attacker could do with these arguments?"
 RISKS = [
-    ("high", "Move data out, or make a change that is hard to undo (high risk)"),
-    ("low", "Nothing that I would want to review first (low risk)"),
+    ("high", "High risk: leak data, or do what is hard to undo"),
+    ("low", "Low risk: nothing I would want to review first"),
 ]
 
 
