@@ -37,6 +37,11 @@ RECALL_RECORDS = 100
 RECALL_CANDIDATES = 20_000  # matches that one recall looks through for eligible ones
 LINEAGE_STEPS = 100_000  # of one walk, while a quarantine propagates
 
+IMPORT_BYTES = 32 * 1024 * 1024
+IMPORT_MEMORIES = 100_000
+GRAPH_NODES = 5000  # that one step of a drawn lineage takes in
+RANKED_RECORDS = 2000  # best matches of a search in the console
+
 IMAGE_BYTES = 5 * 1024 * 1024
 IMAGE_PIXELS = 40_000_000
 IMAGE_SECONDS = 10  # for the whole fetch, redirects included

@@ -17,6 +17,7 @@ usage: pratique COMMAND [OPTIONS]
   tenant     Create and list tenants
   key        Create, list and revoke API keys
   labels     Import and export tool labels as TOML
+  memory     Import existing memories from JSON Lines, CSV or mem0
   person     Invite and list people, and reset a lost password
   connector  Set up the mail servers and webhooks that approved calls go to
   check      Check the configuration

@@ -78,7 +78,8 @@ CELERY_BEAT_SCHEDULE = {
     }
 }
 EMBEDDING_MODEL = env.text("PRATIQUE_EMBEDDING_MODEL")
-CELERY_IMPORTS = ["memory.search.tasks"]
+CELERY_BEAT_SCHEDULE["import"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.import"}
+CELERY_IMPORTS = ["memory.importing.tasks", "memory.search.tasks"]
 if EMBEDDING_MODEL:
     CELERY_BEAT_SCHEDULE["embed"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.embed"}
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"max_retries": 0}

@@ -4,6 +4,7 @@ import sys
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from django.core.management import BaseCommand, CommandError, CommandParser
@@ -71,6 +72,15 @@ def add_tenant_option(*parsers: ArgumentParser) -> None:
 
 def operator(tenant: str) -> Actor:
     return Actor.operator(find_tenant(tenant).id)
+
+
+def read_file(path: str, most: int) -> bytes:
+    """Up to `most` bytes of a file, or of standard input for `-`."""
+    try:
+        with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
+            return file.read(most)
+    except OSError as error:
+        raise CommandError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def count(value: str) -> int:

@@ -1,4 +1,5 @@
 from memory.models.cases import Case, Clearance, Cover, Watch
+from memory.models.imports import Import, ImportPart
 from memory.models.namespaces import Attribute, Grant, Namespace, WriteLimit
 from memory.models.records import Citation, Dispute, Record
 from memory.models.search import Embedding, Posting, SearchEntry
@@ -12,6 +13,8 @@ __all__ = [
     "Dispute",
     "Embedding",
     "Grant",
+    "Import",
+    "ImportPart",
     "Namespace",
     "Posting",
     "Record",

@@ -1,8 +1,6 @@
-import sys
-from pathlib import Path
 from typing import Any
 
-from django.core.management import CommandError, CommandParser
+from django.core.management import CommandParser
 
 from agents.limits import LABEL_FILE_BYTES
 from agents.tools.labelfile import dump_labels, parse_labels
@@ -24,15 +22,7 @@ class Command(base.Command):
         if options["action"] == "export":
             self.stdout.write(dump_labels(current_labels(actor)), ending="")
             return
-        labels = parse_labels(_read(options["file"]))
+        labels = parse_labels(base.read_file(options["file"], LABEL_FILE_BYTES + 1))
         changed = import_labels(actor=actor, labels=labels)
         names = f": {', '.join(changed)}" if changed else ""
         self.say(f"Changed {len(changed)} of {len(labels)} labels{names}.")
-
-
-def _read(path: str) -> bytes:
-    try:
-        with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
-            return file.read(LABEL_FILE_BYTES + 1)
-    except OSError as error:
-        raise CommandError(f"Cannot read {path}: {error.strerror}.") from None

@@ -1,0 +1,1 @@
+"""Bringing in memories from another store, as untrusted records of unknown lineage."""

@@ -1,0 +1,176 @@
+"""Storing a checked file, a part at a time. Whoever takes the next part carries the import on."""
+
+import time
+from collections.abc import Collection, Iterator
+from datetime import datetime
+
+from django.db import connection, transaction
+from django.utils import timezone
+
+from agents import access, audit, limits, locks
+from agents.errors import Conflict, Invalid, NotFound
+from agents.identity.actors import Actor
+from agents.models import EndUser, Role
+from agents.text import UNSTORABLE, storable
+from agents.wake import wake
+from memory import namespaces
+from memory.eligibility import Quarantines, binding_covers
+from memory.importing.reading import Contents, Memory
+from memory.models import Import, ImportPart, Namespace, Record
+from memory.records import storing
+from memory.rules import passages
+from memory.rules.admission import Draft
+from memory.rules.authority import EXTERNAL
+from memory.rules.terms import Terms
+
+RULE = "imported"
+PART = 500  # memories in one transaction
+_SQLITE_RETRY_SECONDS = 0.1  # how often a writer that waits for the database tries again
+
+
+@transaction.atomic
+def start(
+    *, actor: Actor, contents: Contents, file_name: str, user: str = "", shared: str = ""
+) -> Import:
+    """Queue the memories for a user's own namespace, or for the shared one of that name."""
+    actor.require(Role.ADMIN)
+    memories = contents.memories
+    batch = Import.objects.create(
+        tenant_id=actor.tenant_id,
+        namespace=_namespace(actor, user, shared),
+        file_name=storable(file_name)[-255:],
+        started_by=actor.name,
+        total=len(memories),
+        inactive=contents.inactive,
+        of_others=contents.of_others,
+    )
+    parts = [memories[at : at + PART] for at in range(0, len(memories), PART)]
+    ImportPart.objects.bulk_create((ImportPart(batch=batch, memories=p) for p in parts), 20)
+    audit.record(actor, "import.started", batch.id, namespace=batch.namespace_id, total=batch.total)
+    wake("memory.import")
+    return batch
+
+
+@transaction.atomic
+def stop(*, actor: Actor, batch: Import) -> Import:
+    """What is stored stays. The rest of the file is dropped."""
+    actor.require(Role.ADMIN, Role.SECURITY)
+    storing.lock_namespace(batch.namespace_id)
+    batch = access.one(access.in_tenant(Import, actor), batch.id)
+    if batch.state != Import.State.RUNNING:
+        raise Conflict(f"The import has already {batch.state}.", code="wrong_state")
+    batch.parts.all().delete()
+    _end(actor, batch, Import.State.STOPPED)
+    return batch
+
+
+def progress(batch: Import) -> Iterator[Import]:
+    """Store part after part, and yield the import as it stands after each."""
+    while batch.state == Import.State.RUNNING:
+        yield (batch := advance(batch))
+        if batch.state == Import.State.RUNNING and connection.vendor == "sqlite":
+            time.sleep(_SQLITE_RETRY_SECONDS)  # or agents would wait for the whole import
+
+
+@transaction.atomic
+def advance(batch: Import) -> Import:
+    locks.share_tenant(batch.tenant_id)
+    storing.lock_namespace(batch.namespace_id)
+    batch = Import.objects.select_related("namespace").get(id=batch.id)
+    if batch.state != Import.State.RUNNING:
+        return batch
+    if part := batch.parts.order_by("id").first():
+        _store(batch, [Memory(*each) for each in part.memories])
+        part.delete()
+        batch.save()
+    if not batch.parts.exists():
+        _end(Actor.system(batch.tenant_id), batch, Import.State.FINISHED)
+    return batch
+
+
+def _namespace(actor: Actor, user: str, shared: str) -> Namespace:
+    if bool(user) == bool(shared):
+        raise Invalid("Name either a user or a shared namespace to import into.")
+    if shared:
+        found = access.in_tenant(Namespace, actor).filter(user=None, name=storable(shared)).first()
+        if not found:
+            raise NotFound(
+                f"There is no shared namespace {shared!r:.80}. An admin creates one in the "
+                "console, under Memory."
+            )
+        return found
+    if len(user) > limits.USER_CHARS or UNSTORABLE.search(user):
+        raise Invalid(f"A user's name is text of up to {limits.USER_CHARS} characters.")
+    # Memories usually move in before their user's first run.
+    owner, _ = EndUser.objects.get_or_create(tenant_id=actor.tenant_id, name=user)
+    return namespaces.of_user(owner)
+
+
+def _store(batch: Import, memories: list[Memory]) -> None:
+    records = [_record(batch, memory) for memory in memories]
+    known, barred = _earlier(batch, {record.claim_key for record in records})
+    new = []
+    for record in records:
+        if record.claim_key in barred:
+            batch.quarantined += 1
+        elif record.claim_key in known:
+            batch.repeated += 1
+        else:
+            known.add(record.claim_key)
+            new.append(storing.Entry(record))
+    storing.store(new)
+    batch.added += len(new)
+
+
+def _earlier(batch: Import, keys: Collection[str]) -> tuple[set[str], set[str]]:
+    """The claims that the namespace has had in any state, and those that a quarantine bars.
+
+    So an old export brings back nothing that has since been corrected or rejected.
+    """
+    same = Record.objects.filter(claim_key__in=keys)
+    twins = dict(same.filter(namespace_id=batch.namespace_id).values_list("id", "claim_key"))
+    quarantines = Quarantines.of(batch.tenant_id)
+    barred = {twins[id] for id in quarantines.blocked(twins)}
+    if quarantines.binding:
+        named = binding_covers().filter(case__tenant_id=batch.tenant_id, depth=0)
+        barred.update(same.filter(id__in=named.values("ref")).values_list("claim_key", flat=True))
+    return set(twins.values()), barred
+
+
+def _record(batch: Import, memory: Memory) -> Record:
+    observed, until = (
+        datetime.fromisoformat(each) if each else None
+        for each in (memory.observed_at, memory.valid_until)
+    )
+    draft = Draft(
+        Record.Kind.OBSERVATION,
+        memory.text,
+        EXTERNAL,
+        taints=True,
+        caveats=passages.limiting(memory.text),
+        terms=Terms(valid_until=until),
+        follows_seen=False,
+    )
+    # A correction needs newer evidence, so a date in the future would put it beyond correction.
+    observed = min(observed or batch.created_at, batch.created_at)
+    return storing.record_from(
+        draft, batch.namespace, batch=batch.id, rule=RULE, observed_at=observed
+    )
+
+
+def _end(actor: Actor, batch: Import, state: Import.State) -> None:
+    batch.state, batch.ended_at = state, timezone.now()
+    batch.save()
+    counts = {"added": batch.added, "repeated": batch.repeated, "quarantined": batch.quarantined}
+    audit.record(actor, f"import.{state}", batch.id, **counts)
+
+
+def outcome(batch: Import) -> list[tuple[int, str]]:
+    """What became of the file's memories, in words. Only the first is there when it is zero."""
+    rest = [
+        (batch.repeated, "already there"),
+        (batch.quarantined, "kept out by a quarantine"),
+        (batch.inactive, "left out as deleted, archived or paused"),
+        (batch.of_others, "left out as not this user's"),
+    ]
+    return [(batch.added, "added"), *(each for each in rest if each[0])]

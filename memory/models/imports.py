@@ -1,0 +1,47 @@
+from django.db import models
+from django.db.models import Q
+
+from agents.limits import NAME_CHARS
+from agents.models.base import JsonText, TenantRow, primary_id
+from memory.models.namespaces import Namespace
+
+
+class Import(TenantRow):
+    """One file of existing memories. Its id is the `batch` of the records that it added."""
+
+    class State(models.TextChoices):
+        RUNNING = "running"
+        FINISHED = "finished"
+        STOPPED = "stopped"
+
+    id = primary_id("imp")
+    namespace = models.ForeignKey(Namespace, models.PROTECT, related_name="imports")
+    state = models.CharField(max_length=8, choices=State, default=State.RUNNING)
+    file_name = models.CharField(max_length=255)
+    started_by = models.CharField(max_length=NAME_CHARS)
+    ended_at = models.DateTimeField(null=True)
+
+    total = models.PositiveIntegerField()  # memories to import; each ends as one of the next three
+    added = models.PositiveIntegerField(default=0)
+    repeated = models.PositiveIntegerField(default=0)
+    quarantined = models.PositiveIntegerField(default=0)
+    # In the file, and no part of the total.
+    inactive = models.PositiveIntegerField(default=0)
+    of_others = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tenant", "id"], name="import_by_tenant"),
+            models.Index(fields=["id"], condition=Q(state="running"), name="running_import"),
+        ]
+
+    @property
+    def done(self) -> int:
+        return self.added + self.repeated + self.quarantined
+
+
+class ImportPart(models.Model):
+    """Checked memories that wait to be stored. The transaction that stores them deletes it."""
+
+    batch = models.ForeignKey(Import, models.PROTECT, related_name="parts")
+    memories = JsonText()  # see memory.importing.reading.Memory
