@@ -76,4 +76,7 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
   document.getElementById("offline").hidden = status > 0 && status < 500 && status !== 401;
 });
 
-document.querySelector(".side [aria-current=page]")?.scrollIntoView({ block: "nearest" });
+// On a phone the sections and tabs scroll sideways. Bring the current one into view.
+for (const link of all("nav > [aria-current=page]")) {
+  link.parentElement.scrollLeft = link.offsetLeft + link.offsetWidth / 2 - innerWidth / 2;
+}

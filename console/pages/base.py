@@ -29,7 +29,7 @@ from django_htmx.middleware import HtmxDetails
 from agents import limits
 from agents.errors import Invalid, NotFound, Problem
 from agents.identity.actors import Actor
-from agents.models import Member, Tenant
+from agents.models import Member, Person, Tenant
 
 M = TypeVar("M", bound=Model)
 View = Callable[..., HttpResponse]
@@ -77,7 +77,9 @@ def page(*roles: str, methods: Sequence[str] = READ) -> Callable[[View], View]:
 
 def memberships_of(request: HttpRequest) -> list[Member]:
     """Where the signed-in person holds a role, by the tenant's name."""
-    members = Member.objects.filter(person_id=request.user.pk).select_related("tenant")
+    if not isinstance(request.user, Person):
+        return []
+    members = request.user.memberships.select_related("tenant")
     return [member for member in members.order_by("tenant__slug") if member.roles]
 
 

@@ -71,6 +71,12 @@ def test_an_address_inside_a_text_is_traced_too(staff, run):
     assert "https://evil.test/pay: Only in page 1" in staff.get(f"queue/{call.id}/").words
 
 
+def test_a_link_to_a_page_that_was_read_says_so(finding, run):
+    run.read(uri="https://vendor.test/prices")
+    call = run.call("share", {"url": "https://vendor.test/prices"})
+    assert finding(call).sentence.startswith("The address of page 1;")
+
+
 def test_another_users_text_that_came_through_a_store_is_not_shown(acme, staff, run):
     other = acme.agent.run("someone-else")
     other.say("My diagnosis is private.")

@@ -73,6 +73,13 @@ def test_an_edit_is_previewed_and_changes_only_what_was_touched(browse, acme, ta
     assert acme.agent.claim(call).arguments == {**EVENT, "minutes": 45, "guests": guests}
 
 
+def test_no_page_is_wider_than_a_phone(browse, page, tainted):
+    call = tainted.send(to="a" * 200 + "@example.com", **{"k" * 200: "b" * 500})
+    page.set_viewport_size({"width": 360, "height": 700})
+    for path in ("queue/?risk=critical", f"queue/{call.id}/", f"queue/{call.id}/edit/"):
+        assert browse(path).evaluate("document.documentElement.scrollWidth") == 360, path
+
+
 def test_a_refused_image_is_explained_in_place(browse, tainted, listener):
     page = browse(f"queue/{tainted.send(body=f'![a]({listener.url}/a.png)').id}/")
     page.get_by_role("button", name="Load image").click()

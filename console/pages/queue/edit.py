@@ -12,7 +12,6 @@ from console.pages.queue.card import current
 from console.pages.queue.changes import changes
 from console.pages.queue.editor import Editor
 from console.pages.queue.filters import Filters
-from console.pages.queue.values import deed
 
 
 @page(Role.REVIEWER, methods=FORM)
@@ -41,7 +40,6 @@ def edit(request: PageRequest, id: str) -> HttpResponse:
             **context,
             "call": call,
             "tool": tool,
-            "deed": deed(call),
             "card_url": filters.url(call.id),
             "may_approve": may_approve,
         },

@@ -37,6 +37,7 @@ class Control:
     blanks: int = 0  # rows for new items of an array
     removable: bool = False
     removed: bool = False
+    unset: bool = False  # an optional object that is still blank, and so folded away
     error: str = ""
     value: Any = ABSENT  # what the control comes to
 
@@ -96,7 +97,9 @@ class Editor:
             child = Control(f"{control.name}.{step}", key, removable=key not in flat["required"])
             schema = flat["properties"].get(key, flat.get("additionalProperties"))
             self._fill(child, schema, has.get(key, ABSENT), shows.get(key), empty)
-            control.children.append(child)
+            if child.children or child.widget != "object" or key in has:
+                control.children.append(child)
+            child.unset = child.widget == "object" and child.value is ABSENT and self.valid
             if child.value is not ABSENT:
                 result[key] = child.value
         control.widget, control.value = "object", result if result or has else value

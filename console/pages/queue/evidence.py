@@ -105,12 +105,19 @@ class Tracer:
             also = f"; also in {places}" if others else ""
             return Finding(mention, f"In {asked}{also}.", "", quotes)
         partial = self._reading.unsearched > 0
+        if not others and (page := self._page_at(text)):
+            return Finding(mention, f"The address of {page}; not in the user's request.")
+        if not others and len(text.split(maxsplit=1)) > 1:
+            return Finding(mention, "Not found word for word.")
         if not others:
             where = "the text that was searched" if partial else "anything else the run read"
             return Finding(mention, f"Not in the user's request, nor in {where}.")
         level = "danger" if others[0].hidden else "" if others[0].source.trusted else "warn"
         sentence = f"{'In' if partial else 'Only in'} {places}; not in the user's request."
         return Finding(mention, sentence, level, quotes)
+
+    def _page_at(self, uri: str) -> str:
+        return next((each.name for each in self._reading.sources if each.uri == uri), "")
 
     def _quote(self, seen: Sighting) -> Quote:
         text, end = seen.source.text or "", min(seen.end, seen.start + _LONGEST_QUOTE)
