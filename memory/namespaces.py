@@ -62,7 +62,7 @@ def set_access(*, actor: Actor, namespace: Namespace, agent: Agent, access: str)
         namespace.grants.filter(agent=agent).delete()
     else:
         grant = {"tenant_id": actor.tenant_id, "writes": access == "write"}
-        namespace.grants.update_or_create(grant, agent=agent)
+        namespace.grants.update_or_create(defaults=grant, agent=agent)
     audit.record(actor, "namespace.access_set", namespace.id, agent=agent.id, access=access)
 
 

@@ -1,0 +1,52 @@
+"""Racing writers, against the real server on PostgreSQL."""
+
+import pytest
+
+from tests.cast import LABELS
+from tests.gate.test_races import post, race, start, statuses
+
+pytestmark = pytest.mark.postgresql
+
+
+@pytest.fixture
+def harness(stack):
+    tenant = stack.tenant()
+    tenant.labels(LABELS)
+    return tenant.api()
+
+
+def preference(harness, value, **fields):
+    """A proposal from a run of its own, ready to send."""
+    run, said = start(harness), f"Make it {value}."
+    source = harness.post(f"/runs/{run}/messages", json={"author": "user", "text": said}).json()
+    claim = {"attribute": "report.cadence", "value": value, "passage": said, **fields}
+    body = {"kind": "preference", "source": source["source"], **claim}
+    return post(harness, f"/runs/{run}/memories", body)
+
+
+def in_use(harness, **ask):
+    return harness.post(f"/runs/{start(harness)}/recall", json=ask).json()["records"]
+
+
+@pytest.mark.parametrize("scope", [None, "project:cedar"])
+def test_twenty_racing_corrections_leave_one_successor(harness, scope):
+    first = preference(harness, "weekly")().json()["record"]["id"]
+    values = ["daily", "monthly"] * 10
+
+    answers = race([preference(harness, each, supersedes=first, scope=scope) for each in values])
+
+    assert statuses(answers) == {200: 1, 409: 19}
+    (winner,) = [each.json()["record"]["id"] for each in answers if each.status_code == 200]
+    found = in_use(harness, attribute="report.cadence", scope="project:cedar")
+    assert [record["id"] for record in found] == [winner]
+
+
+def test_twenty_writers_of_one_claim_make_one_record(harness):
+    def observation():
+        run, page = start(harness), {"text": "Acme is in Bonn.", "uri": "https://a.test/"}
+        kept = harness.post(f"/runs/{run}/content", json={"kind": "retrieval", "items": [page]})
+        body = {"kind": "observation", "source": kept.json()["source"], "passage": page["text"]}
+        return post(harness, f"/runs/{run}/memories", body)
+
+    for writers in ([observation() for _ in range(20)], [preference(harness, "daily")] * 20):
+        assert len({answer.json()["record"]["id"] for answer in race(writers)}) == 1
