@@ -34,6 +34,10 @@ def _best(keywords: Keywords, neighbours: Neighbours, limit: int) -> list[Match]
     low, high = min(cosines.values(), default=0), max(cosines.values(), default=0)
     meaning = {entry: (cosine - low) / (high - low or 1) for entry, cosine in cosines.items()}
 
+    near = list(cosines.keys() - {match.entry_id for match in matches})
+    if near and len(matches) == limit:  # these may have words too, below the cut
+        matches += keywords.best(len(near), among=near)
+
     fused = []
     for match in matches:
         words = match.score / (matches[0].score or 1)

@@ -79,8 +79,8 @@ class Keywords:
         weights = [(term, rarity[word]) for term, word in keys if word in rarity]
         return cls(namespace_ids, weights, int(words) / entries if words else 1)
 
-    def best(self, limit: int) -> list[Match]:
-        """Of equal matches, the newer comes first."""
+    def best(self, limit: int, among: Sequence[int] = ()) -> list[Match]:
+        """Of all entries, unless some are given. Of equal matches, the newer comes first."""
         if not self.weights:
             return []
         rows, params = rows_of(self.weights, "term", "weight")
@@ -89,6 +89,10 @@ class Keywords:
             postings = "LATERAL (SELECT * FROM memory_posting WHERE term = q.term OFFSET 0) p"
         else:
             postings = "memory_posting p ON p.term = q.term"
+        only = ""
+        if among:
+            entries, entry_params = rows_of([(entry_id,) for entry_id in among], "entry_id")
+            only, params = f"WHERE p.entry_id IN ({entries})", params + entry_params
         # The keys are digests, so the namespace is checked too. `|| ''` keeps that off its index.
         found = _run(
             f"""
@@ -97,7 +101,7 @@ class Keywords:
                     q.weight * p.occurrences * 1000
                     / (p.occurrences * 1000 + %s + CAST(%s AS bigint) * p.length / 1000)
                 ) AS score
-                FROM ({rows}) q CROSS JOIN {postings}
+                FROM ({rows}) q CROSS JOIN {postings} {only}
                 GROUP BY p.entry_id ORDER BY score DESC, p.entry_id DESC LIMIT %s
             ) best CROSS JOIN memory_searchentry e
             WHERE e.id = best.entry_id AND e.namespace_id || '' IN ({marks(self.namespace_ids)})

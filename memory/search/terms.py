@@ -93,4 +93,4 @@ def _forms(token: regex.Match[str], *, shortest: int) -> set[str]:
 @lru_cache(maxsize=8192)
 def _stem(word: str) -> str:
     # A stemmer is not safe to share between threads, and takes a microsecond to make.
-    return str(Stemmer("english", 0).stemWord(word))
+    return str(Stemmer("english", 0).stemWord(english.BASE_FORMS.get(word, word)))

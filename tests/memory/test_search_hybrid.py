@@ -6,7 +6,7 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 
 from memory.models import Embedding
-from memory.search import backlog, index, model, tasks, vectors
+from memory.search import backlog, index, model, query, tasks, vectors
 from tests.memory import tiny_model
 from tests.memory.searching import Shelf
 
@@ -38,6 +38,12 @@ def test_a_record_is_found_by_meaning_and_unrelated_ones_are_not():
 def test_words_and_meaning_together_outrank_either():
     shelf = embedded("Rex the puppy", "Rex the truck", "Some hound")
     assert shelf.find("Rex dog") == ["Rex the puppy", "Rex the truck", "Some hound"]
+
+
+def test_a_near_record_keeps_the_score_of_its_words_below_the_first_page(monkeypatch):
+    monkeypatch.setattr(query, "FIRST_PAGE", 2)
+    shelf = embedded("Rex the old puppy", "A hound", "Rex", "Rex truck")
+    assert shelf.find("Rex dog")[0] == "Rex the old puppy"
 
 
 def test_a_record_not_yet_embedded_keeps_its_place_by_keyword():

@@ -53,6 +53,7 @@ OTHERS = [
         ("The ｆｉｎａｌ oﬀer", "offer"),
         ("The bud\u00adget", "budget"),
         ("She painted sunrises", "painting"),
+        ("She bought a kiln", "buying"),
         ("Dana’s desk", "dana"),
         ("Use Go for it", "go"),
         ("Written in C", "c"),
