@@ -36,7 +36,7 @@ BLOCK = {"when_tainted": "block"}
             "allow known_url dispatched",
         ),
         ("tainted private", {"sink_risk": "low", **BLOCK}, URL, "allow low_risk dispatched"),
-        ("clean", {"executor": "smtp", "connector": "mail"}, {}, "allow clean_run approved"),
+        ("clean", {"executor": "smtp", "connector": "mail"}, MAIL, "allow clean_run approved"),
     ],
 )
 def test_the_first_matching_row_decides(acme, run, context, label, arguments, expected):

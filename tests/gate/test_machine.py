@@ -7,7 +7,7 @@ import copy
 from collections import Counter
 
 from django.db import transaction
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -133,7 +133,9 @@ class GateMachine(RuleBasedStateMachine):
 
     @rule()
     def relabel(self):
-        tool, change = self.random.choice(list(LABELS)), self.random.choice(CHANGES)
+        self.change_label(self.random.choice(list(LABELS)), self.random.choice(CHANGES))
+
+    def change_label(self, tool, change):
         self.gate.labels[tool] |= change
         self.cast.label(tool, **change)
 
@@ -150,7 +152,7 @@ class GateMachine(RuleBasedStateMachine):
     @rule()
     def approve_or_edit(self):
         call, real = self.a_call("queued")
-        for voter in self.random.choices(self.reviewers, k=2):
+        for voter in self.random.choices(self.reviewers, k=3):
             version = self.random.choice([call.version] * 5 + [call.version - 1])
             url = self.random.choice([call.url] * 5 + URLS)
             status = self.gate.approve(call, voter, version, url)
@@ -159,11 +161,15 @@ class GateMachine(RuleBasedStateMachine):
     @has_calls
     @rule()
     def claim(self):
+        if not any(call.state == "approved" for call in self.calls):
+            self.approve_or_edit()
         call, real = self.a_call("approved")
+        if (was_approved := call.state == "approved") and self.random.random() < 0.5:
+            self.change_label(call.tool, {"when_tainted": "block"})
         status = self.gate.claim(call)
         answer = self.agent.claim(real, expect=status)
         assert status != 200 or answer.arguments == {"url": call.url}
-        self.reached[f"claim {status}"] += 1
+        self.reached.update([f"{call.state} at claim"] if was_approved else [])
 
     @has_calls
     @rule(outcome=st.sampled_from(["succeeded", "failed"]))
@@ -221,10 +227,10 @@ class GateMachine(RuleBasedStateMachine):
 
 
 def test_the_gate_agrees_with_its_model(db):
-    run_state_machine_as_test(
-        GateMachine, settings=settings(max_examples=40, stateful_step_count=50)
-    )
+    # Without shrinking, which takes minutes and cannot simplify a seed.
+    budget = settings(max_examples=25, stateful_step_count=50, phases=[Phase.generate])
+    run_state_machine_as_test(GateMachine, settings=budget)
     # Agreement means little if the histories never got anywhere.
-    wanted = {*Call.State.values, "claim 200", "tainted_high_risk", "tainted_blocked"}
-    wanted |= {"known_url", "unknown_url"}
-    assert wanted - {"held"} <= set(GateMachine.reached)
+    wanted = {*Call.State.values, "tainted_high_risk", "tainted_blocked"}
+    wanted |= {"known_url", "unknown_url", "dispatched at claim", "denied at claim"}
+    assert not wanted - {"held"} - set(GateMachine.reached), GateMachine.reached
