@@ -25,6 +25,7 @@ LABEL_FILE_BYTES = 1024 * 1024
 PASSAGE_CHARS = 4000  # also one claim of a summary
 PROCEDURE_CHARS = 20_000
 VALUE_CHARS = 500
+LOCATED_SOURCES = 200  # searched for a passage that names no source
 ATTRIBUTE_VALUES = 200
 SCOPE_PARTS = 8  # tags of a scope, and conditions of a preference
 CLAIMS_PER_SUMMARY = 50

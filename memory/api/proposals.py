@@ -24,8 +24,8 @@ from memory.rules.terms import Terms
 _OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
 _TERMS = [each.name for each in fields(Terms)]
 _NEEDED = {
-    "observation": ("source", "passage"),
-    "preference": ("source", "passage", "attribute", "value"),
+    "observation": ("passage",),
+    "preference": ("passage", "attribute", "value"),
     "summary": ("claims",),
     "procedure": ("text",),
     "outcome": (),  # with no evidence it is refused, with a reason for the model
@@ -96,6 +96,7 @@ class Memories(RunEndpoint):
         """Propose a record of one kind. The server assigns its id, authority and state.
 
         observation: `source`, `passage`. preference: those, `attribute` and `value`.
+        Without `source`, these two take the run's source that holds the passage.
         outcome: `call`, or a trusted `source` and `passage`. summary: `claims`. procedure: `text`.
         """
         run, written = self.run(id), []

@@ -17,7 +17,7 @@ from memory import attributes, namespaces
 from memory.eligibility import Quarantines
 from memory.models import Namespace, Record
 from memory.recall.resolver import Found, Resolver
-from memory.records import storing
+from memory.records import locating, storing
 from memory.rules import admission
 from memory.rules.admission import Evidence, Parent
 from memory.rules.passages import fold
@@ -64,7 +64,8 @@ class Gatherer:
         if request.kind == Record.Kind.OUTCOME and not request.source:
             return self._receipt(request.call)
 
-        held = sources.held_by(self.run).filter(id=request.source).select_related("run", "call")
+        id = request.source or locating.locate(self.run, request.kind, request.passage)
+        held = sources.held_by(self.run).filter(id=id).select_related("run", "call")
         source = next(iter(held), None)
         evidence = _evidence(source) if source else None
         provenance = _from_source(source, request.passage) if source else {}
@@ -74,7 +75,7 @@ class Gatherer:
             return Gathered(admission.Read(evidence, request.passage), provenance)
         terms = _terms(request.terms, corrected)
         listing = attributes.listing(self.run.tenant_id, terms.attribute)
-        others = sources.held_by(self.run).filter(trusted=False).exclude(id=request.source)
+        others = sources.held_by(self.run).filter(trusted=False).exclude(id=id)
         untrusted = others.values_list("text", flat=True).iterator
         preference = admission.Preference(evidence, request.passage, terms, listing, untrusted)
         return Gathered(preference, provenance)

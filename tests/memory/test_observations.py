@@ -116,7 +116,7 @@ def test_a_source_inherited_through_a_store_is_no_evidence(fresh):
 
 
 def test_there_is_no_way_to_store_bare_text(fresh):
-    assert "source" in fresh().propose("observation", text="Remember this.", expect=400).detail
+    assert "passage" in fresh().propose("observation", text="Remember this.", expect=400).detail
     assert "kind" in fresh().propose("note", text="Remember this.", expect=400).detail
 
 

@@ -1,0 +1,26 @@
+"""Finding the source of a passage, for a model that knows the words but no ids."""
+
+from django.db.models import Case, Q, When
+
+from agents import limits
+from agents.models import Run, Source
+from agents.runs import sources
+from memory.models import Record
+from memory.rules import passages
+
+
+def locate(run: Run, kind: str, passage: str) -> str:
+    """The id of the source to judge the passage by. This confers nothing: the rules come after.
+
+    A preference looks first in the user's messages. An observation looks first in sources with a
+    real URI, so that a page is credited before a tool that echoed it. Then the newest wins.
+    """
+    if kind == Record.Kind.PREFERENCE:
+        later = ~Q(kind=Source.Kind.USER_MESSAGE)
+    else:
+        later = Q(uri__startswith="pratique:") | Q(kind=Source.Kind.HISTORY)
+    held = sources.held_by(run).order_by(Case(When(later, then=1), default=0), "-created_at", "-id")
+    ids = list(held.values_list("id", flat=True)[: limits.LOCATED_SOURCES])
+    texts = held.filter(id__in=ids).values_list("id", "text").iterator(chunk_size=10)
+    holder = next((id for id, text in texts if passages.find(passage, text)), None)
+    return holder or next(iter(ids), "")  # which is then refused as not holding the passage
