@@ -11,6 +11,7 @@ from pratique_client.errors import ApiError, RunPaused, Unavailable
 from pratique_client.models import Call, Json, Request, parse
 from pratique_client.session import PAUSED, Answer, Report, Session, logger, route, stable_key
 from pratique_client.steps import Steps
+from pratique_client.support import relied_on
 from pratique_client.tools import arguments_of
 
 UNKNOWN_DECISION = "This client does not know the gate's decision, so the call is refused."
@@ -53,13 +54,7 @@ def fetch(session: Session, call_id: str) -> Steps[tuple[Call, float | None]]:
 
 
 def listed(session: Session, **filters: str) -> Steps[list[Call]]:
-    calls: list[Call] = []
-    while True:
-        answer = yield from session.get("calls", **filters)
-        calls += map(read_call, answer["calls"])
-        if not answer["next"]:
-            return calls
-        filters["cursor"] = answer["next"]
+    return [read_call(each) for each in (yield from session.pages("calls", "calls", **filters))]
 
 
 def lease(
@@ -107,7 +102,7 @@ def _proposal(request: Request) -> Json:
         "tool": request.tool,
         "arguments": arguments_of(request),
         "content": dict(request.content),
-        "support": list(request.support),
+        "support": list(dict.fromkeys([*request.support, *relied_on.get()])),
     }
 
 

@@ -11,6 +11,7 @@ from pratique_client import calls, execution, outcomes, reports, scope
 from pratique_client.errors import ApiError, NotRun, Unavailable
 from pratique_client.guard import guarded
 from pratique_client.models import Call, Json, Outcome, Rendered, parse
+from pratique_client.records import Attribute
 from pratique_client.runs import AsyncRun, BaseRun, Run
 from pratique_client.session import Session, logger, route
 from pratique_client.steps import Awaiting, Blocking, Driver, Steps, step
@@ -170,6 +171,12 @@ class BaseClient(Generic[R]):
         return parse(
             Rendered, (yield from self.session.post("render", {"markdown": markdown})).body
         )
+
+    @step
+    def attributes(self) -> Steps[list[Attribute]]:
+        """What a preference may be about. Any other attribute needs the user's confirmation."""
+        answer = yield from self.session.get("attributes")
+        return [parse(Attribute, each) for each in answer["attributes"]]
 
     @step
     def flush(self) -> Steps[None]:

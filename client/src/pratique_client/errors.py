@@ -52,6 +52,14 @@ class ApiError(NotRun):
         self.code: str = self.problem.get("code", "")
 
 
+class Superseded(ApiError):
+    """Another correction of that record got there first. Recall `by`, and decide again."""
+
+    @property
+    def by(self) -> str:
+        return str(self.problem["superseded_by"])
+
+
 class RunPaused(PratiqueError):
     """The run saw quarantined material. Drop its transcript and start one that `rebuilds` it."""
 

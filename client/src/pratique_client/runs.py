@@ -3,95 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
-from pratique_client import calls, execution, reports, scope
-from pratique_client.errors import ApiError, NoRun, RunPaused, Unavailable
-from pratique_client.models import Call, Json, Offer, Outcome, Request, RunStatus, Source, parse
-from pratique_client.session import PAUSED, Report, Session, logger, route, stable_key
+from pratique_client import calls, execution, reports
+from pratique_client.core import RunCore
+from pratique_client.errors import RunPaused
+from pratique_client.memory import Remembering
+from pratique_client.memory_tools import MemoryCalling
+from pratique_client.models import Call, Json, Offer, Outcome, Request, Source
+from pratique_client.records import Named, ids_of
+from pratique_client.session import PAUSED, Report, stable_key
 from pratique_client.steps import Awaiting, Blocking, Steps, step
 
-R = TypeVar("R", bound="RunCore")
 ContentKind = Literal["attachment", "paste", "hosted_search", "retrieval", "history"]
-
-
-class RunCore:
-    """A run's identity and life. Each further topic is a subclass that `BaseRun` takes in."""
-
-    def __init__(
-        self,
-        session: Session,
-        *,
-        id: str | None = None,
-        opening: Json | None = None,
-        key: str | None = None,
-        keep_open: bool = False,
-    ) -> None:
-        self.session = session
-        self._id, self._opening, self._key, self._keep_open = id, opening or {}, key, keep_open
-
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self._id or 'not started'}>"
-
-    @property
-    def id(self) -> str:
-        if self._id is None:
-            raise NoRun("The run has not started. Enter it with `with`, or call `start()`.")
-        return self._id
-
-    def path(self, *parts: str) -> str:
-        return route("runs", self.id, *parts)
-
-    def child(self: R, *, task: str = "", key: str | None = None) -> R:
-        """A run for a sub-agent. What either of the two reads counts for both."""
-        return type(self)(self.session, opening={"parent": self.id, "task": task}, key=key)
-
-    def continued(self: R, *, task: str = "", key: str | None = None) -> R:
-        """A run for the conversation's next part. It starts with all that this one has read."""
-        return type(self)(self.session, opening={"continues": self.id, "task": task}, key=key)
-
-    @step
-    def start(self) -> Steps[str]:
-        """Start the run without entering it, and return its id."""
-        return self._start()
-
-    @step
-    def end(self) -> Steps[None]:
-        """Stop new calls. Queued and approved ones go on."""
-        return self._end()
-
-    @step
-    def status(self) -> Steps[RunStatus]:
-        yield from self.session.catch_up()
-        return parse(RunStatus, (yield from self.session.get(self.path())).body)
-
-    def _start(self) -> Steps[str]:
-        if self._id is None:
-            yield from self.session.catch_up()
-            opening = dict(self._opening)
-            related = opening.get("parent") or opening.get("continues")
-            if related and "user" not in opening:
-                opening["user"] = (yield from self.session.get(route("runs", related)))["user"]
-            key = self._key and stable_key("run", opening["user"], related, self._key)
-            answer = yield from self.session.post("runs", opening, key=key)
-            self._id = answer["id"]
-        return self.id
-
-    def _end(self) -> Steps[None]:
-        ending = Report(self.path("end"), {})
-        self.session.owed[ending.key] = ending  # behind any message, which an ended run refuses
-        try:
-            yield from self.session.catch_up()
-        except (Unavailable, ApiError) as error:
-            logger.warning("Could not end %s yet: %s", self.id, error)
-
-    def _enter(self) -> Steps[None]:
-        scope.enter(self.session, (yield from self._start()))
-
-    def _exit(self) -> Steps[None]:
-        scope.leave(self.session, self.id)
-        if not self._keep_open:
-            yield from self._end()
 
 
 class Reporting(RunCore):
@@ -158,12 +82,13 @@ class Calling(RunCore):
         *,
         key: str | None = None,
         wait: float = 0,
+        support: Named | Sequence[Named] = (),
     ) -> Steps[Outcome]:
         """Ask, run if allowed, and report. `wait` is how many seconds a review may take.
 
         A refusal or a tool's own error is in the outcome. Only `RunPaused` is raised.
         """
-        request = Request(tool, arguments, key)
+        request = Request(tool, arguments, key, support=ids_of(support))
         return (yield from execution.turn(self.session, self.id, [request], wait))[0]
 
     @step
@@ -177,7 +102,7 @@ class Calling(RunCore):
         return calls.decide(self.session, self.id, requests)
 
 
-class BaseRun(Reporting, Calling):
+class BaseRun(Reporting, Calling, Remembering, MemoryCalling):
     pass
 
 

@@ -73,6 +73,16 @@ class Session:
     def get(self, path: str, **query: Any) -> Steps[Answer]:
         return self._send(Send("GET", path, {"params": query}))
 
+    def pages(self, path: str, name: str, **query: Any) -> Steps[list[Any]]:
+        """Every item of a list, which each page holds under `name`."""
+        items: list[Any] = []
+        while True:
+            answer = yield from self.get(path, **query)
+            items += answer[name]
+            if not answer["next"]:
+                return items
+            query["cursor"] = answer["next"]
+
     def post(self, path: str, body: Json | None = None, *, key: str | None = None) -> Steps[Answer]:
         headers = {"Idempotency-Key": key or uuid.uuid4().hex, "Content-Type": "application/json"}
         content = json.dumps(body or {})
