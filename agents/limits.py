@@ -37,6 +37,13 @@ QUERY_CHARS = 2000
 RECALL_RECORDS = 100
 RECALL_CANDIDATES = 20_000  # matches that one recall looks through for eligible ones
 LINEAGE_STEPS = 100_000  # of one walk, while a quarantine propagates
+PREVIEW_NODES = 10_000  # sources, records and runs; past either, a preview is a lower bound
+PREVIEW_LEVELS = 200
+DISTINCTIVE_CHARS = 40  # a shorter text may well turn up elsewhere by chance
+REVALIDATED_RECORDS = 1000  # named in one request
+REPORT_ROWS = 10_000  # in each list of a case's report
+SNAPSHOT_BYTES = 1024 * 1024
+MATERIAL_CHARS = 2_000_000  # of sources, in one page of a rebuilt context
 
 IMPORT_BYTES = 32 * 1024 * 1024
 IMPORT_MEMORIES = 100_000

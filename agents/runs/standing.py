@@ -2,11 +2,14 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from django.db import DatabaseError, transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import audit
+from agents.bulk import insert_each
 from agents.gate import decision
 from agents.gate.decision import Verdict
 from agents.identity.actors import Actor
@@ -67,16 +70,17 @@ def current(run: Run) -> Run:
     return run
 
 
-def pause(tenant_id: str, run_ids: Sequence[str]) -> None:
-    """Pause runs for good and hold their waiting calls, even where a run has ended."""
+def pause(tenant_id: str, run_ids: Sequence[str] | QuerySet[Any, Any]) -> None:
+    """Pause runs for good and hold their waiting calls, even where a run has ended.
+
+    Holding the tenant's lock exclusively does as well as locking each run.
+    """
     system = Actor.system(tenant_id)
     runs = Run.objects.filter(id__in=run_ids, paused_at=None)
     calls = Call.objects.filter(
         run_id__in=run_ids, state__in=[Call.State.QUEUED, Call.State.APPROVED]
     )
-    events = [audit.event(system, "run.paused", id) for id in runs.values_list("id", flat=True)]
-    events += [audit.event(system, "call.held", id) for id in calls.values_list("id", flat=True)]
-    if events:
+    if insert_each(audit.event(system, "run.paused", ""), "subject", runs.values("id")):
         runs.update(paused_at=timezone.now())
+    if insert_each(audit.event(system, "call.held", ""), "subject", calls.values("id")):
         calls.update(state=Call.State.HELD, due_at=None, reason=HELD)
-        audit.record_all(events)

@@ -1,8 +1,9 @@
-from memory.models.cases import Case, Clearance, Cover, Watch
+from memory.models.cases import Case, Clearance, Cover, Reconciliation, ReleasePolicy, Ruling, Watch
 from memory.models.imports import Import, ImportPart
 from memory.models.namespaces import Attribute, Grant, Namespace, WriteLimit
 from memory.models.records import Citation, Dispute, Record
 from memory.models.search import Embedding, Posting, SearchEntry
+from memory.models.snapshots import Snapshot
 
 __all__ = [
     "Attribute",
@@ -17,8 +18,12 @@ __all__ = [
     "ImportPart",
     "Namespace",
     "Posting",
+    "Reconciliation",
     "Record",
+    "ReleasePolicy",
+    "Ruling",
     "SearchEntry",
+    "Snapshot",
     "Watch",
     "WriteLimit",
 ]

@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Q
 
 from agents.limits import NAME_CHARS
-from agents.models import Run
+from agents.models import Call, Run
 from agents.models.base import IdField, TenantRow, primary_id
 
 
@@ -29,8 +29,16 @@ class Case(TenantRow):
     until = models.DateTimeField(null=True)
     reason = models.TextField()
     opened_by = models.CharField(max_length=NAME_CHARS)
+    reported_call = IdField(default="")  # that a reviewer rejected and reported
+    second_person = models.BooleanField(default=False)  # a release takes two people
+    ended_at = models.DateTimeField(null=True)
+
+    # Where a worker goes on from. Null: it has nothing to do.
+    rebuild_after = models.BigIntegerField(null=True)  # a cover, for rebuilding summaries
+    requeue_after = IdField(null=True)  # a held call, for asking for fresh decisions
 
     class Meta:
+        verbose_name = "quarantine"
         indexes = [models.Index(fields=["tenant", "state"], name="case_by_state")]
 
 
@@ -38,7 +46,7 @@ BINDING = (Case.State.OPEN, Case.State.CONFIRMED)
 
 
 class Cover(models.Model):
-    """A case keeps `ref` (a source, a record, or a run that it names) out of use.
+    """A case keeps `ref` (a source, a record, or a run and its snapshots) out of use.
 
     The covers that are not `expanded` are the frontier of a propagation. Once one is expanded,
     every record that cites or follows its `ref` has a cover too, and every run that saw it is
@@ -76,3 +84,44 @@ class Clearance(models.Model):
 
     run = models.OneToOneField(Run, models.PROTECT, primary_key=True, related_name="+")
     position = models.PositiveIntegerField()
+
+
+class Ruling(TenantRow):
+    """What a person decided in a case. The audit log holds only digests of these words."""
+
+    class Action(models.TextChoices):
+        RELEASE_REQUESTED = "release_requested"
+        RELEASED = "released"
+        CONFIRMED = "confirmed"
+        REVALIDATED = "revalidated"
+
+    case = models.ForeignKey(Case, models.PROTECT, related_name="rulings")
+    action = models.CharField(max_length=20, choices=Action)
+    by = models.CharField(max_length=NAME_CHARS)
+    by_id = IdField()
+    reason = models.TextField()
+    evidence = models.TextField()
+    records = models.PositiveIntegerField(default=0)  # revalidated, or restored by confirming
+
+
+class Reconciliation(TenantRow):
+    """What became of one call's effect. The latest holds, in every case that reaches the call."""
+
+    class Outcome(models.TextChoices):
+        STANDS = "stands"
+        COMPENSATED = "compensated"
+        NEVER_HAPPENED = "never_happened"
+
+    case = models.ForeignKey(Case, models.PROTECT, related_name="+", db_index=False)
+    call = models.ForeignKey(Call, models.PROTECT, related_name="+")
+    outcome = models.CharField(max_length=16, choices=Outcome)
+    asked = models.BooleanField()  # the owning system's answer, and not a person's finding
+    by = models.CharField(max_length=NAME_CHARS)
+    evidence = models.TextField()
+
+
+class ReleasePolicy(TenantRow):
+    """While a tenant has this row, each release there takes two people."""
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant"], name="release_policy_once")]

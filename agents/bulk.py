@@ -1,0 +1,25 @@
+"""Inserting a row for each result of a query, without bringing the results into Python."""
+
+from typing import Any
+
+from django.db import connection
+from django.db.models import Model, QuerySet
+
+
+def insert_each(like: Model, column: str, values: QuerySet[Any, Any]) -> int:
+    """Insert copies of the unsaved row `like`, with each of `values` in `column`.
+
+    `values` selects one column. Rows that exist already are left alone and are not counted.
+    """
+    fixed = [f for f in like._meta.concrete_fields if not f.primary_key and f.column != column]
+    names = [connection.ops.quote_name(name) for name in (*(str(f.column) for f in fixed), column)]
+    constants = [f.get_db_prep_save(getattr(like, f.attname), connection) for f in fixed]
+    query, parameters = values.query.sql_with_params()
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"INSERT INTO {like._meta.db_table} ({', '.join(names)}) "  # noqa: S608 - a model's own names
+            f"SELECT {'%s, ' * len(fixed)} found.* FROM ({query}) found "
+            "WHERE true ON CONFLICT DO NOTHING",
+            [*constants, *parameters],
+        )
+        return int(cursor.rowcount)
