@@ -77,6 +77,7 @@ CELERY_BEAT_SCHEDULE = {
         "options": {"expires": max(SWEEP_SECONDS, 2)},
     }
 }
+CELERY_BEAT_SCHEDULE["propagate"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.propagate"}
 EMBEDDING_MODEL = env.text("PRATIQUE_EMBEDDING_MODEL")
 CELERY_BEAT_SCHEDULE["import"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.import"}
 CELERY_IMPORTS = ["memory.importing.tasks", "memory.search.tasks"]

@@ -100,7 +100,7 @@ class Quarantines:
         for case_id, ref in sorted(caught):
             if Cover.objects.get_or_create(case_id=case_id, ref=ref)[1]:
                 audit.record(Actor.system(self.tenant_id), "quarantine.caught", case_id, source=ref)
-                wake("memory.propagate", case_id)
+                wake("memory.propagate")
 
 
 _WATCHED = ("digest", "uri_key", "origin")

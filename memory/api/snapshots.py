@@ -1,0 +1,186 @@
+"""Snapshots, and the material from which a context is rebuilt."""
+
+from dataclasses import asdict
+
+from django.db import transaction
+from rest_framework import serializers
+
+from agents import access, limits, locks
+from agents.api.base import Body, Page, PageQuery, operation, page
+from agents.api.parsing import AnyJson, Id, Shape, Text
+from agents.api.runs import AGENT, RunEndpoint
+from agents.gate.decision import Verdict
+from agents.models import Source
+from memory import snapshots
+from memory.api.answers import RecordAnswer, record_answers
+from memory.api.recall import WithheldAnswer
+from memory.eligibility import Quarantines
+from memory.models import Snapshot
+from memory.quarantine import material
+
+REBUILT = Verdict("allow", "eligible", "This material is still in use.")
+
+
+class NewSnapshot(Shape):
+    state = AnyJson(help_text="Whatever the harness needs in order to resume.")
+    name = Text(limits.NAME_CHARS, default="", allow_blank=True)
+
+
+class SnapshotStub(Shape):
+    id = serializers.CharField()
+    run = serializers.CharField()
+    name = serializers.CharField(allow_null=True, help_text="Null unless it is valid.")
+    valid = serializers.BooleanField(help_text="It can be restored now.")
+    tainted = serializers.BooleanField()
+    created_at = serializers.DateTimeField()
+
+
+class Decided(Shape):
+    decision = serializers.ChoiceField(["allow", "deny"])
+    rule = serializers.CharField()
+    reason = serializers.CharField()
+
+
+class SaveAnswer(Decided):
+    snapshot = SnapshotStub(allow_null=True)
+
+
+class SnapshotQuery(PageQuery):
+    user = Text(limits.USER_CHARS, required=False)
+    run = Id(required=False)
+    name = Id(required=False)
+
+
+class SnapshotPage(Page):
+    snapshots = SnapshotStub(many=True)
+
+
+class Restoring(Shape):
+    snapshot = Id()
+
+
+class Offer(Restoring):
+    sources = serializers.IntegerField()
+    records = serializers.IntegerField()
+
+
+class RestoreAnswer(Decided):
+    state = AnyJson(allow_null=True)
+    tainted = serializers.BooleanField(help_text="The run, after this.")
+    rebuild = Offer(allow_null=True, help_text="What `material` holds for an invalidated snapshot.")
+
+
+class MaterialRequest(Shape):
+    snapshot = Id(
+        default=None, allow_null=True, help_text="By default, the run that it `rebuilds`."
+    )
+    cursor = serializers.RegexField(r"\A[0-9]{1,9}\Z", default=None, allow_null=True)
+
+
+class SourceText(Shape):
+    id = serializers.CharField()
+    kind = serializers.ChoiceField(Source.Kind.values)
+    uri = serializers.CharField()
+    text = serializers.CharField()
+    untrusted = serializers.BooleanField()
+
+
+class MaterialAnswer(Decided, Page):
+    sources = SourceText(many=True, help_text="In the order that they were seen.")
+    records = RecordAnswer(many=True)
+    withheld = WithheldAnswer(many=True)
+    tainted = serializers.BooleanField(help_text="The run, after this.")
+
+
+class SnapshotEndpoint(RunEndpoint):
+    def snapshot(self, id: str) -> Snapshot:
+        return access.one(snapshots.visible(self.actor), id)
+
+    @transaction.atomic
+    def stubs(self, found: list[Snapshot]) -> list[Body]:
+        locks.share_tenant(self.actor.tenant_id)
+        quarantines = Quarantines.of(self.actor.tenant_id)
+        return [_stub(each, not snapshots.objection_to(each, quarantines)) for each in found]
+
+
+class Save(SnapshotEndpoint):
+    @operation("save_snapshot", roles=AGENT, takes=NewSnapshot, answer=SaveAnswer)
+    def post(self, data: Body, id: str) -> Body:
+        """Keep a task's state, with the run's context as it is now."""
+        run = self.run(id)
+
+        def save() -> Body:
+            saved = snapshots.save(actor=self.actor, run=run, **data)
+            return {**_decided(saved.verdict), "snapshot": saved.snapshot and saved.snapshot.id}
+
+        outcome = self.once(save, keep=lambda outcome: bool(outcome["snapshot"]))
+        made = outcome["snapshot"]
+        return {**outcome, "snapshot": made and self.stubs([self.snapshot(made)])[0]}
+
+
+class Snapshots(SnapshotEndpoint):
+    @operation("list_snapshots", roles=AGENT, takes=SnapshotQuery, answer=SnapshotPage)
+    def get(self, data: Body) -> Body:
+        """This agent's snapshots, oldest first, without their state."""
+        columns = {"user": "run__user__name", "run": "run_id", "name": "name"}
+        filters = {column: data[name] for name, column in columns.items() if name in data}
+        found, cursor = page(snapshots.visible(self.actor).filter(**filters), data)
+        return {"snapshots": self.stubs(found), "next": cursor}
+
+
+class Restore(SnapshotEndpoint):
+    @operation("restore_snapshot", roles=AGENT, takes=Restoring, answer=RestoreAnswer)
+    @transaction.atomic
+    def post(self, data: Body, id: str) -> Body:
+        """Get a snapshot's state. Its taint and exposures pass to this run with it."""
+        run, snapshot = self.run(id), self.snapshot(data["snapshot"])
+        self.once(dict)  # a repeat adds nothing, and is judged afresh
+        result, offer = snapshots.restore(actor=self.actor, run=run, snapshot=snapshot), None
+        if result.verdict == snapshots.INVALIDATED:
+            pieces = material.sift(snapshot.run, snapshot)
+            kept = [each.is_source for each in pieces if not (each.reason or each.indirect)]
+            offer = {"snapshot": snapshot.id, "sources": sum(kept), "records": kept.count(False)}
+        return {
+            **_decided(result.verdict),
+            "state": result.snapshot and result.snapshot.state,
+            "tainted": result.run.tainted,
+            "rebuild": offer,
+        }
+
+
+class Material(SnapshotEndpoint):
+    @operation("take_material", roles=AGENT, takes=MaterialRequest, answer=MaterialAnswer)
+    def post(self, data: Body, id: str) -> Body:
+        """What is still eligible of a paused run's or a snapshot's context. It enters this run."""
+        run, snapshot = self.run(id), data["snapshot"] and self.snapshot(data["snapshot"])
+        self.once(dict)  # a repeat adds nothing, and is judged afresh
+        after = int(data["cursor"] or 0)
+        taken = material.take(actor=self.actor, run=run, snapshot=snapshot, after=after)
+        return {
+            **_decided(taken.refusal or REBUILT),
+            "sources": [_text(source) for source in taken.sources],
+            "records": record_answers(taken.records),
+            "withheld": [asdict(each) for each in taken.withheld],
+            "tainted": taken.run.tainted,
+            "next": taken.next and str(taken.next),
+        }
+
+
+def _decided(verdict: Verdict) -> Body:
+    return {"decision": verdict.decision, "rule": verdict.rule, "reason": verdict.reason}
+
+
+def _stub(snapshot: Snapshot, valid: bool) -> Body:
+    return {
+        "id": snapshot.id,
+        "run": snapshot.run_id,
+        "name": snapshot.name if valid else None,
+        "valid": valid,
+        "tainted": snapshot.tainted,
+        "created_at": snapshot.created_at,
+    }
+
+
+def _text(source: Source) -> Body:
+    named = {name: getattr(source, name) for name in ("id", "kind", "uri", "text")}
+    return {**named, "untrusted": not source.trusted}

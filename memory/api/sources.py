@@ -1,0 +1,90 @@
+"""Finding sources. Their text is shown in the console only."""
+
+from dataclasses import asdict
+
+from rest_framework import serializers
+
+from agents import limits
+from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page
+from agents.api.parsing import Shape, Text
+from agents.models import Source
+from agents.runs import standing
+from memory.api.fields import Instant
+from memory.api.quarantines import SECURITY
+from memory.quarantine import finding
+
+
+class SourceQuery(PageQuery):
+    uri = Text(limits.URI_CHARS, required=False)
+    origin = Text(limits.URI_CHARS, required=False)
+    text = Text(limits.QUERY_CHARS, required=False, help_text="A phrase that it holds.")
+    since = Instant(required=False)
+    until = Instant(required=False)
+
+
+class SourceStub(Shape):
+    id = serializers.CharField()
+    run = serializers.CharField()
+    kind = serializers.ChoiceField(Source.Kind.values)
+    uri = serializers.CharField(
+        allow_null=True, help_text="Null if its run is paused or it is quarantined."
+    )
+    origin = serializers.CharField()
+    digest = serializers.CharField()
+    quarantined = serializers.BooleanField()
+    created_at = serializers.DateTimeField()
+
+
+class SourcePage(Page):
+    sources = SourceStub(many=True)
+
+
+class RevisionQuery(Shape):
+    uri = Text(limits.URI_CHARS)
+
+
+class Revision(Shape):
+    digest = serializers.CharField()
+    source = serializers.CharField(help_text="Its first fetch.")  # type: ignore[assignment]  # DRF moves fields off the class
+    first_seen = serializers.DateTimeField()
+    last_seen = serializers.DateTimeField()
+    fetches = serializers.IntegerField()
+    chars = serializers.IntegerField()
+    quarantined = serializers.BooleanField()
+
+
+class RevisionList(Shape):
+    revisions = Revision(many=True)
+
+
+class Sources(Endpoint):
+    @operation("find_sources", roles=SECURITY, takes=SourceQuery, answer=SourcePage)
+    def get(self, data: Body) -> Body:
+        """Those that match all that is given, oldest first."""
+        filters = {name: data[name] for name in data if name not in ("cursor", "limit")}
+        rows = finding.sources(actor=self.actor, **filters).select_related("run")
+        found, cursor = page(rows, data)
+        runs = {source.run_id: source.run for source in found}
+        paused = {id for id, run in runs.items() if standing.current(run).paused_at}
+        return {"sources": [_stub(each, each.run_id in paused) for each in found], "next": cursor}
+
+
+class Revisions(Endpoint):
+    @operation("list_revisions", roles=SECURITY, takes=RevisionQuery, answer=RevisionList)
+    def get(self, data: Body) -> Body:
+        """The distinct texts that one URI has served, and when: oldest first."""
+        return {"revisions": [asdict(each) for each in finding.revisions(actor=self.actor, **data)]}
+
+
+def _stub(source: Source, paused: bool) -> Body:
+    quarantined = vars(source)["quarantined"]
+    return {
+        "id": source.id,
+        "run": source.run_id,
+        "kind": source.kind,
+        "uri": None if quarantined or paused else source.uri,  # a path can carry a payload
+        "origin": source.origin,
+        "digest": source.digest,
+        "quarantined": quarantined,
+        "created_at": source.created_at,
+    }

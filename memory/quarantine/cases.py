@@ -1,0 +1,153 @@
+"""Opening a case, and where one stands."""
+
+from itertools import islice
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+
+from agents import access, audit, limits, locks
+from agents.bulk import insert_each
+from agents.calls import review
+from agents.errors import Forbidden, Invalid
+from agents.identity.actors import Actor
+from agents.models import STAFF_ROLES, Call, Exposure, Role, Run, Source
+from agents.runs import standing
+from agents.wake import wake
+from memory.models import Case, Cover, Record, ReleasePolicy, Ruling, Watch
+from memory.quarantine.targets import Kind, Target, scope_of
+
+REPORTED = "It was reported to security staff."
+
+
+def visible(actor: Actor) -> QuerySet[Case]:
+    """The tenant's cases, each with `propagating`."""
+    actor.require(*STAFF_ROLES)
+    frontier = Cover.objects.filter(case=OuterRef("id"), expanded=False)
+    return access.in_tenant(Case, actor).annotate(propagating=Exists(frontier))
+
+
+def propagated(case: Case) -> bool:
+    return not case.covers.filter(expanded=False).exists()
+
+
+@transaction.atomic
+def open_case(*, actor: Actor, target: Target, reason: str, second_person: bool = False) -> Case:
+    """It binds at commit, whether or not a worker runs."""
+    actor.require(Role.SECURITY)
+    return _open(actor, target, reason, second_person=second_person)
+
+
+@transaction.atomic
+def reject_and_report(
+    *, actor: Actor, call: Call, version: int, reason: str, suspect: str = ""
+) -> Case:
+    """Reject a call and quarantine its run, or the `suspect` source or record behind it.
+
+    A reviewer can name only what is untrusted and was seen before this call, and can end no case.
+    """
+    actor.require(Role.REVIEWER)
+    locks.exclusive(actor.tenant_id)  # first: two holders of the shared lock could not upgrade
+    target = _suspect(call, suspect) if suspect else Target(Kind.RUN, call.run_id)
+    review.reject(actor=actor, call=call, version=version, reason=REPORTED)
+    return _open(actor, target, reason, call=call.id)
+
+
+@transaction.atomic
+def set_second_person(*, actor: Actor, required: bool) -> None:
+    """Cases that were opened while it was required go on requiring it."""
+    actor.require(Role.ADMIN)
+    if required:
+        ReleasePolicy.objects.get_or_create(tenant_id=actor.tenant_id)
+    else:
+        ReleasePolicy.objects.filter(tenant_id=actor.tenant_id).delete()
+    audit.record(actor, "quarantine.policy_set", actor.tenant_id, second_person=required)
+
+
+def second_person_required(tenant_id: str) -> bool:
+    return ReleasePolicy.objects.filter(tenant_id=tenant_id).exists()
+
+
+def lock(case: Case) -> Case:
+    """One worker or person at a time in a case. Take this before the tenant's lock."""
+    locks.exclusive(f"case:{case.id}")
+    return Case.objects.get(id=case.id)
+
+
+def rule(
+    actor: Actor, case: Case, action: str, reason: str, evidence: str, records: int = 0
+) -> Ruling:
+    """Keep a decision's words on the case, and their digests in the audit log."""
+    words = {"reason": reason, "evidence": evidence}
+    for name, text in words.items():
+        check_words(name, text)
+    ruling = case.rulings.create(
+        tenant_id=case.tenant_id,
+        action=action,
+        by=actor.name,
+        by_id=actor.id,
+        records=records,
+        **words,
+    )
+    digests = {name: audit.keyed(text) for name, text in words.items()}
+    audit.record(actor, f"quarantine.{action}", case.id, records=records, **digests)
+    return ruling
+
+
+def check_words(name: str, text: str) -> None:
+    if not text.strip() or len(text) > limits.REASON_CHARS:
+        raise Invalid(f"{name}: write 1 to {limits.REASON_CHARS} characters.", code=f"no_{name}")
+
+
+def _suspect(call: Call, ref: str) -> Target:
+    seen = Exposure.objects.filter(run_id=call.run_id, position__lte=call.position, indirect=False)
+    if seen.filter(ref=ref).exists():
+        if Source.objects.filter(id=ref, trusted=False).exists():
+            return Target(Kind.SOURCE, ref)
+        if Record.objects.filter(id=ref, taints=True).exists():
+            return Target(Kind.RECORD, ref)
+    raise Forbidden("A report can name only untrusted text that the run had read before this call.")
+
+
+def _open(
+    actor: Actor, target: Target, reason: str, *, second_person: bool = False, call: str = ""
+) -> Case:
+    check_words("reason", reason)
+    locks.exclusive(actor.tenant_id)
+    scope = scope_of(actor, target)
+    case = Case.objects.create(
+        tenant_id=actor.tenant_id,
+        target_kind=target.kind,
+        target=scope.value,
+        since=target.since,
+        until=target.until,
+        reason=reason,
+        opened_by=actor.name,
+        reported_call=call,
+        second_person=second_person or second_person_required(actor.tenant_id),
+        rebuild_after=0,
+    )
+    covered = sum(
+        insert_each(Cover(case=case, depth=depth), "ref", rows.values("id"))
+        for depth, group in enumerate([scope.named, scope.related])
+        for rows in group
+    )
+    while watches := list(islice(scope.watches, 1000)):
+        for watch in watches:
+            watch.case = case
+        Watch.objects.bulk_create(watches)
+    by_address = target.kind in (Kind.URI, Kind.ORIGIN)
+    audit.record(
+        actor,
+        "quarantine.opened",
+        case.id,
+        kind=target.kind,
+        target=audit.keyed(scope.value) if by_address else scope.value,
+        covered=covered,
+        reason=audit.keyed(reason),
+        **scope.version,
+        **({"call": call} if call else {}),
+    )
+    if target.kind == Kind.RUN:
+        standing.pause(case.tenant_id, Run.objects.filter(id__in=case.covers.values("ref")))
+    wake("memory.propagate")
+    return case

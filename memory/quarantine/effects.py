@@ -1,0 +1,62 @@
+"""Reconciling external effects, one at a time. Repairing memory takes none of them back."""
+
+from django.db import transaction
+
+from agents import access, audit
+from agents.calls import review, states
+from agents.calls.states import State
+from agents.dispatch import inquiry
+from agents.errors import Conflict, Invalid
+from agents.identity.actors import Actor
+from agents.models import Call, Role
+from memory.models import Case, Reconciliation
+from memory.quarantine import cases, impact
+
+Outcome = Reconciliation.Outcome
+
+
+def effect(case: Case, call_id: str) -> Call:
+    call = access.one(impact.calls(case).select_related("run"), call_id)
+    if not call.dispatched_at:
+        raise Conflict("The call was never dispatched, so it had no effect.", code="not_dispatched")
+    return call
+
+
+@transaction.atomic
+def reconcile(
+    *, actor: Actor, case: Case, call_id: str, outcome: str, evidence: str, asked: bool = False
+) -> Reconciliation:
+    """Record what became of an effect. That also settles a call whose state is `unknown`."""
+    actor.require(Role.SECURITY)
+    if outcome not in Outcome.values:
+        raise Invalid(f"An outcome is one of: {', '.join(Outcome.values)}.")
+    cases.check_words("evidence", evidence)
+    call, happened = states.lock(effect(case, call_id)), outcome != Outcome.NEVER_HAPPENED
+    if call.state == State.DISPATCHED:
+        raise Conflict("The call's result may still come. Wait for it.", code="in_flight")
+    if call.state == State.SUCCEEDED and not happened and "settled_by" not in call.receipt:
+        raise Conflict("The call's own result says that it took effect.", code="has_receipt")
+    if call.state == State.UNKNOWN:
+        review.settle(actor=actor, call=call, succeeded=happened, evidence=evidence)
+    finding = {"outcome": outcome, "asked": asked}
+    digest = audit.keyed(evidence)
+    audit.record(actor, "call.reconciled", call.id, case=case.id, evidence=digest, **finding)
+    return Reconciliation.objects.create(
+        tenant_id=case.tenant_id, case=case, call=call, by=actor.name, evidence=evidence, **finding
+    )
+
+
+def ask(*, actor: Actor, case: Case, call_id: str) -> tuple[str, str]:
+    """The owning system's answer, as an outcome and its evidence. Not inside a transaction."""
+    actor.require(Role.SECURITY)
+    finding = inquiry.ask_owner(actor=actor, call=effect(case, call_id))
+    if finding.state == State.UNKNOWN:
+        raise Conflict(finding.summary, code="still_unknown")
+    return Outcome.STANDS if finding.succeeded else Outcome.NEVER_HAPPENED, finding.summary
+
+
+def reconcile_by_asking(*, actor: Actor, case: Case, call_id: str) -> Reconciliation:
+    outcome, evidence = ask(actor=actor, case=case, call_id=call_id)
+    return reconcile(
+        actor=actor, case=case, call_id=call_id, outcome=outcome, evidence=evidence, asked=True
+    )

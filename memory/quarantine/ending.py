@@ -1,0 +1,114 @@
+"""Releasing a case, and confirming that it was poison."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents import audit, locks
+from agents.errors import Conflict, Forbidden
+from agents.identity.actors import Actor
+from agents.models import Role
+from memory.models import Case, Record, Ruling
+from memory.quarantine import cases, held
+from memory.records import placing
+
+Action = Ruling.Action
+
+
+@transaction.atomic
+def release(*, actor: Actor, case: Case, reason: str, evidence: str) -> Case:
+    """Free what no other case covers. Paused runs stay paused.
+
+    Where it takes two people, the first one's request leaves the case open.
+    """
+    case = _open_case(actor, case)
+    if case.second_person or cases.second_person_required(case.tenant_id):
+        if actor.kind != "person":
+            raise Forbidden("This release takes two people, each under their own name.")
+        asked = case.rulings.filter(action=Action.RELEASE_REQUESTED).first()
+        if not asked:
+            cases.rule(actor, case, Action.RELEASE_REQUESTED, reason, evidence)
+            return case
+        if asked.by_id == actor.id:
+            raise Conflict("You asked for this release. It needs someone else.", code="same_person")
+    cases.rule(actor, case, Action.RELEASED, reason, evidence)
+    _end(case, Case.State.RELEASED)
+    held.begin(case)
+    return case
+
+
+@transaction.atomic
+def confirm(*, actor: Actor, case: Case, reason: str, evidence: str = "") -> Case:
+    """Make the quarantine permanent, and undo what its records did to sound ones."""
+    case = _open_case(actor, case)
+    require_propagated(case)
+    refs = case.covers.filter(revalidated=False).values("ref")
+    poisoned = Record.objects.filter(id__in=refs)
+    restored = _restore(actor, case, poisoned)
+    _leave_disputes(actor, poisoned)
+    cases.rule(actor, case, Action.CONFIRMED, reason, evidence or reason, restored)
+    _end(case, Case.State.CONFIRMED)
+    return case
+
+
+def require_propagated(case: Case) -> None:
+    if not cases.propagated(case):
+        raise Conflict(
+            "The quarantine is still being traced. Wait for a worker to finish.",
+            code="not_propagated",
+        )
+
+
+def _open_case(actor: Actor, case: Case) -> Case:
+    actor.require(Role.SECURITY)
+    case = cases.lock(case)
+    if case.state != Case.State.OPEN:
+        raise Conflict(f"The quarantine is {case.state}.", code="wrong_state", state=case.state)
+    locks.exclusive(case.tenant_id)
+    return case
+
+
+def _end(case: Case, state: Case.State) -> None:
+    case.state, case.ended_at = state, timezone.now()
+    case.save(update_fields=["state", "ended_at"])
+
+
+def _restore(actor: Actor, case: Case, poisoned: QuerySet[Record]) -> int:
+    """Each sound record gets its place back, unless a sound correction has come since."""
+    ids = poisoned.values("id")
+    displaced = Record.objects.filter(tenant_id=case.tenant_id, superseded_by__in=ids)
+    lines = [(old, _usurpers(old, poisoned)) for old in displaced.exclude(id__in=ids)]
+    for old, usurpers in lines:
+        last = usurpers[-1]
+        if last.superseded_by in ("", old.id, *(each.id for each in usurpers)):
+            old.superseded_by, old.superseded_at = "", None
+            _yield(last, to=old.id)
+            audit.record(actor, "memory.restored", old.id, case=case.id, version=old.version)
+        else:
+            old.superseded_by, old.superseded_at = last.superseded_by, last.superseded_at
+        old.save(update_fields=["superseded_by", "superseded_at"])
+    return sum(not old.superseded_by for old, _ in lines)
+
+
+def _usurpers(old: Record, poisoned: QuerySet[Record]) -> list[Record]:
+    """The poisoned versions that followed `old`, one after the other."""
+    line: list[Record] = []
+    while (later := poisoned.filter(id=old.superseded_by).first()) and later not in line:
+        line.append(old := later)
+    return line
+
+
+def _leave_disputes(actor: Actor, poisoned: QuerySet[Record]) -> None:
+    for record in poisoned.exclude(dispute=None):
+        rivals = Record.objects.filter(namespace=record.namespace_id, dispute=record.dispute_id)
+        if sound := rivals.exclude(id__in=poisoned.values("id")).first():
+            _yield(record, to=sound.id)
+    placing.withdraw_from_disputes(
+        actor, list(poisoned.exclude(dispute=None).values_list("id", flat=True))
+    )
+
+
+def _yield(record: Record, *, to: str) -> None:
+    """Should it ever be revalidated, it comes back as history and not as a rival."""
+    rows = Record.objects.filter(id=record.id, superseded_by="")
+    rows.update(superseded_by=to, superseded_at=timezone.now())

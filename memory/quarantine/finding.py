@@ -1,0 +1,68 @@
+"""Finding the source of an incident."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Count, Exists, Max, Min, OuterRef, QuerySet
+from django.db.models.functions import Length
+
+from agents import access
+from agents.identity.actors import Actor
+from agents.models import Role, Source
+from agents.text import storable
+from memory.eligibility import binding_covers
+from memory.quarantine.targets import Kind, address
+
+REVISIONS = 200
+
+
+@dataclass(frozen=True)
+class Revision:
+    digest: str
+    source: str  # its first fetch
+    first_seen: datetime
+    last_seen: datetime
+    fetches: int
+    chars: int
+    quarantined: bool  # any of its fetches is
+
+
+def sources(
+    *,
+    actor: Actor,
+    uri: str = "",
+    origin: str = "",
+    text: str = "",
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> QuerySet[Source]:
+    """Those that match all that is given, each with `quarantined`."""
+    actor.require(Role.SECURITY)
+    rows = access.in_tenant(Source, actor)
+    for kind, value in ((Kind.URI, uri), (Kind.ORIGIN, origin)):
+        rows = rows.filter(**address(kind, value)[1]) if value else rows
+    rows = rows.filter(created_at__gte=since) if since else rows
+    rows = rows.filter(created_at__lte=until) if until else rows
+    rows = rows.filter(text__icontains=storable(text)) if text else rows
+    return rows.annotate(quarantined=_covered()).defer("text")
+
+
+def revisions(*, actor: Actor, uri: str) -> list[Revision]:
+    """The latest distinct texts that a URI has served, oldest first."""
+    actor.require(Role.SECURITY)
+    fetched = access.in_tenant(Source, actor).filter(**address(Kind.URI, uri)[1])
+    found = fetched.exclude(kind=Source.Kind.TOOL_ERROR).values("digest")
+    rows = found.annotate(
+        source=Min("id"),
+        first_seen=Min("created_at"),
+        last_seen=Max("created_at"),
+        fetches=Count("id"),
+        chars=Max(Length("text")),
+        covered=Count("id", filter=_covered()),
+    )
+    latest: list[dict] = list(rows.order_by("-first_seen")[:REVISIONS])  # type: ignore[type-arg,arg-type]  # rows of values()
+    return [Revision(quarantined=bool(row.pop("covered")), **row) for row in reversed(latest)]
+
+
+def _covered() -> Exists:
+    return Exists(binding_covers().filter(ref=OuterRef("id")))

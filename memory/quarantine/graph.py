@@ -1,0 +1,96 @@
+"""A case from source to effects, as a dozen groups however many things are in them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Count, OuterRef, QuerySet, Subquery
+
+from agents.errors import NotFound
+from memory.models import Case, Citation, Record
+from memory.quarantine import impact
+
+PARTS = 8
+KINDS = {f"records:{kind}": kind for kind in Record.Kind.values}
+GROUPS = ("sources", *KINDS, "exposed", "snapshots", *impact.STAGES)
+
+
+@dataclass(frozen=True)
+class Node:
+    id: str  # one of GROUPS
+    count: int
+    parts: dict[str, int]  # its largest subgroups: by origin, depth, agent or tool
+
+
+@dataclass(frozen=True)
+class Edge:
+    start: str
+    end: str
+    relation: str  # cited_by, seen_by, wrote, saved or made
+    count: int
+
+
+@dataclass(frozen=True)
+class Graph:
+    nodes: list[Node]
+    edges: list[Edge]
+
+
+def members(case: Case, group: str, part: str | None = None) -> QuerySet[Any]:
+    """Expand a group, or one part of it."""
+    rows, column = _group(case, group)
+    if part is None:
+        return rows
+    if column == "depth" and not (part.isdecimal() and len(part) < 10):
+        return rows.none()
+    return rows.filter(**{column: part})
+
+
+def graph(case: Case) -> Graph:
+    nodes = [node for group in GROUPS if (node := _node(case, group))]
+    sizes = {node.id: node.count for node in nodes}
+    edges = [Edge("exposed", "snapshots", "saved", sizes.get("snapshots", 0))]
+    edges += [Edge("exposed", stage, "made", sizes.get(stage, 0)) for stage in impact.STAGES]
+
+    refs = case.covers.values("ref")
+    parent = Subquery(Record.objects.filter(id=OuterRef("ref")).values("kind"))
+    cited = Citation.objects.filter(ref__in=refs).annotate(parent=parent)
+    for start, end, count in cited.values_list("parent", "record__kind").annotate(n=Count("id")):
+        edges.append(Edge(_holder(start), _holder(end), "cited_by", count))
+    seen = impact.exposures(case).exclude(ref__startswith="snp_").annotate(parent=parent)
+    for start, count in seen.values_list("parent").annotate(n=Count("run", distinct=True)):
+        edges.append(Edge(_holder(start), "exposed", "seen_by", count))
+    written = Record.objects.filter(id__in=refs, run__in=impact.runs(case))
+    for end, count in written.values_list("kind").annotate(n=Count("id")):
+        edges.append(Edge("exposed", _holder(end), "wrote", count))
+    return Graph(nodes, [edge for edge in edges if edge.start in sizes and edge.end in sizes])
+
+
+def _group(case: Case, group: str) -> tuple[QuerySet[Any], str]:
+    """Its members, and the column that parts them."""
+    if group in KINDS:
+        return impact.records(case).filter(kind=KINDS[group]), "depth"
+    if group in impact.STAGES:
+        return impact.calls(case, group), "tool"
+    match group:
+        case "sources":
+            return impact.sources(case), "origin"
+        case "records":
+            return impact.records(case), "depth"
+        case "exposed":
+            return impact.runs(case), "agent__name"
+        case "snapshots":
+            return impact.snapshots(case), "run__agent__name"
+    raise NotFound(f"No such group. There are: records, {', '.join(GROUPS)}.")
+
+
+def _node(case: Case, group: str) -> Node | None:
+    rows, column = _group(case, group)
+    sizes = rows.values_list(column).annotate(n=Count("id")).order_by("-n", column)
+    parts = {str(name): count for name, count in sizes[:PARTS]}
+    if not parts:
+        return None
+    return Node(group, sum(parts.values()) if len(parts) < PARTS else rows.count(), parts)
+
+
+def _holder(kind: str | None) -> str:
+    return f"records:{kind}" if kind else "sources"

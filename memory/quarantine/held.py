@@ -1,0 +1,57 @@
+"""Held calls go back for a fresh decision once nothing covers their run."""
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+
+from agents import locks
+from agents.calls import lease, states
+from agents.gate.decision import Verdict
+from agents.identity.actors import Actor
+from agents.models import Call, Exposure
+from agents.runs import standing
+from agents.tools import registry
+from agents.wake import wake
+from memory.eligibility import binding_covers
+from memory.models import Case
+from memory.quarantine import cases
+
+CALLS_PER_STEP = 50
+FREED = Verdict(
+    "review",
+    "quarantine_lifted",
+    "The quarantine that held this call no longer covers its run. The call has not run: it is "
+    "queued for a fresh decision. Do not repeat it.",
+)
+
+
+def begin(case: Case) -> None:
+    """Something has returned to use. Requeue the first few calls now, and leave a worker the rest."""
+    Case.objects.filter(id=case.id).update(requeue_after="")
+    step(case)
+    wake("memory.propagate")
+
+
+@transaction.atomic
+def step(case: Case) -> bool:
+    """Say whether it got anywhere. Any case may have held a call that only this one still kept."""
+    case = cases.lock(case)
+    if (start := case.requeue_after) is None:
+        return False
+    locks.exclusive(case.tenant_id)  # so the runs can be locked in any order
+    covered = Exists(binding_covers().filter(ref=OuterRef("ref")))
+    exposed = Exists(Exposure.objects.filter(covered, run=OuterRef("run")))
+    waiting = Call.objects.filter(tenant_id=case.tenant_id, state=Call.State.HELD, id__gt=start)
+    calls = list(waiting.filter(~exposed).select_related("run").order_by("id")[:CALLS_PER_STEP])
+    for call in map(states.lock, calls):
+        bar = standing.ineligibility(call.run)
+        if bar and bar.passing:  # the sweep will try it again
+            break
+        if not bar:
+            tool = registry.tool_named(call.tenant_id, call.tool)
+            lease.requeue(Actor.system(call.tenant_id), call, tool, FREED)
+        case.requeue_after = call.id
+    else:
+        if len(calls) < CALLS_PER_STEP:
+            case.requeue_after = None
+    case.save(update_fields=["requeue_after"])
+    return case.requeue_after != start

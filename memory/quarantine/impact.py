@@ -1,0 +1,143 @@
+"""What a case touched. Exposure is no proof of a cause, nor a proposal of an effect."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+
+from agents.models import Call, Exposure, Run, Source
+from memory.models import Case, Cover, Reconciliation, Record, Snapshot
+from memory.quarantine import cases
+
+State = Call.State
+STAGES = {
+    "proposed": Q(dispatched_at=None),  # it never left the gate
+    "dispatched": Q(state__in=[State.DISPATCHED, State.FAILED]),  # no receipt of an effect
+    "confirmed": Q(state=State.SUCCEEDED),
+    "unknown": Q(state=State.UNKNOWN),
+}
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Where the analysis ends. `count` is how many things it concerns, if that is known."""
+
+    code: str
+    text: str
+    count: int | None = None
+
+
+def sources(case: Case) -> QuerySet[Source]:
+    return Source.objects.filter(id__in=case.covers.values("ref")).defer("text")
+
+
+def records(case: Case) -> QuerySet[Record]:
+    """Each with its cover's `depth` and `revalidated`."""
+    cover = case.covers.filter(ref=OuterRef("id"))
+    return Record.objects.filter(id__in=case.covers.values("ref")).annotate(
+        depth=Subquery(cover.values("depth")), revalidated=Subquery(cover.values("revalidated"))
+    )
+
+
+def rebuilt(case: Case) -> QuerySet[Record]:
+    """The summaries that replace covered ones."""
+    new = Record.objects.filter(tenant_id=case.tenant_id, rule="rebuilt")
+    return new.filter(Exists(case.covers.filter(ref=OuterRef("rebuilt_from"))))
+
+
+def exposures(case: Case) -> QuerySet[Exposure]:
+    """Reading what has been revalidated or released is no exposure."""
+    return _while_binding(case, Exposure.objects.filter(ref__in=_standing(case).values("ref")))
+
+
+def runs(case: Case) -> QuerySet[Run]:
+    """The exposed runs."""
+    named = Run.objects.filter(id__in=case.covers.values("ref")).values("id")
+    return Run.objects.filter(id__in=exposures(case).values("run_id").union(named))
+
+
+def snapshots(case: Case) -> QuerySet[Snapshot]:
+    covered = Exists(case.covers.filter(ref=OuterRef("id")))
+    saved = Snapshot.objects.filter(run__in=runs(case)).defer("state")
+    return saved.filter(_after_exposure(case) | covered)
+
+
+def calls(case: Case, stage: str = "") -> QuerySet[Call]:
+    """Those made after an exposure, and any that is held. Each has its latest `outcome`."""
+    named = Exists(case.covers.filter(ref=OuterRef("run_id")))
+    rows = Call.objects.filter(run__in=runs(case))
+    rows = rows.filter(_after_exposure(case) | named | Q(state=State.HELD))
+    latest = Reconciliation.objects.filter(call=OuterRef("id")).order_by("-id")
+    found = rows.annotate(outcome=Subquery(latest.values("outcome")[:1]))
+    return found.filter(STAGES[stage]) if stage else found
+
+
+def counts(case: Case) -> dict[str, int]:
+    stages = {name: Count("id", filter=condition) for name, condition in STAGES.items()}
+    to_do = Count("id", filter=Q(dispatched_at__isnull=False, outcome=None))
+    return {
+        **progress(case),
+        "rebuilt": rebuilt(case).count(),
+        "snapshots": snapshots(case).count(),
+        "exposed": runs(case).count(),
+        **calls(case).aggregate(**stages, unreconciled=to_do),
+    }
+
+
+def progress(case: Case) -> dict[str, int]:
+    """Cheap enough to poll. `frontier` is how many covers a worker has yet to follow."""
+    return case.covers.aggregate(
+        sources=Count("id", filter=Q(ref__startswith="src_")),
+        records=Count("id", filter=Q(ref__startswith="mem_")),
+        frontier=Count("id", filter=Q(expanded=False)),
+        revalidated=Count("id", filter=Q(revalidated=True)),
+    )
+
+
+def coverage(case: Case) -> list[Limit]:
+    """A missing edge in an incomplete log is no proof that a task was unaffected."""
+    own = Record.objects.filter(tenant_id=case.tenant_id)
+    counted = [
+        Limit(
+            "imported",
+            "Imported records have no lineage, so none is traced unless a case names it.",
+            own.exclude(batch="").count(),
+        ),
+        Limit(
+            "erased",
+            "Erasure and retention have removed the text of records. They are traced by their "
+            "lineage, but cannot be read or searched.",
+            own.filter(state=Record.State.ERASED).count(),
+        ),
+        Limit(
+            "truncated",
+            "Sources were reported only in part, so the model saw text that is not on record.",
+            sources(case).filter(truncated=True).count(),
+        ),
+    ]
+    limits = [limit for limit in counted if limit.count]
+    if not cases.propagated(case):
+        limits.insert(0, Limit("untraced", "Tracing is unfinished. Each count is a lower bound."))
+    return [*limits, _UNREPORTED]
+
+
+_UNREPORTED = Limit(
+    "unreported",
+    "Only what harnesses reported is traced. Text that reached a model another way is not, nor is "
+    "a source that erasure or retention has left without its text and address.",
+)
+
+
+def _standing(case: Case) -> QuerySet[Cover]:
+    return case.covers.filter(revalidated=False)
+
+
+def _while_binding(case: Case, seen: QuerySet[Exposure]) -> QuerySet[Exposure]:
+    return seen.filter(created_at__lte=case.ended_at) if case.state == Case.State.RELEASED else seen
+
+
+def _after_exposure(case: Case) -> Any:
+    """For a call or a snapshot: its run had by then seen something covered."""
+    before = Exposure.objects.filter(run=OuterRef("run"), position__lte=OuterRef("position"))
+    covered = Exists(_standing(case).filter(ref=OuterRef("ref")))
+    return Exists(_while_binding(case, before).filter(covered))

@@ -1,0 +1,139 @@
+"""Rebuilding a context: what a fresh run may be given of a paused run's, or of a snapshot's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Length
+
+from agents import access, audit, limits
+from agents.errors import Conflict, Invalid
+from agents.gate.decision import Verdict
+from agents.identity.actors import Actor
+from agents.models import Exposure, Role, Run, Source
+from agents.runs import context, standing
+from agents.runs.context import Cause, Growth
+from memory.eligibility import CHECK_PENDING, UNVERIFIED, Quarantines
+from memory.models import Record, Snapshot
+from memory.recall import recalling
+from memory.recall.recalling import Ask, Recalled
+from memory.recall.resolver import Withheld
+
+Kind = Source.Kind
+TRANSCRIPT = "transcript"  # earlier turns, or what a model said in the user's role
+AFTER_EXPOSURE = "after_exposure"  # an exposed model asked for it, so it may echo the poison
+_UNPROMPTED = (Kind.USER_MESSAGE, Kind.OUTSIDER_MESSAGE, Kind.ATTACHMENT, Kind.PASTE)
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One exposure of the old context, and why it is left out, if it is."""
+
+    position: int
+    ref: str
+    is_source: bool
+    reason: str
+    indirect: bool
+    lineage: bool  # even if left out, it may have shaped what is kept
+    chars: int = 0
+
+
+@dataclass(frozen=True)
+class Material:
+    run: Run
+    sources: Sequence[Source] = ()
+    records: Sequence[Recalled] = ()
+    withheld: Sequence[Withheld] = ()
+    next: int | None = None
+    refusal: Verdict | None = None
+
+
+@transaction.atomic
+def take(*, actor: Actor, run: Run, snapshot: Snapshot | None = None, after: int = 0) -> Material:
+    """A page of the eligible material, which becomes the exposures of `run`."""
+    actor.require(Role.AGENT)
+    run = context.lock(run)
+    if not (old_id := snapshot.run_id if snapshot else run.rebuilds_id):
+        raise Invalid("Start the run with `rebuilds`, or name a `snapshot`.", code="not_a_rebuild")
+    old = access.one(access.runs(actor).filter(user_id=run.user_id), old_id)
+    if bar := standing.bar_to_new_work(run):
+        return Material(run, refusal=bar)
+    later = [each for each in sift(old, snapshot) if each.position > after]
+    page = _page(later)
+    held = [each for each in page if not each.indirect]
+    kept = [each for each in held if not each.reason]
+    by_id = Source.objects.in_bulk([each.ref for each in kept if each.is_source])
+    sources = [by_id[each.ref] for each in kept if each.is_source]
+    untrusted = next((source.id for source in sources if not source.trusted), None)
+    growth = Growth(
+        dict.fromkeys([source.id for source in sources], False),
+        (Cause.REPORTED_CONTENT, untrusted) if untrusted else None,
+        # A tool's output can repeat private arguments, so privacy goes by the whole context.
+        private=bool(sources) and (snapshot or old).private,
+    )
+    context.grow(actor, run, growth)
+    recall = recalling.Recall(run)
+    if ids := [each.ref for each in kept if not each.is_source]:
+        recall = recalling.recall(actor=actor, run=run, ask=Ask(ids=ids, limit=len(ids)))
+    run = context.lock(run)
+    context.grow(actor, run, Growth({each.ref: True for each in page if each.lineage}))
+    audit.record(actor, "run.rebuilt", run.id, old=(snapshot or old).id, sources=len(sources))
+    withheld = [Withheld(each.ref, each.reason) for each in held if each.reason]
+    more = page[-1].position if len(page) < len(later) else None
+    return Material(run, sources, recall.records, [*withheld, *recall.withheld], more)
+
+
+def sift(old: Run, snapshot: Snapshot | None = None) -> list[Piece]:
+    """Judge each exposure of the old context. Hold the tenant's lock."""
+    seen = Exposure.objects.filter(run=old, position__lte=(snapshot or old).position)
+    rows = list(seen.order_by("position").values_list("position", "ref", "indirect"))
+    blocked = Quarantines.of(old.tenant_id).blocked([old.id, *(ref for _, ref, _ in rows)])
+    if UNVERIFIED in blocked.values():
+        raise Conflict(CHECK_PENDING.reason, code=CHECK_PENDING.rule)
+    bad = [position for position, ref, _ in rows if ref in blocked]
+    exposed_at = 0 if old.id in blocked else min(bad, default=len(rows) + 1)
+    sources = _sources(seen)
+    records = set(Record.objects.filter(id__in=seen.values("ref")).values_list("id", flat=True))
+    # A search's whole output holds the text of each hit, though it is reported before them.
+    spoilt = {source.call_id for id, source in sources.items() if id in blocked and source.call_id}
+    pieces = []
+    for position, ref, indirect in rows:
+        source, reason = sources.get(ref), blocked.get(ref, "")
+        if source and not reason:
+            reason = _objection(source, late=position > exposed_at or source.call_id in spoilt)
+        pieces.append(
+            Piece(
+                position,
+                ref,
+                is_source=source is not None,
+                reason=reason,
+                indirect=indirect or not (source or ref in records),
+                lineage=position < exposed_at,
+                chars=getattr(source, "chars", 0),
+            )
+        )
+    return pieces
+
+
+def _sources(seen: QuerySet[Exposure]) -> dict[str, Source]:
+    rows = Source.objects.filter(id__in=seen.values("ref")).select_related("run")
+    brief = rows.only("kind", "call_id", "run__parent_id").annotate(chars=Length("text"))
+    return {source.id: source for source in brief}
+
+
+def _objection(source: Source, *, late: bool) -> str:
+    if source.kind == Kind.HISTORY or (source.kind == Kind.USER_MESSAGE and source.run.parent_id):
+        return TRANSCRIPT
+    if late and (source.kind not in _UNPROMPTED or source.run.parent_id):
+        return AFTER_EXPOSURE
+    return "" if getattr(source, "chars", 0) else "empty"
+
+
+def _page(pieces: list[Piece]) -> list[Piece]:
+    chars = 0
+    for count, piece in enumerate(pieces[: limits.RECALL_RECORDS]):
+        chars += 0 if piece.reason or piece.indirect else piece.chars
+        if count and chars > limits.MATERIAL_CHARS:
+            return pieces[:count]
+    return pieces[: limits.RECALL_RECORDS]

@@ -1,0 +1,75 @@
+"""What a quarantine would reach, worked out without changing anything."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from django.db.models import Min
+
+from agents import limits
+from agents.identity.actors import Actor
+from agents.models import Call, Exposure, Role, Run, Source
+from memory.models import Citation, Record, Snapshot
+from memory.quarantine.targets import Target, scope_of
+
+
+@dataclass(frozen=True)
+class Preview:
+    target: str  # in its normal form
+    sources: int
+    records: int
+    runs: int
+    users: int
+    snapshots: int
+    waiting_calls: int  # that would be held
+    dispatched_calls: int  # made after the exposure
+    complete: bool  # false: each count is a lower bound
+
+
+def preview(*, actor: Actor, target: Target) -> Preview:
+    actor.require(Role.SECURITY)
+    scope, most = scope_of(actor, target), limits.PREVIEW_NODES
+    reached: set[str] = set()
+    for rows in (*scope.named, *scope.related):
+        reached.update(rows.values_list("id", flat=True)[: most + 1 - len(reached)])
+    # For each run, the position of its first exposure.
+    first = dict.fromkeys(Run.objects.filter(id__in=reached).values_list("id", flat=True), 0)
+    frontier = set(reached)
+    for _ in range(limits.PREVIEW_LEVELS):
+        if not frontier or len(reached) + len(first) > most:
+            break
+        frontier = _children(frontier, first) - reached
+        reached |= frontier
+    runs = list(first)[:most]
+    calls = Call.objects.filter(run_id__in=runs)
+    sent = list(calls.exclude(dispatched_at=None).values_list("run_id", "position")[: most + 1])
+    saved = Snapshot.objects.filter(run_id__in=runs).values_list("id", "run_id", "position")
+    snapshots = list(saved[: most + 1])
+    sizes = (len(reached) + len(first), len(sent), len(snapshots))
+    ids = list(reached)[:most]
+    return Preview(
+        target=scope.value,
+        sources=Source.objects.filter(id__in=ids).count(),
+        records=Record.objects.filter(id__in=ids).count(),
+        runs=len(runs),
+        users=Run.objects.filter(id__in=runs).values("user_id").distinct().count(),
+        snapshots=sum(id in reached or 0 < first[run] <= at for id, run, at in snapshots),
+        waiting_calls=calls.filter(state__in=[Call.State.QUEUED, Call.State.APPROVED]).count(),
+        dispatched_calls=sum(first[run] <= position for run, position in sent),
+        complete=not frontier and max(sizes) <= most,
+    )
+
+
+def _children(refs: Collection[str], first: dict[str, int]) -> set[str]:
+    """Those that cite or follow `refs`. `first` learns of the runs that saw them."""
+    seen = Exposure.objects.filter(ref__in=refs).values_list("run_id").annotate(at=Min("position"))
+    fresh = dict(seen[: limits.PREVIEW_NODES + 1])
+    first.update({run: min(at, first.get(run, at)) for run, at in fresh.items()})
+    citing = Citation.objects.filter(ref__in=refs).values_list("record_id", flat=True).distinct()
+    children = set(citing[: limits.PREVIEW_NODES + 1])
+    written = Record.objects.filter(run_id__in=fresh, follows_seen=True)
+    for id, run, position in written.values_list("id", "run_id", "position").iterator():
+        if len(children) > limits.PREVIEW_NODES:
+            break
+        if run and position >= fresh[run]:
+            children.add(id)
+    return children

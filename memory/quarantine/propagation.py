@@ -1,0 +1,83 @@
+"""Walking a case's lineage downwards, breadth first. The rows never leave the database."""
+
+from django.db import connection, transaction
+from django.db.models import Exists, OuterRef
+
+from agents import audit, locks
+from agents.identity.actors import Actor
+from agents.models import Exposure
+from agents.runs import standing
+from memory.models import Case, Cover
+from memory.quarantine import cases
+
+# One transaction expands at most this many covers, over at most this many levels.
+COVERS_PER_STEP = 10_000
+LEVELS_PER_STEP = 200
+
+_NEXT = """
+    SELECT count(*), max(id) FROM (
+        SELECT id FROM memory_cover WHERE case_id = %s AND NOT expanded AND id > %s
+        ORDER BY id LIMIT %s
+    ) batch
+"""
+_BATCH = "v.case_id = %(case)s AND NOT v.expanded AND v.id > %(after)s AND v.id <= %(through)s"
+# CROSS JOIN fixes the order of the tables on SQLite: from the few covers outwards.
+_EXPAND = f"""
+    INSERT INTO memory_cover (case_id, ref, depth, expanded, revalidated)
+    SELECT %(case)s, c.record_id, v.depth + 1, false, false
+    FROM memory_cover v CROSS JOIN memory_citation c WHERE {_BATCH} AND c.ref = v.ref
+    UNION ALL
+    SELECT %(case)s, r.id, saw.depth + 1, false, false
+    FROM (
+        SELECT e.run_id, min(e.position) AS position, min(v.depth) AS depth
+        FROM memory_cover v CROSS JOIN agents_exposure e WHERE {_BATCH} AND e.ref = v.ref
+        GROUP BY e.run_id
+    ) saw CROSS JOIN memory_record r
+    WHERE r.run_id = saw.run_id AND r.position >= saw.position AND r.follows_seen
+    ON CONFLICT DO NOTHING
+"""  # noqa: S608 - made of constants
+
+
+@transaction.atomic
+def step(case: Case) -> bool:
+    """Move the frontier on, and say whether it moved. A step that is cut short leaves no trace."""
+    case = cases.lock(case)
+    if case.state == Case.State.RELEASED or not (through := _expand(case)):
+        return False
+    # A source that was caught meanwhile may be among these. Nothing can have come from it.
+    batch = case.covers.filter(expanded=False, id__lte=through)
+    locks.exclusive(case.tenant_id)  # from here to the commit, no run is being decided
+    exposed = Exposure.objects.filter(ref__in=batch.values("ref"))
+    if exposed.exists():
+        standing.pause(case.tenant_id, exposed.values("run_id"))
+    batch.update(expanded=True)
+    if cases.propagated(case):
+        audit.record(Actor.system(case.tenant_id), "quarantine.propagated", case.id)
+    return True
+
+
+def unfinished() -> list[str]:
+    """The cases that a worker has something to do for."""
+    frontier = Exists(Cover.objects.filter(case=OuterRef("id"), expanded=False))
+    binding = Case.objects.exclude(state=Case.State.RELEASED)
+    todo = binding.filter(frontier) | binding.exclude(rebuild_after=None)
+    return list((todo | Case.objects.exclude(requeue_after=None)).values_list("id", flat=True))
+
+
+def _expand(case: Case) -> int:
+    """Cover the children of the oldest unexpanded covers. Return the last such cover's id."""
+    after, room = 0, COVERS_PER_STEP
+    with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":
+            # Statistics know nothing of a case this young. Guessing wrong would cost a scan of
+            # whole tables for each level, so follow the indexes whatever they say.
+            for setting in ("enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit"):
+                cursor.execute(f"SET LOCAL {setting} = off")
+        for _ in range(LEVELS_PER_STEP):
+            cursor.execute(_NEXT, [case.id, after, room])
+            count, through = cursor.fetchone()
+            if not count:
+                break
+            cursor.execute(_EXPAND, {"case": case.id, "after": after, "through": through})
+            after, room = through, room - count
+    return after

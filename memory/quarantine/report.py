@@ -1,0 +1,83 @@
+"""A case as plain data: ids, names, times and digests, and no text that an outsider wrote."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents import audit, limits
+from agents.identity.actors import Actor
+from agents.models import Call, Role, Run, Source
+from memory.models import Case, Reconciliation, Record, Ruling, Snapshot
+from memory.quarantine import cases, graph, impact
+
+Row = dict[str, Any]
+SECTIONS = ("sources", "records", "exposed", "snapshots", *impact.STAGES)
+
+# No URI, as its path can carry a payload, and no arguments, as they can repeat one.
+_COLUMNS: dict[type, tuple[str, ...]] = {
+    Source: ("kind", "origin", "digest", "run"),
+    Record: ("kind", "state", "version", "run", "depth", "revalidated"),
+    Run: ("agent__name", "user__name", "paused_at", "ended_at"),
+    Snapshot: ("run",),
+    Call: ("run", "tool", "state", "executor", "dispatched_at", "outcome"),
+}
+
+
+def rows(members: QuerySet[Any]) -> list[Row]:
+    """Members of one group, in their order."""
+    found = members.values("id", "created_at", *_COLUMNS[members.model])
+    return [{name.removesuffix("__name"): row[name] for name in row} for row in found]
+
+
+def summary(case: Case) -> Row:
+    return {
+        "id": case.id,
+        "state": case.state,
+        "propagated": cases.propagated(case),
+        "target": {"kind": case.target_kind, "value": case.target},
+        "since": case.since,
+        "until": case.until,
+        "reason": case.reason,
+        "opened_by": case.opened_by,
+        "reported_call": case.reported_call or None,
+        "second_person": case.second_person or cases.second_person_required(case.tenant_id),
+        "created_at": case.created_at,
+        "ended_at": case.ended_at,
+        "rulings": [_ruling(each) for each in case.rulings.order_by("id")],
+    }
+
+
+def export(*, actor: Actor, case: Case) -> Row:
+    """`cut` names the lists that were too long to include whole."""
+    actor.require(Role.SECURITY)
+    most = limits.REPORT_ROWS
+    lists = {name: rows(graph.members(case, name).order_by("id")[: most + 1]) for name in SECTIONS}
+    made = impact.rebuilt(case).order_by("id").values("id", "rebuilt_from")
+    lists["rebuilt"] = [dict(row) for row in made[: most + 1]]
+    findings = Reconciliation.objects.filter(call__in=impact.calls(case).values("id"))
+    lists["reconciliations"] = [finding(each) for each in findings.order_by("id")[: most + 1]]
+    audit.record(actor, "quarantine.exported", case.id)
+    return {
+        "quarantine": summary(case),
+        "exported_at": timezone.now(),
+        "counts": impact.counts(case),
+        "coverage": [asdict(limit) for limit in impact.coverage(case)],
+        "cut": [name for name, found in lists.items() if len(found) > most],
+        **{name: found[:most] for name, found in lists.items()},
+    }
+
+
+def finding(reconciliation: Reconciliation) -> Row:
+    names = ("outcome", "asked", "by", "evidence", "created_at")
+    return {"call": reconciliation.call_id, **_pick(reconciliation, names)}
+
+
+def _ruling(ruling: Ruling) -> Row:
+    return _pick(ruling, ("action", "by", "reason", "evidence", "records", "created_at"))
+
+
+def _pick(row: object, names: Sequence[str]) -> Row:
+    return {name: getattr(row, name) for name in names}

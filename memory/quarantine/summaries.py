@@ -1,0 +1,89 @@
+"""Rebuilding summaries from the parents that are still in use."""
+
+from collections.abc import Sequence
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from agents import audit, locks
+from agents.identity.actors import Actor
+from memory.eligibility import Quarantines
+from memory.models import Case, Citation, Cover, Record
+from memory.quarantine import cases
+from memory.recall.resolver import Found, Resolver
+from memory.records import storing
+from memory.rules import admission
+from memory.rules.reading import Situation
+
+SUMMARIES_PER_STEP = 50
+
+
+@transaction.atomic
+def step(case: Case) -> bool:
+    """Rebuild the case's next few summaries, and say whether that got anywhere."""
+    case = cases.lock(case)
+    if case.rebuild_after is None or case.state == Case.State.RELEASED:
+        return False
+    locks.share_tenant(case.tenant_id)
+    if Quarantines.of(case.tenant_id).propagating:  # it is not yet known which parents are sound
+        return False
+    covered = Cover.objects.filter(case=case, ref=OuterRef("ref"), revalidated=False)
+    sound = Citation.objects.filter(~Exists(covered), record_id=OuterRef("ref"))
+    summary = Record.objects.filter(id=OuterRef("ref"), kind=Record.Kind.SUMMARY)
+    due = case.covers.filter(depth__gt=0, revalidated=False, id__gt=case.rebuild_after)
+    due = due.filter(Exists(sound), Exists(summary)).order_by("id")
+    batch = dict(due.values_list("id", "ref")[:SUMMARIES_PER_STEP])
+    summaries = Record.objects.filter(id__in=batch.values(), state=Record.State.ACTIVE)
+    rebuild(
+        Actor.system(case.tenant_id), list(summaries.exclude(superseded_at__lte=timezone.now()))
+    )
+    case.rebuild_after = max(batch) if len(batch) == SUMMARIES_PER_STEP else None
+    case.save(update_fields=["rebuild_after"])
+    return True
+
+
+def rebuild(actor: Actor, summaries: Sequence[Record]) -> list[Record]:
+    """A new record for each that has a parent in use. Hold the tenant's lock.
+
+    It is those parents' own words. No word of the old summary, and no tie to its run, is kept.
+    """
+    for namespace_id in sorted({summary.namespace_id for summary in summaries}):
+        storing.lock_namespace(namespace_id)
+    quarantines = Quarantines.of(actor.tenant_id)
+    entries = [entry for old in summaries if (entry := _rebuilt(old, quarantines))]
+    storing.store(entries)
+    made = [entry.record for entry in entries]
+    audit.record_all(
+        [audit.event(actor, "memory.rebuilt", new.id, old=new.rebuilt_from) for new in made]
+    )
+    return made
+
+
+def _rebuilt(old: Record, quarantines: Quarantines) -> storing.Entry | None:
+    ids = list(old.citations.order_by("id").values_list("ref", flat=True))
+    namespaces = set(Record.objects.filter(id__in=ids).values_list("namespace_id", flat=True))
+    answers = Resolver(quarantines, namespaces, Situation(timezone.now())).resolve(ids)
+    sound = {each.record.id: each for each in answers if isinstance(each, Found)}
+    if not sound:
+        return None
+    cited_by: dict[str, list[str]] = {}
+    for id, parent in sound.items():
+        for claim in parent.claims:
+            cited_by.setdefault(claim.text, []).append(id)
+    parents = {id: admission.Parent(each.claims, each.record.taints) for id, each in sound.items()}
+    proposal = admission.Summary(list(cited_by.items()), parents)
+    _, draft = admission.decide(admission.Writer(False, False), proposal)
+    if not draft:
+        return None
+    records = [each.record for each in sound.values()]
+    new = storing.record_from(
+        draft,
+        old.namespace,
+        rule="rebuilt",
+        rebuilt_from=old.id,
+        observed_at=max(record.observed_at for record in records),
+        roots=storing.roots_under(records),
+    )
+    twins = Record.objects.filter(claim_key=new.claim_key, namespace_id=old.namespace_id)
+    return None if twins.filter(rebuilt_from=old.id).exists() else storing.Entry(new, draft.cites)

@@ -1,0 +1,91 @@
+"""Saving a task's state, and resuming from it while all that its run had seen is eligible."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from agents import access, audit, limits
+from agents.errors import Invalid, TooLarge
+from agents.gate.decision import Verdict, deny
+from agents.identity.actors import Actor
+from agents.models import Role, Run
+from agents.runs import context, standing
+from agents.runs.context import Cause, Growth
+from agents.text import canonical
+from memory.eligibility import CHECK_PENDING, UNVERIFIED, Quarantines
+from memory.models import Snapshot
+
+SAVED = Verdict("allow", "saved", "The snapshot is saved.")
+RESTORED = Verdict("allow", "restored", "The snapshot's state and context are now this run's.")
+INVALIDATED = deny(
+    "snapshot_invalidated",
+    "The snapshot's run had seen material that was later quarantined. Start again from what is "
+    "still eligible.",
+)
+ERASED = deny("snapshot_erased", "The snapshot's state has been erased.")
+
+
+@dataclass(frozen=True)
+class Result:
+    verdict: Verdict
+    run: Run
+    snapshot: Snapshot | None = None
+
+
+def visible(actor: Actor) -> QuerySet[Snapshot]:
+    """An agent's own, without their state."""
+    return access.in_tenant(Snapshot, actor).filter(run__agent_id=actor.id).defer("state")
+
+
+@transaction.atomic
+def save(*, actor: Actor, run: Run, state: Any, name: str = "") -> Result:
+    actor.require(Role.AGENT)
+    if state is None:
+        raise Invalid("state: may be any JSON value but null.")
+    if len(canonical(state, what="state").encode()) > limits.SNAPSHOT_BYTES:
+        raise TooLarge(f"A snapshot's state is at most {limits.SNAPSHOT_BYTES} bytes of JSON.")
+    run = context.lock(run)
+    if bar := standing.bar_to_new_work(run):
+        return Result(bar, run)
+    snapshot = Snapshot.objects.create(
+        tenant_id=run.tenant_id,
+        run=run,
+        position=run.position,
+        tainted=run.tainted,
+        private=run.private,
+        name=name,
+        state=state,
+    )
+    audit.record(actor, "snapshot.saved", snapshot.id, run=run.id, position=run.position)
+    return Result(SAVED, run, snapshot)
+
+
+@transaction.atomic
+def restore(*, actor: Actor, run: Run, snapshot: Snapshot) -> Result:
+    """The context passes with the state. A refusal leaves `run` as it was."""
+    actor.require(Role.AGENT)
+    run = context.lock(run)
+    snapshot = Snapshot.objects.select_related("run").get(id=snapshot.id)
+    if snapshot.run.user_id != run.user_id:
+        raise Invalid("That snapshot is for another user.", code="other_user")
+    bar = objection_to(snapshot, Quarantines.of(run.tenant_id)) or standing.bar_to_new_work(run)
+    if bar:
+        audit.record(actor, "snapshot.refused", snapshot.id, run=run.id, rule=bar.rule)
+        return Result(bar, run)
+    # The snapshot is an exposure too, so that a quarantine of its run reaches this one.
+    seen = {**context.exposures_of(snapshot.run_id, snapshot.position), snapshot.id: True}
+    taint = (Cause.SNAPSHOT, snapshot.id) if snapshot.tainted else None
+    context.grow(actor, run, Growth(seen, taint, snapshot.private))
+    audit.record(actor, "snapshot.restored", snapshot.id, run=run.id)
+    return Result(RESTORED, run, snapshot)
+
+
+def objection_to(snapshot: Snapshot, quarantines: Quarantines) -> Verdict | None:
+    """Hold the tenant's lock."""
+    if quarantines.binding:
+        seen = context.exposures_of(snapshot.run_id, snapshot.position)
+        if reasons := set(quarantines.blocked([snapshot.id, *seen]).values()):
+            return CHECK_PENDING if reasons == {UNVERIFIED} else INVALIDATED
+    return ERASED if Snapshot.objects.filter(id=snapshot.id, state=None).exists() else None
