@@ -6,7 +6,7 @@ PRATIQUE_HOME ?= $(CURDIR)/.pratique
 export PRATIQUE_HOME
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run test test-postgresql lint format
+.PHONY: run test test-postgresql test-client lint format
 
 # The demo. Options go in ARGS: make run ARGS="--port 8001"
 run: $(VENV)/.installed
@@ -19,6 +19,12 @@ test: $(VENV)/.installed-dev
 
 test-postgresql: $(VENV)/.installed-dev
 	$(BIN)/pytest -n 2 --database=postgresql
+
+# The adapters and the gateway, against the real frameworks and a server run from $(VENV).
+# They have an environment of their own, because there `agents` is the OpenAI Agents SDK.
+test-client: $(VENV)/.installed client/.venv/.installed
+	cd client && SERVER_VENV=$(VENV) .venv/bin/pytest
+	cd client && .venv/bin/mypy
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -43,3 +49,9 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/pip
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) -e '.[dev]'
 	@touch $@ $(VENV)/.installed
+
+client/.venv/.installed: client/pyproject.toml client/constraints.txt | $(BIN)/pip
+	$(BIN)/python -m venv client/.venv
+	client/.venv/bin/python -m pip install --quiet --disable-pip-version-check \
+		-c client/constraints.txt -e './client[dev]'
+	@touch $@

@@ -1,0 +1,1 @@
+"""Adapters for agent frameworks. Each needs its extra, so none is imported here."""

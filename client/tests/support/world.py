@@ -1,0 +1,70 @@
+"""One test's tenant, with its keys, its sink and a folder for its programs."""
+
+import secrets
+import subprocess
+import sys
+import textwrap
+
+import httpx
+
+from pratique_client import Pratique
+
+
+class World:
+    def __init__(self, server, sink, folder, cleanup):
+        self.server, self.sink, self.folder, self.cleanup = server, sink, folder, cleanup
+        self.url = server.url
+        self.slug = f"t-{secrets.token_hex(4)}"
+        self.tenant = server.python(f"""
+            from agents.identity.tenants import create_tenant
+            print(create_tenant(slug={self.slug!r}).id)
+        """)
+        self.key = self.new_key("agent")
+        self.reviewer = self.api("reviewer")
+
+    def python(self, code):
+        """Run code on the server's side, with `actor` as this tenant's operator."""
+        actor = f"from agents.identity.actors import Actor\nactor = Actor.operator({self.tenant!r})"
+        return self.server.python(f"{actor}\n{textwrap.dedent(code)}")
+
+    def new_key(self, role, name=None):
+        return self.python(f"""
+            from agents.identity.keys import create_key
+            print(create_key(actor=actor, role={role!r}, name={name or role!r})[1])
+        """)
+
+    def api(self, role):
+        """An HTTP client with a new key of that role."""
+        headers = {"Authorization": f"Bearer {self.new_key(role)}"}
+        return self.cleanup.enter_context(
+            httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60)
+        )
+
+    def labels(self, toml):
+        self.python(f"""
+            from agents.tools.labelfile import parse_labels
+            from agents.tools.registry import import_labels
+            import_labels(actor=actor, labels=parse_labels({toml.encode()!r}))
+        """)
+
+    def client(self, **options):
+        return self.cleanup.enter_context(Pratique(self.url, self.key, **{"timeout": 60} | options))
+
+    def calls(self, **filters):
+        """The tenant's calls as a reviewer sees them, oldest first."""
+        answer = self.reviewer.get("/calls", params={"limit": 200, **filters}).raise_for_status()
+        return sorted(answer.json()["calls"], key=lambda call: call["id"])
+
+    def review(self, call, verdict="approve", **more):
+        """`call` is one of `calls()`. `more` may hold `arguments` and a `reason`."""
+        body = {"verdict": verdict, "version": call["version"], **more}
+        answer = self.reviewer.post(f"/calls/{call['id']}/review", json=body)
+        assert answer.is_success, answer.text
+        return answer.json()
+
+    def run(self, *arguments):
+        """Run a new Python process to its end, in this test's folder. Returns what it printed."""
+        command = [sys.executable, *arguments]
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, timeout=300)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
