@@ -81,7 +81,7 @@ def test_it_starts_again_and_in_a_home_that_has_a_login(make_stack, eventually):
         from agents.identity.actors import Actor
         from agents.models import Call, Member
         admin = Member.objects.get(tenant__slug="demo", person__username="admin")
-        call = Call.objects.latest("id")
+        call = Call.objects.filter(tool="send_email").latest("id")
         approve(actor=Actor.of_member(admin), call=call, version=1)
     """)
     eventually(lambda: TEAM in httpx.get(printed["Inbox"], trust_env=False).text, timeout=60)
