@@ -16,6 +16,9 @@ os.environ.update(
     LANGSMITH_TRACING="false",
     LANGCHAIN_TRACING_V2="false",
     OTEL_SDK_DISABLED="true",
+    PYDANTIC_AI_NO_BANNER="1",
+    PYDANTIC_AI_NO_VERSION_CHECK="1",
+    DO_NOT_TRACK="1",
     PYTHONPATH=str(Path(__file__).parent),
 )
 
