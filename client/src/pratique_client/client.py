@@ -11,7 +11,7 @@ from pratique_client import calls, execution, outcomes, reports, scope
 from pratique_client.errors import ApiError, NotRun, Unavailable
 from pratique_client.guard import guarded
 from pratique_client.models import Call, Json, Outcome, Rendered, parse
-from pratique_client.records import Attribute
+from pratique_client.records import Attribute, Snapshot, read
 from pratique_client.runs import AsyncRun, BaseRun, Run
 from pratique_client.session import Session, logger, route
 from pratique_client.steps import Awaiting, Blocking, Driver, Steps, step
@@ -177,6 +177,15 @@ class BaseClient(Generic[R]):
         """What a preference may be about. Any other attribute needs the user's confirmation."""
         answer = yield from self.session.get("attributes")
         return [parse(Attribute, each) for each in answer["attributes"]]
+
+    @step
+    def list_snapshots(
+        self, *, user: str | None = None, run: str | None = None, name: str | None = None
+    ) -> Steps[list[Snapshot]]:
+        """This agent's, oldest first."""
+        filters = _given(user=user, run=run, name=name)
+        listed = yield from self.session.pages("snapshots", "snapshots", **filters)
+        return [read(Snapshot, each) for each in listed]
 
     @step
     def flush(self) -> Steps[None]:

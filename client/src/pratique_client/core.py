@@ -67,7 +67,7 @@ class RunCore:
         if self._id is None:
             yield from self.session.catch_up()
             opening = dict(self._opening)
-            related = opening.get("parent") or opening.get("continues")
+            related = opening.get("parent") or opening.get("continues") or opening.get("rebuilds")
             if related and "user" not in opening:
                 opening["user"] = (yield from self.session.get(route("runs", related)))["user"]
             key = self._key and stable_key("run", opening["user"], related, self._key)

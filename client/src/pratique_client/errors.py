@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -61,7 +62,18 @@ class Superseded(ApiError):
 
 
 class RunPaused(PratiqueError):
-    """The run saw quarantined material. Drop its transcript and start one that `rebuilds` it."""
+    """The run saw quarantined material. Drop its transcript and go on in `run.rebuilt()`."""
+
+
+class SnapshotInvalidated(PratiqueError):
+    """Its run had seen quarantined material. So many `sources` and `records` are still eligible.
+
+    `rebuild()`, awaited on an async client, brings them into the run and returns the `Material`.
+    """
+
+    def __init__(self, message: str, sources: int, records: int, rebuild: Callable[[], Any]):
+        super().__init__(message)
+        self.sources, self.records, self.rebuild = sources, records, rebuild
 
 
 class OutcomeUnknown(PratiqueError):

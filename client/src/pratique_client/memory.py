@@ -150,12 +150,12 @@ class Remembering(RunCore):
     def confirm(self, record: Named, *, confirmed: bool) -> Steps[Stored]:
         """Pass on the user's own answer. Never let a model call this."""
         path = self.path("confirmations", id_of(record))
-        return read(Stored, (yield from _post(self, path, {"confirmed": confirmed})).body)
+        return read(Stored, (yield from send(self, path, {"confirmed": confirmed})).body)
 
     @step
     def settle(self, dispute: str, *, keep: Named) -> Steps[None]:
         """Pass on which record the user says is right. Never let a model call this."""
-        yield from _post(self, self.path("disputes", dispute, "settle"), {"keep": id_of(keep)})
+        yield from send(self, self.path("disputes", dispute, "settle"), {"keep": id_of(keep)})
 
 
 def propose(
@@ -163,7 +163,7 @@ def propose(
 ) -> Steps[Admission]:
     path = run.path("memories")
     body = _body(kind=kind, supersedes=supersedes and id_of(supersedes), **fields)
-    answer = yield from _post(run, path, body, key and stable_key(path, key))
+    answer = yield from send(run, path, body, key and stable_key(path, key))
     admission = read(Admission, answer.body)
     if admission.decision not in ("admitted", "repaired", "held", "refused"):
         return Admission("refused", "unknown_decision", UNKNOWN_DECISION)
@@ -172,7 +172,7 @@ def propose(
 
 def recall(run: RunCore, **ask: Any) -> Steps[Recall]:
     try:
-        answer = yield from _post(run, run.path("recall"), _body(**ask))
+        answer = yield from send(run, run.path("recall"), _body(**ask))
         found = read(Recall, {"records": answer["records"], "withheld": answer["withheld"]})
         if answer["decision"] != "allow":
             return replace(found, records=(), problem=answer["reason"])
@@ -182,8 +182,8 @@ def recall(run: RunCore, **ask: Any) -> Steps[Recall]:
     return found
 
 
-def _post(run: RunCore, path: str, body: Json, key: str | None = None) -> Steps[Answer]:
-    # What the run has read decides what it may store, and in what order it saw things.
+def send(run: RunCore, path: str, body: Json, key: str | None = None) -> Steps[Answer]:
+    """Owed reports go first: what the run has read decides what it may store and is given."""
     yield from run.session.catch_up()
     try:
         answer = yield from run.session.post(path, body, key=key)

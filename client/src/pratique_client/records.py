@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
@@ -120,12 +120,42 @@ class Recall:
 
 
 @dataclass(frozen=True)
+class Seen:
+    """A message or an output, as an earlier run was given it."""
+
+    id: str
+    kind: str
+    uri: str
+    text: str
+    untrusted: bool
+
+
+@dataclass(frozen=True)
+class Material(Recall):
+    """What a quarantine has left of a context. `sources` are in the order that they were seen."""
+
+    sources: Sequence[Seen] = ()
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """One that is not `valid` cannot be restored, and shows no name."""
+
+    id: str
+    run: str
+    name: str | None
+    valid: bool
+    tainted: bool
+    created_at: datetime
+
+
+@dataclass(frozen=True)
 class Attribute:
     """What a preference may be about. With no `values`, any value will do."""
 
     name: str
     risk: Literal["low", "confirm", "permission"]
-    values: Sequence[str] = field(default_factory=tuple)
+    values: Sequence[str] = ()
 
 
 Named = str | Record | Stored | Confirmation  # a record, or its id
@@ -134,6 +164,7 @@ _PARTS: dict[type, dict[str, type]] = {
     Admission: {"record": Stored},
     Record: {"source": Attribution, "preference": Preference, "claims": Claim},
     Recall: {"records": Record, "withheld": Withheld},
+    Material: {"records": Record, "withheld": Withheld, "sources": Seen},
 }
 _INSTANTS = ("observed_at", "valid_from", "valid_until", "created_at")
 

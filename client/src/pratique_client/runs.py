@@ -13,6 +13,7 @@ from pratique_client.memory_tools import MemoryCalling
 from pratique_client.models import Call, Json, Offer, Outcome, Request, Source
 from pratique_client.records import Named, ids_of
 from pratique_client.session import PAUSED, Report, stable_key
+from pratique_client.snapshots import Resuming
 from pratique_client.steps import Awaiting, Blocking, Steps, step
 
 ContentKind = Literal["attachment", "paste", "hosted_search", "retrieval", "history"]
@@ -102,7 +103,7 @@ class Calling(RunCore):
         return calls.decide(self.session, self.id, requests)
 
 
-class BaseRun(Reporting, Calling, Remembering, MemoryCalling):
+class BaseRun(Reporting, Calling, Remembering, MemoryCalling, Resuming):
     pass
 
 

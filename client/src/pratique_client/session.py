@@ -73,7 +73,7 @@ class Session:
     def get(self, path: str, **query: Any) -> Steps[Answer]:
         return self._send(Send("GET", path, {"params": query}))
 
-    def pages(self, path: str, name: str, **query: Any) -> Steps[list[Any]]:
+    def pages(self, path: str, name: str, /, **query: Any) -> Steps[list[Any]]:
         """Every item of a list, which each page holds under `name`."""
         items: list[Any] = []
         while True:
