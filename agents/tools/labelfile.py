@@ -1,6 +1,7 @@
 """Labels as a TOML file: one `[tools.NAME]` table for each tool."""
 
 import codecs
+import re
 import tomllib
 from collections.abc import Mapping
 from typing import Any
@@ -16,21 +17,46 @@ _SHAPE = "Each tool is a table headed [tools.NAME]."
 
 def parse_labels(data: bytes) -> dict[str, Label]:
     """Every label in the file, or an error that names the tool and field, or the line."""
-    document = _lower_keys(_toml(data), "The label file")
+    document = _toml(data)
+    try:
+        return _labels(document)
+    except Invalid as problem:
+        if line := _line_of(problem.extra, data.decode("utf-8-sig")):
+            raise Invalid(
+                f"{problem.detail} See line {line}.", code=problem.code, **problem.extra
+            ) from None
+        raise
+
+
+def dump_labels(labels: Mapping[str, Label]) -> str:
+    return tomli_w.dumps({"tools": {name: labels[name].as_fields() for name in sorted(labels)}})
+
+
+def _labels(document: dict[str, Any]) -> dict[str, Label]:
+    document = _lower_keys(document, "The label file")
     if not document:
         raise Invalid(f"The label file is empty. {_SHAPE}")
     tools = document.pop("tools", {})
     if document:
-        raise Invalid(f"{next(iter(document))!r:.80} has no place in a label file. {_SHAPE}")
+        stray = next(iter(document))
+        raise Invalid(f"{stray!r:.80} has no place in a label file. {_SHAPE}", field=stray)
     if not isinstance(tools, dict):
-        raise Invalid(f"tools is not a table. {_SHAPE}")
+        raise Invalid(f"tools is not a table. {_SHAPE}", field="tools")
     if len(tools) > TOOLS_PER_TENANT:
         raise TooLarge(f"A label file holds at most {TOOLS_PER_TENANT} tools.")
     return {name: _label(name, fields) for name, fields in tools.items()}
 
 
-def dump_labels(labels: Mapping[str, Label]) -> str:
-    return tomli_w.dumps({"tools": {name: labels[name].as_fields() for name in sorted(labels)}})
+def _line_of(place: Mapping[str, object], text: str) -> int | None:
+    """The line of the `field`, or else the `tool`, that a problem names. tomllib keeps none."""
+    text, line, at = re.sub(r"(?m)^[ \t]*#.*", "", text), None, 0
+    # Of the two, only a field's name may be in any case.
+    for part, case in (("tool", re.NOFLAG), ("field", re.IGNORECASE)):
+        key = re.escape(str(place.get(part, "")))
+        spelling = rf"""(?:^|[\[.{{,])[ \t]*["']?{key}["']?[ \t]*(?=[\].=])"""
+        if key and (found := re.compile(spelling, re.MULTILINE | case).search(text, at)):
+            line, at = text.count("\n", 0, found.end()) + 1, found.end()
+    return line
 
 
 def _toml(data: bytes) -> dict[str, Any]:
@@ -51,11 +77,11 @@ def _toml(data: bytes) -> dict[str, Any]:
 
 def _label(name: str, fields: Any) -> Label:
     if not NAME.fullmatch(name):
-        raise Invalid(f"Tool {name!r:.80}: a tool's name is {NAME_RULE}")
+        raise Invalid(f"Tool {name!r:.80}: a tool's name is {NAME_RULE}", tool=name)
     if not isinstance(fields, dict):
-        raise Invalid(f"tools.{name} is not a table. {_SHAPE}")
+        raise Invalid(f"tools.{name} is not a table. {_SHAPE}", tool=name)
     try:
-        return Label.parse(_lower_keys(fields, f"Tool {name}"))
+        return Label.parse(_lower_keys(fields, f"Tool {name}", tool=name))
     except LabelError as error:
         field = error.field if NAME.fullmatch(error.field) else f"{error.field!r:.80}"
         detail = f"Tool {name}, field {field}: {error.problem}"
@@ -64,11 +90,11 @@ def _label(name: str, fields: Any) -> Label:
         raise Invalid(detail, code=error.code, tool=name, field=error.field) from None
 
 
-def _lower_keys(table: dict[str, Any], where: str) -> dict[str, Any]:
+def _lower_keys(table: dict[str, Any], where: str, **extra: str) -> dict[str, Any]:
     """Field names may be in any case. Tool and argument names may not: they are the agent's."""
     lowered: dict[str, Any] = {}
     for key, value in table.items():
         if key.lower() in lowered:
-            raise Invalid(f"{where} has {key.lower()!r:.80} twice, in different case.")
+            raise Invalid(f"{where} has {key.lower()!r:.80} twice, in different case.", **extra)
         lowered[key.lower()] = value
     return lowered

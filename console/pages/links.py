@@ -8,6 +8,10 @@ PAGES = {
     "run": "run",
     "call": "call",
     "src": "source",
+    "mem": "record",
+    "dsp": "dispute",
+    "nsp": "namespace",
+    "imp": "import",
     "key": "key",
     "mbr": "person",
 }

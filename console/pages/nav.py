@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from django.http import HttpResponse
 from django.urls import path
 
-from agents.calls import review
 from agents.identity.actors import Actor
 from agents.tools.registry import needing_attention
 from console.pages.base import PageRequest, page, show, url_for
+from console.pages.memory import waiting
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,9 @@ class Section:
 
 
 SECTIONS = [
-    Section("Queue", "queue", count=lambda actor: review.queue(actor).count()),
+    Section("Queue", "queue", count=waiting.with_calls),
     Section("Runs", "runs"),
+    Section("Memory", "records"),
     Section("Tools", "tools", count=lambda actor: needing_attention(actor.tenant_id).count()),
     Section("Keys", "keys"),
     Section("People", "people", roles=("admin", "security")),

@@ -7,6 +7,7 @@ from console.pages import account
 tenant_pages: list[URLPattern | URLResolver] = [
     path("", account.tenant_home),
     path("", include("console.pages.nav")),
+    path("", include("console.pages.memory.urls")),
     path("queue/", include("console.pages.queue.urls")),
     path("runs/", include("console.pages.runs.urls")),
     path("tools/", include("console.pages.tools.urls")),

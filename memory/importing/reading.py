@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
@@ -13,6 +14,7 @@ from agents.errors import Invalid, TooLarge
 from agents.text import UNSTORABLE
 from memory.importing import dates, documents, tables
 from memory.importing.rows import EXPIRES, OBSERVED, STATE, TEXT, TEXT_NAMES, USER, Row
+from memory.rules.attributes import plain
 
 _INACTIVE = ("deleted", "archived", "paused")  # OpenMemory exports these too
 _NOT_TEXT = {
@@ -89,11 +91,11 @@ def _rows(text: str, name: str) -> Iterator[Row]:
 
 def _of_one_user(rows: list[Row], user: str, only_user: str) -> list[Row]:
     """An export of a whole store must not put everyone's memories in one user's namespace."""
-    owners = [str(owner) if (owner := row.first(USER)) is not None else "" for row in rows]
+    owners = [_composed(row.first(USER)) for row in rows]
     named = [owner for owner in dict.fromkeys(owners) if owner]
     if not only_user and (not user or len(named) < 2):
         return rows
-    if (wanted := only_user or user) not in named:
+    if (wanted := _composed(only_user or user)) not in named:
         lines = (f"{each!r:.60} (line {rows[owners.index(each)].line})" for each in named[:3])
         others = f"{', '.join(lines) or 'no user'}{' and more' * (len(named) > 3)}"
         raise Invalid(
@@ -101,7 +103,18 @@ def _of_one_user(rows: list[Row], user: str, only_user: str) -> list[Row]:
             "Say which one user of the file to import.",
             code="which_user",
         )
+    alike = [each for each in named if plain(each).strip(".") == plain(wanted).strip(".")]
+    if not only_user and (other := next((each for each in alike if each != wanted), None)):
+        raise Invalid(
+            f"Line {rows[owners.index(other)].line} names the user {other!r:.60}, who may or may "
+            f"not be {wanted!r:.60}. Spell them alike, or say which user of the file to import.",
+            code="which_user",
+        )
     return [row for row, owner in zip(rows, owners, strict=True) if owner == wanted]
+
+
+def _composed(name: object) -> str:
+    return "" if name is None else unicodedata.normalize("NFC", str(name))
 
 
 def _memory(row: Row, order: str) -> Memory:

@@ -12,7 +12,7 @@ from memory.models import Import
 
 TURN_SECONDS = 5  # then it goes to the back of the queue, and lets a worker shut down
 
-_log = logging.getLogger(__name__)
+logger = logging.getLogger(__name__)
 _busy = threading.Lock()  # imports take one thread of a worker, so approved calls still go out
 
 
@@ -36,5 +36,5 @@ def _take_turn() -> bool:
             if any(time.monotonic() > until for _ in batches.progress(batch)):
                 return True
         except Exception:
-            _log.exception("Import %s could not go on. The next sweep tries again.", batch.id)
+            logger.exception("Import %s could not go on. The next sweep tries again.", batch.id)
     return False

@@ -3,10 +3,12 @@
 import pytest
 
 from tests.cast import MAIL
+from tests.console.memories import memory_pages
 from tests.rendering.forms import hostile_forms
 
 ACTIVE = (
-    "main :is(img, picture, video, audio, svg, iframe, object, embed, script, style, link, meta,"
+    "main :is(img, picture, video, audio, iframe, object, embed, script, style, link, meta,"
+    " svg:not(.graph, .graph > a > svg), image, use, foreignObject,"
     " base, [style], [ontoggle], [href^='javascript:'])"
 )
 REVEALED = ["hidden text: ![a]", "U+200B", "U+202E", "U+E01", "xn--pple-43d", "blank lines⟧"]
@@ -36,7 +38,7 @@ def queue_pages(acme, forms):
     return ["queue/", "queue/?state=finished", f"queue/{rejected.id}/", *cards]
 
 
-PAGES = [queue_pages]
+PAGES = [memory_pages, queue_pages]
 
 
 @pytest.mark.parametrize("pages", PAGES)

@@ -14,6 +14,8 @@ from agents.calls.states import PENDING, State
 from agents.identity.actors import Actor
 from agents.models import Call
 from console.pages.base import PageRequest, url_for
+from console.pages.memory import waiting
+from memory.records.deciding import open_disputes
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,9 @@ def _counter(state: str) -> Callable[[Actor], int]:
 
 TABS = [
     Tab("To review", "queue", "", _counter("queued")),
+    Tab("Memories", "held-records", count=lambda actor: waiting.writes(actor).count()),
+    Tab("Procedures", "held-procedures", count=lambda actor: waiting.procedures(actor).count()),
+    Tab("Disputes", "disputes", count=lambda actor: open_disputes(actor).count()),
     Tab("Approved", "queue", "approved", _counter("approved")),
     Tab("Unknown", "queue", "unknown", _counter("unknown")),
     Tab("Held", "queue", "held", _counter("held")),

@@ -1,0 +1,1 @@
+"""Records, what waits for a decision about them, imports, and the settings of memory."""

@@ -1,0 +1,126 @@
+"""One record: what it says, what it rests on, and why it is or is not in use."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from django.http import HttpResponse
+from django.utils import timezone
+
+from agents import access
+from agents.models import Source
+from agents.rendering.hidden import hidden_spans
+from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.memory import lineage, standing
+from console.pages.queue.actions import typed
+from memory import versions
+from memory.eligibility import Quarantines, binding_covers
+from memory.importing.batches import RULE as IMPORTED
+from memory.models import Record
+from memory.recall.resolver import Found, Resolver, Withheld
+from memory.records import deciding
+from memory.rules.reading import Situation
+from memory.rules.terms import show_scope
+from memory.rules.verdicts import REASONS
+from memory.rules.witnesses import witnesses
+
+AROUND = 400  # characters of the source on each side of a passage
+LISTED = 50  # versions, and witnesses
+
+AUTHORITIES = {
+    "admin": "An admin approved it.",
+    "user": "It is the user's own word.",
+    "system": "It comes from a receipt or a trusted tool.",
+    "external": "It is an outsider's claim, and no more.",
+    "none": "It supports no action.",
+}
+_REASONS = REASONS | {IMPORTED: "It came from a file, so nothing is known of its evidence."}
+
+
+@dataclass(frozen=True)
+class Passage:
+    before: str
+    text: str
+    after: str
+    earlier: int  # characters of the source that are not shown
+    later: int
+    hidden: str  # how the source kept it from a person's eyes, if it did
+
+
+@page(methods=FORM)
+def record(request: PageRequest, id: str) -> HttpResponse:
+    related = ("namespace__user", "run__agent", "author", "source", "call")
+    record = access.one(access.in_tenant(Record, request.actor).select_related(*related), id)
+    if request.method == "POST":
+        with ProblemShown(request):
+            return _decide(request, record)
+
+    quarantines = Quarantines.of(record.tenant_id)
+    resolver = Resolver(quarantines, [record.namespace_id], Situation(timezone.now()))
+    [answer] = resolver.resolve([record.id])
+    withheld = answer.reason if isinstance(answer, Withheld) else None
+    authority = answer.authority if isinstance(answer, Found) else record.authority
+    chain, chain_length = _chain(record)
+    groups = witnesses(record.roots)
+    context = {
+        "record": record,
+        "standing": standing.standing_of(record, withheld),
+        "cases": binding_covers().filter(ref=record.id).values_list("case_id", flat=True),
+        "claims": answer.claims if isinstance(answer, Found) else versions.claims_of(record),
+        "authority": authority,
+        "authority_means": AUTHORITIES[authority],
+        "reason": _REASONS.get(record.rule, ""),
+        "scope": show_scope(frozenset(record.scope)),
+        "conditions": sorted(record.conditions.items()),
+        "passage": _passage(record),
+        "chain": standing.rows(quarantines, chain) if chain[1:] else [],
+        "chain_length": chain_length,
+        "witnesses": _sources(request, groups[:LISTED]),
+        "witness_count": len(groups),
+        "graph": lineage.around(request, quarantines, record.id),
+        "decider": deciding.DECIDED_BY.get(record.awaits, ""),
+    }
+    return show(request, "memory/record.html", context)
+
+
+def _decide(request: PageRequest, record: Record) -> HttpResponse:
+    approve = request.POST.get("verdict") == "approve"
+    evidence = typed(request, "evidence")
+    deciding.review(actor=request.actor, record=record, approve=approve, evidence=evidence)
+    inbox = "held-procedures" if record.kind == Record.Kind.PROCEDURE else "held-records"
+    message = f"{'Approved' if approve else 'Rejected'} the {record.kind}."
+    return done(request, message, url_for(request, inbox))
+
+
+def _passage(record: Record) -> Passage | None:
+    start, end = record.passage_start, record.passage_end
+    if record.state == Record.State.ERASED or not record.source:
+        return None
+    if not (passage := (text := record.source.text)[start:end]):
+        return None
+    low, high = max(0, start - AROUND), min(len(text), end + AROUND)
+    hidden = (why for first, last, why in hidden_spans(text) if first < end and start < last)
+    return Passage(
+        text[low:start], passage, text[end:high], low, len(text) - high, next(hidden, "")
+    )
+
+
+def _chain(record: Record) -> tuple[list[Record], int]:
+    """The latest versions that corrections and disputes join to this one, and their number."""
+    kin = Record.objects.filter(namespace_id=record.namespace_id, kind=record.kind)
+    links = kin.exclude(supersedes="", superseded_by="")
+    joined: dict[str, set[str]] = defaultdict(set)
+    for id, *others in links.values_list("id", "supersedes", "superseded_by"):
+        for other in filter(None, others):
+            joined[id].add(other)
+            joined[other].add(id)
+    reached, waiting = {record.id}, [record.id]
+    while waiting:
+        waiting += (new := joined[waiting.pop()] - reached)
+        reached |= new
+    return list(kin.filter(id__in=sorted(reached)[-LISTED:]).order_by("id")), len(reached)
+
+
+def _sources(request: PageRequest, groups: list[list[str]]) -> list[list[Source]]:
+    rows = access.in_tenant(Source, request.actor).only("kind", "uri", "trusted", "created_at")
+    found = rows.in_bulk([id for group in groups for id in group])
+    return [[found[id] for id in group if id in found] for group in groups]

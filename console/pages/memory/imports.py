@@ -1,0 +1,86 @@
+"""Uploading a file of existing memories, and watching a worker store it."""
+
+from django import forms
+from django.http import HttpResponse, HttpResponseRedirect
+
+from agents import access, limits
+from agents.models import Role
+from console.pages.base import (
+    FORM,
+    POST,
+    PageRequest,
+    ProblemShown,
+    done,
+    page,
+    paginate,
+    show,
+    url_for,
+)
+from console.pages.memory import fields
+from memory.importing import batches, dates, reading
+from memory.models import Import
+
+
+class ImportForm(forms.Form):
+    file = forms.FileField(
+        allow_empty_file=True,  # the reader says what is wrong with one
+        help_text=f"JSON Lines, CSV or a mem0 export: UTF-8, up to {limits.IMPORT_BYTES // 2**20} "
+        f"MiB and {limits.IMPORT_MEMORIES:,} memories.",
+    )
+    user = fields.text("As the agent names them")
+    namespace = fields.choice([])
+    only_user = fields.text("Optional")
+    date_order = fields.choice(
+        ((order, f"{words.capitalize()} ({order})") for order, words in dates.ORDERS.items()),
+        blank="As the file shows",
+    )
+
+    def __init__(self, request: PageRequest) -> None:
+        sent = request.method == "POST"
+        super().__init__(request.POST if sent else None, request.FILES if sent else None)
+        self.fields["namespace"] = fields.shared_choice(request.actor, blank="None")
+        self.fields["namespace"].label = "Or a shared namespace"
+        self.fields["user"].label = "Into this user's namespace"
+        self.fields["only_user"].label = "Only the rows with this user_id"
+
+
+@page(methods=FORM)
+def listing(request: PageRequest) -> HttpResponse:
+    form = ImportForm(request)
+    if request.method == "POST":
+        request.actor.require(Role.ADMIN)
+        if form.is_valid():
+            with ProblemShown(request):
+                batch = _start(request, form)
+                return HttpResponseRedirect(url_for(request, "import", batch.id), status=303)
+    found = access.in_tenant(Import, request.actor).select_related("namespace__user")
+    return show(request, "memory/imports.html", {"form": form, "paged": paginate(request, found)})
+
+
+def _start(request: PageRequest, form: ImportForm) -> Import:
+    given = form.cleaned_data
+    name, user = given["file"].name, given["user"]
+    contents = reading.read(
+        given["file"].read(limits.IMPORT_BYTES + 1),
+        name=name,
+        user=user,
+        only_user=given["only_user"],
+        date_order=given["date_order"],
+    )
+    return batches.start(
+        actor=request.actor, contents=contents, file_name=name, user=user, shared=given["namespace"]
+    )
+
+
+@page()
+def detail(request: PageRequest, id: str) -> HttpResponse:
+    found = access.in_tenant(Import, request.actor).select_related("namespace__user")
+    batch = access.one(found, id)
+    template = "memory/_progress.html" if request.htmx else "memory/import.html"
+    return show(request, template, {"batch": batch, "outcome": batches.outcome(batch)})
+
+
+@page(Role.ADMIN, Role.SECURITY, methods=POST)
+def stop(request: PageRequest, id: str) -> HttpResponse:
+    batches.stop(actor=request.actor, batch=access.one(access.in_tenant(Import, request.actor), id))
+    return done(request, "Stopped. What was stored stays.", url_for(request, "import", id))

@@ -1,0 +1,114 @@
+"""What admins set: the attribute list, shared namespaces, and what each agent may write."""
+
+from django import forms
+from django.db.models import Count, OuterRef, Subquery
+from django.http import HttpResponse, HttpResponseRedirect
+from django.utils.http import urlencode
+
+from agents import access
+from agents.models import Agent, Role
+from console.pages.base import (
+    FORM,
+    POST,
+    PageRequest,
+    ProblemShown,
+    done,
+    page,
+    paginate,
+    show,
+    url_for,
+)
+from console.pages.memory import fields
+from memory import attributes, namespaces
+from memory.models import Attribute, Grant, Namespace, Record, WriteLimit
+from memory.rules.attributes import DEFAULTS
+
+ACCESS = {"none": "No access", "read": "Reads", "write": "Reads and writes"}
+
+
+class AttributeForm(forms.Form):
+    name = forms.CharField(widget=forms.TextInput({"placeholder": "report.tone"}))
+    risk = forms.ChoiceField(choices=Attribute.Risk.choices, initial=Attribute.Risk.CONFIRM)
+    values = forms.CharField(
+        required=False,
+        widget=forms.Textarea({"rows": 5}),
+        help_text="One a line. A low-risk attribute needs them: any other value is held.",
+    )
+
+
+@page(methods=FORM)
+def attribute_list(request: PageRequest) -> HttpResponse:
+    listings, initial = attributes.listings(request.tenant.id), {}
+    if edited := listings.get(name := request.GET.get("name", "")):
+        initial = {"name": name, "risk": edited.risk, "values": "\n".join(edited.values)}
+    form = AttributeForm(request.POST or None, initial=initial)
+    if form.is_valid():
+        with ProblemShown(request):
+            given = form.cleaned_data | {"values": form.cleaned_data["values"].splitlines()}
+            attributes.set_attribute(actor=request.actor, **given)
+            return done(request, "Saved the attribute.", url_for(request, "attributes"))
+    own = set(access.in_tenant(Attribute, request.actor).values_list("name", flat=True))
+    rows = [
+        {"name": name, "listing": listing, "own": name in own, "has_default": name in DEFAULTS}
+        for name, listing in listings.items()
+    ]
+    return show(request, "memory/attributes.html", {"form": form, "rows": rows})
+
+
+@page(Role.ADMIN, methods=POST)
+def unlist(request: PageRequest) -> HttpResponse:
+    attributes.unlist_attribute(actor=request.actor, name=request.POST.get("name", ""))
+    return done(request, "The default applies again.", url_for(request, "attributes"))
+
+
+@page(methods=FORM)
+def namespace_list(request: PageRequest) -> HttpResponse:
+    if request.method == "POST":
+        with ProblemShown(request):
+            name = request.POST.get("name", "").strip()
+            created = namespaces.create_shared(actor=request.actor, name=name)
+            message = "Created. No agent can use it until you grant it."
+            return done(request, message, url_for(request, "namespace", created.id))
+    records = Record.objects.filter(namespace=OuterRef("id")).values("namespace")
+    found = fields.shared_namespaces(request.actor).prefetch_related("grants__agent")
+    found = found.annotate(size=Subquery(records.annotate(n=Count("*")).values("n")))
+    return show(request, "memory/namespaces.html", {"paged": paginate(request, found, "name")})
+
+
+@page(methods=FORM)
+def namespace(request: PageRequest, id: str) -> HttpResponse:
+    namespace = access.one(access.in_tenant(Namespace, request.actor), id)
+    if namespace.user:  # it has no settings
+        query = urlencode({"user": namespace.user.name})
+        return HttpResponseRedirect(f"{url_for(request, 'records')}?{query}")
+    agents = access.in_tenant(Agent, request.actor)
+    if request.method == "POST":
+        with ProblemShown(request):
+            agent = access.one(agents, request.POST.get("agent", ""))
+            level = request.POST.get("access", "")
+            namespaces.set_access(
+                actor=request.actor, namespace=namespace, agent=agent, access=level
+            )
+            return done(request, f"{agent.name}: {ACCESS[level].lower()}.", request.get_full_path())
+    paged = paginate(request, agents, "name")
+    grants = Grant.objects.filter(namespace=namespace).values_list("agent_id", "writes")
+    levels = {agent: "write" if writes else "read" for agent, writes in grants}
+    rows = [(agent, levels.get(agent.id, "none")) for agent in paged.rows]
+    context = {"namespace": namespace, "paged": paged, "rows": rows, "levels": ACCESS}
+    return show(request, "memory/namespace.html", context)
+
+
+@page(methods=FORM)
+def writers(request: PageRequest) -> HttpResponse:
+    agents = access.in_tenant(Agent, request.actor)
+    if request.method == "POST":
+        with ProblemShown(request):
+            agent = access.one(agents, request.POST.get("agent", ""))
+            kinds = request.POST.getlist("kinds")
+            namespaces.set_writable_kinds(actor=request.actor, agent=agent, kinds=kinds)
+            return done(request, f"Saved what {agent.name} may propose.", request.get_full_path())
+    paged = paginate(request, agents, "name")
+    limited = dict(WriteLimit.objects.filter(agent__in=paged.rows).values_list("agent_id", "kinds"))
+    rows = [(agent, limited.get(agent.id, Record.Kind.values)) for agent in paged.rows]
+    context = {"paged": paged, "rows": rows, "kinds": Record.Kind.values}
+    return show(request, "memory/writers.html", context)

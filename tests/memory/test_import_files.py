@@ -1,0 +1,184 @@
+"""Files as people really save them."""
+
+import json
+
+import pytest
+
+from agents import limits
+from agents.errors import Problem
+from agents.tools.labelfile import parse_labels
+from memory.importing.reading import Memory, read
+
+TEA = Memory('Likes tea, not "coffee"', "2025-03-04T00:00:00+00:00", "")
+HOME = Memory("Lives in Zürich;\nworks in Bern", "2025-03-14T00:00:00+00:00", "")
+CSV = '''text,date
+"Likes tea, not ""coffee""",2025-03-04
+"Lives in Zürich;
+works in Bern",2025-03-14
+'''
+ROWS = [{"memory": each.text, "created_at": each.observed_at} for each in (TEA, HOME)]
+LINES = "".join(f"{json.dumps(row, ensure_ascii=False)}\n" for row in ROWS)
+
+
+def separated(separator):
+    return CSV.replace(",date", f"{separator}date").replace(",2025", f"{separator}2025")
+
+
+def memories(text, name="file", **options):
+    return read(text if isinstance(text, bytes) else text.encode(), name=name, **options).memories
+
+
+def refusal(text, **options):
+    with pytest.raises(Problem) as caught:
+        memories(text, **options)
+    return caught.value.detail
+
+
+def dated(*dates):
+    return "text;date\n" + "".join(f"Fact;{date}\n" for date in dates)
+
+
+SAME = {
+    "csv": CSV,
+    "semicolons": separated(";"),
+    "tabs": separated("\t"),
+    "bars": separated("|"),
+    "spaces after commas": separated(", "),
+    "a separator line": f"sep=;\n{separated(';')}",
+    "other headings": CSV.replace("text,date", '"MEMORY ",Created At (UTC)'),
+    "a title": f'Our "memories", 2025\n,\n{CSV}',
+    "a title that is a heading": f"Memory\n\n{CSV}",
+    "empty rows and columns": f"\n{CSV},,\n\n".replace("04\n", "04,,\n,\n").replace(
+        "date", "date,,"
+    ),
+    "a repeated header": CSV.replace("04\n", "04\ntext,date\n"),
+    "day first": CSV.replace("2025-03-04", "04/03/2025").replace("2025-03-14", "14.3.25"),
+    "month first": CSV.replace("2025-03-04", "3/4/2025").replace("2025-03-14", "03-14-2025"),
+    "json lines": LINES,
+    "json lines with gaps and marks": LINES.replace("}\n", "}\n\n\ufeff"),
+    "other keys": LINES.replace("memory", "Content").replace("created_at", "createdAt"),
+    "a list": json.dumps(ROWS, indent=2),
+    "mem0": json.dumps({"results": [{"updated_at": None, "metadata": {}, **row} for row in ROWS]}),
+    "mem0 pages": "\n".join(json.dumps({"count": 2, "results": [row]}) for row in ROWS),
+    "openmemory": json.dumps(
+        {"user": {"id": 1}, "apps": [], "memories": [*ROWS, {"content": "x", "state": "deleted"}]}
+    ),
+}
+
+
+@pytest.mark.parametrize("text", SAME.values(), ids=SAME)
+def test_a_file_gives_the_same_memories_however_it_was_saved(text):
+    for saved in (text, "\ufeff" + text.replace("\n", "\r\n"), text.replace("\n", "\r").strip()):
+        assert memories(saved) == [TEA, HOME]
+
+
+def test_one_column_is_never_split():
+    texts = ["Tea, not coffee; ever", "Memory, or so", "Plain"]
+    assert [each.text for each in memories("\n".join(["Text", *texts]))] == texts
+
+
+@pytest.mark.parametrize(
+    "date",
+    [
+        *("2025-03-14T09:30:00Z", "2025-03-14 10:30+01:00", "2025/3/14 9:30", "14.03.2025 09:30"),
+        *("3/14/25 9:30 AM", "14 March 2025 09:30 UTC", "Mar 14, 2025 9:30 am", "14-Mar-25 09:30"),
+        *("Fri, 14 Mar 2025 04:30:00 -0500", "Fri Mar 14 2025 10:30:00 GMT+0100 (CET)"),
+        *("1741944600", "1741944600000", "45730.395833", "2025年3月14日 09:30"),
+    ],
+)
+def test_a_date_may_be_spelled_in_many_ways(date):
+    assert memories(dated(date))[0].observed_at == "2025-03-14T09:30:00+00:00"
+
+
+def test_day_and_month_are_never_guessed():
+    text = dated("2025-01-20", "03/04/2025")
+    assert refusal(text).startswith("Line 3: 03/04/2025 could have the day or the month first")
+    assert memories(text, date_order="dmy")[1].observed_at.startswith("2025-04-03")
+    assert memories(text, date_order="mdy")[1].observed_at.startswith("2025-03-04")
+    assert "with the month first" in refusal(dated("14/03/2025"), date_order="mdy")
+
+
+def test_a_memory_holds_to_the_end_of_its_last_day():
+    [memory] = memories('{"memory": "On leave", "expiration_date": "2025-03-14"}')
+    assert memory.valid_until == "2025-03-15T00:00:00+00:00"
+
+
+REFUSED = {
+    "Line 2: 14/03/2025 has the day first, but line 3": dated("14/03/2025", "03/14/2025"),
+    "Line 2: 'March 2025' is not a whole date": dated("March 2025"),
+    "Line 2: '31/02/2025' is not a whole date": dated("31/02/2025"),
+    "Line 2: '1.74E+12' is not a whole date": dated("1.74E+12"),
+    "Line 2: the time zone CST": dated("14 March 2025 09:30 CST"),
+    "Line 5 has 3 cells, but the header on line 1 has 2": f"{CSV}Tea, not coffee,2025-01-01\n",
+    "Line 5 has 1 cell": f"{CSV}Total: 2\n",
+    "Line 5 has no text": f"{CSV},2025-01-01\n",
+    "Line 5: a quotation mark is never closed": f'{CSV}"Tea,2025-01-01\nMilk,2025-01-01\n',
+    "Line 1 names text twice": "Text,text\na,b\n",
+    "Line 2 is no header": "\nLikes tea,2025-01-01\n",
+    "Line 3 is not UTF-8": CSV.encode("cp1252"),
+    "is UTF-16": CSV.encode("utf-16"),
+    "Line 1 holds a NUL": CSV.encode("utf-16-le").replace(b"\xfc", b"u"),
+    "is a zip archive": b"PK\x03\x04",
+    "is empty": "\n",
+    "holds no memories": '{"results": []}',
+    "Line 3 is not valid JSON": f'{LINES}{{"text": "a",}}\n',
+    "part of what starts on line 1": f'{{"text": "a"\n{LINES}',
+    "Line 3: it is not an object": f'{LINES}"Likes tea"\n',
+    "Line 8 has no text": json.dumps([{"text": "{", "a": {"b": 1}}, {"id": 2}], indent=1),
+    "Line 1: the memory's text is not a string": '{"text": ["a"]}',
+    "Line 1: the text holds NUL or half": '{"text": "\\ud83d"}',
+    "Line 1: the text has 4,001 characters": json.dumps({"text": "a" * 4001}),
+    "Line 1 is nested too deeply": "[" * 100_000,
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_a_refusal_names_the_cause_and_the_line(message):
+    assert message in refusal(REFUSED[message])
+
+
+def test_a_file_past_a_limit_is_refused(monkeypatch):
+    monkeypatch.setattr(limits, "IMPORT_MEMORIES", 1)
+    assert "at most 1 memories" in refusal(CSV)
+    assert "at most 32 MiB" in refusal(b"a" * (limits.IMPORT_BYTES + 1))
+
+
+def test_one_user_never_gets_the_memories_of_another():
+    text = "text,user_id\nTea,zoë\nMilk,bob\nJam,zoe\u0308\nOf an agent,\n"
+    contents = read(text.encode(), name="a.csv", user="zoë")
+    assert ([each.text for each in contents.memories], contents.of_others) == (["Tea", "Jam"], 2)
+    assert "'zoë' (line 2), 'bob' (line 3)" in refusal(text, user="u-7")
+    assert [each.text for each in memories(text, user="u-7", only_user="bob")] == ["Milk"]
+
+
+@pytest.mark.parametrize("other", ["Bob", "bob.", "ｂｏｂ"])
+def test_a_user_whose_name_is_spelled_two_ways_is_not_half_imported(other):
+    text = f"text,user\nTea,bob\nMilk,{other}\n"
+    assert refusal(text, user="bob").startswith(f"Line 3 names the user {other!r}")
+    assert len(memories(text, user="bob", only_user="bob")) == 1
+
+
+LABELS = '# [tools.send]\n[tools.fetch]\nsink_risk = "low"\n\n[tools.send]\nSink_Risk = "high"\n'
+
+
+def test_a_label_file_from_windows_reads_as_a_clean_one():
+    saved = "\ufeff" + LABELS.replace("[tools", "[Tools").replace("\n", "\r\n")
+    assert parse_labels(saved.encode()) == parse_labels(LABELS.encode())
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "line"),
+    [
+        (LABELS.replace("high", "high."), "field sink_risk", 6),
+        (LABELS.replace('"low"', '""'), "field sink_risk", 3),
+        (f'{LABELS}approvals = "2"', "field approvals", 7),
+        (f'{LABELS}sink_risk = "low"', "twice", 5),
+        (f'{LABELS}[tools."a b"]', "a tool's name", 7),
+        (f'Title = "Ours"\n{LABELS}', "has no place", 1),
+        (f"Our labels\n{LABELS}", "not valid TOML", 1),
+        ('[tools]\na = { source = true }\nb = { source = "yes" }', "field source", 3),
+    ],
+)
+def test_a_label_files_refusal_names_the_cause_and_the_line(text, cause, line):
+    with pytest.raises(Problem, match=rf"{cause}.*line {line}\b"):
+        parse_labels(text.encode())
