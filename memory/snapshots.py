@@ -1,5 +1,6 @@
 """Saving a task's state, and resuming from it while all that its run had seen is eligible."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,6 @@ from agents.identity.actors import Actor
 from agents.models import Role, Run
 from agents.runs import context, standing
 from agents.runs.context import Cause, Growth
-from agents.text import canonical
 from memory.eligibility import CHECK_PENDING, UNVERIFIED, Quarantines
 from memory.models import Snapshot
 
@@ -44,7 +44,7 @@ def save(*, actor: Actor, run: Run, state: Any, name: str = "") -> Result:
     actor.require(Role.AGENT)
     if state is None:
         raise Invalid("state: may be any JSON value but null.")
-    if len(canonical(state, what="state").encode()) > limits.SNAPSHOT_BYTES:
+    if len(_encoded(state)) > limits.SNAPSHOT_BYTES:
         raise TooLarge(f"A snapshot's state is at most {limits.SNAPSHOT_BYTES} bytes of JSON.")
     run = context.lock(run)
     if bar := standing.bar_to_new_work(run):
@@ -89,3 +89,10 @@ def objection_to(snapshot: Snapshot, quarantines: Quarantines) -> Verdict | None
         if reasons := set(quarantines.blocked([snapshot.id, *seen]).values()):
             return CHECK_PENDING if reasons == {UNVERIFIED} else INVALIDATED
     return ERASED if Snapshot.objects.filter(id=snapshot.id, state=None).exists() else None
+
+
+def _encoded(state: Any) -> bytes:
+    try:
+        return json.dumps(state, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise Invalid("state: text may not hold a lone surrogate.") from None

@@ -184,7 +184,7 @@ class OneCase(CaseEndpoint):
 class Release(CaseEndpoint):
     @operation("release_quarantine", roles=SECURITY, takes=Grounds, answer=CaseAnswer)
     def post(self, data: Body, id: str) -> Body:
-        """Free what no other quarantine covers. If it takes two people, the first leaves it open."""
+        """Free what no other quarantine covers. Of two people, the first leaves it open."""
         self.once(lambda: {"id": ending.release(actor=self.actor, case=self.case(id), **data).id})
         return self.answer(id)
 

@@ -25,7 +25,7 @@ FREED = Verdict(
 
 
 def begin(case: Case) -> None:
-    """Something has returned to use. Requeue the first few calls now, and leave a worker the rest."""
+    """Something has returned to use. Requeue a few calls now, and leave a worker the rest."""
     Case.objects.filter(id=case.id).update(requeue_after="")
     step(case)
     wake("memory.propagate")

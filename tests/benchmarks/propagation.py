@@ -1,0 +1,157 @@
+"""Propagation against a bare recursive UPDATE of the same graph.
+
+    python -m tests.benchmarks.propagation [--database postgresql]
+
+The two take turns, so that other load on the machine slows both alike, and medians are compared.
+"""
+
+import argparse
+import random
+import re
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+from django.db import connection, transaction
+
+from tests.benchmarks.recall_setup import install, sql
+
+PER_RUN = 20
+# The floor marks records and nothing else: no covers, pauses, holds or audit rows.
+CITED = "SELECT c.record_id FROM memory_citation c WHERE c.ref = below.id"
+SEEN = """SELECT r.id FROM agents_exposure e CROSS JOIN memory_record r WHERE e.ref = below.id
+    AND r.run_id = e.run_id AND r.position >= e.position AND r.follows_seen"""
+BARE = """UPDATE memory_record SET version = version + 1 WHERE id IN (
+    WITH RECURSIVE below(id) AS (SELECT id FROM memory_record WHERE id = %s {}) SELECT id FROM below
+)"""
+STEPS = {
+    "sqlite": "".join(
+        f" UNION {s.replace('FROM', 'FROM below CROSS JOIN')}" for s in (CITED, SEEN)
+    ),
+    "postgresql": f"UNION SELECT n.id FROM below, LATERAL ({CITED} UNION ALL {SEEN}) n(id)",
+}
+
+
+def fill(like, columns, rows):
+    """Insert copies of the unsaved `like` that differ in `columns`."""
+    fields = [f for f in like._meta.concrete_fields if not f.primary_key]
+    fixed = {f.column: f.get_db_prep_save(getattr(like, f.attname), connection) for f in fields}
+    fixed = {name: value for name, value in fixed.items() if name not in columns}
+    names = ", ".join(map(connection.ops.quote_name, [*columns, *fixed]))
+    table, rows = f"{like._meta.db_table} ({names})", ((*row, *fixed.values()) for row in rows)
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            marks = ", ".join(["%s"] * (len(columns) + len(fixed)))
+            cursor.executemany(f"INSERT INTO {table} VALUES ({marks})", rows)
+        else:
+            with cursor.copy(f"COPY {table} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+
+
+@transaction.atomic
+def build(cast, size, *, chain=False):
+    """A root with `size` descendants. Each run recalls two earlier records and writes twenty.
+
+    Half of those cite one or two earlier records, and half only follow what the run saw. One run
+    in ten has a call waiting. In a chain, each record cites the one before, and no run saw any.
+    """
+    from agents.ids import new_id
+    from agents.models import Call, Exposure, Run
+    from memory import namespaces
+    from memory.models import Citation, Record
+
+    task = cast.agent.run()
+    task.read()
+    call, run = Call.objects.get(id=task.send().id), Run.objects.get(id=task.id)
+    dice, ids = random.Random(size), [new_id("mem") for _ in range(size + 1)]
+    runs = [] if chain else [new_id("run") for _ in range(size // PER_RUN)]
+    written, seen, cites = [(ids[0], None)], [], set()
+    for n, id in enumerate(ids[1:]):
+        written.append((id, None if chain else runs[n // PER_RUN]))
+        if chain:
+            cites.add((id, ids[n]))
+        elif n % PER_RUN == 0:
+            recalled = dict.fromkeys(ids[dice.randint(0, n)] for _ in range(2))
+            seen += [(runs[n // PER_RUN], at, ref) for at, ref in enumerate(recalled, 1)]
+        elif n % 2:
+            cites |= {(id, ids[dice.randint(0, n)]) for _ in range(dice.randint(1, 2))}
+    record = Record(
+        tenant_id=run.tenant_id,
+        namespace=namespaces.of_user(run.user),
+        kind="summary",
+        state="active",
+        taints=True,
+        text="A claim of an ordinary length, about one of the user's projects. " * 2,
+        observed_at=run.created_at,
+        position=2,
+    )
+    fill(run, ["id", "family", "circle"], [(id, id, id) for id in runs])
+    fill(record, ["id", "run_id", "claim_key"], [(id, run, id[::-1]) for id, run in written])
+    fill(Citation(), ["record_id", "ref"], sorted(cites))
+    fill(Exposure(), ["run_id", "position", "ref"], seen)
+    fill(call, ["id", "run_id"], [(new_id("call"), id) for id in runs[::10]])
+    return ids[0]
+
+
+def resident(field):
+    return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
+def propagate(cast, root, size):
+    """Seconds from opening to the last summary looked at, and the rise in peak resident MB."""
+    from memory.quarantine import cases, work
+    from memory.quarantine.targets import Target
+
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    memory, start = resident("VmRSS"), time.perf_counter()
+    case = cases.open_case(actor=cast.operator, target=Target("record", root), reason="Benchmark")
+    work.advance(case)
+    result = time.perf_counter() - start, resident("VmHWM") - memory
+    assert case.covers.filter(expanded=True).count() == size + 1
+    assert sql("SELECT count(*) FROM agents_call WHERE state = 'held'")[0][0] or size < 100_000
+    sql("DELETE FROM memory_cover")
+    sql("UPDATE agents_run SET paused_at = NULL WHERE paused_at IS NOT NULL")
+    sql("UPDATE agents_call SET state = 'queued' WHERE state = 'held'")
+    return result
+
+
+def bare(root, size):
+    start = time.perf_counter()
+    with connection.cursor() as cursor:
+        cursor.execute(BARE.format(STEPS[connection.vendor]), [root])
+        assert cursor.rowcount == size + 1
+    return time.perf_counter() - start
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--database", choices=["sqlite", "postgresql"], default="sqlite")
+    parser.add_argument("--repeats", type=int, default=5)
+    options = parser.parse_args()
+    with install(options.database) as database:
+        from tests.cast import Cast
+
+        cast, sizes = Cast("acme"), {"small": 10_000, "large": 100_000, "chain": 10_000}
+        roots = {name: build(cast, size, chain=name == "chain") for name, size in sizes.items()}
+        results, floors = {name: [] for name in sizes}, []
+        for _ in range(options.repeats):
+            if options.database == "postgresql":
+                sql("VACUUM ANALYZE")
+            for name in ("small", "large", "small"):
+                results[name].append(propagate(cast, roots[name], sizes[name]))
+            floors.append(bare(roots["large"], sizes["large"]))
+        results["chain"].append(propagate(cast, roots["chain"], sizes["chain"]))
+    seconds = {name: median(each for each, _ in found) for name, found in results.items()}
+    print(f"{database}; the bare UPDATE of 100,000 takes {median(floors):.2f} s")
+    for name, size in sizes.items():
+        rise = max(memory for _, memory in results[name])
+        print(f"{name}: {size:,} descendants in {seconds[name]:.2f} s, peak memory +{rise:.1f} MB")
+    to_floor, to_small = seconds["large"] / median(floors), seconds["large"] / seconds["small"]
+    print(f"large / bare: {to_floor:.1f} (at most 5); large / small: {to_small:.1f} (at most 12)")
+    return to_floor <= 5 and to_small <= 12
+
+
+if __name__ == "__main__":
+    sys.exit(0 if main() else 1)
