@@ -6,6 +6,8 @@ ARGUMENT_BYTES = 256 * 1024  # one call's arguments and carried content, as JSON
 DEFINITION_BYTES = 64 * 1024
 SOURCE_CHARS = 1_000_000
 SOURCES_PER_REPORT = 100
+MARKS_PER_REQUEST = 1_000
+MARK_CHARS = 128
 URI_CHARS = 4096
 RENDER_CHARS = 200_000
 NAME_CHARS = 128
@@ -21,6 +23,15 @@ LIVE_CHILD_RUNS = 100
 TYPED_URLS_PER_MESSAGE = 200
 TOOLS_PER_TENANT = 2000
 LABEL_FILE_BYTES = 1024 * 1024
+
+PLANS_PER_RUN = 100
+STANDING_PLANS = 500
+PLAN_BYTES = 64 * 1024  # a plan's rules, and a run's plan values, as JSON
+PLAN_USES = 1000
+PLAN_SECONDS = 3600  # unless the plan says otherwise
+MAX_PLAN_SECONDS = 30 * 24 * 3600
+READER_VALUES = 1000  # that a schema has room for, and handles in one request
+HANDLE_CHARS = 20_000
 
 PASSAGE_CHARS = 4000  # also one claim of a summary
 PROCEDURE_CHARS = 20_000
@@ -70,6 +81,7 @@ EVIDENCE_SOURCES = 500  # that a card searches for the values of a call
 EVIDENCE_CHARS = 2_000_000
 EVIDENCE_SEARCHES = 100
 
+RETENTION_DAYS = 36_500
 PAGE_SIZE = 50
 MAX_PAGE_SIZE = 200
 IDEMPOTENCY_DAYS = 90  # longer than a call can wait, so a resumed run finds its calls

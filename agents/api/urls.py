@@ -1,6 +1,6 @@
 from django.urls import path
 
-from agents.api import calls, render, reviews, runs, tools
+from agents.api import calls, marks, observing, plans, readers, render, reviews, runs, tools
 
 urlpatterns = [
     path("tools", tools.Tools.as_view()),
@@ -9,9 +9,18 @@ urlpatterns = [
     path("runs/<id>/end", runs.End.as_view()),
     path("runs/<id>/messages", runs.Messages.as_view()),
     path("runs/<id>/content", runs.ReportedContent.as_view()),
+    path("runs/<id>/marks", marks.Marks.as_view()),
     path("runs/<id>/tools", tools.RunTools.as_view()),
     path("runs/<id>/calls", calls.RunCalls.as_view()),
     path("runs/<id>/calls/batch", calls.RunBatch.as_view()),
+    path("runs/<id>/plans", plans.RunPlans.as_view()),
+    path("runs/<id>/readers", readers.Readers.as_view()),
+    path("runs/<id>/answer", readers.ReaderAnswer.as_view()),
+    path("runs/<id>/resolve", readers.Resolve.as_view()),
+    path("standing-plans", plans.StandingPlans.as_view()),
+    path("standing-plans/<id>/retire", plans.RetirePlan.as_view()),
+    path("agents", observing.Agents.as_view()),
+    path("agents/<id>/mode", observing.AgentMode.as_view()),
     path("calls", calls.Calls.as_view()),
     path("calls/<id>", calls.OneCall.as_view()),
     path("calls/<id>/claim", calls.ClaimCall.as_view()),

@@ -1,6 +1,8 @@
-from agents.models.audit import AuditEvent, StoredRequest
+from agents.models.audit import AuditEvent, AuditHead, StoredRequest
 from agents.models.calls import Call, Edit, Vote
 from agents.models.identity import STAFF_ROLES, Agent, EndUser, Key, Member, Person, Role, Tenant
+from agents.models.marks import Mark
+from agents.models.plans import Plan, Reader, StandingPlan
 from agents.models.runs import Exposure, KnownUrl, Run, Source, StoreWrite, TaintEvent
 from agents.models.tools import Connector, LabelVersion, Tool
 
@@ -8,6 +10,7 @@ __all__ = [
     "STAFF_ROLES",
     "Agent",
     "AuditEvent",
+    "AuditHead",
     "Call",
     "Connector",
     "Edit",
@@ -16,11 +19,15 @@ __all__ = [
     "Key",
     "KnownUrl",
     "LabelVersion",
+    "Mark",
     "Member",
     "Person",
+    "Plan",
+    "Reader",
     "Role",
     "Run",
     "Source",
+    "StandingPlan",
     "StoreWrite",
     "StoredRequest",
     "TaintEvent",

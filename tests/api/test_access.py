@@ -16,6 +16,7 @@ ROUTES = {  # who may use it, and a valid body if it is a POST
     "/runs/{run}/end": ({"agent", "admin", "security"}, {}),
     "/runs/{run}/messages": ({"agent"}, {"author": "user", "text": "Hi"}),
     "/runs/{run}/content": ({"agent"}, {"kind": "paste", "items": [{"text": "Hi"}]}),
+    "/runs/{run}/marks": ({"agent"}, {"find": ["a"]}),
     "/runs/{run}/calls": ({"agent"}, {"tool": "calculate"}),
     "/runs/{run}/calls/batch": ({"agent"}, {"calls": [{"tool": "calculate"}]}),
     "/calls/{call}": (ROLES, None),

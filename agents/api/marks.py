@@ -1,0 +1,42 @@
+"""A harness's own notes on a run."""
+
+from rest_framework import serializers
+
+from agents import limits
+from agents.api.base import Body, operation
+from agents.api.parsing import Shape, Text
+from agents.api.runs import AGENT, RunEndpoint
+from agents.runs import marks
+
+
+class NewMark(Shape):
+    key = Text(limits.MARK_CHARS)
+    value = Text(limits.MARK_CHARS, default="", allow_blank=True, help_text="An id, never text.")
+
+
+class MarkRequest(Shape):
+    set = serializers.ListField(child=NewMark(), default=list, max_length=limits.MARKS_PER_REQUEST)
+    find = serializers.ListField(
+        child=Text(limits.MARK_CHARS), default=list, max_length=limits.MARKS_PER_REQUEST
+    )
+
+
+class MarksAnswer(Shape):
+    marks = serializers.DictField(
+        child=serializers.CharField(), help_text="The value of each key in `find` that is set."
+    )
+
+
+class Marks(RunEndpoint):
+    @operation("mark_run", roles=AGENT, takes=MarkRequest, answer=MarksAnswer)
+    def post(self, data: Body, id: str) -> Body:
+        """Set and find marks, by which an adapter tells a run's own transcript from other text."""
+        run, new = self.run(id), {mark["key"]: mark["value"] for mark in data["set"]}
+
+        def keep() -> Body:
+            marks.set_marks(actor=self.actor, run=run, marks=new)
+            return {}
+
+        if new:
+            self.once(keep)
+        return {"marks": marks.marks_of(run, data["find"])}
