@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.db import connections
 from django.utils.crypto import salted_hmac
 
@@ -33,22 +34,32 @@ def record_all(events: list[AuditEvent]) -> None:
 
 def keyed(value: str) -> str:
     """A digest that nobody can test guesses against without the install's secret."""
-    return salted_hmac("pratique.audit", value, algorithm="sha256").hexdigest()
+    return salted_hmac("pratique.audit", value, settings.DIGEST_KEY, algorithm="sha256").hexdigest()
 
 
 _TABLE = AuditEvent._meta.db_table
 _REFUSAL = "'the audit log is append-only'"
+_CONTENT = ", ".join(
+    str(each.column) for each in AuditEvent._meta.fields if each.name not in ("sequence", "seal")
+)
+_GUARDED = {
+    "no_delete": f"DELETE ON {_TABLE} FOR EACH ROW",
+    "no_edit": f"UPDATE OF {_CONTENT} ON {_TABLE} FOR EACH ROW",
+    "no_reseal": f"UPDATE ON {_TABLE} FOR EACH ROW WHEN (OLD.sequence IS NOT NULL)",
+}
 _GUARDS = {
     "sqlite": [
-        f"CREATE TRIGGER IF NOT EXISTS audit_no_{verb} BEFORE {verb} ON {_TABLE} "
+        f"CREATE TRIGGER IF NOT EXISTS audit_{name} BEFORE {change} "
         f"BEGIN SELECT RAISE(ABORT, {_REFUSAL}); END"
-        for verb in ("update", "delete")
+        for name, change in _GUARDED.items()
     ],
     "postgresql": [
         "CREATE OR REPLACE FUNCTION audit_refuse() RETURNS trigger LANGUAGE plpgsql "
         f"AS $$ BEGIN RAISE EXCEPTION {_REFUSAL}; END $$",
-        f"CREATE OR REPLACE TRIGGER audit_append_only BEFORE UPDATE OR DELETE ON {_TABLE} "
-        "FOR EACH ROW EXECUTE FUNCTION audit_refuse()",
+        *(
+            f"CREATE OR REPLACE TRIGGER audit_{name} BEFORE {change} EXECUTE FUNCTION audit_refuse()"
+            for name, change in _GUARDED.items()
+        ),
     ],
 }
 

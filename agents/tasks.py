@@ -4,6 +4,7 @@ from typing import Any
 
 from celery import shared_task, signals
 
+from agents import chain
 from agents.api import idempotency
 from agents.calls import states
 from agents.dispatch.lanes import approved, lanes, line_up
@@ -20,6 +21,7 @@ def sweep() -> None:
     line_up(approved())
     states.lapse_overdue()
     idempotency.forget_old()
+    chain.seal_new()
 
 
 @signals.worker_shutting_down.connect

@@ -22,6 +22,12 @@ def _findings() -> Iterator[checks.CheckMessage]:
             hint="Unset PRATIQUE_SECRET_KEY to have one made, or use: openssl rand -hex 32",
             id="pratique.E001",
         )
+    if settings.SECRET_KEY_FALLBACKS and settings.DIGEST_KEY == settings.SECRET_KEY:
+        yield checks.Error(
+            "Stored digests would no longer match: standing quarantines and the audit chain.",
+            hint="Set PRATIQUE_DIGEST_KEY to the install's first secret, and keep it.",
+            id="pratique.E004",
+        )
     secret = settings.HOME / "secret"
     if secret.exists() and secret.stat().st_mode & 0o077:
         yield checks.Error(

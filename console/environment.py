@@ -106,7 +106,8 @@ def database(sqlite_file: Path) -> dict[str, Any]:
             # halfway. FULL makes `dispatched` survive a power cut.
             "transaction_mode": "IMMEDIATE",
             "timeout": 20,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; "
+            "PRAGMA secure_delete=ON",  # erased text is overwritten in the file
         }
     config["OPTIONS"] = options | config.get("OPTIONS", {})
     return {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True} | config

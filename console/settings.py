@@ -17,6 +17,7 @@ VERSION = version("pratique")
 HOME = env.home()
 SECRET_KEY = env.secret_key(HOME / "secret")
 SECRET_KEY_FALLBACKS = env.words("PRATIQUE_SECRET_KEY_FALLBACKS")
+DIGEST_KEY = env.text("PRATIQUE_DIGEST_KEY") or SECRET_KEY
 DEBUG = False
 
 PUBLIC_URL = env.public_url(HOME / "address")
@@ -78,6 +79,7 @@ CELERY_BEAT_SCHEDULE = {
     }
 }
 CELERY_BEAT_SCHEDULE["propagate"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.propagate"}
+CELERY_BEAT_SCHEDULE["retention"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.retention"}
 EMBEDDING_MODEL = env.text("PRATIQUE_EMBEDDING_MODEL")
 CELERY_BEAT_SCHEDULE["import"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.import"}
 CELERY_IMPORTS = ["memory.importing.tasks", "memory.search.tasks"]

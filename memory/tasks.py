@@ -5,6 +5,7 @@ import threading
 from celery import shared_task
 
 from agents.wake import wake
+from memory.erasure import retention
 from memory.models import Case
 from memory.quarantine import propagation, work
 
@@ -28,3 +29,9 @@ def propagate() -> None:
         _busy.release()
     if any(more) or _woken.is_set():
         wake("memory.propagate")
+
+
+@shared_task(name="memory.retention")
+def apply_retention() -> None:
+    if retention.apply_due():
+        wake("memory.retention")

@@ -14,6 +14,7 @@ from agents.calls.states import State
 from agents.errors import Conflict, Invalid
 from agents.identity.actors import Actor
 from agents.models import Call, Edit, Role, Tool, Vote
+from agents.readers.handles import is_sealed
 from agents.runs import standing
 from agents.text import strings
 from agents.tools import registry
@@ -31,6 +32,7 @@ ACTIONS = {
 
 APPROVED = "A reviewer approved the call."
 EDITED = "A reviewer changed the arguments and approved the call. Only `arguments` as shown run."
+CHANGED = "[changed by a reviewer]"
 
 
 def queue(actor: Actor) -> QuerySet[Call]:
@@ -80,12 +82,12 @@ def approve(
 
 @transaction.atomic
 def reject(*, actor: Actor, call: Call, version: int, reason: str = "") -> Call:
-    """One rejection decides. The model is shown `reason`."""
+    """One rejection decides. The model is shown `reason`, unless that could quote sealed text."""
     call = _for_verdict(actor, call, "reject", version)
     _vote(actor, call, approves=False, reason=reason)
     call.reviewed_at = timezone.now()
-    told = f"A reviewer rejected the call, and it has not run. {reason}".strip()
-    states.move(actor, call, State.REJECTED, reason=told)
+    told = f"A reviewer rejected the call, and it has not run. {'' if is_sealed(call) else reason}"
+    states.move(actor, call, State.REJECTED, reason=told.strip())
     return call
 
 
@@ -116,6 +118,8 @@ def lock_for(action: str, call: Call) -> Call:
     call = states.lock(call)
     if call.state not in ACTIONS[action]:
         raise states.wrong_state(call)
+    if action == "rerequest" and call.erased_at:
+        raise Conflict("The call's arguments have been erased.", code="erased")
     return call
 
 
@@ -160,6 +164,12 @@ def _edit(actor: Actor, call: Call, tool: Tool, arguments: dict[str, Any]) -> No
     verdict = judge(call, tool.effective_label)
     if verdict.decision == "deny":
         raise Invalid(f"The gate refuses the edited call. {verdict.reason}", code=verdict.rule)
+    if call.as_written is not None:  # a new value may be made of the text, so a clean run gets none
+        call.as_written["arguments"] = {
+            name: value if arguments[name] == before.get(name) else CHANGED
+            for name, value in call.as_written["arguments"].items()
+            if name in arguments
+        }
     call.version += 1
     call.save()
     Edit.objects.create(

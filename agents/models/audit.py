@@ -1,4 +1,5 @@
 from django.db import models
+from django.db.models import Q
 
 from agents.limits import NAME_CHARS
 from agents.models.base import IdField, JsonText, TenantRow
@@ -13,12 +14,30 @@ class AuditEvent(TenantRow):
     action = models.CharField(max_length=64)
     subject = IdField()
     detail = JsonText(default=dict)
+    # Its place in the tenant's hash chain. A worker sets both, once.
+    sequence = models.BigIntegerField(null=True)
+    seal = models.CharField(max_length=64, null=True)  # noqa: DJ001 - null until it is sealed
 
     class Meta:
         indexes = [
+            models.Index(fields=["id"], condition=Q(sequence=None), name="audit_unsealed"),
+            models.Index(
+                fields=["tenant", "sequence"],
+                condition=Q(sequence__isnull=False),
+                name="audit_chain",
+            ),
             models.Index(fields=["tenant", "id"], name="audit_by_tenant"),
             models.Index(fields=["subject"], name="audit_by_subject"),
         ]
+
+
+class AuditHead(models.Model):
+    """Where a tenant's chain ends. It is signed, so that nobody can recompute or shorten it."""
+
+    tenant = models.OneToOneField("agents.Tenant", models.PROTECT, primary_key=True)
+    sequence = models.BigIntegerField()
+    seal = models.CharField(max_length=64)
+    signature = models.CharField(max_length=64)
 
 
 class StoredRequest(TenantRow):

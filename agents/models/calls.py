@@ -4,6 +4,7 @@ from django.db.models import Q
 from agents.limits import NAME_CHARS
 from agents.models.base import JsonText, TenantRow, primary_id
 from agents.models.identity import Member
+from agents.models.plans import Plan
 from agents.models.runs import Run, Source
 
 
@@ -34,6 +35,8 @@ class Call(TenantRow):
     tool = models.CharField(max_length=NAME_CHARS)
     arguments = JsonText()
     content = JsonText(default=dict)  # name -> text of what the arguments only refer to
+    # If it carried handles: {arguments, content} with them still in place, fit for a clean run.
+    as_written = JsonText(null=True)
     support = JsonText(default=list)  # ids of the memory records that the call relies on
     digest = models.CharField(max_length=64)  # of the tool, arguments and content
     version = models.PositiveIntegerField(default=1)
@@ -43,6 +46,10 @@ class Call(TenantRow):
     decision = models.CharField(max_length=8)
     rule = models.CharField(max_length=40)
     reason = models.TextField()  # for the model; follows the state
+    plan = models.ForeignKey(Plan, models.PROTECT, null=True, related_name="calls")
+    # In observe mode, what the gate would have answered.
+    observed_decision = models.CharField(max_length=8, default="")
+    observed_rule = models.CharField(max_length=40, default="")
     label_version = models.PositiveIntegerField()
     definition_digest = models.CharField(max_length=64)
     tainted = models.BooleanField()
@@ -60,6 +67,7 @@ class Call(TenantRow):
     output_trusted = models.BooleanField(default=False)  # fixed when the call is dispatched
     result = models.ForeignKey(Source, models.PROTECT, null=True, related_name="+")
     receipt = JsonText(default=dict)  # the executing system's own record: ids and status codes
+    erased_at = models.DateTimeField(null=True)  # its arguments, content and receipt are gone
 
     class Meta:
         indexes = [

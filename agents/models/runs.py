@@ -21,9 +21,13 @@ class Run(TenantRow):
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
     continues = models.ForeignKey("self", models.PROTECT, null=True, related_name="continuations")
     rebuilds = models.ForeignKey("self", models.PROTECT, null=True, related_name="rebuilt_by")
+    planner = models.ForeignKey("self", models.PROTECT, null=True, related_name="readers")
     family = IdField(db_index=True)  # the topmost ancestor, or the run itself
     # The oldest run that any chain of parents and continuations ties it to. It names their lock.
     circle = IdField(default="")
+    # For a child or a continuation, the first run of its conversation. That one has the values.
+    descends_from = IdField(default="")
+    plan_values = JsonText(default=dict)  # for standing plans; written once, as the run starts
     depth = models.PositiveSmallIntegerField(default=0)
     linked = models.BooleanField(default=False)  # it has children, or a run continues it
 
@@ -36,6 +40,10 @@ class Run(TenantRow):
 
     class Meta:
         indexes = [models.Index(fields=["tenant", "id"], name="run_by_tenant")]
+
+    @property
+    def origin_id(self) -> str:
+        return self.descends_from or self.family
 
     @property
     def state(self) -> State:
@@ -57,6 +65,7 @@ class Source(TenantRow):
         HISTORY = "history"
         TOOL_OUTPUT = "tool_output"
         TOOL_ERROR = "tool_error"
+        READER_ANSWER = "reader_answer"
 
     id = primary_id("src")
     run = models.ForeignKey(Run, models.PROTECT, related_name="sources")
@@ -71,6 +80,7 @@ class Source(TenantRow):
     truncated = models.BooleanField(default=False)  # the model saw more than the harness reported
     trusted = models.BooleanField()
     private = models.BooleanField()
+    erased_at = models.DateTimeField(null=True)  # by erasure or retention: its text is gone
 
     class Meta:
         indexes = [
@@ -86,7 +96,7 @@ class Exposure(models.Model):
     run = models.ForeignKey(Run, models.PROTECT, related_name="exposures", db_index=False)
     position = models.PositiveIntegerField()
     ref = IdField()
-    # Came through a store, perhaps from another user: it counts as lineage, never as evidence.
+    # Came through a reader, or a store and perhaps another user: it is lineage, never evidence.
     indirect = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -110,6 +120,8 @@ class TaintEvent(models.Model):
         STORE = "store", "It read a store that a tainted run wrote to"
         RECALL = "recall", "It recalled an untrusted memory"
         SNAPSHOT = "snapshot", "It restored a tainted run's snapshot"
+        READER = "reader", "It was started as a reader"
+        HANDLE = "handle", "It was given the text behind a handle"
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="taint_events")
     cause = models.CharField(max_length=24, choices=Cause)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from memory.api import decisions, impact, proposals, quarantines, recall, snapshots, sources
+from memory.api import decisions, erasure, impact, proposals, quarantines, recall, snapshots, sources
 
 urlpatterns = [
     path("attributes", decisions.Attributes.as_view()),
@@ -18,6 +18,9 @@ urlpatterns = [
     path("sources", sources.Sources.as_view()),
     path("sources/revisions", sources.Revisions.as_view()),
     path("calls/<id>/report", quarantines.ReportCall.as_view()),
+    path("erasures", erasure.Erasures.as_view()),
+    path("erasures/preview", erasure.PreviewErasure.as_view()),
+    path("retention", erasure.TenantRetention.as_view()),
     path("quarantines", quarantines.Quarantines.as_view()),
     path("quarantines/preview", quarantines.Preview.as_view()),
     path("quarantines/policy", quarantines.TenantPolicy.as_view()),

@@ -2,6 +2,7 @@ from memory.models.cases import Case, Clearance, Cover, Reconciliation, ReleaseP
 from memory.models.imports import Import, ImportPart
 from memory.models.namespaces import Attribute, Grant, Namespace, WriteLimit
 from memory.models.records import Citation, Dispute, Record
+from memory.models.retention import Retention
 from memory.models.search import Embedding, Posting, SearchEntry
 from memory.models.snapshots import Snapshot
 
@@ -21,6 +22,7 @@ __all__ = [
     "Reconciliation",
     "Record",
     "ReleasePolicy",
+    "Retention",
     "Ruling",
     "SearchEntry",
     "Snapshot",

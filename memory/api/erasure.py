@@ -1,0 +1,67 @@
+"""Erasure and retention."""
+
+from rest_framework import serializers
+
+from agents import limits
+from agents.api.base import Body, Endpoint, operation
+from agents.api.parsing import Id, Reason, Shape, Text
+from agents.models import Role
+from memory.erasure import erasing, retention
+
+SECURITY = (Role.SECURITY,)
+
+
+class ErasureTarget(Shape):
+    record = Id(required=False)
+    source = Id(required=False)  # type: ignore[assignment]  # DRF moves fields off the class
+    user = Text(limits.USER_CHARS, required=False, help_text="The name that the harness reports.")
+
+
+class NewErasure(ErasureTarget):
+    reason = Reason()
+
+
+class ErasureCounts(Shape):
+    sources = serializers.IntegerField()
+    records = serializers.IntegerField()
+    calls = serializers.IntegerField()
+    snapshots = serializers.IntegerField()
+    blotted = serializers.IntegerField(help_text="Sources that lose only the erased words.")
+
+
+class RetentionPolicy(Shape):
+    run_days = serializers.IntegerField(
+        allow_null=True, help_text="For sources, calls, tasks and snapshots. Null: for ever."
+    )
+    record_days = serializers.IntegerField(allow_null=True, help_text="For memory records.")
+
+
+class PreviewErasure(Endpoint):
+    @operation("preview_erasure", roles=SECURITY, takes=ErasureTarget, answer=ErasureCounts)
+    def post(self, data: Body) -> Body:
+        """What an erasure would take. Nothing changes."""
+        return erasing.preview(actor=self.actor, target=erasing.find(self.actor, **data))
+
+
+class Erasures(Endpoint):
+    @operation("erase", roles=SECURITY, takes=NewErasure, answer=ErasureCounts)
+    def post(self, data: Body) -> Body:
+        """Remove the text of one record, source or user from every copy. It cannot be undone."""
+        asked = {"actor": self.actor, "reason": data.pop("reason")}
+        return self.once(lambda: erasing.erase(**asked, target=erasing.find(self.actor, **data)))
+
+
+class TenantRetention(Endpoint):
+    @operation("get_retention", roles=(Role.SECURITY, Role.ADMIN), answer=RetentionPolicy)
+    def get(self, data: Body) -> Body:
+        return self.answer()
+
+    @operation("set_retention", roles=SECURITY, takes=RetentionPolicy, answer=RetentionPolicy)
+    def post(self, data: Body) -> Body:
+        """It takes effect after an hour. An open case's evidence is exempt."""
+        self.once(lambda: {"policy": retention.set_policy(actor=self.actor, **data).id})
+        return self.answer()
+
+    def answer(self) -> Body:
+        kept = retention.policy(self.actor)
+        return {"run_days": kept.run_days, "record_days": kept.record_days}

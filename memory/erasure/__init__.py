@@ -1,0 +1,1 @@
+"""Removing text, on request or by age. Tombstones and lineage stay."""

@@ -1,0 +1,104 @@
+"""Retention: text goes when it is older than its tenant keeps it."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from agents import access, audit, limits, locks
+from agents.calls.states import PENDING, State
+from agents.errors import Invalid
+from agents.identity.actors import Actor
+from agents.models import Exposure, Role, Run, Source
+from memory.erasure import erasing, wiping
+from memory.models import Case, Citation, Cover, Record, Retention, Snapshot
+
+BATCH = 500
+INTERVAL = timedelta(hours=1)
+
+
+def policy(actor: Actor) -> Retention:
+    return access.in_tenant(Retention, actor).first() or Retention(tenant_id=actor.tenant_id)
+
+
+@transaction.atomic
+def set_policy(*, actor: Actor, run_days: int | None, record_days: int | None) -> Retention:
+    actor.require(Role.SECURITY)
+    days = {"run_days": run_days, "record_days": record_days}
+    if any(each is not None and not 1 <= each <= limits.RETENTION_DAYS for each in days.values()):
+        raise Invalid(f"Text is kept for 1 to {limits.RETENTION_DAYS} days, or for ever.")
+    # Nothing goes for an hour, in which a mistyped number can be put right.
+    fields = {**days, "due_at": timezone.now() + INTERVAL}
+    audit.record(actor, "retention.set", actor.tenant_id, **days)
+    return Retention.objects.update_or_create(fields, tenant_id=actor.tenant_id)[0]
+
+
+def apply_due() -> bool:
+    """One batch for each tenant that is due. Says whether any has more."""
+    due = Retention.objects.filter(due_at__lte=timezone.now()).values_list("tenant", flat=True)
+    return any([_step(Actor.system(tenant_id)) for tenant_id in due])  # noqa: C419 - all must run
+
+
+@transaction.atomic
+def _step(actor: Actor) -> bool:
+    locks.exclusive(actor.tenant_id)
+    kept, now = policy(actor), timezone.now()
+    evidence = Cover.objects.filter(case__tenant_id=actor.tenant_id, case__state=Case.State.OPEN)
+    if kept.due_at > now or evidence.filter(expanded=False).exists():  # its extent is not known yet
+        return False
+    counts: dict[str, int] = {}
+    if kept.run_days:
+        counts |= _expire_runs(actor, now - timedelta(days=kept.run_days), evidence)
+    if kept.record_days:
+        counts |= _expire_records(actor, now - timedelta(days=kept.record_days), evidence)
+    if any(counts.values()):
+        audit.record(actor, "retention.applied", actor.tenant_id, **counts)
+    more = any(count >= BATCH for count in counts.values())
+    kept.due_at = now if more else now + INTERVAL
+    kept.save()
+    return more
+
+
+def _expire_runs(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -> dict[str, int]:
+    """A run that an open case touches keeps everything. So does one with a call to decide."""
+    refs = evidence.values("ref")
+    undecided = access.calls(actor).filter(state__in=[*PENDING, State.UNKNOWN]).values("run")
+    exposed = Exposure.objects.filter(ref__in=refs).values("run")
+    exempt = Run.objects.filter(Q(id__in=refs) | Q(id__in=exposed) | Q(id__in=undecided))
+
+    def old(rows: QuerySet[Any], run: str = "run") -> list[str]:
+        rows = rows.filter(created_at__lt=cutoff).exclude(**{f"{run}__in": exempt})
+        return list(rows.values_list("id", flat=True)[:BATCH])
+
+    needed = Exposure.objects.filter(ref=OuterRef("id"), run__in=exempt)
+    gone = {
+        "sources": old(access.in_tenant(Source, actor).filter(~Exists(needed), erased_at=None)),
+        "calls": old(access.calls(actor).filter(erased_at=None)),
+        "snapshots": old(access.in_tenant(Snapshot, actor).exclude(state=None)),
+        "tasks": old(access.runs(actor).exclude(task=""), run="id"),
+    }
+    wiping.sources(gone["sources"], keep_uri=True)  # so that a later case can still find them
+    wiping.calls(actor, gone["calls"])
+    wiping.snapshots(gone["snapshots"])
+    wiping.tasks(gone["tasks"])
+    return {name: len(ids) for name, ids in gone.items()}
+
+
+def _expire_records(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -> dict[str, int]:
+    """What cites an expired record goes with it. A procedure stays for as long as it is in use."""
+    live = access.in_tenant(Record, actor).exclude(state=Record.State.ERASED)
+    live = live.exclude(id__in=evidence.values("ref")).exclude(
+        kind=Record.Kind.PROCEDURE, state=Record.State.ACTIVE, superseded_at=None
+    )
+    expired = set(live.filter(created_at__lt=cutoff).values_list("id", flat=True)[:BATCH])
+    gone, new = set(expired), expired
+    while new:
+        citing = (
+            Citation.objects.filter(ref__in=ids, record__in=live) for ids in wiping.chunks(new)
+        )
+        new = {id for rows in citing for id in rows.values_list("record", flat=True)} - gone
+        gone |= new
+    erasing.erase_records(actor, gone, keep_out=expired)
+    return {"records": len(gone)}

@@ -1,0 +1,91 @@
+"""Turning rows into tombstones. Every column that can hold a user's text is named here."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents import audit
+from agents.identity.actors import Actor
+from agents.models import Call, Edit, KnownUrl, Run, Source, Vote
+from memory.models import Dispute, Reconciliation, Record, Snapshot
+from memory.records import placing
+from memory.search import index
+
+WAITING = (Call.State.QUEUED, Call.State.APPROVED, Call.State.HELD)
+_CHUNK = 2000
+_WITHDRAWN = "The call's arguments were erased, so it was cancelled. It has not run."
+_REJECTED = "A reviewer rejected the call, and it has not run."
+
+
+def chunks(ids: Iterable[str]) -> Iterator[list[str]]:
+    rest = iter(ids)
+    while chunk := list(islice(rest, _CHUNK)):
+        yield chunk
+
+
+def sources(ids: Iterable[str], *, keep_uri: bool = False) -> None:
+    for chunk in chunks(ids):
+        rows = list(Source.objects.filter(id__in=chunk).defer("text"))
+        for source in rows:
+            # A plain digest would confirm a guess at a short text.
+            source.digest = source.digest if source.erased_at else audit.keyed(source.digest)
+            source.uri = source.uri if keep_uri else source.origin or "pratique:erased"
+        Source.objects.bulk_update(rows, ["digest", "uri"], batch_size=200)
+        Source.objects.filter(id__in=chunk).update(text="", pasted=[], erased_at=timezone.now())
+        KnownUrl.objects.filter(source__in=chunk).delete()
+
+
+def records(actor: Actor, ids: Iterable[str]) -> None:
+    for chunk in chunks(ids):
+        rows = Record.objects.filter(id__in=chunk)
+        disputes = list(rows.exclude(dispute=None).values_list("dispute", flat=True))
+        placing.withdraw_from_disputes(actor, chunk)
+        Dispute.objects.filter(id__in=disputes).update(evidence="")
+        Dispute.objects.filter(winner__in=chunk).update(evidence="")
+        rows.update(
+            state=Record.State.ERASED,
+            **dict.fromkeys(("awaits", "text", "detail", "subject", "value", "evidence"), ""),
+            attribute="",
+            caveats=[],
+            claims=[],
+            scope=[],
+            conditions={},
+        )
+        index.remove(chunk)
+
+
+def calls(actor: Actor, ids: Iterable[str]) -> None:
+    """A call that has not run never will: nobody could say any more what they had approved."""
+    now = timezone.now()
+    for chunk in chunks(ids):
+        rows = Call.objects.filter(id__in=chunk)
+        waiting = rows.filter(state__in=WAITING)
+        cancelled = waiting.values_list("id", flat=True)
+        audit.record_all([audit.event(actor, "call.cancelled", id) for id in cancelled])
+        waiting.update(state=Call.State.CANCELLED, reason=_WITHDRAWN, due_at=None, finished_at=now)
+        rows.filter(state=Call.State.REJECTED).update(reason=_REJECTED)
+        rows.update(arguments={}, content={}, receipt={}, digest="", erased_at=now)
+        Edit.objects.filter(call__in=chunk).update(before={}, after={})
+        Vote.objects.filter(call__in=chunk).update(reason="", digest="")
+        Reconciliation.objects.filter(call__in=chunk).update(evidence="")
+        _details(Record.objects.filter(call__in=chunk).exclude(detail=""))
+
+
+def snapshots(ids: Iterable[str]) -> None:
+    for chunk in chunks(ids):
+        Snapshot.objects.filter(id__in=chunk).update(state=None, name="")
+
+
+def tasks(run_ids: Iterable[str]) -> None:
+    for chunk in chunks(run_ids):
+        Run.objects.filter(id__in=chunk).update(task="")
+
+
+def _details(outcomes: QuerySet[Record]) -> None:
+    """An outcome stands without the arguments and output that it quoted."""
+    if found := list(outcomes):
+        outcomes.update(detail="")
+        index.remove([record.id for record in found])
+        index.add([(record, record.text) for record in found])
