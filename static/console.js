@@ -80,3 +80,4 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
 for (const link of all("nav > [aria-current=page]")) {
   link.parentElement.scrollLeft = link.offsetLeft + link.offsetWidth / 2 - innerWidth / 2;
 }
+for (const graph of all(".graph-wrap")) graph.scrollLeft = (graph.scrollWidth - graph.clientWidth) / 2;

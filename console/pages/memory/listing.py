@@ -43,7 +43,7 @@ class Filters(forms.Form):
     kind = fields.choice(Record.Kind.choices)
     authority = fields.choice((each, each.capitalize()) for each in reversed(authority.ORDER))
     standing = fields.choice((each, each.capitalize()) for each in _standings())
-    origin = fields.text("Run, source or import id")
+    origin = fields.text("Any id")
 
     def __init__(self, request: PageRequest) -> None:
         super().__init__(request.GET)
