@@ -57,7 +57,8 @@ _GUARDS = {
         "CREATE OR REPLACE FUNCTION audit_refuse() RETURNS trigger LANGUAGE plpgsql "
         f"AS $$ BEGIN RAISE EXCEPTION {_REFUSAL}; END $$",
         *(
-            f"CREATE OR REPLACE TRIGGER audit_{name} BEFORE {change} EXECUTE FUNCTION audit_refuse()"
+            f"CREATE OR REPLACE TRIGGER audit_{name} BEFORE {change} "
+            "EXECUTE FUNCTION audit_refuse()"
             for name, change in _GUARDED.items()
         ),
     ],
