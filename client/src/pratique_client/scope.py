@@ -31,6 +31,11 @@ def inside(session: Session, run_id: str) -> Iterator[None]:
         leave(session, run_id)
 
 
+def innermost() -> str | None:
+    """The current run, whichever client it belongs to: a sub-agent may have a key of its own."""
+    return entered[-1][1] if (entered := _entered.get()) else None
+
+
 def run_id(session: Session) -> str:
     """Only the innermost run counts: an outer one may not have seen what this code has."""
     if not (entered := _entered.get()):

@@ -6,6 +6,7 @@ To add a method to both the sync and the async classes, write a generator and ma
 from __future__ import annotations
 
 import asyncio
+import hmac
 import inspect
 import time
 from collections.abc import Callable, Coroutine, Generator, Mapping
@@ -81,6 +82,11 @@ class Driver:
                     effect = steps.send(value)
         except StopIteration as stop:
             return stop.value  # type: ignore[no-any-return]  # as above
+
+    def sign(self, text: str) -> str:
+        """A mark that only a holder of the agent's key can make."""
+        key = self._options["headers"]["Authorization"]
+        return hmac.new(key.encode(), text.encode(), "sha256").hexdigest()
 
     def close(self) -> None:
         if http := vars(self).pop("_http", None):
