@@ -1,4 +1,5 @@
 from django.apps import AppConfig
+from django.db.backends.signals import connection_created
 
 
 class MemoryConfig(AppConfig):
@@ -6,6 +7,8 @@ class MemoryConfig(AppConfig):
 
     def ready(self) -> None:
         from agents.runs import standing
+        from memory.lineage import turn_off_jit
         from memory.recall.support import check
 
         standing.register(check)
+        connection_created.connect(turn_off_jit)

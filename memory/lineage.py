@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import starmap
 
 from django.db import connection
+from django.db.backends.base.base import BaseDatabaseWrapper
 
 from agents import limits
 
@@ -54,6 +55,13 @@ class Walk:
     covered: dict[str, int]  # start -> the depth of its own cover
     descended: set[str]  # the starts that are at or below a propagation's frontier
     complete: bool
+
+
+def turn_off_jit(connection: BaseDatabaseWrapper, **_: object) -> None:
+    """PostgreSQL overestimates a walk, and would spend far longer compiling it than running it."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SET jit = off")
 
 
 def walk_up(starts: Collection[str]) -> Walk:

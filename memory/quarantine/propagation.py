@@ -21,7 +21,8 @@ _NEXT = """
     ) batch
 """
 _BATCH = "v.case_id = %(case)s AND NOT v.expanded AND v.id > %(after)s AND v.id <= %(through)s"
-# CROSS JOIN fixes the order of the tables on SQLite: from the few covers outwards.
+# CROSS JOIN fixes the order of the tables on SQLite: from the few covers outwards. Sorted, the new
+# covers pass through each index from end to end, now and when they are expanded in their turn.
 _EXPAND = f"""
     INSERT INTO memory_cover (case_id, ref, depth, expanded, revalidated)
     SELECT %(case)s, c.record_id, v.depth + 1, false, false
@@ -34,6 +35,7 @@ _EXPAND = f"""
         GROUP BY e.run_id
     ) saw CROSS JOIN memory_record r
     WHERE r.run_id = saw.run_id AND r.position >= saw.position AND r.follows_seen
+    ORDER BY 2, 3
     ON CONFLICT DO NOTHING
 """  # noqa: S608 - made of constants
 
@@ -71,7 +73,7 @@ def _expand(case: Case) -> int:
         if connection.vendor == "postgresql":
             # Statistics know nothing of a case this young. Guessing wrong would cost a scan of
             # whole tables for each level, so follow the indexes whatever they say.
-            for setting in ("enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit"):
+            for setting in ("enable_seqscan", "enable_hashjoin", "enable_mergejoin"):
                 cursor.execute(f"SET LOCAL {setting} = off")
         for _ in range(LEVELS_PER_STEP):
             cursor.execute(_NEXT, [case.id, after, room])

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import pytest
 import redis
+from django.db import connection
 
 from tests.cast import LABELS, MAIL
 
@@ -117,6 +118,12 @@ def fell_at(lineage, opened):
                 fallen[ref] = moment
                 waiting += children[ref]
     return fallen
+
+
+def test_postgresql_does_not_compile_a_walk_before_each_decision(db):
+    with connection.cursor() as cursor:
+        cursor.execute("SHOW jit")
+        assert cursor.fetchone() == ("off",)
 
 
 def test_nothing_that_descends_from_a_quarantine_stays_eligible(make_stack, eventually):
