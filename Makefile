@@ -22,7 +22,7 @@ test-postgresql: $(VENV)/.installed-dev
 
 # The adapters and the gateway, against the real frameworks and a server run from $(VENV).
 # They have an environment of their own, because there `agents` is the OpenAI Agents SDK.
-test-client: $(VENV)/.installed client/.venv/.installed
+test-client: $(VENV)/.installed client/.venv/.installed client/tests/node_modules/.installed
 	cd client && SERVER_VENV=$(VENV) .venv/bin/pytest
 	cd client && .venv/bin/mypy
 
@@ -54,4 +54,9 @@ client/.venv/.installed: client/pyproject.toml client/constraints.txt | $(BIN)/p
 	$(BIN)/python -m venv client/.venv
 	client/.venv/bin/python -m pip install --quiet --disable-pip-version-check \
 		-c client/constraints.txt -e './client[dev]'
+	@touch $@
+
+# The reference filesystem server, which the gateway's tests front. It needs Node.js.
+client/tests/node_modules/.installed: client/tests/package.json
+	cd client/tests && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
 	@touch $@

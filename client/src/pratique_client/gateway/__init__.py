@@ -1,0 +1,1 @@
+"""`pratique-mcp`: an MCP server that fronts other MCP servers, and asks the gate at each call."""

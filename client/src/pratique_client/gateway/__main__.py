@@ -1,0 +1,3 @@
+from pratique_client.gateway.cli import main
+
+main()

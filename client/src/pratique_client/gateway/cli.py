@@ -1,0 +1,100 @@
+"""The `pratique-mcp` command."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import getpass
+import logging
+import os
+import socket
+import sys
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+
+from pratique_client import AsyncPratique
+from pratique_client.gateway.config import ConfigError, plain_name, read_config
+from pratique_client.gateway.conversation import DEFAULT_CONVERSATION, Identity
+
+LABEL_SETS = ("fetch", "filesystem", "git")
+
+
+def main() -> None:
+    parser = _parser()
+    options = parser.parse_args()
+    logging.basicConfig(format="pratique-mcp: %(message)s")
+    if options.labels:
+        print(_label_set(options.labels, options.prefix), end="")
+        return
+    if options.prefix is not None:
+        parser.error("--prefix goes with --labels. A server's own `prefix` is set in CONFIG.")
+    if options.start_clean and not options.conversation:
+        parser.error(
+            "--start-clean needs --conversation. Without it, a new chat and a restart in the "
+            "middle of one look the same."
+        )
+    try:
+        sys.exit(_run(options))
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _run(options: argparse.Namespace) -> int | str:
+    """Returns the exit status, or what is wrong."""
+    if not find_spec("mcp"):
+        return "pratique-mcp: install the client with its `mcp` extra."
+    for variable in ("PRATIQUE_URL", "PRATIQUE_KEY"):
+        if not os.environ.get(variable, "").strip():
+            return f"pratique-mcp: set {variable} in the `env` of the host's entry for the gateway."
+    path = options.config.expanduser().resolve()
+    try:
+        servers = read_config(path, key=os.environ["PRATIQUE_KEY"].strip())
+        pratique = AsyncPratique()
+    except ConfigError as error:
+        return f"pratique-mcp: {options.config}: {error}"
+    except ValueError as error:
+        return f"pratique-mcp: {error}"
+    identity = Identity(
+        user=options.user or getpass.getuser(),
+        conversation=options.conversation or DEFAULT_CONVERSATION,
+        gateway=options.name or f"{path} on {socket.gethostname()}, started in {Path.cwd()}",
+        start_clean=options.start_clean,
+    )
+    from pratique_client.gateway import server, serving  # these need the extra, unlike --labels
+
+    act = serving.check if options.check else serving.serve
+    return asyncio.run(act(server.Gateway(pratique, identity, servers)))
+
+
+def _label_set(name: str, prefix: str | None) -> str:
+    text = (files("pratique_client.gateway") / "labels" / f"{name}.toml").read_text("utf-8")
+    return text if prefix is None else text.replace(f"{name}__", plain_name(prefix))
+
+
+def _filled(text: str) -> str:
+    """An unset variable in a script must not put two users, or two chats, in one run."""
+    if not text.strip():
+        raise argparse.ArgumentTypeError("it is empty")
+    return text
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="pratique-mcp",
+        description="Serve MCP on stdio, with the servers in CONFIG behind Pratique's gate.",
+        epilog="$PRATIQUE_URL and $PRATIQUE_KEY name the service and an agent key.",
+    )
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument(
+        "config", metavar="CONFIG", nargs="?", type=Path, help="a JSON file with `mcpServers`"
+    )
+    what.add_argument("--labels", choices=LABEL_SETS, help="print a reference server's labels")
+    add = parser.add_argument
+    add("--prefix", help="with --labels: the server's prefix, if not its usual name and __")
+    add("--check", action="store_true", help="register the tools, say how each stands, and exit")
+    add("--user", type=_filled, help="whom the host works for (default: the login name)")
+    add("--conversation", type=_filled, help="names the run; a new name starts a new one")
+    add("--start-clean", action="store_true", help="the model sees only the user and this gateway")
+    add("--name", type=_filled, help="this gateway (default: its machine, CONFIG and folder)")
+    return parser

@@ -1,0 +1,68 @@
+"""The one run that spans all fronted servers.
+
+A gateway cannot tell a new chat from its own restart in the middle of one. So the run belongs to
+the key's agent, the user and the conversation's name, and every process with those finds it again.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import dataclass
+
+from pratique_client import AsyncPratique, AsyncRun, Source
+from pratique_client.session import stable_key
+
+DEFAULT_CONVERSATION = "mcp-gateway"
+UNSEEN = "The MCP gateway cannot see pasted text, attachments or the host's own tools."
+PAUSED = (
+    "This conversation has seen material that was later quarantined, so nothing more can run in "
+    "it. The user must open a new chat, and start the gateway with another --conversation."
+)
+
+
+@dataclass(frozen=True)
+class Identity:
+    """All from the process that starts the gateway. No request can change any of it."""
+
+    user: str
+    conversation: str
+    gateway: str
+    start_clean: bool = False
+
+
+class Conversation:
+    def __init__(self, pratique: AsyncPratique, identity: Identity) -> None:
+        self.pratique, self.identity = pratique, identity
+        self._run: AsyncRun | None = None
+        self._owed: list[Source] = []
+        self._recording = asyncio.Lock()
+
+    async def run(self) -> AsyncRun:
+        """The run, once it knows of all that the model was shown. Raises if it cannot be told."""
+        if not self._run:
+            run = self.pratique.run(self.identity.user, key=self.identity.conversation)
+            await run.start()
+            if not self.identity.start_clean:
+                # With the run's id in it, quarantining this text stops no other run.
+                await run.content("history", Source(f"{UNSEEN} ({run.id})"), key="unseen")
+            self._run = run
+        async with self._recording:
+            while self._owed:
+                await _record_once(self._run, self._owed[0])
+                del self._owed[0]
+        return self._run
+
+    def owe(self, source: Source) -> None:
+        """Have a listing recorded before the next decision."""
+        self._owed.append(source)
+
+    async def record_listing(self, source: Source) -> None:
+        await _record_once(await self.run(), source)
+
+    async def record(self, *sources: Source) -> None:
+        await (await self.run()).content("retrieval", *sources)
+
+
+async def _record_once(run: AsyncRun, source: Source) -> None:
+    """Hosts ask for the same lists over and over."""
+    await run.content("retrieval", source, private=False, key=stable_key(source.uri, source.text))

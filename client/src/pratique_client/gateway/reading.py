@@ -1,0 +1,101 @@
+"""Resources and prompts. Each, and each list of them, is recorded before the host gets it."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from mcp import Client, types
+from mcp.shared.uri_template import UriTemplate
+
+from pratique_client import InvalidCall, NotRun, OutcomeUnknown, Source, ToolFailed
+from pratique_client.gateway import results
+from pratique_client.gateway.calling import Calls
+from pratique_client.gateway.catalog import READ_RESOURCE
+from pratique_client.gateway.config import plain_name
+from pratique_client.gateway.upstream import Down, Upstream
+from pratique_client.session import logger
+
+
+class Reading:
+    def __init__(self, calls: Calls) -> None:
+        self.calls, self.catalog, self.conversation = calls, calls.catalog, calls.conversation
+
+    async def listed(self, kind: str) -> list[Any]:
+        shown = []
+        for upstream, found in await self._lists(kind):
+            items = [results.stripped(item) for item in found]
+            if kind == "prompts":
+                named = [(self.catalog.name_for(upstream, each.name), each) for each in items]
+                items = [each.model_copy(update={"name": name}) for name, each in named if name]
+            if items:
+                text = "\n".join(map(results.as_json, items))
+                await self.conversation.record_listing(Source(text, _uri(upstream, kind)))
+                shown += items
+        return shown
+
+    async def prompt(self, name: str, arguments: dict[str, str] | None) -> types.GetPromptResult:
+        upstream = self.catalog.owner(name)
+        prompts = await upstream.listed("prompts") if upstream else []
+        own = [
+            p.name for p in prompts if upstream and self.catalog.name_for(upstream, p.name) == name
+        ]
+        if not (upstream and own):
+            raise InvalidCall(f"There is no prompt named {name!r:.130}.")
+        got = await self._ask(upstream, lambda client: client.get_prompt(own[0], arguments))
+        prompt = types.GetPromptResult(description=got.description, messages=got.messages)
+        texts = [prompt.description, *(results.text_of(each.content) for each in prompt.messages)]
+        text = "\n".join(filter(None, texts))
+        await self.conversation.record(Source(text, _uri(upstream, f"prompts/{name}")))
+        return prompt
+
+    async def resource(self, uri: str) -> types.ReadResourceResult:
+        for upstream, resources in await self._lists("resources"):
+            if any(each.uri == uri for each in resources):
+                read = await self._ask(upstream, lambda client: client.read_resource(uri))
+                contents = read.contents
+                break
+        else:
+            contents = await self._unlisted(uri)
+        await self.conversation.record(*(Source(results.text_of(each), uri) for each in contents))
+        return types.ReadResourceResult(contents=contents)
+
+    async def _unlisted(self, uri: str) -> list[results.Contents]:
+        """A URI that the model fills in can carry data out, so the gate decides it as a call."""
+        for upstream, templates in await self._lists("resource_templates"):
+            if uri in upstream.links or any(_fits(each.uri_template, uri) for each in templates):
+                done = await self.calls.call(upstream.config.prefix + READ_RESOURCE, {"uri": uri})
+                if not done.result:
+                    raise NotRun(results.text_of(done.answer().content[0]))
+                blocks = done.result.content
+                return [each.resource for each in blocks if each.type == "resource"]
+        raise InvalidCall("No server has that resource.")
+
+    async def _lists(self, kind: str) -> list[tuple[Upstream, list[Any]]]:
+        async def one(upstream: Upstream) -> tuple[Upstream, list[Any]]:
+            try:
+                return upstream, await upstream.listed(kind)
+            except Down:
+                return upstream, []
+
+        return await asyncio.gather(*map(one, self.catalog.upstreams))
+
+    async def _ask(self, upstream: Upstream, request: Callable[[Client], Awaitable[Any]]) -> Any:
+        await self.conversation.run()  # a prompt may fetch a page: not while Pratique is unknown
+        try:
+            return results.stripped(await upstream.send(request))
+        except (ToolFailed, OutcomeUnknown) as error:  # its words are unrecorded, so only logged
+            logger.warning("Server %r: %s", upstream.name, error)
+            raise NotRun(f"The server {upstream.name} failed. See the gateway's log.") from None
+
+
+def _uri(upstream: Upstream, path: str) -> str:
+    return f"mcp://{plain_name(upstream.name)}/{path}"
+
+
+def _fits(template: str, uri: str) -> bool:
+    try:
+        return UriTemplate.parse(template).match(uri) is not None
+    except ValueError:
+        return False

@@ -1,0 +1,89 @@
+"""MCP results: what of them is passed on, and the text under which that is recorded."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from typing import Any, TypeVar
+
+from mcp import types
+from pydantic import BaseModel
+
+from pratique_client.models import Output, Source
+
+M = TypeVar("M", bound=BaseModel)
+Contents = types.TextResourceContents | types.BlobResourceContents
+
+# Fields that could carry text or a URL past the record.
+_UNRECORDED = {"meta", "icons", "annotations"}
+
+
+def stripped(model: M) -> M:
+    def strip(value: Any) -> Any:
+        if isinstance(value, list):
+            return [strip(each) for each in value]
+        return stripped(value) if isinstance(value, BaseModel) else value
+
+    return model.model_copy(
+        update={
+            name: None if name in _UNRECORDED else strip(value)
+            for name, value in model
+            if value is not None
+        }
+    )
+
+
+def said(text: str, *, error: bool = False) -> types.CallToolResult:
+    return types.CallToolResult(content=[types.TextContent(text=text)], is_error=error)
+
+
+def as_json(model: BaseModel) -> str:
+    return model.model_dump_json(by_alias=True, exclude_none=True)
+
+
+def text_of(part: types.ContentBlock | Contents) -> str:
+    """Bytes are recorded by digest, so that a quarantine catches the same image again."""
+    match part:
+        case types.TextContent() | types.TextResourceContents():
+            return part.text
+        case types.EmbeddedResource():
+            return text_of(part.resource)
+        case types.ResourceLink():
+            return as_json(part)
+    return f"[{part.mime_type or 'binary'}, {_digest(_encoded(part))}]"
+
+
+def output_of(result: types.CallToolResult) -> Output:
+    text = "\n".join(text_of(block) for block in result.content)
+    if _adds_to(result.structured_content, text):
+        structured = json.dumps(result.structured_content, ensure_ascii=False)
+        for encoded in filter(None, map(_encoded, result.content)):
+            structured = structured.replace(json.dumps(encoded), json.dumps(_digest(encoded)))
+        text = f"{text}\n{structured}".lstrip()
+    parts = [block.resource if block.type == "resource" else block for block in result.content]
+    sources = [
+        Source(text_of(part), part.uri)
+        for part in parts
+        if isinstance(part, types.ResourceLink | Contents)
+    ]
+    return Output(text, sources=sources)
+
+
+def _adds_to(structured: Any, text: str) -> bool:
+    """Most servers only repeat their text there, wrapped or parsed."""
+    if structured in (None, {"result": text}, {"content": text}):
+        return False
+    try:
+        return bool(json.loads(text) != structured)
+    except (ValueError, RecursionError):
+        return True
+
+
+def _encoded(part: object) -> str:
+    part = getattr(part, "resource", part)
+    return getattr(part, "data", "") or getattr(part, "blob", "")
+
+
+def _digest(encoded: str) -> str:
+    digest = hashlib.sha256(encoded.encode(errors="replace")).hexdigest()
+    return f"{len(encoded)} characters of base64, sha256:{digest}"

@@ -1,0 +1,175 @@
+"""What the host talks to."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
+from importlib.metadata import version
+from typing import Any
+
+from mcp import MCPError, types
+from mcp.server import Server
+
+from pratique_client import AsyncPratique, InvalidCall, MemoryTools, PratiqueError, RunPaused
+from pratique_client.gateway import results
+from pratique_client.gateway.calling import STATUS, Calls
+from pratique_client.gateway.catalog import Catalog
+from pratique_client.gateway.config import ServerConfig
+from pratique_client.gateway.conversation import PAUSED, Conversation, Identity
+from pratique_client.gateway.reading import Reading
+from pratique_client.gateway.upstream import Down, Upstream
+from pratique_client.models import Json
+from pratique_client.session import logger
+
+POLL_SECONDS = 2
+CLOSING_SECONDS = 10
+
+MEMORY = MemoryTools()
+OWN_TOOLS = [
+    types.Tool(
+        name=STATUS,
+        description="Find out what became of a call that was queued for review: its result, and "
+        "any change that the reviewer made. Without `call`, list the recent ones.",
+        input_schema={
+            "type": "object",
+            "properties": {"call": {"type": "string", "description": "The call's id."}},
+        },
+    ),
+    *(
+        types.Tool(name=tool.name, description=tool.description, input_schema=tool.parameters)
+        for tool in MEMORY.tools
+    ),
+]
+INSTRUCTIONS = (
+    "A risky call may be queued for a person to review. It then runs by itself once approved. "
+    f"Do not repeat it: tell the user, go on with other work, and ask {STATUS} later."
+)
+
+
+class Gateway:
+    def __init__(
+        self, pratique: AsyncPratique, identity: Identity, servers: Sequence[ServerConfig]
+    ) -> None:
+        self.conversation = Conversation(pratique, identity)
+        upstreams = [Upstream(server) for server in servers]
+        self.catalog = Catalog(self.conversation, upstreams, [tool.name for tool in OWN_TOOLS])
+        self.calls = Calls(self.catalog)
+        self.reading = Reading(self.calls)
+
+    def server(self) -> Server[None]:
+        return Server(
+            "pratique",
+            version=version("pratique-client"),
+            instructions=INSTRUCTIONS,
+            lifespan=self._working,
+            on_list_tools=self._list_tools,
+            on_call_tool=self._call_tool,
+            on_list_resources=self._list_resources,
+            on_list_resource_templates=self._list_resource_templates,
+            on_read_resource=self._read_resource,
+            on_list_prompts=self._list_prompts,
+            on_get_prompt=self._get_prompt,
+        )
+
+    async def close(self) -> None:
+        if running := list(self.calls.running.values()):
+            _, late = await asyncio.wait(running, timeout=CLOSING_SECONDS)
+            for task in late:
+                task.cancel()  # which reports its outcome as unknown
+            await asyncio.wait(running)
+        await asyncio.gather(*(upstream.close() for upstream in self.catalog.upstreams))
+
+    @asynccontextmanager
+    async def _working(self, _: Server[None]) -> AsyncIterator[None]:
+        tasks = [asyncio.create_task(self.catalog.pin()), asyncio.create_task(self._watch())]
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    async def _watch(self) -> None:
+        """Carry out approved calls with no word from the host, and send any late reports."""
+        last_problem = ""
+        while True:
+            try:
+                await self.conversation.pratique.flush()
+                await self.calls.start_approved()
+                for upstream in self.catalog.upstreams:
+                    if upstream.tools_changed:
+                        with suppress(Down):
+                            await self.catalog.refresh(upstream)
+                last_problem = ""
+            except PratiqueError as error:
+                if str(error) != last_problem:
+                    logger.warning("%s", _text(error))
+                last_problem = str(error)
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def _list_tools(self, *_: Any) -> types.ListToolsResult:
+        await self.catalog.pin()
+        with _as_mcp_error():
+            try:
+                await self.catalog.vet()
+                await self.conversation.run()
+            except PratiqueError:
+                # Many hosts ask only once. A list cannot harm a run that is tainted anyway, and
+                # no call is decided until this has been made up for.
+                if self.conversation.identity.start_clean:
+                    raise
+        return types.ListToolsResult(tools=[*self.catalog.shown(), *OWN_TOOLS])
+
+    async def _call_tool(self, _: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            return await self._answer(params.name, params.arguments or {})
+        except PratiqueError as error:
+            return results.said(_text(error), error=True)
+
+    async def _answer(self, name: str, arguments: Json) -> types.CallToolResult:
+        if name == STATUS:
+            id = str(arguments.get("call") or "").strip()
+            return await (self.calls.status(id) if id else self.calls.recent())
+        if name in MEMORY:
+            await self.catalog.vet()
+            outcome = await (await self.conversation.run()).call_memory(MEMORY, name, arguments)
+            return results.said(outcome.text, error=not outcome.ok)
+        return (await self.calls.call(name, arguments)).answer()
+
+    async def _list_resources(self, *_: Any) -> types.ListResourcesResult:
+        with _as_mcp_error():
+            return types.ListResourcesResult(resources=await self.reading.listed("resources"))
+
+    async def _list_resource_templates(self, *_: Any) -> types.ListResourceTemplatesResult:
+        with _as_mcp_error():
+            templates = await self.reading.listed("resource_templates")
+            return types.ListResourceTemplatesResult(resource_templates=templates)
+
+    async def _read_resource(
+        self, _: Any, params: types.ReadResourceRequestParams
+    ) -> types.ReadResourceResult:
+        with _as_mcp_error():
+            return await self.reading.resource(params.uri)
+
+    async def _list_prompts(self, *_: Any) -> types.ListPromptsResult:
+        with _as_mcp_error():
+            return types.ListPromptsResult(prompts=await self.reading.listed("prompts"))
+
+    async def _get_prompt(
+        self, _: Any, params: types.GetPromptRequestParams
+    ) -> types.GetPromptResult:
+        with _as_mcp_error():
+            return await self.reading.prompt(params.name, params.arguments)
+
+
+@contextmanager
+def _as_mcp_error() -> Iterator[None]:
+    try:
+        yield
+    except PratiqueError as error:
+        code = types.INVALID_PARAMS if isinstance(error, InvalidCall) else types.INTERNAL_ERROR
+        raise MCPError(code, _text(error)) from None
+
+
+def _text(error: PratiqueError) -> str:
+    return PAUSED if isinstance(error, RunPaused) else str(error)
