@@ -37,7 +37,7 @@ class Migration(migrations.Migration):
         migrations.AddField(
             model_name="case",
             name="requeue_after",
-            field=agents.models.base.IdField(max_length=32, null=True),
+            field=models.CharField(max_length=32, null=True),
         ),
         migrations.AddField(
             model_name="case",

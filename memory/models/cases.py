@@ -35,7 +35,8 @@ class Case(TenantRow):
 
     # Where a worker goes on from. Null: it has nothing to do.
     rebuild_after = models.BigIntegerField(null=True)  # a cover, for rebuilding summaries
-    requeue_after = IdField(null=True)  # a held call, for asking for fresh decisions
+    # A held call, for asking for fresh decisions.
+    requeue_after = models.CharField(max_length=32, null=True)  # noqa: DJ001 - "" is the start
 
     class Meta:
         verbose_name = "quarantine"

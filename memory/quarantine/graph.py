@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 
 from agents.errors import NotFound
 from memory.models import Case, Citation, Record
@@ -56,7 +56,8 @@ def graph(case: Case) -> Graph:
     cited = Citation.objects.filter(ref__in=refs).annotate(parent=parent)
     for start, end, count in cited.values_list("parent", "record__kind").annotate(n=Count("id")):
         edges.append(Edge(_holder(start), _holder(end), "cited_by", count))
-    seen = impact.exposures(case).exclude(ref__startswith="snp_").annotate(parent=parent)
+    texts = Q(ref__startswith="src_") | Q(ref__startswith="mem_")
+    seen = impact.exposures(case).filter(texts).annotate(parent=parent)
     for start, count in seen.values_list("parent").annotate(n=Count("run", distinct=True)):
         edges.append(Edge(_holder(start), "exposed", "seen_by", count))
     written = Record.objects.filter(id__in=refs, run__in=impact.runs(case))

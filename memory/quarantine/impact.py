@@ -1,7 +1,6 @@
 """What a case touched. Exposure is no proof of a cause, nor a proposal of an effect."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 
@@ -110,6 +109,12 @@ def coverage(case: Case) -> list[Limit]:
             own.filter(state=Record.State.ERASED).count(),
         ),
         Limit(
+            "sources_erased",
+            "Erasure and retention have removed the text of sources. They are still found by "
+            "URI and origin, but not by their text or as a copy.",
+            Source.objects.filter(tenant_id=case.tenant_id).exclude(erased_at=None).count(),
+        ),
+        Limit(
             "truncated",
             "Sources were reported only in part, so the model saw text that is not on record.",
             sources(case).filter(truncated=True).count(),
@@ -123,8 +128,7 @@ def coverage(case: Case) -> list[Limit]:
 
 _UNREPORTED = Limit(
     "unreported",
-    "Only what harnesses reported is traced. Text that reached a model another way is not, nor is "
-    "a source that erasure or retention has left without its text and address.",
+    "Only what harnesses reported is traced. Text that reached a model another way is not.",
 )
 
 
@@ -136,7 +140,7 @@ def _while_binding(case: Case, seen: QuerySet[Exposure]) -> QuerySet[Exposure]:
     return seen.filter(created_at__lte=case.ended_at) if case.state == Case.State.RELEASED else seen
 
 
-def _after_exposure(case: Case) -> Any:
+def _after_exposure(case: Case) -> Exists:
     """For a call or a snapshot: its run had by then seen something covered."""
     before = Exposure.objects.filter(run=OuterRef("run"), position__lte=OuterRef("position"))
     covered = Exists(_standing(case).filter(ref=OuterRef("ref")))

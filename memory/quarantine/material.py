@@ -118,14 +118,15 @@ def sift(old: Run, snapshot: Snapshot | None = None) -> list[Piece]:
 
 def _sources(seen: QuerySet[Exposure]) -> dict[str, Source]:
     rows = Source.objects.filter(id__in=seen.values("ref")).select_related("run")
-    brief = rows.only("kind", "call_id", "run__parent_id").annotate(chars=Length("text"))
-    return {source.id: source for source in brief}
+    brief = rows.only("kind", "call_id", "run__parent_id", "run__planner_id")
+    return {source.id: source for source in brief.annotate(chars=Length("text"))}
 
 
 def _objection(source: Source, *, late: bool) -> str:
-    if source.kind == Kind.HISTORY or (source.kind == Kind.USER_MESSAGE and source.run.parent_id):
+    relayed = source.run.parent_id or source.run.planner_id
+    if source.kind == Kind.HISTORY or (source.kind == Kind.USER_MESSAGE and relayed):
         return TRANSCRIPT
-    if late and (source.kind not in _UNPROMPTED or source.run.parent_id):
+    if late and (source.kind not in _UNPROMPTED or relayed):
         return AFTER_EXPOSURE
     return "" if getattr(source, "chars", 0) else "empty"
 

@@ -62,7 +62,7 @@ def preview(*, actor: Actor, target: Target) -> Preview:
 def _children(refs: Collection[str], first: dict[str, int]) -> set[str]:
     """Those that cite or follow `refs`. `first` learns of the runs that saw them."""
     seen = Exposure.objects.filter(ref__in=refs).values_list("run_id").annotate(at=Min("position"))
-    fresh = dict(seen[: limits.PREVIEW_NODES + 1])
+    fresh: dict[str, int] = dict(seen[: limits.PREVIEW_NODES + 1])
     first.update({run: min(at, first.get(run, at)) for run, at in fresh.items()})
     citing = Citation.objects.filter(ref__in=refs).values_list("record_id", flat=True).distinct()
     children = set(citing[: limits.PREVIEW_NODES + 1])

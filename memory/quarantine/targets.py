@@ -13,7 +13,7 @@ from agents import access, audit, limits
 from agents.errors import Invalid
 from agents.gate import urls
 from agents.identity.actors import Actor
-from agents.models import Run, Source
+from agents.models import Role, Run, Source
 from agents.text import digest, storable
 from memory.eligibility import watch_key
 from memory.models import Case, Record, Snapshot, Watch
@@ -71,7 +71,7 @@ def _source(actor: Actor, id: str) -> Scope:
     source = access.one(sources, id)
     version = {"revision": audit.keyed(source.digest)}
     alone = Source.objects.filter(id=id)
-    if not source.text.strip() or not (actor.has("security") or _distinctive(alone).exists()):
+    if not source.text.strip() or not (actor.has(Role.SECURITY) or _distinctive(alone).exists()):
         return Scope(id, [alone], version=version)
     watch = Watch(key=watch_key(actor.tenant_id, "digest", source.digest), since=_EVER)
     return Scope(id, [sources.filter(digest=source.digest)], watches=iter([watch]), version=version)
@@ -93,12 +93,12 @@ def _run(actor: Actor, id: str) -> Scope:
 
 
 def _listeners(run: Run) -> list[str]:
-    """Its family, the runs that continue any of those, their families, and so on."""
+    """Its family, the runs that continue or read for any of those, their families, and so on."""
     circle = Run.objects.filter(user_id=run.user_id, circle=run.circle).exclude(id=run.id)
     circle = circle.exclude(ended_at__lt=run.created_at)
-    waiting = list(circle.values_list("id", "family", "continues_id"))
+    waiting = list(circle.values_list("id", "family", "continues_id", "planner_id"))
     ids, families = {run.id}, {run.family}
-    while found := [row for row in waiting if row[1] in families or row[2] in ids]:
+    while found := [row for row in waiting if row[1] in families or ids.intersection(row[2:])]:
         ids.update(row[0] for row in found)
         families.update(row[1] for row in found)
         waiting = [row for row in waiting if row[0] not in ids]

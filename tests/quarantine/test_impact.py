@@ -4,10 +4,11 @@ import json
 from types import SimpleNamespace
 
 import pytest
+from django.utils import timezone
 
 from agents import limits
 from agents.dispatch.connectors import new_webhook_secret
-from agents.models import AuditEvent, Call
+from agents.models import AuditEvent, Call, Source
 from memory.models import Record
 from tests.dispatch.conftest import Outbox
 from tests.memory.cast import PAGE, id_of
@@ -72,12 +73,14 @@ def test_coverage_says_where_it_ends(fresh, quarantine):
     imported, erased = (id_of(fresh().look_up(text)) for text in ("One.", "Two."))
     Record.objects.filter(id=imported).update(batch="imp_1")
     Record.objects.filter(id=erased).update(state="erased")
+    Source.objects.filter(id=fresh().say("Gone.")).update(erased_at=timezone.now())
     fresh().use("read_inbox", output="The start", uri=PAGE, truncated=True)
     case = quarantine(uri=PAGE)
 
     stated = {limit.code: limit["count"] for limit in case.get("/impact").coverage}
 
-    assert stated.items() >= {"untraced": None, "imported": 1, "erased": 1, "truncated": 1}.items()
+    counted = dict.fromkeys(["imported", "erased", "sources_erased", "truncated"], 1)
+    assert stated == {"untraced": None, **counted, "unreported": None}
     assert "untraced" not in [limit.code for limit in case.traced().get("/impact").coverage]
 
 
