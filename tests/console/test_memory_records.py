@@ -6,6 +6,8 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from memory.erasure.erasing import erase
+from memory.models import Record
 from tests.console.memories import cover, dispute, imported, shared
 from tests.memory.cast import POISON, id_of, session
 
@@ -185,3 +187,12 @@ def test_no_page_makes_more_queries_as_memory_grows(acme, staff, fresh):
     for number in (1, 2, 3):
         grow(number)
     assert queries() == before
+
+
+def test_an_erased_record_keeps_a_page_and_no_import_brings_it_back(acme, staff, fresh):
+    note = id_of(fresh().note())
+    erase(actor=staff.actor, target=Record.objects.get(id=note), reason="Asked to.")
+    assert imported(acme, POISON).added == 0
+    assert "Its text is gone" in page_of(staff, note).words
+    for path in ("memory/", "memory/log/", f"memory/records/{note}/"):
+        assert "Send future" not in staff.get(path).html, path
