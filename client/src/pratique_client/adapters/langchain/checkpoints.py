@@ -1,0 +1,178 @@
+"""A checkpointer whose checkpoints are tied to snapshots.
+
+The state stays in the wrapped checkpointer. A snapshot records what the thread's run had seen when
+the state was saved, and the state is handed out only if the service restores that snapshot.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from typing import Any, cast
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import (
+    BaseCheckpointSaver,
+    ChannelVersions,
+    Checkpoint,
+    CheckpointMetadata,
+    CheckpointTuple,
+)
+
+from pratique_client import scope
+from pratique_client.adapters.langchain import threads
+from pratique_client.client import BaseClient
+from pratique_client.errors import NotRun, RunPaused, SnapshotInvalidated
+from pratique_client.models import Source
+from pratique_client.runs import Run
+from pratique_client.session import PAUSED, logger
+from pratique_client.steps import Invoke, Steps
+
+SNAPSHOT, USER = "pratique_snapshot", "pratique_user"
+UNTIED = "A checkpoint with no snapshot. What its state came from is unknown."
+
+
+class PratiqueSaver(BaseCheckpointSaver[Any]):
+    """Loading a thread that has seen quarantined material raises `RunPaused`."""
+
+    def __init__(self, pratique: BaseClient[Any], saver: BaseCheckpointSaver[Any]) -> None:
+        super().__init__(serde=saver.serde)
+        self._session, self._driver = pratique.session, pratique.session.driver
+        self.saver = saver
+
+    def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return self._driver.run(self._restore(config, self.saver.get_tuple(config)))
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return await self._driver.arun(self._restore(config, await self.saver.aget_tuple(config)))
+
+    def list(self, config: RunnableConfig | None, **options: Any) -> Iterator[CheckpointTuple]:
+        usable: dict[tuple[str, str], bool] = {}
+        for saved in self.saver.list(config, **options):
+            if self._driver.run(self._is_usable(saved, usable)):
+                yield saved
+
+    async def alist(
+        self, config: RunnableConfig | None, **options: Any
+    ) -> AsyncIterator[CheckpointTuple]:
+        usable: dict[tuple[str, str], bool] = {}
+        async for saved in self.saver.alist(config, **options):
+            if await self._driver.arun(self._is_usable(saved, usable)):
+                yield saved
+
+    def put(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        tied = self._driver.run(self._tie(config, checkpoint, metadata, self.saver.get_tuple))
+        return self.saver.put(config, checkpoint, tied, new_versions)
+
+    async def aput(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        tied = await self._driver.arun(
+            self._tie(config, checkpoint, metadata, self.saver.aget_tuple)
+        )
+        return await self.saver.aput(config, checkpoint, tied, new_versions)
+
+    def put_writes(
+        self, config: RunnableConfig, writes: Any, task_id: str, task_path: str = ""
+    ) -> None:
+        self.saver.put_writes(config, writes, task_id, task_path)
+
+    async def aput_writes(
+        self, config: RunnableConfig, writes: Any, task_id: str, task_path: str = ""
+    ) -> None:
+        await self.saver.aput_writes(config, writes, task_id, task_path)
+
+    def with_allowlist(self, extra_allowlist: Collection[tuple[str, ...]]) -> PratiqueSaver:
+        clone = copy.copy(self)
+        clone.saver = self.saver.with_allowlist(extra_allowlist)
+        clone.serde = clone.saver.serde
+        return clone
+
+    def _tie(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        load: Callable[..., Any],
+    ) -> Steps[CheckpointMetadata]:
+        user = threads.setting(config, "user_id")
+        if not user:  # the config of a state from the history has none
+            user = _user(config, (yield Invoke(load, {"config": config})))
+        try:
+            run = yield from threads.of_thread(self._session, config, user)
+            snapshot = (yield from Run.save_snapshot.method(run, checkpoint["id"])).id
+        except (NotRun, RunPaused) as error:  # losing the checkpoint could repeat an effect
+            logger.warning("Saving checkpoint %s with no snapshot: %s", checkpoint["id"], error)
+            snapshot = ""
+        return cast(CheckpointMetadata, {**metadata, SNAPSHOT: snapshot, USER: user})
+
+    def _restore(
+        self, config: RunnableConfig, saved: CheckpointTuple | None
+    ) -> Steps[CheckpointTuple | None]:
+        if saved is None and not threads.setting(config, "user_id"):
+            return None
+        run = yield from self._run(config, _user(config, saved))
+        if saved is None:
+            return None
+        if snapshot := str(saved.metadata.get(SNAPSHOT, "")):
+            try:
+                yield from Run.restore.method(run, snapshot)
+            except SnapshotInvalidated as error:
+                raise RunPaused(PAUSED) from error
+        else:
+            yield from Run.content.method(run, "history", Source(UNTIED), key=UNTIED)
+        return saved
+
+    def _is_usable(self, saved: CheckpointTuple, known: dict[tuple[str, str], bool]) -> Steps[bool]:
+        """One question for each thread: its run has seen all that any checkpoint came from."""
+        user = str(saved.metadata.get(USER, ""))
+        thread = (user, threads.setting(saved.config, "thread_id"))
+        if user and thread not in known:
+            try:
+                yield from threads.require_unpaused((yield from self._run(saved.config, user)))
+                known[thread] = True
+            except RunPaused:
+                known[thread] = False
+        return known.get(thread, True)
+
+    def _run(self, config: RunnableConfig, user: str) -> Steps[Run]:
+        """Text passes both ways between a thread and a run that it is used in."""
+        run = yield from threads.of_thread(self._session, config, user)
+        if around := scope.innermost():
+            yield from threads.join(run, around)
+            yield from threads.join(Run(self._session, id=around), run.id)
+        return run
+
+
+def _user(config: RunnableConfig, saved: CheckpointTuple | None) -> str:
+    owner = str(saved.metadata.get(USER, "")) if saved else ""
+    return threads.setting(config, "user_id") or owner or threads.user_of(config)
+
+
+def _delegated(name: str) -> property:
+    return property(lambda self: getattr(self.saver, name))
+
+
+# These hand out no checkpoint, or only parts of one that `get_tuple` has let through.
+for _name in ("config_specs", "get_next_version"):
+    setattr(PratiqueSaver, _name, _delegated(_name))
+for _name in (
+    "copy_thread",
+    "delete_for_runs",
+    "delete_thread",
+    "get_delta_channel_history",
+    "get_transcript",
+    "prune",
+):
+    setattr(PratiqueSaver, _name, _delegated(_name))
+    setattr(PratiqueSaver, f"a{_name}", _delegated(f"a{_name}"))

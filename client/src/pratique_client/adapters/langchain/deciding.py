@@ -1,0 +1,97 @@
+"""Finding a tool call's decision.
+
+LangGraph runs each of a turn's calls as a task of its own, and runs a task again on resuming.
+Every task asks about the whole turn under the same keys, so all of them get the same calls.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
+from langgraph.prebuilt.tool_node import ToolCallRequest
+
+from pratique_client import calls, reports
+from pratique_client.adapters.langchain import definitions, stamps
+from pratique_client.errors import ApiError, InvalidCall
+from pratique_client.models import Call, Request
+from pratique_client.runs import Run
+from pratique_client.session import route, stable_key
+from pratique_client.steps import Sleep, Steps
+from pratique_client.tools import Tool, arguments_of
+
+CALLS_PER_BATCH = 50
+INTERRUPTED = "The tool paused its graph. On resuming it starts again, as a new call."
+SKIPPED = "Other middleware answered this call, so it was not run."
+_TURN_SECONDS = 0.005
+
+_asking: dict[str, object] = {}  # by turn, the task that is asking now
+
+
+def decide(run: Run, request: ToolCallRequest, messages: Sequence[BaseMessage]) -> Steps[Call]:
+    wanted, session = request.tool_call, run.session
+    tool = session.tools.get(wanted["name"])
+    if request.tool:
+        tool = definitions.register(session, request.tool)
+    if tool is None:
+        raise InvalidCall(f"There is no tool named {wanted['name']!r:.130}.")
+    at = max((at for at, each in enumerate(messages) if isinstance(each, AIMessage)), default=0)
+    turn = stamps.fingerprint(messages[at])
+    own = _request(turn, tool, wanted)
+    batch = _batch(run, request, messages[at], own)
+    decided = yield from _ask(run, turn, [each for _, each in batch])
+
+    answered = {each.tool_call_id for each in messages[at:] if isinstance(each, ToolMessage)}
+    for (id, asked), call in zip(batch, decided, strict=True):
+        if asked.key != own.key and id in answered:
+            yield from _withdraw(run, call)
+    call = decided[[each.key for _, each in batch].index(own.key)]
+    while call.state == "failed" and (call.result or {}).get("text") == INTERRUPTED:
+        again = Request(call.tool, own.arguments, stable_key("after", call.id))
+        [call] = yield from _ask(run, turn, [again])
+    return call
+
+
+def _request(turn: str, tool: Tool, wanted: ToolCall) -> Request:
+    arguments = arguments_of(Request(tool.name, definitions.with_defaults(tool, wanted["args"])))
+    # Not by the call's id alone, which some providers use again in every turn.
+    key = stable_key(turn, wanted["id"], tool.name, wanted["args"])
+    return Request(tool.name, arguments, key)
+
+
+def _batch(
+    run: Run, request: ToolCallRequest, message: BaseMessage, own: Request
+) -> list[tuple[str | None, Request]]:
+    """A call that other middleware changed or supplied is decided alone."""
+    tools = {tool.name: tool for tool in request.runtime.tools}
+    turn, asked = stamps.fingerprint(message), []
+    for each in message.tool_calls if isinstance(message, AIMessage) else ():
+        if each["name"] in tools:
+            tool = definitions.register(run.session, tools[each["name"]])
+            with suppress(InvalidCall):  # its own task says so
+                asked.append((each["id"], _request(turn, tool, each)))
+    keys = [each.key for _, each in asked]
+    if own.key not in keys:
+        return [(request.tool_call["id"], own)]
+    start = keys.index(own.key) // CALLS_PER_BATCH * CALLS_PER_BATCH
+    return asked[start : start + CALLS_PER_BATCH]
+
+
+def _ask(run: Run, turn: str, requests: Sequence[Request]) -> Steps[list[Call]]:
+    """One task at a time, or a replay could overtake the first answer, which holds the leases."""
+    me = object()
+    while _asking.setdefault(turn, me) is not me:
+        yield Sleep(_TURN_SECONDS)
+    try:
+        return (yield from calls.decide(run.session, run.id, requests))
+    finally:
+        del _asking[turn]
+
+
+def _withdraw(run: Run, call: Call) -> Steps[None]:
+    if run.session.leases.pop(call.id, None) is not None:
+        yield from calls.report(run.session, reports.failure(call.id, SKIPPED))
+    elif call.state == "queued":
+        with suppress(ApiError):  # another task got there first
+            yield from run.session.post(route("calls", call.id, "cancel"))

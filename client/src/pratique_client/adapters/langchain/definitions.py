@@ -1,0 +1,37 @@
+"""LangChain's tools, as the service knows them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from langchain_core.tools import BaseTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+from pratique_client.models import Json
+from pratique_client.session import Session
+from pratique_client.tools import Tool
+
+
+def register(session: Session, tool: BaseTool | Json) -> Tool:
+    """It gets no function: only the graph has the state and the store that a tool may need."""
+    if isinstance(tool, BaseTool):
+        described = convert_to_openai_tool(tool)["function"]
+    else:  # the provider's own format, such as {"type": "web_search"} or {"google_search": {}}
+        described = tool.get("function", tool)
+    name = described.get("name") or described.get("type") or next(iter(described))
+    new = Tool(name, described.get("description", ""), described.get("parameters", {}))
+    known = session.tools.get(name)
+    if known is None or (known.description, known.parameters) != (new.description, new.parameters):
+        session.tools[name] = new
+    return new
+
+
+def with_defaults(tool: Tool, arguments: Mapping[str, Any]) -> Json:
+    """The gate and the reviewer must see all that will run."""
+    defaults = {
+        name: schema["default"]
+        for name, schema in tool.parameters.get("properties", {}).items()
+        if isinstance(schema, dict) and schema.get("default") is not None
+    }
+    return {**defaults, **arguments}

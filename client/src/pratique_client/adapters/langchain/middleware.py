@@ -1,0 +1,162 @@
+"""The gate, as middleware for `create_agent`."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from typing import Annotated, Any
+
+from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
+from langchain.agents.middleware.types import PrivateStateAttr
+from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool
+from langgraph.config import get_config
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.runtime import Runtime
+from langgraph.types import Command
+from typing_extensions import NotRequired
+
+from pratique_client import outcomes, scope
+from pratique_client.adapters.langchain import (
+    deciding,
+    definitions,
+    running,
+    stamps,
+    threads,
+    transcript,
+)
+from pratique_client.client import BaseClient
+from pratique_client.errors import ApiError, InvalidCall
+from pratique_client.models import Json
+from pratique_client.runs import Run
+from pratique_client.steps import Invoke, Steps
+
+ToolResult = ToolMessage | Command[Any]
+
+
+class PratiqueState(AgentState[Any]):
+    pratique_run: NotRequired[Annotated[str, PrivateStateAttr]]
+    pratique_run_ends: NotRequired[Annotated[bool, PrivateStateAttr]]  # with this invocation
+
+
+class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
+    """Put it last in the list, so that it sees what the model and the tools really get.
+
+    A review interrupts a thread. With `pause=False`, or with no thread, the model is told that the
+    call is queued, and goes on. Either kind of client serves both `invoke` and `ainvoke`.
+    """
+
+    state_schema = PratiqueState
+
+    def __init__(self, pratique: BaseClient[Any], *, pause: bool = True) -> None:
+        self._session, self._driver = pratique.session, pratique.session.driver
+        self._pause = pause
+
+    def before_agent(self, state: PratiqueState, runtime: Runtime[Any]) -> Json:
+        return self._driver.run(self._begin(state, get_config()))
+
+    async def abefore_agent(self, state: PratiqueState, runtime: Runtime[Any]) -> Json:
+        return await self._driver.arun(self._begin(state, get_config()))
+
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        return self._driver.run(self._ask_model(request, lambda request: handler(request)))
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
+    ) -> ModelResponse[Any]:
+        return await self._driver.arun(self._ask_model(request, _awaiting(handler)))
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]
+    ) -> ToolResult:
+        return self._driver.run(self._call_tool(request, lambda request: handler(request)))
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
+    ) -> ToolResult:
+        return await self._driver.arun(self._call_tool(request, _awaiting(handler)))
+
+    def after_agent(self, state: PratiqueState, runtime: Runtime[Any]) -> None:
+        self._driver.run(self._finish(state))
+
+    async def aafter_agent(self, state: PratiqueState, runtime: Runtime[Any]) -> None:
+        await self._driver.arun(self._finish(state))
+
+    def _begin(self, state: PratiqueState, config: RunnableConfig) -> Steps[Json]:
+        parent = scope.innermost()
+        ends = bool(parent) or not threads.setting(config, "thread_id")
+        if ends:
+            opening = {"parent": parent} if parent else {}
+            if not parent or threads.setting(config, "user_id"):
+                opening["user"] = threads.user_of(config)
+            run = Run(self._session, opening=opening)
+            yield from Run.start.method(run)
+        else:
+            run = yield from threads.of_thread(self._session, config)
+        yield from threads.join(run, state.get("pratique_run", run.id))
+        # Inside a larger graph, any node may have written what is in the user's role.
+        nested = "|" in threads.setting(config, "checkpoint_ns") and not parent
+        author = "outsider" if nested else "user"
+        messages = yield from transcript.report_input(run, state["messages"], author=author)
+        return {"messages": messages, "pratique_run": run.id, "pratique_run_ends": ends}
+
+    def _finish(self, state: PratiqueState) -> Steps[None]:
+        if state.get("pratique_run_ends"):
+            yield from Run.end.method(Run(self._session, id=state["pratique_run"]))
+
+    def _run(self, state: Any) -> Steps[Run]:
+        """A plain `ToolNode`, or a thread that paused before it was guarded, names no run."""
+        if id := state.get("pratique_run"):
+            return Run(self._session, id=id)
+        return (yield from threads.current(self._session))
+
+    def _ask_model(
+        self, request: ModelRequest[Any], handler: Callable[..., Any]
+    ) -> Steps[ModelResponse[Any]]:
+        run = yield from self._run(request.state)
+        yield from transcript.report_history(run, request.messages)
+        names = [definitions.register(self._session, tool).name for tool in request.tools]
+        modes = {offer.tool.name: offer.mode for offer in (yield from Run.tools.method(run))}
+        # The provider runs a hosted tool with no call to decide, so none is left to review.
+        tools = [
+            tool
+            for tool, name in zip(request.tools, names, strict=True)
+            if name in modes and (modes[name] == "direct" or isinstance(tool, BaseTool))
+        ]
+        response: ModelResponse[Any] = yield Invoke(
+            handler, {"request": request.override(tools=tools)}
+        )
+        for message in response.result:
+            if isinstance(message, AIMessage):
+                yield from transcript.report_hosted(run, message)
+        return replace(response, result=[stamps.stamped(run, each) for each in response.result])
+
+    def _call_tool(
+        self, request: ToolCallRequest, handler: Callable[..., Any]
+    ) -> Steps[ToolResult]:
+        run, messages = (yield from self._run(request.state)), request.state["messages"]
+        yield from transcript.report_history(run, messages)
+        # An outage is raised, not told: the thread can then be resumed, and loses no approval.
+        try:
+            call = yield from deciding.decide(run, request, messages)
+        except InvalidCall as error:
+            return running.answer(run, request, outcomes.refused(error))
+        except ApiError as error:
+            if error.status not in (400, 413):
+                raise
+            return running.answer(run, request, outcomes.refused(error))
+        pause = self._pause and bool(threads.setting(request.runtime.config, "thread_id"))
+        result: ToolResult = yield from running.finish(run, call, request, handler, pause=pause)
+        return result
+
+
+def _awaiting(handler: Callable[[Any], Awaitable[Any]]) -> Callable[..., Any]:
+    async def call(request: Any) -> Any:
+        return await handler(request)
+
+    return call

@@ -1,0 +1,147 @@
+"""Guarded memory as a LangGraph store. A `put` is a proposal, and a `get` or `search` a recall."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, get_args
+
+from langchain_core.tools import ToolException
+from langgraph.store.base import BaseStore, GetOp, Op, PutOp, Result, SearchItem, SearchOp
+
+from pratique_client import memory
+from pratique_client.adapters.langchain import threads
+from pratique_client.client import BaseClient
+from pratique_client.errors import PratiqueError, Unavailable
+from pratique_client.prompts import for_prompt
+from pratique_client.records import Admission, Kind, Recall, Record
+from pratique_client.runs import Run
+from pratique_client.steps import Steps
+
+ROOT = "memories"
+RECORD_PREFIX = "mem_"
+_FILTERS = ("kind", "attribute", "scope", "facts", "as_of")
+_SET_BY_THE_STORE = ("kind", "namespace", "attribute")
+
+
+class MemoryRefused(PratiqueError, ToolException):
+    """It is not in memory. A tool with `handle_tool_error` passes the reason to the model."""
+
+    def __init__(self, message: str, admission: Admission | None = None) -> None:
+        super().__init__(message)
+        self.admission = admission
+
+
+class MemoryHeld(MemoryRefused):
+    """It is stored, but out of use until the party in `admission.record.awaits` agrees."""
+
+
+class PratiqueStore(BaseStore):
+    """The user and the readable namespaces come from the run, never from a namespace tuple.
+
+    `trusted_only` leaves out whatever would taint the run.
+    """
+
+    def __init__(self, pratique: BaseClient[Any], *, trusted_only: bool = False) -> None:
+        self._session, self._trusted_only = pratique.session, trusted_only
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        return self._session.driver.run(self._batch(ops))
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await self._session.driver.arun(self._batch(ops))
+
+    def _batch(self, ops: Iterable[Op]) -> Steps[list[Result]]:
+        run = yield from threads.current(self._session)
+        results: list[Result] = []
+        for op in ops:
+            if isinstance(op, PutOp):
+                yield from _put(run, op)
+                results.append(None)
+            elif isinstance(op, GetOp):
+                results.append((yield from self._get(run, op)))
+            elif isinstance(op, SearchOp):
+                results.append((yield from self._search(run, op)))
+            else:
+                raise NotImplementedError(f"Guarded memory has one namespace to read: {(ROOT,)}.")
+        return results
+
+    def _get(self, run: Run, op: GetOp) -> Steps[SearchItem | None]:
+        yield from _check(run, op.namespace)
+        if op.key.startswith(RECORD_PREFIX):
+            found = yield from _recall(run, ids=[op.key], trusted_only=self._trusted_only)
+        else:
+            found = yield from _standing(run, op.key)
+        return _item(op.namespace, found[0]) if found else None
+
+    def _search(self, run: Run, op: SearchOp) -> Steps[list[SearchItem]]:
+        namespace, asked = op.namespace_prefix or (ROOT,), dict(op.filter or {})
+        yield from _check(run, namespace)
+        if unknown := sorted(asked.keys() - set(_FILTERS)):
+            raise ValueError(f"Guarded memory filters by {', '.join(_FILTERS)}, not {unknown}.")
+        kinds = [asked.pop("kind")] if "kind" in asked else get_args(Kind)
+        options = {"limit": op.offset + op.limit, "trusted_only": self._trusted_only}
+        found = yield from _recall(run, query=op.query or None, kinds=kinds, **asked, **options)
+        return [_item(namespace, record) for record in found[op.offset :]]
+
+
+def _put(run: Run, op: PutOp) -> Steps[None]:
+    if op.value is None:
+        raise NotImplementedError("An agent cannot delete a memory. Correct it, or have it erased.")
+    kind, fields = op.value.get("kind", "observation"), _evidence(op.value)
+    if len(op.namespace) == 3 and op.namespace[:2] == (ROOT, "shared"):
+        fields["namespace"] = op.namespace[2]
+    else:
+        yield from _check(run, op.namespace)
+    if op.key.startswith(RECORD_PREFIX):
+        fields["supersedes"] = op.key
+    elif kind == "preference":
+        fields["attribute"] = op.key
+        if not any(map(fields.get, ("supersedes", "scope", "conditions", "subject"))):
+            old = [each for each in (yield from _standing(run, op.key)) if each.preference]
+            if old and old[0].preference and old[0].preference.value != fields.get("value"):
+                fields["supersedes"] = old[0].id
+    admission = yield from memory.propose(run, kind, None, **fields)
+    if admission.decision == "held":
+        raise MemoryHeld(f"Not in use yet. {admission.reason}", admission)
+    if not admission.admitted:
+        raise MemoryRefused(f"Not stored. {admission.reason}", admission)
+
+
+def _evidence(value: Mapping[str, Any]) -> dict[str, Any]:
+    if "kind" in value:
+        return {name: each for name, each in value.items() if name not in _SET_BY_THE_STORE}
+    texts = list(value.values())
+    if len(texts) != 1 or not isinstance(texts[0], str):
+        raise MemoryRefused(
+            "Not stored. Guarded memory keeps no free-form values: give one passage that this run "
+            "has read, or a `kind` with its evidence."
+        )
+    return {"passage": texts[0]}
+
+
+def _check(run: Run, namespace: tuple[str, ...]) -> Steps[None]:
+    if namespace != (ROOT,):
+        user = (yield from Run.status.method(run)).user
+        if namespace not in ((ROOT, user), (user, ROOT)):
+            raise ValueError(f"This run's namespace is {(ROOT, user)}, not {namespace}.")
+
+
+def _standing(run: Run, attribute: str) -> Steps[Sequence[Record]]:
+    """The user's preference where no scope or condition applies."""
+    return _recall(run, attribute=attribute, scope={}, facts={}, trusted_only=True)
+
+
+def _recall(run: Run, **ask: Any) -> Steps[Sequence[Record]]:
+    found = yield from memory.recall(run, **ask)
+    if found.problem:  # an empty list would say that nothing is stored
+        raise Unavailable(found.problem)
+    return found.records
+
+
+def _item(namespace: tuple[str, ...], record: Record) -> SearchItem:
+    """The value is what `for_prompt` shows a model: the text with its attribution and limits."""
+    value = json.loads(for_prompt(Recall([record])).splitlines()[1]) | {"text": record.text}
+    if record.preference:
+        value |= {"attribute": record.preference.attribute, "value": record.preference.value}
+    return SearchItem(namespace, record.id, value, record.observed_at, record.observed_at)

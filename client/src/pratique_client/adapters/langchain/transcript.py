@@ -1,0 +1,112 @@
+"""Reporting what is in LangChain's messages."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+
+from pratique_client import reports
+from pratique_client.adapters.langchain import stamps, threads
+from pratique_client.models import Source
+from pratique_client.runs import Run
+from pratique_client.session import stable_key
+from pratique_client.steps import Steps
+
+# All other blocks count as hosted results, so that a provider's new kind fails closed.
+_MODELS_OWN = ("text", "reasoning", "tool_call", "invalid_tool_call")
+# Where OpenAI, Gemini and Perplexity put such results outside the content.
+_HOSTED_FIELDS = (
+    "annotations",
+    "tool_outputs",
+    "grounding_metadata",
+    "url_context_metadata",
+    "citations",
+    "search_results",
+)
+
+
+def report_input(
+    run: Run, messages: Sequence[BaseMessage], *, author: str
+) -> Steps[list[BaseMessage]]:
+    """Only new human messages at the very end are the user's. Returns those to put in the state."""
+    start = len(messages)
+    while start and _is_new_request(messages[start - 1]):
+        start -= 1
+    earlier = yield from report_history(run, messages[:start])
+    for message in messages[start:]:
+        yield from _report_request(run, message, author)
+    return [stamps.stamped(run, message) for message in (*earlier, *messages[start:])]
+
+
+def report_history(run: Run, messages: Sequence[BaseMessage]) -> Steps[list[BaseMessage]]:
+    """Make the run account for every message. Returns those that it had not stamped."""
+    seen_by = [(message, stamps.run_of(run.session, message)) for message in messages]
+    for other in {other for _, other in seen_by if other}:
+        yield from threads.join(run, other)
+    if unknown := [message for message, other in seen_by if other is None]:
+        key = stable_key(*map(stamps.fingerprint, unknown))
+        yield from Run.content.method(run, "history", *map(_as_history, unknown), key=key)
+    return [message for message, other in seen_by if other != run.id]
+
+
+def report_hosted(run: Run, message: AIMessage) -> Steps[None]:
+    """What the provider's own tools put in the model's context."""
+    found: list[Source] = []
+    for block in _blocks(message):
+        if block["type"] not in _MODELS_OWN:
+            found += _results(block)
+        found += map(_source, block.get("annotations") or ())
+    extras = {**message.response_metadata, **message.additional_kwargs}
+    found += [Source(reports.text_of(extras[name])) for name in _HOSTED_FIELDS if extras.get(name)]
+    if found:
+        yield from Run.content.method(run, "hosted_search", *found)
+
+
+def text_of(message: BaseMessage) -> str:
+    if isinstance(message.content, str):
+        return message.content
+    return "\n".join(_source(block).text for block in _blocks(message))
+
+
+def _is_new_request(message: BaseMessage) -> bool:
+    """A stamp that does not fit marks an altered message, which is history like any other."""
+    return isinstance(message, HumanMessage) and stamps.FIELD not in message.response_metadata
+
+
+def _report_request(run: Run, message: BaseMessage, author: str) -> Steps[None]:
+    key, blocks, marks = stamps.fingerprint(message), _blocks(message), message.additional_kwargs
+    if attached := [_source(block) for block in blocks if block["type"] != "text"]:
+        yield from Run.content.method(run, "attachment", *attached, key=key)
+    if text := "\n".join(block["text"] for block in blocks if block["type"] == "text"):
+        pasted = marks.get("pratique_pasted", ())
+        by = marks.get("pratique_author", author)
+        yield from Run.message.method(run, text, author=by, pasted=pasted, key=key)
+
+
+def _as_history(message: BaseMessage) -> Source:
+    asked = message.tool_calls if isinstance(message, AIMessage) else None
+    return Source(f"{text_of(message)}\n{reports.text_of(asked or None)}".strip())
+
+
+def _blocks(message: BaseMessage) -> list[dict[str, Any]]:
+    return [dict(block) for block in message.content_blocks]
+
+
+def _results(block: Mapping[str, Any]) -> list[Source]:
+    """A search's hits apart, so that each can be quarantined by its address."""
+    output = block.get("output")
+    hits = output if isinstance(output, list) else []
+    return [_source(hit) for hit in hits] or [_source(block)]
+
+
+def _source(block: Any) -> Source:
+    """A file is kept as its digest, which is enough to know it again."""
+    if not isinstance(block, Mapping):
+        return Source(reports.text_of(block))
+    fields = {name: value for name, value in block.items() if name not in ("id", "base64")}
+    if data := block.get("base64"):
+        fields["sha256"] = hashlib.sha256(str(data).encode()).hexdigest()
+    return Source(block.get("text") or reports.text_of(fields), block.get("url") or "")
