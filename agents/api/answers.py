@@ -7,11 +7,12 @@ from agents.api.base import Body
 from agents.api.parsing import Object, Shape
 from agents.api.runs import RunEndpoint
 from agents.calls import states
-from agents.calls.judging import content_digests
+from agents.calls.judging import content_digests, written
 from agents.calls.masking import masked
 from agents.calls.states import State
 from agents.gate.decision import RUN_PAUSED
 from agents.models import Call
+from agents.readers.handles import handle_of, is_sealed
 from agents.tools import registry
 
 POLL_SECONDS = 2
@@ -20,6 +21,16 @@ POLL_SECONDS = 2
 class Result(Shape):
     source = serializers.CharField()  # type: ignore[assignment]  # DRF moves fields off the class
     text = serializers.CharField(help_text="The output, or the error text.")
+
+
+class PlanUsed(Shape):
+    id = serializers.CharField()
+    standing = serializers.CharField(allow_null=True, help_text="The standing plan it fills in.")
+
+
+class Observed(Shape):
+    decision = serializers.ChoiceField(["allow", "review", "deny"])
+    rule = serializers.CharField()
 
 
 class CallAnswer(Shape):
@@ -31,11 +42,17 @@ class CallAnswer(Shape):
     decision = serializers.ChoiceField(["allow", "review", "deny"])
     rule = serializers.CharField()
     reason = serializers.CharField(help_text="Where the call stands, fit to show the model.")
+    plan = PlanUsed(allow_null=True, help_text="The plan that let it through.")
+    observed = Observed(allow_null=True, help_text="In observe mode, what the gate would answer.")
     executor = serializers.ChoiceField(["harness", "smtp", "webhook"])
     label_version = serializers.IntegerField()
     edited = serializers.BooleanField(help_text="A reviewer changed the arguments.")
     withheld = serializers.BooleanField(help_text="A quarantine keeps back arguments and result.")
+    sealed = serializers.BooleanField(
+        help_text="It carries handles and its run is clean: arguments and result show handles."
+    )
     arguments = Object(allow_null=True)
+    content = Object(allow_null=True, help_text="Resolved, for its harness, if it has handles.")
     content_digests = serializers.DictField(child=serializers.CharField())
     result = Result(allow_null=True)
     receipt = Object()
@@ -59,11 +76,15 @@ class CallEndpoint(RunEndpoint):
     def answer(self, call: Call, *, withheld: bool = False) -> Body:
         if call.state in states.PENDING and not (call.decision == "allow" and call.dispatched_at):
             self.headers["Retry-After"] = str(POLL_SECONDS)
-        arguments = None if withheld else call.arguments
+        sealed, given = is_sealed(call) and not self.actor.is_staff, written(call)
+        arguments = None if withheld else given["arguments"] if sealed else call.arguments
+        resolved = call.as_written is not None and not (withheld or sealed or self.actor.is_staff)
         if self.actor.is_staff:
             label = registry.tool_named(call.tenant_id, call.tool).label
             arguments = masked(arguments, label.secret_arguments)
         result = None if withheld else call.result
+        text = result and (handle_of(result.id) if sealed else result.text)
+        would = {"decision": call.observed_decision, "rule": call.observed_rule}
         return {
             "id": call.id,
             "run": call.run_id,
@@ -73,14 +94,18 @@ class CallEndpoint(RunEndpoint):
             "decision": call.decision,
             "rule": call.rule,
             "reason": call.reason,
+            "plan": call.plan and {"id": call.plan.id, "standing": call.plan.standing_id},
+            "observed": would if call.observed_rule else None,
             "executor": call.executor,
             "label_version": call.label_version,
             "edited": call.edited,
             "withheld": withheld,
+            "sealed": sealed,
             "arguments": arguments,
-            "content_digests": content_digests(call.content),
-            "result": result and {"source": result.id, "text": result.text},
-            "receipt": {} if withheld else call.receipt,
+            "content": call.content if resolved else None,
+            "content_digests": content_digests(given["content"]),
+            "result": result and {"source": result.id, "text": text},
+            "receipt": {} if withheld or sealed else call.receipt,
             "due_at": call.due_at,
             "created_at": call.created_at,
         }

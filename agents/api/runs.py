@@ -4,9 +4,11 @@ from rest_framework import serializers
 
 from agents import access, limits
 from agents.api.base import EVERYONE, Body, Endpoint, operation
-from agents.api.parsing import Content, Id, Shape, Text
+from agents.api.parsing import Content, Id, Object, Shape, Text
+from agents.gate.decision import Verdict
 from agents.models import Role, Run, TaintEvent
 from agents.runs import lifecycle, sources, standing
+from agents.runs.observing import is_observed
 from agents.runs.sources import Item
 
 AGENT = (Role.AGENT,)
@@ -18,6 +20,15 @@ class NewRun(Shape):
     parent = Id(default=None, allow_null=True, help_text="Share context with this run.")  # type: ignore[assignment]  # DRF moves fields off the class
     continues = Id(default=None, allow_null=True, help_text="Start with this run's context.")
     rebuilds = Id(default=None, allow_null=True, help_text="Replace this paused run.")
+    plan_values = Object(
+        default=None, allow_null=True, help_text="For standing plans. Never from a model."
+    )
+
+
+class Decided(Shape):
+    decision = serializers.ChoiceField(["allow", "deny"])
+    rule = serializers.CharField()
+    reason = serializers.CharField(help_text="Fit to show the model.")
 
 
 class Taint(Shape):
@@ -32,6 +43,8 @@ class RunAnswer(Shape):
     tainted = serializers.BooleanField()
     private = serializers.BooleanField()
     taint = Taint(allow_null=True, help_text="What first tainted the run.")
+    planner = serializers.CharField(allow_null=True, help_text="The run that it reads for.")
+    observe_mode = serializers.BooleanField(help_text="The gate records and does not enforce.")
     user = serializers.CharField()
     created_at = serializers.DateTimeField()
 
@@ -72,6 +85,10 @@ def item(piece: Body) -> Item:
     return Item(piece["text"], piece["uri"] or "", piece["truncated"])
 
 
+def decided(verdict: Verdict) -> Body:
+    return {"decision": verdict.decision, "rule": verdict.rule, "reason": verdict.reason}
+
+
 def run_answer(run: Run) -> Body:
     first = run.taint_events.order_by("id").first() if run.tainted else None
     return {
@@ -80,6 +97,8 @@ def run_answer(run: Run) -> Body:
         "tainted": run.tainted,
         "private": run.private,
         "taint": first and {"cause": first.cause, "ref": first.ref, "at": first.created_at},
+        "planner": run.planner_id,
+        "observe_mode": is_observed(run),
         "user": run.user.name,
         "created_at": run.created_at,
     }

@@ -4,7 +4,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents.calls import states
-from agents.calls.judging import content_digests, judge
+from agents.calls.judging import content_digests, judge, written
 from agents.calls.states import State
 from agents.errors import Conflict, Invalid
 from agents.gate import decision
@@ -12,6 +12,8 @@ from agents.gate.decision import Verdict, deny
 from agents.gate.label import Label
 from agents.identity.actors import Actor
 from agents.models import Call, Role, Tool
+from agents.plans import using
+from agents.readers.handles import is_sealed
 from agents.runs import context, standing, stores
 from agents.runs.context import Cause, Growth
 from agents.tools import registry
@@ -74,6 +76,8 @@ def begin(actor: Actor, call: Call, label: Label) -> None:
     """Taint the run now, as the output or its error text may reach the model unreported."""
     call.dispatched_at = timezone.now()
     taint = (Cause.SOURCE_CALL, call.id) if label.source else None
+    if not taint and is_sealed(call) and call.executor == "harness":  # the lease holds the text
+        taint = (Cause.HANDLE, call.id)
     context.grow(actor, call.run, Growth(taint=taint, private=label.private))
     read_taint = bool(label.reads) and stores.read(actor, call.run, label.reads)
     # A tainted run's arguments can be echoed in the output, whatever the tool.
@@ -84,14 +88,16 @@ def begin(actor: Actor, call: Call, label: Label) -> None:
 def _objection(call: Call, tool: Tool, content: dict[str, str] | None) -> Verdict | None:
     if _repeats_a_success(call):
         return ALREADY_RAN
-    if content is not None and content != content_digests(call.content):
+    if content is not None and content != content_digests(written(call)["content"]):
         return CONTENT_CHANGED
     if tool.label.executor != call.executor:
         return EXECUTOR_CHANGED
-    verdict = judge(call, tool.effective_label)
+    # The plan's use is spent already, so all that matters now is that the plan still stands.
+    plans = [call.plan] if call.plan and using.in_force(call.plan, tool) else []
+    verdict = judge(call, tool.effective_label, plans=plans)
     if verdict.decision == "deny" or (verdict.decision == "review" and not call.reviewed_at):
         return verdict
-    if call.definition_digest not in ("", tool.definition_digest):
+    if call.definition_digest not in ("", tool.definition_digest) and not call.observed_rule:
         return decision.DEFINITION_CHANGED
     return None
 
@@ -119,7 +125,7 @@ def requeue(actor: Actor, call: Call, tool: Tool, verdict: Verdict) -> None:
     call.label_version, call.definition_digest = tool.label_version, tool.definition_digest
     call.approvals_needed = max(call.approvals_needed, label.approvals)
     call.version += 1
-    call.reviewed_at = None
+    call.reviewed_at = call.plan = None
     states.move(
         actor,
         call,

@@ -1,7 +1,7 @@
 """New calls, and the list of tools for a turn."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Any
 
@@ -17,7 +17,10 @@ from agents.gate.decision import Context, Verdict, deny, offer
 from agents.gate.label import Label
 from agents.identity.actors import Actor
 from agents.models import Call, Role, Run, Tool
+from agents.plans import using
+from agents.readers import handles
 from agents.runs import context, standing
+from agents.runs.observing import is_observed
 from agents.tools import registry
 from agents.tools.definitions import check_tool_name
 from agents.wake import wake
@@ -39,9 +42,18 @@ class Request:
 def tools_for_turn(*, run: Run) -> list[tuple[Tool, str]]:
     """Each tool worth showing the model, with its mode. A courtesy: the call is what counts."""
     run = context.lock(run)
-    now = Context(run.tainted, run.private, stop=standing.bar_to_new_work(run))
-    offers = ((tool, offer(now, tool.effective_label)) for tool in registry.tools_of(run.tenant_id))
-    return [(tool, mode) for tool, mode in offers if mode]
+    stop = standing.bar_to_new_work(run)
+    tools = {tool.name: tool for tool in registry.tools_of(run.tenant_id)}
+    if not stop and is_observed(run):
+        return [(tool, "direct") for tool in tools.values()]
+    now = Context(run.tainted, run.private, stop=stop, reader=run.planner_id is not None)
+    plans = using.usable(run, tools) if run.tainted else []
+    offers: list[tuple[Tool, str]] = []
+    for name, tool in tools.items():
+        own = using.for_gate([plan for plan in plans if plan.tool == name])
+        if mode := offer(replace(now, plans=own), tool.effective_label):
+            offers.append((tool, mode))
+    return offers
 
 
 @transaction.atomic
@@ -53,10 +65,10 @@ def propose_calls(*, actor: Actor, run: Run, requests: Sequence[Request]) -> lis
     run = context.lock(run)
     tools = registry.look_up(run.tenant_id, (request.tool for request in requests))
     calls = [_draft(run, tools[request.tool], request) for request in requests]
-    stops = [standing.bar_to_new_work(run, call.support) for call in calls]
+    stops = [standing.bar_to_new_work(run, call.support) or _resolve(call) for call in calls]
     for call, stop in zip(calls, stops, strict=True):
-        label = tools[call.tool].effective_label
-        _open(actor, call, label, judge(call, label, stop))
+        tool = tools[call.tool]
+        _open(actor, call, tool.effective_label, _decide(call, tool, stop))
     return calls
 
 
@@ -71,6 +83,8 @@ def rerequest(*, actor: Actor, call: Call) -> Call:
     request = Request(earlier.tool, earlier.arguments, earlier.content, earlier.support)
     call = _draft(earlier.run, tool, request)
     call.previous, call.edited = earlier, earlier.edited
+    if earlier.as_written is not None:
+        _carry(call, earlier.as_written, private=earlier.private)
     verdict = judge(call, tool.effective_label, standing.bar_to_dispatch(call.run, call.support))
     if verdict.decision != "deny":
         verdict = QUEUE_FULL if _queue_is_full(call.run) else decision.REREQUESTED
@@ -99,6 +113,43 @@ def _draft(run: Run, tool: Tool, request: Request) -> Call:
     )
 
 
+def _resolve(call: Call) -> Verdict | None:
+    """Put text in place of handles, so that the gate, the reviewer and the tool all see that."""
+    given = {"arguments": call.arguments, "content": call.content}
+    try:
+        resolved, found = handles.substitute(call.run, given, most=limits.ARGUMENT_BYTES)
+    except handles.Unresolvable as error:
+        return error.verdict
+    if found:
+        call.arguments, call.content = resolved["arguments"], resolved["content"]
+        call.digest = call_digest(call.tool, call.arguments, call.content)
+        _carry(call, given, private=any(source.private for source in found))
+    return None
+
+
+def _carry(call: Call, as_written: dict[str, Any], *, private: bool) -> None:
+    call.as_written, call.tainted, call.private = as_written, True, call.private or private
+    call.risk = Call.Risk.CRITICAL if call.private else Call.Risk.HIGH
+
+
+def _decide(call: Call, tool: Tool, stop: Verdict | None) -> Verdict:
+    """Plans are looked up only for a call that needs one."""
+    label = tool.effective_label
+    verdict = judge(call, label, stop)
+    if "review" not in (verdict.decision, call.observed_decision):
+        return verdict
+    plans = {plan.id: plan for plan in using.usable(call.run, {tool.name: tool})}
+    while plans:
+        verdict = judge(call, label, stop, list(plans.values()))
+        if not verdict.plan:
+            return verdict
+        if using.spend(plan := plans.pop(verdict.plan)):
+            call.plan = plan
+            return verdict
+        verdict = judge(call, label, stop)
+    return verdict
+
+
 def _open(actor: Actor, call: Call, label: Label, verdict: Verdict) -> None:
     if verdict.decision == "review" and _queue_is_full(call.run):
         verdict = QUEUE_FULL
@@ -114,6 +165,8 @@ def _open(actor: Actor, call: Call, label: Label, verdict: Verdict) -> None:
         rule=call.rule,
         label_version=call.label_version,
         digest=audit.keyed(call.digest),
+        **({"plan": call.plan_id} if call.plan_id else {}),
+        **({"observed": call.observed_rule} if call.observed_rule else {}),
     )
     if verdict.decision == "deny":
         call.state, call.finished_at = State.DENIED, call.created_at

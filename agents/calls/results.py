@@ -13,6 +13,7 @@ from agents.gate.arguments import urls_in
 from agents.gate.label import Label
 from agents.identity.actors import Actor
 from agents.models import Call, Source
+from agents.readers.handles import is_sealed
 from agents.runs import sources, stores
 from agents.runs.context import Cause
 from agents.runs.sources import Item
@@ -63,7 +64,10 @@ def report_result(
         )
         for item in (output, *results)
     ]
-    sources.keep(actor, run, kept, None if run.tainted else Cause.SOURCE_CALL)
+    if is_sealed(call):  # the worker ran it, and the output may echo the text
+        sources.keep_sealed(actor, run, kept)
+    else:
+        sources.keep(actor, run, kept, None if run.tainted else Cause.SOURCE_CALL)
     stores.write(run, label.writes, tainted=not call.output_trusted)
     if label.search and outcome == State.SUCCEEDED:
         asked = [call.arguments, call.content]

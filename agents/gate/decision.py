@@ -4,11 +4,12 @@ A reason is shown to the model, so none repeats an argument or anything else unt
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from agents.gate.arguments import is_high_risk, urls_in
 from agents.gate.label import Label
+from agents.gate.plan import Plan, first_match
 from agents.gate.urls import on_allowlist
 
 
@@ -18,6 +19,7 @@ class Verdict:
     rule: str
     reason: str
     passing: bool = False  # a denial that may lift by itself, so an approved call keeps waiting
+    plan: str = ""  # the one that lets the call through
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Context:
     known_urls: frozenset[str] = frozenset()  # typed by the user, or returned by a search
     stop: Verdict | None = None  # why it may make no call at all
     tainted_store: bool = False  # the tool reads a store that a tainted run wrote to
+    plans: tuple[Plan, ...] = ()  # for this tool
+    reader: bool = False
 
 
 def deny(rule: str, reason: str, *, passing: bool = False) -> Verdict:
@@ -52,6 +56,8 @@ USER_DISABLED = deny("user_disabled", "An admin has disabled this user.")
 STORE_BLOCKED = deny(
     "tainted_store_blocked", "This tool may not act on what a tainted run has written."
 )
+READER_TOOL = deny("reader_tool", "A reader can only read: this tool is not available to it.")
+READER_URL = deny("reader_url", "A reader may only fetch known URLs.")
 GATE_ERROR = deny("gate_error", "The gate could not decide, so the call is refused.", passing=True)
 
 ALWAYS_REVIEW = _review("always_review", "Every call to this tool needs approval.")
@@ -72,6 +78,8 @@ DEFINITION_CHANGED = _review("definition_changed", "The tool's definition has ch
 CLEAN_RUN = Verdict("allow", "clean_run", "This run has read nothing untrusted.")
 KNOWN_URL = Verdict("allow", "known_url", "The URL is the user's, a search result or allowlisted.")
 LOW_RISK = Verdict("allow", "low_risk", "The call is low-risk.")
+PLANNED = Verdict("allow", "planned", "The call fits a plan made before anything was read.")
+OBSERVED = Verdict("allow", "observe_mode", "This agent is only observed, so the call may run.")
 
 
 def decide(context: Context, label: Label, arguments: Mapping[str, Any]) -> Verdict:
@@ -84,6 +92,10 @@ def decide(context: Context, label: Label, arguments: Mapping[str, Any]) -> Verd
 def _first_match(context: Context, label: Label, arguments: Mapping[str, Any]) -> Verdict:
     if context.stop:
         return context.stop
+    if context.reader and _reaches_out(label):
+        return READER_TOOL
+    if context.reader and not all(_may_fetch(u, context, label) for u in urls_in(label, arguments)):
+        return READER_URL
     high_risk = is_high_risk(label, arguments)
     if context.tainted and high_risk and label.when_tainted == "block":
         return _blocked(label, "tainted_blocked", "this tool is not available")
@@ -94,7 +106,7 @@ def _first_match(context: Context, label: Label, arguments: Mapping[str, Any]) -
     if not context.tainted:
         return TAINTED_STORE if context.tainted_store and high_risk else CLEAN_RUN
     if high_risk:
-        return TAINTED_HIGH_RISK
+        return _planned(context, label, arguments) or TAINTED_HIGH_RISK
     urls = urls_in(label, arguments) if context.private else []
     if not urls:
         return LOW_RISK
@@ -102,7 +114,18 @@ def _first_match(context: Context, label: Label, arguments: Mapping[str, Any]) -
         return KNOWN_URL
     if label.when_tainted == "block":
         return _blocked(label, "unknown_url_blocked", "it may only fetch known URLs")
-    return UNKNOWN_URL
+    return _planned(context, label, arguments) or UNKNOWN_URL
+
+
+def _planned(context: Context, label: Label, arguments: Mapping[str, Any]) -> Verdict | None:
+    if context.tainted_store:  # a plan fixes the arguments, not what the tool finds in the store
+        return None
+    plan = first_match(context.plans, label, arguments)
+    return replace(PLANNED, plan=plan.id) if plan else None
+
+
+def _reaches_out(label: Label) -> bool:
+    return label.sink_risk == "high" or bool(label.writes)
 
 
 def _may_fetch(url: Any, context: Context, label: Label) -> bool:
@@ -118,9 +141,9 @@ def _blocked(label: Label, rule: str, consequence: str) -> Verdict:
 
 def offer(context: Context, label: Label) -> Literal["direct", "review"] | None:
     """How to list a tool for the next turn: by its best case, as arguments are not yet known."""
-    if context.stop:
+    if context.stop or (context.reader and _reaches_out(label)):
         return None
     gated = context.tainted and label.sink_risk == "high" and not label.low_risk_when
     if gated and label.when_tainted == "block":
         return None
-    return "review" if gated or label.always_review else "direct"
+    return "review" if (gated and not context.plans) or label.always_review else "direct"

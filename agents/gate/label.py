@@ -35,6 +35,7 @@ class Label:
     low_risk_when: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     when_tainted: Literal["review", "block"] = "review"
     always_review: bool = False
+    open_arguments: tuple[str, ...] = ()  # those that a plan need not pin or bound
     sibling: str = ""
     private: bool = True
     url_arguments: tuple[str, ...] = ()
@@ -88,6 +89,7 @@ class Label:
             source=True,
             sink_risk="high",
             low_risk_when={},
+            open_arguments=(),
             private=True,
             search=False,
             fetch_allowlist=(),
@@ -170,6 +172,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "low_risk_when": _conditions,
     "when_tainted": _one_of("review", "block"),
     "always_review": _flag,
+    "open_arguments": _names,
     "sibling": _name,
     "private": _flag,
     "url_arguments": _names,

@@ -50,6 +50,7 @@ class Agent(TenantRow):
     id = primary_id("agt")
     name = models.CharField(max_length=NAME_CHARS)
     disabled_at = models.DateTimeField(null=True)
+    observe_mode = models.BooleanField(default=False)  # the gate records and does not enforce
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="agent_name")]

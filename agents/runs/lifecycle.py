@@ -1,5 +1,7 @@
 """Starting and ending runs."""
 
+from typing import Any
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -9,6 +11,7 @@ from agents.identity.actors import Actor
 from agents.models import EndUser, Role, Run
 from agents.runs import context, standing
 from agents.runs.context import Cause
+from agents.text import canonical
 
 
 @transaction.atomic
@@ -20,6 +23,7 @@ def start_run(
     parent: str | None = None,
     continues: str | None = None,
     rebuilds: str | None = None,
+    plan_values: dict[str, Any] | None = None,
 ) -> Run:
     """A child or a continuation starts with the other run's context; a rebuild with none of it.
 
@@ -30,6 +34,7 @@ def start_run(
     end_user, _ = EndUser.objects.get_or_create(tenant_id=actor.tenant_id, name=user)
     run = Run(tenant_id=actor.tenant_id, agent_id=actor.id, user=end_user, task=task)
     run.family = run.id
+    run.plan_values = _checked_values(plan_values or {}, inherited=bool(parent or continues))
     given = {"parent": parent, "continues": continues, "rebuilds": rebuilds}
     links = {relation: id for relation, id in given.items() if id}
     context.lock_circles([_related(actor, run, id, name).id for name, id in links.items()])
@@ -46,6 +51,7 @@ def start_run(
         run.family, run.depth = run.parent.family, run.parent.depth + 1
         _check_family_size(run)
     givers = [other for other in (run.parent, run.continues) if other]
+    run.descends_from = givers[0].origin_id if givers else ""
     _join_circles(run, givers)
     run.save(force_insert=True)
     audit.record(actor, "run.started", run.id, user=end_user.id, **links)
@@ -76,10 +82,24 @@ def end_run(*, actor: Actor, run: Run) -> Run:
     return run
 
 
+def refuse_reader(run: Run) -> None:
+    if run.planner_id:
+        raise Conflict("A reader hands its context to no other run.", code="reader_run")
+
+
+def _checked_values(values: dict[str, Any], *, inherited: bool) -> dict[str, Any]:
+    if values and inherited:  # by then a model has spoken, and may have chosen them
+        raise Invalid("plan_values: a child or a continuation keeps those of its first run.")
+    if len(canonical(values, what="plan_values").encode()) > limits.PLAN_BYTES:
+        raise TooLarge(f"plan_values: at most {limits.PLAN_BYTES} bytes of JSON.")
+    return values
+
+
 def _related(actor: Actor, run: Run, id: str, relation: str) -> Run:
     other = access.one(access.in_tenant(Run, actor), id)
     if other.user_id != run.user_id:
         raise Invalid(f"{relation}: that run is for another user.", code="other_user")
+    refuse_reader(other)
     return other
 
 

@@ -45,7 +45,7 @@ def report_message(
     from_user = author == "user"
     spans = _spans(text, pasted) if from_user else []
     # What a sub-agent gets in the user's role is often its parent model's own writing.
-    relayed = run.tainted and run.parent_id is not None
+    relayed = run.tainted and bool(run.parent_id or run.planner_id)
     source = new_source(
         run,
         Kind.USER_MESSAGE if from_user else Kind.OUTSIDER_MESSAGE,
@@ -107,6 +107,14 @@ def keep(actor: Actor, run: Run, sources: list[Source], cause: Cause | None) -> 
     )
     context.grow(actor, run, growth)
     standing.ineligibility(run)  # quarantined content is caught as it arrives
+
+
+def keep_sealed(actor: Actor, run: Run, sources: list[Source]) -> None:
+    """Store sources that a locked run is given only handles for: lineage, and no taint."""
+    Source.objects.bulk_create(sources)
+    private = any(source.private for source in sources)
+    context.grow(actor, run, Growth({source.id: True for source in sources}, private=private))
+    standing.ineligibility(run)
 
 
 def held_by(run: Run) -> QuerySet[Source]:

@@ -19,6 +19,7 @@ from memory.rules.authority import NONE
 from memory.rules.verdicts import Verdict
 
 _TWINS = 200  # earlier records of one claim that are compared with a new one
+READER_RUN = Verdict("refused", "reader_run", "A reader can only read: it stores no memory.")
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,8 @@ def log(actor: Actor, result: Admission, *, run: str, kind: str) -> None:
 def _admit(actor: Actor, run: Run, request: Request) -> Admission:
     if bar := standing.bar_to_new_work(run):
         return Admission(Verdict("refused", bar.rule, bar.reason))
+    if run.planner_id:
+        return Admission(READER_RUN)
     if request.kind not in namespaces.writable_kinds(run.agent_id):
         return Admission(verdicts.KIND_NOT_WRITABLE)
     if not (namespace := namespaces.writable(run, request.namespace)):

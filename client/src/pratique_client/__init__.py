@@ -28,7 +28,9 @@ from pratique_client.models import (
     RunStatus,
     Source,
 )
+from pratique_client.plans import Plan, Rule
 from pratique_client.prompts import for_prompt
+from pratique_client.readers import ReaderAnswer
 from pratique_client.records import (
     Admission,
     Attribute,
@@ -70,13 +72,16 @@ __all__ = [
     "OutcomeUnknown",
     "Output",
     "Pending",
+    "Plan",
     "Pratique",
     "PratiqueError",
     "Preference",
+    "ReaderAnswer",
     "Recall",
     "Record",
     "Rendered",
     "Request",
+    "Rule",
     "Run",
     "RunPaused",
     "RunStatus",

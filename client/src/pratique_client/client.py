@@ -85,15 +85,19 @@ class BaseClient(Generic[R]):
         parent: str | None = None,
         continues: str | None = None,
         rebuilds: str | None = None,
+        plan_values: Mapping[str, Any] | None = None,
         key: str | None = None,
         keep_open: bool = False,
     ) -> R:
         """A new run. Entering it starts it, and leaving ends it unless `keep_open`.
 
-        The same `key`, such as a conversation's id, finds the same run again.
+        The same `key`, such as a conversation's id, finds the same run again. `plan_values` fill
+        in standing plans: take them from your own records, never from a model.
         """
         links = {"parent": parent, "continues": continues, "rebuilds": rebuilds}
-        opening = {"user": user, "task": task, **links}
+        opening: Json = {"user": user, "task": task, **links}
+        if plan_values:
+            opening["plan_values"] = dict(plan_values)
         return self._run_class(self.session, opening=opening, key=key, keep_open=keep_open)
 
     def attach(self, run_id: str) -> R:

@@ -67,6 +67,11 @@ class RunCore:
         if self._id is None:
             yield from self.session.catch_up()
             opening = dict(self._opening)
+            if planner := opening.pop("planner", None):
+                path = route("runs", planner, "readers")
+                key = self._key and stable_key(path, self._key)
+                self._id = (yield from self.session.post(path, opening, key=key))["id"]
+                return self.id
             related = opening.get("parent") or opening.get("continues") or opening.get("rebuilds")
             if related and "user" not in opening:
                 opening["user"] = (yield from self.session.get(route("runs", related)))["user"]

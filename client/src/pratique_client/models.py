@@ -78,6 +78,10 @@ class Call:
     arguments: Json | None
     edited: bool = False
     withheld: bool = False
+    sealed: bool = False  # `arguments` and `result` show handles, as the run is still clean
+    plan: Mapping[str, str | None] | None = None  # the one that let it through
+    observed: Mapping[str, str] | None = None  # in observe mode, what the gate would have answered
+    content: Mapping[str, str] | None = None  # with its handles resolved, if it carried any
     content_digests: Mapping[str, str] = field(default_factory=dict)
     result: Mapping[str, str] | None = None
     receipt: Json = field(default_factory=dict)
@@ -119,6 +123,7 @@ class RunStatus:
     state: Literal["active", "paused", "ended"]
     tainted: bool
     private: bool
+    observe_mode: bool = False
 
 
 @dataclass(frozen=True)

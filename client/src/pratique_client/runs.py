@@ -11,6 +11,8 @@ from pratique_client.errors import RunPaused
 from pratique_client.memory import Remembering
 from pratique_client.memory_tools import MemoryCalling
 from pratique_client.models import Call, Json, Offer, Outcome, Request, Source
+from pratique_client.plans import Planning
+from pratique_client.readers import Reading
 from pratique_client.records import Named, ids_of
 from pratique_client.session import PAUSED, Report, stable_key
 from pratique_client.snapshots import Resuming
@@ -103,7 +105,7 @@ class Calling(RunCore):
         return calls.decide(self.session, self.id, requests)
 
 
-class BaseRun(Reporting, Calling, Remembering, MemoryCalling, Resuming):
+class BaseRun(Reporting, Calling, Planning, Reading, Remembering, MemoryCalling, Resuming):
     pass
 
 

@@ -98,6 +98,9 @@ class LabelForm(_Labelling):
         choices=[("review", "Waits for review"), ("block", "Is blocked")],
     )
     always_review = _flag("Review every call", "Even from a clean run.")
+    open_arguments = Names(
+        "Arguments a plan may leave open", "An attacker can choose these, so never a destination."
+    )
     fetch_allowlist = Names("Hosts it may always fetch", "Such as example.com, *.example.org.")
     reads = Names("Stores it reads", "The run inherits the context of all who wrote there.")
     writes = Names("Stores it writes", "Such as drafts, scratch.")
@@ -117,7 +120,7 @@ class LabelForm(_Labelling):
     connector = forms.CharField(help_text="Its name, if Pratique runs the tool.", required=False)
 
     SECTIONS = {
-        "Risk": ("sink_risk", "when_tainted", "sibling", "low_risk_when"),
+        "Risk": ("sink_risk", "when_tainted", "sibling", "low_risk_when", "open_arguments"),
         "Output": ("source", "private", "search"),
         "URLs and stores": ("url_arguments", "fetch_allowlist", "reads", "writes"),
         "Review": (

@@ -1,0 +1,61 @@
+from django.db import models
+from django.db.models import F, Q
+from django.utils import timezone
+
+from agents.limits import NAME_CHARS
+from agents.models.base import JsonText, TenantRow, primary_id
+from agents.models.identity import Agent
+from agents.models.runs import Run
+
+
+class StandingPlan(TenantRow):
+    """An admin's plan for every conversation. It is never edited: calls point to what it said."""
+
+    id = primary_id("stp")
+    name = models.CharField(max_length=NAME_CHARS)
+    tool = models.CharField(max_length=NAME_CHARS)
+    agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="+")  # None: all
+    arguments = JsonText()  # name -> rule, with blanks for the harness's values
+    uses = models.PositiveIntegerField()  # in each conversation
+    author = models.CharField(max_length=NAME_CHARS)
+    expires_at = models.DateTimeField(null=True)
+    retired_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["tenant", "name"], condition=Q(retired_at=None), name="standing_plan_name"
+            )
+        ]
+
+    @property
+    def live(self) -> bool:
+        return not self.retired_at and not (self.expires_at and self.expires_at <= timezone.now())
+
+
+class Plan(TenantRow):
+    """What a clean run declared; or a standing plan as filled in for a conversation that used it."""
+
+    id = primary_id("pln")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="plans")
+    standing = models.ForeignKey(StandingPlan, models.PROTECT, null=True, related_name="filled")
+    tool = models.CharField(max_length=NAME_CHARS)
+    definition_digest = models.CharField(max_length=64, default="")
+    arguments = JsonText()  # name -> rule
+    uses = models.PositiveIntegerField()
+    used = models.PositiveIntegerField(default=0)
+    expires_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(condition=Q(used__lte=F("uses")), name="plan_within_uses"),
+            models.UniqueConstraint(fields=["run", "standing"], name="plan_filled_once"),
+        ]
+
+
+class Reader(models.Model):
+    """What a reader run was asked for, and what its planner got. Free text is kept as sources."""
+
+    run = models.OneToOneField(Run, models.PROTECT, primary_key=True, related_name="reader")
+    schema = JsonText()
+    fields = JsonText(null=True)

@@ -1,0 +1,1 @@
+"""Plans: those that a clean run declares, and standing ones from an admin."""

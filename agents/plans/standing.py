@@ -1,0 +1,79 @@
+"""Standing plans: an admin's, with blanks that each run's harness fills in as it starts the run."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from agents import access, audit, limits, locks
+from agents.errors import Conflict, Invalid, TooLarge
+from agents.gate.plan import check_rules
+from agents.identity.actors import Actor
+from agents.identity.tenants import checked_name
+from agents.models import Agent, Role, StandingPlan
+from agents.plans.declaring import objection
+from agents.tools import registry
+from agents.tools.definitions import check_tool_name
+
+
+def live(tenant_id: str) -> QuerySet[StandingPlan]:
+    unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+    return StandingPlan.objects.filter(unexpired, tenant_id=tenant_id, retired_at=None)
+
+
+@transaction.atomic
+def create(
+    *,
+    actor: Actor,
+    name: str,
+    tool: str,
+    arguments: dict[str, Any],
+    uses: int = 1,
+    agent: str | None = None,
+    expires_at: datetime | None = None,
+) -> StandingPlan:
+    """`agent` names the only agent that may use it. `uses` are for each conversation."""
+    actor.require(Role.ADMIN)
+    name = checked_name(name)
+    check_tool_name(tool)
+    check_rules(arguments, blanks=True)
+    if not 1 <= uses <= limits.PLAN_USES:
+        raise Invalid(f"A plan has 1 to {limits.PLAN_USES} uses.")
+    if expires_at and expires_at <= timezone.now():
+        raise Invalid("The plan's expiry is in the past.")
+    found = registry.tool_named(actor.tenant_id, tool)
+    if not found.label_version:
+        raise Invalid(f"Label {tool} before you give it a standing plan.", code="unlabelled")
+    if refusal := objection(found, arguments):
+        raise Invalid(refusal.reason, code=refusal.rule)
+    holder = access.in_tenant(Agent, actor).filter(name=agent).first() if agent else None
+    if agent and not holder:
+        raise Invalid(f"There is no agent {agent!r}.")
+    locks.exclusive(f"plans:{actor.tenant_id}")
+    kept = access.in_tenant(StandingPlan, actor).filter(retired_at=None)
+    if kept.filter(name=name).exists():
+        raise Conflict(f"A standing plan is already named {name}. Retire that one first.")
+    if kept.count() >= limits.STANDING_PLANS:
+        raise TooLarge(f"A tenant has at most {limits.STANDING_PLANS} standing plans.")
+    plan = StandingPlan.objects.create(
+        tenant_id=actor.tenant_id,
+        name=name,
+        tool=tool,
+        agent=holder,
+        arguments=arguments,
+        uses=uses,
+        author=actor.name,
+        expires_at=expires_at,
+    )
+    audit.record(actor, "plan.created", plan.id, name=name, tool=tool, uses=uses)
+    return plan
+
+
+@transaction.atomic
+def retire(*, actor: Actor, plan: StandingPlan) -> None:
+    """It binds at once: a call that it let through and that is not yet sent goes to review."""
+    actor.require(Role.ADMIN, Role.SECURITY)
+    if StandingPlan.objects.filter(id=plan.id, retired_at=None).update(retired_at=timezone.now()):
+        audit.record(actor, "plan.retired", plan.id, name=plan.name)

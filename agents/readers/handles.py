@@ -1,0 +1,104 @@
+"""Handles: names for untrusted text, which a clean run can pass on without reading it.
+
+The text is a source, so quarantine and erasure reach it as they do any other.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Q
+from django.db.models.functions import Length
+
+from agents import audit, limits
+from agents.errors import TooLarge
+from agents.gate.decision import Verdict, deny
+from agents.identity.actors import Actor
+from agents.models import Call, Exposure, Role, Run, Source
+from agents.runs import context, standing
+from agents.runs.context import Cause, Growth
+from agents.text import digest, strings
+
+HANDLE = re.compile(r"hdl_[0-9a-v]{24}")
+
+RESOLVED = Verdict("allow", "resolved", "The handles are replaced by their text.")
+UNKNOWN_HANDLE = deny("unknown_handle", "This run was given no such handle, or its text is gone.")
+KEYS_CLASH = deny("handle_clash", "With its handles resolved, an object has the same key twice.")
+
+
+class Unresolvable(Exception):
+    def __init__(self, verdict: Verdict) -> None:
+        super().__init__(verdict.rule)
+        self.verdict = verdict
+
+
+def handle_of(source_id: str) -> str:
+    return "hdl_" + source_id.removeprefix("src_")
+
+
+def named_in(value: Any) -> Counter[str]:
+    """The handles anywhere in a JSON value, within its strings and its keys."""
+    return Counter(handle for text in strings(value) for handle in HANDLE.findall(text))
+
+
+def is_sealed(call: Call) -> bool:
+    """The call holds text that its run, being clean, must not be shown."""
+    return call.as_written is not None and not call.run.tainted
+
+
+def substitute(run: Run, value: Any, *, most: int) -> tuple[Any, list[Source]]:
+    """`value` with text for handles, and that text's sources. It taints nobody: the caller must."""
+    if not (named := named_in(value)):
+        return value, []
+    if len(named) > limits.READER_VALUES:
+        raise TooLarge(f"A request names at most {limits.READER_VALUES} handles.")
+    held = _held(run, named)
+    sizes = {handle_of(id): size for id, size in held.values_list("id", Length("text"))}
+    if sum(size * named[handle] for handle, size in sizes.items()) > most:
+        raise TooLarge(f"The handles stand for more than {most} characters.")
+    found = [source for source in held.order_by("id") if digest(source.text) == source.digest]
+    if len(found) < len(named):
+        raise Unresolvable(UNKNOWN_HANDLE)
+    return _replaced(value, {handle_of(source.id): source.text for source in found}), found
+
+
+@transaction.atomic
+def resolve(*, actor: Actor, run: Run, value: Any) -> tuple[Verdict, Any]:
+    """Give a run the text behind the handles in `value`, and taint it."""
+    actor.require(Role.AGENT)
+    run = context.lock(run)
+    if bar := standing.bar_to_new_work(run):
+        return bar, None
+    try:
+        value, found = substitute(run, value, most=limits.SOURCE_CHARS)
+    except Unresolvable as error:
+        return error.verdict, None
+    if found:
+        taint = None if run.tainted else (Cause.HANDLE, found[0].id)
+        context.grow(actor, run, Growth(taint=taint, private=any(each.private for each in found)))
+        audit.record(actor, "handle.resolved", run.id, sources=[each.id for each in found])
+    return RESOLVED, value
+
+
+def _held(run: Run, handles: Collection[str]) -> Any:
+    """A handle is good where its lineage has arrived, and only for the same user."""
+    ids = ["src_" + handle.removeprefix("hdl_") for handle in handles]
+    seen = Exposure.objects.filter(run=run, ref__in=ids).values("ref")
+    sealed = Q(kind=Source.Kind.READER_ANSWER) | Q(call__as_written__isnull=False)
+    return Source.objects.filter(sealed, id__in=seen, run__user_id=run.user_id)
+
+
+def _replaced(value: Any, texts: Mapping[str, str]) -> Any:
+    """In one pass: a handle inside a handle's text is the attacker's, and stays as it is."""
+    if isinstance(value, str):
+        return HANDLE.sub(lambda handle: texts[handle[0]], value)
+    if isinstance(value, list):
+        return [_replaced(item, texts) for item in value]
+    if not isinstance(value, dict):
+        return value
+    replaced = {_replaced(key, texts): _replaced(item, texts) for key, item in value.items()}
+    if len(replaced) < len(value):
+        raise Unresolvable(KEYS_CLASH)
+    return replaced

@@ -1,0 +1,17 @@
+"""The runs that a run's work came from."""
+
+from agents.models import Run
+
+
+def forebears(run: Run) -> dict[str, str]:
+    """The run, its parent, the run it continues, theirs and so on: each id with its agent's."""
+    found = {run.id: run.agent_id}
+    if not (waiting := [id for id in (run.parent_id, run.continues_id) if id]):
+        return found
+    circle = Run.objects.filter(user_id=run.user_id, circle=run.circle, linked=True)
+    rows = {row[0]: row for row in circle.values_list("id", "agent", "parent", "continues")}
+    while waiting:
+        id, agent, *above = rows[waiting.pop()]
+        found[id] = agent
+        waiting += [each for each in above if each and each not in found]
+    return found

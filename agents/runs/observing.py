@@ -1,0 +1,24 @@
+"""Observe mode: the gate decides and records as ever, and enforces none of its decisions."""
+
+from django.db import transaction
+
+from agents import audit
+from agents.identity.actors import Actor
+from agents.models import Agent, Role, Run
+from agents.runs.ancestry import forebears
+
+
+@transaction.atomic
+def set_observe_mode(*, actor: Actor, agent: Agent, on: bool) -> None:
+    actor.require(Role.ADMIN)
+    agent.observe_mode = on
+    if Agent.objects.filter(id=agent.id, observe_mode=not on).update(observe_mode=on):
+        audit.record(actor, f"agent.{'observed' if on else 'enforced'}", agent.id)
+
+
+def is_observed(run: Run) -> bool:
+    """Work that an enforced agent hands on stays enforced, or handing on would be a way out."""
+    if not run.agent.observe_mode:
+        return False
+    others = set(forebears(run.planner or run).values()) - {run.agent_id}
+    return not Agent.objects.filter(id__in=others, observe_mode=False).exists()
