@@ -12,6 +12,7 @@ PAGES = {
     "dsp": "dispute",
     "nsp": "namespace",
     "imp": "import",
+    "qua": "case",
     "key": "key",
     "mbr": "person",
 }

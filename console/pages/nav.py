@@ -9,6 +9,7 @@ from django.urls import path
 from agents.identity.actors import Actor
 from agents.tools.registry import needing_attention
 from console.pages.base import PageRequest, page, show, url_for
+from console.pages.incidents.listing import open_count
 from console.pages.memory import waiting
 
 
@@ -24,6 +25,7 @@ SECTIONS = [
     Section("Queue", "queue", count=waiting.with_calls),
     Section("Runs", "runs"),
     Section("Memory", "records"),
+    Section("Incidents", "cases", count=open_count),
     Section("Tools", "tools", count=lambda actor: needing_attention(actor.tenant_id).count()),
     Section("Keys", "keys"),
     Section("People", "people", roles=("admin", "security")),

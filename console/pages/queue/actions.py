@@ -23,7 +23,7 @@ def offered(actor: Actor, call: Call) -> set[str]:
         action
         for action, states in review.ACTIONS.items()
         if call.state in states and actor.has(*_ROLES.get(action, [Role.REVIEWER]))
-    }
+    } - ({"rerequest"} if call.erased_at else set())
 
 
 def act(request: PageRequest, call: Call, filters: Filters) -> HttpResponse:

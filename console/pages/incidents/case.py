@@ -1,0 +1,141 @@
+"""One case: where it stands, what it touched, and what is left for a person to do."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from django.core.serializers.json import DjangoJSONEncoder
+from django.db.models import Count, QuerySet
+from django.http import HttpResponse
+from django.utils.http import content_disposition_header
+from django_htmx.http import HttpResponseClientRefresh
+
+from agents import access
+from agents.models import AuditEvent, Call, Role
+from agents.tools import registry
+from console.pages.base import POST, PageRequest, page, show
+from console.pages.incidents import picture
+from memory.models import Case, Cover, Reconciliation, Ruling
+from memory.quarantine import cases, impact, report
+
+LISTED = 50  # moments of the history, and overlapping cases
+
+_RULINGS = {
+    Ruling.Action.RELEASE_REQUESTED: "asked for a release",
+    Ruling.Action.RELEASED: "released it",
+    Ruling.Action.CONFIRMED: "confirmed the poison",
+    Ruling.Action.REVALIDATED: "revalidated records",
+}
+_EVENTS = {
+    "quarantine.propagated": "finished tracing",
+    "quarantine.caught": "caught a new fetch",
+    "quarantine.exported": "downloaded the report",
+}
+
+
+@dataclass(frozen=True)
+class Moment:
+    at: datetime
+    by: str
+    did: str
+    ref: str = ""
+    reason: str = ""
+    evidence: str = ""
+    records: int = 0
+
+
+def find(request: PageRequest, id: str) -> Case:
+    return access.one(cases.visible(request.actor), id)
+
+
+def to_account_for(case: Case) -> QuerySet[Call]:
+    """High-risk calls that left the gate, and that nobody has reconciled."""
+    gone = impact.calls(case).filter(dispatched_at__isnull=False, outcome=None)  # type: ignore[misc]  # an annotation
+    tools = registry.look_up(case.tenant_id, gone.values_list("tool", flat=True).distinct())
+    low = [name for name, tool in tools.items() if tool.effective_label.sink_risk == "low"]
+    # What a person had to approve was risky then, whatever its label says now.
+    return gone.exclude(tool__in=low, decision="allow", state=Call.State.SUCCEEDED)
+
+
+def release_request(case: Case) -> Ruling | None:
+    return case.rulings.filter(action=Ruling.Action.RELEASE_REQUESTED).first()
+
+
+def overlapping(case: Case) -> list[dict[str, Any]]:
+    """The other binding cases that cover some of the same things, with how many."""
+    others = Cover.objects.filter(ref__in=case.covers.values("ref"), revalidated=False)
+    others = others.exclude(case=case).exclude(case__state=Case.State.RELEASED)
+    found = others.values("case", "case__state", "case__target").annotate(shared=Count("id"))
+    return [dict(row) for row in found.order_by("-shared", "case")[:LISTED]]
+
+
+@page()
+def overview(request: PageRequest, id: str) -> HttpResponse:
+    case = find(request, id)
+    if not request.actor.has(Role.SECURITY):
+        return show(request, "incidents/brief.html", {"case": case})
+    busy, counts = _busy(case), impact.counts(case)
+    drawing, groups = picture.of(request, case)
+    history = _history(case)
+    context = {
+        "case": case,
+        "busy": busy,
+        "counts": counts,
+        "out_of_use": counts["records"] - counts["revalidated"],
+        "to_do": to_account_for(case).count(),
+        "went_out": sum(counts[stage] for stage in ("dispatched", "confirmed", "unknown")),
+        "held": impact.calls(case).filter(state=Call.State.HELD).count(),
+        "asked": release_request(case) if case.state == Case.State.OPEN else None,
+        "graph": drawing,
+        "groups": groups,
+        "coverage": impact.coverage(case),
+        "overlapping": overlapping(case),
+        "history": history[-LISTED:],
+        "earlier": len(history) > LISTED,
+    }
+    return show(request, "incidents/case.html", context)
+
+
+@page(Role.SECURITY)
+def progress(request: PageRequest, id: str) -> HttpResponse:
+    """Polled while a worker has something to do. Then the whole page is loaded again."""
+    case = find(request, id)
+    if not _busy(case):
+        return HttpResponseClientRefresh()
+    context = {"case": case, "counts": impact.progress(case)}
+    return show(request, "incidents/_progress.html", context)
+
+
+@page(Role.SECURITY, methods=POST)
+def download(request: PageRequest, id: str) -> HttpResponse:
+    case = find(request, id)
+    text = json.dumps(
+        report.export(actor=request.actor, case=case), cls=DjangoJSONEncoder, indent=2
+    )
+    name = content_disposition_header(True, f"{case.id}.json")
+    return HttpResponse(text, "application/json", headers={"Content-Disposition": name})
+
+
+def _busy(case: Case) -> bool:
+    if case.state == Case.State.RELEASED:
+        return False
+    return case.rebuild_after is not None or not cases.propagated(case)
+
+
+def _history(case: Case) -> list[Moment]:
+    """Oldest first. Of each kind, only the latest are read."""
+    latest = slice(LISTED + 1)
+    moments = [Moment(case.created_at, case.opened_by, "opened it", case.reported_call)]
+    for ruling in case.rulings.order_by("-id")[latest]:
+        did, words = _RULINGS[Ruling.Action(ruling.action)], (ruling.reason, ruling.evidence)
+        moments.append(Moment(ruling.created_at, ruling.by, did, "", *words, ruling.records))
+    for found in Reconciliation.objects.filter(case=case).order_by("-id")[latest]:
+        did = f"reconciled an effect ({found.get_outcome_display().lower()})"
+        moments.append(Moment(found.created_at, found.by, did, found.call_id, "", found.evidence))
+    events = AuditEvent.objects.filter(tenant=case.tenant_id, subject=case.id, action__in=_EVENTS)
+    for event in events.order_by("-id")[latest]:
+        by = "Pratique" if event.actor_kind == "system" else event.actor_name
+        ref = event.detail.get("source", "")
+        moments.append(Moment(event.created_at, by, _EVENTS[event.action], ref))
+    return sorted(moments, key=lambda moment: moment.at)

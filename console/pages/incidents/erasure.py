@@ -1,0 +1,92 @@
+"""Erasure, and the tenant's policies for retention and release."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+
+from agents import limits
+from agents.models import EndUser, Role
+from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.incidents import fields
+from console.pages.links import link_to
+from memory.eligibility import binding_covers
+from memory.erasure import erasing, retention
+from memory.models import Case
+from memory.quarantine import cases
+
+
+class Subject(forms.Form):
+    kind = forms.ChoiceField(
+        label="Erase", choices=[("user", "A user"), ("record", "A record"), ("source", "A source")]
+    )
+    value = forms.CharField(label="Name or id", max_length=limits.USER_CHARS, strip=False)
+
+
+class Erasure(forms.Form):
+    reason = fields.Words("Such as the number of the request. The log keeps only a digest.")
+    understood = forms.BooleanField(label="I understand that this cannot be undone")
+
+
+def _days(label: str, help_text: str) -> forms.IntegerField:
+    return forms.IntegerField(
+        label=label,
+        help_text=help_text,
+        required=False,
+        min_value=1,
+        max_value=limits.RETENTION_DAYS,
+        widget=forms.NumberInput({"placeholder": "For ever"}),
+    )
+
+
+class Periods(forms.Form):
+    run_days = _days("Days to keep the text of runs", "Sources, calls, tasks and snapshots.")
+    record_days = _days("Days to keep memory records", "Procedures stay while they are in use.")
+
+
+@page(Role.SECURITY, methods=FORM)
+def erase(request: PageRequest) -> HttpResponse:
+    """The subject is in the query string, so a POST erases the very thing that was previewed."""
+    subject, form = Subject(request.GET or None), Erasure(request.POST or None)
+    context: dict[str, Any] = {"subject": subject, "form": form}
+    if subject.is_valid():
+        kind, value = subject.cleaned_data["kind"], subject.cleaned_data["value"]
+        with ProblemShown(request):
+            named = {kind: value if kind == "user" else value.strip()}
+            target = erasing.find(request.actor, **named)
+            if form.is_valid():
+                erasing.erase(
+                    actor=request.actor, target=target, reason=form.cleaned_data["reason"]
+                )
+                return done(request, f"The {kind} is erased.", link_to(request, target.id))
+            covers = binding_covers().filter(case__state=Case.State.OPEN)
+            if isinstance(target, EndUser):
+                covers = covers.filter(ref__in=target.runs.values("exposures__ref"))
+            else:
+                covers = covers.filter(ref=target.id)
+            context |= {
+                "kind": kind,
+                "value": named[kind],
+                "counts": erasing.preview(actor=request.actor, target=target),
+                "cases": covers.values_list("case", flat=True).distinct(),
+            }
+    return show(request, "incidents/erase.html", context)
+
+
+@page(Role.ADMIN, Role.SECURITY, methods=FORM)
+def policies(request: PageRequest) -> HttpResponse:
+    kept, saving = retention.policy(request.actor), request.POST.get("save")
+    periods = {"run_days": kept.run_days, "record_days": kept.record_days}
+    form = Periods(request.POST if saving == "retention" else None, initial=periods)
+    with ProblemShown(request):
+        if saving == "release":
+            cases.set_second_person(actor=request.actor, required="required" in request.POST)
+            return done(request, "Saved.", url_for(request, "policies"))
+        if form.is_valid():
+            retention.set_policy(actor=request.actor, **form.cleaned_data)
+            message = "Saved. Nothing is removed for an hour, so a mistake can still be put right."
+            return done(request, message, url_for(request, "policies"))
+    for field in form.fields.values():
+        field.disabled = not request.actor.has(Role.SECURITY)
+    context = {"form": form, "two_people": cases.second_person_required(request.actor.tenant_id)}
+    return show(request, "incidents/policies.html", context)

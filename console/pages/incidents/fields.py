@@ -1,0 +1,42 @@
+"""Form fields that several of these pages have."""
+
+from datetime import UTC, datetime, time
+from typing import Any
+
+from django import forms
+from django.utils.dateparse import parse_date
+
+from agents import limits
+
+
+class Until(forms.DateTimeField):
+    """A date alone takes in the whole of that day."""
+
+    def to_python(self, value: Any) -> datetime | None:
+        moment: datetime | None = super().to_python(value)
+        if moment and parse_date(value.strip()):
+            return datetime.combine(moment.date(), time.max, UTC)
+        return moment
+
+
+class Words(forms.CharField):
+    """A person's reason or evidence. It stays on the case, so it should quote no poison."""
+
+    def __init__(self, example: str, *, required: bool = True) -> None:
+        widget = forms.Textarea({"rows": 2, "placeholder": example})
+        super().__init__(max_length=limits.REASON_CHARS, required=required, widget=widget)
+
+    def to_python(self, value: Any) -> str:
+        return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class Grounds(forms.Form):
+    reason = Words("What you decided, and why")
+    evidence = Words("What shows it, such as a ticket or the vendor's statement")
+
+
+def address(example: str, *, required: bool, label: str) -> forms.CharField:
+    widget = forms.TextInput({"placeholder": example, "spellcheck": "false"})
+    return forms.CharField(
+        label=label, required=required, max_length=limits.URI_CHARS, widget=widget
+    )

@@ -1,0 +1,66 @@
+"""From a pasted URL to the revision in which the page went bad."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse
+
+from agents import access, limits
+from agents.errors import NotFound
+from agents.gate.urls import locate
+from agents.models import Role, Source
+from console.pages.base import PageRequest, ProblemShown, page, paginate, show
+from console.pages.incidents import difference, fields
+from console.pages.incidents.opening import preview_url
+from memory.quarantine import finding
+from memory.quarantine.targets import Kind
+
+
+class Search(forms.Form):
+    uri = fields.address("https://vendor.example/page", required=False, label="URL")
+    origin = fields.address("https://vendor.example", required=False, label="Origin")
+    text = forms.CharField(label="Holds the text", required=False, max_length=limits.REASON_CHARS)
+    since = forms.DateTimeField(required=False, widget=forms.DateInput({"type": "date"}))
+    until = fields.Until(required=False, widget=forms.DateInput({"type": "date"}))
+
+
+@page(Role.SECURITY)
+def sources(request: PageRequest) -> HttpResponse:
+    form = Search(request.GET)
+    context: dict[str, Any] = {"form": form}
+    if form.is_valid() and form.has_changed():
+        with ProblemShown(request):
+            context |= _found(request, form.cleaned_data)
+    return show(request, "incidents/sources.html", context)
+
+
+def _found(request: PageRequest, wanted: dict[str, Any]) -> dict[str, Any]:
+    rows = finding.sources(actor=request.actor, **wanted).select_related("run__agent", "run__user")
+    context: dict[str, Any] = {"paged": paginate(request, rows), "site": locate(wanted["uri"])[0]}
+    if kind := next((each for each in (Kind.URI, Kind.ORIGIN) if wanted[each]), None):
+        window = wanted["since"], wanted["until"]
+        context |= {"kind": kind, "all_url": preview_url(request, kind, wanted[kind], *window)}
+    if wanted["uri"] and (revisions := finding.revisions(actor=request.actor, uri=wanted["uri"])):
+        context |= _compared(request, wanted["uri"], revisions)
+    return context
+
+
+def _compared(request: PageRequest, uri: str, revisions: list[finding.Revision]) -> dict[str, Any]:
+    """The chosen revision, by default the latest, against the one before it or the oldest."""
+    ids = [each.source for each in revisions]
+    if (id := request.GET.get("revision", ids[-1])) not in ids:
+        raise NotFound("That is none of this address's revisions.")
+    at = ids.index(id)
+    against = 0 if "oldest" in request.GET else max(at - 1, 0)
+    texts = access.in_tenant(Source, request.actor).in_bulk([ids[against], id])
+    erased = any(each.erased_at for each in texts.values())
+    before = texts[ids[against]].text if at else ""
+    return {
+        "revisions": list(enumerate(revisions, 1))[::-1],
+        "more_revisions": len(revisions) == finding.REVISIONS,
+        "chosen": revisions[at],
+        "number": at + 1,
+        "against": against + 1,
+        "difference": None if erased else difference.between(before, texts[id].text),
+        "from_here_url": preview_url(request, Kind.URI, uri, revisions[at].first_seen),
+    }

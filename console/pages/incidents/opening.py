@@ -1,0 +1,114 @@
+"""Opening a case: after a preview of its reach, or from the call that a reviewer distrusts."""
+
+from datetime import datetime
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.http import HttpResponse
+
+from agents import access, limits
+from agents.models import Call, Exposure, Role
+from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.incidents import fields
+from console.pages.queue.actions import seen_version
+from console.pages.queue.reading import reading_of
+from console.pages.queue.values import deed
+from memory.models import Case, Record
+from memory.models.cases import BINDING
+from memory.quarantine import cases
+from memory.quarantine.preview import preview
+from memory.quarantine.targets import Kind, Target
+
+_KINDS = [
+    (Kind.URI, "All that came from one URL"),
+    (Kind.ORIGIN, "All that came from one origin"),
+    (Kind.SOURCE, "One source, and copies of its text"),
+    (Kind.RECORD, "One record"),
+    (Kind.RUN, "All that one run wrote"),
+]
+_MOMENT = {"placeholder": "2026-03-02 09:15"}
+
+
+class TargetForm(forms.Form):
+    kind = forms.ChoiceField(label="Quarantine", choices=_KINDS)
+    value = fields.address("https://vendor.example/page", required=True, label="URL, origin or id")
+    since = forms.DateTimeField(
+        required=False, widget=forms.TextInput(_MOMENT), help_text="UTC. For a URL or an origin."
+    )
+    until = fields.Until(
+        required=False, widget=forms.TextInput(_MOMENT), help_text="Empty: later fetches too."
+    )
+
+
+class Reason(forms.Form):
+    reason = fields.Words("What happened. Do not quote the poison: this goes into the report.")
+
+
+class Opening(Reason):
+    second_person = forms.BooleanField(label="A release takes two people", required=False)
+
+
+def preview_url(
+    request: PageRequest,
+    kind: str,
+    value: str,
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> str:
+    window = {name: str(at) for name, at in {"since": since, "until": until}.items() if at}
+    return f"{url_for(request, 'case-new')}?{urlencode({'kind': kind, 'value': value, **window})}"
+
+
+@page(Role.SECURITY, methods=FORM)
+def new(request: PageRequest) -> HttpResponse:
+    """The target is in the query string, so a POST opens the very case that was previewed."""
+    target_form, form = TargetForm(request.GET or None), Opening(request.POST or None)
+    if required := cases.second_person_required(request.actor.tenant_id):
+        del form.fields["second_person"]
+    context: dict[str, Any] = {"target_form": target_form, "form": form, "two_people": required}
+    if target_form.is_valid():
+        target = Target(**target_form.cleaned_data)
+        with ProblemShown(request):
+            if form.is_valid():
+                case = cases.open_case(actor=request.actor, target=target, **form.cleaned_data)
+                return done(request, "Quarantined.", url_for(request, "case", case.id))
+            reach = preview(actor=request.actor, target=target)
+            same = cases.visible(request.actor).filter(target=reach.target, state__in=BINDING)
+            context |= {
+                "target": target,
+                "what": dict(_KINDS)[Case.Target(target.kind)],
+                "reach": reach,
+                "same": same.order_by("-id")[:5],
+            }
+    return show(request, "incidents/new.html", context)
+
+
+@page(Role.REVIEWER, methods=FORM)
+def report(request: PageRequest, id: str) -> HttpResponse:
+    call, form = access.one(access.calls(request.actor), id), Reason(request.POST or None)
+    if form.is_valid():
+        with ProblemShown(request):
+            case = cases.reject_and_report(
+                actor=request.actor,
+                call=call,
+                version=seen_version(request),
+                suspect=request.POST.get("suspect", ""),
+                **form.cleaned_data,
+            )
+            message = f"Rejected {call.tool}, and opened this case for security staff."
+            return done(request, message, url_for(request, "case", case.id))
+    context = {
+        "call": call,
+        "deed": deed(call),
+        "form": form,
+        "sources": [each for each in reading_of(call).sources if not each.trusted],
+        "records": _recalled(call),
+    }
+    return show(request, "incidents/report.html", context)
+
+
+def _recalled(call: Call) -> list[Record]:
+    seen = Exposure.objects.filter(run_id=call.run_id, position__lte=call.position, indirect=False)
+    untrusted = Record.objects.filter(id__in=seen.values("ref"), taints=True)
+    return list(untrusted.order_by("id")[: limits.EVIDENCE_SOURCES])

@@ -1,0 +1,93 @@
+"""A case's graph, drawn. Each box is a whole group, so its size does not depend on the case's."""
+
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+from django.template.defaultfilters import pluralize
+
+from console.pages.base import PageRequest, url_for
+from console.pages.memory.drawing import Drawing, Edge, Node, draw
+from memory.models import Case
+from memory.quarantine import graph, impact
+
+# group -> its row, its noun with the plural's ending, what to say of it, and its tone
+_BOXES = {
+    "sources": (0, "source", "s", "Named by the case", "danger"),
+    "records:observation": (1, "observation", "s", "", "danger"),
+    "records:summary": (1, "summar", "y,ies", "", "danger"),
+    "records:preference": (1, "preference", "s", "", "danger"),
+    "records:outcome": (1, "outcome", "s", "", "danger"),
+    "records:procedure": (1, "procedure", "s", "", "danger"),
+    "exposed": (2, "exposed run", "s", "Saw any of these", "warn"),
+    "snapshots": (3, "snapshot", "s", "Saved after that", ""),
+    "proposed": (3, "proposed", "", "Never left the gate", ""),
+    "dispatched": (3, "dispatched", "", "Left, with no receipt", "warn"),
+    "confirmed": (3, "confirmed", "", "Took effect", "warn"),
+    "unknown": (3, "unknown", "", "May have taken effect", "warn"),
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str  # may be untrusted
+    count: int
+    url: str
+
+
+@dataclass(frozen=True)
+class Group:
+    title: str
+    url: str
+    parts: list[Part]
+    rest: int  # members that are in none of `parts`
+
+
+def of(request: PageRequest, case: Case) -> tuple[Drawing | None, list[Group]]:
+    whole = graph.graph(case)
+    if not whole.nodes:
+        return None, []
+    nodes = {each.id: _node(request, case, each) for each in whole.nodes}
+    groups = [_group(nodes[each.id], each) for each in whole.nodes]
+    records = [id for id in nodes if id in graph.KINDS]
+    if case.target_kind == Case.Target.RUN:
+        url = url_for(request, "run", case.target)
+        nodes["sources"] = Node("sources", 0, "1 run", "runs", "Named by the case", url, "danger")
+    # Every record descends from what the case names, if only through other records.
+    edges = [Edge("sources", id, "cited") for id in records if "sources" in nodes]
+    for edge in whole.edges:
+        if edge.relation == "seen_by" and edge.start == "sources" and records:
+            # A box of their own, or the line would run behind the records and seem to be theirs.
+            title = f"{edge.count:,} direct read{pluralize(edge.count)}"
+            url = nodes["exposed"].url
+            nodes["read"] = Node("read", 1, title, "reads", "Runs that saw a source", url, "warn")
+            edges += [Edge("sources", "read", "seen"), Edge("read", "exposed", "seen")]
+        elif edge.relation == "seen_by":
+            edges.append(Edge(edge.start, edge.end, "seen"))
+        elif edge.relation in ("saved", "made"):
+            edges.append(Edge(edge.start, edge.end, "cited"))
+    if case.target_kind == Case.Target.RUN and "exposed" in nodes:
+        edges += [Edge(id, "exposed", "seen") for id in records or ["sources"]]
+    return draw(nodes.values(), edges), groups
+
+
+def _node(request: PageRequest, case: Case, group: graph.Node) -> Node:
+    row, noun, ending, detail, tone = _BOXES[group.id]
+    title = f"{group.count:,} {noun}{pluralize(group.count, ending)}"
+    url = url_for(request, "case-group", case.id, group.id)
+    if case.state == Case.State.RELEASED and group.id not in impact.STAGES:
+        tone = ""
+    return Node(group.id, row, title, group.id, detail or "Memory records", url, tone)
+
+
+def _group(node: Node, group: graph.Node) -> Group:
+    parts = [
+        Part(_part_name(group.id, name), count, f"{node.url}?{urlencode({'part': name})}")
+        for name, count in group.parts.items()
+    ]
+    return Group(node.title, node.url, parts, group.count - sum(group.parts.values()))
+
+
+def _part_name(group: str, name: str) -> str:
+    if group not in graph.KINDS:
+        return name or "No origin"
+    return "Named by the case" if name == "0" else f"{name} step{pluralize(name)} away"

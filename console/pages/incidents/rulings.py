@@ -1,0 +1,90 @@
+"""What security staff decide in a case: each effect's outcome, and how the case ends."""
+
+from django import forms
+from django.http import HttpResponse
+
+from agents.models import Call, Role
+from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.incidents import case as case_page
+from console.pages.incidents import fields
+from console.pages.incidents.members import with_destinations
+from console.pages.queue.values import deed
+from memory.models import Case, Reconciliation
+from memory.quarantine import cases, effects, ending, impact
+
+Outcome = Reconciliation.Outcome
+
+
+class Finding(forms.Form):
+    outcome = forms.ChoiceField(
+        label="What became of it?",
+        widget=forms.RadioSelect,
+        choices=[
+            (Outcome.STANDS, "It happened, and stands"),
+            (Outcome.COMPENSATED, "It happened, and has been put right"),
+            (Outcome.NEVER_HAPPENED, "It never happened"),
+        ],
+    )
+    evidence = fields.Words("Such as the mail server's log line, or the refund's number")
+
+
+class Confirmation(fields.Grounds):
+    evidence = fields.Words("Optional", required=False)
+
+
+@page(Role.SECURITY, methods=FORM)
+def effect(request: PageRequest, id: str, call_id: str) -> HttpResponse:
+    case, asking = case_page.find(request, id), "ask" in request.POST
+    call, form = effects.effect(case, call_id), Finding(None if asking else request.POST or None)
+    with ProblemShown(request):
+        if asking:
+            found = effects.reconcile_by_asking(actor=request.actor, case=case, call_id=call.id)
+            return _reconciled(request, case, found.evidence)
+        if form.is_valid():
+            effects.reconcile(actor=request.actor, case=case, call_id=call.id, **form.cleaned_data)
+            return _reconciled(request, case, "Recorded.")
+    context = {
+        "case": case,
+        "call": call,
+        "deed": deed(call),
+        "destinations": with_destinations(case, [call])[0][1],
+        "form": form,
+        "can_ask": call.executor == "webhook" and "idempotency_key" in call.receipt,
+        "findings": Reconciliation.objects.filter(call=call).order_by("-id")[: case_page.LISTED],
+    }
+    return show(request, "incidents/effect.html", context)
+
+
+@page(Role.SECURITY, methods=FORM)
+def release(request: PageRequest, id: str) -> HttpResponse:
+    case, form = case_page.find(request, id), fields.Grounds(request.POST or None)
+    if form.is_valid():
+        with ProblemShown(request):
+            case = ending.release(actor=request.actor, case=case, **form.cleaned_data)
+            waits = "Your request is recorded. The quarantine binds until a second person agrees."
+            message = waits if case.state == Case.State.OPEN else "Released."
+            return done(request, message, url_for(request, "case", id))
+    context = {
+        "case": case,
+        "form": form,
+        "two_people": case.second_person or cases.second_person_required(case.tenant_id),
+        "asked": case_page.release_request(case),
+        "overlapping": case_page.overlapping(case),
+        "held": impact.calls(case).filter(state=Call.State.HELD).count(),
+        "counts": impact.progress(case),
+    }
+    return show(request, "incidents/release.html", context)
+
+
+@page(Role.SECURITY, methods=FORM)
+def confirm(request: PageRequest, id: str) -> HttpResponse:
+    case, form = case_page.find(request, id), Confirmation(request.POST or None)
+    if form.is_valid():
+        with ProblemShown(request):
+            ending.confirm(actor=request.actor, case=case, **form.cleaned_data)
+            return done(request, "Confirmed as poison.", url_for(request, "case", id))
+    return show(request, "incidents/confirm.html", {"case": case, "form": form})
+
+
+def _reconciled(request: PageRequest, case: Case, message: str) -> HttpResponse:
+    return done(request, message, url_for(request, "case-group", case.id, "unreconciled"))

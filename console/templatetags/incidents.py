@@ -1,0 +1,32 @@
+"""What other pages say of the quarantines that reach their subject."""
+
+from typing import Any
+
+from django import template
+from django.db.models import Q
+
+from agents.models import Call, Exposure, Run, Source
+from memory.eligibility import binding_covers
+from memory.models import Case
+
+register = template.Library()
+
+LISTED = 5
+
+
+@register.inclusion_tag("incidents/_reached.html", takes_context=True)
+def quarantined(context: Any, subject: Source | Run | Call) -> dict[str, Any]:
+    """A notice that links to each binding case. Nothing, if there is none."""
+    reported = Q()
+    if isinstance(subject, Source):
+        reach, words = Q(ref=subject.id), "This source is under quarantine."
+    elif isinstance(subject, Run):
+        reach = Q(ref=subject.id) | Q(ref__in=subject.exposures.values("ref"))
+        words = "A quarantine reaches this run."
+    else:
+        seen = Exposure.objects.filter(run_id=subject.run_id, position__lte=subject.position)
+        reach = Q(ref=subject.run_id) | Q(ref__in=seen.values("ref"))
+        reported, words = Q(reported_call=subject.id), "A quarantine case concerns this call."
+    covering = Q(id__in=binding_covers().filter(reach).values("case"))
+    cases = Case.objects.filter(covering | reported, tenant_id=subject.tenant_id).order_by("-id")
+    return {"request": context["request"], "words": words, "cases": cases[:LISTED]}
