@@ -59,7 +59,7 @@ class Restoring(Shape):
     snapshot = Id()
 
 
-class Offer(Restoring):
+class RebuildOffer(Restoring):
     sources = serializers.IntegerField()
     records = serializers.IntegerField()
 
@@ -67,7 +67,9 @@ class Offer(Restoring):
 class RestoreAnswer(Decided):
     state = AnyJson(allow_null=True)
     tainted = serializers.BooleanField(help_text="The run, after this.")
-    rebuild = Offer(allow_null=True, help_text="What `material` holds for an invalidated snapshot.")
+    rebuild = RebuildOffer(
+        allow_null=True, help_text="What `material` holds for an invalidated snapshot."
+    )
 
 
 class MaterialRequest(Shape):

@@ -1,6 +1,15 @@
 from django.urls import path
 
-from memory.api import decisions, erasure, impact, proposals, quarantines, recall, snapshots, sources
+from memory.api import (
+    decisions,
+    erasure,
+    impact,
+    proposals,
+    quarantines,
+    recall,
+    snapshots,
+    sources,
+)
 
 urlpatterns = [
     path("attributes", decisions.Attributes.as_view()),
