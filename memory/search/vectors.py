@@ -39,7 +39,7 @@ def has_pgvector() -> bool:
     if connection.vendor != "postgresql":
         return False
     with connection.cursor() as cursor:
-        cursor.execute("SELECT to_regprocedure('inner_product(vector, vector)') IS NOT NULL")
+        cursor.execute("SELECT to_regtype('vector') IS NOT NULL")
         return bool(cursor.fetchone()[0])
 
 
