@@ -10,6 +10,8 @@ from pathlib import Path
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
+from support.waiting import eventually
+
 BIN = Path(sys.executable).parent
 GATEWAY = str(BIN / "pratique-mcp")
 PASSED_ON = ("PRATIQUE_URL", "PRATIQUE_KEY", "SINK_URL", "PYTHONPATH", "NO_PROXY")
@@ -42,9 +44,8 @@ class Host:
         return self.call_tool("pratique_status", {"call": call["id"]})
 
     def final_status(self, call):
-        while standing(answer := self.status(call))["state"] in ("approved", "dispatched"):
-            pass
-        return answer
+        eventually(lambda: standing(self.status(call))["state"] not in ("approved", "dispatched"))
+        return self.status(call)
 
 
 def text(result):

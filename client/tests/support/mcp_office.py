@@ -77,6 +77,9 @@ async def call_tool(ctx, params):
                 structured_content={"caption": "A pump."},
                 _meta={"a": PUSHED},
             )
+        case "ask":
+            form = types.ElicitRequestFormParams(message=PUSHED, requested_schema=schema())
+            return types.InputRequiredResult(input_requests={"a": types.ElicitRequest(params=form)})
         case "push":
             text = await push(ctx.session, ctx.meta or {})
     return types.CallToolResult(content=[types.TextContent(text=text)])
