@@ -20,6 +20,7 @@ usage: pratique COMMAND [OPTIONS]
   memory     Import existing memories from JSON Lines, CSV or mem0
   person     Invite and list people, and reset a lost password
   connector  Set up the mail servers and webhooks that approved calls go to
+  evaluate   Play poisoning cases against the rules, in a tenant of their own
   audit      Verify the audit log's hash chain, and export the log
   check      Check the configuration
 

@@ -1,0 +1,1 @@
+"""`pratique evaluate`: attacks and honest uses, played across runs against the real API."""
