@@ -34,7 +34,7 @@ class StandingPlan(TenantRow):
 
 
 class Plan(TenantRow):
-    """What a clean run declared; or a standing plan as filled in for a conversation that used it."""
+    """What a clean run declared, or a standing plan as filled in for one conversation."""
 
     id = primary_id("pln")
     run = models.ForeignKey(Run, models.PROTECT, related_name="plans")

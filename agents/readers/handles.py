@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Length
 
 from agents import audit, limits
@@ -82,7 +82,7 @@ def resolve(*, actor: Actor, run: Run, value: Any) -> tuple[Verdict, Any]:
     return RESOLVED, value
 
 
-def _held(run: Run, handles: Collection[str]) -> Any:
+def _held(run: Run, handles: Collection[str]) -> QuerySet[Source]:
     """A handle is good where its lineage has arrived, and only for the same user."""
     ids = ["src_" + handle.removeprefix("hdl_") for handle in handles]
     seen = Exposure.objects.filter(run=run, ref__in=ids).values("ref")

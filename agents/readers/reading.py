@@ -49,7 +49,7 @@ def start_reader(*, actor: Actor, planner: Run, schema: dict[str, Any], task: st
 
 @transaction.atomic
 def answer(*, actor: Actor, run: Run, fields: Any) -> Verdict:
-    """Hand the planner what fits the schema, and end the reader. After a misfit it may try again."""
+    """Hand the planner what fits the schema, and end the reader. A misfit may be retried."""
     actor.require(Role.AGENT)
     run = context.lock(run)
     if run.planner is None:

@@ -13,6 +13,7 @@ PAGES = {
     "nsp": "namespace",
     "imp": "import",
     "qua": "case",
+    "stp": "plan",
     "key": "key",
     "mbr": "person",
 }

@@ -10,7 +10,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from agents import limits
-from agents.models import Call
+from agents.models import Agent, Call
 from agents.rendering.markdown import render
 from agents.rendering.visible import mark_html, text_html, text_plain
 from console.pages import nav
@@ -84,6 +84,14 @@ def timestamp(moment: datetime | None) -> str:
 def _time(moment: datetime, words: str) -> SafeString:
     exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
     return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+
+
+@register.filter
+def agent_name(agent: Agent) -> SafeString:
+    """Wherever an agent is named, nobody should take it for guarded when it is not."""
+    if not agent.observe_mode:
+        return untrusted(agent.name)
+    return format_html('{} <span class="badge warn">Observe mode</span>', untrusted(agent.name))
 
 
 @register.filter

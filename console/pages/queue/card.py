@@ -12,6 +12,7 @@ from agents.models import Call, TaintEvent
 from agents.text import strings
 from agents.tools import registry
 from console.pages.base import FORM, PageRequest, ProblemShown, page, show
+from console.pages.plans.wording import in_words
 from console.pages.queue import actions
 from console.pages.queue.evidence import Tracer
 from console.pages.queue.filters import Filters
@@ -49,6 +50,7 @@ def card(request: PageRequest, id: str) -> HttpResponse:
         "tool": tool,
         "deed": deed(call),
         "why": _WHY.get(call.rule, ""),
+        "plan_rules": call.plan and in_words(call.plan.arguments, tool.label),
         "filters": filters,
         "previous_url": previous and filters.url(previous),
         "next_url": following and filters.url(following),

@@ -9,6 +9,7 @@ from django.http import HttpResponse
 from agents import access
 from agents.identity.tenants import set_disabled
 from agents.models import Agent, EndUser, Role
+from agents.runs.observing import set_observe_mode
 from console.pages.base import POST, PageRequest, done, page, paginate, show, url_for
 
 
@@ -36,3 +37,12 @@ def switch(request: PageRequest, noun: str, id: str) -> HttpResponse:
     )
     url = f"{url_for(request, f'{noun}s')}?{urlencode({'id': id})}"
     return done(request, f"The {noun} is {outcome}.", url)
+
+
+@page(Role.ADMIN, methods=POST)
+def mode(request: PageRequest, id: str) -> HttpResponse:
+    agent, on = access.one(_rows(request, "agent"), id), "observe" in request.POST
+    set_observe_mode(actor=request.actor, agent=agent, on=on)
+    outcome = "only records what it would stop" if on else "is enforced"
+    url = f"{url_for(request, 'agents')}?{urlencode({'id': id})}"
+    return done(request, f"For this agent the gate {outcome}.", url)

@@ -11,8 +11,10 @@ from django.db.models.functions import Length, Substr
 from agents.calls.masking import masked
 from agents.models import Call, Run, Source, TaintEvent
 from agents.tools import registry
+from console.pages.plans.wording import in_words
 
 EXCERPT_CHARS = 280
+_EXPOSED = {"src": "source", "run": "answer"}  # by the prefix of the id
 
 
 class Moment(NamedTuple):
@@ -33,7 +35,7 @@ def moments(run: Run) -> list[Moment]:
     found = [Moment(run.created_at, "started", None)]
     # What came from a related run or a store stands where it arrived, not where it was written.
     for at, ref in run.exposures.order_by("position").values_list("created_at", "ref"):
-        found.append(Moment(at, "source" if ref.startswith("src_") else "memory", ref))
+        found.append(Moment(at, _EXPOSED.get(ref[:3], "memory"), ref))
     for kind, rows in _events(run).items():
         found += [Moment(at, kind, id) for at, id in rows.values_list("created_at", "pk")]
     found += [Moment(at, kind, None) for kind, at in _ends(run).items() if at]
@@ -47,7 +49,11 @@ def entries(run: Run, shown: Sequence[Moment], *, tainted_at: datetime | None) -
         kind: rows.in_bulk([moment.id for moment in shown if moment.kind == kind])
         for kind, rows in {"source": sources, **_events(run)}.items()
     }
-    tools = registry.look_up(run.tenant_id, (call.tool for call in loaded["call"].values()))
+    tools = registry.look_up(
+        run.tenant_id, (row.tool for kind in ("call", "plan") for row in loaded[kind].values())
+    )
+    for plan in loaded["plan"].values():
+        plan.rules = in_words(plan.arguments, tools[plan.tool].label)
     for call in loaded["call"].values():
         arguments = masked(call.arguments, tools[call.tool].label.secret_arguments)
         call.shown_arguments = json.dumps(arguments, ensure_ascii=False) if arguments else ""
@@ -69,7 +75,9 @@ def _ends(run: Run) -> dict[str, datetime | None]:
 
 def _events(run: Run) -> dict[str, QuerySet[Any]]:
     return {
-        "call": run.calls.defer("content"),
+        "call": run.calls.defer("content").select_related("plan__standing"),
+        "plan": run.plans.filter(standing=None),
+        "reader": run.readers.select_related("agent"),
         "taint": taints(run),
         "record": run.records.only("run", "created_at", "kind", "rule"),
         "child": run.children.select_related("agent"),

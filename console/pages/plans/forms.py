@@ -1,0 +1,48 @@
+"""The form for a standing plan. The service has the rules."""
+
+import json
+from typing import Any
+
+from django import forms
+
+from agents import limits
+from console.pages.tools.forms import Conditions
+
+EXAMPLE = 'to = { equals = "{{requester}}" }\nbody = { any = true }'
+
+
+class PlanForm(forms.Form):
+    name = forms.CharField(max_length=limits.NAME_CHARS, help_text="Shown on each call it allows.")
+    tool = forms.ChoiceField()
+    arguments = Conditions(
+        help_text="One rule a line, and a call may have no other argument: equals, one_of, "
+        'subset_of, min and max, empty = true or any = true. "{{name}}" stands for a value that '
+        "the harness gives as it starts a run.",
+        required=False,
+        widget=forms.Textarea(
+            {"rows": 5, "class": "mono", "spellcheck": "false", "placeholder": EXAMPLE}
+        ),
+    )
+    uses = forms.IntegerField(
+        label="Uses in each conversation", min_value=1, max_value=limits.PLAN_USES, initial=1
+    )
+    agent = forms.ChoiceField(required=False)
+    expires_at = forms.DateTimeField(
+        label="Expires, in UTC",
+        help_text="Optional.",
+        required=False,
+        widget=forms.DateTimeInput({"type": "datetime-local"}),
+    )
+
+    def __init__(self, *args: Any, tools: list[str], agents: list[str], **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for field, none, names in (("tool", "Choose…", tools), ("agent", "Every agent", agents)):
+            choices = [("", none), *((name, name) for name in names)]
+            self.fields[field].choices = choices  # type: ignore[attr-defined]  # both are ChoiceFields
+
+    def clean_arguments(self) -> Any:
+        try:
+            json.dumps(self.cleaned_data["arguments"], allow_nan=False)
+        except (TypeError, ValueError):
+            raise forms.ValidationError("Put a date in quotes, and use finite numbers.") from None
+        return self.cleaned_data["arguments"]

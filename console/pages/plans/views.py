@@ -1,0 +1,72 @@
+"""Listing, making and retiring standing plans."""
+
+from django.db.models import Sum
+from django.http import HttpResponse
+
+from agents import access
+from agents.gate.plan import blanks_in
+from agents.models import Agent, Role, StandingPlan, Tool
+from agents.plans import standing
+from agents.plans.declaring import objection
+from agents.tools import registry
+from console.pages.base import (
+    FORM,
+    POST,
+    PageRequest,
+    ProblemShown,
+    done,
+    page,
+    paginate,
+    show,
+    url_for,
+)
+from console.pages.plans.forms import PlanForm
+from console.pages.plans.wording import in_words
+
+
+@page()
+def listing(request: PageRequest) -> HttpResponse:
+    rows = access.in_tenant(StandingPlan, request.actor).select_related("agent")
+    paged = paginate(request, rows.annotate(used=Sum("filled__used", default=0)))
+    tools = registry.look_up(request.tenant.id, (plan.tool for plan in paged.rows))
+    plans = [_described(plan, tools[plan.tool]) for plan in paged.rows]
+    return show(request, "plans/list.html", {"paged": paged, "plans": plans})
+
+
+@page()
+def detail(request: PageRequest, id: str) -> HttpResponse:
+    plan = access.one(access.in_tenant(StandingPlan, request.actor), id)
+    calls = access.calls(request.actor).filter(plan__standing=plan)
+    context = {
+        **_described(plan, registry.tool_named(plan.tenant_id, plan.tool)),
+        "values": blanks_in(plan.arguments),
+        "paged": paginate(request, calls.select_related("run__agent", "run__user")),
+    }
+    return show(request, "plans/plan.html", context)
+
+
+@page(Role.ADMIN, methods=FORM)
+def create(request: PageRequest) -> HttpResponse:
+    agents = access.in_tenant(Agent, request.actor).order_by("name")
+    form = PlanForm(
+        request.POST or None,
+        tools=list(registry.current_labels(request.actor)),
+        agents=list(agents.values_list("name", flat=True)),
+    )
+    if form.is_valid():
+        with ProblemShown(request):
+            plan = standing.create(actor=request.actor, **form.cleaned_data)
+            return done(request, "The plan is in force.", url_for(request, "plan", plan.id))
+    return show(request, "plans/new.html", {"form": form})
+
+
+@page(Role.ADMIN, Role.SECURITY, methods=POST)
+def retire(request: PageRequest, id: str) -> HttpResponse:
+    plan = access.one(access.in_tenant(StandingPlan, request.actor), id)
+    standing.retire(actor=request.actor, plan=plan)
+    return done(request, "The plan lets nothing more through.", url_for(request, "plan", id))
+
+
+def _described(plan: StandingPlan, tool: Tool) -> dict[str, object]:
+    rules = in_words(plan.arguments, tool.label)
+    return {"plan": plan, "rules": rules, "objection": objection(tool, plan.arguments)}
