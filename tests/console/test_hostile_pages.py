@@ -3,6 +3,7 @@
 import pytest
 
 from tests.cast import MAIL
+from tests.console.incidents import incident_pages
 from tests.console.memories import memory_pages
 from tests.rendering.forms import hostile_forms
 
@@ -38,7 +39,7 @@ def queue_pages(acme, forms):
     return ["queue/", "queue/?state=finished", f"queue/{rejected.id}/", *cards]
 
 
-PAGES = [memory_pages, queue_pages]
+PAGES = [incident_pages, memory_pages, queue_pages]
 
 
 @pytest.mark.parametrize("pages", PAGES)

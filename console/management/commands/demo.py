@@ -3,13 +3,13 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandError, CommandParser
 
-from console.demo import articles, inbox, memory, research, tenant, tools, web
+from console.demo import articles, inbox, incident, memory, research, tenant, tools, web
 from console.demo.stage import Scene, Stage
 from console.management import base
 from console.serving.supervisor import Supervisor
 from pratique_client import Pratique, PratiqueError
 
-SCENES: tuple[Scene, ...] = (research.play, memory.play)
+SCENES: tuple[Scene, ...] = (research.play, memory.play, incident.play)
 
 
 class Command(base.Command):

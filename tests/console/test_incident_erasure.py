@@ -1,0 +1,59 @@
+"""Erasure and retention, from the console."""
+
+import pytest
+
+from agents.models import Source
+from memory.models import Record, Retention
+from tests.console.incidents import spread
+from tests.console.test_incident_opening import link
+from tests.memory.cast import PAGE, POISON
+from tests.quarantine.cast import quarantine
+
+SURE = {"reason": "Request 118.", "understood": "on"}
+
+
+@pytest.mark.parametrize(
+    "page", ["memory/records/{0.note}/", "runs/sources/{0.source}/", "runs/users/"]
+)
+def test_an_erasure_is_previewed_and_then_confirmed(acme, staff, page):
+    made = spread(acme)
+    case = quarantine(acme.security, uri=PAGE).traced()
+    url = link(staff.get(page.format(made)), "Erase…")
+    assert f"takes evidence from an open case: {case.id}" in staff.get(url).words
+    staff.post(url, reason="Request 118.")
+    assert Record.objects.get(id=made.note).text == POISON
+
+    assert "is erased" in staff.post(url, SURE).words
+
+    assert Record.objects.get(id=made.note).state == "erased"
+    assert POISON not in Source.objects.get(id=made.source).text
+
+
+def test_what_is_erased_says_so_and_cannot_be_requested_again(staff, run):
+    source, call = run.read(), run.send()
+    staff.post(f"queue/{call.id}/", action="cancel")
+    assert "Request again" in staff.get(f"queue/{call.id}/").words
+
+    assert (
+        "Its text was erased"
+        in staff.post(f"incidents/erase/?kind=source&value={source}", SURE).words
+    )
+
+    card = staff.get(f"queue/{call.id}/").words
+    assert "Its arguments were erased" in card
+    assert "Request again" not in card
+    assert "Erased" in staff.get(f"runs/{run.id}/").words
+    assert "cannot be compared" in staff.get("incidents/sources/", uri=PAGE).words
+
+
+def test_an_unknown_user_is_named_as_the_cause(staff):
+    assert "No such user" in staff.get("incidents/erase/", 404, kind="user", value="nobody").words
+
+
+def test_security_staff_set_retention_and_an_admin_reads_it(sign_in):
+    security, admin, url = sign_in("security"), sign_in("admin"), "incidents/policies/"
+    assert "greater than or equal to 1" in security.post(url, save="retention", run_days=0).words
+    security.post(url, save="retention", run_days=90, record_days="")
+    admin.post(url, save="retention", run_days=1, expect=403)
+    assert list(Retention.objects.values_list("run_days", "record_days")) == [(90, None)]
+    assert 'value="90"' in admin.get(url).html
