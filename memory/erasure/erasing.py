@@ -98,7 +98,7 @@ def _blot(rows: QuerySet[Any], blot: Blotter, *columns: str) -> None:
 
 def _forget(actor: Actor, user: EndUser) -> None:
     """The same name may come back, as a stranger. The old runs can do nothing more."""
-    user.runs.update(task="")
+    wiping.tasks(user.runs.values_list("id", flat=True))
     user.runs.filter(ended_at=None).update(ended_at=timezone.now())
     Record.objects.filter(namespace__user=user).update(decided_by="")
     Dispute.objects.filter(namespace__user=user).update(settled_by="", evidence="")

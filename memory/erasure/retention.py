@@ -77,7 +77,7 @@ def _expire_runs(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -> d
         "sources": old(access.in_tenant(Source, actor).filter(~Exists(needed), erased_at=None)),
         "calls": old(access.calls(actor).filter(erased_at=None)),
         "snapshots": old(access.in_tenant(Snapshot, actor).exclude(state=None)),
-        "tasks": old(access.runs(actor).exclude(task=""), run="id"),
+        "tasks": old(access.runs(actor).filter(wiping.HAS_TASK), run="id"),
     }
     wiping.sources(gone["sources"], keep_uri=True)  # so that a later case can still find them
     wiping.calls(actor, gone["calls"])

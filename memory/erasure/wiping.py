@@ -3,20 +3,29 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from django.db.models import QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from agents import audit
 from agents.identity.actors import Actor
-from agents.models import Call, Edit, KnownUrl, Run, Source, Vote
+from agents.models import Call, Edit, KnownUrl, Plan, Reader, Run, Source, Vote
 from memory.models import Dispute, Reconciliation, Record, Snapshot
 from memory.records import placing
 from memory.search import index
 
 WAITING = (Call.State.QUEUED, Call.State.APPROVED, Call.State.HELD)
 _CHUNK = 2000
+_NO_SCHEMA = {"type": "object", "properties": {}}
 _WITHDRAWN = "The call's arguments were erased, so it was cancelled. It has not run."
 _REJECTED = "A reviewer rejected the call, and it has not run."
+_BLANK: dict[str, object] = {}
+# Runs that still hold something that `tasks` wipes.
+HAS_TASK = (
+    ~Q(task="")
+    | ~Q(plan_values=_BLANK)
+    | Q(id__in=Plan.objects.exclude(arguments=_BLANK).values("run"))
+    | Q(id__in=Reader.objects.exclude(schema=_NO_SCHEMA).values("run"))
+)
 
 
 def chunks(ids: Iterable[str]) -> Iterator[list[str]]:
@@ -67,6 +76,7 @@ def calls(actor: Actor, ids: Iterable[str]) -> None:
         waiting.update(state=Call.State.CANCELLED, reason=_WITHDRAWN, due_at=None, finished_at=now)
         rows.filter(state=Call.State.REJECTED).update(reason=_REJECTED)
         rows.update(arguments={}, content={}, receipt={}, digest="", erased_at=now)
+        rows.exclude(as_written=None).update(as_written={"arguments": {}, "content": {}})
         Edit.objects.filter(call__in=chunk).update(before={}, after={})
         Vote.objects.filter(call__in=chunk).update(reason="", digest="")
         Reconciliation.objects.filter(call__in=chunk).update(evidence="")
@@ -80,7 +90,9 @@ def snapshots(ids: Iterable[str]) -> None:
 
 def tasks(run_ids: Iterable[str]) -> None:
     for chunk in chunks(run_ids):
-        Run.objects.filter(id__in=chunk).update(task="")
+        Run.objects.filter(id__in=chunk).update(task="", plan_values={})
+        Plan.objects.filter(run__in=chunk).update(arguments={}, uses=F("used"))
+        Reader.objects.filter(run__in=chunk).update(schema=_NO_SCHEMA, fields=None)
 
 
 def _details(outcomes: QuerySet[Record]) -> None:

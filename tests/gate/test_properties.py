@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from agents.gate.decision import Context, decide, offer
 from agents.gate.label import Label, LabelError
+from agents.gate.plan import Plan
 
 ACCESS = {"deny": 0, "review": 1, "allow": 2}
 KNOWN = "https://known.test/"
@@ -19,11 +20,14 @@ labels = st.builds(
     low_risk_when=st.sampled_from([{}, {"path": {"inside": "/scratch"}}]),
     when_tainted=st.sampled_from(["review", "block"]),
     always_review=st.booleans(),
+    open_arguments=st.sampled_from([(), ("path",)]),
     url_arguments=st.sampled_from([(), ("url",)]),
     fetch_allowlist=st.sampled_from([(), ("docs.test",)]),
 )
+PLAN = Plan("plan", {"url": {"equals": "https://evil.test/"}, "path": {"any": True}})
 CONTEXTS = [
-    Context(tainted, private, frozenset([KNOWN]), tainted_store=store)
+    Context(tainted, private, frozenset([KNOWN]), tainted_store=store, plans=plans)
+    for plans in ((), (PLAN,))
     for tainted in (False, True)
     for private in (False, True)
     for store in (False, True)
@@ -40,7 +44,7 @@ def access(context, label, arguments):
     return ACCESS[decide(context, label, arguments).decision]
 
 
-@pytest.mark.parametrize("mark", ["tainted", "private", "tainted_store"])
+@pytest.mark.parametrize("mark", ["tainted", "private", "tainted_store", "reader"])
 @given(labels)
 def test_a_larger_context_never_widens_access(mark, label):
     for context, arguments in CASES:

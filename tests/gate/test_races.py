@@ -131,3 +131,16 @@ def test_runs_that_are_tied_every_way_at_once_never_deadlock(harness):
             assert statuses(answers) == {201: len(jobs)}
             runs += [each.json()["id"] for each in answers if "id" in each.json()]
         assert all(harness.get(f"/runs/{run}").json()["tainted"] for run in runs)
+
+
+@pytest.mark.parametrize("standing", [False, True])
+def test_twenty_racing_calls_use_a_one_use_plan_once(live, harness, standing):
+    run = start(harness)
+    rules = {name: {"equals": value} for name, value in MAIL.items()}
+    terms = {"tool": "send_email", "arguments": rules, "name": "digest"}
+    planner = live.api("admin") if standing else harness
+    planner.post("/standing-plans" if standing else f"/runs/{run}/plans", json=terms)
+    harness.post(f"/runs/{run}/messages", json=POISON)
+    runs = [run, start(harness, parent=run), start(harness, continues=run), run] * 5
+    answers = race([post(harness, f"/runs/{each}/calls", SEND) for each in runs])
+    assert Counter(each.json()["decision"] for each in answers) == {"allow": 1, "review": 19}
