@@ -1,12 +1,16 @@
 """A case's pages: what they say, who may use them, and what they cost."""
 
+import json
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from agents.dispatch.connectors import new_webhook_secret
 from agents.models import Call
 from memory.models import Case, Reconciliation
 from tests.console.incidents import case_pages, new_case, spread
+from tests.dispatch.conftest import Outbox
 from tests.memory.cast import PAGE, POISON
 from tests.quarantine.cast import GROUNDS, quarantine, run_worker
 
@@ -63,6 +67,19 @@ def test_a_finding_settles_an_unknown_call_and_enters_the_history(staff, made, c
     assert made.unknown not in left.html
     assert Call.objects.get(id=made.unknown).state == "failed"
     assert "Sam reconciled an effect (never happened)" in staff.get(f"incidents/{case}/").words
+
+
+def test_the_card_of_an_unknown_webhook_call_asks_its_owner(acme, staff, tainted, listener):
+    urls = {"url": f"{listener.url}/hook", "status_url": f"{listener.url}/status"}
+    hook = Outbox(acme, "webhook", new_webhook_secret(), **urls)
+    listener.reply(500, "")
+    call = hook.deliver(acme.reviewer.approve(tainted.send()))
+    assert "Ask the receiver" in staff.get(f"queue/{call.id}/").words
+    listener.reply(200, json.dumps({"idempotency_key": call.id, "status": "failed"}))
+
+    staff.post(f"queue/{call.id}/", action="ask")
+
+    assert Call.objects.get(id=call.id).state == "failed"
 
 
 def test_bulk_revalidation_leaves_what_cites_the_poison(staff, made, case):

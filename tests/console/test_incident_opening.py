@@ -38,6 +38,17 @@ def test_a_quarantine_from_a_revision_on_spares_the_one_before(acme, staff):
     assert sorted(Case.objects.get().covers.values_list("ref", flat=True)) == bad
 
 
+def test_on_a_page_that_always_changes_the_words_say_where_to_start(acme, staff):
+    texts = ["At 1.", f"At 2. {POISON}", f"At 3. {POISON}"]
+    _, *bad = (acme.agent.run().read(text, PAGE) for text in texts)
+    found = staff.get("incidents/sources/", uri=PAGE, text="evil.test", oldest=1)
+    assert "What changed from revision 1 to 3" in found.words
+
+    staff.post(link(found, "Quarantine this URL from the first match on"), reason="Altered.")
+
+    assert sorted(Case.objects.get().covers.values_list("ref", flat=True)) == bad
+
+
 def test_sources_are_found_by_origin_text_and_whole_days(acme, rival, staff):
     source, today = acme.agent.run().read(POISON, PAGE), str(timezone.now().date())
     theirs = rival.agent.run().read(POISON, PAGE)

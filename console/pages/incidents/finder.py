@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.db.models import Min
 from django.http import HttpResponse
 
 from agents import access, limits
@@ -38,7 +39,9 @@ def _found(request: PageRequest, wanted: dict[str, Any]) -> dict[str, Any]:
     rows = finding.sources(actor=request.actor, **wanted).select_related("run__agent", "run__user")
     context: dict[str, Any] = {"paged": paginate(request, rows), "site": locate(wanted["uri"])[0]}
     if kind := next((each for each in (Kind.URI, Kind.ORIGIN) if wanted[each]), None):
-        window = wanted["since"], wanted["until"]
+        # With words to look for, the window opens where they first appeared.
+        first = rows.aggregate(at=Min("created_at"))["at"] if wanted["text"] else None
+        window = first or wanted["since"], wanted["until"]
         context |= {"kind": kind, "all_url": preview_url(request, kind, wanted[kind], *window)}
     if wanted["uri"] and (revisions := finding.revisions(actor=request.actor, uri=wanted["uri"])):
         context |= _compared(request, wanted["uri"], revisions)

@@ -66,7 +66,9 @@ def of(request: PageRequest, case: Case) -> tuple[Drawing | None, list[Group]]:
         elif edge.relation in ("saved", "made"):
             edges.append(Edge(edge.start, edge.end, "cited"))
     if case.target_kind == Case.Target.RUN and "exposed" in nodes:
-        edges += [Edge(id, "exposed", "seen") for id in records or ["sources"]]
+        url, detail = nodes["exposed"].url, "Shared with related runs"
+        nodes["read"] = Node("read", 1, "Its context", "contexts", detail, url, "warn")
+        edges += [Edge("sources", "read", "cited"), Edge("read", "exposed", "seen")]
     return draw(nodes.values(), edges), groups
 
 

@@ -45,6 +45,7 @@ def effect(request: PageRequest, id: str, call_id: str) -> HttpResponse:
             return _reconciled(request, case, "Recorded.")
     context = {
         "case": case,
+        "tab": "calls",
         "call": call,
         "deed": deed(call),
         "destinations": with_destinations(case, [call])[0][1],
