@@ -15,6 +15,13 @@ class Run:
     continues: "Run | None" = None
     ended: bool = False
     facts: set = field(default_factory=set)
+    planner: "Run | None" = None
+    plans: list = field(default_factory=list)  # (tool, url), once for each use that is left
+
+    @property
+    def line(self):
+        above = [run for run in (self.parent, self.continues) if run]
+        return {self}.union(*(run.line for run in above))
 
     @property
     def head(self):
@@ -39,18 +46,51 @@ class Call:
     needed: int = 1
     voters: set = field(default_factory=set)
     repeated: bool = False
+    carries: bool = False  # its URL was given as a handle
 
 
 class Gate:
     def __init__(self, labels):
         self.labels = labels
         self.runs = []
+        self.calls = []
         self.store = set()
+        self.handles = {}  # source -> its text, and whether its reader was private
 
     def start(self, parent=None, continues=None):
         self.runs.append(run := Run(parent, continues))
         self.learn(run, set())
         return run
+
+    def start_reader(self, planner):
+        self.runs.append(run := Run(planner=planner, facts=planner.facts | {TAINTED}))
+        return run
+
+    def answer(self, reader, id, source, text):
+        self.handles[source] = (text, PRIVATE in reader.facts)
+        reader.facts.add(source)
+        reader.ended = True
+        self.learn(
+            reader.planner, {f for f in reader.facts if isinstance(f, str)} - {TAINTED} | {id}
+        )
+
+    def declare(self, run, tool, url):
+        label = self.labels[tool]
+        gated = label.get("always_review") or label.get("when_tainted") == "block"
+        if run.ended or TAINTED in run.facts or gated:
+            return "deny"
+        run.plans.append((tool, url))
+        return "allow"
+
+    def spend_plan(self, call):
+        label = self.labels[call.tool]
+        if label.get("always_review") or (label.get("reads") and TAINTED in self.store):
+            return False
+        for run in self.runs:
+            if run in call.run.line and (call.tool, call.url) in run.plans:
+                run.plans.remove((call.tool, call.url))
+                return True
+        return False
 
     def learn(self, run, facts):
         run.facts |= facts
@@ -69,7 +109,8 @@ class Gate:
         steered = TAINTED in call.facts or (label.get("reads") and TAINTED in self.store)
         leaks = {TAINTED, PRIVATE} <= call.facts and label.get("url_arguments") and not known
         blocks = label.get("when_tainted") == "block"
-        if high and steered and blocks:
+        reaches_out = high or label.get("writes") or (label.get("url_arguments") and not known)
+        if (high and steered and blocks) or (call.run.planner and reaches_out):
             return "deny"
         if label.get("always_review") or (high and steered):
             return "review"
@@ -77,25 +118,38 @@ class Gate:
             return "deny" if blocks else "review"
         return "allow"
 
-    def draft(self, run, tool, url):
+    def draft(self, run, tool, url, carries=False):
         needed = self.labels[tool].get("approvals", 1)
-        return Call(run, tool, url, frozenset(run.facts), needed=needed)
+        facts = set(run.facts)
+        if url in self.handles and url in facts:
+            (url, private), carries = self.handles[url], True
+            facts |= {PRIVATE} if private else set()
+        facts |= {TAINTED} if carries else set()
+        return Call(run, tool, url, frozenset(facts), needed=needed, carries=carries)
 
     def propose(self, run, requests):
         calls = [self.draft(run, tool, url) for tool, url in requests]
         for call in calls:
-            decision = "deny" if run.ended else self.decision(call)
+            decision = "deny" if run.ended or call.url in self.handles else self.decision(call)
+            if decision == "review" and self.spend_plan(call):
+                decision = "allow"
+            if decision == "review" and self.queue_is_full(run):
+                decision = "deny"
+            self.calls.append(call)
             call.state = {"deny": "denied", "review": "queued", "allow": "dispatched"}[decision]
             if decision == "allow":
                 self.execute(call)
         return calls
+
+    def queue_is_full(self, run):
+        return sum(c.state == "queued" and c.run.head is run.head for c in self.calls) >= 25
 
     def execute(self, call, output=frozenset()):
         """What running a tool passes on: at its start, and again with its output."""
         label = self.labels[call.tool]
         gained = {fact for fact in (TAINTED, PRIVATE) if label[_FIELD[fact]]}
         gained |= self.store if label.get("reads") else set()
-        self.learn(call.run, gained | output)
+        self.learn(call.run, gained | output | ({TAINTED} if call.carries else set()))
         if TAINTED in gained:
             call.facts |= {"tainted output"}
         if label.get("writes"):
@@ -135,11 +189,13 @@ class Gate:
 
     def rerequest(self, call):
         """The new call, or None if there can be none."""
-        again = self.draft(call.run, call.tool, call.url)
+        again = self.draft(call.run, call.tool, call.url, call.carries)
         over = call.state in ("expired", "cancelled", "failed")
-        if not over or call.repeated or self.decision(again) == "deny":
+        refused = self.queue_is_full(call.run) or self.decision(again) == "deny"
+        if not over or call.repeated or refused:
             return None
         call.repeated, again.state = True, "queued"
+        self.calls.append(again)
         return again
 
 

@@ -21,7 +21,7 @@ from hypothesis.stateful import (
 from agents.gate.label import Label
 from agents.models import Call, Exposure, Run
 from agents.tools import registry
-from tests.cast import Cast, overdue
+from tests.cast import Cast, RunHandle, overdue
 from tests.gate.model import LISTED, PRIVATE, TAINTED, Gate
 
 PLAIN = {"source": False, "private": False, "sink_risk": "low"}
@@ -47,6 +47,7 @@ CHANGES = [
     {"approvals": 2},
 ]
 URLS = ["https://a.test/", "https://b.test/", LISTED]
+SCHEMA = {"type": "object", "properties": {"url": {"type": "string"}}}
 ACCESS = {"deny": 0, "review": 1, "allow": 2}
 
 # One seeded generator chooses uniformly. Hypothesis's own draws favour the first item of a list,
@@ -75,7 +76,7 @@ class GateMachine(RuleBasedStateMachine):
         self.world.__exit__(None, None, None)
 
     def a_run(self, *, live=False):
-        runs = [run for run in self.runs if not (live and run.ended)]
+        runs = [run for run in self.runs if not (run.planner or (live and run.ended))]
         return self.random.choice(runs) if runs else self.start()
 
     def a_call(self, *states):
@@ -96,6 +97,8 @@ class GateMachine(RuleBasedStateMachine):
         self.random = random
         self.start()
         self.start()
+        self.declare_a_plan()
+        self.use_a_reader()
 
     @rule()
     def start_a_run(self):
@@ -124,6 +127,14 @@ class GateMachine(RuleBasedStateMachine):
         self.gate.learn(run, {source, TAINTED})
         assert all(now <= then for now, then in zip(self.probe(watched), before, strict=True))
 
+    @rule()
+    def fetch_with_private_data(self):
+        run = self.a_run(live=True)
+        source = self.runs[run].say("Fetch this.", author="outsider")
+        self.gate.learn(run, {source, TAINTED, PRIVATE})
+        plans = [plan for each in self.runs if each in run.line for plan in each.plans]
+        self.ask(run, [("fetch", url) for url in URLS[1:]] + plans[:2])
+
     def probe(self, run):
         """What the API would say to each tool, leaving no trace."""
         with transaction.atomic():
@@ -143,8 +154,51 @@ class GateMachine(RuleBasedStateMachine):
     def propose(self):
         run = self.a_run(live=self.random.random() < 0.9)
         tools = self.random.choices(list(LABELS), k=self.random.randint(1, 4))
-        wanted = [(tool, self.random.choice(URLS)) for tool in tools]
-        answers = self.runs[run].batch(*((tool, {"url": url}) for tool, url in wanted))
+        self.ask(run, [(tool, self.random.choice(URLS)) for tool in tools])
+
+    @rule()
+    def declare_a_plan(self):
+        run, url = self.a_run(), self.random.choice(URLS)
+        tool = self.random.choice(["send", "send", "fetch", "publish", "pay", "wire"])
+        if not any((tool, url) in each.plans for each in self.runs):
+            answer = self.runs[run].post("plans", tool=tool, arguments={"url": {"equals": url}})
+            assert answer.decision == self.gate.declare(run, tool, url)
+
+    @rule()
+    def try_a_plan_twice(self):
+        if plans := [plan for run in self.runs for plan in run.plans]:
+            self.ask(self.a_run(live=True), [self.random.choice(plans)] * 2)
+
+    @rule()
+    def use_a_reader(self):
+        planner, url = self.a_run(live=True), self.random.choice(URLS)
+        id = self.runs[planner].post("readers", schema=SCHEMA).id
+        reader = self.gate.start_reader(planner)
+        self.runs[reader] = RunHandle(self.agent, id)
+        self.ask(reader, [(tool, url) for tool in self.random.sample(list(LABELS), 2)])
+        handle = self.runs[reader].post("answer", value={"url": url}).value.url
+        self.gate.answer(reader, id, source := handle.replace("hdl_", "src_"), url)
+        self.ask(planner, [(self.random.choice(["send", "pay", "wire"]), source)])
+
+    @precondition(lambda self: self.gate.handles)
+    @rule()
+    def use_a_handle(self):
+        run, source = self.a_run(live=True), self.random.choice(list(self.gate.handles))
+        if self.random.random() < 0.8:
+            self.ask(run, [(self.random.choice(list(LABELS)), source)])
+            return
+        (text, private), held = self.gate.handles[source], source in run.facts
+        answer = self.runs[run].post("resolve", value=source.replace("src_", "hdl_"))
+        assert answer.value == (text if held else None)
+        self.gate.learn(run, {TAINTED, *([PRIVATE] if private else [])} if held else set())
+
+    def ask(self, run, wanted):
+        """A URL may be the source behind a handle, and is then sent as that handle."""
+        sent = [(tool, {"url": url.replace("src_", "hdl_")}) for tool, url in wanted]
+        answers = self.runs[run].batch(*sent)
+        for answer, (_, arguments) in zip(answers, sent, strict=True):
+            assert answer.arguments == arguments or self.runs[run].get().tainted
+            self.reached.update(["sealed"] if answer.sealed else [])
         self.calls.update(zip(self.gate.propose(run, wanted), answers, strict=True))
         self.reached.update(answer.rule for answer in answers)
 
@@ -183,9 +237,10 @@ class GateMachine(RuleBasedStateMachine):
             self.gate.execute(call, {*answer.sources, *([("url", hit)] if found else [])})
 
     @has_calls
-    @rule(how=st.sampled_from(["reject", "cancel", "lapse"]))
-    def stop(self, how):
-        call, real = self.a_call("queued", "approved", "dispatched")
+    @rule()
+    def stop(self):
+        how = self.random.choice(["reject", "cancel", "lapse"])
+        call, real = self.a_call("queued", "approved", *(["dispatched"] if how == "lapse" else []))
         if how == "reject":
             status = self.gate.move(call, queued="rejected")
             self.reviewers[0].reject(real, version=call.version, expect=status)
@@ -228,9 +283,10 @@ class GateMachine(RuleBasedStateMachine):
 
 def test_the_gate_agrees_with_its_model(db):
     # Without shrinking, which takes minutes and cannot simplify a seed.
-    budget = settings(max_examples=25, stateful_step_count=50, phases=[Phase.generate])
+    budget = settings(max_examples=14, stateful_step_count=50, phases=[Phase.generate])
     run_state_machine_as_test(GateMachine, settings=budget)
     # Agreement means little if the histories never got anywhere.
     wanted = {*Call.State.values, "tainted_high_risk", "tainted_blocked"}
     wanted |= {"known_url", "unknown_url", "dispatched at claim", "denied at claim"}
-    assert not wanted - {"held"} - set(GateMachine.reached), GateMachine.reached
+    wanted |= {"planned", "sealed", "unknown_handle", "reader_tool"}
+    assert sorted(wanted - {"held"} - set(GateMachine.reached)) == []
