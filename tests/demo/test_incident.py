@@ -54,7 +54,7 @@ def test_from_a_pasted_url_to_a_release_across_a_restart(make_stack, page):
     assert IMPOSTOR not in recallable(stack)
 
     lead = page.locator("#lead")
-    expect(lead).to_contain_text("1 summary was rebuilt", timeout=60_000)
+    expect(lead).to_contain_text("2 summaries were rebuilt", timeout=60_000)
     expect(page.locator("#progress")).to_have_count(0, timeout=60_000)
     expect(lead).to_contain_text("Contained, but 2 high-risk calls had already gone out.")
     expect(page.locator("#impact b")).to_have_text(["2", "0", "0", "1", "1"])
