@@ -75,6 +75,14 @@ MAIL_RECIPIENTS = 100
 SUBJECT_CHARS = 500
 WEBHOOK_ANSWER_BYTES = 256 * 1024
 
+REPLAY_DAYS = 30
+REPLAY_ROWS = 5000  # calls, runs and declared plans, each
+REPLAY_CHARS = 20_000_000  # of their arguments, values and rules, each
+INSIGHT_CALLS = 100_000
+SUGGESTION_CALLS = 2000  # approved ones that are looked through, and refused ones
+SUGGESTION_CHARS = 10_000  # of one call's arguments
+ORDER_CALLS = 200  # looked at for a step that could have come first
+
 CARD_VALUES = 200  # an argument with more parts is shown whole, as JSON
 EDIT_FIELDS = 1000
 EVIDENCE_SOURCES = 500  # that a card searches for the values of a call

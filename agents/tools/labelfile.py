@@ -17,7 +17,7 @@ _SHAPE = "Each tool is a table headed [tools.NAME]."
 
 def parse_labels(data: bytes) -> dict[str, Label]:
     """Every label in the file, or an error that names the tool and field, or the line."""
-    document = _toml(data)
+    document = read_toml(data, "label file")
     try:
         return _labels(document)
     except Invalid as problem:
@@ -33,7 +33,7 @@ def dump_labels(labels: Mapping[str, Label]) -> str:
 
 
 def _labels(document: dict[str, Any]) -> dict[str, Label]:
-    document = _lower_keys(document, "The label file")
+    document = lower_keys(document, "The label file")
     if not document:
         raise Invalid(f"The label file is empty. {_SHAPE}")
     tools = document.pop("tools", {})
@@ -59,20 +59,20 @@ def _line_of(place: Mapping[str, object], text: str) -> int | None:
     return line
 
 
-def _toml(data: bytes) -> dict[str, Any]:
+def read_toml(data: bytes, what: str) -> dict[str, Any]:
     if len(data) > LABEL_FILE_BYTES:
-        raise TooLarge(f"A label file is at most {LABEL_FILE_BYTES // 1024} KiB.")
+        raise TooLarge(f"A {what} is at most {LABEL_FILE_BYTES // 1024} KiB.")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise Invalid("The label file is UTF-16. Save it as UTF-8.")
+        raise Invalid(f"The {what} is UTF-16. Save it as UTF-8.")
     try:
         return tomllib.loads(data.decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise Invalid(f"Line {line} of the label file is not UTF-8. Save it as UTF-8.") from None
+        raise Invalid(f"Line {line} of the {what} is not UTF-8. Save it as UTF-8.") from None
     except ValueError as error:
-        raise Invalid(f"The label file is not valid TOML: {error}.") from None
+        raise Invalid(f"The {what} is not valid TOML: {error}.") from None
     except RecursionError:
-        raise Invalid("The label file is nested too deeply.") from None
+        raise Invalid(f"The {what} is nested too deeply.") from None
 
 
 def _label(name: str, fields: Any) -> Label:
@@ -81,7 +81,7 @@ def _label(name: str, fields: Any) -> Label:
     if not isinstance(fields, dict):
         raise Invalid(f"tools.{name} is not a table. {_SHAPE}", tool=name)
     try:
-        return Label.parse(_lower_keys(fields, f"Tool {name}", tool=name))
+        return Label.parse(lower_keys(fields, f"Tool {name}", tool=name))
     except LabelError as error:
         field = error.field if NAME.fullmatch(error.field) else f"{error.field!r:.80}"
         detail = f"Tool {name}, field {field}: {error.problem}"
@@ -90,7 +90,7 @@ def _label(name: str, fields: Any) -> Label:
         raise Invalid(detail, code=error.code, tool=name, field=error.field) from None
 
 
-def _lower_keys(table: dict[str, Any], where: str, **extra: str) -> dict[str, Any]:
+def lower_keys(table: dict[str, Any], where: str, **extra: str) -> dict[str, Any]:
     """Field names may be in any case. Tool and argument names may not: they are the agent's."""
     lowered: dict[str, Any] = {}
     for key, value in table.items():
