@@ -1,4 +1,5 @@
 import asyncio
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -236,3 +237,12 @@ def test_a_turn_of_more_calls_than_a_batch_holds_runs_them_all(world, build, mon
     monkeypatch.setattr("pratique_client.adapters.langchain.deciding.CALLS_PER_BATCH", 2)
     assert told(build(asks(*[READ] * 5)).ask()) == [story.PAGE] * 5
     assert len(world.calls()) == 5
+
+
+def test_a_slow_first_answer_does_not_cost_a_parallel_call_its_lease(world):
+    def delay(response):
+        if response.url.path.endswith("/batch") and "Idempotent-Replayed" not in response.headers:
+            time.sleep(1)
+
+    agent = Agent(world.client(event_hooks={"response": [delay]}), asks(READ, READ))
+    assert told(agent.ask()) == [story.PAGE] * 2
