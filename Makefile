@@ -6,7 +6,7 @@ PRATIQUE_HOME ?= $(CURDIR)/.pratique
 export PRATIQUE_HOME
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run test test-postgresql test-client lint format
+.PHONY: run test test-postgresql test-client lint format agentdojo
 
 # The demo. Options go in ARGS: make run ARGS="--port 8001"
 run: $(VENV)/.installed
@@ -25,6 +25,10 @@ test-postgresql: $(VENV)/.installed-dev
 test-client: $(VENV)/.installed client/.venv/.installed client/tests/node_modules/.installed
 	cd client && SERVER_VENV=$(VENV) .venv/bin/pytest
 	cd client && .venv/bin/mypy
+
+# The AgentDojo benchmark, in an environment of its own: make agentdojo ARGS="--suite slack"
+agentdojo: $(VENV)/.installed .venv-agentdojo/.installed
+	@SERVER_VENV=$(VENV) .venv-agentdojo/bin/python -m tests.benchmarks.agentdojo $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -59,4 +63,10 @@ client/.venv/.installed: client/pyproject.toml client/constraints.txt | $(BIN)/p
 # The reference filesystem server, which the gateway's tests front. It needs Node.js.
 client/tests/node_modules/.installed: client/tests/package.json
 	cd client/tests && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+.venv-agentdojo/.installed: client/pyproject.toml tests/benchmarks/agentdojo/constraints.txt | $(BIN)/pip
+	$(BIN)/python -m venv .venv-agentdojo
+	.venv-agentdojo/bin/python -m pip install --quiet --disable-pip-version-check \
+		-c tests/benchmarks/agentdojo/constraints.txt agentdojo tqdm -e ./client
 	@touch $@

@@ -1,0 +1,1 @@
+"""AgentDojo against the real client and server. See docs/agentdojo.md."""
