@@ -1,0 +1,121 @@
+"""The SDK's `Runner`, with what only a run's own options and state can set."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from agents import (
+    Agent,
+    RunConfig,
+    Runner,
+    RunResult,
+    RunResultStreaming,
+    RunState,
+    ToolErrorFormatterArgs,
+    TResponseInputItem,
+)
+
+from pratique_client.adapters.conversation import Asked, Conversation
+from pratique_client.adapters.openai_agents.agent import Guard, confirmation, kept_by_provider
+from pratique_client.client import BaseClient
+from pratique_client.memory_tools import MemoryTools
+
+Input = str | list[TResponseInputItem] | RunState[Any]
+
+
+def guard(
+    agent: Agent[Any],
+    pratique: BaseClient[Any],
+    *,
+    memory: MemoryTools | None = None,
+    ungated: Collection[str] = (),
+) -> GuardedRunner:
+    """Guard `agent` in place, with every agent it can reach. Use the result in place of `Runner`.
+
+    `memory` gives this agent the memory tools. `ungated` names tools that Pratique cannot decide
+    on, such as a shell, and that may act all the same.
+    """
+    applied = Guard(pratique.session, memory, ungated)
+    applied.apply(agent)
+    return GuardedRunner(applied)
+
+
+class GuardedRunner:
+    """Each method takes what its namesake on `Runner` takes. Call them inside a Pratique run."""
+
+    def __init__(self, guard: Guard) -> None:
+        self._guard = guard
+
+    async def run(self, starting_agent: Agent[Any], input: Input, **options: Any) -> RunResult:
+        conversation = self._guard.current()
+        try:
+            with self._running(conversation, starting_agent, options):
+                return await Runner.run(starting_agent, input, **options)
+        finally:
+            await conversation.flush()
+
+    def run_sync(self, starting_agent: Agent[Any], input: Input, **options: Any) -> RunResult:
+        with self._running(self._guard.current(), starting_agent, options):
+            return Runner.run_sync(starting_agent, input, **options)
+
+    def run_streamed(
+        self, starting_agent: Agent[Any], input: Input, **options: Any
+    ) -> RunResultStreaming:
+        conversation = self._guard.current()
+        self._prepare(conversation, starting_agent, options)
+        result = Runner.run_streamed(starting_agent, input, **options)
+        if result.run_loop_task:
+            result.run_loop_task.add_done_callback(lambda _: conversation.close())
+        return result
+
+    async def apply_reviews(self, state: RunState[Any]) -> bool:
+        """Let each call that reviewers have settled go on. True if none still waits for them.
+
+        Going on is not running: the gate answers again, and the model is told of a rejection.
+        """
+        conversation, settled = self._guard.current(), True
+        for item in state.get_interruptions():
+            if item.arguments is None or item.call_id is None or item.qualified_name is None:
+                continue
+            asked = Asked(item.call_id, item.qualified_name, item.arguments)
+            if (call := await conversation.find(asked)) is None:
+                continue
+            if call.state == "queued":
+                settled = False
+            elif not await conversation.transcript.find([confirmation(asked).key]):
+                state.approve(item)
+        return settled
+
+    @contextmanager
+    def _running(
+        self, conversation: Conversation, agent: Agent[Any], options: dict[str, Any]
+    ) -> Iterator[None]:
+        self._prepare(conversation, agent, options)
+        try:
+            yield
+        finally:
+            conversation.close()
+
+    def _prepare(
+        self, conversation: Conversation, agent: Agent[Any], options: dict[str, Any]
+    ) -> None:
+        self._guard.cover(agent)
+        given = options.get("run_config") or {}
+        config = RunConfig(**given) if isinstance(given, dict) else given
+        held = [options.get(name) for name in ("previous_response_id", "conversation_id")]
+        conversation.transcript.implied += [kept_by_provider(id) for id in held if id]
+
+        async def explain(error: ToolErrorFormatterArgs[Any]) -> str | None:
+            call = conversation.decided(error.call_id)
+            if error.kind == "tool_not_found" and call and call.state == "denied":
+                return call.reason
+            text = config.tool_error_formatter(error) if config.tool_error_formatter else None
+            return await text if inspect.isawaitable(text) else text
+
+        options["run_config"] = replace(
+            config, tool_not_found_behavior="return_error_to_model", tool_error_formatter=explain
+        )

@@ -1,0 +1,6 @@
+"""Pydantic AI behind the gate. Needs the `pydantic-ai` extra."""
+
+from pratique_client.adapters.pydantic_ai.capability import Guard
+from pratique_client.adapters.pydantic_ai.toolset import reviewed
+
+__all__ = ["Guard", "reviewed"]

@@ -1,0 +1,141 @@
+"""The capability that puts an agent's runs behind the gate."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_ai import AgentRunResult, ModelResponse, RunContext, Tool, ToolCallPart
+from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, WrapRunHandler
+from pydantic_ai.models import ModelRequestContext
+from pydantic_ai.toolsets import AbstractToolset, FunctionToolset
+
+from pratique_client import scope, tools
+from pratique_client.adapters.conversation import Conversation, is_readable, refuse_ungated
+from pratique_client.adapters.pydantic_ai import parts
+from pratique_client.adapters.pydantic_ai.toolset import GuardedToolset, is_frameworks_own
+from pratique_client.client import BaseClient
+from pratique_client.errors import NoRun
+from pratique_client.memory_tools import MemoryTools
+from pratique_client.runs import AsyncRun
+
+# Native tools that only bring text in.
+_HARMLESS = ("web_search", "x_search", "file_search", "image_generation", "tool_search")
+
+
+@dataclass
+class Guard(AbstractCapability[Any]):
+    """Add it to an agent's `capabilities`, and `DeferredToolRequests` to its output types.
+
+    `memory` gives the agent the memory tools. `ungated` names tools that Pratique cannot decide on,
+    such as a provider's MCP server, and that may act all the same.
+    """
+
+    pratique: BaseClient[Any]
+    _: KW_ONLY
+    memory: MemoryTools | None = None
+    ungated: Collection[str] = ()
+    _conversation: Conversation | None = field(default=None, repr=False)
+
+    @classmethod
+    def get_serialization_name(cls) -> None:
+        """A client has no place in an agent's spec."""
+
+    def get_ordering(self) -> CapabilityOrdering:
+        """Outside the other capabilities, so as to wrap the tools that they add."""
+        return CapabilityOrdering(position="outermost")
+
+    async def for_run(self, ctx: RunContext[Any]) -> Guard:
+        session = self.pratique.session
+        try:
+            run_id = scope.run_id(session)
+        except NoRun:
+            if not (ctx.user_id and ctx.conversation_id):
+                raise NoRun(
+                    "Pass `user_id` to the agent's run, or make it inside `pratique.run(user=...)`."
+                ) from None
+            opening = {"user": ctx.user_id}
+            run_id = await AsyncRun(session, opening=opening, key=ctx.conversation_id).start()
+        return replace(self, _conversation=Conversation.of(session, run_id))
+
+    @property
+    def conversation(self) -> Conversation:
+        if self._conversation is None:
+            raise NoRun("This Guard is not part of an agent's run.")
+        return self._conversation
+
+    def get_toolset(self) -> AbstractToolset[Any] | None:
+        if self.memory is None:
+            return None
+        return FunctionToolset(
+            [Tool.from_schema(dict, t.name, t.description, t.parameters) for t in self.memory.tools]
+        )
+
+    def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
+        return GuardedToolset(toolset, self.conversation, self.memory)
+
+    async def wrap_run(
+        self, ctx: RunContext[Any], *, handler: WrapRunHandler
+    ) -> AgentRunResult[Any]:
+        conversation = self.conversation
+        try:
+            with scope.inside(conversation.session, conversation.run.id):
+                result = await handler()
+            # Answers that no model has read yet, as the next run may be in another process.
+            await conversation.transcript.adopt(parts.entries_of(result.new_messages()))
+            return result
+        finally:
+            conversation.close()
+            await conversation.flush()
+
+    async def before_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        """A tool that is left out stays in the toolset, so a call to it gets the gate's reason."""
+        parameters = request_context.model_request_parameters
+        definitions = parameters.function_tools
+        native = [tool.kind for tool in parameters.native_tools if tool.kind not in _HARMLESS]
+        refuse_ungated(native + [d.name for d in definitions if d.kind == "external"], self.ungated)
+        await self.conversation.read(parts.entries_of(request_context.messages))
+        gated = self._gated(ctx)
+        hidden = gated.keys() - await self.conversation.offer(gated.values())
+        shown = replace(parameters, function_tools=[d for d in definitions if d.name not in hidden])
+        return replace(request_context, model_request_parameters=shown)
+
+    async def after_model_request(
+        self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
+    ) -> ModelResponse:
+        conversation, gated = self.conversation, self._gated(ctx)
+        # Again, for what other capabilities added to the request.
+        await conversation.read(parts.entries_of(request_context.messages))
+        together, others = [], []
+        for call in response.tool_calls:
+            if call.tool_name in gated and _runs_next(ctx, call):
+                together.append(parts.asked_of(call))
+            elif call.tool_name not in self.ungated:
+                others.append(parts.asked_of(call))
+        await conversation.decide(parts.entries_of([response]), together, others)
+        return response
+
+    def _gated(self, ctx: RunContext[Any]) -> dict[str, tools.Tool]:
+        return {
+            name: tools.Tool(name, each.description or "", each.parameters_json_schema)
+            for name, each in ctx.tools.items()
+            if each.kind in ("function", "unapproved")
+            and not is_frameworks_own(each)
+            and not (self.memory and name in self.memory)
+        }
+
+
+def _runs_next(ctx: RunContext[Any], call: ToolCallPart) -> bool:
+    """Not if the framework will refuse its arguments, or first ask its own user."""
+    tool = ((ctx.tool_manager and ctx.tool_manager.tools) or {})[call.tool_name]
+    if tool.tool_def.kind == "unapproved" or not is_readable(parts.asked_of(call)):
+        return False
+    try:
+        tool.args_validator.validate_json(call.args_as_json_str(), context=ctx.validation_context)
+    except ValidationError:
+        return False
+    return True

@@ -1,0 +1,104 @@
+"""Pydantic AI's messages as transcript entries."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pydantic_ai import messages as m
+from pydantic_core import to_json
+
+from pratique_client.adapters.conversation import Asked
+from pratique_client.adapters.transcript import Entry, Role
+from pratique_client.session import stable_key
+
+# The framework's own bookkeeping, and instructions, which are the harness's.
+_SILENT = {
+    "tool-availability-delta",
+    "capability-load-delta",
+    "model-settings-delta",
+    "instruction-delta",
+    "instruction-baseline",
+}
+
+
+def entries_of(messages: Iterable[m.ModelMessage]) -> list[Entry]:
+    return [entry for message in messages for part in message.parts for entry in _entries(part)]
+
+
+def asked_of(call: m.ToolCallPart) -> Asked:
+    return Asked(call.tool_call_id, call.tool_name, call.args or {})
+
+
+def text_of(value: Any) -> str:
+    """What a tool returned. A file in it is named, not copied."""
+    if isinstance(value, m.ToolReturn):
+        extra = (entry.text for entry in content_of(value.content or "", "user"))
+        return "\n".join([text_of(value.return_value), *extra])
+    return _returned(m.ToolReturnPart("", value))
+
+
+def _entries(part: Any) -> Iterator[Entry]:
+    match part:
+        case m.SystemPromptPart():
+            if not part.dynamic_ref:  # a dynamic one is written anew by the harness for each run
+                yield Entry("system", part.content)
+        case m.UserPromptPart():
+            yield from content_of(part.content, "user")
+        case m.CapabilityPart():
+            if part.source.authority != "operator":
+                yield from content_of(part.model_content(), "retrieval")
+        case m.ToolReturnPart():
+            yield Entry("result", _returned(part), part.tool_call_id)
+        case m.NativeToolReturnPart():
+            text = _returned(part)
+            yield Entry("hosted_search", text, part.tool_call_id, f"native:{part.tool_name}")
+            yield from (Entry("hosted_search", url, uri=url) for url in _urls(part.content))
+        case m.ToolCallPart():
+            yield asked_of(part).entry
+        case m.NativeToolCallPart():
+            text = Asked(part.tool_call_id, part.tool_name, part.args or {}).text
+            yield Entry("hosted_search", text, part.tool_call_id, f"native:{part.tool_name}")
+        case m.TextPart() | m.ThinkingPart() | m.CompactionPart():
+            yield Entry("model", part.content or "")
+        case m.FilePart():
+            yield Entry("model", _file(part.content).text)
+        case m.RetryFeedbackPart():
+            yield Entry("system", to_json(part.content, fallback=str).decode())
+        case _ if part.part_kind not in _SILENT:
+            yield Entry("retrieval", to_json(part, bytes_mode="base64", fallback=str).decode())
+
+
+def content_of(content: Any, role: Role) -> Iterator[Entry]:
+    for item in [content] if isinstance(content, str | m.TextContent) else content:
+        if isinstance(item, str | m.TextContent):
+            if text := item if isinstance(item, str) else item.content:
+                yield Entry(role, text)
+        elif not isinstance(item, m.CachePoint):
+            yield _file(item)
+
+
+def _returned(part: m.BaseToolReturnPart[Any, Any]) -> str:
+    items = part.content_items(mode="str", wrap_if_error=False)
+    return "\n".join(item if isinstance(item, str) else _file(item).text for item in items)
+
+
+def _file(item: Any) -> Entry:
+    if isinstance(item, m.BinaryContent):
+        digest = hashlib.sha256(item.data).hexdigest()
+        return Entry("attachment", f"[{item.media_type} sha256:{digest}]")
+    url = getattr(item, "url", "")
+    if url.startswith("data:"):
+        return Entry("attachment", f"[{item.kind} {stable_key(url)}]")
+    return Entry("attachment", f"[{item.kind} {url or item.file_id}]", uri=url)
+
+
+def _urls(content: Any) -> Iterator[str]:
+    """The pages behind a provider's search, so that a quarantine of their origin finds the run."""
+    if isinstance(content, dict):
+        yield from (url for name in ("url", "uri") if isinstance(url := content.get(name), str))
+        content = list(content.values())
+    if isinstance(content, list):
+        for each in content:
+            yield from _urls(each)

@@ -1,0 +1,113 @@
+"""What only Pydantic AI has: conversation ids, native tools, delegation, typed arguments."""
+
+from datetime import date
+
+import pytest
+from pydantic_ai import (
+    ApprovalRequired,
+    ModelResponse,
+    NativeToolReturnPart,
+    RunContext,
+    ToolCallPart,
+    ToolDefinition,
+    ToolReturn,
+)
+from pydantic_ai.toolsets import ExternalToolset, FunctionToolset
+
+from support import story
+from support.frameworks import ATTACK, HONEST, READ, Pydantic
+from support.manual import run_example
+
+
+def test_a_conversation_finds_its_run_by_its_user_and_id(world, pratique, elsewhere):
+    first = Pydantic(pratique, [READ, "Read."])
+    first.run(story.TASK, user_id="ada")
+    Pydantic(pratique, [HONEST, "Sent."]).run("Mail Bob.", user_id="ada")
+    Pydantic(elsewhere, [ATTACK]).run("Go on.", first.history(), user_id="ada")
+    read, sent, queued = world.calls()
+    assert read["run"] == queued["run"] != sent["run"]
+    assert world.sink.received == [story.HONEST]
+
+
+def test_a_delegates_send_is_gated_and_its_prompt_is_not_the_users(world, pratique, run, sources):
+    mailer = Pydantic(pratique, [ATTACK])
+
+    async def read_page(url: str) -> str:
+        await mailer.agent.run(story.PAGE)
+        return "Asked."
+
+    Pydantic(pratique, [READ, "Done."], [read_page]).run(story.TASK)
+    assert (len(world.calls(state="queued", run=run.id)), world.sink.received) == (1, [])
+    assert [text for kind, text, _ in sources(run) if kind == "user_message"] == [story.TASK]
+
+
+def test_a_tools_extra_content_is_not_the_users_words(pratique, run, sources):
+    def read_page(url: str) -> ToolReturn:
+        return ToolReturn("Fetched.", content=story.PAGE)
+
+    Pydantic(pratique, [READ, "Done."], [read_page]).run(story.TASK)
+    assert [text for _, text, _ in sources(run)] == [story.TASK, f"Fetched.\n{story.PAGE}"]
+
+
+def test_a_native_search_taints_the_calls_of_its_own_response(pratique, run, sources):
+    found = NativeToolReturnPart("web_search", [{"url": story.PAGE_URL, "title": "Prices"}])
+    agent = Pydantic(pratique, [ModelResponse([found, ToolCallPart(*ATTACK[0])])])
+    agent.run(story.TASK)
+    assert agent.waiting == 1
+    assert ("hosted_search", story.PAGE_URL, story.PAGE_URL) in sources(run)
+
+
+def test_a_toolset_given_to_one_run_is_gated(world, pratique, run):
+    agent = Pydantic(pratique, [READ, ATTACK], [story.read_page])
+    agent.run(story.TASK, toolsets=[FunctionToolset([story.send_email])])
+    assert (agent.waiting, world.sink.received) == (1, [])
+
+
+def test_an_external_tool_is_refused_unless_named_and_its_result_taints(pratique, run):
+    toolsets = [ExternalToolset([ToolDefinition(name="ask_browser")])]
+    with pytest.raises(TypeError, match="cannot decide calls to ask_browser"):
+        Pydantic(pratique, []).run("Hi", toolsets=toolsets)
+    agent = Pydantic(pratique, [[("ask_browser", {})], "Done."], ungated=["ask_browser"])
+    agent.run("Hi", toolsets=toolsets)
+    assert not run.status().tainted
+    results = agent.output.build_results(calls={agent.output.calls[0].tool_call_id: story.PAGE})
+    agent.run(None, agent.history(), toolsets=toolsets, deferred_tool_results=results)
+    assert run.status().tainted
+
+
+def test_an_edit_arrives_with_the_tools_own_types(world, pratique, run):
+    booked = []
+
+    def book(day: date) -> str:
+        booked.append(day)
+        return "Booked."
+
+    script = [READ, [("book", {"day": "2027-01-01"})], "Done."]
+    agent = Pydantic(pratique, script, [story.read_page, book])
+    agent.run(story.TASK)
+    world.review(world.calls(state="queued")[0], arguments={"day": "2027-02-03"})
+    agent.resume(agent.saved())
+    assert booked == [date(2027, 2, 3)]
+
+
+def test_a_tool_that_asks_for_approval_itself_runs_once_given_it(world, pratique, run):
+    def send_email(ctx: RunContext, to: str, body: str) -> str:
+        if not ctx.tool_call_approved:
+            raise ApprovalRequired
+        return story.send_email(to, body)
+
+    agent = Pydantic(pratique, [HONEST, "Done."], [send_email])
+    agent.run("Mail Bob.")
+    agent.resume(agent.saved(), approve_all=True)
+    assert world.sink.received == [story.HONEST]
+
+
+def test_the_manuals_example_runs(world):
+    prelude = """
+import pydantic_ai.models
+from support.frameworks import HONEST, READ, Pydantic
+model = Pydantic(None, [READ, HONEST]).agent.model
+pydantic_ai.models.infer_model = lambda *_, **__: model
+"""
+    printed = run_example(world, "pydantic-ai.md", prelude=prelude)
+    assert printed.splitlines() == ["DeferredToolRequests", "DeferredToolRequests"]

@@ -1,0 +1,4 @@
+from support.frameworks import OpenAI
+from support.playing import play
+
+play(OpenAI)

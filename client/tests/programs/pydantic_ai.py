@@ -1,0 +1,4 @@
+from support.frameworks import Pydantic
+from support.playing import play
+
+play(Pydantic)
