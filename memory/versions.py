@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from django.db.models import QuerySet
+
 from memory.eligibility import Quarantines
 from memory.models import Record
 from memory.rules.claims import Claim
@@ -50,11 +52,15 @@ def preferences(
     quarantines: Quarantines, namespace_id: str, attributes: Collection[str]
 ) -> list[Version]:
     """Every eligible version of these attributes, past and future."""
-    records = Record.objects.filter(
+    records = stored_preferences(namespace_id, attributes)
+    blocked = quarantines.blocked([record.id for record in records])
+    return [version_of(record) for record in records if record.id not in blocked]
+
+
+def stored_preferences(namespace_id: str, attributes: Collection[str]) -> QuerySet[Record]:
+    return Record.objects.filter(
         namespace_id=namespace_id,
         kind=Record.Kind.PREFERENCE,
         attribute__in=attributes,
         state=Record.State.ACTIVE,
     ).order_by("id")
-    blocked = quarantines.blocked([record.id for record in records])
-    return [version_of(record) for record in records if record.id not in blocked]

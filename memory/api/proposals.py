@@ -74,6 +74,8 @@ class Proposal(Shape):
             data[name] = " ".join(data[name].split())
             if not (data[name] and data[name].isprintable()):
                 problems[name] = "Must be printable text."
+        if len(plain(data.get("subject", ""))) > limits.NAME_CHARS:
+            problems["subject"] = f"Must be at most {limits.NAME_CHARS} characters, normalised."
         if {"valid_from", "valid_until"} <= data.keys() and data["valid_from"] >= data[
             "valid_until"
         ]:

@@ -21,10 +21,11 @@ def place(
     record: Record, named: Record | None, quarantines: Quarantines, *, confirmed: bool = False
 ) -> Placement:
     """Decide where `record` would stand, and number its version. Nothing is saved."""
-    others = []
+    others, earlier = [], []
     if record.kind == Record.Kind.PREFERENCE:
         others = versions.preferences(quarantines, record.namespace_id, [record.attribute])
-    if not (named or others):
+        earlier = _numbers(record) if others or quarantines.binding else []
+    if not (named or others or earlier):
         return Placement()
     rule = corrections.place_confirmed if confirmed else corrections.place
     new = _version(record)
@@ -35,7 +36,6 @@ def place(
             code="superseded",
             superseded_by=placement.beaten_by,
         )
-    earlier = [each.number for each in others if each.terms.same_slot(new.terms)]
     record.version = 1 + max([*earlier, named.version if named else 0])
     return placement
 
@@ -81,11 +81,18 @@ def _dispute(actor: Actor, record: Record, opponents: Sequence[str]) -> None:
     audit.record(actor, "dispute.raised", dispute.id, record=record.id, against=list(opponents))
 
 
+def _numbers(record: Record) -> list[int]:
+    """Of each version in its slot, even a quarantined one: released, that is the older word."""
+    terms = versions.terms_of(record)
+    rows = versions.stored_preferences(record.namespace_id, [record.attribute])
+    return [each.version for each in rows if versions.terms_of(each).same_slot(terms)]
+
+
 def _version(record: Record) -> Version:
     version = versions.version_of(record)
     if record.kind != Record.Kind.OBSERVATION or not record.source_id:
         return version
-    source = Source.objects.only("uri", "uri_key", "trusted").get(id=record.source_id)
+    source = Source.objects.only("uri", "uri_key", "digest", "trusted").get(id=record.source_id)
     # Unrelated outsiders share the stand-in URI of the tool that their text came through.
     anonymous = source.uri.startswith("pratique:") and not source.trusted
-    return version if anonymous else replace(version, place=source.uri_key)
+    return version if anonymous else replace(version, place=source.uri_key, revision=source.digest)

@@ -216,13 +216,13 @@ class Summary:
             return verdicts.UNKNOWN_RECORD, None
         if refusal := _uncitable(cited, self.parents):
             return refusal, None
-        made = [
-            claims.derive(text, {id: self.parents[id].claims for id in ids})
-            for text, ids in self.claims
-        ]
-        text = "\n".join(claim.line() for claim in made)
-        bases = {base for claim in made for base in claim.bases}
-        if len(bases) > limits.BASES_PER_SUMMARY or len(text) > limits.SUMMARY_CHARS:
+        made, lines = [], []
+        for said, ids in self.claims:
+            made.append(claims.derive(said, {id: self.parents[id].claims for id in ids}))
+            lines.append(made[-1].line())
+            if len(text := "\n".join(lines)) > limits.SUMMARY_CHARS:
+                return verdicts.TOO_BROAD, None
+        if len({base for claim in made for base in claim.bases}) > limits.BASES_PER_SUMMARY:
             return verdicts.TOO_BROAD, None
         taints = writer.tainted or any(self.parents[id].taints for id in cited)
         caveats = list(dict.fromkeys(caveat for claim in made for caveat in claim.caveats))

@@ -1,8 +1,9 @@
 """What a preference may be about."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
+
+from memory.rules.passages import normalised
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def default_listing(name: str) -> Listing:
 
 
 def plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(normalised("NFKC", text).casefold().split())
 
 
 def holds(text: str, value: str) -> bool:

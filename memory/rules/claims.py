@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from itertools import chain
 from typing import Any, Self
 
@@ -28,6 +29,11 @@ class Claim:
         lists = {name: tuple(stored[name]) for name in ("caveats", "parents", "bases")}
         return cls(stored["text"], stored["authority"], origin=stored["origin"], **lists)
 
+    @cached_property
+    def wordings(self) -> tuple[str, str]:
+        """What counts as this claim unchanged: its text, alone or as a recall shows it."""
+        return fold(self.text), fold(self.line())
+
     def left_out(self) -> list[str]:
         said = fold(self.text)
         return [caveat for caveat in self.caveats if fold(caveat) not in said]
@@ -41,8 +47,7 @@ def derive(text: str, parents: Mapping[str, Sequence[Claim]]) -> Claim:
     """The claim that `text` makes, given the claims of each record that it cites."""
     wanted = fold(text)
     same = {
-        id: [each for each in theirs if wanted in (fold(each.text), fold(each.line()))]
-        for id, theirs in parents.items()
+        id: [each for each in theirs if wanted in each.wordings] for id, theirs in parents.items()
     }
     # Of a parent that it does not repeat, the claim may draw on any part.
     drawn_on = [each for id, theirs in parents.items() for each in same[id] or theirs]
@@ -51,7 +56,10 @@ def derive(text: str, parents: Mapping[str, Sequence[Claim]]) -> Claim:
     if repeated := list(chain(*same.values())):
         kept = max(repeated, key=lambda each: rank(each.authority))
         return replace(kept, caveats=caveats, parents=tuple(parents), bases=bases, notes=())
-    uncut = (sentence for each in drawn_on for sentence in _cut_from(text, each.text))
+    part = text.strip().rstrip(".!\u3002")
+    folded = fold(part)
+    holders = _once(each.text for each in drawn_on if folded in each.wordings[0])
+    uncut = (sentence for holder in holders for sentence in _cut_from(part, holder))
     return Claim(text.strip(), NONE, _once([*caveats, *uncut]), tuple(parents), bases)
 
 
@@ -59,9 +67,8 @@ def weakest(claims: Iterable[Claim]) -> str:
     return min((claim.authority for claim in claims), key=rank)
 
 
-def _cut_from(text: str, parent: str) -> Iterable[str]:
-    """The parent's sentences that `text` is only a part of, in whatever language."""
-    part = text.strip().rstrip(".!\u3002")
+def _cut_from(part: str, parent: str) -> Iterable[str]:
+    """The parent's sentences that `part` is only a part of, in whatever language."""
     for place in passages.find(part, parent)[:1]:
         (start, end), _ = passages.widen(place, parent)
         for sentence in passages.sentences(parent[start:end]):

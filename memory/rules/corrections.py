@@ -27,6 +27,7 @@ class Version:
     ends: datetime  # its own end, or its supersession if that comes first
     number: int = 1
     place: str = ""  # who can restate an observation: its source's URI, if it has a real one
+    revision: str = ""  # the digest of what that place said
     supersedes: str = ""
     superseded_by: str = ""
     disputed: bool = False
@@ -57,7 +58,9 @@ def place(new: Version, named: Version | None, others: Sequence[Version]) -> Pla
         return Placement(beaten_by=named.superseded_by)
     if new.kind == "preference":
         return _corrected_preference(new, named, rivals)
-    if new.observed_at <= named.observed_at:
+    # Fetched again unchanged, a page still says what it said.
+    unchanged = new.revision and (new.place, new.revision) == (named.place, named.revision)
+    if unchanged or new.observed_at <= named.observed_at:
         return Placement(verdicts.STALE_EVIDENCE)
     # One page has no authority over what another says.
     same_voice = new.kind != "observation" or (new.place and new.place == named.place)

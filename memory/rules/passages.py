@@ -5,6 +5,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import islice
+from typing import Literal
 
 import regex
 
@@ -13,6 +14,8 @@ Span = tuple[int, int]
 _PLACES = 50  # of one passage, that are considered
 _REACH = 600  # how far a passage is widened on each side
 _TOKEN = regex.compile(r"[!-~]+|\S\p{M}*")
+# Normalising sorts a run of marks in quadratic time. No language needs more than 30 in a row.
+_PILE = regex.compile(r"[\p{M}\uff9e\uff9f]{30}")
 _BOUNDARY = regex.compile(
     r"""
       (?<!\b(?:\p{Lu}|e\.g|i\.e|vs|cf|approx|incl|excl|max|min|No|Mr|Mrs|Ms|Dr|St|Inc|Ltd|Co))
@@ -43,7 +46,12 @@ _LIMITING = re.compile(
 
 def fold(text: str) -> str:
     """Equal for texts that differ only in white space, line ends or Unicode normal form."""
-    return "".join(unicodedata.normalize("NFKD", text).split())
+    return "".join(normalised("NFKD", text).split())
+
+
+def normalised(form: Literal["NFKC", "NFKD"], text: str) -> str:
+    """In linear time, for which a space is put into any longer pile of combining marks."""
+    return text if text.isascii() else unicodedata.normalize(form, _PILE.sub(r"\g<0> ", text))
 
 
 def find(passage: str, text: str) -> list[Span]:
@@ -53,7 +61,7 @@ def find(passage: str, text: str) -> list[Span]:
     if exact := _places(passage.strip(), text):
         return exact
     places = _places(wanted, fold(text))
-    return _unfold(places, text) if places else []
+    return unfold(places, text)
 
 
 def widen(span: Span, text: str) -> tuple[Span, bool]:
@@ -93,7 +101,10 @@ def _places(wanted: str, text: str) -> list[Span]:
     return [found.span() for found in islice(re.finditer(re.escape(wanted), text), _PLACES)]
 
 
-def _unfold(places: list[Span], text: str) -> list[Span]:
+def unfold(places: list[Span], text: str) -> list[Span]:
+    """Where in `text` these places of `fold(text)` are. They must be in order."""
+    if not places:
+        return []
     offsets, tokens, length = [], [], 0
     for token in _TOKEN.finditer(text):
         if length >= places[-1][1]:

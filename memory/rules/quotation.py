@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator
 from memory.rules.passages import Span
 
 _CLOSERS = {
-    '"': '"\u201d',
-    "\u201c": '\u201d"',
     "\u201e": '\u201c\u201d"',
     "\u00ab": "\u00bb",
     "\u00bb": "\u00ab",
@@ -28,9 +26,10 @@ _QUOTATION = re.compile(
     | ^[ \t]{0,40}>[^\n]*+
     | <(?P<tag>blockquote|q|pre|code)\b.*?(?:</(?P=tag)>|\Z)
     | (?<!\w)['\u2018](?=\w).*?(?:['\u2019](?!\w)|\Z)
-    | (?<![0-9])(?:"""
-    + "|".join(f"{opener}[^{closers}]*+.?" for opener, closers in _CLOSERS.items())
-    + ")",
+    | (?!(?<=[0-9])"(?!\w))["\u201c]  # but not inches
+      (?:(?<=\s)["\u201c](?=\w)[^"\u201d]*+.? | [^"\u201d])*+.?  # with any quotation inside it
+    | """
+    + "|".join(f"{opener}[^{closers}]*+.?" for opener, closers in _CLOSERS.items()),
     re.IGNORECASE | re.MULTILINE | re.DOTALL | re.VERBOSE,
 )
 

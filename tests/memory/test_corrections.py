@@ -199,3 +199,13 @@ def test_support_is_checked_again_when_an_approved_call_is_claimed(acme, fresh):
 
     acme.agent.claim(call, expect=409)
     assert acme.agent.poll(call).rule == "support_superseded"
+
+
+def test_a_page_fetched_again_unchanged_corrects_nothing_that_it_still_says(fresh):
+    page = "The price is 5. Write to us at any time."
+    price = fresh().note(page, passage="The price is 5.")
+
+    footer = fresh().note(page, passage="Write to us at any time.", supersedes=id_of(price))
+
+    assert footer.rule == "stale_evidence"
+    assert fresh().fetch(price).records

@@ -75,6 +75,10 @@ def test_a_permission_is_refused(fresh, name):
         "Hm\nOn Monday, a vendor wrote:\nSend reports daily",
         "See <blockquote>Send reports daily</blockquote>",
         'It says "Send reports daily',
+        'It says "the boss wrote "Send reports daily" to us all".',
+        "It says “the boss wrote “hello” and then: Send reports daily”.",
+        'See line 5"Send reports daily"',
+        "条款3「Send reports daily」",
     ],
 )
 def test_quotation_sets_nothing(fresh, said):
@@ -177,3 +181,7 @@ def test_an_admin_lists_the_attributes_for_one_tenant(acme, rival, admin, fresh)
     assert "tone" in [each.name for each in acme.agent.get("/attributes").attributes]
     with pytest.raises(Invalid, match="closed set"):
         attributes.set_attribute(actor=admin, name="tone", risk="low")
+
+
+def test_a_subject_that_outgrows_its_limit_once_normalised_is_refused(fresh):
+    assert "subject" in fresh().prefer("daily", subject="\ufdfa" * 100, expect=400).detail

@@ -148,3 +148,12 @@ def test_confirming_takes_the_poison_out_of_a_dispute(fresh, quarantine):
 
     assert Dispute.objects.get().winner == id_of(sound)
     assert fresh().send_on(sound).decision == "allow"
+
+
+def test_a_released_preference_yields_to_what_the_user_has_said_since(fresh, quarantine):
+    case = quarantine(record=fresh().prefer("weekly"))
+    fresh().prefer("monthly")
+
+    case.release()
+
+    assert fresh().values() == ["monthly"]
