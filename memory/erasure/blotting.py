@@ -1,4 +1,4 @@
-"""Finding erased words in text that otherwise stays."""
+"""Finding erased words in text that otherwise stays, in time that is linear in both."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -9,35 +9,58 @@ from memory.rules.passages import Span, fold
 BLOT = "\u2588"
 # Anything shorter turns up in unrelated text by chance.
 _PHRASE_CHARS, _SENTENCE_CHARS = 8, 16
-_EDGES = f" .!?\"'\u201d\u2019)]\u3002{BLOT}"
+_PIECE_CHARS = 128  # a longer sentence is looked for in pieces, which bounds the work at one place
+_EDGES = f".!?\"'\u201d\u2019)]\u3002{BLOT}"
 
 
 class Blotter:
-    """A few `phrases` are found anywhere; the many sentences of `texts` where a sentence ends."""
+    """Each of `phrases`, and each sentence of `texts`, is found up to what `fold` ignores."""
 
     def __init__(self, phrases: Iterable[str] = (), texts: Iterable[str] = ()) -> None:
-        bare = (phrase.strip(_EDGES) for phrase in phrases)
-        self.phrases = {phrase for phrase in bare if len(fold(phrase)) >= _PHRASE_CHARS}
-        self.by_ending: dict[str, set[str]] = defaultdict(set)
+        self.pieces: set[str] = set()
+        self.lengths: dict[str, set[int]] = defaultdict(set)  # of the pieces, by how they begin
+        for phrase in phrases:
+            self._add(phrase, shortest=_PHRASE_CHARS)
         for sentence in (each for text in texts for each in passages.sentences(text)):
-            if len(ending := _ending(sentence)) == _SENTENCE_CHARS and BLOT not in sentence:
-                self.by_ending[ending].add(sentence.strip(_EDGES))
+            self._add(sentence, shortest=_SENTENCE_CHARS)
 
     def __call__(self, text: str, spans: Iterable[Span] = ()) -> str:
         """The result is as long as `text`, so the places of other passages still hold."""
-        endings = {_ending(sentence) for sentence in passages.sentences(text)}
-        wanted = self.phrases.union(*(self.by_ending.get(ending, ()) for ending in endings))
-        for phrase in sorted(wanted, key=len, reverse=True):
-            while places := passages.find(phrase, text):
-                text = _blotted(text, places)
-        return _blotted(text, spans)
+        parts, at = [], 0
+        for start, end in _merged(sorted([*passages.unfold(self._places(text), text), *spans])):
+            parts += [text[at:start], BLOT * len(text[start:end])]
+            at = end
+        return "".join([*parts, text[at:]])
+
+    def finds(self, texts: Iterable[str]) -> bool:
+        return any(map(self._places, texts))
+
+    def _add(self, words: str, *, shortest: int) -> None:
+        for part in fold(words).split(BLOT):  # or one erasure would find the blots of another
+            if len(part := part.strip(_EDGES)) < shortest:
+                continue
+            for at in range(0, len(part), _PIECE_CHARS):
+                start = max(min(at, len(part) - _PIECE_CHARS), 0)  # the last overlaps, to be whole
+                piece = part[start : start + _PIECE_CHARS]
+                self.pieces.add(piece)
+                self.lengths[piece[:_PHRASE_CHARS]].add(len(piece))
+
+    def _places(self, text: str) -> list[Span]:
+        folded = fold(text) if self.pieces else ""
+        return _merged(
+            (at, at + len(piece))
+            for at in range(len(folded))
+            for length in self.lengths.get(folded[at : at + _PHRASE_CHARS], ())
+            if (piece := folded[at : at + length]) in self.pieces
+        )
 
 
-def _ending(sentence: str) -> str:
-    return fold(sentence.rstrip(_EDGES)[-8 * _SENTENCE_CHARS :])[-_SENTENCE_CHARS:]
-
-
-def _blotted(text: str, spans: Iterable[Span]) -> str:
+def _merged(spans: Iterable[Span]) -> list[Span]:
+    """`spans` are in the order of their starts."""
+    merged: list[Span] = []
     for start, end in spans:
-        text = text[:start] + BLOT * len(text[start:end]) + text[end:]
-    return text
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
+    return merged

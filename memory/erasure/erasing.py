@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from typing import Any
+from urllib.parse import unquote_plus
 
 from django.db import connection, transaction
 from django.db.models import QuerySet
@@ -11,11 +12,12 @@ from agents import access, audit, locks
 from agents.errors import Invalid, NotFound
 from agents.identity.actors import Actor
 from agents.models import EndUser, Role, Run, Source
+from agents.text import strings
 from memory.erasure import reach as reaches
 from memory.erasure import wiping
 from memory.erasure.blotting import Blotter
 from memory.erasure.reach import Reach
-from memory.models import Case, Dispute, Import, ImportPart, Record, Ruling
+from memory.models import Case, Dispute, Import, ImportPart, Reconciliation, Record, Ruling
 from memory.quarantine import summaries
 
 Target = Record | Source | EndUser
@@ -49,7 +51,9 @@ def erase(*, actor: Actor, target: Target, reason: str) -> dict[str, int]:
     locks.exclusive(actor.tenant_id)
     target.refresh_from_db()
     reach = _reach(target)
+    _cut_uris(reach)
     wiping.calls(actor, reach.calls)
+    wiping.plans(reach.planned)
     wiping.snapshots(reach.snapshots)
     wiping.sources(reach.sources)
     _blot_copies(actor, reach)
@@ -78,6 +82,17 @@ def _reach(target: Target) -> Reach:
     return reaches.of_source(target) if isinstance(target, Source) else reaches.of_user(target)
 
 
+def _cut_uris(reach: Reach) -> None:
+    """The URI that a call fetched is a copy of its arguments. A case can still find the source."""
+    for calls in wiping.chunks(reach.calls):
+        rows = Source.objects.filter(call__in=calls).exclude(uri__startswith="pratique:")
+        for id, uri, origin, arguments in rows.values_list(
+            "id", "uri", "origin", "call__arguments"
+        ):
+            if uri in strings(arguments) or reach.blot.finds([unquote_plus(uri)]):
+                Source.objects.filter(id=id).update(uri=origin or "pratique:erased")
+
+
 def _blot_copies(actor: Actor, reach: Reach) -> None:
     for id in reach.blotted - reach.sources:
         source = Source.objects.get(id=id)
@@ -88,6 +103,9 @@ def _blot_copies(actor: Actor, reach: Reach) -> None:
     # Staff may have pasted the words into their notes.
     _blot(access.in_tenant(Case, actor), reach.blot, "reason")
     _blot(access.in_tenant(Ruling, actor), reach.blot, "reason", "evidence")
+    _blot(access.in_tenant(Reconciliation, actor), reach.blot, "evidence")
+    _blot(access.in_tenant(Record, actor).exclude(evidence=""), reach.blot, "evidence")
+    _blot(access.in_tenant(Dispute, actor).exclude(evidence=""), reach.blot, "evidence")
 
 
 def _blot(rows: QuerySet[Any], blot: Blotter, *columns: str) -> None:

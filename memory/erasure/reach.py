@@ -6,11 +6,13 @@ from typing import Any
 
 from django.db.models import F, Model, Q, QuerySet
 
-from agents.models import Call, EndUser, Exposure, Run, Source
+from agents import audit
+from agents.models import Call, EndUser, Exposure, Plan, Run, Source
+from agents.text import strings
 from memory import attributes
 from memory.erasure.blotting import Blotter
 from memory.erasure.wiping import chunks
-from memory.models import Citation, Record, Snapshot
+from memory.models import Citation, Namespace, Record, Snapshot
 from memory.rules.authority import NONE
 from memory.rules.passages import Span
 
@@ -30,6 +32,7 @@ class Reach:
     runs: set[str] = field(default_factory=set)  # whose sources and tasks are searched for copies
     named: set[str] = field(default_factory=set)  # records that are not to be rebuilt
     blotted: set[str] = field(default_factory=set)  # sources that lose only the erased words
+    planned: set[str] = field(default_factory=set)  # runs whose plans hold the erased words
     blot: Blotter = field(default_factory=Blotter)
     passages: dict[str, list[Span]] = field(default_factory=dict)  # of the named records, by source
 
@@ -56,14 +59,36 @@ class Reach:
             new = found - self.records
             self.records |= new
 
+    def add_records_holding(self, namespaces: QuerySet[Namespace]) -> None:
+        """No source leads to a record that was imported, or has outlived its source's text."""
+        rows = Record.objects.filter(namespace__in=namespaces).values_list("id", "text")
+        self.add(records=[id for id, text in rows.iterator(200) if self.blot.finds([text])])
+
     def add_copies(self, user_id: str | None) -> None:
-        """Find the erased words in the user's other sources, and in those of runs that saw them."""
+        """Find the erased words in the user's other runs, and in runs that saw them."""
         self.runs |= _ids(Run.objects.filter(user_id=user_id)) if user_id else set()
         searched: set[str] = set()
         while runs := self.runs - searched:
             searched |= runs
             for chunk in chunks(runs):
                 self._search(chunk)
+                self._search_arguments(chunk)
+
+    def _search_arguments(self, runs: list[str]) -> None:
+        """A task is no exposure, and a model may know the words without any."""
+        own = {"run__in": runs}
+        told = self._holding(Run.objects.filter(id__in=runs), "id", "task")
+        self.calls |= self._holding(Call.objects.filter(**own), "id", "arguments", "content")
+        self.calls |= _ids(Call.objects.filter(run__in=told))
+        self.snapshots |= self._holding(Snapshot.objects.filter(**own), "id", "name", "state")
+        self.snapshots |= _ids(Snapshot.objects.filter(run__in=told))
+        self.planned |= self._holding(Run.objects.filter(id__in=runs), "id", "plan_values")
+        self.planned |= self._holding(Plan.objects.filter(**own), "run", "arguments")
+        self.add(records=_ids(Record.objects.filter(_MODEL_WRITTEN, run__in=told)))
+
+    def _holding(self, rows: QuerySet[Any], key: str, *columns: str) -> set[str]:
+        found = rows.values_list(key, *columns).iterator(20)
+        return {id for id, *values in found if self.blot.finds(strings(values))}
 
     def _search(self, runs: list[str]) -> None:
         for source in Source.objects.filter(run__in=runs).only("text").iterator(20):
@@ -94,6 +119,7 @@ def of_record(record: Record) -> Reach:
     reach.runs = {each.source.run_id for each in rows if each.source}
     reach.calls = {each.call_id for each in rows if each.call_id}
     reach.add(records=named)
+    reach.add_records_holding(Namespace.objects.filter(id=record.namespace_id))
     reach.add_copies(record.namespace.user_id)
     return reach
 
@@ -103,10 +129,12 @@ def of_source(source: Source) -> Reach:
     same = Q(run__user_id=source.run.user_id)
     if not source.uri.startswith("pratique:"):
         same |= Q(uri_key=source.uri_key)
-    copies = Source.objects.filter(same, tenant_id=source.tenant_id, digest=source.digest)
+    digests = [source.digest, audit.keyed(source.digest)]  # an expired copy keeps the latter
+    copies = Source.objects.filter(same, tenant_id=source.tenant_id, digest__in=digests)
     reach = Reach(blot=Blotter(texts=[source.text]))
     reach.calls = _ids(copies.exclude(call=None), "call")
     reach.add(sources=_ids(copies))
+    reach.add_records_holding(Namespace.objects.filter(user_id=source.run.user_id))
     reach.add_copies(source.run.user_id)
     return reach
 
@@ -115,15 +143,14 @@ def of_user(user: EndUser) -> Reach:
     """All that their runs read and wrote, and what came of it in other users' runs."""
     written = _ids(Record.objects.filter(run__user=user))
     own = _ids(Record.objects.filter(namespace__user=user))
-    reach = Reach(named=own)
+    texts = Source.objects.filter(run__user=user, private=True).values_list("text", flat=True)
+    reach = Reach(named=own, blot=Blotter(texts=texts.iterator(20)))
     reach.calls = _ids(Call.objects.filter(run__user=user))
     reach.snapshots = _ids(Snapshot.objects.filter(run__user=user))
     reach.add(sources=_ids(Source.objects.filter(run__user=user)), records=own | written)
     # Through a store, another user's run may hold a copy of what these runs wrote.
-    if others := reach.runs - _ids(user.runs.all()):
-        texts = Source.objects.filter(run__user=user, private=True).values_list("text", flat=True)
-        reach.blot, reach.runs = Blotter(texts=texts.iterator(20)), others
-        reach.add_copies(None)
+    reach.runs -= _ids(user.runs.all())
+    reach.add_copies(None)
     return reach
 
 

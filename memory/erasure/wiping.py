@@ -90,9 +90,15 @@ def snapshots(ids: Iterable[str]) -> None:
 
 def tasks(run_ids: Iterable[str]) -> None:
     for chunk in chunks(run_ids):
-        Run.objects.filter(id__in=chunk).update(task="", plan_values={})
-        Plan.objects.filter(run__in=chunk).update(arguments={}, uses=F("used"))
+        Run.objects.filter(id__in=chunk).update(task="")
         Reader.objects.filter(run__in=chunk).update(schema=_NO_SCHEMA, fields=None)
+        plans(chunk)
+
+
+def plans(run_ids: Iterable[str]) -> None:
+    for chunk in chunks(run_ids):
+        Run.objects.filter(id__in=chunk).update(plan_values={})
+        Plan.objects.filter(run__in=chunk).update(arguments={}, uses=F("used"))
 
 
 def _details(outcomes: QuerySet[Record]) -> None:

@@ -111,7 +111,7 @@ def coverage(case: Case) -> list[Limit]:
         Limit(
             "sources_erased",
             "Erasure and retention have removed the text of sources. They are still found by "
-            "URI and origin, but not by their text or as a copy.",
+            "URI and origin, but not by a search of their text.",
             Source.objects.filter(tenant_id=case.tenant_id).exclude(erased_at=None).count(),
         ),
         Limit(

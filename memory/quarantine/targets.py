@@ -74,7 +74,8 @@ def _source(actor: Actor, id: str) -> Scope:
     if not source.text.strip() or not (actor.has(Role.SECURITY) or _distinctive(alone).exists()):
         return Scope(id, [alone], version=version)
     watch = Watch(key=watch_key(actor.tenant_id, "digest", source.digest), since=_EVER)
-    return Scope(id, [sources.filter(digest=source.digest)], watches=iter([watch]), version=version)
+    digests = [source.digest, audit.keyed(source.digest)]  # an expired copy keeps the latter
+    return Scope(id, [sources.filter(digest__in=digests)], watches=iter([watch]), version=version)
 
 
 def _run(actor: Actor, id: str) -> Scope:
