@@ -95,6 +95,8 @@ class Ruling(TenantRow):
         RELEASED = "released"
         CONFIRMED = "confirmed"
         REVALIDATED = "revalidated"
+        LIFT_REQUESTED = "lift_requested"
+        LIFTED = "lifted"  # its address may be fetched again
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="rulings")
     action = models.CharField(max_length=20, choices=Action)
