@@ -1,8 +1,9 @@
 """Fields that memory's requests share."""
 
-from datetime import datetime
+from datetime import datetime, time
 from typing import Any
 
+from django.utils.dateparse import parse_date
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
@@ -23,6 +24,14 @@ class Instant(serializers.DateTimeField):
         if not 1900 <= moment.year < 9000:
             raise serializers.ValidationError("The year must be from 1900 to 8999.")
         return moment
+
+
+class Until(Instant):
+    """The end of a window. A date alone takes in the whole of that day."""
+
+    def to_internal_value(self, value: Any) -> datetime:
+        moment = super().to_internal_value(value)
+        return datetime.combine(moment, time.max, moment.tzinfo) if parse_date(value) else moment
 
 
 class AttributeName(Id):

@@ -8,9 +8,9 @@ from agents import access, limits
 from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page
 from agents.api.parsing import Id, Reason, Shape, Text
 from agents.models import STAFF_ROLES, Role
-from memory.api.fields import Instant
+from memory.api.fields import Instant, Until
 from memory.models import Case, Ruling
-from memory.quarantine import cases, ending, impact, report, revalidation
+from memory.quarantine import cases, ending, impact, lifting, report, revalidation
 from memory.quarantine.preview import preview
 from memory.quarantine.targets import Kind, Target
 
@@ -24,7 +24,7 @@ class Naming(Shape):
     uri = Text(limits.URI_CHARS, required=False, allow_null=True)
     origin = Text(limits.URI_CHARS, required=False, allow_null=True)
     since = Instant(default=None, allow_null=True, help_text="With `uri` or `origin`.")
-    until = Instant(default=None, allow_null=True, help_text="Without it, later fetches too.")
+    until = Until(default=None, allow_null=True, help_text="Without it, later fetches too.")
 
     def validate(self, data: Body) -> Body:
         kinds = [kind for kind in Kind.values if data.get(kind)]
@@ -47,6 +47,10 @@ class CallReport(Shape):
 class Grounds(Shape):
     reason = Reason()
     evidence = Reason()
+
+
+class Mending(Grounds):
+    until = Until(help_text="When the address last served the poison.")
 
 
 class Finding(Shape):
@@ -194,6 +198,15 @@ class Confirm(CaseEndpoint):
     def post(self, data: Body, id: str) -> Body:
         """It was poison. This is permanent, and restores what its records had superseded."""
         self.once(lambda: {"id": ending.confirm(actor=self.actor, case=self.case(id), **data).id})
+        return self.answer(id)
+
+
+class Lift(CaseEndpoint):
+    @operation("lift_quarantine", roles=SECURITY, takes=Mending, answer=CaseAnswer)
+    def post(self, data: Body, id: str) -> Body:
+        """Let a mended URI or origin be fetched again. What is covered stays covered."""
+        case = self.case(id)
+        self.once(lambda: {"lifted": lifting.lift(actor=self.actor, case=case, **data)})
         return self.answer(id)
 
 

@@ -9,7 +9,7 @@ from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page
 from agents.api.parsing import Shape, Text
 from agents.models import Source
 from agents.runs import standing
-from memory.api.fields import Instant
+from memory.api.fields import Instant, Until
 from memory.api.quarantines import SECURITY
 from memory.quarantine import finding
 
@@ -19,7 +19,7 @@ class SourceQuery(PageQuery):
     origin = Text(limits.URI_CHARS, required=False)
     text = Text(limits.QUERY_CHARS, required=False, help_text="A phrase that it holds.")
     since = Instant(required=False)
-    until = Instant(required=False)
+    until = Until(required=False)
 
 
 class SourceStub(Shape):

@@ -36,6 +36,7 @@ urlpatterns = [
     path("quarantines/<id>", quarantines.OneCase.as_view()),
     path("quarantines/<id>/release", quarantines.Release.as_view()),
     path("quarantines/<id>/confirm", quarantines.Confirm.as_view()),
+    path("quarantines/<id>/lift", quarantines.Lift.as_view()),
     path("quarantines/<id>/revalidate", quarantines.Revalidate.as_view()),
     path("quarantines/<id>/impact", impact.Impact.as_view()),
     path("quarantines/<id>/impact/<group>", impact.Group.as_view()),

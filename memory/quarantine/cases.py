@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from agents import access, audit, limits, locks
 from agents.bulk import insert_each
 from agents.calls import review
-from agents.errors import Forbidden, Invalid
+from agents.errors import Conflict, Forbidden, Invalid
 from agents.identity.actors import Actor
 from agents.models import STAFF_ROLES, Call, Exposure, Role, Run, Source
 from agents.runs import standing
@@ -67,6 +67,17 @@ def second_person_required(tenant_id: str) -> bool:
     return ReleasePolicy.objects.filter(tenant_id=tenant_id).exists()
 
 
+def agreed(actor: Actor, case: Case, asked: Ruling | None) -> bool:
+    """Whether enough people want the case loosened, given the request that is waiting."""
+    if not (case.second_person or second_person_required(case.tenant_id)):
+        return True
+    if actor.kind != "person":
+        raise Forbidden("This takes two people, each under their own name.")
+    if asked and asked.by_id == actor.id:
+        raise Conflict("You asked for this. It needs someone else.", code="same_person")
+    return asked is not None
+
+
 def lock(case: Case) -> Case:
     """One worker or person at a time in a case. Take this before the tenant's lock."""
     locks.exclusive(f"case:{case.id}")
@@ -74,7 +85,13 @@ def lock(case: Case) -> Case:
 
 
 def rule(
-    actor: Actor, case: Case, action: str, reason: str, evidence: str, records: int = 0
+    actor: Actor,
+    case: Case,
+    action: str,
+    reason: str,
+    evidence: str,
+    records: int = 0,
+    **detail: str,
 ) -> Ruling:
     """Keep a decision's words on the case, and their digests in the audit log."""
     words = {"reason": reason, "evidence": evidence}
@@ -89,7 +106,7 @@ def rule(
         **words,
     )
     digests = {name: audit.keyed(text) for name, text in words.items()}
-    audit.record(actor, f"quarantine.{action}", case.id, records=records, **digests)
+    audit.record(actor, f"quarantine.{action}", case.id, records=records, **digests, **detail)
     return ruling
 
 

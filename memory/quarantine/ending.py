@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import audit, locks
-from agents.errors import Conflict, Forbidden
+from agents.errors import Conflict
 from agents.identity.actors import Actor
 from agents.models import Role
 from memory.models import Case, Record, Ruling
@@ -22,15 +22,9 @@ def release(*, actor: Actor, case: Case, reason: str, evidence: str) -> Case:
     Where it takes two people, the first one's request leaves the case open.
     """
     case = _open_case(actor, case)
-    if case.second_person or cases.second_person_required(case.tenant_id):
-        if actor.kind != "person":
-            raise Forbidden("This release takes two people, each under their own name.")
-        asked = case.rulings.filter(action=Action.RELEASE_REQUESTED).first()
-        if not asked:
-            cases.rule(actor, case, Action.RELEASE_REQUESTED, reason, evidence)
-            return case
-        if asked.by_id == actor.id:
-            raise Conflict("You asked for this release. It needs someone else.", code="same_person")
+    if not cases.agreed(actor, case, case.rulings.filter(action=Action.RELEASE_REQUESTED).first()):
+        cases.rule(actor, case, Action.RELEASE_REQUESTED, reason, evidence)
+        return case
     cases.rule(actor, case, Action.RELEASED, reason, evidence)
     _end(case, Case.State.RELEASED)
     held.begin(case)

@@ -47,7 +47,8 @@ def new_case(**target):
 
 
 def case_pages(id, call):
-    parts = ("", "release/", "confirm/", f"effects/{call}/", *(f"impact/{g}/" for g in GROUPS))
+    parts = ("", "release/", "confirm/", "lift/", f"effects/{call}/")
+    parts += tuple(f"impact/{group}/" for group in GROUPS)
     return [f"incidents/{id}/{part}" for part in parts]
 
 

@@ -182,3 +182,12 @@ def test_ten_times_the_rows_take_no_more_queries(acme, staff):
         return counts
 
     assert cost("https://a.test/", 1) == cost("https://b.test/", 10)
+
+
+def test_a_mended_address_is_allowed_again(acme, staff):
+    case = quarantine(acme.security, uri=PAGE)
+
+    staff.post(f"incidents/{case.id}/lift/", GROUNDS, until="2020-01-01 12:00")
+
+    assert case.get().until.startswith("2020-01-01T12:00")
+    assert "allowed new fetches" in staff.get(f"incidents/{case.id}/").words

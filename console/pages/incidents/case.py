@@ -26,6 +26,8 @@ _RULINGS = {
     Ruling.Action.RELEASED: "released it",
     Ruling.Action.CONFIRMED: "confirmed the poison",
     Ruling.Action.REVALIDATED: "revalidated records",
+    Ruling.Action.LIFT_REQUESTED: "asked to allow new fetches",
+    Ruling.Action.LIFTED: "allowed new fetches",
 }
 _EVENTS = {
     "quarantine.propagated": "finished tracing",

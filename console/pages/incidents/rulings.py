@@ -10,7 +10,7 @@ from console.pages.incidents import fields
 from console.pages.incidents.members import with_destinations
 from console.pages.queue.values import deed
 from memory.models import Case, Reconciliation
-from memory.quarantine import cases, effects, ending, impact
+from memory.quarantine import cases, effects, ending, impact, lifting
 
 Outcome = Reconciliation.Outcome
 
@@ -30,6 +30,13 @@ class Finding(forms.Form):
 
 class Confirmation(fields.Grounds):
     evidence = fields.Words("Optional", required=False)
+
+
+class Mending(fields.Grounds):
+    until = fields.Until(
+        label="Poisoned until", help_text="UTC. What it has served since then counts as sound."
+    )
+    field_order = ("until",)
 
 
 @page(Role.SECURITY, methods=FORM)
@@ -85,6 +92,19 @@ def confirm(request: PageRequest, id: str) -> HttpResponse:
             ending.confirm(actor=request.actor, case=case, **form.cleaned_data)
             return done(request, "Confirmed as poison.", url_for(request, "case", id))
     return show(request, "incidents/confirm.html", {"case": case, "form": form})
+
+
+@page(Role.SECURITY, methods=FORM)
+def lift(request: PageRequest, id: str) -> HttpResponse:
+    case, form = case_page.find(request, id), Mending(request.POST or None)
+    if form.is_valid():
+        with ProblemShown(request):
+            lifted = lifting.lift(actor=request.actor, case=case, **form.cleaned_data)
+            waits = "Your request is recorded. Nothing changes until a second person agrees."
+            message = "It can be fetched again." if lifted else waits
+            return done(request, message, url_for(request, "case", id))
+    context = {"case": case, "form": form, "asked": lifting.request(case)}
+    return show(request, "incidents/lift.html", context)
 
 
 def _reconciled(request: PageRequest, case: Case, message: str) -> HttpResponse:

@@ -14,6 +14,7 @@ urlpatterns = [
     path("<id>/report", case.download, name="case-download"),
     path("<id>/release/", rulings.release, name="case-release"),
     path("<id>/confirm/", rulings.confirm, name="case-confirm"),
+    path("<id>/lift/", rulings.lift, name="case-lift"),
     path("<id>/effects/<call_id>/", rulings.effect, name="case-effect"),
     path("<id>/impact/<group>/", members.group, name="case-group"),
 ]

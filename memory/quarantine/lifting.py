@@ -1,0 +1,56 @@
+"""Letting an address be fetched again once its owner has mended it."""
+
+from datetime import datetime
+from itertools import islice
+
+from django.db import transaction
+from django.utils import timezone
+
+from agents import access, locks
+from agents.errors import Conflict, Invalid
+from agents.identity.actors import Actor
+from agents.models import Role, Source
+from memory.eligibility import watch_key
+from memory.models import Case, Ruling
+from memory.quarantine import cases, targets
+
+Action = Ruling.Action
+
+
+@transaction.atomic
+def lift(*, actor: Actor, case: Case, until: datetime, reason: str, evidence: str) -> bool:
+    """End the case's window at `until`. All that it covers stays covered.
+
+    What the address has served since then counts as sound, and is no longer caught anywhere.
+    Where it takes two people, the first one's request changes nothing and returns False.
+    """
+    actor.require(Role.SECURITY)
+    case = cases.lock(case)
+    if case.target_kind not in (Case.Target.URI, Case.Target.ORIGIN):
+        raise Conflict("Only a quarantine of a URI or an origin has a window.", code="no_window")
+    if case.state == Case.State.RELEASED:
+        raise Conflict("The quarantine is released.", code="wrong_state", state=case.state)
+    if not (case.since or until) <= until <= timezone.now():
+        raise Invalid("until: must be in the past, and not before the case's `since`.")
+    if not cases.agreed(actor, case, request(case)):
+        cases.rule(actor, case, Action.LIFT_REQUESTED, reason, evidence)
+        return False
+    locks.exclusive(case.tenant_id)
+    cases.rule(actor, case, Action.LIFTED, reason, evidence, until=until.isoformat())
+    ends = min(until, case.until or until)  # a lift never widens a window
+    Case.objects.filter(id=case.id).update(until=ends)
+    _, match = targets.address(case.target_kind, case.target)
+    [(column, key)] = match.items()
+    case.watches.filter(key=watch_key(case.tenant_id, column, key)).update(until=ends)
+    sound = access.in_tenant(Source, actor).filter(**match, created_at__gt=until)
+    digests = iter(sound.values_list("digest", flat=True).distinct())
+    while keys := [watch_key(case.tenant_id, "digest", each) for each in islice(digests, 1000)]:
+        case.watches.filter(key__in=keys).delete()
+    return True
+
+
+def request(case: Case) -> Ruling | None:
+    """The request that waits for a second person."""
+    rulings = case.rulings.filter(action__in=[Action.LIFT_REQUESTED, Action.LIFTED])
+    latest = rulings.order_by("id").last()
+    return latest if latest and latest.action == Action.LIFT_REQUESTED else None
