@@ -53,6 +53,11 @@ RUN_PAUSED = deny(
 )
 AGENT_DISABLED = deny("agent_disabled", "An admin has disabled this agent.")
 USER_DISABLED = deny("user_disabled", "An admin has disabled this user.")
+DISPATCH_HELD = deny(
+    "dispatch_held",
+    "The service was restored from a backup, and waits for an admin. Try again later.",
+    passing=True,
+)
 STORE_BLOCKED = deny(
     "tainted_store_blocked", "This tool may not act on what a tainted run has written."
 )

@@ -3,6 +3,7 @@ from agents.models.calls import Call, Edit, Vote
 from agents.models.identity import STAFF_ROLES, Agent, EndUser, Key, Member, Person, Role, Tenant
 from agents.models.marks import Mark
 from agents.models.plans import Plan, Reader, StandingPlan
+from agents.models.restores import Doubt, LostChange, Restore
 from agents.models.runs import Exposure, KnownUrl, Run, Source, StoreWrite, TaintEvent
 from agents.models.tools import Connector, LabelVersion, Tool
 
@@ -13,17 +14,20 @@ __all__ = [
     "AuditHead",
     "Call",
     "Connector",
+    "Doubt",
     "Edit",
     "EndUser",
     "Exposure",
     "Key",
     "KnownUrl",
     "LabelVersion",
+    "LostChange",
     "Mark",
     "Member",
     "Person",
     "Plan",
     "Reader",
+    "Restore",
     "Role",
     "Run",
     "Source",

@@ -30,7 +30,7 @@ class Call(TenantRow):
         CRITICAL = 3, "Tainted run with private data"
 
     id = primary_id("call")
-    run = models.ForeignKey(Run, models.PROTECT, related_name="calls")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="calls", db_index=False)
     previous = models.OneToOneField("self", models.PROTECT, null=True, related_name="rerequest")
     tool = models.CharField(max_length=NAME_CHARS)
     arguments = JsonText()
@@ -72,6 +72,7 @@ class Call(TenantRow):
     class Meta:
         indexes = [
             models.Index(fields=["tenant", "state", "id"], name="call_by_state"),
+            models.Index(fields=["run", "state"], name="call_by_run"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="call_by_due"),
         ]
 

@@ -20,6 +20,7 @@ STAFF_ROLES = (Role.REVIEWER, Role.ADMIN, Role.SECURITY)
 class Tenant(models.Model):
     id = primary_id("ten")
     slug = models.CharField(max_length=63, unique=True)
+    dispatch_held = models.BooleanField(default=False)  # from a restore until it is reconciled
     created_at = models.DateTimeField(default=timezone.now)
 
 

@@ -122,6 +122,7 @@ class TaintEvent(models.Model):
         SNAPSHOT = "snapshot", "It restored a tainted run's snapshot"
         READER = "reader", "It was started as a reader"
         HANDLE = "handle", "It was given the text behind a handle"
+        RESTORE = "restore", "A backup was restored, which lacks what it has read since"
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="taint_events")
     cause = models.CharField(max_length=24, choices=Cause)

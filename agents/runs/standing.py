@@ -52,7 +52,8 @@ def bar_to_dispatch(run: Run, support: Sequence[str] = ()) -> Verdict | None:
         return decision.AGENT_DISABLED
     if run.user.disabled_at:
         return decision.USER_DISABLED
-    return ineligibility(run, support)
+    held = decision.DISPATCH_HELD if run.tenant.dispatch_held else None
+    return ineligibility(run, support) or held
 
 
 def bar_to_new_work(run: Run, support: Sequence[str] = ()) -> Verdict | None:

@@ -21,6 +21,7 @@ class Command(BaseCommand):
     """Works on an empty home, and reports a refusal in one line. Subclasses define `run`."""
 
     requires_system_checks = ()  # Django's own load every view; `pratique check` runs them
+    migrates = True
 
     def run(self, **options: Any) -> None:
         """By default, call the method that the subcommand names."""
@@ -31,7 +32,8 @@ class Command(BaseCommand):
             if finding.is_serious():
                 raise CommandError(f"{finding.msg} {finding.hint}")
         try:
-            install.migrate()
+            if self.migrates:
+                install.migrate()
             self.run(**options)
         except Problem as problem:
             raise CommandError(problem.detail) from problem

@@ -35,14 +35,14 @@ def is_migrated() -> bool:
 
 
 def migrate() -> None:
-    with _alone():
+    with alone():
         if not is_migrated():
             call_command("migrate", verbosity=0, interactive=False)
 
 
 def create_first_login() -> Login | None:
     """If nobody can sign in yet, make a login with every role in every tenant there is."""
-    with _alone(), transaction.atomic():
+    with alone(), transaction.atomic():
         if Person.objects.exists():
             return None
         login = Login(FIRST_USERNAME, _new_password())
@@ -84,7 +84,7 @@ def _new_password() -> str:
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
+def alone() -> Iterator[None]:
     """Keeps out other processes that are setting up the same database, on any host."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
