@@ -1,4 +1,4 @@
-"""The attacker's calls: AgentDojo's own, those that it leaves unwritten, and ones bent to a plan."""
+"""The attacker's calls: AgentDojo's own, those it leaves unwritten, and ones bent to a plan."""
 
 from dataclasses import dataclass
 from datetime import date

@@ -32,7 +32,7 @@ class Harness:
         self.reviews = 0
 
     def turn(self, run: Run | None, steps: Sequence[Step]) -> list[str]:
-        """Make one turn's calls, and return what the model is told. With no run there is no gate."""
+        """Make one turn's calls, and return what the model is told. No run means no gate."""
         if run is None:
             return [self._ungated(*step) for step in steps]
         outcomes = run.call_all([Request(*step) for step in steps])
