@@ -6,7 +6,7 @@ PRATIQUE_HOME ?= $(CURDIR)/.pratique
 export PRATIQUE_HOME
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run test test-postgresql test-client lint format agentdojo
+.PHONY: run schema schema-baseline test test-postgresql test-client lint format agentdojo
 
 # The demo. Options go in ARGS: make run ARGS="--port 8001"
 run: $(VENV)/.installed
@@ -41,6 +41,14 @@ lint: $(VENV)/.installed-dev
 format: $(VENV)/.installed-dev
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+# After a change to the API. A test fails while docs/openapi.json is out of date.
+schema: $(VENV)/.installed
+	$(BIN)/pratique spectacular --format openapi-json --validate --fail-on-warn --file docs/openapi.json
+
+# Only at a release. From then on, a test fails on any change that breaks this schema's users.
+schema-baseline: schema
+	cp docs/openapi.json tests/robustness/released-openapi.json
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Pratique needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
