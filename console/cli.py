@@ -15,10 +15,10 @@ usage: pratique COMMAND [OPTIONS]
   demo       Run them with a worked example loaded
   worker     Run a worker alone
   tenant     Create and list tenants
-  key        Create, list and revoke API keys
-  labels     Import and export tool labels as TOML
+  key        Create, list, rotate and revoke API keys
+  labels     Import, export and test tool labels as TOML
   memory     Import existing memories from JSON Lines, CSV or mem0
-  person     Invite and list people, and reset a lost password
+  person     Invite and list people, and reset a lost password or second factor
   connector  Set up the mail servers and webhooks that approved calls go to
   evaluate   Play poisoning cases against the rules, in a tenant of their own
   audit      Verify the audit log's hash chain, and export the log

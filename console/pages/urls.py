@@ -13,6 +13,7 @@ tenant_pages: list[URLPattern | URLResolver] = [
     path("incidents/", include("console.pages.incidents.urls")),
     path("tools/plans/", include("console.pages.plans.urls")),
     path("tools/", include("console.pages.tools.urls")),
+    path("insights/", include("console.pages.insights.overview")),
     path("keys/", include("console.pages.keys")),
     path("people/", include("console.pages.people")),
     path("audit/", include("console.pages.audit")),

@@ -20,6 +20,7 @@ from console.pages.base import (
     show,
     url_for,
 )
+from console.pages.insights import suggested
 from console.pages.plans.forms import PlanForm
 from console.pages.plans.wording import in_words
 
@@ -48,16 +49,20 @@ def detail(request: PageRequest, id: str) -> HttpResponse:
 @page(Role.ADMIN, methods=FORM)
 def create(request: PageRequest) -> HttpResponse:
     agents = access.in_tenant(Agent, request.actor).order_by("name")
+    context = suggested.opening(request)
     form = PlanForm(
         request.POST or None,
+        initial=context.get("initial"),
         tools=list(registry.current_labels(request.actor)),
         agents=list(agents.values_list("name", flat=True)),
     )
     if form.is_valid():
         with ProblemShown(request):
-            plan = standing.create(actor=request.actor, **form.cleaned_data)
-            return done(request, "The plan is in force.", url_for(request, "plan", plan.id))
-    return show(request, "plans/new.html", {"form": form})
+            context["replay"] = suggested.unseen_replay(request, form.cleaned_data)
+            if not context["replay"]:
+                plan = standing.create(actor=request.actor, **form.cleaned_data)
+                return done(request, "The plan is in force.", url_for(request, "plan", plan.id))
+    return show(request, "plans/new.html", {"form": form, **context})
 
 
 @page(Role.ADMIN, Role.SECURITY, methods=POST)

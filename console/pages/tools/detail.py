@@ -7,6 +7,7 @@ from django.http import HttpResponse
 from agents.errors import Invalid, NotFound
 from agents.gate.label import NAME, UNLABELLED, Label
 from agents.models import LabelVersion, Role, Tool
+from agents.replay.trying import try_labels
 from agents.tools import registry
 from console.pages.base import (
     FORM,
@@ -18,6 +19,7 @@ from console.pages.base import (
     show,
     url_for,
 )
+from console.pages.insights.replay import unseen
 from console.pages.tools import advice, wording
 from console.pages.tools.forms import LabelForm
 
@@ -32,19 +34,21 @@ def tool(request: PageRequest, name: str) -> HttpResponse:
     start = suggested if suggested and "suggested" in request.GET else tool.label
     opened = {"version": tool.label_version, "seen_definition": tool.definition_digest}
     form = LabelForm(request.POST or None, initial={**vars(start), **opened})
+    replay = None
     if request.method == "POST":
         request.actor.require(Role.ADMIN)
         with ProblemShown(request):
             if not (form.is_valid() and form.result):
                 raise Invalid("The label was not saved. See the marked fields.")
-            seen = {key: form.cleaned_data[key] for key in opened}
-            saved = registry.set_label(actor=request.actor, name=name, label=form.result, **seen)
-            changed = saved.label_version != tool.label_version
-            message = f"Saved as version {saved.label_version}." if changed else "Nothing changed."
-            return done(request, message, url_for(request, "tool", name))
+            labels = {name: form.result}
+            report = try_labels(actor=request.actor, labels=labels, accept_definitions=True)
+            if not (replay := unseen(request, report, labels)):
+                seen = {key: form.cleaned_data[key] for key in opened}
+                return _save(request, tool, form.result, seen)
     context = {
         "tool": tool,
         "form": form,
+        "replay": replay,
         "label_text": wording.label_text(tool.label),
         "suggestion": suggested and suggested != tool.label and wording.label_text(suggested),
         "from_suggestion": start is suggested,
@@ -56,6 +60,13 @@ def tool(request: PageRequest, name: str) -> HttpResponse:
         **_history(request, tool),
     }
     return show(request, "tools/tool.html", context)
+
+
+def _save(request: PageRequest, tool: Tool, label: Label, seen: dict[str, Any]) -> HttpResponse:
+    saved = registry.set_label(actor=request.actor, name=tool.name, label=label, **seen)
+    changed = saved.label_version != tool.label_version
+    message = f"Saved as version {saved.label_version}." if changed else "Nothing changed."
+    return done(request, message, url_for(request, "tool", tool.name))
 
 
 def _history(request: PageRequest, tool: Tool) -> dict[str, Any]:

@@ -8,9 +8,11 @@ from django.http import HttpResponse
 
 from agents.errors import Invalid
 from agents.models import Role, Tool
+from agents.replay.trying import try_labels
 from agents.tools import registry
 from agents.tools.definitions import check_tool_name
 from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.insights.replay import unseen
 from console.pages.tools import advice, wording
 from console.pages.tools.forms import QuickLabelForm
 from console.pages.tools.listing import called_but_unknown
@@ -34,20 +36,24 @@ def _save(request: PageRequest) -> HttpResponse:
         check_tool_name(name)
     tools = registry.look_up(request.actor.tenant_id, names)
     cards = [_card(tools[name], request.POST) for name in names]
-    with ProblemShown(request), transaction.atomic():
+    with ProblemShown(request):
         if wrong := [card["tool"].name for card in cards if not card["form"].is_valid()]:
             raise Invalid(f"Nothing was saved. Look again at {', '.join(wrong)}.")
         answered = [card for card in cards if card["form"].result]
         if not answered:
             raise Invalid("Answer the three questions for at least one tool.")
-        for card in answered:
-            registry.set_label(
-                actor=request.actor,
-                name=card["tool"].name,
-                label=card["form"].result,
-                version=0,
-                seen_definition=card["form"].cleaned_data["seen_definition"],
-            )
+        labels = {card["tool"].name: card["form"].result for card in answered}
+        if replay := unseen(request, try_labels(actor=request.actor, labels=labels), labels):
+            return show(request, "tools/unlabelled.html", {"cards": cards, "replay": replay})
+        with transaction.atomic():
+            for card in answered:
+                registry.set_label(
+                    actor=request.actor,
+                    name=card["tool"].name,
+                    label=card["form"].result,
+                    version=0,
+                    seen_definition=card["form"].cleaned_data["seen_definition"],
+                )
         message = f"Labelled {len(answered)} of {len(cards)}."
         return done(request, message, url_for(request, "tools"))
     return show(request, "tools/unlabelled.html", {"cards": cards})

@@ -1,0 +1,1 @@
+"""Where the review load comes from, and what could lower it. Nothing here decides a call."""

@@ -1,0 +1,129 @@
+"""Counts of calls. The database does the counting, and each function is a query or two."""
+
+import math
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from django.db.models import Count, DurationField, ExpressionWrapper, F, Max, OuterRef, Q, Subquery
+from django.db.models.functions import Left, Trunc
+
+from agents.insights import scope as are
+from agents.insights.scope import Scope, State
+from agents.models import Call, TaintEvent
+
+Row = dict[str, Any]
+
+TOP = 10
+TASK_CHARS = 100  # tasks that start alike are one
+WAITS = {
+    "Under 1 min": timedelta(minutes=1),
+    "1 to 5 min": timedelta(minutes=5),
+    "5 to 30 min": timedelta(minutes=30),
+    "30 min to 2 h": timedelta(hours=2),
+    "2 to 8 h": timedelta(hours=8),
+    "Over 8 h": None,
+}
+
+
+def totals(scope: Scope) -> Row:
+    undecided = are.REVIEWED & Q(reviewed_at=None)
+    return scope.calls.aggregate(
+        **_outcomes(),
+        planned=_count(Q(rule="planned")),
+        observed=_count(are.OBSERVED),
+        # A deadline counts from the moment that it passes, not from when a worker notices.
+        expired=_count(
+            undecided & (Q(state=State.EXPIRED) | Q(state=State.QUEUED, due_at__lte=scope.until))
+        ),
+        waiting=_count(Q(state=State.QUEUED, due_at__gt=scope.until)),
+        unused=_count(are.DECIDED & Q(state=State.EXPIRED)),
+    )
+
+
+def over_time(scope: Scope, unit: str) -> list[Row]:
+    """A row for each "hour" or "day" of the period, in UTC, quiet ones too."""
+    counts = _outcomes()
+    grouped = scope.calls.filter(are.STOPPED).values(at=Trunc("created_at", unit, tzinfo=UTC))
+    found: dict[datetime, Any] = {row["at"]: row for row in grouped.annotate(**counts)}
+    step = timedelta(**{f"{unit}s": 1})
+    start = scope.since - (scope.since - datetime.fromtimestamp(0, UTC)) % step
+    moments = (start + step * index for index in range((scope.until - start) // step + 1))
+    return [found.get(at) or {"at": at, **dict.fromkeys(counts, 0)} for at in moments]
+
+
+def by_tool(scope: Scope) -> list[Row]:
+    rows = scope.calls.values("tool").annotate(**_outcomes())
+    return _top(rows.filter(stopped__gt=0), "tool")
+
+
+def by_task(scope: Scope) -> list[Row]:
+    tasks = scope.calls.filter(are.STOPPED).values(task=Left("run__task", TASK_CHARS))
+    rows = tasks.annotate(**_outcomes(), runs=Count("run", distinct=True), latest=Max("run"))
+    return _top(rows, "task")
+
+
+def by_cause(scope: Scope) -> list[Row]:
+    """What first tainted each stopped call's run, or the parent or child that tainted it."""
+    events = TaintEvent.objects.filter(
+        run__family=OuterRef("run__family"), created_at__lte=OuterRef("created_at")
+    )
+    first = events.exclude(cause=TaintEvent.Cause.RELATED_RUN).order_by("id")
+    called = Subquery(Call.objects.filter(id=OuterRef("ref")).values("tool"))
+    rows = scope.calls.filter(are.STOPPED, tainted=True).values(
+        cause=Subquery(first.values("cause")[:1]),
+        source=Subquery(first.values(called=called)[:1]),
+    )
+    return _top(rows.annotate(stopped=Count("id")), "cause", "source")
+
+
+def observed(scope: Scope) -> list[Row]:
+    """What the gate would have stopped, had the agent not been in observe mode."""
+    rows = scope.calls.filter(are.OBSERVED).values(
+        "tool", "observed_decision", "observed_rule", agent=F("run__agent__name")
+    )
+    return _top(rows.annotate(stopped=Count("id"), latest=Max("id")), "agent", "tool")
+
+
+def waits(scope: Scope) -> Row:
+    """From a call to its last approval, or its rejection."""
+    wait = ExpressionWrapper(F("reviewed_at") - F("created_at"), DurationField())
+    decided = scope.calls.filter(are.DECIDED).annotate(wait=wait)
+    within = (Q(wait__lt=most) if most else are.DECIDED for most in WAITS.values())
+    sums = decided.aggregate(**{f"n{index}": _count(each) for index, each in enumerate(within)})
+    reached = [0, *sums.values()]
+    ordered = decided.order_by("wait").values_list("wait", flat=True)
+
+    def percentile(share: float) -> timedelta | None:
+        rank = max(1, math.ceil(reached[-1] * share))
+        return next(iter(ordered[rank - 1 : rank]), None)
+
+    return {
+        "median": percentile(0.5),
+        "slow": percentile(0.9),
+        "spread": [
+            {"name": name, "decided": reached[index + 1] - reached[index]}
+            for index, name in enumerate(WAITS)
+        ],
+    }
+
+
+def _outcomes() -> dict[str, Count]:
+    return {
+        "calls": Count("id"),
+        "stopped": _count(are.STOPPED),
+        "reviews": _count(are.REVIEWED),
+        "decided": _count(are.DECIDED),
+        "approved": _count(are.APPROVED),
+        "changed": _count(are.EDITED),
+        "rejected": _count(are.REJECTED),
+        "undecided": _count(are.REVIEWED & Q(reviewed_at=None)),
+        "blocked": _count(are.BLOCKED),
+    }
+
+
+def _count(condition: Q) -> Count:
+    return Count("id", filter=condition)
+
+
+def _top(rows: Any, *ties: str) -> list[Row]:
+    return list(rows.order_by("-stopped", *ties)[:TOP])

@@ -1,0 +1,203 @@
+"""Standing plans for what reviewers always approve. Only an admin can make one real.
+
+A tainted model wrote every call counted here, so an attacker can send harmless ones to earn a
+plan. Hence approvals must be spread over conversations and days, one refusal outweighs them all,
+and a suggestion is no wider than what was approved: one agent, the usual number of uses.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from statistics import median_low
+from typing import Any
+
+from django.db.models import Case, F, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models.functions import Coalesce, Length, NullIf
+from django.utils import timezone
+
+from agents import access, limits
+from agents.gate import plan as gate
+from agents.gate.decision import TAINTED_HIGH_RISK, UNKNOWN_URL
+from agents.gate.label import NAME, Label
+from agents.identity.actors import Actor
+from agents.insights.scope import APPROVED, REJECTED, REVIEWED
+from agents.models import STAFF_ROLES, Run, StandingPlan, Tool, Vote
+from agents.models.base import JsonText
+from agents.plans.declaring import objection
+from agents.replay.history import as_proposed, calls_since
+from agents.text import canonical, digest
+from agents.tools import registry
+
+APPROVALS, CONVERSATIONS, DAYS = 10, 5, 3  # at least
+REFUSAL_DAYS = 90
+PINNED_CHARS = 200  # more than an admin will check
+
+Rules = dict[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    agent: str
+    tool: str
+    rules: Rules
+    uses: int
+    calls: list[str]  # newest first
+    conversations: int
+    days: int
+    users: int
+    reviewers: int
+
+    @property
+    def key(self) -> str:
+        return digest(canonical([self.agent, self.tool, self.rules], what="plan"))[:16]
+
+    @property
+    def pinned(self) -> list[str]:
+        """The arguments whose value a tainted model chose."""
+        fixed = (name for name, rule in self.rules.items() if "equals" in rule)
+        return [name for name in fixed if not gate.blanks_in({name: self.rules[name]})]
+
+    @property
+    def open(self) -> list[str]:
+        return gate.left_open(self.rules)
+
+
+def suggest(actor: Actor) -> list[Suggestion]:
+    """It takes no filter, as none may hide a refusal."""
+    actor.require(*STAFF_ROLES)
+    approved, refused = _approved(actor), _refused(actor)
+    if len(refused) > limits.SUGGESTION_CALLS:
+        return []
+    tools = registry.look_up(actor.tenant_id, (call.tool for call in approved))
+    labels = {name: tool.effective_label for name, tool in tools.items() if _plannable(tool)}
+    shapes = defaultdict(list)
+    for call in approved:
+        if call.tool in labels and call.definition_digest == tools[call.tool].definition_digest:
+            call.shape = _shape(call, labels[call.tool])
+            if call.shape is not None:
+                shapes[call.agent, call.tool, canonical(call.shape, what="plan")].append(call)
+    made = access.in_tenant(StandingPlan, actor).filter(tool__in=labels).select_related("agent")
+    plans = [plan for plan in made if plan.live or plan.retired_at]
+    found = []
+    for (_, tool, _), calls in shapes.items():
+        each = _suggestion(calls, labels[tool])
+        earned = len(calls) >= APPROVALS and each.conversations >= CONVERSATIONS
+        if earned and each.days >= DAYS and not _was_made(each, plans):
+            against = (call for call in refused if call.tool == tool)
+            if not any(_might_fit(calls[0].shape, labels[tool], call) for call in against):
+                found.append(each)
+    return sorted(found, key=lambda each: -len(each.calls))
+
+
+def _approved(actor: Actor) -> list[Any]:
+    voter = Vote.objects.filter(call=OuterRef("id"), version=OuterRef("version"))
+    rows = _described(actor, limits.REPLAY_DAYS).filter(
+        APPROVED,
+        rule__in=(TAINTED_HIGH_RISK.rule, UNKNOWN_URL.rule),
+        content={},
+        erased_at=None,
+        run__paused_at=None,
+        size__lte=limits.SUGGESTION_CHARS,
+    )
+    rows = rows.annotate(
+        agent=F("run__agent__name"), user=F("run__user"), voter=Subquery(voter.values("member")[:1])
+    )
+    kept = rows.only("tool", "arguments", "definition_digest", "reviewed_at")
+    return list(kept[: limits.SUGGESTION_CALLS])
+
+
+def _refused(actor: Actor) -> list[Any]:
+    """Rejected, edited, or made by a run that a quarantine reached."""
+    doubted = REJECTED | Q(edited=True) | Q(run__paused_at__isnull=False)
+    readable = When(size__lte=limits.SUGGESTION_CHARS, erased_at=None, then=as_proposed())
+    rows = _described(actor, REFUSAL_DAYS).filter(REVIEWED, doubted)
+    rows = rows.annotate(proposed=Case(readable, output_field=JsonText()))
+    return list(rows.only("tool")[: limits.SUGGESTION_CALLS + 1])
+
+
+def _described(actor: Actor, days: int) -> QuerySet[Any]:
+    rows = calls_since(actor.tenant_id, timezone.now() - timedelta(days=days)).annotate(
+        size=Length("arguments"),
+        origin=Coalesce(NullIf("run__descends_from", Value("")), "run__family"),
+    )
+    values = Run.objects.filter(id=OuterRef("origin")).values("plan_values")
+    return rows.annotate(plan_values=Subquery(values)).order_by("-id")
+
+
+def _plannable(tool: Tool) -> bool:
+    """A plan would do away with both signatures, where a label asks for two."""
+    return bool(tool.label_version) and not objection(tool, {}) and tool.label.approvals == 1
+
+
+def _shape(call: Any, label: Label) -> Rules | None:
+    """A rule for each argument that may not stay open. None if one cannot safely be had."""
+    secret = {part for name in label.secret_arguments for part in (name, name.split(".")[0])}
+    if secret & call.arguments.keys() or not all(map(NAME.fullmatch, call.arguments)):
+        return None
+    shape = {}
+    for name, value in call.arguments.items():
+        if name not in label.open_arguments:
+            if (rule := _rule(value, call.plan_values)) is None:
+                return None
+            shape[name] = rule
+    return shape
+
+
+def _rule(value: Any, given: Mapping[str, Any]) -> dict[str, Any] | None:
+    if gate.among([value], [None, "", [], {}]):
+        return {"empty": True}
+    items = value if isinstance(value, list) else [value]
+    pins = [_blank(item, given) or (item if _fit_to_pin(item) else None) for item in items]
+    if None in pins or len(str(pins)) > PINNED_CHARS:
+        return None
+    return {"equals": pins if isinstance(value, list) else pins[0]}
+
+
+def _blank(value: Any, given: Mapping[str, Any]) -> str:
+    names = sorted(name for name in given if isinstance(value, str) and given[name] == value)
+    return next((blank for name in names if gate.BLANK.fullmatch(blank := f"{{{{{name}}}}}")), "")
+
+
+def _fit_to_pin(value: Any) -> bool:
+    """Plain ASCII cannot pass for another address, and "{{" would turn a pin into a blank."""
+    if isinstance(value, str):
+        return value.isascii() and value.isprintable() and "{{" not in value
+    return isinstance(value, int | float)
+
+
+def _suggestion(calls: list[Any], label: Label) -> Suggestion:
+    rules = dict(calls[0].shape)
+    for name in label.open_arguments:
+        if values := [call.arguments[name] for call in calls if name in call.arguments]:
+            constant = len(values) == len(calls) and gate.among(values, values[:1])
+            rules[name] = (constant and _rule(values[0], {})) or {"any": True}
+    each_conversation = Counter(call.origin for call in calls)
+    return Suggestion(
+        agent=calls[0].agent,
+        tool=calls[0].tool,
+        rules=rules,
+        uses=min(median_low(each_conversation.values()), limits.PLAN_USES),
+        calls=[call.id for call in calls],
+        conversations=len(each_conversation),
+        days=len({call.reviewed_at.date() for call in calls}),
+        users=len({call.user for call in calls}),
+        reviewers=len({call.voter for call in calls}),
+    )
+
+
+def _was_made(suggestion: Suggestion, plans: Iterable[StandingPlan]) -> bool:
+    """Such a plan is in force, or somebody has retired it."""
+    return any(
+        (plan.tool, plan.arguments) == (suggestion.tool, suggestion.rules)
+        and (plan.agent is None or plan.agent.name == suggestion.agent)
+        for plan in plans
+    )
+
+
+def _might_fit(shape: Rules, label: Label, call: Any) -> bool:
+    if call.proposed is None:  # erased, or too long to have been read
+        return True
+    loose = {**{name: {"any": True} for name in label.open_arguments}, **shape}
+    rules = gate.fill(loose, call.plan_values)
+    return rules is not None and gate.matches(rules, label, call.proposed)

@@ -1,0 +1,166 @@
+"""A tenant's recent past, read in a fixed number of queries."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db.models import Min, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce, Length
+from django.utils import timezone
+
+from agents import limits
+from agents.gate.arguments import urls_in
+from agents.gate.label import Label
+from agents.ids import first_id
+from agents.models import (
+    AuditEvent,
+    Call,
+    Edit,
+    Exposure,
+    KnownUrl,
+    Plan,
+    Run,
+    Source,
+    StoreWrite,
+    TaintEvent,
+)
+from agents.text import digest
+
+Cause = TaintEvent.Cause
+# The replay works these out again. Any other cause of taint owes nothing to a label.
+_DERIVED = (Cause.SOURCE_CALL, Cause.RELATED_RUN, Cause.CONTINUED_RUN, Cause.STORE)
+_CALL_FIELDS = (
+    *("id", "run_id", "previous_id", "tool", "created_at", "dispatched_at", "erased_at"),
+    *("decision", "rule", "state", "edited", "reviewed_at", "executor"),
+    *("tainted", "private", "position", "proposed", "carries", "has_handles"),
+)
+_RUN_FIELDS = (
+    *("id", "created_at", "agent_id", "family", "circle", "descends_from"),
+    *("parent_id", "continues_id", "planner_id", "ended_at"),
+)
+
+
+@dataclass(frozen=True)
+class History:
+    since: datetime
+    cut: bool  # a limit, and not the calendar, ended it
+    calls: list[Any]  # named tuples of _CALL_FIELDS, oldest first
+    runs: dict[str, Any]  # of _RUN_FIELDS
+    plan_values: dict[str, dict[str, Any]]  # by a conversation's first run
+    plans: list[Plan]  # that runs declared
+    tainted_at: dict[str, datetime]  # by run, and by anything but a label
+    private_at: list[tuple[str, datetime]]
+    stores: list[tuple[str, bool, bool]]  # name, tainted, private; as they were at `since`
+    emptied: list[tuple[str, datetime]]
+    known_urls: dict[str, dict[str, int]]  # run -> URL -> the position from which it knew it
+
+
+def calls_since(tenant_id: str, since: datetime) -> QuerySet[Call]:
+    """Naming every state lets the index on tenant, state and id serve a period."""
+    rows = Call.objects.filter(tenant_id=tenant_id, state__in=Call.State.values)
+    return rows.filter(id__gte=_first("call", since), created_at__gte=since)
+
+
+def as_proposed() -> Coalesce:
+    """A call's arguments before any reviewer changed them."""
+    first_edit = Edit.objects.filter(call=OuterRef("id")).order_by("version")
+    return Coalesce(Subquery(first_edit.values("before")[:1]), "arguments")
+
+
+def load(tenant_id: str, labels: Iterable[tuple[str, Label]]) -> History:
+    """`labels` are all that will be tried. They say which arguments are URLs."""
+    earliest = timezone.now() - timedelta(days=limits.REPLAY_DAYS)
+    all_runs = Run.objects.filter(tenant_id=tenant_id)
+    declared = Plan.objects.filter(tenant_id=tenant_id, standing=None)
+    edges = [
+        *_edge(calls_since(tenant_id, earliest), "arguments"),
+        *_edge(all_runs.filter(id__gte=_first("run", earliest)), "plan_values"),
+        *_edge(declared.filter(id__gte=_first("pln", earliest)), "arguments"),
+    ]
+    since = max(edges, default=earliest)
+    described = calls_since(tenant_id, since).annotate(
+        proposed=as_proposed(), carries=~Q(content={}), has_handles=Q(as_written__isnull=False)
+    )
+    newest = described.order_by("-id").values_list(*_CALL_FIELDS, named=True)
+    calls: list[Any] = list(newest[: limits.REPLAY_ROWS])[::-1]
+    begun = all_runs.filter(id__gte=_first("run", since), created_at__gte=since)
+    wanted = {*begun.values_list("id", flat=True), *(call.run_id for call in calls)}
+    rows: Any = all_runs.filter(id__in=wanted).values_list(*_RUN_FIELDS, named=True)
+    runs = {run.id: run for run in rows}
+    origins = {origin_of(run) for run in runs.values()}
+    plans = declared.filter(run__in={*runs, *origins}, expires_at__gt=since)
+    written = StoreWrite.objects.filter(tenant_id=tenant_id, created_at__lt=since)
+    emptied = AuditEvent.objects.filter(
+        tenant_id=tenant_id, subject=tenant_id, action="store.emptied", created_at__gte=since
+    )
+    taints = TaintEvent.objects.filter(run__in=runs).exclude(cause__in=_DERIVED)
+    return History(
+        since=since,
+        cut=bool(edges),
+        calls=calls,
+        runs=runs,
+        plan_values=dict(all_runs.filter(id__in=origins).values_list("id", "plan_values")),
+        plans=list(plans.order_by("-id")[: limits.REPLAY_ROWS])[::-1],
+        tainted_at=dict(_first_for_each_run(taints)),
+        private_at=_private_at(list(runs)),
+        stores=list(written.values_list("store", "tainted", "private").distinct()),
+        emptied=[(each.detail["store"], each.created_at) for each in emptied[: limits.REPLAY_ROWS]],
+        known_urls=_known_urls(calls, labels),
+    )
+
+
+def origin_of(run: Any) -> str:
+    return str(run.descends_from or run.family)
+
+
+def _first(prefix: str, since: datetime) -> str:
+    return first_id(prefix, since - timedelta(seconds=1))  # a row gets its id before its time
+
+
+def _edge(rows: QuerySet[Any], field: str) -> list[datetime]:
+    """The moment after which `rows` are within the limits, if they are not all."""
+    newest = rows.order_by("-id").values_list("created_at", Length(field))
+    total = 0
+    for index, (moment, size) in enumerate(newest[: limits.REPLAY_ROWS + 1]):
+        total += size
+        if index == limits.REPLAY_ROWS or total > limits.REPLAY_CHARS:
+            return [moment + timedelta(microseconds=1)]
+    return []
+
+
+def _first_for_each_run(rows: QuerySet[Any]) -> list[tuple[str, datetime]]:
+    return list(rows.values("run").annotate(at=Min("created_at")).values_list("run", "at"))
+
+
+def _private_at(runs: list[str]) -> list[tuple[str, datetime]]:
+    told = Source.objects.filter(run__in=runs, call=None, private=True)
+    remembered = Q(ref__startswith="mem_", indirect=False) | Q(ref__startswith="snp_")
+    return [
+        *_first_for_each_run(told.exclude(kind=Source.Kind.READER_ANSWER)),
+        *_first_for_each_run(Exposure.objects.filter(remembered, run__in=runs)),
+    ]
+
+
+def _known_urls(calls: list[Any], labels: Iterable[tuple[str, Label]]) -> dict[str, dict[str, int]]:
+    fetchers = defaultdict(set)
+    for tool, label in labels:
+        fetchers[tool].update(label.url_arguments)
+    urls: dict[str, str] = {}
+    runs = set()
+    for call in reversed(calls):
+        for url in urls_in(Label(url_arguments=tuple(fetchers[call.tool])), call.proposed):
+            if isinstance(url, str) and len(urls) < 4 * limits.REPLAY_ROWS:
+                urls[digest(url)] = url
+                runs.add(call.run_id)
+    held = Exposure.objects.filter(run__in=runs, indirect=False)
+    listed = KnownUrl.objects.filter(digest__in=urls, source__in=held.values("ref"))
+    by_source = defaultdict(list)
+    for source, key in listed.values_list("source", "digest"):
+        by_source[source].append(urls[key])
+    known: dict[str, dict[str, int]] = defaultdict(dict)
+    seen = held.filter(ref__in=by_source).order_by("-position")
+    for run, ref, position in seen.values_list("run", "ref", "position"):
+        known[run].update(dict.fromkeys(by_source[ref], position))
+    return known
