@@ -15,6 +15,8 @@ REASON_CHARS = 2000
 USER_CHARS = 255
 TASK_CHARS = 20_000
 IDEMPOTENCY_KEY_CHARS = 255
+REQUESTS_PER_MINUTE = 120_000  # of one key, unless the key or the install says otherwise
+MAX_REQUESTS_PER_MINUTE = 100_000_000
 
 CALLS_PER_BATCH = 50
 QUEUED_CALLS_PER_RUN = 25  # shared with its child runs
@@ -82,6 +84,15 @@ INSIGHT_CALLS = 100_000
 SUGGESTION_CALLS = 2000  # approved ones that are looked through, and refused ones
 SUGGESTION_CHARS = 10_000  # of one call's arguments
 ORDER_CALLS = 200  # looked at for a step that could have come first
+
+REVIEW_GROUPS = 100
+RESERVATION_SECONDS = 600
+CHANNELS = 100
+NOTIFY_GATHER_SECONDS = 10  # for the rest of a burst
+NOTIFY_GAP_SECONDS = 60
+NOTIFY_RETRY_SECONDS = 900
+FINDING_SPANS = 100  # of one detector in one source
+CLASSIFIER_SECONDS = 30
 
 CARD_VALUES = 200  # an argument with more parts is shown whole, as JSON
 EDIT_FIELDS = 1000

@@ -7,5 +7,6 @@ class ConsoleConfig(AppConfig):
 
     def ready(self) -> None:
         from console.checks import configuration
+        from console.signin import factors  # noqa: F401 - it connects its signal receivers
 
         checks.register(configuration)

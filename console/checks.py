@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.core import checks
 
-LOOPBACK = ("127.0.0.1", "localhost", "::1")
+from console.environment import LOOPBACK
 
 
 def configuration(**_: Any) -> list[checks.CheckMessage]:
@@ -40,6 +40,12 @@ def _findings() -> Iterator[checks.CheckMessage]:
             "CELERY_BROKER_URL is set, and would send Pratique's tasks to that broker.",
             hint="Unset it. REDIS_URL chooses the broker.",
             id="pratique.E003",
+        )
+    if 0 < len(settings.METRICS_TOKEN) < 16:
+        yield checks.Error(
+            "PRATIQUE_METRICS_TOKEN is shorter than 16 characters.",
+            hint="Make one with: openssl rand -hex 32",
+            id="pratique.E005",
         )
     url = urlsplit(settings.PUBLIC_URL)
     if url.scheme == "http" and url.hostname not in LOOPBACK:

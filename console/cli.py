@@ -22,6 +22,9 @@ usage: pratique COMMAND [OPTIONS]
   connector  Set up the mail servers and webhooks that approved calls go to
   evaluate   Play poisoning cases against the rules, in a tenant of their own
   audit      Verify the audit log's hash chain, and export the log
+  backup     Write the whole database to one file
+  restore    Load a backup into an empty install, on either database
+  reconcile  After a restore, catch up with what happened since and lift the hold
   check      Check the configuration
 
 `pratique COMMAND --help` gives a command's options.

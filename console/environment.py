@@ -1,5 +1,6 @@
 """Reading settings from the environment. A bad value stops start-up and names its variable."""
 
+import json
 import os
 import secrets
 import tempfile
@@ -10,6 +11,8 @@ from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def text(name: str, default: str = "") -> str:
@@ -37,6 +40,14 @@ def seconds(name: str, default: float) -> float:
         if 0 < float(value) <= 86400:
             return float(value)
     raise ImproperlyConfigured(f"{name} must be above 0 and at most 86400 seconds, not {value!r}.")
+
+
+def number(name: str, default: int, most: int) -> int:
+    value = text(name, str(default))
+    with suppress(ValueError):
+        if 1 <= int(value) <= most:
+            return int(value)
+    raise ImproperlyConfigured(f"{name} must be a whole number from 1 to {most}, not {value!r}.")
 
 
 def choice(name: str, default: str, *others: str) -> str:
@@ -111,6 +122,57 @@ def database(sqlite_file: Path) -> dict[str, Any]:
         }
     config["OPTIONS"] = options | config.get("OPTIONS", {})
     return {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True} | config
+
+
+def oidc_apps() -> list[dict[str, Any]]:
+    """The identity provider as allauth wants it, if there is one."""
+    issuer = text("PRATIQUE_OIDC_ISSUER").rstrip("/")
+    others = [f"PRATIQUE_OIDC_{part}" for part in ("CLIENT_ID", "CLIENT_SECRET", "ROLES")]
+    missing = [name for name in ("PRATIQUE_OIDC_ISSUER", *others) if not text(name)]
+    if len(missing) > len(others):
+        return []
+    if missing:
+        raise ImproperlyConfigured(f"Single sign-on also needs {', '.join(missing)}.")
+    if not _is_protected(issuer):  # TLS is what vouches for an ID token
+        raise ImproperlyConfigured("PRATIQUE_OIDC_ISSUER must be an https address.")
+    scopes = words("PRATIQUE_OIDC_SCOPES") or ["profile", "email"]
+    app = {
+        "provider_id": "sso",
+        "name": text("PRATIQUE_OIDC_NAME", "single sign-on"),
+        "client_id": text("PRATIQUE_OIDC_CLIENT_ID"),
+        "secret": text("PRATIQUE_OIDC_CLIENT_SECRET"),
+        "settings": {
+            "server_url": issuer,
+            "scope": sorted({"openid", *scopes}),
+            "oauth_pkce_enabled": True,
+        },
+    }
+    return [app]
+
+
+def _is_protected(url: str) -> bool:
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        return parts.scheme == "https" or (parts.scheme == "http" and parts.hostname in LOOPBACK)
+    return False
+
+
+def oidc_roles() -> dict[str, dict[str, list[str]]]:
+    """By tenant and role, the groups that hold it."""
+    with suppress(ValueError, AttributeError):
+        tenants: dict[str, dict[str, list[str]]] = json.loads(text("PRATIQUE_OIDC_ROLES", "{}"))
+        if all(
+            role in ("reviewer", "admin", "security")
+            and isinstance(groups, list)
+            and all(isinstance(group, str) and group for group in groups)
+            for roles in tenants.values()
+            for role, groups in roles.items()
+        ):
+            return tenants
+    raise ImproperlyConfigured(
+        'PRATIQUE_OIDC_ROLES must be JSON like {"TENANT": {"ROLE": ["GROUP"]}}, '
+        "where ROLE is reviewer, admin or security."
+    )
 
 
 def redis_url() -> str:

@@ -11,6 +11,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from console.celery import app
+from console.monitoring import pulse
 from console.serving.install import is_migrated
 
 logger = logging.getLogger(__name__)
@@ -20,7 +21,7 @@ class CommonMiddlewareExceptProbes(CommonMiddleware):
     """Checks the Host header everywhere but on the probes, which come by IP address."""
 
     def process_request(self, request: HttpRequest) -> HttpResponsePermanentRedirect | None:
-        if request.path in ("/healthz", "/readyz"):
+        if request.path in ("/healthz", "/readyz", "/metrics"):
             return None
         return super().process_request(request)
 
@@ -36,9 +37,11 @@ def healthz(request: HttpRequest) -> JsonResponse:
 def readyz(request: HttpRequest) -> JsonResponse:
     probes = {"database": _database, "migrations": is_migrated, "broker": _broker}
     checks = {name: "ok" if _passes(name, probe) else "failing" for name, probe in probes.items()}
-    if "failing" in checks.values():
-        return JsonResponse({"status": "failing", "checks": checks}, status=503)
-    return JsonResponse({"status": "ok", "checks": checks})
+    status = "failing" if "failing" in checks.values() else "ok"
+    # Not a check: the gate is safe with no worker, and taking it out of service would mend nothing.
+    worker = "ok" if checks["broker"] == "ok" and _passes("worker", _worker) else "absent"
+    body = {"status": status, "checks": checks, "worker": worker}
+    return JsonResponse(body, status=200 if status == "ok" else 503)
 
 
 def _passes(name: str, probe: Callable[[], bool]) -> bool:
@@ -53,6 +56,11 @@ def _database() -> bool:
     with connection.cursor() as cursor:
         cursor.execute("SELECT 1")
     return True
+
+
+def _worker() -> bool:
+    last = pulse.last()
+    return bool(last and last.recent)
 
 
 def _broker() -> bool:

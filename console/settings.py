@@ -48,6 +48,9 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django_htmx",
     "rest_framework",
     "drf_spectacular",
@@ -62,6 +65,10 @@ USE_I18N = False
 DATABASES = {"default": env.database(HOME / "pratique.sqlite3")}
 REDIS_URL = env.redis_url()
 SWEEP_SECONDS = env.seconds("PRATIQUE_SWEEP_SECONDS", 5)
+RATE_LIMIT = env.number(
+    "PRATIQUE_RATE_LIMIT", limits.REQUESTS_PER_MINUTE, limits.MAX_REQUESTS_PER_MINUTE
+)
+METRICS_TOKEN = env.text("PRATIQUE_METRICS_TOKEN")
 
 # A message only wakes a worker, and the sweep makes up for a lost one. So publishing never
 # retries: a request does not wait for a broker that is down.
@@ -82,7 +89,8 @@ CELERY_BEAT_SCHEDULE["propagate"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "me
 CELERY_BEAT_SCHEDULE["retention"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.retention"}
 EMBEDDING_MODEL = env.text("PRATIQUE_EMBEDDING_MODEL")
 CELERY_BEAT_SCHEDULE["import"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.import"}
-CELERY_IMPORTS = ["memory.importing.tasks", "memory.search.tasks"]
+CELERY_BEAT_SCHEDULE["pulse"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "console.pulse"}
+CELERY_IMPORTS = ["console.monitoring.pulse", "memory.importing.tasks", "memory.search.tasks"]
 if EMBEDDING_MODEL:
     CELERY_BEAT_SCHEDULE["embed"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.embed"}
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"max_retries": 0}
@@ -115,11 +123,15 @@ else:
     }
 
 LOG_LEVEL = env.choice("PRATIQUE_LOG_LEVEL", "warning", "info", "error").upper()
+LOG_FORMAT = env.choice("PRATIQUE_LOG_FORMAT", "json", "text")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"()": "console.logs.Formatter"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "json": {"()": "console.logs.JsonFormatter"},
+        "text": {"()": "console.logs.Formatter"},
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": LOG_LEVEL},
     "loggers": {
         "django": {"handlers": [], "level": LOG_LEVEL},
@@ -138,6 +150,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "allauth.account.middleware.AccountMiddleware",
+    "console.signin.factors.require_second_factor",
     "django_htmx.middleware.HtmxMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
@@ -160,6 +173,18 @@ ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"
 # Behind the TLS proxy, one guesser would otherwise use up everybody's attempts.
 ALLAUTH_TRUSTED_PROXY_COUNT = 1 if SESSION_COOKIE_SECURE else 0
+SECOND_FACTOR_REQUIRED = env.choice("PRATIQUE_SECOND_FACTOR", "optional", "required") == "required"
+MFA_ADAPTER = "console.signin.factors.Adapter"
+MFA_SUPPORTED_TYPES = ["totp", "webauthn", "recovery_codes"]
+MFA_PASSKEY_LOGIN_ENABLED = True
+MFA_RECOVERY_CODES_SHOW_ONCE = True
+MFA_TOTP_ISSUER = "Pratique"
+MFA_TOTP_TOLERANCE = 1  # the code before and the code after, for a slow hand or clock
+SOCIALACCOUNT_ADAPTER = "console.signin.oidc.Adapter"
+SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": env.oidc_apps()}}
+SOCIALACCOUNT_LOGIN_ON_GET = True  # the CSP's form-action would stop a form's redirect
+OIDC_GROUPS_CLAIM = env.text("PRATIQUE_OIDC_GROUPS_CLAIM", "groups")
+OIDC_ROLES = env.oidc_roles()
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000  # a form has a field for each value of a call
 
 # A checkout keeps templates and static files at its root; the wheel has them inside `console`.

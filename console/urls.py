@@ -2,10 +2,12 @@ from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from agents.api.problems import no_such_route
 from console import health, reference
+from console.monitoring.metrics import metrics
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("healthz", health.healthz),
     path("readyz", health.readyz),
+    path("metrics", metrics),
     path("api/v1/", include("agents.api.urls")),
     path("api/v1/", include("memory.api.urls")),
     path("api/v1/openapi.json", reference.schema, name="openapi"),

@@ -15,13 +15,13 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from agents import limits
-from agents.api import idempotency
+from agents.api import idempotency, throttle
 from agents.api.idempotency import Outcome
 from agents.api.parsing import Id, JsonParser, Shape
 from agents.api.problems import CONTENT_TYPE, ProblemSerializer
-from agents.identity import keys
+from agents.identity import keys, scopes
 from agents.identity.actors import Actor
-from agents.models import Role
+from agents.models import Key, Role
 
 M = TypeVar("M", bound=Model)
 Body = dict[str, Any]
@@ -30,13 +30,13 @@ EVERYONE = tuple(Role)
 
 
 class BearerKey(authentication.BaseAuthentication):
-    def authenticate(self, request: Request) -> tuple[None, Actor]:
+    def authenticate(self, request: Request) -> tuple[Key, Actor]:
         scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
         if scheme.lower() != "bearer":
             raise exceptions.NotAuthenticated("Send a key as `Authorization: Bearer KEY`.")
-        if not (actor := keys.authenticate(secret.strip())):
+        if not (key := keys.live_key(secret.strip())):
             raise exceptions.AuthenticationFailed("The key is unknown, revoked or expired.")
-        return None, actor
+        return key, keys.actor_of(key)
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"
@@ -113,14 +113,16 @@ def operation(
 
     def decorate(method: Callable[..., Any]) -> Handler:
         is_post = method.__name__ == "post"
+        shape = (takes or Shape)()  # shared: it keeps nothing of a request, and is slow to make
 
         @wraps(method)
         def handler(self: Endpoint, request: Request, **path: str) -> Response:
+            key = cast(Key, request.user)
+            throttle.count(key, name)
             self.actor.require(*roles)
+            scopes.require(key.scopes, name)
             given = request.data if is_post else request.query_params.dict()
-            checked = (takes or Shape)(data=given)
-            checked.is_valid(raise_exception=True)
-            body = method(self, checked.validated_data, **path)
+            body = method(self, shape.run_validation(given), **path)
             self.headers["Cache-Control"] = "no-store"
             return Response(body, status)
 

@@ -32,7 +32,10 @@ def problem(status: int, code: str, detail: str, **extra: Any) -> JsonResponse:
 
 def handle(error: Exception, context: dict[str, Any]) -> JsonResponse:
     if isinstance(error, Problem):
-        return problem(error.status, error.code, error.detail, **error.extra)
+        response = problem(error.status, error.code, error.detail, **error.extra)
+        if "retry_after" in error.extra:
+            response["Retry-After"] = str(error.extra["retry_after"])
+        return response
     if isinstance(error, exceptions.ValidationError):
         errors = [{"field": field, "detail": text} for field, text in _flatten(error.detail)][:20]
         detail = " ".join(f"{each['field'] or 'body'}: {each['detail']}" for each in errors)

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from agents.api import calls, marks, observing, plans, readers, render, reviews, runs, tools
+from agents.api import audit, calls, marks, observing, plans, readers, render, reviews, runs, tools
 
 urlpatterns = [
     path("tools", tools.Tools.as_view()),
@@ -29,5 +29,6 @@ urlpatterns = [
     path("calls/<id>/cancel", reviews.CancelCall.as_view()),
     path("calls/<id>/rerequest", reviews.RerequestCall.as_view()),
     path("calls/<id>/settle", reviews.SettleCall.as_view()),
+    path("audit", audit.Audit.as_view()),
     path("render", render.Render.as_view()),
 ]

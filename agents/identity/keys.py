@@ -1,13 +1,17 @@
 """API keys. Only a digest is stored: with 256 random bits, a slow hash would add nothing."""
 
 import secrets
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents import audit
+from agents import audit, limits
+from agents.compiled import compiled
 from agents.errors import Conflict, Invalid
+from agents.identity import scopes as key_scopes
 from agents.identity.actors import Actor
 from agents.identity.members import add_member, set_roles
 from agents.identity.tenants import checked_name
@@ -19,7 +23,13 @@ _LAST_USED_PRECISION = timedelta(minutes=10)  # spares the hot path a write per 
 
 @transaction.atomic
 def create_key(
-    *, actor: Actor, role: str, name: str, expires_at: datetime | None = None
+    *,
+    actor: Actor,
+    role: str,
+    name: str,
+    expires_at: datetime | None = None,
+    scopes: Sequence[str] = (),
+    rate_limit: int | None = None,
 ) -> tuple[Key, str]:
     """Make a key for the agent or member `name`, created if new. The secret is never shown again.
 
@@ -33,28 +43,28 @@ def create_key(
         agent, created = Agent.objects.get_or_create(tenant_id=actor.tenant_id, name=name)
         if created:
             audit.record(actor, "agent.created", agent.id, name=name)
-        return _issue(actor, agent, role, expires_at)
+        return _issue(actor, agent, role, expires_at, scopes, rate_limit)
     member = Member.objects.filter(tenant_id=actor.tenant_id, name=name).first()
     if member is None:
         member = add_member(actor=actor, name=name, roles=[role])
     _refuse_impersonation(actor, member)
     if role not in member.roles:
         set_roles(actor=actor, member=member, roles=[*member.roles, role])
-    return _issue(actor, member, role, expires_at)
+    return _issue(actor, member, role, expires_at, scopes, rate_limit)
 
 
 @transaction.atomic
 def create_own_key(
-    *, actor: Actor, role: str, expires_at: datetime | None = None
+    *, actor: Actor, role: str, expires_at: datetime | None = None, scopes: Sequence[str] = ()
 ) -> tuple[Key, str]:
     """A member's key for a role that they hold."""
     actor.require(role)
-    return _issue(actor, Member.objects.get(id=actor.id), role, expires_at)
+    return _issue(actor, Member.objects.get(id=actor.id), role, expires_at, scopes, None)
 
 
 @transaction.atomic
 def rotate_key(*, actor: Actor, key: Key, grace: timedelta) -> tuple[Key, str]:
-    """Issue a successor with the same lifetime. The old key works for `grace` more."""
+    """Issue a successor with the same lifetime and limits. The old key works for `grace` more."""
     _require_control(actor, key)
     if key.member:
         _refuse_impersonation(actor, key.member)
@@ -65,7 +75,7 @@ def rotate_key(*, actor: Actor, key: Key, grace: timedelta) -> tuple[Key, str]:
     key.expires_at = min(now + grace, key.expires_at or now + grace)
     key.save(update_fields=["expires_at"])
     audit.record(actor, "key.rotated", key.id, expires_at=key.expires_at.isoformat())
-    return _issue(actor, key.holder, key.role, expires_at)
+    return _issue(actor, key.holder, key.role, expires_at, key.scopes, key.rate_limit)
 
 
 @transaction.atomic
@@ -76,20 +86,30 @@ def revoke_key(*, actor: Actor, key: Key) -> None:
 
 
 def authenticate(secret: str) -> Actor | None:
-    keys = Key.objects.select_related("agent", "member")
-    try:
-        key = keys.get(digest=digest(storable(secret)))
-    except Key.DoesNotExist:
-        return None
-    if not key.live:
+    key = live_key(secret)
+    return actor_of(key) if key else None
+
+
+def live_key(secret: str) -> Key | None:
+    key = next(iter(_with_digest(digest(storable(secret)))), None)
+    if not (key and key.live):
         return None
     now = timezone.now()
     if not key.last_used_at or now - key.last_used_at > _LAST_USED_PRECISION:
         Key.objects.filter(id=key.id).update(last_used_at=now)
+    return key
+
+
+def actor_of(key: Key) -> Actor:
     holder = key.holder
     if isinstance(holder, Agent):
         return Actor.of_agent(holder)
     return Actor.of_member(holder, only=key.role)
+
+
+@compiled
+def _with_digest(digest: str) -> QuerySet[Key]:
+    return Key.objects.select_related("agent", "member").filter(digest=digest)
 
 
 def _require_control(actor: Actor, key: Key) -> None:
@@ -103,8 +123,15 @@ def _refuse_impersonation(actor: Actor, member: Member) -> None:
 
 
 def _issue(
-    actor: Actor, holder: Agent | Member, role: str, expires_at: datetime | None
+    actor: Actor,
+    holder: Agent | Member,
+    role: str,
+    expires_at: datetime | None,
+    scopes: Sequence[str],
+    rate_limit: int | None,
 ) -> tuple[Key, str]:
+    if rate_limit is not None and not 1 <= rate_limit <= limits.MAX_REQUESTS_PER_MINUTE:
+        raise Invalid(f"A rate limit is 1 to {limits.MAX_REQUESTS_PER_MINUTE:,} requests a minute.")
     secret = f"pq_{secrets.token_hex(32)}"
     key = Key.objects.create(
         tenant_id=actor.tenant_id,
@@ -114,6 +141,9 @@ def _issue(
         digest=digest(secret),
         hint=secret[:9],
         expires_at=expires_at,
+        scopes=key_scopes.checked(scopes, role),
+        rate_limit=rate_limit,
     )
-    audit.record(actor, "key.created", key.id, role=role, holder=holder.id)
+    terms = {name: value for name in ("scopes", "rate_limit") if (value := getattr(key, name))}
+    audit.record(actor, "key.created", key.id, role=role, holder=holder.id, **terms)
     return key, secret

@@ -1,10 +1,14 @@
 from agents.models.audit import AuditEvent, AuditHead, StoredRequest
 from agents.models.calls import Call, Edit, Vote
+from agents.models.findings import Finding
+from agents.models.groups import Reservation, ReviewGroup, Route, Seat
 from agents.models.identity import STAFF_ROLES, Agent, EndUser, Key, Member, Person, Role, Tenant
 from agents.models.marks import Mark
+from agents.models.notifications import Channel, Notice
 from agents.models.plans import Plan, Reader, StandingPlan
 from agents.models.restores import Doubt, LostChange, Restore
 from agents.models.runs import Exposure, KnownUrl, Run, Source, StoreWrite, TaintEvent
+from agents.models.tallies import DecisionTally
 from agents.models.tools import Connector, LabelVersion, Tool
 
 __all__ = [
@@ -13,23 +17,31 @@ __all__ = [
     "AuditEvent",
     "AuditHead",
     "Call",
+    "Channel",
     "Connector",
+    "DecisionTally",
     "Doubt",
     "Edit",
     "EndUser",
     "Exposure",
+    "Finding",
     "Key",
     "KnownUrl",
     "LabelVersion",
     "LostChange",
     "Mark",
     "Member",
+    "Notice",
     "Person",
     "Plan",
     "Reader",
+    "Reservation",
     "Restore",
+    "ReviewGroup",
     "Role",
+    "Route",
     "Run",
+    "Seat",
     "Source",
     "StandingPlan",
     "StoreWrite",

@@ -75,6 +75,8 @@ class Key(TenantRow):
     member = models.ForeignKey(Member, models.PROTECT, null=True, related_name="keys")
     digest = models.CharField(max_length=64, unique=True)
     hint = models.CharField(max_length=16)  # the first characters, to tell keys apart
+    scopes = JsonText(default=list)  # none: all that the role allows
+    rate_limit = models.PositiveIntegerField(null=True)  # a minute; null: the install's default
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
     last_used_at = models.DateTimeField(null=True)

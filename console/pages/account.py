@@ -1,23 +1,38 @@
 """Signing in, joining by invitation, and finding one's tenant."""
 
+from functools import partial
 from typing import Any
 
 from allauth.account import views as allauth
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.mfa.base.views import IndexView
+from django.conf import settings
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import UserCreationForm
 from django.db import IntegrityError, transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.urls import include, path, reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
+from django.views.generic import RedirectView
 
-from agents.errors import Problem
+from agents.errors import Forbidden, Problem
+from agents.identity.directory import is_managed
 from agents.identity.members import accept_invitation, invited_member
 from agents.models import Member, Person
-from console.pages.base import FORM, PageRequest, done, memberships_of, page, problem_page, url_for
+from console.pages.base import (
+    FORM,
+    PageRequest,
+    View,
+    done,
+    memberships_of,
+    page,
+    problem_page,
+    url_for,
+)
+from console.signin import oidc
 
 
 class Adapter(DefaultAccountAdapter):  # type: ignore[misc]  # allauth has no stubs
@@ -76,6 +91,8 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
 
 def _accept(request: HttpRequest, token: str, form: JoinForm) -> Member | None:
     if isinstance(request.user, Person):
+        if is_managed(request.user):
+            raise Forbidden("Your roles come from your groups at the identity provider.")
         return accept_invitation(token=token, person=request.user)
     if not form.is_valid():
         return None
@@ -89,6 +106,26 @@ def _accept(request: HttpRequest, token: str, form: JoinForm) -> Member | None:
     return member
 
 
+def _local_only(view: View) -> View:
+    """A password would let someone in after the identity provider has shut them out."""
+
+    @never_cache
+    def guarded(request: HttpRequest) -> HttpResponse:
+        if isinstance(request.user, Person) and is_managed(request.user):
+            elsewhere = Forbidden("Your identity provider keeps your password and second factor.")
+            return problem_page(request, elsewhere)
+        return view(request)
+
+    return guarded
+
+
+class Security(IndexView):  # type: ignore[misc]  # allauth has no stubs
+    def get_context_data(self, **kwargs: Any) -> dict[str, Any]:
+        return {**super().get_context_data(**kwargs), "required": settings.SECOND_FACTOR_REQUIRED}
+
+
+_SSO = {"provider_id": "sso"}
+
 # Not allauth's whole URL list: there is no sign-up, and no mail to reset a password by.
 urlpatterns = [
     path("", home, name="home"),
@@ -97,5 +134,20 @@ urlpatterns = [
     path("accounts/logout/", allauth.logout, name="account_logout"),
     path("accounts/inactive/", allauth.account_inactive, name="account_inactive"),
     path("accounts/reauthenticate/", allauth.reauthenticate, name="account_reauthenticate"),
-    path("accounts/password/change/", allauth.password_change, name="account_change_password"),
+    path(
+        "accounts/password/change/",
+        _local_only(allauth.password_change),
+        name="account_change_password",
+    ),
+    # The next two shadow allauth's own: one page lists every factor.
+    path("accounts/security/", _local_only(Security.as_view())),
+    path("accounts/security/webauthn/", RedirectView.as_view(pattern_name="mfa_index")),
+    path("accounts/security/", include("allauth.mfa.urls")),
+    path("accounts/sso/login/", oidc.sign_in, _SSO, name="openid_connect_login"),
+    path(
+        "accounts/sso/callback/",
+        partial(oidc.sign_in, returning=True),
+        _SSO,
+        name="openid_connect_callback",
+    ),
 ]

@@ -1,14 +1,15 @@
 """The audit log, newest first."""
 
+import json
 from datetime import UTC, datetime, time
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.db.models import QuerySet
-from django.http import HttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 from django.urls import path
 
-from agents import access
+from agents import access, audit_export
 from agents.models import AuditEvent, Role
 from console.pages.base import PageRequest, page, paginate, show
 
@@ -51,6 +52,17 @@ def log(request: PageRequest) -> HttpResponse:
     return show(request, "audit/log.html", {"form": form, "paged": paged, "rows": rows})
 
 
+@page(Role.SECURITY)
+def export(request: PageRequest) -> HttpResponse:
+    """The whole log: a filtered one could not be checked against its chain."""
+    lines = (f"{json.dumps(entry)}\n" for entry in audit_export.entries(actor=request.actor))
+    saved_as = f'attachment; filename="audit-{request.tenant.slug}.jsonl"'
+    response = StreamingHttpResponse(
+        lines, content_type="application/jsonl", headers={"Content-Disposition": saved_as}
+    )
+    return cast(HttpResponse, response)  # `page` touches only its headers
+
+
 def _details(event: AuditEvent) -> list[tuple[str, list[Any], bool]]:
     """Each field with its values, and whether it is a digest, which few readers need."""
     return [
@@ -63,4 +75,4 @@ def _details(event: AuditEvent) -> list[tuple[str, list[Any], bool]]:
     ]
 
 
-urlpatterns = [path("", log, name="audit")]
+urlpatterns = [path("", log, name="audit"), path("export", export, name="audit-export")]

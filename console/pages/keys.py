@@ -1,16 +1,18 @@
 """API keys. An admin manages the tenant's; everyone else, their own."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
+from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.http import HttpResponse
 from django.urls import path
 from django.utils import timezone
 
-from agents import access
+from agents import access, limits
 from agents.errors import Invalid
-from agents.identity import keys
+from agents.identity import keys, scopes
 from agents.identity.actors import Actor
 from agents.models import Key, Role
 from console.pages.base import (
@@ -24,6 +26,20 @@ from console.pages.base import (
     show,
     url_for,
 )
+from console.pages.once import only_once
+
+
+def _scopes(role: str) -> forms.MultipleChoiceField:
+    return forms.MultipleChoiceField(
+        label="Only for",
+        choices=[
+            (name, f"{name.capitalize()}: {scopes.SCOPES[name].summary}")
+            for name in scopes.offered(role)
+        ],
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
+        help_text="With none ticked, the key can do all that its role allows.",
+    )
 
 
 class _NewKey(forms.Form):
@@ -34,18 +50,28 @@ class _NewKey(forms.Form):
         initial=90,
     )
 
-    def expiry(self) -> datetime | None:
-        days = self.cleaned_data["days"]
-        return timezone.now() + timedelta(days=days) if days else None
+    def terms(self) -> dict[str, Any]:
+        terms = dict(self.cleaned_data)
+        days = terms.pop("days")
+        return terms | {"expires_at": timezone.now() + timedelta(days=days) if days else None}
 
 
 class AgentKey(_NewKey):
     name = forms.CharField(label="Agent", help_text="A new name makes a new agent.")
+    scopes = _scopes(Role.AGENT)
+    rate_limit = forms.IntegerField(
+        label="Requests a minute",
+        required=False,
+        min_value=1,
+        max_value=limits.MAX_REQUESTS_PER_MINUTE,
+        widget=forms.NumberInput({"placeholder": f"{settings.RATE_LIMIT:,}"}),
+    )
     field_order = ["name"]
 
 
 class OwnKey(_NewKey):
     role = forms.ChoiceField(help_text="The key acts as you, with this one role.")
+    scopes = _scopes(Role.REVIEWER)
     field_order = ["role"]
 
 
@@ -72,14 +98,13 @@ def listing(request: PageRequest) -> HttpResponse:
     own.fields["role"].choices = roles  # type: ignore[attr-defined]  # it is a ChoiceField
     with ProblemShown(request):
         if for_agent.is_valid():
-            name, expiry = for_agent.cleaned_data["name"], for_agent.expiry()
-            made = keys.create_key(actor=actor, role=Role.AGENT, name=name, expires_at=expiry)
+            with only_once(request):
+                made = keys.create_key(actor=actor, role=Role.AGENT, **for_agent.terms())
             return _show_once(request, *made)
         if own.is_valid():
-            role, expiry = own.cleaned_data["role"], own.expiry()
-            return _show_once(
-                request, *keys.create_own_key(actor=actor, role=role, expires_at=expiry)
-            )
+            with only_once(request):
+                made = keys.create_own_key(actor=actor, **own.terms())
+            return _show_once(request, *made)
         if request.method == "POST":
             raise Invalid("No key was made. See the marked fields.")
     live = Q(revoked_at=None) & (Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
@@ -94,8 +119,11 @@ def rotate(request: PageRequest, id: str) -> HttpResponse:
     if form.is_valid():
         with ProblemShown(request):
             grace = timedelta(hours=form.cleaned_data["hours"])
-            return _show_once(request, *keys.rotate_key(actor=request.actor, key=key, grace=grace))
-    return show(request, "keys/key.html", {"key": key, "form": form})
+            with only_once(request):
+                made = keys.rotate_key(actor=request.actor, key=key, grace=grace)
+            return _show_once(request, *made)
+    context = {"key": key, "form": form, "rate_limit": f"{key.rate_limit or settings.RATE_LIMIT:,}"}
+    return show(request, "keys/key.html", context)
 
 
 @page(methods=POST)

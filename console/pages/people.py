@@ -21,6 +21,7 @@ from console.pages.base import (
     show,
     url_for,
 )
+from console.pages.once import only_once
 
 ROLES = [
     (Role.REVIEWER, "Reviewer: approves, edits and rejects calls"),
@@ -74,7 +75,8 @@ def invite_again(request: PageRequest, id: str) -> HttpResponse:
 
 
 def _invite(request: PageRequest, member: Member) -> HttpResponse:
-    token = members.invite(actor=request.actor, member=member)
+    with only_once(request):
+        token = members.invite(actor=request.actor, member=member)
     context = {
         "title": f"Invitation for {member.name}",
         "secret": f"{settings.PUBLIC_URL}/join/{token}",

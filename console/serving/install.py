@@ -12,8 +12,9 @@ from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from agents import audit
-from agents.errors import NotFound
+from agents.errors import Conflict, NotFound
 from agents.identity.actors import Actor
+from agents.identity.directory import is_managed
 from agents.identity.members import accept_invitation, add_member, invite, set_roles
 from agents.identity.tenants import create_tenant
 from agents.models import STAFF_ROLES, Member, Person, Tenant
@@ -71,6 +72,8 @@ def reset_password(*, username: str) -> Login:
     person = Person.objects.filter(username=storable(username)).first()
     if person is None:
         raise NotFound(f"There is no login {username!r}. See: pratique person list --tenant T")
+    if is_managed(person):
+        raise Conflict(f"{person.username} signs in through the identity provider.")
     login = Login(person.username, _new_password())
     person.set_password(login.password)
     person.save(update_fields=["password"])

@@ -9,10 +9,11 @@ from agents.identity.members import INVITATION_LIFE, invite
 from agents.models import STAFF_ROLES, Member
 from console.management import base
 from console.serving import install
+from console.signin.factors import reset_second_factors
 
 
 class Command(base.Command):
-    help = "Invite and list people, and reset a lost password."
+    help = "Invite and list people, and reset a lost password or second factor."
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
@@ -29,6 +30,8 @@ class Command(base.Command):
         base.add_tenant_option(invite, actions.add_parser("list", help="list a tenant's people"))
         reset = actions.add_parser("reset-password", help="print a new random password")
         reset.add_argument("username")
+        lost = actions.add_parser("reset-second-factor", help="remove all of a login's factors")
+        lost.add_argument("username")
 
     def invite(self, *, tenant: str, name: str, roles: list[str], **_: Any) -> None:
         actor = base.operator(tenant)
@@ -40,6 +43,10 @@ class Command(base.Command):
 
     def reset_password(self, *, username: str, **_: Any) -> None:
         self.say(install.reset_password(username=username).password)
+
+    def reset_second_factor(self, *, username: str, **_: Any) -> None:
+        reset_second_factors(username=username)
+        self.say(f"{username} is signed out, and has no second factor or recovery codes.")
 
     def list(self, *, tenant: str, **_: Any) -> None:
         members = access.in_tenant(Member, base.operator(tenant)).select_related("person")

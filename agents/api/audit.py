@@ -1,0 +1,49 @@
+"""The audit log, for a collector that polls it."""
+
+from itertools import islice
+
+from rest_framework import serializers
+
+from agents import audit_export, limits
+from agents.api.base import Body, Endpoint, Page, operation
+from agents.api.parsing import Shape
+from agents.models import Role
+
+
+class AuditQuery(Shape):
+    cursor = serializers.IntegerField(
+        min_value=0,
+        max_value=2**63 - 1,
+        default=0,
+        help_text="`next` from the page before, or the last `sequence` that you have.",
+    )
+    limit = serializers.IntegerField(
+        min_value=1, max_value=limits.MAX_PAGE_SIZE, default=limits.PAGE_SIZE
+    )
+
+
+class AuditEntry(Shape):
+    sequence = serializers.IntegerField()
+    seal = serializers.CharField()
+    id = serializers.IntegerField()
+    tenant = serializers.CharField()
+    at = serializers.DateTimeField()
+    actor = serializers.DictField(child=serializers.CharField(allow_blank=True))
+    action = serializers.CharField()
+    subject = serializers.CharField()
+    detail = serializers.DictField()
+
+
+class AuditPage(Page):
+    entries = AuditEntry(many=True)
+
+
+class Audit(Endpoint):
+    @operation("export_audit", roles=(Role.SECURITY,), takes=AuditQuery, answer=AuditPage)
+    def get(self, query: Body) -> Body:
+        """The tenant's audit log, in the order of its hash chain."""
+        most = query["limit"]
+        rows = audit_export.entries(actor=self.actor, after=query["cursor"], batch=most + 1)
+        found = list(islice(rows, most + 1))
+        more = len(found) > most
+        return {"entries": found[:most], "next": str(found[-2]["sequence"]) if more else None}

@@ -1,0 +1,54 @@
+"""People whose roles an identity provider decides."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import count
+
+from django.db import transaction
+
+from agents.identity import keys, members
+from agents.identity.actors import Actor
+from agents.limits import NAME_CHARS
+from agents.models import Member, Person, Tenant
+
+_PREFIX = "sso:"  # no local username can hold a colon
+
+
+def is_managed(person: Person) -> bool:
+    return person.username.startswith(_PREFIX)
+
+
+def create_person(*, name: str) -> Person:
+    """Always a new login, with no password: a provider's word for a name proves nothing here."""
+    taken = Person.objects.filter
+    usernames = (f"{_PREFIX}{each}" for each in _variants(name))
+    person = Person(username=next(each for each in usernames if not taken(username=each).exists()))
+    person.set_unusable_password()
+    person.save()
+    return person
+
+
+@transaction.atomic
+def sync_roles(*, person: Person, grants: Mapping[str, set[str]]) -> None:
+    """Give `person` exactly these roles, by tenant. A key goes for good with its role."""
+    Person.objects.select_for_update().get(id=person.id)  # two sign-ins at once take turns
+    held = {each.tenant.slug: each for each in person.memberships.select_related("tenant")}
+    for tenant in Tenant.objects.filter(slug__in={*held, *grants}):
+        actor = replace(Actor.operator(tenant.id), kind="system", name="single sign-on")
+        roles, member = grants.get(tenant.slug, set()), held.get(tenant.slug)
+        if member is None:
+            taken = Member.objects.filter(tenant=tenant).filter
+            names = _variants(person.username.removeprefix(_PREFIX))
+            name = next(each for each in names if not taken(name=each).exists())
+            members.add_member(actor=actor, name=name, roles=roles, person=person)
+            continue
+        if roles != set(member.roles):
+            members.set_roles(actor=actor, member=member, roles=roles)
+        for key in member.keys.filter(revoked_at=None).exclude(role__in=roles):
+            keys.revoke_key(actor=actor, key=key)
+
+
+def _variants(name: str) -> Iterator[str]:
+    name = "".join(filter(str.isprintable, name))[: NAME_CHARS - 16].strip() or "person"
+    yield name
+    yield from (f"{name} ({number})" for number in count(2))

@@ -1,0 +1,91 @@
+"""The parts of the API that a key can be limited to. Its role still applies within them.
+
+An operation that no scope lists is closed to every scoped key, so a new route widens none.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from agents.errors import Forbidden, Invalid
+from agents.models import Role
+
+
+@dataclass(frozen=True)
+class Scope:
+    summary: str
+    for_agents: bool
+    for_people: bool
+    operations: frozenset[str]
+
+
+def _scope(summary: str, *operations: str, agents: bool = False, people: bool = False) -> Scope:
+    return Scope(summary, agents, people, frozenset(" ".join(operations).split()))
+
+
+# A key that can act in a run can always say what the run has read. Otherwise it would stay clean.
+_RUN = "start_run get_run end_run report_message report_content report_result mark_run"
+
+SCOPES = {
+    "calls": _scope(
+        "runs, tool calls, plans and readers",
+        _RUN,
+        "register_tools list_run_tools propose_call propose_calls list_calls get_call claim_call",
+        "cancel_call rerequest_call declare_plan list_plans",
+        "start_reader answer_planner resolve_handles",
+        agents=True,
+    ),
+    "memory": _scope(
+        "runs, remembering, recall and snapshots",
+        _RUN,
+        "propose_memory recall list_attributes list_confirmations confirm_memory",
+        "settle_dispute_as_user save_snapshot list_snapshots restore_snapshot take_material",
+        agents=True,
+    ),
+    "review": _scope(
+        "deciding calls, records and disputes",
+        "get_run list_plans list_calls get_call review_call cancel_call rerequest_call",
+        "settle_call report_call review_memory settle_dispute",
+        people=True,
+    ),
+    "incidents": _scope(
+        "quarantines and their impact",
+        "get_run end_run list_calls get_call cancel_call settle_call find_sources list_revisions",
+        "preview_quarantine open_quarantine list_quarantines get_quarantine export_quarantine",
+        "release_quarantine confirm_quarantine revalidate_memories get_quarantine_policy",
+        "get_impact list_impact get_impact_graph reconcile_effect reconcile_effect_by_asking",
+        "list_snapshots",
+        people=True,
+    ),
+    "erasure": _scope(
+        "erasure and retention", "preview_erasure erase get_retention set_retention", people=True
+    ),
+    "settings": _scope(
+        "agents' modes, standing plans and the release policy",
+        "list_agents set_agent_mode list_standing_plans create_standing_plan retire_standing_plan",
+        "get_quarantine_policy set_quarantine_policy list_attributes",
+        people=True,
+    ),
+    "audit": _scope("exporting the audit log", "export_audit", people=True),
+    "render": _scope("rendering markdown safely", "render", agents=True, people=True),
+}
+
+
+def offered(role: str) -> list[str]:
+    is_agent = role == Role.AGENT
+    return [name for name, s in SCOPES.items() if (s.for_agents if is_agent else s.for_people)]
+
+
+def checked(names: Iterable[str], role: str) -> list[str]:
+    wanted, known = set(names), offered(role)
+    if not wanted <= set(known):
+        raise Invalid(f"The scopes of a key with the {role} role are {', '.join(known)}.")
+    return [name for name in known if name in wanted]
+
+
+def require(held: list[str], operation: str) -> None:
+    """A key with no scopes has all that its role allows."""
+    if held and not any(operation in SCOPES[name].operations for name in held if name in SCOPES):
+        raise Forbidden(
+            f"This key's scopes ({', '.join(held)}) do not include {operation}.",
+            code="out_of_scope",
+        )

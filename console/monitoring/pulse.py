@@ -1,0 +1,65 @@
+"""What a worker leaves for the probes on each sweep: a sign of life, and running totals."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from celery import shared_task
+from django.conf import settings
+from django.core.cache import cache
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+
+from agents.models import AuditEvent, AuditHead, DecisionTally
+from memory.models.cases import BINDING, Case, Cover
+
+_CACHE_KEY = "pratique:pulse"
+_TALLY_BATCH = 20_000  # audit rows of a tenant, in one sweep
+
+
+@dataclass(frozen=True)
+class Pulse:
+    at: datetime
+    behind: dict[str, datetime]  # by case, since when it has been propagating
+
+    @property
+    def recent(self) -> bool:
+        return timezone.now() - self.at < timedelta(seconds=max(30, 3 * settings.SWEEP_SECONDS))
+
+
+def last() -> Pulse | None:
+    kept = cache.get(_CACHE_KEY)
+    return Pulse(*kept) if kept else None
+
+
+def propagating(pulse: Pulse | None) -> list[tuple[Case, datetime]]:
+    """An old case that catches a new source is behind since the last pulse, not since it opened."""
+    frontier = Cover.objects.filter(case=OuterRef("id"), expanded=False)
+    cases = Case.objects.filter(Exists(frontier), state__in=BINDING).only("tenant", "created_at")
+    if pulse is None:
+        return [(case, case.created_at) for case in cases]
+    return [(case, pulse.behind.get(case.id, max(case.created_at, pulse.at))) for case in cases]
+
+
+@shared_task(name="console.pulse")
+def beat() -> None:
+    _tally_decisions()
+    now = timezone.now()
+    cache.set(_CACHE_KEY, (now, {case.id: since for case, since in propagating(last())}), None)
+
+
+def _tally_decisions() -> None:
+    """By sequence number: unlike an id, one never appears behind a later one."""
+    tallies = DecisionTally.objects.in_bulk()
+    for tenant_id, end in AuditHead.objects.values_list("tenant_id", "sequence"):
+        tally = tallies.get(tenant_id) or DecisionTally.objects.get_or_create(pk=tenant_id)[0]
+        if end <= tally.sequence:
+            continue
+        end = min(end, tally.sequence + _TALLY_BATCH)
+        rows = AuditEvent.objects.filter(
+            tenant_id=tenant_id, sequence__range=(tally.sequence + 1, end), action="call.decided"
+        )
+        for detail in rows.values_list("detail", flat=True):
+            by_rule = tally.counts.setdefault(detail["decision"], {})
+            by_rule[detail["rule"]] = by_rule.get(detail["rule"], 0) + 1
+        unchanged = DecisionTally.objects.filter(pk=tenant_id, sequence=tally.sequence)
+        unchanged.update(sequence=end, counts=tally.counts)  # of two workers, one counts

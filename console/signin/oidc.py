@@ -1,0 +1,87 @@
+"""Single sign-on. allauth speaks the protocol; this decides who the person is, and their roles."""
+
+import logging
+from typing import Any
+
+from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
+from allauth.socialaccount.models import SocialAccount, SocialLogin
+from allauth.socialaccount.providers.openid_connect import views
+from django.conf import settings
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from requests import RequestException
+
+from agents.identity import directory
+from agents.models import Tenant
+from agents.text import digest, storable
+
+logger = logging.getLogger(__name__)
+_FAILED = "The identity provider did not confirm who you are. Try again."
+_NO_ROLE = "None of your groups has a role in Pratique. Ask whoever manages your groups."
+
+
+class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]  # allauth has no stubs
+    def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
+        """Name the login ourselves, so that none of allauth's matching or linking applies."""
+        data = sociallogin.account.extra_data
+        token, profile = data.get("id_token", {}), data.get("userinfo", {})
+        if not token.get("sub") or profile.get("sub") != token["sub"]:
+            logger.warning("Single sign-on failed: no ID token, or one for another subject.")
+            raise ImmediateHttpResponse(_refusal(request, _FAILED, 401))
+        account = _admit(profile | token)
+        if account is None:
+            raise ImmediateHttpResponse(_refusal(request, _NO_ROLE, 403))
+        sociallogin.account, sociallogin.user = account, account.user
+        sociallogin.state["process"] = "login"  # the query string could ask for "connect"
+
+    def on_authentication_error(
+        self, request: HttpRequest, *_: Any, exception: Exception | None = None, **__: Any
+    ) -> None:
+        logger.warning("Single sign-on failed or was cancelled.", exc_info=exception)
+        raise ImmediateHttpResponse(_refusal(request, _FAILED, 401))
+
+
+@transaction.atomic
+def _admit(claims: dict[str, Any]) -> SocialAccount | None:
+    """Roles are taken away even when none is left to sign in with."""
+    grants = _grants(claims.get(settings.OIDC_GROUPS_CLAIM))
+    # A subject is unique only at its issuer, which an operator may change.
+    identity = {"provider": digest(claims["iss"]), "uid": digest(storable(str(claims["sub"])))}
+    account = SocialAccount.objects.filter(**identity).first()
+    if account is None and grants:
+        name = str(claims.get("preferred_username") or claims.get("email") or claims["sub"])
+        account = SocialAccount.objects.create(user=directory.create_person(name=name), **identity)
+    if account:
+        directory.sync_roles(person=account.user, grants=grants)
+    return account if grants else None
+
+
+def _grants(claim: object) -> dict[str, set[str]]:
+    if claim is None:
+        logger.warning("The identity provider sent no %s claim.", settings.OIDC_GROUPS_CLAIM)
+    groups = claim if isinstance(claim, list) else [claim]
+    grants = {}
+    for slug in Tenant.objects.filter(slug__in=settings.OIDC_ROLES).values_list("slug", flat=True):
+        mapped = settings.OIDC_ROLES[slug].items()
+        if roles := {role for role, names in mapped if any(name in groups for name in names)}:
+            grants[slug] = roles
+    return grants
+
+
+def _refusal(request: HttpRequest, detail: str, status: int) -> HttpResponse:
+    return render(request, "account/refused.html", {"detail": detail}, status=status)
+
+
+@never_cache
+def sign_in(request: HttpRequest, provider_id: str, *, returning: bool = False) -> HttpResponse:
+    try:
+        response: HttpResponse = (views.callback if returning else views.login)(
+            request, provider_id
+        )
+    except RequestException:
+        logger.exception("The identity provider cannot be reached.")
+        return _refusal(request, "The identity provider does not answer. Try again later.", 502)
+    return response
