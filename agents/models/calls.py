@@ -3,6 +3,7 @@ from django.db.models import Q
 
 from agents.limits import NAME_CHARS
 from agents.models.base import JsonText, TenantRow, primary_id
+from agents.models.groups import ReviewGroup
 from agents.models.identity import Member
 from agents.models.plans import Plan
 from agents.models.runs import Run, Source
@@ -58,6 +59,10 @@ class Call(TenantRow):
     risk = models.PositiveSmallIntegerField(choices=Risk)
     executor = models.CharField(max_length=8)
     approvals_needed = models.PositiveSmallIntegerField(default=0)
+    group = models.ForeignKey(  # who decides it; with none, any reviewer
+        ReviewGroup, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    flagged = models.BooleanField(default=False)  # by a detector; it only orders the queue
 
     state = models.CharField(max_length=12, choices=State)
     due_at = models.DateTimeField(null=True)  # when a queued, approved or dispatched call lapses
@@ -74,6 +79,22 @@ class Call(TenantRow):
             models.Index(fields=["tenant", "state", "id"], name="call_by_state"),
             models.Index(fields=["run", "state"], name="call_by_run"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="call_by_due"),
+            # For the queue. An allowed call is in none of these.
+            models.Index(
+                fields=["tenant", "state", "-flagged", "-risk", "due_at", "id"],
+                condition=Q(state="queued"),
+                name="call_in_queue",
+            ),
+            models.Index(
+                fields=["tenant", "state", "group", "approvals_needed"],
+                condition=Q(group__isnull=False),
+                name="call_by_group",
+            ),
+            models.Index(
+                fields=["tenant", "digest", "state"],
+                condition=Q(approvals_needed__gt=0),
+                name="call_by_digest",
+            ),
         ]
 
 

@@ -67,6 +67,14 @@ class Source(TenantRow):
         TOOL_ERROR = "tool_error"
         READER_ANSWER = "reader_answer"
 
+    class Scan(models.IntegerChoices):
+        """How far the detectors have got with an untrusted source."""
+
+        NEW = 0
+        SCANNED = 1
+        CLASSIFIED = 2
+        UNCLASSIFIABLE = 3
+
     id = primary_id("src")
     run = models.ForeignKey(Run, models.PROTECT, related_name="sources")
     call = models.ForeignKey("agents.Call", models.PROTECT, null=True, related_name="sources")
@@ -81,12 +89,18 @@ class Source(TenantRow):
     trusted = models.BooleanField()
     private = models.BooleanField()
     erased_at = models.DateTimeField(null=True)  # by erasure or retention: its text is gone
+    scan = models.PositiveSmallIntegerField(choices=Scan, default=Scan.NEW)
 
     class Meta:
         indexes = [
             models.Index(fields=["tenant", "uri_key"], name="source_by_uri"),
             models.Index(fields=["tenant", "origin"], name="source_by_origin"),
             models.Index(fields=["tenant", "digest"], name="source_by_digest"),
+            models.Index(
+                fields=["scan", "id"],
+                condition=models.Q(trusted=False, scan__lt=2),
+                name="source_to_scan",
+            ),
         ]
 
 
