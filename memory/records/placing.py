@@ -36,6 +36,8 @@ def place(
             code="superseded",
             superseded_by=placement.beaten_by,
         )
+    if named and placement.disputes == [named.id] and quarantines.blocked([named.id]):
+        placement = Placement()  # or poison would go on keeping a sound record from being used
     record.version = 1 + max([*earlier, named.version if named else 0])
     return placement
 
