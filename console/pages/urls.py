@@ -15,7 +15,10 @@ tenant_pages: list[URLPattern | URLResolver] = [
     path("tools/", include("console.pages.tools.urls")),
     path("insights/", include("console.pages.insights.overview")),
     path("keys/", include("console.pages.keys")),
+    path("people/groups/", include("console.pages.groups")),
+    path("people/notifications/", include("console.pages.notifications")),
     path("people/", include("console.pages.people")),
+    path("restore/", include("console.pages.restore")),
     path("audit/", include("console.pages.audit")),
 ]
 

@@ -74,6 +74,7 @@ def _source(actor: Actor, id: str) -> Scope:
     if not source.text.strip() or not (actor.has(Role.SECURITY) or _distinctive(alone).exists()):
         return Scope(id, [alone], version=version)
     watch = Watch(key=watch_key(actor.tenant_id, "digest", source.digest), since=_EVER)
+    version["watch_digest"] = watch.key
     digests = [source.digest, audit.keyed(source.digest)]  # an expired copy keeps the latter
     return Scope(id, [sources.filter(digest__in=digests)], watches=iter([watch]), version=version)
 
@@ -119,13 +120,19 @@ def _place(actor: Actor, target: Target) -> Scope:
     sources = sources.filter(created_at__gte=since)
     sources = sources.filter(created_at__lte=until) if until else sources
 
+    [(column, key)] = match.items()
+    watched = watch_key(actor.tenant_id, column, key)
+
     def watches() -> Iterator[Watch]:
-        [(column, key)], now = match.items(), timezone.now()
-        yield Watch(key=watch_key(actor.tenant_id, column, key), since=since, until=until)
+        now = timezone.now()
+        yield Watch(key=watched, since=since, until=until)
         for each in _distinctive(sources).values_list("digest", flat=True).distinct().iterator():
             yield Watch(key=watch_key(actor.tenant_id, "digest", each), since=now)
 
-    return Scope(value, [sources], watches=watches())
+    # Enough to open the case again after a restore, without the address.
+    window = {"since": target.since, "until": until}
+    logged = {name: moment.isoformat() for name, moment in window.items() if moment}
+    return Scope(value, [sources], watches=watches(), version={"watch_digest": watched, **logged})
 
 
 def _distinctive(sources: QuerySet[Source]) -> QuerySet[Source]:

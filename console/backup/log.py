@@ -1,0 +1,80 @@
+"""Reading the exported audit log of the period that a restore lost."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from agents import chain
+from agents.errors import Invalid
+from agents.models import AuditEvent, Restore
+
+
+@dataclass(frozen=True)
+class Entry:
+    sequence: int
+    at: datetime
+    actor_kind: str
+    actor_name: str
+    action: str
+    subject: str
+    detail: dict[str, Any]
+
+
+def entries(restore: Restore, lines: Iterable[bytes]) -> Iterator[Entry]:
+    """Those that the backup lacks, each checked to carry on the backup's own chain.
+
+    Exports may overlap, start earlier, and have other tenants' lines among them.
+    """
+    sequence, seal, seen = restore.sequence, restore.seal, False
+    # Rows that no worker had sealed yet are in the backup, and come after its head in the log.
+    later = AuditEvent.objects.filter(
+        tenant_id=restore.tenant_id, created_at__lt=restore.created_at
+    )
+    kept = {_identity(chain.content(row)) for row in later.exclude(sequence__lte=sequence)}
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        entry, claimed, covered = _parse(number, line)
+        if covered["tenant"] != restore.tenant_id:
+            continue
+        seen = True
+        if entry.sequence <= sequence:
+            continue
+        if entry.sequence > sequence + 1:
+            raise Invalid(
+                f"The log lacks entries {sequence + 1} to {entry.sequence - 1}, before line "
+                f"{number}. The backup ends at entry {restore.sequence}."
+            )
+        sequence, seal = entry.sequence, chain.link(seal, covered)
+        if claimed != seal:
+            raise Invalid(
+                f"Entry {sequence} (line {number}) does not carry on the backup's chain. It was "
+                "altered, or the log is from another install."
+            )
+        if entry.subject == restore.id:
+            raise Invalid("This log was exported after the restore. It takes the old install's.")
+        if _identity(covered) not in kept:
+            yield entry
+    if not seen:
+        raise Invalid("The file holds no entry of this tenant's audit log.")
+
+
+def _identity(covered: dict[str, Any]) -> tuple[int, str]:
+    return covered["id"], covered["at"]
+
+
+def _parse(number: int, line: bytes) -> tuple[Entry, str, dict[str, Any]]:
+    try:
+        covered = json.loads(line.decode("utf-8-sig"))
+        sequence, seal, actor = covered.pop("sequence"), covered.pop("seal"), covered["actor"]
+        if covered.keys() >= {"id", "tenant"}:
+            at = datetime.fromisoformat(covered["at"])
+            what = covered["action"], covered["subject"], dict(covered["detail"])
+            return Entry(int(sequence), at, actor["kind"], actor["name"], *what), seal, covered
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        pass
+    raise Invalid(
+        f"Line {number} is not a whole entry as `pratique audit export` prints it, in UTF-8."
+    )

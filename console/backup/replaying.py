@@ -1,0 +1,193 @@
+"""Applying the lost period's audit log again. Only what takes something away is applied.
+
+The log is chained but not signed, so a line that somebody added can never grant anything.
+"""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from functools import partial
+from typing import TypeVar
+
+from django.db import transaction
+from django.db.models import Model
+
+from agents import access, audit, hold
+from agents.calls import states
+from agents.calls.states import State
+from agents.errors import Invalid, NotFound, Problem
+from agents.identity import keys, members, tenants
+from agents.identity.actors import Actor
+from agents.models import Agent, Call, EndUser, Key, Member, Restore, Source, StandingPlan
+from agents.plans import standing
+from agents.runs.observing import set_observe_mode
+from console.backup import log, quarantines
+from console.backup.log import Entry
+from memory.erasure import erasing
+from memory.models import Record
+
+M = TypeVar("M", bound=Model)
+Apply = Callable[[Actor, Entry], str]
+
+NEWER = "It was made after the backup, so it is not here."
+_OUTCOMES = ("call.dispatched", "call.succeeded", "call.rejected", "call.cancelled")
+_NO_CHANGE = ("call.", "image.", "quarantine.exported", "connector.tested")
+_BY_HAND = {
+    "quarantine.released": "A release is never replayed. The case stays open: release it again.",
+    "quarantine.confirmed": "The case stays open, and so still binds. Confirm it again.",
+    "call.dispatched": "It was sent, and is newer than the backup. Do not let it be made again.",
+}
+
+
+def replay(*, actor: Actor, lines: Iterable[bytes]) -> Restore:
+    """Nothing is applied unless the whole log verifies. What was applied before is passed over."""
+    with transaction.atomic():
+        restore = hold.lock(actor)
+    open_calls = {
+        *restore.doubts.values_list("call_id", flat=True),
+        *access.in_tenant(Call, actor).filter(state=State.UNKNOWN).values_list("id", flat=True),
+    }
+    wanted, end = [], restore.replayed_to or restore.backup_at
+    for entry in log.entries(restore, lines):
+        end = max(end, entry.at)
+        if entry.action in _OUTCOMES and entry.subject in open_calls:
+            wanted.append((entry, _call))
+        elif entry.action in _APPLY or _needs_a_person(entry):
+            wanted.append((entry, _APPLY.get(entry.action, _by_hand)))
+    for entry, apply in wanted:
+        _once(actor, entry, apply)
+    with transaction.atomic():
+        restore = hold.lock(actor)
+        restore.replayed_to = end
+        restore.save(update_fields=["replayed_to"])
+        audit.record(actor, "restore.replayed", restore.id, to=end.isoformat())
+    return restore
+
+
+def _needs_a_person(entry: Entry) -> bool:
+    by_staff = entry.actor_kind in ("person", "operator")
+    return entry.action in _BY_HAND or (by_staff and not entry.action.startswith(_NO_CHANGE))
+
+
+@transaction.atomic
+def _once(actor: Actor, entry: Entry, apply: Apply) -> None:
+    restore = hold.lock(actor)
+    if restore.changes.filter(sequence=entry.sequence).exists():
+        return
+    try:
+        with transaction.atomic():
+            applied, note = True, apply(actor, entry)
+    except Problem as problem:
+        applied, note = False, problem.detail
+    restore.changes.create(
+        sequence=entry.sequence,
+        at=entry.at,
+        actor_name=entry.actor_name,
+        action=entry.action,
+        subject=entry.subject,
+        applied=applied,
+        note=note,
+    )
+
+
+def _subject(model: type[M], actor: Actor, entry: Entry) -> M:
+    if found := access.in_tenant(model, actor).filter(pk=entry.subject).first():
+        return found
+    raise NotFound(NEWER)
+
+
+def _by_hand(actor: Actor, entry: Entry) -> str:
+    raise Invalid(_BY_HAND.get(entry.action, "Not replayed. Do it again if it is still wanted."))
+
+
+def _call(actor: Actor, entry: Entry) -> str:
+    if entry.action == "call.dispatched":
+        hold.decide(actor=actor, call_id=entry.subject, sent=True)
+        return "It was sent, and will not be sent again."
+    call = states.lock(_subject(Call, actor, entry))
+    if entry.action == "call.succeeded" and call.state == State.UNKNOWN:
+        evidence = f"Entry {entry.sequence} of the audit log from before the restore."
+        call.receipt = {**call.receipt, "settled_by": actor.name, "evidence": evidence}
+        reason = "The call ran. Its output was lost in a restore."
+        states.move(actor, call, State.SUCCEEDED, reason=reason, settled=True)
+    elif entry.action != "call.succeeded" and call.state in hold.WAITING:
+        state = State(entry.action.removeprefix("call."))
+        states.move(actor, call, state, reason=f"The call was {state}. It has not run.")
+        # A cancelled call can be requested again, so a person still says whether that was sent.
+        if state == State.REJECTED:
+            hold.decide(actor=actor, call_id=call.id, sent=False)
+    return f"The call is {call.state}."
+
+
+def _quarantine(actor: Actor, entry: Entry) -> str:
+    try:
+        return quarantines.reopen(actor, entry)
+    except NotFound as error:
+        if "watch_digest" in entry.detail:
+            raise
+        raise NotFound(
+            f"Its {entry.detail['kind']}, {entry.detail['target']}, is newer than the backup, so "
+            "there is nothing to cover."
+        ) from error
+
+
+def _erase(actor: Actor, entry: Entry) -> str:
+    models = {"mem": Record, "src": Source, "usr": EndUser}
+    try:
+        target: erasing.Target = _subject(models[entry.subject[:3]], actor, entry)  # type: ignore[assignment]  # one of those three
+    except NotFound:
+        raise NotFound(f"{NEWER} Older copies of its text may be: erase those.") from None
+    erasing.erase(actor=actor, target=target, reason="Erased again after a restore.")
+    return "Erased again."
+
+
+def _revoke(actor: Actor, entry: Entry) -> str:
+    keys.revoke_key(actor=actor, key=_subject(Key, actor, entry))
+    return "Revoked again."
+
+
+def _expire(actor: Actor, entry: Entry) -> str:
+    key, end = _subject(Key, actor, entry), datetime.fromisoformat(entry.detail["expires_at"])
+    key.expires_at = min(end, key.expires_at or end)
+    key.save(update_fields=["expires_at"])
+    audit.record(actor, "key.rotated", key.id, expires_at=key.expires_at.isoformat())
+    return f"It expires on {key.expires_at:%Y-%m-%d at %H:%M} UTC. Its successor is lost."
+
+
+def _disable(model: type[Agent] | type[EndUser], actor: Actor, entry: Entry) -> str:
+    subject: Agent | EndUser = _subject(model, actor, entry)  # type: ignore[assignment]  # either
+    tenants.set_disabled(actor=actor, subject=subject, disabled=True)
+    return "Disabled again."
+
+
+def _enforce(actor: Actor, entry: Entry) -> str:
+    set_observe_mode(actor=actor, agent=_subject(Agent, actor, entry), on=False)
+    return "Observe mode is off again."
+
+
+def _take_roles(actor: Actor, entry: Entry) -> str:
+    member = _subject(Member, actor, entry)
+    before, after = set(entry.detail["before"]), set(entry.detail["after"])
+    if taken := before - after:
+        members.set_roles(actor=actor, member=member, roles=set(member.roles) - taken)
+    given = f"Not given again: {', '.join(sorted(after - before))}." if after - before else ""
+    if not taken:
+        raise Invalid(given or "No role changed.")
+    return f"Taken away again: {', '.join(sorted(taken))}. {given}".strip()
+
+
+def _retire(actor: Actor, entry: Entry) -> str:
+    standing.retire(actor=actor, plan=_subject(StandingPlan, actor, entry))
+    return "Retired again."
+
+
+_APPLY: dict[str, Apply] = {
+    "quarantine.opened": _quarantine,
+    "erasure.done": _erase,
+    "key.revoked": _revoke,
+    "key.rotated": _expire,
+    "agent.disabled": partial(_disable, Agent),
+    "user.disabled": partial(_disable, EndUser),
+    "agent.enforced": _enforce,
+    "member.roles_changed": _take_roles,
+    "plan.retired": _retire,
+}

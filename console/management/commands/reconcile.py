@@ -1,0 +1,80 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+
+from agents import hold
+from agents.rendering.visible import text_plain
+from console.backup import replaying
+from console.management import base
+
+_SENT = {True: "yes", False: "no", None: "undecided"}
+
+
+class Command(base.Command):
+    help = "After a restore: catch up with what happened since the backup, and lift the hold."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        actions = parser.add_subparsers(dest="action", required=True)
+        status = actions.add_parser("status", help="list what is left for a person")
+        replay = actions.add_parser(
+            "replay", help="apply quarantines, erasures and revocations from the old audit log"
+        )
+        replay.add_argument("file", help="from `pratique audit export`; - for standard input")
+        sent = actions.add_parser("sent", help="these calls were or may have been sent")
+        unsent = actions.add_parser("unsent", help="these calls were not sent")
+        for each in (sent, unsent):
+            each.add_argument("calls", nargs="*", metavar="CALL")
+            each.add_argument("--rest", action="store_true", help="every undecided call")
+        finish = actions.add_parser("finish", help="lift the hold")
+        finish.add_argument("--reason", required=True, help="what you checked")
+        base.add_tenant_option(status, replay, sent, unsent, finish)
+
+    def status(self, *, tenant: str, **_: Any) -> None:
+        restore = hold.latest(base.operator(tenant))
+        if restore is None or restore.finished_at:
+            self.say("Dispatch is not held.")
+            return
+        self.say(f"Dispatch is held. The backup was made at {restore.backup_at:%FT%TZ}.")
+        if restore.replayed_to:
+            applied = restore.changes.filter(applied=True).count()
+            self.say(f"The log is replayed up to {restore.replayed_to:%FT%TZ}: {applied} applied.")
+        else:
+            self.say(f"No log is replayed. It must go on from entry {restore.sequence}.")
+        if left := restore.changes.filter(applied=False).order_by("sequence"):
+            self.say("\nNot applied:")
+            self.table(
+                ["ENTRY", "TIME", "ACTION", "SUBJECT", "WHY"],
+                ([c.sequence, c.at, *map(text_plain, (c.action, c.subject, c.note))] for c in left),
+            )
+        doubts = restore.doubts.order_by("call_id")
+        if rows := doubts.values_list("call_id", "call__tool", "call__executor", "was", "sent"):
+            self.say("\nWaiting in the backup. Each may have been approved and sent since:")
+            self.table(
+                ["CALL", "TOOL", "EXECUTOR", "WAS", "SENT"],
+                ([*row[:-1], _SENT[row[-1]]] for row in rows),
+            )
+
+    def replay(self, *, tenant: str, file: str, **_: Any) -> None:
+        actor = base.operator(tenant)
+        try:
+            with sys.stdin.buffer if file == "-" else Path(file).open("rb") as lines:
+                replaying.replay(actor=actor, lines=lines)
+        except OSError as error:
+            raise CommandError(f"Cannot read {file}: {error.strerror}.") from None
+        self.status(tenant=tenant)
+
+    def sent(self, *, action: str, tenant: str, calls: list[str], rest: bool, **_: Any) -> None:
+        if rest == bool(calls):
+            raise CommandError("Name some calls, or give --rest.")
+        actor, sent = base.operator(tenant), action == "sent"
+        for id in calls:
+            hold.decide(actor=actor, call_id=id, sent=sent)
+        self.note(f"Marked as {action}: {len(calls) or hold.decide_rest(actor=actor, sent=sent)}.")
+
+    unsent = sent
+
+    def finish(self, *, tenant: str, reason: str, **_: Any) -> None:
+        requeued = hold.finish(actor=base.operator(tenant), reason=reason)
+        self.note(f"The hold is lifted. Calls back in the review queue: {requeued}.")

@@ -1,0 +1,52 @@
+import sys
+from pathlib import Path
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+
+from agents.errors import Problem
+from console.backup import restoring
+from console.backup.archive import Reader
+from console.management import base
+
+
+class Command(base.Command):
+    help = "Load a backup into an empty install, on either database, and hold its dispatch."
+    migrates = False  # it does so itself, in the transaction that loads the rows
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("file", help="from `pratique backup`; - for standard input")
+        parser.add_argument(
+            "--check", action="store_true", help="only verify the file and the secret"
+        )
+
+    def run(self, **options: Any) -> None:
+        name = options["file"]
+        try:
+            with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
+                (self.verify if options["check"] else self.load)(Reader(file))
+        except OSError as error:
+            raise CommandError(f"Cannot read {name}: {error.strerror}.") from None
+        except Problem as problem:
+            raise CommandError(f"{problem.detail} Nothing was changed.") from problem
+
+    def verify(self, backup: Reader) -> None:
+        self.say(f"The backup is sound: {restoring.check(backup):,} rows, {_made(backup)}.")
+
+    def load(self, backup: Reader) -> None:
+        restores = restoring.restore(backup)
+        self.say(f"Restored the backup {_made(backup)}. Dispatch is held in every tenant.\n\n")
+        self.table(
+            ["TENANT", "LOG ENDS AT ENTRY", "CALLS THAT MAY HAVE BEEN SENT"],
+            ([r.tenant.slug, str(r.sequence), str(r.doubts.count())] for r in restores),
+        )
+        self.say(
+            "\nNext, for each tenant:\n"
+            "  pratique reconcile replay OLD-AUDIT-LOG --tenant T\n"
+            "  pratique reconcile status --tenant T    (or the console's banner, as an admin)"
+        )
+
+
+def _made(backup: Reader) -> str:
+    at, release, database = (backup.header[name] for name in ("at", "release", "database"))
+    return f"made at {at[:19]}Z by release {release} on {database}"

@@ -1,0 +1,81 @@
+"""Reconciling after a restore."""
+
+from django import forms
+from django.http import HttpResponse
+from django.urls import path
+
+from agents import access, hold, limits
+from agents.errors import Invalid, NotFound
+from agents.models import Call, Role
+from console.pages.base import (
+    FORM,
+    POST,
+    PageRequest,
+    ProblemShown,
+    done,
+    page,
+    paginate,
+    show,
+    url_for,
+)
+
+
+class Finish(forms.Form):
+    reason = forms.CharField(
+        label="What you checked",
+        max_length=limits.REASON_CHARS,
+        help_text="The audit log keeps your name and a digest of this.",
+    )
+
+
+@page(Role.ADMIN, Role.SECURITY, methods=FORM)
+def overview(request: PageRequest) -> HttpResponse:
+    form = Finish(request.POST or None)
+    if form.is_valid():
+        with ProblemShown(request):
+            requeued = hold.finish(actor=request.actor, **form.cleaned_data)
+            news = f"The hold is lifted. Calls back in the review queue: {requeued}."
+            return done(request, news, url_for(request, "queue"))
+    if not (restore := hold.latest(request.actor)):
+        return show(request, "restore/overview.html", {})
+    context = {
+        "restore": restore,
+        "form": form,
+        "deciding": request.actor.has(Role.ADMIN) and not restore.finished_at,
+        "paged": paginate(request, restore.doubts.select_related("call"), "call_id"),
+        "undecided": restore.doubts.filter(sent=None).count(),
+        "applied": restore.changes.filter(applied=True).count(),
+        "left": restore.changes.filter(applied=False).count(),
+        "unknown": access.calls(request.actor).filter(state=Call.State.UNKNOWN).count(),
+    }
+    return show(request, "restore/overview.html", context)
+
+
+@page(Role.ADMIN, Role.SECURITY)
+def changes(request: PageRequest) -> HttpResponse:
+    if not (restore := hold.latest(request.actor)):
+        raise NotFound("This tenant has not been restored.")
+    applied = "applied" in request.GET
+    paged = paginate(request, restore.changes.filter(applied=applied), "sequence")
+    return show(request, "restore/changes.html", {"paged": paged, "applied": applied})
+
+
+@page(Role.ADMIN, methods=POST)
+def decide(request: PageRequest) -> HttpResponse:
+    answer, call_id = request.POST.get("sent"), request.POST.get("call", "")
+    if answer not in ("yes", "no"):
+        raise Invalid("Say whether the call was sent.")
+    sent, count = answer == "yes", 1
+    if call_id == "rest":
+        count = hold.decide_rest(actor=request.actor, sent=sent)
+    else:
+        hold.decide(actor=request.actor, call_id=call_id, sent=sent)
+    news = f"Marked as {'sent' if sent else 'not sent'}: {count}."
+    return done(request, news, url_for(request, "restore"))
+
+
+urlpatterns = [
+    path("", overview, name="restore"),
+    path("changes/", changes, name="restore-changes"),
+    path("decide", decide, name="restore-decide"),
+]

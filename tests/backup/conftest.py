@@ -1,0 +1,54 @@
+import io
+import json
+
+import pytest
+from django.core.management import call_command
+from django.db import transaction
+from django.utils import timezone
+
+from agents import chain, hold
+from tests.console.people import Visitor
+
+
+def export(cast):
+    output = io.StringIO()
+    call_command("audit", "export", "--tenant", cast.tenant.slug, stdout=output)
+    return output.getvalue().encode().splitlines(keepends=True)
+
+
+def joined(entries):
+    return [json.dumps(entry).encode() for entry in entries]
+
+
+@pytest.fixture
+def restore(acme):
+    """`restore(lost)` runs `lost`, undoes it as a restore would, and returns the log from then."""
+
+    def restore(lost=lambda: None, *, sealed=True):
+        if sealed:
+            chain.seal_new()
+        backup_at = timezone.now()
+        with transaction.atomic():
+            lost()
+            log = export(acme)
+            transaction.set_rollback(True)
+        hold.begin(actor=acme.operator, backup_at=backup_at)
+        return log
+
+    for role in ("agent", "reviewer", "admin", "security"):  # their keys are in the backup
+        getattr(acme, role)
+    return restore
+
+
+@pytest.fixture
+def lift(acme):
+    def lift():
+        hold.decide_rest(actor=acme.operator, sent=False)
+        return hold.finish(actor=acme.operator, reason="Checked the mail server's log.")
+
+    return lift
+
+
+@pytest.fixture
+def sign_in(acme):
+    return lambda *roles, cast=acme: Visitor(cast, roles)
