@@ -5,6 +5,7 @@ from typing import Any
 
 from celery import beat, signals
 from celery.exceptions import SecurityWarning
+from django.conf import settings
 from django.core.management import CommandError, CommandParser
 from django.db import connections
 
@@ -30,6 +31,8 @@ class Command(base.Command):
                 self.say("The worker is ready.")
 
         signals.worker_ready.connect(on_ready, weak=False)
+        heartbeat = settings.HOME / "heartbeat"  # for a container's health check
+        signals.task_success.connect(lambda **_: heartbeat.touch(), weak=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # keeps Django's LOGGING
         os.environ["CELERY_SKIP_CHECKS"] = "1"
         # Its warning about running as root advises an option that this command does not have.
