@@ -4,6 +4,7 @@ from typing import TypeVar
 
 from django.db.models import Model, QuerySet
 
+from agents.compiled import compiled
 from agents.errors import NotFound
 from agents.identity.actors import Actor
 from agents.models import Call, Run
@@ -27,6 +28,16 @@ def runs(actor: Actor) -> QuerySet[Run]:
     """An agent sees its own runs; staff see the tenant's."""
     rows = in_tenant(Run, actor)
     return rows.filter(agent_id=actor.id) if actor.kind == "agent" else rows
+
+
+def run(actor: Actor, id: str) -> Run:
+    found = _own_run(actor.id, storable(id)) if actor.kind == "agent" else None
+    return found[0] if found else one(runs(actor), id)
+
+
+@compiled
+def _own_run(agent_id: str, id: str) -> QuerySet[Run]:
+    return Run.objects.filter(id=id, agent_id=agent_id)
 
 
 def calls(actor: Actor) -> QuerySet[Call]:

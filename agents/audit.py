@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import connections
 from django.utils.crypto import salted_hmac
 
+from agents.compiled import insert
 from agents.identity.actors import Actor
 from agents.models import AuditEvent
 
@@ -25,7 +26,7 @@ def event(actor: Actor, action: str, subject: str, **detail: Any) -> AuditEvent:
 
 def record(actor: Actor, action: str, subject: str, **detail: Any) -> None:
     """Call this inside the transaction that makes the change."""
-    event(actor, action, subject, **detail).save()
+    insert(event(actor, action, subject, **detail))
 
 
 def record_all(events: list[AuditEvent]) -> None:

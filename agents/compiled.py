@@ -3,6 +3,8 @@
 Django spends several times longer building one of those than the database does running it.
 """
 
+# ruff: noqa: S608 - only a model's own names are formatted into SQL
+
 from collections.abc import Callable, Collection, Sequence
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
@@ -136,7 +138,7 @@ def _insert(model: type[Model], count: int, numbered: bool) -> tuple[str, list["
     columns = ", ".join(f'"{field.column}"' for field in fields)
     values = ", ".join([f"({', '.join(['%s'] * len(fields))})"] * count)
     returning = f' RETURNING "{model._meta.pk.column}"' if numbered else ""
-    return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES {values}{returning}", fields  # noqa: S608 - a model's own names
+    return f"INSERT INTO {model._meta.db_table} ({columns}) VALUES {values}{returning}", fields
 
 
 @cache
@@ -146,4 +148,4 @@ def _update(model: type[Model], names: tuple[str, ...]) -> tuple[str, list["Fiel
     return (
         f'UPDATE {model._meta.db_table} SET {changes} WHERE "{model._meta.pk.column}" = %s',
         fields,
-    )  # noqa: S608 - as above
+    )

@@ -7,9 +7,11 @@ from typing import Self
 from django.db.models import Exists, OuterRef, QuerySet
 
 from agents import audit
+from agents.compiled import compiled, insert, update
 from agents.gate.decision import RUN_PAUSED, Verdict, deny
 from agents.identity.actors import Actor
-from agents.models import Exposure, Run, Source
+from agents.models import Run, Source
+from agents.runs.context import seen_after
 from agents.wake import wake
 from memory import lineage
 from memory.models import Case, Clearance, Cover, Watch
@@ -24,7 +26,6 @@ CHECK_PENDING = deny(
     "A quarantine is being traced and may affect this run. Try again shortly.",
     passing=True,
 )
-_RECHECKED = 16  # exposures that are checked again, rather than writing a clearance each time
 _CHUNK = 10_000  # SQLite takes 32,766 parameters
 
 
@@ -47,9 +48,7 @@ class Quarantines:
 
     @classmethod
     def of(cls, tenant_id: str) -> Self:
-        cases = Case.objects.filter(tenant_id=tenant_id, state__in=BINDING)
-        frontier = Cover.objects.filter(case=OuterRef("id"), expanded=False)
-        states = set(cases.values_list(Exists(frontier), flat=True).distinct())
+        states = _states(tenant_id)
         return cls(tenant_id, binding=bool(states), propagating=True in states)
 
     def blocked(self, refs: Collection[str]) -> dict[str, str]:
@@ -69,22 +68,23 @@ class Quarantines:
         """Is all that this locked run has seen still eligible?"""
         if not self.binding:
             return None
-        clearance = Clearance.objects.filter(run=run).values_list("position", flat=True)
-        cleared = next(iter(clearance), 0)
-        seen = Exposure.objects.filter(run=run).values_list("ref", flat=True)
-        self._catch_arrivals(seen.filter(position__gt=cleared))
-        if not (self.propagating or run.paused_at):
-            seen = seen.filter(position__gt=cleared)
-        reasons = set(self.blocked([run.id, *seen]).values())
-        if reasons:
+        clearance = next(iter(_clearance(run.id)), None)
+        cleared = clearance.position if clearance else 0
+        new = seen_after(run.id, cleared) if run.position > cleared else []
+        self._catch_arrivals(new)
+        refs = [run.id, *seen_after(run.id, 0)] if self.propagating or run.paused_at else new
+        if reasons := set(self.blocked(refs).values()):
             return CHECK_PENDING if reasons == {UNVERIFIED} else RUN_PAUSED
-        if run.position - cleared > _RECHECKED:
-            Clearance(run=run, position=run.position).save()
+        if new and clearance:
+            clearance.position = run.position
+            update(clearance, "position")
+        elif new:
+            insert(Clearance(run_id=run.id, position=run.position))
         return None
 
-    def _catch_arrivals(self, refs: "QuerySet[Exposure, str]") -> None:
+    def _catch_arrivals(self, refs: list[str]) -> None:
         """Cover the sources that a standing quarantine was waiting for."""
-        sources = Source.objects.filter(id__in=refs).only(*_WATCHED, "created_at")
+        sources = [source for chunk in _chunks(refs) for source in _arrivals(chunk)]
         by_key: dict[str, list[Source]] = {}
         for source in sources:
             for kind in _WATCHED:
@@ -93,7 +93,7 @@ class Quarantines:
         caught = {
             (watch.case_id, source.id)
             for keys in _chunks(list(by_key))
-            for watch in Watch.objects.filter(key__in=keys, case__state__in=BINDING)
+            for watch in _watches(keys)
             for source in by_key[watch.key]
             if watch.since <= source.created_at <= (watch.until or source.created_at)
         }
@@ -106,9 +106,36 @@ class Quarantines:
 _WATCHED = ("digest", "uri_key", "origin")
 
 
+@compiled
+def _states(tenant_id: str) -> QuerySet[Case, bool]:
+    """Whether binding cases are still propagating: none, either or both of False and True."""
+    cases = Case.objects.filter(tenant_id=tenant_id, state__in=BINDING)
+    frontier = Cover.objects.filter(case=OuterRef("id"), expanded=False)
+    return cases.values_list(Exists(frontier), flat=True).distinct()
+
+
+@compiled
+def _clearance(run_id: str) -> QuerySet[Clearance]:
+    return Clearance.objects.filter(run_id=run_id)
+
+
+@compiled
+def _arrivals(refs: list[str]) -> QuerySet[Source]:
+    return Source.objects.filter(id__in=refs).only(*_WATCHED, "created_at")
+
+
+@compiled
+def _watches(keys: list[str]) -> QuerySet[Watch]:
+    return Watch.objects.filter(key__in=keys, case__state__in=BINDING)
+
+
+@compiled
+def _covers(refs: list[str]) -> QuerySet[Cover, tuple[str, int]]:
+    return binding_covers().filter(ref__in=refs).order_by("-depth").values_list("ref", "depth")
+
+
 def _covered(refs: list[str]) -> dict[str, int]:
-    covers = binding_covers().order_by("-depth").values_list("ref", "depth")
-    return {ref: depth for chunk in _chunks(refs) for ref, depth in covers.filter(ref__in=chunk)}
+    return {ref: depth for chunk in _chunks(refs) for ref, depth in _covers(chunk)}
 
 
 def _reasons(depths: dict[str, int]) -> dict[str, str]:

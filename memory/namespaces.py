@@ -3,21 +3,27 @@
 from collections.abc import Sequence
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import QuerySet
 
 from agents import audit
+from agents.compiled import compiled
 from agents.errors import Conflict, Invalid
 from agents.gate.label import NAME, NAME_RULE
 from agents.identity.actors import Actor
 from agents.models import Agent, EndUser, Role, Run
-from memory.models import Grant, Namespace, Record, WriteLimit
+from memory.models import Namespace, Record, WriteLimit
 
 
 def readable(run: Run) -> dict[str, str]:
     """The ids of the run's namespaces, each with its name. The user's own has none."""
-    granted = Grant.objects.filter(agent_id=run.agent_id).values("namespace")
-    found = Namespace.objects.filter(Q(user_id=run.user_id) | Q(id__in=granted))
-    return dict(found.values_list("id", "name"))
+    return dict(_readable(run.user_id, run.agent_id))
+
+
+@compiled
+def _readable(user_id: str, agent_id: str) -> QuerySet[Namespace, tuple[str, str]]:
+    own = Namespace.objects.filter(user_id=user_id).values_list("id", "name")
+    granted = Namespace.objects.filter(grants__agent_id=agent_id).values_list("id", "name")
+    return own.union(granted, all=True)
 
 
 def writable(run: Run, name: str) -> Namespace | None:
@@ -28,12 +34,24 @@ def writable(run: Run, name: str) -> Namespace | None:
 
 
 def of_user(user: EndUser) -> Namespace:
-    return Namespace.objects.get_or_create(tenant_id=user.tenant_id, user=user)[0]
+    found = _of_user(user.id) or Namespace.objects.get_or_create(
+        tenant_id=user.tenant_id, user=user
+    )
+    return found[0]
+
+
+@compiled
+def _of_user(user_id: str) -> QuerySet[Namespace]:
+    return Namespace.objects.filter(user_id=user_id)
 
 
 def writable_kinds(agent_id: str) -> list[str]:
-    limit = WriteLimit.objects.filter(agent_id=agent_id).values_list("kinds", flat=True)
-    return list(next(iter(limit), Record.Kind.values))
+    return list(next(iter(_write_limit(agent_id)), Record.Kind.values))
+
+
+@compiled
+def _write_limit(agent_id: str) -> QuerySet[WriteLimit, list[str]]:
+    return WriteLimit.objects.filter(agent_id=agent_id).values_list("kinds", flat=True)
 
 
 @transaction.atomic

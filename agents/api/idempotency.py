@@ -6,9 +6,11 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import audit, limits, locks
+from agents.compiled import compiled, insert
 from agents.errors import Invalid, Problem
 from agents.identity.actors import Actor
 from agents.models import StoredRequest
@@ -36,22 +38,27 @@ def once(
     key_digest = digest(storable(key))
     request_digest = audit.keyed(json.dumps(request, sort_keys=True))
     locks.exclusive(f"{actor.id}:{key_digest}")  # a twin in flight finishes first
-    stored = StoredRequest.objects.filter(actor_id=actor.id, key_digest=key_digest).first()
-    if stored:
+    for stored in _stored(actor.id, key_digest):
         if stored.request_digest != request_digest:
             raise KeyReused("This Idempotency-Key was used for a different request.")
         return stored.outcome, True
     outcome = perform()
     if not keep(outcome):
         return outcome, False
-    StoredRequest.objects.create(
+    stored = StoredRequest(
         tenant_id=actor.tenant_id,
         actor_id=actor.id,
         key_digest=key_digest,
         request_digest=request_digest,
         outcome=outcome,
     )
+    insert(stored)
     return outcome, False
+
+
+@compiled
+def _stored(actor_id: str, key_digest: str) -> QuerySet[StoredRequest]:
+    return StoredRequest.objects.filter(actor_id=actor_id, key_digest=key_digest)
 
 
 def forget_old() -> None:

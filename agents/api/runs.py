@@ -106,7 +106,7 @@ def run_answer(run: Run) -> Body:
 
 class RunEndpoint(Endpoint):
     def run(self, id: str) -> Run:
-        return access.one(access.runs(self.actor), id)
+        return access.run(self.actor, id)
 
     def sources_answer(self, run: Run, ids: list[str]) -> Body:
         if self.replayed:

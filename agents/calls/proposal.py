@@ -6,11 +6,13 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from agents import audit, limits
-from agents.calls import lease, review
+from agents.calls import lease, review, routing
 from agents.calls.judging import call_digest, judge
 from agents.calls.states import State
+from agents.compiled import compiled, insert
 from agents.errors import Conflict
 from agents.gate import decision
 from agents.gate.decision import Context, Verdict, deny, offer
@@ -172,6 +174,7 @@ def _open(actor: Actor, call: Call, label: Label, verdict: Verdict) -> None:
         call.state, call.finished_at = State.DENIED, call.created_at
     elif verdict.decision == "review":
         call.state, call.approvals_needed = State.QUEUED, label.approvals
+        routing.place(call)
         if verdict == decision.TAINTED_STORE:
             call.risk = Call.Risk.HIGH
         call.due_at = call.created_at + timedelta(seconds=label.deadline_seconds)
@@ -183,9 +186,14 @@ def _open(actor: Actor, call: Call, label: Label, verdict: Verdict) -> None:
         call.state = State.APPROVED
         call.due_at = call.created_at + timedelta(seconds=label.approval_seconds)
         wake("agents.dispatch", call.id)
-    call.save(force_insert=True)
+    insert(call)
 
 
 def _queue_is_full(run: Run) -> bool:
-    queued = Call.objects.filter(tenant_id=run.tenant_id, state=State.QUEUED)
-    return queued.filter(run__family=run.family).count() >= limits.QUEUED_CALLS_PER_RUN
+    return len(_queued(run.family)) >= limits.QUEUED_CALLS_PER_RUN
+
+
+@compiled
+def _queued(family: str) -> QuerySet[Call, str]:
+    runs = Run.objects.filter(family=family).values("id")
+    return Call.objects.filter(run__in=runs, state=State.QUEUED).values_list("state", flat=True)

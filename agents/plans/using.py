@@ -4,17 +4,17 @@ Children and continuations draw on the same uses as the run they came from, so s
 multiplies nothing.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from agents.calls.masking import MASK
+from agents.compiled import compiled
 from agents.gate import plan as gate
 from agents.gate.label import Label
-from agents.models import Plan, Run, Tool
-from agents.plans import standing
+from agents.models import Plan, Run, StandingPlan, Tool
 from agents.runs.ancestry import forebears
 
 
@@ -22,8 +22,7 @@ def usable(run: Run, tools: Mapping[str, Tool]) -> list[Plan]:
     """Those for `tools` that have a use left. A standing plan is unsaved until its first."""
     if run.planner_id:
         return []
-    own = Plan.objects.filter(run__in=list(forebears(run)), tool__in=tools, standing=None)
-    plans = [*own.order_by("id"), *_filled(run, tools)]
+    plans = [*_declared(forebears(run), tools), *_filled(run, tools)]
     return [plan for plan in plans if plan.used < plan.uses and in_force(plan, tools[plan.tool])]
 
 
@@ -57,9 +56,19 @@ def shown(rules: gate.Rules, label: Label) -> dict[str, Any]:
     return {name: {"equals": MASK} if name in secret else rules[name] for name in rules}
 
 
+@compiled
+def _declared(run_ids: Collection[str], tools: Collection[str]) -> QuerySet[Plan]:
+    return Plan.objects.filter(run__in=run_ids, tool__in=tools, standing=None).order_by("id")
+
+
+@compiled
+def _offered(tenant_id: str, agent_id: str, tools: Collection[str]) -> QuerySet[StandingPlan]:
+    mine = Q(agent=None) | Q(agent=agent_id)
+    return StandingPlan.objects.filter(mine, tenant_id=tenant_id, tool__in=tools, retired_at=None)
+
+
 def _filled(run: Run, tools: Mapping[str, Tool]) -> Iterator[Plan]:
-    mine = Q(agent=None) | Q(agent=run.agent_id)
-    if not (offered := list(standing.live(run.tenant_id).filter(mine, tool__in=tools))):
+    if not (offered := [p for p in _offered(run.tenant_id, run.agent_id, tools) if p.live]):
         return
     begun = Plan.objects.filter(run=run.origin_id, standing__in=offered).select_related("standing")
     by_standing, values = {plan.standing_id: plan for plan in begun}, values_of(run)

@@ -1,11 +1,12 @@
 """A run's context, and how it passes from run to run. All of it needs the run locked."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from agents import audit, locks
+from agents.compiled import compiled, insert, update
 from agents.identity.actors import Actor
 from agents.models import Exposure, Run, TaintEvent
 
@@ -27,13 +28,15 @@ def lock(run: Run) -> Run:
     Context flows every way among related runs, so no order of row locks would be free of
     deadlock. They all share one lock instead, their circle's.
     """
-    locks.share_tenant(run.tenant_id)
-    locks.exclusive(f"circle:{run.circle}")
-    rows = Run.objects.select_for_update(of=["self"], no_key=True).select_related("agent", "user")
-    try:
-        return rows.get(id=run.id, circle=run.circle)
-    except Run.DoesNotExist:  # its circle has just joined an older one
-        return lock(Run.objects.get(id=run.id))
+    locks.share_tenant(run.tenant_id, then=f"circle:{run.circle}")
+    found = _locked(run.id, run.circle)  # nothing, if its circle has just joined an older one
+    return found[0] if found else lock(Run.objects.get(id=run.id))
+
+
+@compiled
+def _locked(id: str, circle: str) -> QuerySet[Run]:
+    rows = Run.objects.select_for_update(of=["self"], no_key=True)
+    return rows.select_related("tenant", "agent", "user").filter(id=id, circle=circle)
 
 
 def lock_circles(run_ids: Sequence[str]) -> None:
@@ -51,6 +54,17 @@ def lock_circles(run_ids: Sequence[str]) -> None:
 def exposures_of(run_id: str, position: int) -> dict[str, bool]:
     seen = Exposure.objects.filter(run_id=run_id, position__lte=position).order_by("position")
     return dict(seen.values_list("ref", "indirect"))
+
+
+@compiled
+def seen_after(run_id: str, position: int) -> QuerySet[Exposure, str]:
+    seen = Exposure.objects.filter(run_id=run_id, position__gt=position)
+    return seen.values_list("ref", flat=True)
+
+
+@compiled
+def _among(run_id: str, refs: Collection[str]) -> QuerySet[Exposure, str]:
+    return Exposure.objects.filter(run_id=run_id, ref__in=refs).values_list("ref", flat=True)
 
 
 def hand_off(run: Run, cause: Cause) -> Growth:
@@ -80,26 +94,28 @@ def absorb(actor: Actor, run: Run, growth: Growth) -> bool:
         _expose(run, growth.exposures)
     if growth.taint:
         cause, ref = growth.taint
-        TaintEvent.objects.create(run=run, cause=cause, ref=ref)
+        insert(TaintEvent(run_id=run.id, cause=cause, ref=ref))
         if not run.tainted:
             audit.record(actor, "run.tainted", run.id, cause=cause, ref=ref)
         run.tainted = True
     run.private |= growth.private
     if before == (run.tainted, run.private, run.position):
         return False
-    run.save(update_fields=["tainted", "private", "position"])
+    update(run, "tainted", "private", "position")
     return True
 
 
 def _expose(run: Run, exposures: Mapping[str, bool]) -> None:
-    seen = Exposure.objects.filter(run=run)
     if len(exposures) < run.position:
-        seen = seen.filter(ref__in=list(exposures))
-    known = set(seen.values_list("ref", flat=True)) if run.position else set()
+        known = set(_among(run.id, exposures))
+    else:
+        known = set(seen_after(run.id, 0) if run.position else ())
     new = [ref for ref in exposures if ref not in known]
-    Exposure.objects.bulk_create(
-        Exposure(run=run, position=position, ref=ref, indirect=exposures[ref])
-        for position, ref in enumerate(new, run.position + 1)
+    insert(
+        *(
+            Exposure(run_id=run.id, position=position, ref=ref, indirect=exposures[ref])
+            for position, ref in enumerate(new, run.position + 1)
+        )
     )
     run.position += len(new)
 

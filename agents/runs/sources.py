@@ -1,13 +1,14 @@
 """Keeping the text that enters a run."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, QuerySet
 
 from agents import audit, limits
+from agents.compiled import compiled, insert
 from agents.errors import Conflict, Invalid, TooLarge
 from agents.gate import urls
 from agents.identity.actors import Actor
@@ -98,7 +99,7 @@ def new_source(run: Run, kind: str, item: Item, **fields: Any) -> Source:
 
 def keep(actor: Actor, run: Run, sources: list[Source], cause: Cause | None) -> None:
     """Store sources as exposures of a locked run. Without `cause`, its taint is on record."""
-    Source.objects.bulk_create(sources)
+    insert(*sources)
     untrusted = next((source for source in sources if not source.trusted), None)
     growth = Growth(
         exposures={source.id: False for source in sources},
@@ -111,7 +112,7 @@ def keep(actor: Actor, run: Run, sources: list[Source], cause: Cause | None) -> 
 
 def keep_sealed(actor: Actor, run: Run, sources: list[Source]) -> None:
     """Store sources that a locked run is given only handles for: lineage, and no taint."""
-    Source.objects.bulk_create(sources)
+    insert(*sources)
     private = any(source.private for source in sources)
     context.grow(actor, run, Growth({source.id: True for source in sources}, private=private))
     standing.ineligibility(run)
@@ -120,6 +121,12 @@ def keep_sealed(actor: Actor, run: Run, sources: list[Source]) -> None:
 def held_by(run: Run) -> QuerySet[Source]:
     """The sources that a run may use as evidence."""
     return Source.objects.filter(id__in=_held_refs(run))
+
+
+@compiled
+def held_source(run_id: str, id: str) -> QuerySet[Source]:
+    held = Exposure.objects.filter(run_id=run_id, ref=id, indirect=False)
+    return Source.objects.filter(Exists(held), id=id)
 
 
 def remember_urls(found: Iterable[tuple[Source, str]]) -> None:
@@ -131,10 +138,14 @@ def remember_urls(found: Iterable[tuple[Source, str]]) -> None:
 def known_urls(run: Run, candidates: Iterable[Any], position: int) -> frozenset[str]:
     """Those of `candidates` that the run knew from its first `position` exposures."""
     by_digest = {digest(url): url for url in candidates if isinstance(url, str)}
-    known = KnownUrl.objects.filter(
-        digest__in=by_digest, source__in=_held_refs(run).filter(position__lte=position)
-    )
-    return frozenset(by_digest[each] for each in known.values_list("digest", flat=True))
+    return frozenset(by_digest[each] for each in _known(run.id, position, by_digest))
+
+
+@compiled
+def _known(run_id: str, position: int, digests: Collection[str]) -> QuerySet[KnownUrl, str]:
+    held = Exposure.objects.filter(run_id=run_id, indirect=False, position__lte=position)
+    known = KnownUrl.objects.filter(digest__in=digests, source__in=held.values("ref"))
+    return known.values_list("digest", flat=True)
 
 
 def _held_refs(run: Run) -> QuerySet[Exposure, Any]:

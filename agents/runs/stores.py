@@ -29,7 +29,8 @@ def read(actor: Actor, run: Run, stores: Sequence[str]) -> bool:
 
 
 def any_tainted(tenant_id: str, stores: Sequence[str]) -> bool:
-    return StoreWrite.objects.filter(tenant_id=tenant_id, store__in=stores, tainted=True).exists()
+    tainted = {"tenant_id": tenant_id, "store__in": stores, "tainted": True}
+    return bool(stores) and StoreWrite.objects.filter(**tainted).exists()
 
 
 def write(run: Run, stores: Sequence[str], *, tainted: bool) -> None:

@@ -1,11 +1,12 @@
 """Registering tools and labelling them. A harness does the first; only an admin the second."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from agents import audit, limits, locks
+from agents.compiled import compiled
 from agents.errors import Conflict, TooLarge
 from agents.gate.label import Label
 from agents.identity.actors import Actor
@@ -20,8 +21,13 @@ def tools_of(tenant_id: str) -> QuerySet[Tool]:
 def look_up(tenant_id: str, names: Iterable[str]) -> dict[str, Tool]:
     """A name that nobody registered or labelled gets an unsaved, unlabelled tool."""
     names = set(names)
-    known = {tool.name: tool for tool in Tool.objects.filter(tenant_id=tenant_id, name__in=names)}
+    known = {tool.name: tool for tool in _named(tenant_id, names)}
     return {name: known.get(name) or Tool(tenant_id=tenant_id, name=name) for name in names}
+
+
+@compiled
+def _named(tenant_id: str, names: Collection[str]) -> QuerySet[Tool]:
+    return Tool.objects.filter(tenant_id=tenant_id, name__in=names)
 
 
 def tool_named(tenant_id: str, name: str) -> Tool:

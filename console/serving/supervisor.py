@@ -50,7 +50,7 @@ class Supervisor:
         self.local_url = f"http://{name}:{self.port}"
         self.url = settings.PUBLIC_URL if environment.text("PRATIQUE_URL") else self.local_url
         self.login: install.Login | None = None  # set on the first start only
-        self._commands = {WEB: _granian(self.host, self.port, workers)}
+        self._commands = {WEB: granian_command(self.host, self.port, workers)}
         if worker:
             self._commands[WORKER] = ["console", "worker", "--quiet"]
         self._children: dict[str, Process] = {}
@@ -161,7 +161,7 @@ def _free_address(host: str, port: int) -> tuple[str, int]:
         raise CommandError(f"Cannot listen on {host}, port {port}: {error}") from None
 
 
-def _granian(host: str, port: int, workers: int) -> list[str]:
+def granian_command(host: str, port: int, workers: int) -> list[str]:
     return [
         "granian",
         "--interface=wsgi",

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+from django.db.models import QuerySet
 from rest_framework import serializers
 
 from agents.api.base import Body
 from agents.api.parsing import Object, Shape
+from agents.compiled import compiled
 from agents.models import Source
 from memory.models import Record
 from memory.recall.recalling import Recalled
@@ -100,9 +102,14 @@ def record_answers(recalled: Sequence[Recalled]) -> list[Body]:
     # Only an observation names its source: the URI of a receipt may be a tainted run's words.
     records = [each.found.record for each in recalled]
     cited = {each.id: each.source_id for each in records if each.kind == Record.Kind.OBSERVATION}
-    rows = Source.objects.filter(id__in=[id for id in cited.values() if id])
-    sources = {row["id"]: dict(row) for row in rows.values("id", "uri", "digest")}
+    rows = _attributions([id for id in cited.values() if id])
+    sources = {id: {"id": id, "uri": uri, "digest": digest} for id, uri, digest in rows}
     return [_answer(each, sources.get(cited.get(each.found.record.id) or "")) for each in recalled]
+
+
+@compiled
+def _attributions(ids: list[str]) -> QuerySet[Source, tuple[str, str, str]]:
+    return Source.objects.filter(id__in=ids).values_list("id", "uri", "digest")
 
 
 def _answer(recalled: Recalled, source: Body | None) -> Body:

@@ -1,14 +1,16 @@
 """Recall: what a run is given from memory, and what that does to its context."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import audit, limits
+from agents.compiled import compiled
 from agents.gate.decision import Verdict
 from agents.identity.actors import Actor
 from agents.models import Call, Role, Run
@@ -156,16 +158,20 @@ def _claim(found: Found) -> tuple[str, str]:
 
 def _roots(resolver: Resolver, found: list[Found]) -> dict[tuple[str, str], list[Sequence[str]]]:
     """Each claim's root sources, with those of its other eligible records."""
-    others = Record.objects.filter(
-        claim_key__in={each.record.claim_key for each in found}, namespace__in=resolver.namespaces
-    )
     shown = {each.record.id for each in found}
-    ids = [id for id in others.values_list("id", flat=True)[:_LARGEST_BATCH] if id not in shown]
+    keys = {each.record.claim_key for each in found}
+    ids = [id for id in _with_claims(keys, resolver.namespaces) if id not in shown] if keys else []
     roots: dict[tuple[str, str], list[Sequence[str]]] = {}
     for each in (*found, *resolver.resolve(ids)):
         if isinstance(each, Found):
             roots.setdefault(_claim(each), []).extend(each.record.roots)
     return roots
+
+
+@compiled
+def _with_claims(keys: Collection[str], namespace_ids: Collection[str]) -> QuerySet[Record, str]:
+    same = Record.objects.filter(claim_key__in=keys, namespace__in=namespace_ids)
+    return same.values_list("id", flat=True)[:_LARGEST_BATCH]
 
 
 def _add_detail(item: Recalled, quarantines: Quarantines, trusted_only: bool) -> dict[str, bool]:

@@ -3,6 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
+from django.db.models import QuerySet
+
+from agents.compiled import compiled
 from memory import versions
 from memory.eligibility import Quarantines
 from memory.models import Record
@@ -50,7 +53,7 @@ class Resolver:
 
     def resolve(self, ids: Sequence[str]) -> list[Found | Withheld]:
         """One answer for each id, in the same order."""
-        rows = Record.objects.filter(id__in=ids) if ids else ()
+        rows = _records(ids) if ids else ()
         records = {each.id: each for each in rows if each.namespace_id in self.namespaces}
         blocked = self.quarantines.blocked(records)
         reasons = {
@@ -81,9 +84,14 @@ class Resolver:
         return {id: versions.preferences(self.quarantines, id, wanted[id]) for id in wanted}
 
 
+@compiled
+def _records(ids: Sequence[str]) -> QuerySet[Record]:
+    return Record.objects.filter(id__in=ids)
+
+
 def _bases(records: list[Record]) -> dict[str, Record]:
     ids = {base for record in records for claim in record.claims for base in claim["bases"]}
-    return Record.objects.defer("text", "detail", "caveats", "roots").in_bulk(ids)
+    return Record.objects.defer("text", "detail", "caveats", "roots").in_bulk(ids) if ids else {}
 
 
 def _found(record: Record, bases: dict[str, Record], lapsed: set[str]) -> Found:

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import limits
 from agents.calls.masking import masked
+from agents.compiled import compiled
 from agents.models import Call, Run, Source
 from agents.runs import sources
 from agents.text import strings
@@ -65,8 +67,9 @@ class Gatherer:
             return self._receipt(request.call)
 
         id = request.source or locating.locate(self.run, request.kind, request.passage)
-        held = sources.held_by(self.run).filter(id=id).select_related("run", "call")
-        source = next(iter(held), None)
+        source = next(iter(sources.held_source(self.run.id, id)), None)
+        if source and source.run_id == self.run.id:
+            source.run = self.run
         evidence = _evidence(source) if source else None
         provenance = _from_source(source, request.passage) if source else {}
         if request.kind == Record.Kind.OBSERVATION:
@@ -116,10 +119,15 @@ def _evidence(source: Source) -> Evidence:
 
 def _from_source(source: Source, passage: str) -> dict[str, Any]:
     # Old history, or a tool that hands its arguments back, is the agent hearing itself.
-    arguments = strings(source.call.arguments) if source.call else ()
+    arguments = strings(_arguments(source.call_id)) if source.call_id else ()
     echo = source.kind == Source.Kind.HISTORY or any(fold(passage) in fold(a) for a in arguments)
     roots = [] if echo else [storing.root_of(source)]
     return {"source": source, "observed_at": source.created_at, "roots": roots}
+
+
+@compiled
+def _arguments(call_id: str) -> QuerySet[Call, Any]:
+    return Call.objects.filter(id=call_id).values_list("arguments", flat=True)
 
 
 def _derived(proposal: admission.Proposal, parents: list[Found]) -> Gathered:

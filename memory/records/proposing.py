@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import audit, limits
+from agents.compiled import compiled
 from agents.identity.actors import Actor
 from agents.models import Role, Run
 from agents.runs import context, standing
@@ -77,8 +79,7 @@ def _admit(actor: Actor, run: Run, request: Request) -> Admission:
 
 
 def corrected(namespace: Namespace, id: str) -> Record | None:
-    in_use = namespace.records.filter(state=Record.State.ACTIVE)
-    return in_use.filter(id=id).first() if id else None
+    return namespace.records.filter(state=Record.State.ACTIVE, id=id).first() if id else None
 
 
 def enter(
@@ -116,8 +117,7 @@ def enter(
 
 def _earlier(record: Record, verdict: Verdict, quarantines: Quarantines) -> Admission | None:
     """The answer to a claim that has been stored, held or quarantined before."""
-    same = Record.objects.filter(claim_key=record.claim_key, namespace_id=record.namespace_id)
-    twins = list(same.order_by("-id")[:_TWINS])
+    twins = _twins(record.namespace_id, record.claim_key)
     blocked = quarantines.blocked([twin.id for twin in twins])
     # The user's own words stay theirs to say again, whatever became of an earlier record.
     if QUARANTINED in blocked.values() and record.kind != Record.Kind.PREFERENCE:
@@ -131,6 +131,12 @@ def _earlier(record: Record, verdict: Verdict, quarantines: Quarantines) -> Admi
         elif not record.supersedes and _adds_nothing(record, twin):
             return Admission(verdicts.DUPLICATE, twin)
     return None
+
+
+@compiled
+def _twins(namespace_id: str, claim_key: str) -> QuerySet[Record]:
+    same = Record.objects.filter(claim_key=claim_key, namespace_id=namespace_id)
+    return same.order_by("-id")[:_TWINS]
 
 
 def _adds_nothing(record: Record, twin: Record) -> bool:

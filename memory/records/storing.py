@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from agents import audit, locks
+from agents.compiled import insert
 from agents.models import Source
 from memory.models import Citation, Namespace, Record
 from memory.rules.admission import Draft
@@ -68,8 +69,6 @@ def record_from(draft: Draft, namespace: Namespace, **provenance: Any) -> Record
 
 def store(entries: Sequence[Entry]) -> None:
     """Save records with their lineage and index entries. The caller has checked eligibility."""
-    Record.objects.bulk_create(entry.record for entry in entries)
-    Citation.objects.bulk_create(
-        Citation(record=entry.record, ref=ref) for entry in entries for ref in entry.cites
-    )
+    insert(*(entry.record for entry in entries))
+    insert(*(Citation(record_id=each.record.id, ref=ref) for each in entries for ref in each.cites))
     index.add([(e.record, f"{e.record.text}\n{e.also_found_by}".strip()) for e in entries])

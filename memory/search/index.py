@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from django.conf import settings
 from django.db import transaction
 
+from agents.compiled import insert
 from agents.wake import wake
 from memory.models import Record, SearchEntry
 from memory.search import postings, terms
@@ -22,7 +23,7 @@ def add(entries: Sequence[tuple[Record, str]]) -> None:
             for record, text in entries[start : start + BATCH]
         ]
         counts = [_analyse(row) for row in rows]
-        SearchEntry.objects.bulk_create(rows)
+        insert(*rows)
         _post(rows, counts)
     if entries and settings.EMBEDDING_MODEL:
         wake("memory.embed")

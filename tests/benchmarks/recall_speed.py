@@ -113,7 +113,7 @@ def main():
         from tests.cast import Cast
 
         print(database, flush=True)
-        settings.ROOT_URLCONF = "tests.benchmarks.recall_floor"
+        settings.ROOT_URLCONF = "tests.benchmarks.floor"
         connection.settings_dict["CONN_MAX_AGE"] = None
         agent = Cast("bench").agent
         small = fill(agent, "small", texts)

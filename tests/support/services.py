@@ -49,7 +49,7 @@ class Services:
 
 
 @contextmanager
-def running_services():
+def running_services(durable=False):
     programs, redis_server = _postgres_programs(), shutil.which("redis-server")
     if not redis_server:
         raise MissingProgram("redis-server is not installed")
@@ -66,7 +66,7 @@ def running_services():
         options = {"cwd": folder, "stdout": log, "stderr": log, **user}
         initdb = "-D data -U postgres -A password --pwfile password -E UTF8 --no-locale --no-sync"
         subprocess.run([programs / "initdb", *initdb.split()], **options)
-        flags = f"-D data -h 127.0.0.1 -p {services.postgres_port} -F -N 300"
+        flags = f"-D data -h 127.0.0.1 -p {services.postgres_port} -N 300 -c fsync={durable}"
         postgres = Process(
             [programs / "postgres", *flags.split(), "-c", "unix_socket_directories="], **options
         )
