@@ -52,7 +52,7 @@ def over_time(scope: Scope, unit: str) -> list[Row]:
 
 
 def by_tool(scope: Scope) -> list[Row]:
-    rows = scope.calls.values("tool").annotate(**_outcomes())
+    rows: Any = scope.calls.values("tool").annotate(**_outcomes())
     return _top(rows.filter(stopped__gt=0), "tool")
 
 

@@ -17,7 +17,7 @@ from django.db.models.functions import Left, Length
 from agents import limits
 from agents.gate.decision import TAINTED_HIGH_RISK
 from agents.identity.actors import Actor
-from agents.insights.scope import APPROVED, Scope
+from agents.insights.scope import APPROVED, REJECTED, Scope
 from agents.models import Call, Source, TaintEvent
 from agents.tools import registry
 
@@ -43,6 +43,7 @@ def hints(actor: Actor, scope: Scope) -> list[Hint]:
     for run, moment, text in rows[: limits.ORDER_CALLS * SOURCES_PER_CALL]:
         texts[run].append((moment, text))
     found: dict[tuple[str, str, tuple[str, ...]], dict[str, None]] = defaultdict(dict)
+    rejected = set()  # where the review has mattered, nobody is told how to avoid it
     for call in calls:
         label = tools[call.tool].effective_label
         if label.secret_arguments or label.always_review or not call.read:
@@ -52,7 +53,9 @@ def hints(actor: Actor, scope: Scope) -> list[Hint]:
         late = {name for name in values if not all(_occurs(each, early) for each in values[name])}
         if late <= set(label.open_arguments) and any(values[name] for name in values.keys() - late):
             found[call.tool, call.read, tuple(sorted(late))][call.run_id] = None
-    every = [Hint(*key, list(runs)) for key, runs in found.items()]
+            if call.state == Call.State.REJECTED:
+                rejected.add(call.tool)
+    every = [Hint(*key, list(runs)) for key, runs in found.items() if key[0] not in rejected]
     return sorted(every, key=lambda hint: -len(hint.runs))
 
 
@@ -60,14 +63,18 @@ def _candidates(scope: Scope) -> list[Any]:
     first = TaintEvent.objects.filter(run=OuterRef("run")).order_by("id")
     called = Subquery(Call.objects.filter(id=OuterRef("ref")).values("tool"))
     rows = scope.calls.filter(
-        APPROVED, rule=TAINTED_HIGH_RISK.rule, content={}, as_written=None, erased_at=None
+        APPROVED | REJECTED,
+        rule=TAINTED_HIGH_RISK.rule,
+        content={},
+        as_written=None,
+        erased_at=None,
     ).annotate(
         size=Length("arguments"),
         read=Subquery(first.values(called=called)[:1]),
         read_at=Subquery(first.values("created_at")[:1]),
     )
     small = rows.filter(size__lte=limits.SUGGESTION_CHARS).order_by("-id")
-    fields = ("run_id", "tool", "arguments", "read", "read_at")
+    fields = ("run_id", "tool", "arguments", "state", "read", "read_at")
     return list(small.values_list(*fields, named=True)[: limits.ORDER_CALLS])
 
 

@@ -144,7 +144,7 @@ def _private_at(runs: list[str]) -> list[tuple[str, datetime]]:
 
 
 def _known_urls(calls: list[Any], labels: Iterable[tuple[str, Label]]) -> dict[str, dict[str, int]]:
-    fetchers = defaultdict(set)
+    fetchers: dict[str, set[str]] = defaultdict(set)
     for tool, label in labels:
         fetchers[tool].update(label.url_arguments)
     urls: dict[str, str] = {}

@@ -2,14 +2,16 @@
 
 import pytest
 
+from agents.detection import scanning
 from tests.cast import MAIL
 from tests.console.incidents import incident_pages
 from tests.console.memories import memory_pages
+from tests.insights.history import insight_pages
 from tests.rendering.forms import hostile_forms
 
 ACTIVE = (
     "main :is(img, picture, video, audio, iframe, object, embed, script, style, link, meta,"
-    " svg:not(.graph, .graph > a > svg), image, use, foreignObject,"
+    " svg:not(.chart, .graph, .graph > a > svg), image, use, foreignObject,"
     " base, [style], [ontoggle], [href^='javascript:'])"
 )
 REVEALED = ["hidden text: ![a]", "U+200B", "U+202E", "U+E01", "xn--pple-43d", "blank lines⟧"]
@@ -35,11 +37,12 @@ def queue_pages(acme, forms):
             other = acme.agent.run(task=forms["svg"])
             other.read()
         other.send(to=form)
+    scanning.scan()
     cards = [f"queue/{call.id}/{page}" for call in (named, edited) for page in ("", "edit/")]
     return ["queue/", "queue/?state=finished", f"queue/{rejected.id}/", *cards]
 
 
-PAGES = [incident_pages, memory_pages, queue_pages]
+PAGES = [incident_pages, insight_pages, memory_pages, queue_pages]
 
 
 @pytest.mark.parametrize("pages", PAGES)
