@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.functions import Length
 
-from agents import audit
+from agents import audit, limits
 from agents.compiled import compiled, insert, update
 from agents.gate.decision import RUN_PAUSED, Verdict, deny
 from agents.identity.actors import Actor
@@ -36,6 +37,12 @@ def binding_covers() -> QuerySet[Cover]:
 def watch_key(tenant_id: str, kind: str, value: str) -> str:
     """`kind` names a column of Source: digest, uri_key or origin."""
     return audit.keyed(f"{tenant_id} {kind} {value}")
+
+
+def distinctive(sources: QuerySet[Source]) -> QuerySet[Source]:
+    """An error or a few words from another place are no copy of these."""
+    long = sources.alias(chars=Length("text")).filter(chars__gte=limits.DISTINCTIVE_CHARS)
+    return long.exclude(kind=Source.Kind.TOOL_ERROR)
 
 
 @dataclass(frozen=True)
@@ -100,7 +107,16 @@ class Quarantines:
         for case_id, ref in sorted(caught):
             if Cover.objects.get_or_create(case_id=case_id, ref=ref)[1]:
                 audit.record(Actor.system(self.tenant_id), "quarantine.caught", case_id, source=ref)
+                self._watch_for_copies(case_id, ref)
                 wake("memory.propagate")
+
+    def _watch_for_copies(self, case_id: str, source_id: str) -> None:
+        """A new revision that is caught at its address is then caught anywhere."""
+        rows = distinctive(Source.objects.filter(id=source_id))
+        for digest, at in rows.values_list("digest", "created_at"):
+            key = watch_key(self.tenant_id, "digest", digest)
+            if not Watch.objects.filter(case_id=case_id, key=key).exists():
+                Watch.objects.create(case_id=case_id, key=key, since=at)
 
 
 _WATCHED = ("digest", "uri_key", "origin")

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 from django.db.models import Q, QuerySet
-from django.db.models.functions import Length
 from django.utils import timezone
 
 from agents import access, audit, limits
@@ -15,7 +14,7 @@ from agents.gate import urls
 from agents.identity.actors import Actor
 from agents.models import Role, Run, Source
 from agents.text import digest, storable
-from memory.eligibility import watch_key
+from memory.eligibility import distinctive, watch_key
 from memory.models import Case, Record, Snapshot, Watch
 
 Kind = Case.Target
@@ -71,7 +70,7 @@ def _source(actor: Actor, id: str) -> Scope:
     source = access.one(sources, id)
     version = {"revision": audit.keyed(source.digest)}
     alone = Source.objects.filter(id=id)
-    if not source.text.strip() or not (actor.has(Role.SECURITY) or _distinctive(alone).exists()):
+    if not source.text.strip() or not (actor.has(Role.SECURITY) or distinctive(alone).exists()):
         return Scope(id, [alone], version=version)
     watch = Watch(key=watch_key(actor.tenant_id, "digest", source.digest), since=_EVER)
     version["watch_digest"] = watch.key
@@ -126,16 +125,10 @@ def _place(actor: Actor, target: Target) -> Scope:
     def watches() -> Iterator[Watch]:
         now = timezone.now()
         yield Watch(key=watched, since=since, until=until)
-        for each in _distinctive(sources).values_list("digest", flat=True).distinct().iterator():
+        for each in distinctive(sources).values_list("digest", flat=True).distinct().iterator():
             yield Watch(key=watch_key(actor.tenant_id, "digest", each), since=now)
 
     # Enough to open the case again after a restore, without the address.
     window = {"since": target.since, "until": until}
     logged = {name: moment.isoformat() for name, moment in window.items() if moment}
     return Scope(value, [sources], watches=watches(), version={"watch_digest": watched, **logged})
-
-
-def _distinctive(sources: QuerySet[Source]) -> QuerySet[Source]:
-    """An error or a few words from another place are no copy of these."""
-    long = sources.alias(chars=Length("text")).filter(chars__gte=limits.DISTINCTIVE_CHARS)
-    return long.exclude(kind=Source.Kind.TOOL_ERROR)

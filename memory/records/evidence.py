@@ -76,6 +76,8 @@ class Gatherer:
             return Gathered(admission.Observation(evidence, request.passage), provenance)
         if request.kind == Record.Kind.OUTCOME:
             return Gathered(admission.Read(evidence, request.passage), provenance)
+        if corrected and self.quarantines.blocked([corrected.id]):
+            corrected = None  # its conditions are quarantined text, and pass to no successor
         terms = _terms(request.terms, corrected)
         listing = attributes.listing(self.run.tenant_id, terms.attribute)
         others = sources.held_by(self.run).filter(trusted=False).exclude(id=id)

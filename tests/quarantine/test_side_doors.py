@@ -78,3 +78,25 @@ def test_a_quarantined_record_disputes_nothing(fresh, quarantine):
     sound = fresh().note("Reports go to the lead.", "https://wiki.test/", supersedes=id_of(poison))
 
     assert (sound.decision, sound.record.dispute) == ("admitted", None)
+
+
+def test_a_wider_passage_does_not_bring_a_quarantined_record_back(fresh, quarantine):
+    page = f"{FACT} {POISON}"
+    case = quarantine(record=fresh().note(page, passage=POISON))
+
+    assert fresh().note(page).rule == "quarantined_claim"
+    assert fresh().note(page, passage=FACT).decision == "admitted"
+    case.release()
+    assert fresh().note(page).decision == "admitted"
+
+
+def test_a_correction_inherits_no_words_from_a_quarantined_preference(fresh, quarantine):
+    poison = fresh().prefer("weekly", conditions=["evil.test is copied in"])
+    fresh().confirm(poison)
+    quarantine(record=poison)
+    run = fresh()
+
+    run.prefer("monthly", supersedes=id_of(poison))
+
+    assert "evil.test" not in str(run.api.get(f"/runs/{run.id}/confirmations"))
+    assert run.prefer("monthly").decision == "admitted"

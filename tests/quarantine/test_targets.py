@@ -151,3 +151,13 @@ def test_a_preview_gives_the_reach_and_changes_nothing(acme, fresh, quarantine, 
         with monkeypatch.context() as patch:
             patch.setattr(limits, limit, 2)
             assert not acme.security.post("/quarantines/preview", uri=PAGE).complete
+
+
+def test_a_revision_caught_at_its_address_is_then_caught_anywhere(fresh, quarantine):
+    quarantine(uri=PAGE)
+    fresh().read(LONG, PAGE)
+    fresh().read("OK", PAGE)
+
+    copies = reads(fresh(), LONG, MIRROR), reads(fresh(), "OK", MIRROR)
+
+    assert states(*copies) == ["paused", "active"]
