@@ -93,6 +93,12 @@ CELERY_BEAT_SCHEDULE["pulse"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "consol
 CELERY_IMPORTS = ["console.monitoring.pulse", "memory.importing.tasks", "memory.search.tasks"]
 if EMBEDDING_MODEL:
     CELERY_BEAT_SCHEDULE["embed"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.embed"}
+CELERY_IMPORTS += ["agents.detection.tasks", "agents.notifications.tasks"]
+CELERY_BEAT_SCHEDULE["notify"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "agents.notify"}
+CELERY_BEAT_SCHEDULE["scan"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "agents.scan"}
+CLASSIFIER = env.text("PRATIQUE_CLASSIFIER")
+if CLASSIFIER:
+    CELERY_BEAT_SCHEDULE["classify"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "agents.classify"}
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"max_retries": 0}
 
 # Login rate limits are counted in the cache, so every web process must see the same one.

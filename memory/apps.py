@@ -7,8 +7,10 @@ class MemoryConfig(AppConfig):
 
     def ready(self) -> None:
         from agents.runs import standing
+        from memory import topics
         from memory.lineage import turn_off_jit
         from memory.recall.support import check
 
         standing.register(check)
+        topics.register()
         connection_created.connect(turn_off_jit)

@@ -1,6 +1,18 @@
 from django.urls import path
 
-from agents.api import audit, calls, marks, observing, plans, readers, render, reviews, runs, tools
+from agents.api import (
+    audit,
+    calls,
+    marks,
+    observing,
+    plans,
+    readers,
+    render,
+    reviews,
+    runs,
+    tools,
+    triage,
+)
 
 urlpatterns = [
     path("tools", tools.Tools.as_view()),
@@ -26,6 +38,9 @@ urlpatterns = [
     path("calls/<id>/claim", calls.ClaimCall.as_view()),
     path("calls/<id>/result", calls.CallResult.as_view()),
     path("calls/<id>/review", reviews.ReviewCall.as_view()),
+    path("calls/<id>/triage", triage.Triage.as_view()),
+    path("calls/<id>/reserve", triage.ReserveCall.as_view()),
+    path("calls/<id>/unreserve", triage.UnreserveCall.as_view()),
     path("calls/<id>/cancel", reviews.CancelCall.as_view()),
     path("calls/<id>/rerequest", reviews.RerequestCall.as_view()),
     path("calls/<id>/settle", reviews.SettleCall.as_view()),

@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.utils import timezone
 
-from agents.calls import states
+from agents.calls import routing, states
 from agents.calls.judging import content_digests, judge, written
 from agents.calls.states import State
 from agents.errors import Conflict, Invalid
@@ -126,6 +126,7 @@ def requeue(actor: Actor, call: Call, tool: Tool, verdict: Verdict) -> None:
     call.approvals_needed = max(call.approvals_needed, label.approvals)
     call.version += 1
     call.reviewed_at = call.plan = None
+    routing.place(call)
     states.move(
         actor,
         call,

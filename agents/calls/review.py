@@ -7,13 +7,13 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import access, audit
-from agents.calls import states
+from agents.calls import reservations, routing, states
 from agents.calls.judging import call_digest, judge
 from agents.calls.masking import MASK, unmasked
 from agents.calls.states import State
 from agents.errors import Conflict, Invalid
 from agents.identity.actors import Actor
-from agents.models import Call, Edit, Role, Tool, Vote
+from agents.models import Call, Edit, Reservation, Role, Tool, Vote
 from agents.readers.handles import is_sealed
 from agents.runs import standing
 from agents.text import strings
@@ -30,20 +30,24 @@ ACTIONS = {
     "settle": {State.UNKNOWN},
 }
 
+QUEUE_ORDER = ("-flagged", "-risk", "due_at", "id")
+
 APPROVED = "A reviewer approved the call."
 EDITED = "A reviewer changed the arguments and approved the call. Only `arguments` as shown run."
 CHANGED = "[changed by a reviewer]"
 
 
 def queue(actor: Actor) -> QuerySet[Call]:
-    """The calls that wait for a verdict, by risk and then by deadline."""
+    """The calls that wait for a verdict: flagged ones first, then by risk and by deadline."""
     waiting = access.calls(actor).filter(state=State.QUEUED, due_at__gt=timezone.now())
-    return waiting.order_by("-risk", "due_at", "id")
+    return waiting.order_by(*QUEUE_ORDER)
 
 
 def approvals(call: Call) -> QuerySet[Vote]:
-    """The votes that count: for this very version, by people who are still reviewers."""
+    """The votes that count: for this very version, by people who are still its reviewers."""
     votes = call.votes.filter(version=call.version, digest=call.digest, approves=True)
+    if call.group_id:
+        votes = votes.filter(member__seats__group=call.group_id)
     return votes.filter(member__roles__contains=Role.REVIEWER.value)
 
 
@@ -96,6 +100,8 @@ def cancel(*, actor: Actor, call: Call) -> Call:
     """Withdraw a call that has not been dispatched, even an approved one."""
     actor.require(Role.AGENT, Role.REVIEWER, Role.SECURITY)
     call = lock_for("cancel", call)
+    if not actor.has(Role.AGENT, Role.SECURITY):  # or it would be a rejection by another name
+        routing.require_seat(actor, call)
     states.move(actor, call, State.CANCELLED, reason="The call was cancelled. It has not run.")
     return call
 
@@ -126,6 +132,8 @@ def lock_for(action: str, call: Call) -> Call:
 def _for_verdict(actor: Actor, call: Call, action: str, version: int) -> Call:
     actor.require(Role.REVIEWER)
     call = lock_for(action, call)
+    routing.require_seat(actor, call)
+    reservations.require_free(actor, call)
     if call.version != version:
         raise Conflict(
             f"The call is now at version {call.version}. Look at it again.",
@@ -136,6 +144,7 @@ def _for_verdict(actor: Actor, call: Call, action: str, version: int) -> Call:
 
 
 def _vote(actor: Actor, call: Call, *, approves: bool, reason: str) -> None:
+    Reservation.objects.filter(call=call).delete()
     Vote.objects.create(
         tenant_id=call.tenant_id,
         call=call,

@@ -6,24 +6,35 @@ from typing import Any
 from django.http import HttpResponse
 
 from agents import limits
-from agents.calls import proposal, review
+from agents.calls import groups, proposal, reservations, review, routing
 from agents.calls.states import State
 from agents.dispatch.inquiry import settle_by_asking
 from agents.errors import Invalid, TooLarge
 from agents.identity.actors import Actor
 from agents.models import Call, Role
 from console.pages.base import PageRequest, done
+from console.pages.groups import chosen_group
 from console.pages.queue.filters import Filters
 
 _ROLES = {"cancel": (Role.REVIEWER, Role.SECURITY), "settle": (Role.REVIEWER, Role.SECURITY)}
 
 
 def offered(actor: Actor, call: Call) -> set[str]:
-    return {
+    """The buttons that would work for this person now."""
+    found = {
         action
         for action, states in review.ACTIONS.items()
         if call.state in states and actor.has(*_ROLES.get(action, [Role.REVIEWER]))
     } - ({"rerequest"} if call.erased_at else set())
+    verdicts = {"approve", "reject"}
+    if not routing.admits(actor, call):
+        return found - verdicts - (set() if actor.has(Role.SECURITY) else {"cancel"})
+    if "approve" not in found:
+        return found
+    held = reservations.reservation_of(call)
+    if held and held.member_id != actor.id:
+        return found - verdicts | {"take_over"}
+    return found | {"reserve"}
 
 
 def act(request: PageRequest, call: Call, filters: Filters) -> HttpResponse:
@@ -35,6 +46,16 @@ def act(request: PageRequest, call: Call, filters: Filters) -> HttpResponse:
             reason = typed(request, "reason")
             review.reject(actor=actor, call=call, version=seen_version(request), reason=reason)
             return _advance(request, call, filters, f"Rejected {call.tool}. It will not run.")
+        case "reserve" | "take_over" as action:
+            reservations.reserve(actor=actor, call=call, take_over=action == "take_over")
+            return done(request, "Reserved. Other reviewers see that you have this call.", here)
+        case "unreserve":
+            reservations.unreserve(actor=actor, call=call)
+            return done(request, "You no longer have this call.", here)
+        case "reroute":
+            group = chosen_group(actor, request.POST.get("group", ""))
+            groups.reroute(actor=actor, call=call, group=group)
+            return done(request, f"Handed to {group.name if group else 'all reviewers'}.", here)
         case "cancel":
             review.cancel(actor=actor, call=call)
             return done(request, "Cancelled. The call will not run.", here)

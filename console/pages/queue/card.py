@@ -6,14 +6,14 @@ from django.http import HttpResponse
 from django_htmx.http import HttpResponseClientRedirect
 
 from agents import access
-from agents.calls import review, states
+from agents.calls import groups, reservations, review, routing, states
 from agents.gate.label import Label
-from agents.models import Call, TaintEvent
+from agents.models import Call, Role, TaintEvent
 from agents.text import strings
 from agents.tools import registry
 from console.pages.base import FORM, PageRequest, ProblemShown, page, show
 from console.pages.plans.wording import in_words
-from console.pages.queue import actions
+from console.pages.queue import actions, detected, duplicates
 from console.pages.queue.evidence import Tracer
 from console.pages.queue.filters import Filters
 from console.pages.queue.history import history_of
@@ -64,6 +64,7 @@ def card(request: PageRequest, id: str) -> HttpResponse:
         "more_images": len(images[_IMAGES:]),
         "watch": _standing(call) if call.state in states.PENDING else "",
     }
+    context |= _assignment(request, call) | duplicates.for_card(request.actor, call)
     return show(request, "queue/card.html", context | _evidence(call, tool.label))
 
 
@@ -75,7 +76,8 @@ def watch(request: PageRequest, id: str) -> HttpResponse:
     if seen == _standing(call):
         return HttpResponse(status=204)
     if seen.startswith(tuple(review.ACTIONS["reject"])):
-        return show(request, "queue/changed.html", {"call": call, "url": url})
+        context = {"call": call, "url": url, "reservation": reservations.reservation_of(call)}
+        return show(request, "queue/changed.html", context)
     return HttpResponseClientRedirect(url)
 
 
@@ -86,7 +88,18 @@ def current(request: PageRequest, id: str) -> Call:
 
 
 def _standing(call: Call) -> str:
-    return f"{call.state}:{call.version}"
+    held = reservations.reservation_of(call)
+    return f"{call.state}:{call.version}:{held.member_id if held else ''}:{call.flagged}"
+
+
+def _assignment(request: PageRequest, call: Call) -> dict[str, Any]:
+    if call.state not in review.ACTIONS["reject"]:
+        return {}
+    return {
+        "reservation": reservations.reservation_of(call),
+        "stranded": routing.stranded(Call.objects.filter(id=call.id), call.tenant_id).exists(),
+        "groups": groups.groups(request.actor) if request.actor.has(Role.ADMIN) else [],
+    }
 
 
 def _evidence(call: Call, label: Label) -> dict[str, Any]:
@@ -108,6 +121,7 @@ def _evidence(call: Call, label: Label) -> dict[str, Any]:
         "reading": reading,
         "untrusted_sources": [each for each in reading.sources if not each.trusted],
         "taint": _taint(call, reading),
+        **detected.for_card(call, reading, tracer),
     }
 
 

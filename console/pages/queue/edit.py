@@ -2,7 +2,7 @@
 
 from django.http import HttpResponse
 
-from agents.calls import states
+from agents.calls import reservations, routing, states
 from agents.errors import Conflict, Invalid
 from agents.models import Call, Role
 from agents.tools import registry
@@ -26,6 +26,8 @@ def edit(request: PageRequest, id: str) -> HttpResponse:
     may_approve = "approve" in actions.offered(request.actor, call)
     with ProblemShown(request):
         if not may_approve:
+            routing.require_seat(request.actor, call)
+            reservations.require_free(request.actor, call)
             raise states.wrong_state(call)
         if request.method == "POST":
             _check(request, call, editor)

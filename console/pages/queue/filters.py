@@ -6,13 +6,22 @@ from urllib.parse import urlencode
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from agents import access
+from agents.calls import reservations, routing
 from agents.errors import Invalid
 from agents.models import Call, Vote
 from console.pages.base import PageRequest, rows_after, url_for
 from console.pages.queue.inbox import SHELVES, Shelf
 
 RISKS = {risk.name.lower(): risk for risk in reversed(Call.Risk)}
-_FIELDS = {"tool": "tool", "agent": "run__agent__name", "user": "run__user__name", "run": "run_id"}
+SHOWN = {"mine": "Mine to decide", "flagged": "Flagged", "stranded": "Group lacks reviewers"}
+_FIELDS = {
+    "tool": "tool",
+    "agent": "run__agent__name",
+    "user": "run__user__name",
+    "run": "run_id",
+    "group": "group_id",
+}
 
 
 @dataclass(frozen=True)
@@ -22,8 +31,9 @@ class Filters:
 
     @classmethod
     def of(cls, request: PageRequest) -> Self:
-        asked = {name: request.GET.get(name, "").strip() for name in ("state", "risk", *_FIELDS)}
-        for name, known in (("state", SHELVES), ("risk", RISKS)):
+        names = ("state", "risk", "show", "same", *_FIELDS)
+        asked = {name: request.GET.get(name, "").strip() for name in names}
+        for name, known in (("state", SHELVES), ("risk", RISKS), ("show", SHOWN)):
             if asked[name] and asked[name] not in known:
                 raise Invalid(f"The filter {name} is one of {', '.join(known)}.")
         return cls(request, {name: value for name, value in asked.items() if value})
@@ -48,7 +58,19 @@ class Filters:
         wanted = Q(**{_FIELDS[name]: self.given[name] for name in self.given.keys() & _FIELDS})
         if "risk" in self.given:
             wanted &= Q(risk=RISKS[self.given["risk"]])
-        return self.shelf.rows(self.request.actor).filter(wanted)
+        actor = self.request.actor
+        if "same" in self.given:  # by id, as a digest would confirm a guess at a secret argument
+            model = access.calls(actor).filter(id=self.given["same"]).exclude(digest="")
+            wanted &= Q(approvals_needed__gt=0, digest__in=model.values("digest"))
+        rows = self.shelf.rows(actor).filter(wanted)
+        match self.given.get("show"):
+            case "mine":
+                return self._mine(rows)
+            case "flagged":
+                return rows.filter(flagged=True)
+            case "stranded":
+                return routing.stranded(rows, actor.tenant_id)
+        return rows
 
     def url(self, call_id: str | None = None) -> str:
         """A call's card, or else the list."""
@@ -60,13 +82,19 @@ class Filters:
 
     def next_to_decide(self, call: Call) -> str | None:
         """The next call down the list, or else the first, that still needs this person."""
-        rows = self.rows().exclude(id=call.id).exclude(self.voted())
+        rows = self._mine(self.rows()).exclude(id=call.id).exclude(self.voted())
         first = rows.order_by(*self.shelf.order).values_list("id", flat=True)
         return self._first_after(rows, call, backwards=False) or first.first()
 
     def voted(self) -> Exists:
         mine = Vote.objects.filter(member_id=self.request.actor.id, approves=True)
         return Exists(mine.filter(call=OuterRef("id"), version=OuterRef("version")))
+
+    def _mine(self, rows: QuerySet[Call]) -> QuerySet[Call]:
+        """Without those of other groups, and those that someone else has reserved."""
+        actor = self.request.actor
+        taken = reservations.live().filter(call=OuterRef("id")).exclude(member_id=actor.id)
+        return rows.filter(routing.mine(actor), ~Exists(taken))
 
     def _first_after(self, rows: QuerySet[Call], call: Call, *, backwards: bool) -> str | None:
         order = self.shelf.order

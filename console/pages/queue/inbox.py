@@ -35,7 +35,7 @@ def _reviewed(actor: Actor) -> QuerySet[Call]:
 SHELVES = {
     "queued": Shelf(
         review.queue,
-        ("-risk", "due_at", "id"),
+        review.QUEUE_ORDER,
         "A call lands here when a run that has read untrusted text asks for a high-risk tool.",
     ),
     "approved": Shelf(

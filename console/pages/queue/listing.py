@@ -1,20 +1,20 @@
 """The list of calls, and rejecting several at once. Approving is one at a time, from the card."""
 
 from django.contrib import messages
-from django.db.models import Count, F, Q
+from django.db.models import Count, Exists, F, OuterRef, Q
 from django.http import HttpResponse
 from django.utils import timezone
 
 from agents import access, limits
-from agents.calls import review
-from agents.errors import Conflict, Invalid
-from agents.models import Agent, Call, Role
+from agents.calls import groups, reservations, review, routing
+from agents.errors import Conflict, Forbidden, Invalid
+from agents.models import Agent, Call, Role, Seat, Vote
 from agents.text import digest
 from agents.tools import registry
 from console.pages.base import FORM, PageRequest, ProblemShown, done, page, paginate, show
-from console.pages.queue import inbox
+from console.pages.queue import duplicates, inbox
 from console.pages.queue.actions import typed, whole_number
-from console.pages.queue.filters import RISKS, Filters
+from console.pages.queue.filters import RISKS, SHOWN, Filters
 from console.pages.queue.values import destinations, values_of
 
 _SHOWN = 2  # destinations in a row
@@ -27,33 +27,46 @@ def calls(request: PageRequest) -> HttpResponse:
         with ProblemShown(request):
             return _reject_ticked(request, filters)
 
-    counted = Q(votes__approves=True, votes__version=F("version"))
-    counted &= Q(votes__member__roles__contains=Role.REVIEWER.value)
-    found = filters.rows().select_related("run__agent", "run__user")
+    found = filters.rows().select_related("run__agent", "run__user", "group")
     paged = paginate(request, found.annotate(voted=filters.voted()), *filters.shelf.order)
     ids = [call.id for call in paged.rows]
-    votes = dict(Call.objects.filter(counted, id__in=ids).values_list("id").annotate(n=Count("*")))
+    votes = _approvals(ids)
     tabs = inbox.tabs(request)
-    showing = [(call.id, call.state, call.version) for call in paged.rows]
-    fingerprint = digest(f"{showing}{votes}{tabs}{timezone.now():%H%M}")[:16]
+    taken = reservations.live().filter(call__in=ids, call__state=Call.State.QUEUED)
+    reserved = {each.call_id: each.member.name for each in taken}
+    copies = duplicates.queued_counts(request.actor, paged.rows)
+    stranded = routing.stranded(review.queue(request.actor), request.tenant.id).count()
+    showing = [(c.id, c.state, c.version, c.flagged, c.group_id) for c in paged.rows]
+    news = (showing, votes, tabs, reserved, list(copies.values()), stranded)
+    fingerprint = digest(f"{news}{timezone.now():%H%M}")[:16]
     if request.headers.get("X-Showing") == fingerprint:
         return HttpResponse(status=204)
 
     tools = registry.look_up(request.tenant.id, (call.tool for call in paged.rows))
-    rows = []
-    for call in paged.rows:
+    rows, above = [], ""
+    for call in duplicates.together(paged.rows) if filters.state == "queued" else paged.rows:
         label = tools[call.tool].label
         values = values_of(call.arguments, label)
         lead = destinations(values, label) or values[:1]
         more = max(0, len(lead) - _SHOWN)
         rows.append(
-            {"call": call, "lead": lead[:_SHOWN], "more": more, "votes": votes.get(call.id)}
+            {
+                "call": call,
+                "lead": lead[:_SHOWN],
+                "more": more,
+                "votes": votes.get(call.id),
+                "reserved_by": reserved.get(call.id),
+                "copies": copies.get(call.digest, 0),
+                "repeat": call.digest in copies and call.digest == above,
+            }
         )
+        above = call.digest
     context = {
         "filters": filters,
         "paged": paged,
         "rows": rows,
         "tabs": tabs,
+        "stranded": stranded,
         "fingerprint": fingerprint,
         "may_reject": request.actor.has(Role.REVIEWER)
         and filters.state in review.ACTIONS["reject"],
@@ -62,6 +75,19 @@ def calls(request: PageRequest) -> HttpResponse:
     if request.htmx:
         return show(request, "queue/live.html", context)
     return show(request, "queue/list.html", context | _choices(request, filters))
+
+
+def _approvals(ids: list[str]) -> dict[str, int]:
+    """`review.approvals`, counted for a page of calls."""
+    seat = Seat.objects.filter(member=OuterRef("member"), group=OuterRef("call__group"))
+    votes = Vote.objects.filter(
+        Q(call__group=None) | Exists(seat),
+        call__in=ids,
+        approves=True,
+        version=F("call__version"),
+        member__roles__contains=Role.REVIEWER.value,
+    )
+    return dict(votes.values_list("call").annotate(n=Count("*")))
 
 
 def _choices(request: PageRequest, filters: Filters) -> dict[str, object]:
@@ -74,7 +100,7 @@ def _choices(request: PageRequest, filters: Filters) -> dict[str, object]:
         f"{name}s": sorted({*known, filters.given.get(name, "")} - {""})
         for name, known in names.items()
     }
-    return {**offered, "risks": RISKS}
+    return {**offered, "risks": RISKS, "shown": SHOWN, "groups": groups.groups(request.actor)}
 
 
 def _reject_ticked(request: PageRequest, filters: Filters) -> HttpResponse:
@@ -91,6 +117,6 @@ def _reject_ticked(request: PageRequest, filters: Filters) -> HttpResponse:
         try:
             review.reject(actor=request.actor, call=call, version=version, reason=reason)
             rejected += 1
-        except Conflict as conflict:
+        except (Conflict, Forbidden) as conflict:
             messages.warning(request, f"Not rejected: {call.tool} ({call.id}). {conflict.detail}")
     return done(request, f"Rejected {rejected} call{'s' * (rejected != 1)}.", filters.url())

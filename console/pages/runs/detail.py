@@ -35,13 +35,16 @@ def end(request: PageRequest, id: str) -> HttpResponse:
 @page()
 def source(request: PageRequest, id: str) -> HttpResponse:
     source = access.one(access.in_tenant(Source, request.actor).select_related("call"), id)
-    parts = passages(source)
+    parts = passages(source, list(source.findings.order_by("id")))
+    flagged = [(at, part) for at, part in enumerate(parts) if part.flagged]
     hidden = [(at, part) for at, part in enumerate(parts) if part.why not in ("", PASTED)]
     hidden.sort(key=lambda found: found[1].why in ROUTINE)
     context = {
         "source": source,
         "passages": parts,
         "hidden": hidden[:LISTED_PASSAGES],
+        "flagged": flagged[:LISTED_PASSAGES],
+        "more_flagged": len(flagged[LISTED_PASSAGES:]),
         "hidden_count": len(hidden),
     }
     return show(request, "runs/source.html", context)

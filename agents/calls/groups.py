@@ -1,0 +1,97 @@
+"""Groups of reviewers, as an admin keeps them."""
+
+from collections.abc import Collection
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents import access, audit, limits, locks
+from agents.calls import states
+from agents.calls.states import State
+from agents.errors import Conflict, Invalid
+from agents.identity.actors import Actor
+from agents.identity.tenants import checked_name
+from agents.models import Call, Member, Reservation, ReviewGroup, Role, Route, Seat
+from agents.tools.definitions import check_tool_name
+
+_WAITING = (State.QUEUED, State.APPROVED, State.HELD)
+
+
+def groups(actor: Actor) -> QuerySet[ReviewGroup]:
+    return access.in_tenant(ReviewGroup, actor).filter(deleted_at=None).order_by("name")
+
+
+@transaction.atomic
+def save_group(
+    *,
+    actor: Actor,
+    name: str,
+    members: Collection[str],
+    tools: Collection[str],
+    group: ReviewGroup | None = None,
+) -> ReviewGroup:
+    """Create a group or replace one. `members` are ids. Queued calls stay where they are."""
+    actor.require(Role.ADMIN)
+    name, members, tools = checked_name(name), sorted(set(members)), sorted(set(tools))
+    locks.exclusive(f"groups:{actor.tenant_id}")
+    created = group is None
+    group = access.one(groups(actor), group.id) if group else ReviewGroup(tenant_id=actor.tenant_id)
+    others = groups(actor).exclude(id=group.id)
+    if others.filter(name=name).exists():
+        raise Conflict(f"There is already a group named {name}.")
+    if others.count() >= limits.REVIEW_GROUPS:
+        raise Invalid(f"A tenant has at most {limits.REVIEW_GROUPS} groups.")
+    if access.in_tenant(Member, actor).filter(id__in=members).count() != len(members):
+        raise Invalid("A group's members must be people of this tenant.")
+    for tool in tools:
+        check_tool_name(tool)
+    if taken := Route.objects.filter(group__in=others, tool__in=tools).first():
+        raise Conflict(f"{taken.tool} already goes to {taken.group.name}. A tool has one group.")
+    group.name = name
+    group.save()
+    group.seats.all().delete()
+    group.routes.all().delete()
+    Seat.objects.bulk_create(Seat(group=group, member_id=id) for id in members)
+    Route.objects.bulk_create(
+        Route(tenant_id=actor.tenant_id, group=group, tool=tool) for tool in tools
+    )
+    action = "group.created" if created else "group.changed"
+    audit.record(actor, action, group.id, name=name, members=members, tools=tools)
+    return group
+
+
+@transaction.atomic
+def delete_group(*, actor: Actor, group: ReviewGroup, successor: ReviewGroup | None) -> int:
+    """Hand its tools and waiting calls to `successor`, or to all reviewers. Count those calls."""
+    actor.require(Role.ADMIN)
+    locks.exclusive(actor.tenant_id)  # no call is being queued or decided meanwhile
+    locks.exclusive(f"groups:{actor.tenant_id}")
+    group = access.one(groups(actor), group.id)
+    heir = access.one(groups(actor).exclude(id=group.id), successor.id).id if successor else None
+    waiting = access.calls(actor).filter(group=group, state__in=_WAITING)
+    ids = waiting.values_list("id", flat=True)
+    audit.record_all([audit.event(actor, "call.rerouted", id, group=heir) for id in ids])
+    Reservation.objects.filter(call__in=waiting).delete()
+    moved = waiting.update(group=heir)
+    if heir:
+        group.routes.update(group=heir)
+    for rows in (group.routes, group.seats, group.channels):
+        rows.all().delete()
+    group.deleted_at = timezone.now()
+    group.save()
+    audit.record(actor, "group.deleted", group.id, name=group.name, successor=heir)
+    return moved
+
+
+@transaction.atomic
+def reroute(*, actor: Actor, call: Call, group: ReviewGroup | None) -> None:
+    """Hand one waiting call to another group, or to all reviewers."""
+    actor.require(Role.ADMIN)
+    call = states.lock(call)
+    if call.state not in (State.QUEUED, State.HELD):
+        raise states.wrong_state(call)
+    call.group = access.one(groups(actor), group.id) if group else None
+    call.save(update_fields=["group"])
+    Reservation.objects.filter(call=call).delete()
+    audit.record(actor, "call.rerouted", call.id, group=call.group_id)

@@ -1,0 +1,44 @@
+"""Which reviewers may decide a call. Its group is fixed when it is queued."""
+
+from django.db.models import Count, Q, QuerySet
+
+from agents.detection import findings
+from agents.errors import Forbidden
+from agents.identity.actors import Actor
+from agents.models import Call, ReviewGroup, Role, Route, Seat
+
+
+def place(call: Call) -> None:
+    """Give a call that is about to be saved as queued its group, and its place in the order."""
+    routes = Route.objects.filter(tenant_id=call.tenant_id, tool=call.tool)
+    call.group_id = routes.values_list("group_id", flat=True).first()
+    call.flagged = findings.behind(call).exists()
+
+
+def mine(actor: Actor) -> Q:
+    """The calls that no group keeps from this person."""
+    return Q(group=None) | Q(group__in=Seat.objects.filter(member_id=actor.id).values("group"))
+
+
+def admits(actor: Actor, call: Call) -> bool:
+    seat = Seat.objects.filter(member_id=actor.id, group_id=call.group_id or "")
+    return call.group_id is None or seat.exists()
+
+
+def require_seat(actor: Actor, call: Call) -> None:
+    if call.group and not admits(actor, call):
+        raise Forbidden(f"Only the group {call.group.name} decides this call.", code="other_group")
+
+
+def reviewers_by_group(tenant_id: str) -> dict[str, int]:
+    reviewing = Q(seats__member__roles__contains=Role.REVIEWER.value)
+    groups = ReviewGroup.objects.filter(tenant_id=tenant_id).values_list("id")
+    return dict(groups.annotate(size=Count("seats", filter=reviewing)))
+
+
+def stranded(calls: QuerySet[Call], tenant_id: str) -> QuerySet[Call]:
+    """Those whose group is too small to approve them. They never fall to everyone by default."""
+    short = Q(pk__in=[])
+    for group, size in reviewers_by_group(tenant_id).items():
+        short |= Q(group=group, approvals_needed__gt=size)
+    return calls.filter(short)

@@ -1,0 +1,77 @@
+"""Channels, as an admin keeps them."""
+
+from collections.abc import Collection, Sequence
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from agents import access, audit, limits, locks
+from agents.calls.groups import groups
+from agents.dispatch.addresses import is_address
+from agents.dispatch.connectors import find_connector
+from agents.dispatch.outcome import Outcome
+from agents.errors import Invalid
+from agents.identity.actors import Actor
+from agents.ids import new_id
+from agents.models import Channel, Connector, ReviewGroup, Role
+from agents.notifications import messages
+from agents.notifications.topics import TOPICS
+
+
+def channels(actor: Actor) -> QuerySet[Channel]:
+    return access.in_tenant(Channel, actor).select_related("group", "tenant").order_by("id")
+
+
+@transaction.atomic
+def save_channel(
+    *,
+    actor: Actor,
+    connector: str,
+    topics: Collection[str],
+    recipients: Sequence[str] = (),
+    group: ReviewGroup | None = None,
+    channel: Channel | None = None,
+) -> Channel:
+    """Create a channel or replace one. Either way, it is then told of all that waits."""
+    actor.require(Role.ADMIN)
+    locks.exclusive(f"groups:{actor.tenant_id}")
+    if not topics or not set(topics) <= TOPICS.keys():
+        raise Invalid(f"Choose at least one topic of {', '.join(TOPICS)}.")
+    _check_recipients(find_connector(actor.tenant_id, connector), recipients)
+    if channel is None and channels(actor).count() >= limits.CHANNELS:
+        raise Invalid(f"A tenant has at most {limits.CHANNELS} notification channels.")
+    action = "channel.changed" if channel else "channel.created"
+    row = access.one(channels(actor), channel.id) if channel else Channel(tenant_id=actor.tenant_id)
+    row.group = access.one(groups(actor), group.id) if group else None
+    row.connector, row.recipients = connector, list(dict.fromkeys(recipients))
+    row.topics = [name for name in TOPICS if name in topics]
+    row.due_at, row.failures, row.error = None, 0, ""
+    row.save()
+    row.notices.all().delete()
+    audit.record(actor, action, row.id, connector=connector, group=row.group_id, topics=row.topics)
+    return row
+
+
+@transaction.atomic
+def delete_channel(*, actor: Actor, channel: Channel) -> None:
+    actor.require(Role.ADMIN)
+    access.one(channels(actor), channel.id).delete()
+    audit.record(actor, "channel.deleted", channel.id)
+
+
+def send_test(*, actor: Actor, channel: Channel) -> Outcome:
+    """Send now, from this process, so that the admin sees what came of it."""
+    actor.require(Role.ADMIN)
+    audit.record(actor, "channel.tested", channel.id)
+    return messages.send(channel, [], key=new_id("msg"))
+
+
+def _check_recipients(connector: Connector, recipients: Sequence[str]) -> None:
+    if connector.kind != Connector.Kind.SMTP:
+        if recipients:
+            raise Invalid(f"{connector.name} is a webhook, which takes no recipients.")
+    elif not 0 < len(recipients) <= limits.MAIL_RECIPIENTS:
+        raise Invalid(f"Mail needs 1 to {limits.MAIL_RECIPIENTS} recipients.")
+    for place, address in enumerate(recipients, 1):
+        if not is_address(address):
+            raise Invalid(f"Recipient {place} is not a plain address such as ann@example.com.")

@@ -1,0 +1,88 @@
+"""Comparing what waits with what each channel has been told, and telling it the difference.
+
+Nothing is queued for this, so nothing can be lost. Unlike a call, a notification is tried until
+it arrives: two of them are a nuisance, and none is an expired call.
+"""
+
+import logging
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
+
+from agents import limits
+from agents.models import Channel, Notice
+from agents.notifications import messages
+from agents.notifications.topics import TOPICS, Topic
+from agents.text import digest
+
+logger = logging.getLogger(__name__)
+
+_LEASE_SECONDS = messages.SEND_SECONDS + 30  # then a dead worker's message is sent again
+
+
+def due() -> list[str]:
+    """Start the clock of each channel that has news, and name those whose time has come."""
+    for channel in Channel.objects.all():
+        for topic in _topics(channel):
+            _forget_decided(channel, topic)
+        if not channel.due_at and any(_new(channel, each).exists() for each in _topics(channel)):
+            moment = _after(limits.NOTIFY_GATHER_SECONDS)
+            if channel.sent_at:
+                moment = max(moment, channel.sent_at + timedelta(seconds=limits.NOTIFY_GAP_SECONDS))
+            idle = Channel.objects.filter(id=channel.id, due_at=None, sent_at=channel.sent_at)
+            idle.update(due_at=moment)
+    return list(Channel.objects.filter(due_at__lte=timezone.now()).values_list("id", flat=True))
+
+
+def notify(channel_id: str) -> None:
+    """Safe to call at any time: only the caller who moves `due_at` on sends."""
+    row = Channel.objects.filter(id=channel_id)
+    if not row.filter(due_at__lte=timezone.now()).update(due_at=_after(_LEASE_SECONDS)):
+        return
+    channel = row.select_related("tenant").get()
+    new = {
+        topic: ids
+        for topic in _topics(channel)
+        if (ids := sorted(_new(channel, topic).values_list("id", flat=True)))
+    }
+    if not new:  # all was decided in the meantime
+        row.update(due_at=None)
+        return
+    news = [messages.News(each, len(new[each]), each.waiting(channel).count()) for each in new]
+    # A repeat has the same key, so a receiver can drop it.
+    key = "msg_" + digest(f"{channel.id}{channel.sent_at}{list(new.values())}")[:24]
+    outcome = messages.send(channel, news, key=key)
+    if not outcome.succeeded:
+        logger.warning("Notifying %s failed: %s", channel.id, outcome.summary)
+        pause = min(limits.NOTIFY_GATHER_SECONDS << channel.failures, limits.NOTIFY_RETRY_SECONDS)
+        row.update(due_at=_after(pause), failures=channel.failures + 1, error=outcome.summary)
+        return
+    with transaction.atomic():
+        if row.update(due_at=None, sent_at=timezone.now(), failures=0, error=""):
+            told = (Notice(channel=channel, topic=t.name, ref=id) for t in new for id in new[t])
+            Notice.objects.bulk_create(told, batch_size=1000, ignore_conflicts=True)
+
+
+def _topics(channel: Channel) -> Iterator[Topic]:
+    return (TOPICS[name] for name in channel.topics)
+
+
+def _new(channel: Channel, topic: Topic) -> QuerySet[Any]:
+    told = channel.notices.filter(topic=topic.name, ref=OuterRef("id"))
+    return topic.waiting(channel).filter(~Exists(told)).order_by()
+
+
+def _forget_decided(channel: Channel, topic: Topic) -> None:
+    """So a call that comes back for a fresh decision is news again."""
+    still = topic.waiting(channel).filter(id=OuterRef("ref"))
+    over = channel.notices.filter(~Exists(still), topic=topic.name)
+    if over.exists():  # on SQLite, even an idle DELETE takes the one write lock
+        over.delete()
+
+
+def _after(seconds: int) -> datetime:
+    return timezone.now() + timedelta(seconds=seconds)
