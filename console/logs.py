@@ -54,7 +54,7 @@ def _fields(record: logging.LogRecord) -> dict[str, Any]:
 
 
 def _message(record: logging.LogRecord) -> str:
-    if record.name == "django.request" or record.name.startswith("django.security."):
+    if record.name.startswith(("django.request", "django.security.")):
         # Django's own words quote the path or a header.
         return f"Answered with status {getattr(record, 'status_code', 400)}"
     template, arguments = str(_safe(record.msg)), record.args

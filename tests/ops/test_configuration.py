@@ -71,7 +71,7 @@ def test_a_logged_failure_shows_where_it_was_but_not_the_text_it_quoted():
     try:
         int(mail)
     except ValueError:
-        record = logging.makeLogRecord({"msg": "Internal Server Error", "exc_info": sys.exc_info()})
+        record = logging.makeLogRecord({"name": "any", "msg": "Failed", "exc_info": sys.exc_info()})
     line = Formatter().format(record)
     assert "int(mail)\nValueError" in line.replace("    ^^^^^^^^^\n", "")
     assert mail not in line

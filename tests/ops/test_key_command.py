@@ -1,0 +1,28 @@
+from io import StringIO
+
+from django.core.management import call_command
+
+from agents.models import Key
+from tests.cast import Api
+
+
+def key(line):
+    call_command("key", *line.split(), "--tenant=acme", stdout=(out := StringIO()))
+    return out.getvalue().strip()
+
+
+def test_a_narrow_key_is_made_rotated_and_listed(acme):
+    old = Api(key("create --role agent --name a --scope render --rate-limit 90 --expires-days 7"))
+    new = Api(key(f"rotate {Key.objects.get().id} --grace-hours 0"))
+    old.post("/render", 401, markdown="a")
+    new.post("/render", 200, markdown="a")
+    new.post("/runs", 403, user="u")
+    rows = [line.split() for line in key("list").splitlines()[1:]]
+    assert [[row[4], *row[-2:]] for row in rows] == [
+        [s, "render", "90"] for s in ("expired", "live")
+    ]
+
+
+def test_by_default_the_old_key_outlasts_a_deployment(acme, run):
+    key(f"rotate {Key.objects.get().id}")
+    assert run.get().state == "active"
