@@ -8,6 +8,7 @@ from django.core.management import call_command
 from django.core.management.color import no_style
 from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
 from agents import hold
@@ -42,7 +43,7 @@ def check(backup: Reader) -> int:
 
 def _migrations(backup: Reader) -> set[tuple[str, str]]:
     wanted = {(app, name) for app, name in backup.header["migrations"]}
-    if unknown := wanted - MigrationExecutor(None).loader.disk_migrations.keys():
+    if unknown := wanted - MigrationLoader(None).disk_migrations.keys():
         raise Invalid(
             f"The backup is from a later release, {backup.header['release']}: this one lacks the "
             f"migration {'.'.join(min(unknown))}. Upgrade, then restore."
@@ -63,6 +64,9 @@ def _require_empty() -> None:
 
 def _create_tables(migrations: set[tuple[str, str]]) -> list[type[Model]]:
     """Any command may have migrated the empty install, and further than the backup goes."""
+    loader = MigrationLoader(connection)
+    if loader.applied_migrations.keys() == loader.disk_migrations.keys() == migrations:
+        return models_in(apps)
     ours = {"django_migrations", *(model._meta.db_table for model in models_in(apps))}
     cascade = " CASCADE" if connection.vendor == "postgresql" else ""
     for table in ours.intersection(connection.introspection.table_names()):

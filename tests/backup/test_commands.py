@@ -26,7 +26,7 @@ FILL = """
 
 @pytest.fixture
 def install(make_stack):
-    return lambda **env: make_stack(migrated=False, serve=False, env=SECRET | env)
+    return lambda migrated=True, **env: make_stack(migrated=migrated, serve=False, env=SECRET | env)
 
 
 def rows(path):
@@ -42,8 +42,8 @@ def rows(path):
 
 def test_every_row_survives_a_move_between_databases(install, tmp_path):
     old, new, first, second = install(**SQLITE), install(), tmp_path / "1", tmp_path / "2"
-    assert "is empty" in old.cli("backup", first, check=False).stderr
     old.cli("tenant", "list")
+    assert "is empty" in old.cli("backup", first, check=False).stderr
     old.python(FILL)
     old.cli("audit", "export", "--tenant", "acme")
     old.cli("backup", first)
@@ -51,8 +51,7 @@ def test_every_row_survives_a_move_between_databases(install, tmp_path):
 
     (cut := tmp_path / "cut").write_bytes(first.read_bytes()[:-4])
     assert "cut short" in new.cli("restore", cut, check=False).stderr
-    tables = "from django.db import connection; print(connection.introspection.table_names())"
-    assert new.python(tables) == "[]"
+    assert new.python("from agents.models import Tenant; print(Tenant.objects.count())") == "0"
 
     new.cli("restore", first)
     assert "never overwrites" in new.cli("restore", first, check=False).stderr
@@ -77,8 +76,8 @@ def test_every_row_survives_a_move_between_databases(install, tmp_path):
     assert new.python(checks).split() == ["[]", "8", "True"]
 
 
-def test_a_backup_from_an_earlier_schema_is_migrated_forward(install, make_stack, tmp_path):
-    old, new, file = install(), make_stack(serve=False, env=SECRET), tmp_path / "backup"
+def test_a_backup_from_an_earlier_schema_is_migrated_forward(install, tmp_path):
+    old, new, file = install(migrated=False), install(), tmp_path / "backup"
     old.python("""
         from django.core.management import call_command
         from django.db import connection
@@ -88,8 +87,11 @@ def test_a_backup_from_an_earlier_schema_is_migrated_forward(install, make_stack
     """)
     old.cli("backup", file)
     assert "memory_record" not in rows(file)
-    assert "acme" in new.cli("restore", file).stdout
     migrated = "from console.serving.install import is_migrated; print(is_migrated())"
+    (cut := tmp_path / "cut").write_bytes(file.read_bytes()[:-4])
+    assert "cut short" in new.cli("restore", cut, check=False).stderr
+    assert new.python(migrated) == "True"  # the tables that it dropped are back
+    assert "acme" in new.cli("restore", file).stdout
     assert (old.python(migrated), new.python(migrated)) == ("False", "True")
 
 

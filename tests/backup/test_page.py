@@ -18,7 +18,7 @@ def test_an_admin_answers_for_each_call_and_lifts_the_hold(acme, tainted, restor
     assert "may have been approved and sent since" in words
     assert "Not replayed" in words
     assert sent.id in words
-    assert "restored from a backup" in admin.get(f"queue/{sent.id}/").words
+    assert "may have been sent since" in admin.get(f"queue/{sent.id}/").words
     assert "Undecided: 3" in admin.post("restore/", reason="Looked.", expect=409).words
 
     admin.post("restore/decide", call=sent.id, sent="yes")

@@ -91,13 +91,13 @@ class Containers:
 
 
 @pytest.mark.postgresql
-def test_the_services_become_healthy_and_stop_cleanly(tmp_path, eventually):
+def test_the_services_become_healthy_and_stop_cleanly(tmp_path, make_stack, eventually):
     with ExitStack() as cleanup:
         containers = Containers(tmp_path, cleanup)
         user, sql = SERVICES["postgres"]["environment"]["POSTGRES_USER"], containers.database.sql
         password = (tmp_path / "secrets/postgres_password").read_text().strip()
-        sql(f"CREATE ROLE {user} LOGIN PASSWORD '{password}'")
-        sql(f"CREATE DATABASE composed OWNER {user}")
+        sql(f"CREATE ROLE {user} LOGIN SUPERUSER PASSWORD '{password}'")  # as the image does
+        sql(f"CREATE DATABASE composed TEMPLATE {make_stack(serve=False).database}")
         assert [name for name in SERVICES if containers.healthy(name)] == ["postgres"]
 
         redis = containers.start(
