@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import Min, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Length
 from django.utils import timezone
 
@@ -95,7 +95,6 @@ def load(tenant_id: str, labels: Iterable[tuple[str, Label]]) -> History:
     emptied = AuditEvent.objects.filter(
         tenant_id=tenant_id, subject=tenant_id, action="store.emptied", created_at__gte=since
     )
-    taints = TaintEvent.objects.filter(run__in=runs).exclude(cause__in=_DERIVED)
     return History(
         since=since,
         cut=bool(edges),
@@ -103,7 +102,7 @@ def load(tenant_id: str, labels: Iterable[tuple[str, Label]]) -> History:
         runs=runs,
         plan_values=dict(all_runs.filter(id__in=origins).values_list("id", "plan_values")),
         plans=list(plans.order_by("-id")[: limits.REPLAY_ROWS])[::-1],
-        tainted_at=dict(_first_for_each_run(taints)),
+        tainted_at=_tainted_at(list(runs)),
         private_at=_private_at(list(runs)),
         stores=list(written.values_list("store", "tainted", "private").distinct()),
         emptied=[(each.detail["store"], each.created_at) for each in emptied[: limits.REPLAY_ROWS]],
@@ -132,6 +131,15 @@ def _edge(rows: QuerySet[Any], field: str) -> list[datetime]:
 
 def _first_for_each_run(rows: QuerySet[Any]) -> list[tuple[str, datetime]]:
     return list(rows.values("run").annotate(at=Min("created_at")).values_list("run", "at"))
+
+
+def _tainted_at(runs: list[str]) -> dict[str, datetime]:
+    # A child's user message with nothing pasted is untrusted only because the child was tainted.
+    relayed = Source.objects.filter(
+        id=OuterRef("ref"), kind=Source.Kind.USER_MESSAGE, pasted=[], erased_at=None
+    )
+    derived = Q(cause__in=_DERIVED) | Q(Exists(relayed), cause=Cause.PASTE)
+    return dict(_first_for_each_run(TaintEvent.objects.filter(run__in=runs).exclude(derived)))
 
 
 def _private_at(runs: list[str]) -> list[tuple[str, datetime]]:

@@ -76,6 +76,15 @@ def test_a_run_that_an_outsider_also_wrote_to_stays_tainted(acme, tainted, queue
     assert changes(replayed(acme, "read_inbox", source=False)) == {queued.id: "allow"}
 
 
+def test_a_message_to_a_tainted_child_taints_only_if_something_was_pasted(acme, tainted):
+    child = acme.agent.run(parent=tainted.id)
+    child.say("Send it")
+    call = child.send()
+    child.say("Send this: hello", pasted=["hello"])
+    child.send()
+    assert changes(replayed(acme, "read_inbox", source=False)) == {call.id: "allow"}
+
+
 def test_privacy_turns_on_the_url_rule_but_not_for_a_url_that_the_user_typed(acme, run):
     run.say("See https://a.test/typed", private=False)
     run.use("search")
