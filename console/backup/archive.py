@@ -101,7 +101,7 @@ def _check_keys(made_with: object) -> None:
     if not isinstance(made_with, dict):
         raise Invalid(_NOT_A_BACKUP)
     secrets = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
-    if made_with.get("secret") not in map(_fingerprint, secrets):
+    if made_with.get("secret") not in [_fingerprint(secret) for secret in secrets]:
         raise Invalid(
             "The backup was made under another secret. Copy the old install's `secret` file to "
             f"{settings.HOME / 'secret'}, or set PRATIQUE_SECRET_KEY to what it holds."

@@ -31,6 +31,7 @@ Apply = Callable[[Actor, Entry], str]
 NEWER = "It was made after the backup, so it is not here."
 _OUTCOMES = ("call.dispatched", "call.succeeded", "call.rejected", "call.cancelled")
 _NO_CHANGE = ("call.", "image.", "quarantine.exported", "connector.tested")
+_ERASABLE: dict[str, type[erasing.Target]] = {"mem": Record, "src": Source, "usr": EndUser}
 _BY_HAND = {
     "quarantine.released": "A release is never replayed. The case stays open: release it again.",
     "quarantine.confirmed": "The case stays open, and so still binds. Confirm it again.",
@@ -46,7 +47,8 @@ def replay(*, actor: Actor, lines: Iterable[bytes]) -> Restore:
         *restore.doubts.values_list("call_id", flat=True),
         *access.in_tenant(Call, actor).filter(state=State.UNKNOWN).values_list("id", flat=True),
     }
-    wanted, end = [], restore.replayed_to or restore.backup_at
+    wanted: list[tuple[Entry, Apply]] = []
+    end = restore.replayed_to or restore.backup_at
     for entry in log.entries(restore, lines):
         end = max(end, entry.at)
         if entry.action in _OUTCOMES and entry.subject in open_calls:
@@ -131,9 +133,8 @@ def _quarantine(actor: Actor, entry: Entry) -> str:
 
 
 def _erase(actor: Actor, entry: Entry) -> str:
-    models = {"mem": Record, "src": Source, "usr": EndUser}
     try:
-        target: erasing.Target = _subject(models[entry.subject[:3]], actor, entry)  # type: ignore[assignment]  # one of those three
+        target = _subject(_ERASABLE[entry.subject[:3]], actor, entry)
     except NotFound:
         raise NotFound(f"{NEWER} Older copies of its text may be: erase those.") from None
     erasing.erase(actor=actor, target=target, reason="Erased again after a restore.")
@@ -154,8 +155,7 @@ def _expire(actor: Actor, entry: Entry) -> str:
 
 
 def _disable(model: type[Agent] | type[EndUser], actor: Actor, entry: Entry) -> str:
-    subject: Agent | EndUser = _subject(model, actor, entry)  # type: ignore[assignment]  # either
-    tenants.set_disabled(actor=actor, subject=subject, disabled=True)
+    tenants.set_disabled(actor=actor, subject=_subject(model, actor, entry), disabled=True)
     return "Disabled again."
 
 
