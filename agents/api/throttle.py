@@ -7,7 +7,7 @@ wait for a round trip. Without Redis, or while it is down, each process counts b
 import logging
 import time
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache
 from threading import Lock
 
 import redis
@@ -53,10 +53,12 @@ class Limiter:
                 retry=Retry(NoBackoff(), 0),
             )
         self._down_until = 0.0
-        self._allowances = lru_cache(maxsize=2)(lambda window: {})
+        self._windows: dict[int, dict[str, _Allowance]] = {}
 
     def admits(self, key_id: str, limit: int, window: int) -> bool:
-        known: dict[str, _Allowance] = self._allowances(window)
+        known = self._windows.setdefault(window, {})
+        if len(self._windows) > 2:  # the one before stays, for a request that straddles the change
+            self._windows = {window: known, window - 1: self._windows.get(window - 1, {})}
         allowance = known.get(key_id) or known.setdefault(key_id, _Allowance())
         with allowance.lock:
             if allowance.spent or allowance.used >= limit:

@@ -45,6 +45,7 @@ SCOPES = {
         "deciding calls, records and disputes",
         "get_run list_plans list_calls get_call review_call cancel_call rerequest_call",
         "settle_call report_call review_memory settle_dispute",
+        "get_triage reserve_call unreserve_call",
         people=True,
     ),
     "incidents": _scope(
@@ -53,14 +54,14 @@ SCOPES = {
         "preview_quarantine open_quarantine list_quarantines get_quarantine export_quarantine",
         "release_quarantine confirm_quarantine revalidate_memories get_quarantine_policy",
         "get_impact list_impact get_impact_graph reconcile_effect reconcile_effect_by_asking",
-        "list_snapshots",
+        "list_snapshots lift_quarantine",
         people=True,
     ),
     "erasure": _scope(
         "erasure and retention", "preview_erasure erase get_retention set_retention", people=True
     ),
     "settings": _scope(
-        "agents' modes, standing plans and the release policy",
+        "agents' modes, plans and the release policy",
         "list_agents set_agent_mode list_standing_plans create_standing_plan retire_standing_plan",
         "get_quarantine_policy set_quarantine_policy list_attributes",
         people=True,

@@ -34,13 +34,15 @@ from console.pages.base import (
 )
 from console.signin import oidc
 
+_SHOWN_BY_THE_PAGE = ("account/messages/logged_in.txt", "mfa/messages/recovery_codes_generated.txt")
+
 
 class Adapter(DefaultAccountAdapter):  # type: ignore[misc]  # allauth has no stubs
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
 
     def add_message(self, *args: Any, **kwargs: Any) -> None:
-        if "account/messages/logged_in.txt" not in args:  # the page itself shows that
+        if not any(each in args for each in _SHOWN_BY_THE_PAGE):
             super().add_message(*args, **kwargs)
 
     def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: str) -> str:

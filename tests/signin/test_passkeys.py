@@ -27,11 +27,13 @@ def test_a_passkey_is_a_second_factor_and_a_sign_in_of_its_own(staff, settings, 
     page.click("text=Add a passkey >> nth=-1")
     page.fill("[name=password]", PASSWORD)
     page.press("[name=password]", "Enter")
+    page.wait_for_url("**/webauthn/add/")
     page.check("[name=passwordless]")
     page.press("[name=name]", "Enter")
     assert len(page.inner_text("#secret").split()) == 10
 
     give_password(page, site, staff.person)
+    page.wait_for_url("**/authenticate/")
     page.click("text=Use a passkey")
     page.wait_for_url("**/t/acme/queue/")
 
@@ -42,8 +44,9 @@ def test_a_passkey_is_a_second_factor_and_a_sign_in_of_its_own(staff, settings, 
 
     page.goto(f"{site}/accounts/security/")
     page.click("text=Remove")
-    page.fill("[name=password]", PASSWORD)
-    page.press("[name=password]", "Enter")
+    page.click("a:text('Use a passkey')")
+    page.wait_for_url("**/webauthn/reauthenticate/*")
+    page.click("#use-passkey")
     page.click("button:text('Remove')")
     page.wait_for_selector("text=second factor is required")
 
