@@ -6,7 +6,7 @@ PRATIQUE_HOME ?= $(CURDIR)/.pratique
 export PRATIQUE_HOME
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run schema schema-baseline test test-postgresql test-client lint format agentdojo
+.PHONY: run soak schema schema-baseline test test-postgresql test-client lint format agentdojo
 
 # The demo. Options go in ARGS: make run ARGS="--port 8001"
 run: $(VENV)/.installed
@@ -29,6 +29,10 @@ test-client: $(VENV)/.installed client/.venv/.installed client/tests/node_module
 # The AgentDojo benchmark, in an environment of its own: make agentdojo ARGS="--suite slack"
 agentdojo: $(VENV)/.installed .venv-agentdojo/.installed
 	@SERVER_VENV=$(VENV) .venv-agentdojo/bin/python -m tests.benchmarks.agentdojo $(ARGS)
+
+# 10,000 calls while processes, Redis and PostgreSQL are killed: make soak ARGS="--seed 2"
+soak: $(VENV)/.installed-dev
+	@$(BIN)/python -m tests.soak $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
