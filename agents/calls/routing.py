@@ -11,7 +11,8 @@ from agents.models import Call, ReviewGroup, Role, Route, Seat
 def place(call: Call) -> None:
     """Give a call that is about to be saved as queued its group, and its place in the order."""
     routes = Route.objects.filter(tenant_id=call.tenant_id, tool=call.tool)
-    call.group_id = routes.values_list("group_id", flat=True).first()
+    route = routes.select_related("group").first()
+    call.group = route.group if route else None
     call.flagged = findings.behind(call).exists()
 
 
