@@ -1,4 +1,4 @@
-"""Headers that keep a page from fetching anything, should escaping ever fail."""
+"""What holds for every request: it is read as UTF-8, and its page can fetch nothing."""
 
 from collections.abc import Callable
 
@@ -27,5 +27,19 @@ def content_security(get_response: Handler) -> Handler:
         response.headers.setdefault("Content-Security-Policy", POLICY)
         response.headers["X-DNS-Prefetch-Control"] = "off"  # a host name can carry data out
         return response
+
+    return middleware
+
+
+def utf8_only(get_response: Handler) -> Handler:
+    """Django would decode the query and a form with any codec that Content-Type names.
+
+    Some of Python's codecs raise on text, and some make lone surrogates, which no database takes.
+    """
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        if request.encoding:
+            request.encoding = None
+        return get_response(request)
 
     return middleware
