@@ -10,7 +10,7 @@ from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from agents import chain, tasks
-from agents.models import Call
+from agents.models import AuditEvent, Call
 from console.monitoring import pulse
 from memory.models import Case
 from tests.cast import overdue
@@ -85,18 +85,24 @@ def test_propagation_lags_until_a_worker_has_finished(acme, run):
     assert scrape()["propagation_lag_seconds", "acme"] < 3600
 
 
-def test_no_scrape_reads_through_calls_or_the_audit_log(queued):
+def test_no_scrape_reads_through_finished_calls_or_the_sealed_log(queued):
+    chain.seal_new()
+    call, event = Call.objects.filter(state="succeeded").values()[0], AuditEvent.objects.values()[0]
+    Call.objects.bulk_create(Call(**call | {"id": f"call_{n}"}) for n in range(2000))
+    AuditEvent.objects.bulk_create(AuditEvent(**event | {"id": None}) for _ in range(2000))
     with CaptureQueriesContext(connection) as queries:
         scrape()
-    on_sqlite = connection.vendor == "sqlite"
+    explain = "EXPLAIN QUERY PLAN"
     with connection.cursor() as cursor:
-        cursor.execute("SELECT 1" if on_sqlite else "SET LOCAL enable_seqscan = off")
+        if connection.vendor == "postgresql":
+            cursor.execute("ANALYZE agents_call, agents_auditevent")
+            explain = "EXPLAIN"
         for query in queries.captured_queries:
-            cursor.execute(f"EXPLAIN {'QUERY PLAN' * on_sqlite} {query['sql']}")
-            plan = str(cursor.fetchall())
-            assert not re.search("(SCAN|Seq Scan on) agents_call", plan)
-            assert "agents_call" not in plan or re.search(r"state ?= ?", plan)
-            assert "agents_auditevent" not in plan or "audit_unsealed" in plan
+            cursor.execute(f"{explain} {query['sql']}")
+            plan = "\n".join(str(row[-1]) for row in cursor.fetchall())
+            by_state = re.search(r"(SEARCH|Index Cond).*\bstate\b|call_in_queue", plan)
+            assert "agents_call" not in plan or by_state, plan
+            assert "agents_auditevent" not in plan or "audit_unsealed" in plan, plan
 
 
 def test_a_real_install_reports_its_worker_and_the_decisions_of_every_process(
