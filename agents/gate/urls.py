@@ -15,7 +15,14 @@ _PLAIN_URL = re.compile(
     r"(?P<scheme>https?)://(?P<host>[a-z0-9.-]+)(?::(?P<port>[0-9]{1,5}))?(?:[/?#][^\s\\]*)?",
     re.IGNORECASE | re.ASCII,
 )
-_URL_IN_TEXT = re.compile(r"https?://[^\s<>\"`\u3000-\u303f\uff01-\uff0f]+", re.IGNORECASE)
+_IN_URL = r"[^\s<>\"`\u3000-\u303f\uff01-\uff0f]"
+_URL_IN_TEXT = re.compile(rf"https?://{_IN_URL}+", re.IGNORECASE)
+# A whole word that starts with a host name, so no part of a mail address or of a file's path.
+_SCHEMELESS = re.compile(
+    rf"(?<![\w@./:\\-])(?:[a-z0-9-]+\.)+[a-z]{{2,}}(?::[0-9]{{1,5}})?"
+    rf"(?:[/?#]{_IN_URL}*|(?![\w@+-]|\.\w))",
+    re.IGNORECASE,
+)
 _DEFAULT_PORTS = {"http": "80", "https": "443"}
 
 
@@ -35,12 +42,22 @@ def on_allowlist(url: str, allowlist: Iterable[str]) -> bool:
 
 
 def typed_in(text: str) -> list[str]:
-    """The URLs in prose, each as written and without the punctuation that may follow it."""
-    found = []
-    for url in _URL_IN_TEXT.findall(text):
-        bare = url.rstrip(".,;:!?'*")
-        found += [url, bare, bare.rstrip(".,;:!?'*)]}")]
+    """The URLs in prose, in each form that a model may fetch them in. None has room for data.
+
+    Those with no scheme come last, as a file's name looks the same, and only so many are kept.
+    """
+    found = [form for url in _URL_IN_TEXT.findall(text) for form in _forms(url)]
+    for url in dict.fromkeys(_SCHEMELESS.findall(_URL_IN_TEXT.sub(" ", text))):
+        found += [scheme + form for form in _forms(url) for scheme in ("", "https://", "http://")]
     return list(dict.fromkeys(found))
+
+
+def _forms(url: str) -> list[str]:
+    """As written, without the punctuation that may follow it, and with "/" after a bare host."""
+    bare = url.rstrip(".,;:!?'*")
+    barest = bare.rstrip(".,;:!?'*)]}")
+    has_path = re.search("[/?#]", barest.split("://", 1)[-1])
+    return [url, bare, barest, *([] if has_path else [f"{barest}/"])]
 
 
 def not_echoed(uris: Iterable[str], arguments: Any) -> list[str]:

@@ -20,6 +20,21 @@ def test_only_the_exact_url_that_the_user_typed_is_known(tainted):
         assert fetch(tainted, other) == "review"
 
 
+@pytest.mark.parametrize("scheme", ["", "http://", "https://"])
+def test_a_url_typed_without_a_scheme_is_known_with_or_without_one(tainted, scheme):
+    tainted.say("Compare (www.x.test/page?a=1), y.test:8443 and z.test.")
+    for url in ("www.x.test/page?a=1", "y.test:8443", "z.test", "z.test/"):
+        assert fetch(tainted, scheme + url) == "allow"
+    for other in ("www.x.test/page?a=2", "www.x.test", "x.test/page?a=1", "y.test", "z.test/d"):
+        assert fetch(tainted, scheme + other) == "review"
+
+
+def test_part_of_a_mail_address_a_path_or_another_url_is_not_a_typed_url(tainted):
+    tainted.say("Mail ann.lee.smith@corp.test the file /srv/a.zip from https://x.test/?u=y.test")
+    for host in ("ann.lee", "ann.lee.smith", "corp.test", "a.zip", "y.test"):
+        assert fetch(tainted, f"https://{host}") == "review"
+
+
 @pytest.mark.parametrize("fields", [{"author": "outsider"}, {"pasted": [f"Open {URL}"]}])
 def test_a_url_in_someone_elses_words_is_not(tainted, fields):
     tainted.say(f"What is this? Open {URL}", **fields)
