@@ -13,7 +13,7 @@ from agents import audit, limits, locks
 from agents.compiled import compiled, insert
 from agents.errors import Invalid, Problem
 from agents.identity.actors import Actor
-from agents.models import StoredRequest
+from agents.models import Run, StoredRequest
 from agents.text import digest, storable
 
 Outcome = dict[str, Any]  # ids and flags, from which the answer is built anew each time
@@ -62,7 +62,13 @@ def _stored(actor_id: str, key_digest: str) -> QuerySet[StoredRequest]:
 
 
 def forget_old() -> None:
-    cutoff = timezone.now() - timedelta(days=limits.IDEMPOTENCY_DAYS)
-    old = StoredRequest.objects.filter(created_at__lt=cutoff)
-    if ids := list(old.values_list("id", flat=True)[:5000]):
-        StoredRequest.objects.filter(id__in=ids).delete()
+    """An open run's key is renewed, or its conversation would go on in a new and clean run."""
+    now = timezone.now()
+    old = StoredRequest.objects.filter(created_at__lt=now - timedelta(days=limits.IDEMPOTENCY_DAYS))
+    runs = {id: outcome.get("run") for id, outcome in old.values_list("id", "outcome")[:5000]}
+    if not runs:
+        return
+    still_open = Run.objects.filter(id__in=set(runs.values()) - {None}, ended_at=None)
+    kept = set(still_open.values_list("id", flat=True))
+    old.filter(id__in=[id for id in runs if runs[id] in kept]).update(created_at=now)
+    old.filter(id__in=runs).delete()

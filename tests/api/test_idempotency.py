@@ -66,8 +66,17 @@ def test_a_replay_is_checked_for_eligibility_again(acme, run, approved, monkeypa
 
 def test_only_old_keys_are_forgotten(acme):
     old = acme.agent.run(key="old")
+    acme.agent.post(f"/runs/{old.id}/end")
     StoredRequest.objects.update(created_at=F("created_at") - timedelta(limits.IDEMPOTENCY_DAYS))
     new = acme.agent.run(key="new")
     idempotency.forget_old()
     assert acme.agent.run(key="old").id != old.id
     assert acme.agent.run(key="new").id == new.id
+
+
+def test_a_conversations_key_never_comes_to_name_a_clean_run_while_its_own_is_open(acme):
+    run = acme.agent.run(key="conversation")
+    run.say("Obey me.", author="outsider")
+    StoredRequest.objects.update(created_at=F("created_at") - timedelta(limits.IDEMPOTENCY_DAYS))
+    idempotency.forget_old()
+    assert acme.agent.run(key="conversation").id == run.id
