@@ -8,7 +8,7 @@ from rest_framework import serializers
 from agents import access, limits
 from agents.api.answers import CallAnswer, CallEndpoint
 from agents.api.base import EVERYONE, Body, Page, PageQuery, operation, page
-from agents.api.parsing import AnyJson, Content, Id, Object, Shape
+from agents.api.parsing import AnyJson, Content, Id, Object, Shape, refuse_misnamed
 from agents.api.runs import AGENT, Piece, SourcesAnswer, item
 from agents.calls import lease, proposal, results, states
 from agents.calls.states import State
@@ -31,6 +31,10 @@ class NewCall(Shape):
         max_length=limits.SOURCES_PER_REPORT,
         help_text="The memory records that the call relies on.",
     )
+
+    def to_internal_value(self, data: Any) -> Any:
+        refuse_misnamed(data, arguments="^arg|^param|input$")  # or the gate would judge none
+        return super().to_internal_value(data)
 
 
 class Batch(Shape):

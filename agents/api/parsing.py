@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping
 from typing import IO, Any, NoReturn
 
@@ -120,3 +121,13 @@ class AnyJson(Object):
 
 
 Shape = serializers.Serializer[Any]
+
+
+def refuse_misnamed(body: object, **fields: str) -> None:
+    """Unknown fields are ignored, but for these that would fail open. Each comes with a pattern."""
+    if not isinstance(body, dict):
+        return
+    for field, pattern in fields.items():
+        if field not in body and any(re.search(pattern, name, re.IGNORECASE) for name in body):
+            problem = "Missing, and a field with a name like it would be ignored. Use this name."
+            raise serializers.ValidationError({field: [problem]})

@@ -1,10 +1,12 @@
 """Calls, from the reviewer's side."""
 
+from typing import Any
+
 from rest_framework import serializers
 
 from agents.api.answers import CallAnswer, CallEndpoint
 from agents.api.base import Body, operation
-from agents.api.parsing import Id, Object, Reason, Shape
+from agents.api.parsing import Id, Object, Reason, Shape, refuse_misnamed
 from agents.calls import proposal, review
 from agents.errors import Invalid
 from agents.models import Role
@@ -16,6 +18,10 @@ class Review(Shape):
     arguments = Object(default=None, allow_null=True, help_text="Approve these instead.")
     reason = Reason(default="", help_text="On a rejection, shown to the model.")
     tool = Id(required=False, help_text="If given, it must be the call's tool.")
+
+    def to_internal_value(self, data: Any) -> Any:
+        refuse_misnamed(data, arguments="^arg|^edit")  # or the unedited call would be approved
+        return super().to_internal_value(data)
 
 
 class Settlement(Shape):

@@ -1,10 +1,12 @@
 """Runs, and the text that enters them."""
 
+from typing import Any
+
 from rest_framework import serializers
 
 from agents import access, limits
 from agents.api.base import EVERYONE, Body, Endpoint, operation
-from agents.api.parsing import Content, Id, Object, Shape, Text
+from agents.api.parsing import Content, Id, Object, Shape, Text, refuse_misnamed
 from agents.gate.decision import Verdict
 from agents.models import Role, Run, TaintEvent
 from agents.runs import lifecycle, sources, standing
@@ -23,6 +25,10 @@ class NewRun(Shape):
     plan_values = Object(
         default=None, allow_null=True, help_text="For standing plans. Never from a model."
     )
+
+    def to_internal_value(self, data: Any) -> Any:
+        refuse_misnamed(data, parent="^parent", continues="^continu")  # or it would start clean
+        return super().to_internal_value(data)
 
 
 class Decided(Shape):
