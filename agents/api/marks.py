@@ -6,12 +6,19 @@ from agents import limits
 from agents.api.base import Body, operation
 from agents.api.parsing import Shape, Text
 from agents.api.runs import AGENT, RunEndpoint
+from agents.gate.label import NAME, NAME_RULE
 from agents.runs import marks
 
 
 class NewMark(Shape):
     key = Text(limits.MARK_CHARS)
     value = Text(limits.MARK_CHARS, default="", allow_blank=True, help_text="An id, never text.")
+
+    def validate_value(self, value: str) -> str:
+        """Retention and erasure pass over marks, so none may hold a person's words."""
+        if value and not NAME.fullmatch(value):
+            raise serializers.ValidationError(f"Must be an id of {NAME_RULE}")
+        return value
 
 
 class MarkRequest(Shape):

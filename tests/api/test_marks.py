@@ -28,3 +28,9 @@ def test_an_heir_gets_the_marks_set_before_it_started(acme, run, marks, relation
     last = acme.agent.run(**{relation: heir.id})
     assert marks(last, "before", "after", "own") == {"before": "", "own": ""}
     assert marks(run, "own") == {}
+
+
+@pytest.mark.parametrize("value", ["Kim lives here", "kim@example.com"])
+def test_a_value_cannot_be_prose_since_no_erasure_reaches_it(acme, run, value):
+    acme.agent.post(f"/runs/{run.id}/marks", set=[{"key": "a", "value": value}], expect=400)
+    assert not Mark.objects.exists()
