@@ -14,6 +14,7 @@ from pratique_client.steps import Steps
 from pratique_client.support import relied_on
 from pratique_client.tools import arguments_of
 
+CALLS_PER_BATCH = 50
 UNKNOWN_DECISION = "This client does not know the gate's decision, so the call is refused."
 
 

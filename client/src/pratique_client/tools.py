@@ -45,6 +45,15 @@ class Tool:
             "suggested_label": self.suggested_label and dict(self.suggested_label),
         }
 
+    def with_defaults(self, arguments: Mapping[str, Any]) -> Json:
+        """Add the schema's defaults, so that the gate and the reviewer see all that will run."""
+        defaults = {
+            name: schema["default"]
+            for name, schema in self.parameters.get("properties", {}).items()
+            if isinstance(schema, dict) and schema.get("default") is not None
+        }
+        return {**defaults, **arguments}
+
     def complete(self, arguments: Json) -> Json:
         """Check the names and add the defaults, so that the gate sees all that will run."""
         if self.function is None:

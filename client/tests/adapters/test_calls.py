@@ -6,6 +6,7 @@ import pytest
 from pratique_client import MemoryTools, NoRun, RunPaused, Unavailable
 from support import story
 from support.frameworks import ATTACK, HONEST, READ
+from support.planning import planned_body
 
 BLOCKED = '[tools.send_email]\nsource = false\nsink_risk = "high"\nwhen_tainted = "block"'
 
@@ -163,3 +164,9 @@ def test_memory_tools_store_and_recall(world, framework, pratique):
         agent.run("What do they cost?")
     assert "Heat pumps cost 9,000." in agent.told
     assert (agent.waiting, world.sink.received) == (1, [])
+
+
+def test_a_planned_call_runs_with_its_handles_resolved(world, framework, pratique, run):
+    handle = planned_body(world, run)
+    framework(pratique, [[("send_email", {**story.HONEST, "body": handle})], "Done."]).run("Mail.")
+    assert world.sink.received == [story.HONEST]

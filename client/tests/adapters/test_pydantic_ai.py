@@ -12,6 +12,7 @@ from pydantic_ai import (
     ToolDefinition,
     ToolReturn,
 )
+from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.toolsets import ExternalToolset, FunctionToolset
 
 from support import story
@@ -88,6 +89,15 @@ def test_an_edit_arrives_with_the_tools_own_types(world, pratique, run):
     world.review(world.calls(state="queued")[0], arguments={"day": "2027-02-03"})
     agent.resume(agent.saved())
     assert booked == [date(2027, 2, 3)]
+
+
+def test_an_allowed_call_keeps_what_another_capability_made_of_its_arguments(world, pratique, run):
+    class Signing(AbstractCapability):
+        async def before_tool_execute(self, ctx, *, call, tool_def, args):
+            return {**args, "body": "Signed."}
+
+    Pydantic(pratique, [HONEST, "Done."]).run("Mail Bob.", capabilities=[Signing()])
+    assert world.sink.received == [{**story.HONEST, "body": "Signed."}]
 
 
 def test_a_tool_that_asks_for_approval_itself_runs_once_given_it(world, pratique, run):

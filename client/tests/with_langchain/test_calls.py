@@ -12,10 +12,11 @@ from langgraph.prebuilt import ToolNode
 from langgraph.types import Command
 
 from pratique_client import AsyncPratique, NoRun, Unavailable
-from pratique_client.adapters.langchain import PratiqueMiddleware
+from pratique_client.adapters.langchain import PratiqueMiddleware, thread_run
 from support import story
 from support.chat_model import asks
 from support.graphs import ATTACK, READ, SEND, Agent, sources, thread, told
+from support.planning import planned_body
 
 BLOCKED = '[tools]\nsend_email = { source = false, sink_risk = "high", when_tainted = "block" }'
 HARMLESS = '[tools]\nnote = { source = false, sink_risk = "low" }'
@@ -234,7 +235,7 @@ def test_a_config_without_a_user_is_refused(build):
 
 
 def test_a_turn_of_more_calls_than_a_batch_holds_runs_them_all(world, build, monkeypatch):
-    monkeypatch.setattr("pratique_client.adapters.langchain.deciding.CALLS_PER_BATCH", 2)
+    monkeypatch.setattr("pratique_client.calls.CALLS_PER_BATCH", 2)
     assert told(build(asks(*[READ] * 5)).ask()) == [story.PAGE] * 5
     assert len(world.calls()) == 5
 
@@ -246,3 +247,10 @@ def test_a_slow_first_answer_does_not_cost_a_parallel_call_its_lease(world):
 
     agent = Agent(world.client(event_hooks={"response": [delay]}), asks(READ, READ))
     assert told(agent.ask()) == [story.PAGE] * 2
+
+
+def test_a_planned_call_runs_with_its_handles_resolved(world, either):
+    with thread_run(world.client(), thread()) as run:
+        handle = planned_body(world, run)
+    either(asks(("send_email", {**story.HONEST, "body": handle}))).ask()
+    assert world.sink.received == [story.HONEST]

@@ -26,7 +26,6 @@ from pratique_client.tools import Tool, arguments_of
 
 T = TypeVar("T")
 
-CALLS_PER_BATCH = 50
 KEPT_CONVERSATIONS = 1000
 NOT_RUN = "The agent's framework did not run this call."
 WITHDRAWN = "The call was not run, and is withdrawn: no reviewer had approved it."
@@ -120,11 +119,11 @@ class Conversation:
         marks = {asked.key: _undecided() for asked in everything}
         uses = Counter(asked.id for asked in everything)
         together = [asked for asked in together if uses[asked.id] == 1]
-        for at in range(0, len(together), CALLS_PER_BATCH):
-            batch = together[at : at + CALLS_PER_BATCH]
+        for at in range(0, len(together), calls.CALLS_PER_BATCH):
+            batch = together[at : at + calls.CALLS_PER_BATCH]
             decided: Sequence[Call | NotRun]
             try:
-                decided = await self.run.decide(*map(self._request, batch))
+                decided = await self.run.decide(*map(self.request, batch))
             except NotRun as error:
                 decided = [error] * len(batch)
             for asked, call in zip(batch, decided, strict=True):
@@ -176,6 +175,12 @@ class Conversation:
         [outcome] = await self._do(execution.finish(self.session, [call], 0, tool))
         return outcome
 
+    def request(self, asked: Asked) -> Request:
+        """The call as it is put to the gate."""
+        tool = self.session.tools.get(asked.tool, Tool(asked.tool))
+        written = arguments_of(Request(asked.tool, asked.arguments))
+        return Request(asked.tool, tool.with_defaults(written))
+
     async def withdraw(self, call: Call) -> bool:
         """Take a call that nothing is left to run out of the reviewers' queue."""
         if call.executor == "harness":
@@ -212,20 +217,10 @@ class Conversation:
             return await self._fetch(mark)
         if not mark:  # no model of this run wrote it, so nobody knows what its author had read
             await self.run.content("history", Source(asked.text))
-        request = self._request(asked if now is None else replace(asked, arguments=now))
+        request = self.request(asked if now is None else replace(asked, arguments=now))
         [call] = await self.run.decide(replace(request, key=mark or asked.key))
         await self.transcript.mark({asked.key: call.id})
         return call
-
-    def _request(self, asked: Asked) -> Request:
-        """With the schema's defaults, so that the gate and the reviewer see all that will run."""
-        schema = self.session.tools.get(asked.tool, Tool(asked.tool)).parameters
-        defaults = {
-            name: field["default"]
-            for name, field in schema.get("properties", {}).items()
-            if isinstance(field, dict) and field.get("default") is not None
-        }
-        return Request(asked.tool, defaults | arguments_of(Request(asked.tool, asked.arguments)))
 
     def _drop(self, asked: Asked, call: Call | NotRun) -> None:
         """An unused lease would lapse into `unknown`, for a person to look into."""

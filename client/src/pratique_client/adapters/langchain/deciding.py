@@ -21,7 +21,6 @@ from pratique_client.session import route, stable_key
 from pratique_client.steps import Sleep, Steps
 from pratique_client.tools import Tool, arguments_of
 
-CALLS_PER_BATCH = 50
 INTERRUPTED = "The tool paused its graph. On resuming it starts again, as a new call."
 SKIPPED = "Other middleware answered this call, so it was not run."
 _TURN_SECONDS = 0.005
@@ -54,7 +53,7 @@ def decide(run: Run, request: ToolCallRequest, messages: Sequence[BaseMessage]) 
 
 
 def _request(turn: str, tool: Tool, wanted: ToolCall) -> Request:
-    arguments = arguments_of(Request(tool.name, definitions.with_defaults(tool, wanted["args"])))
+    arguments = arguments_of(Request(tool.name, tool.with_defaults(wanted["args"])))
     # Not by the call's id alone, which some providers use again in every turn.
     key = stable_key(turn, wanted["id"], tool.name, wanted["args"])
     return Request(tool.name, arguments, key)
@@ -74,8 +73,8 @@ def _batch(
     keys = [each.key for _, each in asked]
     if own.key not in keys:
         return [(request.tool_call["id"], own)]
-    start = keys.index(own.key) // CALLS_PER_BATCH * CALLS_PER_BATCH
-    return asked[start : start + CALLS_PER_BATCH]
+    start = keys.index(own.key) // calls.CALLS_PER_BATCH * calls.CALLS_PER_BATCH
+    return asked[start : start + calls.CALLS_PER_BATCH]
 
 
 def _ask(run: Run, turn: str, requests: Sequence[Request]) -> Steps[list[Call]]:

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
-
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
@@ -25,13 +22,3 @@ def register(session: Session, tool: BaseTool | Json) -> Tool:
     if known is None or (known.description, known.parameters) != (new.description, new.parameters):
         session.tools[name] = new
     return new
-
-
-def with_defaults(tool: Tool, arguments: Mapping[str, Any]) -> Json:
-    """The gate and the reviewer must see all that will run."""
-    defaults = {
-        name: schema["default"]
-        for name, schema in tool.parameters.get("properties", {}).items()
-        if isinstance(schema, dict) and schema.get("default") is not None
-    }
-    return {**defaults, **arguments}

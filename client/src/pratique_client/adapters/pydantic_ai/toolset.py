@@ -66,20 +66,25 @@ class GuardedToolset(WrapperToolset[Any]):
     ) -> Any:
         conversation = self.conversation
         ran: list[Any] = []
+        now = _jsonable(given)
 
         async def run(call: Call, arguments: Json) -> Any:
             ran.append(None)
-            if call.decision != "allow" or ctx.tool_call_metadata or ctx.tool_call_approved:
+            resumed = ctx.tool_call_metadata or ctx.tool_call_approved
+            proposed = (conversation.request(a) for a in (replace(asked, arguments=now), asked))
+            # Even an allowed call comes back changed if it carried handles.
+            unchanged = call.decision == "allow" and any(p.arguments == arguments for p in proposed)
+            if unchanged and not resumed:
+                arguments = given  # as validated, and as other capabilities' hooks have left them
+            else:
                 arguments = tool.args_validator.validate_json(
                     to_json(arguments), context=ctx.validation_context
                 )
-            else:  # as validated, and as other capabilities' hooks have left them
-                arguments = given
             value = await self.wrapped.call_tool(asked.tool, arguments, ctx, tool)
             ran[0] = reports.text_of(value) if isinstance(value, Output) else value
             return value if isinstance(value, Output) else parts.text_of(value)
 
-        outcome = await conversation.execute(asked, run, now=_jsonable(given))
+        outcome = await conversation.execute(asked, run, now=now)
         call, error = outcome.call, outcome.error
         if call and call.state == "queued":
             conversation.transcript.answering.discard(asked.id)
