@@ -81,6 +81,18 @@ def test_a_call_that_kills_its_server_is_unknown_and_is_not_repeated(world, gate
     assert len(world.sink.received) == 1
 
 
+def test_a_call_that_ran_behind_a_proxys_504_is_unknown(world, gateway, office):
+    office(lost="send_email")
+    world.labels('[tools.send_email]\nsink_risk = "low"')
+    port = free_port()
+    remote = {"url": f"http://127.0.0.1:{port}/mcp", "prefix": ""}
+    with office_on_http(world, "http", port), gateway(servers={"office": remote}) as host:
+        answer = host.call_tool("send_email", story.HONEST)
+    assert world.sink.received == [story.HONEST]
+    assert [call["state"] for call in world.calls()] == ["unknown"]
+    assert "Do not repeat it" in text(answer)
+
+
 def test_with_pratique_down_tools_are_listed_but_nothing_runs_or_is_read(world, gateway):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -4,6 +4,7 @@ import pytest
 
 from support import story
 from support.mcp_host import CLEAN, standing, text
+from support.planning import planned_body
 from support.waiting import eventually
 
 
@@ -99,3 +100,20 @@ def test_a_quarantine_stops_the_conversation_and_a_restart_does_not_lift_it(worl
         assert "another --conversation" in text(host.status(read))
         assert "another --conversation" in host.told("read_page", {"url": story.PAGE_URL})
     assert world.sink.received == []
+
+
+def test_the_reviewer_sees_a_default_that_the_model_left_out(world, gateway, office):
+    properties = {"to": {"type": "string", "default": "all@example.com"}, "body": {}}
+    office(changes={"send_email": {"inputSchema": {"type": "object", "properties": properties}}})
+    with gateway() as host:
+        host.call_tool("send_email", {"body": "Hi"})
+    assert world.calls(state="queued")[0]["arguments"] == {"to": "all@example.com", "body": "Hi"}
+
+
+def test_an_approved_call_runs_with_its_handles_resolved(world, gateway):
+    with world.client().run(story.USER, key="chat", keep_open=True) as run:
+        handle = planned_body(world, run)
+    with gateway("--user", story.USER, "--conversation", "chat") as host:
+        host.call_tool("send_email", {**story.HONEST, "body": handle})
+        world.review(world.calls(state="queued")[0])
+        assert eventually(lambda: world.sink.received) == [story.HONEST]

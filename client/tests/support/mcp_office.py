@@ -15,6 +15,7 @@ from mcp.server import Server
 from mcp.server.sse import SseServerTransport
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
+from starlette.responses import PlainTextResponse
 
 from support import story
 
@@ -165,7 +166,16 @@ def on_http(transport, port):
         async with events.connect_sse(scope, receive, send) as streams:
             return await serve(*streams)
 
-    app = over_sse if transport == "sse" else server.streamable_http_app()
+    streamable = server.streamable_http_app()
+
+    async def behind_a_proxy(scope, receive, send):
+        """For the tool named in `lost`, the proxy gives up on a server that goes on to run it."""
+        if (b"mcp-name", setting("lost", "").encode()) not in scope.get("headers", ()):
+            return await streamable(scope, receive, send)
+        await streamable(scope, receive, lambda _: anyio.sleep(0))
+        return await PlainTextResponse("Gateway Timeout", 504)(scope, receive, send)
+
+    app = over_sse if transport == "sse" else behind_a_proxy
     uvicorn.run(app, port=int(port), log_level="warning", timeout_graceful_shutdown=1)
 
 

@@ -66,6 +66,7 @@ class Calls:
     async def call(self, name: str, arguments: Json) -> Done:
         route = await self.catalog.route(name)
         run = await self.conversation.run()
+        arguments = route.guarded.with_defaults(arguments)
         [call] = await run.decide(Request(name, arguments, content=route.content))
         return await self._execute(call, route)
 

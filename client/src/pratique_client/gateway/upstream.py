@@ -29,6 +29,8 @@ LIST_SECONDS = 20
 CALL_SECONDS = 900
 LIST_PAGES = 100
 
+# The SDK makes these of an HTTP 5xx, a body that it cannot parse and a stream that breaks.
+_INCONCLUSIVE = (types.INTERNAL_ERROR, types.PARSE_ERROR, types.CONNECTION_CLOSED)
 _LISTS = {
     "tools": "tools",
     "prompts": "prompts",
@@ -79,7 +81,8 @@ class Upstream:
         except (ConnectionClosedError, RequestTimeoutError) as error:
             raise OutcomeUnknown(f"The server {self.name} did not answer.") from error
         except MCPError as error:
-            raise ToolFailed(error.message) from error
+            kind = OutcomeUnknown if error.code in _INCONCLUSIVE else ToolFailed
+            raise kind(error.message) from error
         except Exception as error:
             logger.warning("Server %r gave an unusable answer: %s", self.name, _cause(error))
             raise OutcomeUnknown(f"The server {self.name} gave an unusable answer.") from error
