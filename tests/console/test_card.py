@@ -95,7 +95,11 @@ def test_several_approvals_need_several_people(acme, staff, sign_in, tainted):
 
 @pytest.mark.parametrize(
     ("role", "allowed"),
-    [("admin", set()), ("security", {"cancel"}), ("reviewer", {"approve", "reject", "cancel", "reserve"})],
+    [
+        ("admin", set()),
+        ("security", {"cancel"}),
+        ("reviewer", {"approve", "reject", "cancel", "reserve"}),
+    ],
 )
 def test_the_buttons_are_what_the_server_accepts(sign_in, tainted, role, allowed):
     person = sign_in(role)
