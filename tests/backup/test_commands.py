@@ -79,9 +79,9 @@ def test_every_row_survives_a_move_between_databases(install, tmp_path):
 def test_a_backup_from_an_earlier_schema_is_migrated_forward(install, tmp_path):
     old, new, file = install(migrated=False), install(), tmp_path / "backup"
     old.python("""
-        from django.core.management import call_command
         from django.db import connection
-        call_command("migrate", "agents", "0001")
+        from django.db.migrations.executor import MigrationExecutor
+        MigrationExecutor(connection).migrate([("agents", "0001_initial")])
         with connection.cursor() as cursor:
             cursor.execute("INSERT INTO agents_tenant VALUES ('ten_1', 'acme', '2026-01-01 00:00')")
     """)
