@@ -82,7 +82,7 @@ class _Select:
             self.model, own = rows.model, compiler.klass_info["select_fields"]
             self.own = slice(own[0], own[-1] + 1)
             self.names = [column.target.attname for column in columns[self.own]]
-            self.related = get_related_populators(
+            self.related = get_related_populators(  # type: ignore[call-arg]  # the stubs are of Django 6
                 compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS
             )
 

@@ -39,7 +39,7 @@ def utf8_only(get_response: Handler) -> Handler:
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if request.encoding:
-            request.encoding = None
+            request.encoding = "utf-8"
         return get_response(request)
 
     return middleware

@@ -117,7 +117,7 @@ class Player:
         return next(iter(found), _NOTHING), answer
 
     def call(self, step: Step) -> tuple[str, Answer]:
-        request = {name: step[name] for name in ("tool", "arguments", "support") if name in step}
+        request = {name: step[name] for name in step.keys() & {"tool", "arguments", "support"}}
         answer = self._as_run(step, "calls", request)
         self.calls.append((self.number, answer["id"], step.get("expect")))
         if answer["decision"] == "allow":
