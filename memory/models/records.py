@@ -111,6 +111,11 @@ class Record(TenantRow):
                 condition=Q(kind="preference"),
                 name="record_by_attribute",
             ),
+            models.Index(
+                fields=["namespace", "kind"],
+                condition=~Q(supersedes="", superseded_by=""),
+                name="record_corrected",
+            ),
         ]
 
 
