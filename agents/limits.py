@@ -60,7 +60,7 @@ MATERIAL_CHARS = 2_000_000  # of sources, in one page of a rebuilt context
 
 IMPORT_BYTES = 32 * 1024 * 1024
 IMPORT_MEMORIES = 100_000
-GRAPH_NODES = 5000  # that one step of a drawn lineage takes in
+GRAPH_NODES = 250  # that one step of a drawn lineage takes in
 RANKED_RECORDS = 2000  # best matches of a search in the console
 
 IMAGE_BYTES = 5 * 1024 * 1024
