@@ -152,7 +152,7 @@ def _run(
     session: Session, call: Call, function: Callable[..., Any], arguments: Json
 ) -> Steps[Outcome]:
     try:
-        with scope.inside(session, call.run):
+        with scope.tool_call(session, call.run):
             value = yield Invoke(function, arguments)
     except Exception as error:  # noqa: BLE001 - reported, and handed back in the outcome
         source = yield from calls.report(session, reports.failure(call.id, error))

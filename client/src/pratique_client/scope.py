@@ -8,6 +8,7 @@ from pratique_client.errors import NoRun
 from pratique_client.session import Session
 
 _entered: ContextVar[tuple[tuple[Session, str], ...]] = ContextVar("pratique_runs", default=())
+_in_tool: ContextVar[bool] = ContextVar("pratique_in_tool", default=False)
 
 
 def enter(session: Session, run_id: str) -> None:
@@ -29,6 +30,22 @@ def inside(session: Session, run_id: str) -> Iterator[None]:
         yield
     finally:
         leave(session, run_id)
+
+
+@contextmanager
+def tool_call(session: Session, run_id: str) -> Iterator[None]:
+    outer = _in_tool.get()
+    _in_tool.set(True)
+    try:
+        with inside(session, run_id):
+            yield
+    finally:
+        _in_tool.set(outer)
+
+
+def in_tool() -> bool:
+    """There an agent's prompt comes from a model, whichever integration runs the tool."""
+    return _in_tool.get()
 
 
 def innermost() -> str | None:

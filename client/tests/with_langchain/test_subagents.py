@@ -9,7 +9,7 @@ from pratique_client import Pratique
 from pratique_client.adapters.langchain import PratiqueSaver
 from support import story
 from support.chat_model import asks
-from support.graphs import READ, SEND, Agent, thread, told
+from support.graphs import READ, SEND, Agent, sources, thread, told
 
 DELEGATE = ("delegate", {"task": "Do it."})
 
@@ -52,6 +52,11 @@ def test_a_send_handed_to_a_subagent_is_reviewed_and_then_runs_once(world, eithe
 def test_a_clean_agents_subagent_is_clean(world, build, pratique):
     build(asks(DELEGATE), tools=[delegate_to(pratique, asks(SEND))]).ask()
     assert world.sink.received == [story.HONEST]
+
+
+def test_a_subagents_prompt_is_not_the_users_words(world, build, pratique):
+    build(asks(DELEGATE), tools=[delegate_to(pratique, asks(SEND))]).ask()
+    assert [text for kind, _, text in sources(world) if kind == "user_message"] == [story.TASK]
 
 
 def test_what_a_subagent_with_its_own_key_reads_taints_the_parent(world, build):

@@ -15,7 +15,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from pratique_client import calls, execution, outcomes, reports
+from pratique_client import calls, execution, outcomes, reports, scope
 from pratique_client.adapters.transcript import Entry, Transcript
 from pratique_client.errors import InvalidCall, NotRun, RunPaused
 from pratique_client.models import Call, Json, Outcome, Request, Source
@@ -31,7 +31,7 @@ NOT_RUN = "The agent's framework did not run this call."
 WITHDRAWN = "The call was not run, and is withdrawn: no reviewer had approved it."
 _UNDECIDED = "undecided:"  # in place of a call's id, followed by the key to decide it under
 
-# True inside a tool, where an agent's prompt comes from a model and not from the user.
+# True inside a conversation's tool, where an agent is a sub-agent and shares the turn in hand.
 delegated: ContextVar[bool] = ContextVar("pratique_delegated", default=False)
 _kept: OrderedDict[tuple[Session, str], Conversation] = OrderedDict()
 _lock = threading.Lock()
@@ -97,7 +97,7 @@ class Conversation:
 
     async def read(self, entries: Sequence[Entry]) -> None:
         """Account for a model's input, and close the calls that it shows to have been answered."""
-        await self.transcript.read(entries, delegated=delegated.get())
+        await self.transcript.read(entries, delegated=delegated.get() or scope.in_tool())
         answered = {entry.id for entry in entries if entry.role == "result"}
         for asked, call in list(self._turn.values()):
             if asked.id in answered:

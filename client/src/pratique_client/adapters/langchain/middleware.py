@@ -101,7 +101,7 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
         yield from threads.join(run, state.get("pratique_run", run.id))
         # Inside a larger graph, any node may have written what is in the user's role.
         nested = "|" in threads.setting(config, "checkpoint_ns") and not parent
-        author = "outsider" if nested else "user"
+        author = None if scope.in_tool() else "outsider" if nested else "user"
         messages = yield from transcript.report_input(run, state["messages"], author=author)
         return {"messages": messages, "pratique_run": run.id, "pratique_run_ends": ends}
 

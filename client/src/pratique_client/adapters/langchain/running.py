@@ -39,7 +39,7 @@ def finish(
         return answer(run, request, outcome)
     cleared = request.override(tool_call={**request.tool_call, "args": arguments})
     try:
-        with scope.inside(run.session, run.id):
+        with scope.tool_call(run.session, run.id):
             result = yield Invoke(handler, {"request": cleared})
     except Exception as error:
         yield from calls.report(run.session, _raised(call, error))

@@ -29,9 +29,12 @@ _HOSTED_FIELDS = (
 
 
 def report_input(
-    run: Run, messages: Sequence[BaseMessage], *, author: str
+    run: Run, messages: Sequence[BaseMessage], *, author: str | None
 ) -> Steps[list[BaseMessage]]:
-    """Only new human messages at the very end are the user's. Returns those to put in the state."""
+    """Only new human messages at the very end are the user's. Returns those to put in the state.
+
+    With no `author` a model wrote them, from what the run has accounted for already.
+    """
     start = len(messages)
     while start and _is_new_request(messages[start - 1]):
         start -= 1
@@ -76,14 +79,14 @@ def _is_new_request(message: BaseMessage) -> bool:
     return isinstance(message, HumanMessage) and stamps.FIELD not in message.response_metadata
 
 
-def _report_request(run: Run, message: BaseMessage, author: str) -> Steps[None]:
+def _report_request(run: Run, message: BaseMessage, author: str | None) -> Steps[None]:
     key, blocks, marks = stamps.fingerprint(message), _blocks(message), message.additional_kwargs
     if attached := [_source(block) for block in blocks if block["type"] != "text"]:
         yield from Run.content.method(run, "attachment", *attached, key=key)
     if text := "\n".join(block["text"] for block in blocks if block["type"] == "text"):
         pasted = marks.get("pratique_pasted", ())
-        by = marks.get("pratique_author", author)
-        yield from Run.message.method(run, text, author=by, pasted=pasted, key=key)
+        if by := marks.get("pratique_author", author or ("outsider" if pasted else None)):
+            yield from Run.message.method(run, text, author=by, pasted=pasted, key=key)
 
 
 def _as_history(message: BaseMessage) -> Source:
