@@ -6,7 +6,7 @@ PRATIQUE_HOME ?= $(CURDIR)/.pratique
 export PRATIQUE_HOME
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run soak schema schema-baseline test test-postgresql test-client lint format agentdojo
+.PHONY: run bench soak schema schema-baseline test test-postgresql test-client lint format agentdojo
 
 # The demo. Options go in ARGS: make run ARGS="--port 8001"
 run: $(VENV)/.installed
@@ -82,3 +82,11 @@ client/tests/node_modules/.installed: client/tests/package.json
 	.venv-agentdojo/bin/python -m pip install --quiet --disable-pip-version-check \
 		-c tests/benchmarks/agentdojo/constraints.txt agentdojo tqdm -e ./client
 	@touch $@
+
+# The figures of docs/figures.md, on both databases. Give it an idle machine and 20 minutes.
+bench: $(VENV)/.installed-dev
+	set -e; for database in sqlite postgresql; do \
+		for name in hot_path recall_speed pages propagation; do \
+			$(BIN)/python -m tests.benchmarks.$$name --database $$database; \
+		done; \
+	done

@@ -1,19 +1,24 @@
 """Which reviewers may decide a call. Its group is fixed when it is queued."""
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 
+from agents.compiled import compiled
 from agents.detection import findings
 from agents.errors import Forbidden
 from agents.identity.actors import Actor
-from agents.models import Call, ReviewGroup, Role, Route, Seat
+from agents.models import Call, ReviewGroup, Role, Route, Run, Seat
 
 
 def place(call: Call) -> None:
     """Give a call that is about to be saved as queued its group, and its place in the order."""
-    routes = Route.objects.filter(tenant_id=call.tenant_id, tool=call.tool)
-    route = routes.select_related("group").first()
-    call.group = route.group if route else None
-    call.flagged = findings.behind(call).exists()
+    [(call.group_id, call.flagged)] = _placement(call.run_id, call.position, call.tool)
+
+
+@compiled
+def _placement(run_id: str, position: int, tool: str) -> QuerySet[Run, tuple[str | None, bool]]:
+    route = Route.objects.filter(tenant=OuterRef("tenant"), tool=tool).values("group")
+    flagged = Exists(findings.behind(Call(run_id=run_id, position=position)))
+    return Run.objects.filter(id=run_id).values_list(Subquery(route), flagged)
 
 
 def mine(actor: Actor) -> Q:

@@ -7,7 +7,7 @@ multiplies nothing.
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from agents.calls.masking import MASK
@@ -20,7 +20,7 @@ from agents.runs.ancestry import forebears
 
 def usable(run: Run, tools: Mapping[str, Tool]) -> list[Plan]:
     """Those for `tools` that have a use left. A standing plan is unsaved until its first."""
-    if run.planner_id:
+    if run.planner_id or not _may_have_plans(run.id, tools):
         return []
     plans = [*_declared(forebears(run), tools), *_filled(run, tools)]
     return [plan for plan in plans if plan.used < plan.uses and in_force(plan, tools[plan.tool])]
@@ -54,6 +54,15 @@ def shown(rules: gate.Rules, label: Label) -> dict[str, Any]:
     """For staff, who never see a secret argument."""
     secret = {part for name in label.secret_arguments for part in (name, name.split(".")[0])}
     return {name: {"equals": MASK} if name in secret else rules[name] for name in rules}
+
+
+@compiled
+def _may_have_plans(run_id: str, tools: Collection[str]) -> QuerySet[Run, str]:
+    """Most runs have none, and this finds that out in one statement."""
+    standing = StandingPlan.objects.filter(tenant=OuterRef("tenant"), retired_at=None)
+    inherits = Q(parent__isnull=False) | Q(continues__isnull=False)
+    has = Exists(Plan.objects.filter(run=run_id)) | Exists(standing.filter(tool__in=tools))
+    return Run.objects.filter(inherits | has, id=run_id).values_list("id", flat=True)
 
 
 @compiled
