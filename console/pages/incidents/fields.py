@@ -7,9 +7,10 @@ from django import forms
 from django.utils.dateparse import parse_date
 
 from agents import limits
+from console.pages.instants import Instant
 
 
-class Until(forms.DateTimeField):
+class Until(Instant):
     """A date alone takes in the whole of that day."""
 
     def to_python(self, value: Any) -> datetime | None:

@@ -11,6 +11,7 @@ from agents import access, limits
 from agents.models import Call, Exposure, Role
 from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
 from console.pages.incidents import fields
+from console.pages.instants import Instant
 from console.pages.queue.actions import seen_version
 from console.pages.queue.reading import reading_of
 from console.pages.queue.values import deed
@@ -33,7 +34,7 @@ _MOMENT = {"placeholder": "2026-03-02 09:15"}
 class TargetForm(forms.Form):
     kind = forms.ChoiceField(label="Quarantine", choices=_KINDS)
     value = fields.address("https://vendor.example/page", required=True, label="URL, origin or id")
-    since = forms.DateTimeField(
+    since = Instant(
         required=False, widget=forms.TextInput(_MOMENT), help_text="UTC. For a URL or an origin."
     )
     until = fields.Until(

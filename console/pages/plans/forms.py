@@ -6,6 +6,7 @@ from typing import Any
 from django import forms
 
 from agents import limits
+from console.pages.instants import Instant
 from console.pages.tools.forms import Conditions
 
 EXAMPLE = 'to = { equals = "{{requester}}" }\nbody = { any = true }'
@@ -27,7 +28,7 @@ class PlanForm(forms.Form):
         label="Uses in each conversation", min_value=1, max_value=limits.PLAN_USES, initial=1
     )
     agent = forms.ChoiceField(required=False)
-    expires_at = forms.DateTimeField(
+    expires_at = Instant(
         label="Expires, in UTC",
         help_text="Optional.",
         required=False,

@@ -1,0 +1,16 @@
+"""A date and time that a person types."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from django import forms
+
+
+class Instant(forms.DateTimeField):
+    """In UTC, and within the API's years: the databases take different offsets and years."""
+
+    def to_python(self, value: Any) -> datetime | None:
+        moment: datetime | None = super().to_python(value)
+        if moment and not 1900 <= moment.year < 9000:
+            raise forms.ValidationError("The year must be from 1900 to 8999.")
+        return moment and moment.astimezone(UTC)
