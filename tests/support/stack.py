@@ -35,7 +35,7 @@ class Stack:
             **os.environ,
             "DJANGO_SETTINGS_MODULE": "console.settings",
             "PRATIQUE_HOME": str(self.home),
-            "PRATIQUE_SWEEP_SECONDS": "0.5",
+            "PRATIQUE_SWEEP_SECONDS": "1",
         }
         self.env.pop("DJANGO_ALLOW_ASYNC_UNSAFE", None)
         self._lock = threading.Lock()
