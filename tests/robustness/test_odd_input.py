@@ -178,6 +178,11 @@ def test_a_query_is_read_as_utf_8_whatever_charset_is_named(world, charset):
         assert client.get(url, headers=headers).status_code == 200
 
 
+def test_a_session_cookie_that_spells_nul_is_no_login(world):
+    response = Client().get("/t/acme/queue/", headers={"Cookie": r'sessionid="12345678\000"'})
+    assert response["Location"].startswith("/accounts/login/")
+
+
 @pytest.mark.parametrize("field", ["output", "error"])
 @pytest.mark.parametrize("text", [NUL, SURROGATE])
 def test_a_tool_output_with_odd_bytes_is_recorded_and_taints(world, field, text):
