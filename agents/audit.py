@@ -69,7 +69,10 @@ _GUARDS = {
 def install_guards(*, using: str, **_: Any) -> None:
     """Runs after every migration, because SQLite drops a table's triggers when it is altered."""
     connection = connections[using]
-    if _TABLE in connection.introspection.table_names():
-        with connection.cursor() as cursor:
+    if _TABLE not in connection.introspection.table_names():
+        return
+    with connection.cursor() as cursor:
+        columns = connection.introspection.get_table_description(cursor, _TABLE)
+        if len(columns) == len(AuditEvent._meta.fields):  # else more migrations are to come
             for statement in _GUARDS[connection.vendor]:
                 cursor.execute(statement)
