@@ -34,7 +34,7 @@ def content_security(get_response: Handler) -> Handler:
 def utf8_only(get_response: Handler) -> Handler:
     """Django would decode the query and a form with any codec that Content-Type names.
 
-    Some of Python's codecs raise on text, and some make lone surrogates, which no database takes.
+    Some of Python's codecs make lone surrogates, which no database takes.
     A cookie can spell NUL as an escape, and PostgreSQL cannot look up such a session.
     """
 

@@ -41,6 +41,12 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]  # allauth has no st
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
 
+    def is_safe_url(self, url: str) -> bool:
+        try:
+            return bool(super().is_safe_url(url))
+        except ValueError:  # allauth lets a malformed `next` raise
+            return False
+
     def add_message(self, *args: Any, **kwargs: Any) -> None:
         if not any(each in args for each in _SHOWN_BY_THE_PAGE):
             super().add_message(*args, **kwargs)

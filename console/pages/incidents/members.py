@@ -34,10 +34,10 @@ _RELATED = {
 @page(Role.SECURITY, methods=FORM)
 def group(request: PageRequest, id: str, group: str) -> HttpResponse:
     case, form = case_page.find(request, id), Grounds(request.POST or None)
+    rows, part = _members(request, case, group), request.GET.get("part")
     if form.is_valid():
         with ProblemShown(request):
             return _revalidate(request, case, form)
-    rows, part = _members(request, case, group), request.GET.get("part")
     context: dict[str, Any] = {"case": case, "group": group, "part": part}
     if group in _RELATED:
         paged = paginate(request, rows.select_related(*_RELATED[group]))
