@@ -55,6 +55,24 @@ def test_a_secret_argument_is_masked(acme, staff, run):
     assert "hunter2" not in page.html
 
 
+def test_the_pages_of_a_run_hold_each_moment_once_and_in_order(staff, run, monkeypatch):
+    for number in range(4):
+        run.read(f"Page {number}.")
+    run.post("end")
+
+    def moments(**query):
+        return list(staff.get(f"runs/{run.id}/", **query).context["moments"])
+
+    whole = moments()
+    monkeypatch.setattr(detail, "MOMENTS_PER_PAGE", 3)
+    paged = [
+        moment for page in range(1, (len(whole) + 2) // 3 + 1) for moment in moments(page=page)
+    ]
+    assert paged == whole == sorted(whole, key=lambda moment: moment.at)
+    assert (whole[0].kind, whole[-1].kind) == ("started", "ended")
+    assert [moment.kind for moment in whole].count("source") == 4
+
+
 def test_a_long_run_is_paged_and_a_long_text_says_so(staff, run, monkeypatch):
     monkeypatch.setattr(detail, "MOMENTS_PER_PAGE", 2)
     run.say("a" * 5000)

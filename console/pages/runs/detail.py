@@ -19,7 +19,9 @@ ROUTINE = ("script", "metadata", "comment")  # honest pages are full of these, s
 def run(request: PageRequest, id: str) -> HttpResponse:
     run = standing.current(access.one(access.runs(request.actor), id))
     taint = timeline.taints(run).first()
-    moments = Paginator(timeline.moments(run), MOMENTS_PER_PAGE).get_page(request.GET.get("page"))
+    pages: Paginator[timeline.Moment]
+    pages = Paginator(timeline.Moments(run), MOMENTS_PER_PAGE)  # type: ignore[arg-type]  # it uses only a length and slices
+    moments = pages.get_page(request.GET.get("page"))
     entries = timeline.entries(run, list(moments), tainted_at=taint.created_at if taint else None)
     context = {"run": run, "taint": taint, "moments": moments, "entries": entries}
     return show(request, "runs/run.html", context)

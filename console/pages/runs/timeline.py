@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery, Value
 from django.db.models.functions import Length, Substr
 
 from agents.calls.masking import masked
@@ -30,16 +30,28 @@ class Entry(NamedTuple):
     tainted: bool  # the run was, by then
 
 
-def moments(run: Run) -> list[Moment]:
-    """Times and ids only, so that a long run can be paged before its text is read."""
-    found = [Moment(run.created_at, "started", None)]
-    # What came from a related run or a store stands where it arrived, not where it was written.
-    for at, ref in run.exposures.order_by("position").values_list("created_at", "ref"):
-        found.append(Moment(at, _EXPOSED.get(ref[:3], "memory"), ref))
-    for kind, rows in _events(run).items():
-        found += [Moment(at, kind, id) for at, id in rows.values_list("created_at", "pk")]
-    found += [Moment(at, kind, None) for kind, at in _ends(run).items() if at]
-    return sorted(found, key=lambda moment: moment.at)
+class Moments:
+    """Times and ids, for a paginator. Of each kind, none past the page's end is read."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._ends = [Moment(at, kind, None) for kind, at in _ends(run).items() if at]
+
+    def __len__(self) -> int:
+        kinds: list[QuerySet[Any]] = [self._run.exposures.all(), *_events(self._run).values()]
+        first, *rest = (rows.order_by().values_list(Value(1)) for rows in kinds)
+        return 1 + first.union(*rest, all=True).count() + len(self._ends)
+
+    def __getitem__(self, page: slice) -> list[Moment]:
+        run = self._run
+        found = [Moment(run.created_at, "started", None)]
+        # What came from a related run or a store stands where it arrived, not where it was written.
+        seen = run.exposures.order_by("position").values_list("created_at", "ref")
+        found += [Moment(at, _EXPOSED.get(ref[:3], "memory"), ref) for at, ref in seen[: page.stop]]
+        for kind, rows in _events(run).items():
+            earliest = rows.order_by("created_at", "pk").values_list("created_at", "pk")
+            found += [Moment(at, kind, id) for at, id in earliest[: page.stop]]
+        return sorted(found + self._ends, key=lambda moment: moment.at)[page]
 
 
 def entries(run: Run, shown: Sequence[Moment], *, tainted_at: datetime | None) -> list[Entry]:
