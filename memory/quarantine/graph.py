@@ -1,5 +1,6 @@
 """A case from source to effects, as a dozen groups however many things are in them."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,8 +46,10 @@ def members(case: Case, group: str, part: str | None = None) -> QuerySet[Any]:
     return rows.filter(**{column: part})
 
 
-def graph(case: Case) -> Graph:
-    nodes = [node for group in GROUPS if (node := _node(case, group))]
+def graph(case: Case, tallied: impact.Tally | None = None) -> Graph:
+    known = _depths(case) | (tallied or impact.tally(case))
+    found = (_of(each, known[each]) if each in known else _node(case, each) for each in GROUPS)
+    nodes = [node for node in found if node]
     sizes = {node.id: node.count for node in nodes}
     edges = [Edge("exposed", "snapshots", "saved", sizes.get("snapshots", 0))]
     edges += [Edge("exposed", stage, "made", sizes.get(stage, 0)) for stage in impact.STAGES]
@@ -82,6 +85,23 @@ def _group(case: Case, group: str) -> tuple[QuerySet[Any], str]:
         case "snapshots":
             return impact.snapshots(case), "run__agent__name"
     raise NotFound(f"No such group. There are: records, {', '.join(GROUPS)}.")
+
+
+def _depths(case: Case) -> dict[str, Counter[Any]]:
+    """For each kind of record, how many are at each depth."""
+    found: dict[str, Counter[Any]] = {group: Counter() for group in KINDS}
+    kind = Subquery(Record.objects.filter(id=OuterRef("ref")).values("kind"))
+    covers = case.covers.filter(ref__startswith="mem_").annotate(kind=kind)
+    for name, depth, count in covers.values_list("kind", "depth").annotate(n=Count("*")):
+        if name:
+            found[_holder(name)][depth] = count
+    return found
+
+
+def _of(group: str, sizes: Counter[Any]) -> Node | None:
+    largest = sorted(sizes, key=lambda name: (-sizes[name], name))[:PARTS]
+    parts = {str(name): sizes[name] for name in largest}
+    return Node(group, sizes.total(), parts) if parts else None
 
 
 def _node(case: Case, group: str) -> Node | None:

@@ -1,5 +1,6 @@
 """What a case touched. Exposure is no proof of a cause, nor a proposal of an effect."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
@@ -15,6 +16,16 @@ STAGES = {
     "confirmed": Q(state=State.SUCCEEDED),
     "unknown": Q(state=State.UNKNOWN),
 }
+UNRECONCILED = Q(dispatched_at__isnull=False, outcome=None)
+ROUTINE = Q(decision="allow", state=State.SUCCEEDED)  # nothing to account for, if its risk is low
+_TALLIED = {
+    **STAGES,
+    "unreconciled": UNRECONCILED,
+    "routine": UNRECONCILED & ROUTINE,
+    "held": Q(state=State.HELD),
+}
+
+Tally = dict[str, Counter[str]]
 
 
 @dataclass(frozen=True)
@@ -27,7 +38,7 @@ class Limit:
 
 
 def sources(case: Case) -> QuerySet[Source]:
-    return Source.objects.filter(id__in=case.covers.values("ref")).defer("text")
+    return Source.objects.filter(id__in=_of_type(case, "src").values("ref")).defer("text")
 
 
 def records(case: Case) -> QuerySet[Record]:
@@ -51,7 +62,7 @@ def exposures(case: Case) -> QuerySet[Exposure]:
 
 def runs(case: Case) -> QuerySet[Run]:
     """The exposed runs."""
-    named = Run.objects.filter(id__in=case.covers.values("ref")).values("id")
+    named = Run.objects.filter(id__in=_of_type(case, "run").values("ref")).values("id")
     return Run.objects.filter(id__in=exposures(case).values("run_id").union(named))
 
 
@@ -71,15 +82,21 @@ def calls(case: Case, stage: str = "") -> QuerySet[Call]:
     return found.filter(STAGES[stage]) if stage else found
 
 
-def counts(case: Case) -> dict[str, int]:
-    stages = {name: Count("id", filter=condition) for name, condition in STAGES.items()}
-    to_do = Count("id", filter=Q(dispatched_at__isnull=False, outcome=None))
+def tally(case: Case) -> Tally:
+    """Each count of calls, by tool. Finding the calls is the costly part, so it is done once."""
+    figures = {name: Count("id", filter=condition) for name, condition in _TALLIED.items()}
+    rows = list(calls(case).values("tool").annotate(**figures))
+    return {name: +Counter({row["tool"]: row[name] for row in rows}) for name in figures}
+
+
+def counts(case: Case, tallied: Tally | None = None) -> dict[str, int]:
+    tallied = tallied or tally(case)
     return {
         **progress(case),
         "rebuilt": rebuilt(case).count(),
         "snapshots": snapshots(case).count(),
         "exposed": runs(case).count(),
-        **calls(case).aggregate(**stages, unreconciled=to_do),
+        **{name: tallied[name].total() for name in (*STAGES, "unreconciled")},
     }
 
 
@@ -143,6 +160,11 @@ _UNREPORTED = Limit(
     "unreported",
     "Only what harnesses reported is traced. Text that reached a model another way is not.",
 )
+
+
+def _of_type(case: Case, prefix: str) -> QuerySet[Cover]:
+    """Most covers are records, and each would be looked for in the wrong table."""
+    return case.covers.filter(ref__startswith=f"{prefix}_")
 
 
 def _standing(case: Case) -> QuerySet[Cover]:

@@ -1,6 +1,7 @@
 """One case: where it stands, what it touched, and what is left for a person to do."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -17,7 +18,7 @@ from agents.tools import registry
 from console.pages.base import POST, PageRequest, page, show
 from console.pages.incidents import picture
 from memory.models import Case, Cover, Reconciliation, Ruling
-from memory.quarantine import cases, impact, report
+from memory.quarantine import cases, graph, impact, report
 
 LISTED = 50  # moments of the history, and overlapping cases
 
@@ -53,11 +54,10 @@ def find(request: PageRequest, id: str) -> Case:
 
 def to_account_for(case: Case) -> QuerySet[Call]:
     """High-risk calls that left the gate, and that nobody has reconciled."""
-    gone = impact.calls(case).filter(dispatched_at__isnull=False, outcome=None)  # type: ignore[misc]  # an annotation
-    tools = registry.look_up(case.tenant_id, gone.values_list("tool", flat=True).distinct())
-    low = [name for name, tool in tools.items() if tool.effective_label.sink_risk == "low"]
+    gone = impact.calls(case).filter(impact.UNRECONCILED)
+    low = _low_risk(case, gone.values_list("tool", flat=True).distinct())
     # What a person had to approve was risky then, whatever its label says now.
-    return gone.exclude(tool__in=low, decision="allow", state=Call.State.SUCCEEDED)
+    return gone.exclude(impact.ROUTINE, tool__in=low)
 
 
 def release_request(case: Case) -> Ruling | None:
@@ -77,17 +77,18 @@ def overview(request: PageRequest, id: str) -> HttpResponse:
     case = find(request, id)
     if not request.actor.has(Role.SECURITY):
         return show(request, "incidents/brief.html", {"case": case})
-    busy, counts = _busy(case), impact.counts(case)
-    drawing, groups = picture.of(request, case)
+    busy, tallied = _busy(case), impact.tally(case)
+    counts, routine = impact.counts(case, tallied), tallied["routine"]
+    drawing, groups = picture.of(request, case, graph.graph(case, tallied))
     history = _history(case)
     context = {
         "case": case,
         "busy": busy,
         "counts": counts,
         "out_of_use": counts["records"] - counts["revalidated"],
-        "to_do": to_account_for(case).count(),
+        "to_do": counts["unreconciled"] - sum(routine[tool] for tool in _low_risk(case, routine)),
         "went_out": sum(counts[stage] for stage in ("dispatched", "confirmed", "unknown")),
-        "held": impact.calls(case).filter(state=Call.State.HELD).count(),
+        "held": tallied["held"].total(),
         "asked": release_request(case) if case.state == Case.State.OPEN else None,
         "graph": drawing,
         "groups": groups,
@@ -117,6 +118,11 @@ def download(request: PageRequest, id: str) -> HttpResponse:
     )
     name = content_disposition_header(True, f"{case.id}.json")
     return HttpResponse(text, "application/json", headers={"Content-Disposition": name})
+
+
+def _low_risk(case: Case, names: Iterable[str]) -> list[str]:
+    tools = registry.look_up(case.tenant_id, names)
+    return [name for name, tool in tools.items() if tool.effective_label.sink_risk == "low"]
 
 
 def _busy(case: Case) -> bool:

@@ -42,8 +42,7 @@ class Group:
     rest: int  # members that are in none of `parts`
 
 
-def of(request: PageRequest, case: Case) -> tuple[Drawing | None, list[Group]]:
-    whole = graph.graph(case)
+def of(request: PageRequest, case: Case, whole: graph.Graph) -> tuple[Drawing | None, list[Group]]:
     if not whole.nodes:
         return None, []
     nodes = {each.id: _node(request, case, each) for each in whole.nodes}
