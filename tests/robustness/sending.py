@@ -56,7 +56,7 @@ class Request:
             return client.get(url, headers=headers)
         if self.is_api:
             body, content_type = json.dumps(self.body), "application/json"
-        elif self.method == "POST" and (content := self.body.get("file")):
+        elif self.method == "POST" and not raw and (content := self.body.get("file")):
             file = SimpleUploadedFile("upload.csv", content)
             texts = {
                 name: _bytes(text).decode(errors="replace") for name, text in self.body.items()
