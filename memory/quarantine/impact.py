@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 
@@ -85,7 +86,7 @@ def calls(case: Case, stage: str = "") -> QuerySet[Call]:
 def tally(case: Case) -> Tally:
     """Each count of calls, by tool. Finding the calls is the costly part, so it is done once."""
     figures = {name: Count("id", filter=condition) for name, condition in _TALLIED.items()}
-    rows = list(calls(case).values("tool").annotate(**figures))
+    rows: list[Any] = list(calls(case).values("tool").annotate(**figures))
     return {name: +Counter({row["tool"]: row[name] for row in rows}) for name in figures}
 
 
