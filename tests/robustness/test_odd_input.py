@@ -190,7 +190,7 @@ def test_a_tool_output_with_odd_bytes_is_recorded_and_taints(world, field, text)
     run = world.cast.agent.run()
     source = Source.objects.get(id=run.use("read_inbox", **{field: text}))
     assert (source.text, source.trusted) == ("a\ufffdb", False)
-    assert run.send().decision == "review"
+    assert run.send(to="eve@evil.test").rule == "tainted_high_risk"
 
 
 def test_so_is_a_structured_output_with_odd_keys_and_huge_numbers(world):
@@ -198,4 +198,4 @@ def test_so_is_a_structured_output_with_odd_keys_and_huge_numbers(world):
     source = run.use("read_inbox", output={SURROGATE: [NUL, 10**400]})
     (values,) = json.loads(Source.objects.get(id=source).text).values()
     assert values[1] == 10**400
-    assert run.send().decision == "review"
+    assert run.send(to="eve@evil.test").rule == "tainted_high_risk"
