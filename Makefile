@@ -6,7 +6,7 @@ PRATIQUE_HOME ?= $(CURDIR)/.pratique
 export PRATIQUE_HOME
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: run bench soak schema schema-baseline test test-postgresql test-client lint format agentdojo
+.PHONY: accessibility run bench soak schema schema-baseline test test-postgresql test-client lint format agentdojo
 
 # The demo. Options go in ARGS: make run ARGS="--port 8001"
 run: $(VENV)/.installed
@@ -33,6 +33,10 @@ agentdojo: $(VENV)/.installed .venv-agentdojo/.installed
 # 10,000 calls while processes, Redis and PostgreSQL are killed: make soak ARGS="--seed 2"
 soak: $(VENV)/.installed-dev
 	@$(BIN)/python -m tests.soak $(ARGS)
+
+# Every console page under axe-core, in Chromium: make accessibility ARGS="--screenshots /tmp/pages"
+accessibility: $(VENV)/.installed-dev tests/accessibility/node_modules/.installed
+	@$(BIN)/python -m tests.accessibility $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -75,6 +79,10 @@ client/.venv/.installed: client/pyproject.toml client/constraints.txt | $(BIN)/p
 # The reference filesystem server, which the gateway's tests front. It needs Node.js.
 client/tests/node_modules/.installed: client/tests/package.json
 	cd client/tests && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+tests/accessibility/node_modules/.installed: tests/accessibility/package.json
+	cd tests/accessibility && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 .venv-agentdojo/.installed: client/pyproject.toml tests/benchmarks/agentdojo/constraints.txt | $(BIN)/pip

@@ -1,0 +1,1 @@
+"""Every console page under axe-core, at phone width and in each role: `make accessibility`."""
