@@ -76,8 +76,5 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
   document.getElementById("offline").hidden = status > 0 && status < 500 && status !== 401;
 });
 
-// On a phone the sections and tabs scroll sideways. Bring the current one into view.
-for (const link of all("nav > [aria-current=page]")) {
-  link.parentElement.scrollLeft = link.offsetLeft + link.offsetWidth / 2 - innerWidth / 2;
-}
+// A graph wider than the screen scrolls sideways. Start at its middle.
 for (const graph of all(".graph-wrap")) graph.scrollLeft = (graph.scrollWidth - graph.clientWidth) / 2;
