@@ -1,8 +1,22 @@
 const reference = document.getElementById("reference");
 
+// Swagger UI puts a link inside each route's button, goes from its h1 straight to h3, and
+// leaves its top outside any landmark.
+const accessible = ({ React: { createElement, Fragment } }) => ({
+  components: { DeepLink: ({ text }) => createElement("span", null, text) },
+  wrapComponents: {
+    InfoContainer: (Info) => (props) => createElement("header", null, createElement(Info, props)),
+    AuthorizeBtnContainer: (Button) => (props) =>
+      createElement("section", { "aria-label": "Key" }, createElement(Button, props)),
+    operations: (Routes) => (props) =>
+      createElement(Fragment, null, createElement("h2", null, "Routes"), createElement(Routes, props)),
+  },
+});
+
 SwaggerUIBundle({
   domNode: reference,
   url: reference.dataset.schema,
+  plugins: [accessible],
   deepLinking: true,
   validatorUrl: null, // the default sends the schema's address to swagger.io
   defaultModelRendering: "model",
