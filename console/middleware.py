@@ -41,6 +41,7 @@ def utf8_only(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         if request.encoding:
             request.encoding = "utf-8"
+        request.COOKIES = {name: text for name, text in request.COOKIES.items() if "\0" not in text}
         return get_response(request)
 
     return middleware
