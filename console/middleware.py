@@ -29,19 +29,3 @@ def content_security(get_response: Handler) -> Handler:
         return response
 
     return middleware
-
-
-def utf8_only(get_response: Handler) -> Handler:
-    """Django would decode the query and a form with any codec that Content-Type names.
-
-    Some of Python's codecs make lone surrogates, which no database takes.
-    A cookie can spell NUL as an escape, and PostgreSQL cannot look up such a session.
-    """
-
-    def middleware(request: HttpRequest) -> HttpResponse:
-        if request.encoding:
-            request.encoding = "utf-8"
-        request.COOKIES = {name: text for name, text in request.COOKIES.items() if "\0" not in text}
-        return get_response(request)
-
-    return middleware

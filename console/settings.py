@@ -149,7 +149,6 @@ LOGGING = {
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "console.middleware.content_security",
-    "console.middleware.utf8_only",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "console.health.CommonMiddlewareExceptProbes",
     "django.contrib.sessions.middleware.SessionMiddleware",

@@ -169,16 +169,6 @@ def test_an_odd_header_gets_a_clear_answer(world, row, name):
         ), f"{value!a:.20}"
 
 
-@pytest.mark.parametrize("charset", ["unicode_escape", "utf-16"])
-def test_a_query_is_read_as_utf_8_whatever_charset_is_named(world, charset):
-    headers = {"Content-Type": f"text/plain; charset={charset}"}
-    for client, url in [
-        (world.keys["agent"], r"/api/v1/calls?tool=\ud800"),
-        (world.logins["admin"], r"/t/acme/runs/users/?q=\ud800"),
-    ]:
-        assert client.get(url, headers=headers).status_code == 200
-
-
 def test_a_session_cookie_that_spells_nul_is_no_login(world):
     response = Client().get("/t/acme/queue/", headers={"Cookie": r'sessionid="12345678\000"'})
     assert response["Location"].startswith("/accounts/login/")
