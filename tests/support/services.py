@@ -48,8 +48,24 @@ class Services:
             return f"{server}/{client.incr('databases')}"
 
 
+class Server:
+    """A program that a test can stop, and start again on the same port and data."""
+
+    def __init__(self, command, options):
+        self._command, self._options = command, options
+        self.start()
+
+    def start(self):
+        self.process = Process(self._command, **self._options)
+
+    def stop(self, by):
+        """PostgreSQL takes SIGINT for a fast shutdown, and SIGQUIT for a crash."""
+        self.process.stop(60, by)
+
+
 @contextmanager
 def running_services(durable=False):
+    """Yields `Services` that also have `postgres` and `broker`, each a `Server`."""
     programs, redis_server = _postgres_programs(), shutil.which("redis-server")
     if not redis_server:
         raise MissingProgram("redis-server is not installed")
@@ -67,18 +83,18 @@ def running_services(durable=False):
         initdb = "-D data -U postgres -A password --pwfile password -E UTF8 --no-locale --no-sync"
         subprocess.run([programs / "initdb", *initdb.split()], **options)
         flags = f"-D data -h 127.0.0.1 -p {services.postgres_port} -N 300 -c fsync={durable}"
-        postgres = Process(
-            [programs / "postgres", *flags.split(), "-c", "unix_socket_directories="], **options
+        postgres = services.postgres = Server(
+            [programs / "postgres", *flags.split(), "-c", "unix_socket_directories="], options
         )
         stack.callback(postgres.stop, by=signal.SIGQUIT)
         flags = f"--bind 127.0.0.1 --port {services.redis_port} --requirepass {services.password}"
-        broker = Process(
-            [redis_server, *flags.split(), "--databases", "1024", "--save", ""], **options
+        broker = services.broker = Server(
+            [redis_server, *flags.split(), "--databases", "1024", "--save", ""], options
         )
-        stack.callback(broker.kill)
+        stack.callback(broker.stop, by=signal.SIGKILL)
 
         def answering():
-            if not (postgres.running and broker.running):
+            if not (postgres.process.running and broker.process.running):
                 raise RuntimeError(f"A test server did not start:\n{(folder / 'log').read_text()}")
             try:
                 services.sql("SELECT 1")
@@ -87,6 +103,8 @@ def running_services(durable=False):
                 return False
 
         eventually(answering)
+        if VARIABLE in os.environ:  # the test run's own, to which it returns
+            stack.callback(os.environ.update, {VARIABLE: os.environ[VARIABLE]})
         os.environ[VARIABLE] = json.dumps(asdict(services))
         yield services
 

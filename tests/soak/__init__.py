@@ -1,0 +1,1 @@
+"""Traffic through a real install while its parts are killed, judged at independent sinks."""
