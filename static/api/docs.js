@@ -5,7 +5,8 @@ const reference = document.getElementById("reference");
 const accessible = ({ React: { createElement, Fragment } }) => ({
   components: { DeepLink: ({ text }) => createElement("span", null, text) },
   wrapComponents: {
-    InfoContainer: (Info) => (props) => createElement("header", null, createElement(Info, props)),
+    InfoContainer: (Info) => (props) =>
+      createElement("section", { "aria-label": "About" }, createElement(Info, props)),
     AuthorizeBtnContainer: (Button) => (props) =>
       createElement("section", { "aria-label": "Key" }, createElement(Button, props)),
     operations: (Routes) => (props) =>

@@ -18,6 +18,8 @@ from tests.accessibility.inspection import AXE, inspect, prove_checks
 from tests.support.browser import FLAGS, PROGRAMS
 from tests.support.stack import Stack
 
+FACTOR_PAGES = ("", "reauthenticate/", "recovery-codes/")
+
 
 def main():
     parser = argparse.ArgumentParser(prog="make accessibility", description=__doc__)
@@ -51,11 +53,13 @@ def check(url, program, options):
     with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
         visits = [crawl(client, public)]
     with signed_in(furnish.CAREFUL) as client:
+        submit(client, "/accounts/reauthenticate/", password=furnish.PASSWORD)
         furnish.add_second_factor(furnish.CAREFUL)
-        visits.append(crawl(client, ["/accounts/security/", "/accounts/security/reauthenticate/"]))
+        visits.append(crawl(client, [f"/accounts/security/{page}" for page in FACTOR_PAGES]))
     with signed_in(furnish.CAREFUL) as client:  # now the password takes it only half-way
         visits.append(crawl(client, ["/accounts/security/authenticate/"]))
     with signed_in(furnish.EVERY_ROLE) as client:
+        submit(client, "/accounts/reauthenticate/", password=furnish.PASSWORD)
         visits.append(crawl(client, private))
         for route in missed(client, {route for visit in visits for route in visit.routes}):
             yield f"{route} was not reached. Add to furnish.py what its page needs."
@@ -93,11 +97,14 @@ def inspect_all(url, program, visits, options):
 @contextmanager
 def sign_in(url, login, password):
     with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
-        form = client.get("/accounts/login/").text
-        token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', form)[1]
-        fields = {"login": login, "password": password, "csrfmiddlewaretoken": token}
-        assert client.post("/accounts/login/", data=fields).is_redirect, f"{login} was refused"
+        submit(client, "/accounts/login/", login=login, password=password)
         yield client
+
+
+def submit(client, path, **fields):
+    token = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', client.get(path).text)[1]
+    response = client.post(path, data={**fields, "csrfmiddlewaretoken": token})
+    assert response.is_redirect, f"{path} refused the form"
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ UNCHECKED = {
     "t/<slug:tenant>/queue/images/<token>": "shown only after a click that fetches an image",
     "accounts/sso/login/": "needs an identity provider",
     "accounts/sso/callback/": "needs an identity provider",
+    "accounts/security/recovery-codes/download/": "a file",
     "accounts/security/webauthn/": "a redirect",
     "accounts/security/webauthn/login/": "called by the sign-in page's script",
     "accounts/security/webauthn/reauthenticate/": "needs a passkey",
@@ -61,7 +62,8 @@ def crawl(client, starts):
         if taken[sample] > SAMPLES:
             continue
         response = client.get(path)
-        found.routes.add(match.route)
+        if not response.is_redirect:
+            found.routes.add(match.route)
         if response.is_error:
             found.broken.append(f"{referrer} links to {path}, which is a {response.status_code}")
         elif response.is_success and response.headers["content-type"].startswith("text/html"):

@@ -81,7 +81,7 @@ def _memories(actor):
 
 
 def _cases(actor):
-    """One stays open. The other is confirmed, since only then can it be lifted."""
+    """One is confirmed and one stays open, since their pages differ."""
     confirmed, _ = (_traced(actor, uri) for uri in ("https://old.example/news", incident.URL))
     ending.confirm(actor=actor, case=confirmed, reason="The page was altered.", evidence="Its log.")
 
