@@ -93,8 +93,8 @@ tests/accessibility/node_modules/.installed: tests/accessibility/package.json
 
 # The figures of docs/figures.md, on both databases. Give it an idle machine and 20 minutes.
 bench: $(VENV)/.installed-dev
-	set -e; for database in sqlite postgresql; do \
+	missed=0; for database in sqlite postgresql; do \
 		for name in hot_path recall_speed pages propagation; do \
-			$(BIN)/python -m tests.benchmarks.$$name --database $$database; \
+			$(BIN)/python -m tests.benchmarks.$$name --database $$database || missed=1; \
 		done; \
-	done
+	done; exit $$missed

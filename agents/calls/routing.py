@@ -1,5 +1,7 @@
 """Which reviewers may decide a call. Its group is fixed when it is queued."""
 
+from typing import Any
+
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 
 from agents.compiled import compiled
@@ -15,7 +17,7 @@ def place(call: Call) -> None:
 
 
 @compiled
-def _placement(run_id: str, position: int, tool: str) -> QuerySet[Run, tuple[str | None, bool]]:
+def _placement(run_id: str, position: int, tool: str) -> QuerySet[Run, Any]:
     route = Route.objects.filter(tenant=OuterRef("tenant"), tool=tool).values("group")
     flagged = Exists(findings.behind(Call(run_id=run_id, position=position)))
     return Run.objects.filter(id=run_id).values_list(Subquery(route), flagged)

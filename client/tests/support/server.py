@@ -33,7 +33,7 @@ def running_server(folder):
     env |= {
         "DJANGO_SETTINGS_MODULE": "console.settings",
         "PRATIQUE_HOME": str(home),
-        "PRATIQUE_SWEEP_SECONDS": "0.5",
+        "PRATIQUE_SWEEP_SECONDS": "1",
     }
     serve = [BIN / "pratique", "serve", "--port", "0"]
     shell = [BIN / "python", "-m", "tests.support.shell"]
