@@ -121,9 +121,9 @@ class Conversation:
         together = [asked for asked in together if uses[asked.id] == 1]
         for at in range(0, len(together), calls.CALLS_PER_BATCH):
             batch = together[at : at + calls.CALLS_PER_BATCH]
-            decided: Sequence[Call | NotRun]
+            decided: list[Call | NotRun]
             try:
-                decided = await self.run.decide(*map(self.request, batch))
+                decided = [*await self.run.decide(*map(self.request, batch))]
             except NotRun as error:
                 decided = [error] * len(batch)
             for asked, call in zip(batch, decided, strict=True):
