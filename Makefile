@@ -18,7 +18,7 @@ test: $(VENV)/.installed-dev
 	$(BIN)/pytest --database=postgresql -m postgresql
 
 test-postgresql: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2 --database=postgresql
+	$(BIN)/pytest -n 2 --database=postgresql $(ARGS)
 
 # The adapters and the gateway, against the real frameworks and a server run from $(VENV).
 # They have an environment of their own, because there `agents` is the OpenAI Agents SDK.
