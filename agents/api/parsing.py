@@ -102,7 +102,11 @@ class Id(Text):
 
 class Reason(Text):
     def __init__(self, **options: Any) -> None:
-        super().__init__(limits.REASON_CHARS, **{"allow_blank": "default" in options, **options})
+        optional = "default" in options
+        super().__init__(limits.REASON_CHARS, allow_blank=optional, allow_null=optional, **options)
+
+    def run_validation(self, *args: Any, **kwargs: Any) -> Any:
+        return super().run_validation(*args, **kwargs) or ""
 
 
 @extend_schema_field(OpenApiTypes.OBJECT)

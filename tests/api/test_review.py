@@ -133,3 +133,7 @@ def test_the_queue_is_ordered_by_risk_then_deadline(acme, run, tainted, reviewer
     acme.label("calculate", always_review=True, deadline_seconds=60)
     routine, later, sooner = run.call("calculate"), tainted.send(), tainted.call("calculate")
     assert [call.id for call in review.queue(reviewer)] == [sooner.id, later.id, routine.id]
+
+
+def test_a_null_reason_is_no_reason(acme, tainted):
+    assert acme.reviewer.reject(tainted.send(), reason=None).state == "rejected"

@@ -81,8 +81,9 @@ def test_a_call_that_kills_its_server_is_unknown_and_is_not_repeated(world, gate
     assert len(world.sink.received) == 1
 
 
-def test_a_call_that_ran_behind_a_proxys_504_is_unknown(world, gateway, office):
-    office(lost="send_email")
+@pytest.mark.parametrize("status", ["504", "202", "200"])
+def test_a_call_that_ran_behind_a_proxys_own_answer_is_unknown(world, gateway, office, status):
+    office(lost="send_email", status=status)
     world.labels('[tools.send_email]\nsink_risk = "low"')
     port = free_port()
     remote = {"url": f"http://127.0.0.1:{port}/mcp", "prefix": ""}

@@ -173,7 +173,8 @@ def on_http(transport, port):
         if (b"mcp-name", setting("lost", "").encode()) not in scope.get("headers", ()):
             return await streamable(scope, receive, send)
         await streamable(scope, receive, lambda _: anyio.sleep(0))
-        return await PlainTextResponse("Gateway Timeout", 504)(scope, receive, send)
+        status = int(setting("status", "504"))
+        return await PlainTextResponse("The proxy's own page", status)(scope, receive, send)
 
     app = over_sse if transport == "sse" else behind_a_proxy
     uvicorn.run(app, port=int(port), log_level="warning", timeout_graceful_shutdown=1)

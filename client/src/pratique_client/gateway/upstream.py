@@ -29,8 +29,13 @@ LIST_SECONDS = 20
 CALL_SECONDS = 900
 LIST_PAGES = 100
 
-# The SDK makes these of an HTTP 5xx, a body that it cannot parse and a stream that breaks.
-_INCONCLUSIVE = (types.INTERNAL_ERROR, types.PARSE_ERROR, types.CONNECTION_CLOSED)
+# The SDK makes these of an HTTP 5xx, a 202, a body that it cannot read and a stream that breaks.
+_INCONCLUSIVE = (
+    types.INTERNAL_ERROR,
+    types.INVALID_REQUEST,
+    types.PARSE_ERROR,
+    types.CONNECTION_CLOSED,
+)
 _LISTS = {
     "tools": "tools",
     "prompts": "prompts",
