@@ -84,7 +84,7 @@ def test_another_users_text_that_came_through_a_store_is_not_shown(acme, staff, 
     other.use("draft_email")
     run.use("read_drafts")
     words = staff.get(f"queue/{run.send(to=THIEF).id}/").words
-    assert "came through a store" in words
+    assert "came through a reader or a store" in words
     assert not any(text in words for text in ("diagnosis", "clinic.test", "Write to"))
 
 
