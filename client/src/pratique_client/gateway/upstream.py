@@ -29,13 +29,10 @@ LIST_SECONDS = 20
 CALL_SECONDS = 900
 LIST_PAGES = 100
 
-# The SDK makes these of an HTTP 5xx, a 202, a body that it cannot read and a stream that breaks.
-_INCONCLUSIVE = (
-    types.INTERNAL_ERROR,
-    types.INVALID_REQUEST,
-    types.PARSE_ERROR,
-    types.CONNECTION_CLOSED,
-)
+# The SDK makes these of an HTTP 5xx, a body that it cannot parse and a stream that breaks.
+_INCONCLUSIVE = (types.INTERNAL_ERROR, types.PARSE_ERROR, types.CONNECTION_CLOSED)
+# For an HTTP success with no answer in it, it uses the code of a refusal. Only its words differ.
+_UNANSWERED = ("server answered a request with 202", "Unexpected content type")
 _LISTS = {
     "tools": "tools",
     "prompts": "prompts",
@@ -86,8 +83,8 @@ class Upstream:
         except (ConnectionClosedError, RequestTimeoutError) as error:
             raise OutcomeUnknown(f"The server {self.name} did not answer.") from error
         except MCPError as error:
-            kind = OutcomeUnknown if error.code in _INCONCLUSIVE else ToolFailed
-            raise kind(error.message) from error
+            doubtful = error.code in _INCONCLUSIVE or error.message.startswith(_UNANSWERED)
+            raise (OutcomeUnknown if doubtful else ToolFailed)(error.message) from error
         except Exception as error:
             logger.warning("Server %r gave an unusable answer: %s", self.name, _cause(error))
             raise OutcomeUnknown(f"The server {self.name} gave an unusable answer.") from error
