@@ -172,6 +172,7 @@ def main():
         compare("An admission", measure=agent.admit)
         if not options.quick:
             throughput(connect)
+            agent.connection.close()  # the server may have dropped it meanwhile
             long_run(agent)
         case = {"origin": "https://elsewhere.test", "reason": "A standing case."}
         tenant.api("security").post("/quarantines", json=case).raise_for_status()
