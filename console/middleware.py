@@ -1,4 +1,4 @@
-"""What holds for every request: it is read as UTF-8, and its page can fetch nothing."""
+"""What every request and answer passes: cookies that can be looked up, and a strict policy."""
 
 from collections.abc import Callable
 
@@ -27,5 +27,15 @@ def content_security(get_response: Handler) -> Handler:
         response.headers.setdefault("Content-Security-Policy", POLICY)
         response.headers["X-DNS-Prefetch-Control"] = "off"  # a host name can carry data out
         return response
+
+    return middleware
+
+
+def storable_cookies(get_response: Handler) -> Handler:
+    """A cookie can spell NUL with an escape, and PostgreSQL fails on looking that session up."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        request.COOKIES = {name: text for name, text in request.COOKIES.items() if "\0" not in text}
+        return get_response(request)
 
     return middleware

@@ -149,6 +149,7 @@ LOGGING = {
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "console.middleware.content_security",
+    "console.middleware.storable_cookies",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "console.health.CommonMiddlewareExceptProbes",
     "django.contrib.sessions.middleware.SessionMiddleware",
