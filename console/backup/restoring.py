@@ -78,6 +78,8 @@ def _create_tables(migrations: set[tuple[str, str]]) -> list[type[Model]]:
 
 
 def _load(backup: Reader, models: Sequence[type[Model]]) -> None:
+    if connection.vendor == "postgresql":  # a migration that adds a foreign key makes it immediate
+        _execute("SET CONSTRAINTS ALL DEFERRED")
     table = Table("", {})
     for line in backup:
         if "table" in line:
