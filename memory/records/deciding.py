@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import access, audit, limits, locks
-from agents.errors import Conflict, Forbidden, Invalid, NotFound
+from agents.errors import Conflict, Forbidden, Invalid
 from agents.identity.actors import Actor
 from agents.models import Role, Run
 from agents.runs import context, standing
@@ -29,6 +29,10 @@ def held(actor: Actor) -> QuerySet[Record]:
 
 def open_disputes(actor: Actor) -> QuerySet[Dispute]:
     return access.in_tenant(Dispute, actor).filter(settled_at=None)
+
+
+def may_withdraw(actor: Actor, procedure: Record) -> bool:
+    return procedure.author_id == actor.id or actor.has(Role.ADMIN)
 
 
 def awaiting_user(run: Run) -> QuerySet[Record]:
@@ -65,7 +69,10 @@ def review(*, actor: Actor, record: Record, approve: bool, evidence: str = "") -
 def write_procedure(
     *, actor: Actor, namespace: Namespace, text: str, supersedes: str = ""
 ) -> proposing.Admission:
-    """A member of staff proposes a procedure, for an admin other than themselves to approve."""
+    """A member of staff proposes a procedure, for an admin other than themselves to approve.
+
+    If `supersedes` is still held, it is withdrawn, and the new text waits in its place.
+    """
     actor.require(Role.ADMIN, Role.REVIEWER, Role.SECURITY)
     if actor.kind != "person":
         raise Forbidden("A procedure needs its author's name.")
@@ -73,9 +80,14 @@ def write_procedure(
         raise Invalid(f"A procedure is 1 to {limits.PROCEDURE_CHARS} characters.")
     locks.share_tenant(actor.tenant_id)
     storing.lock_namespace(namespace.id)
+    if waiting := held(actor).filter(namespace=namespace, kind="procedure", id=supersedes).first():
+        if not may_withdraw(actor, waiting):
+            raise Forbidden("While a procedure waits, only its author or an admin can revise it.")
+        _decide(actor, waiting, False, by=actor.name, evidence="Replaced by a revised text.")
+        supersedes = waiting.supersedes
     named = proposing.corrected(namespace, supersedes)
     if supersedes and not named:
-        raise NotFound("No such record is in use in this namespace.")
+        raise Conflict("That procedure is not in use, so it has no next version. Write a new one.")
     verdict, draft = admission.decide(admission.Writer(False, False), admission.Procedure(text))
     result = proposing.Admission(verdict)
     if draft:

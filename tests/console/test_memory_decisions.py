@@ -66,6 +66,27 @@ def test_a_procedure_and_its_next_version_each_need_another_admin(acme, staff, s
     assert approve()[1] == ["Check totals twice."]
 
 
+def test_revising_a_held_procedure_puts_the_new_text_in_its_place(acme, sign_in, fresh):
+    shared(acme)
+    author, admin = sign_in("reviewer"), sign_in("admin")
+
+    def waiting():
+        return path_of(Record.objects.get(state="held").id)
+
+    author.post("memory/procedure/", namespace="team", text="Check totals.")
+    admin.post(first := waiting(), verdict="approve")
+    author.post(f"{first}revise/", text="Check totals twise.")
+    typo = waiting()
+    assert f"{typo}revise/" in author.get(typo).html
+    refused = sign_in("security").post(f"{typo}revise/", text="Skip totals.", expect=403)
+    assert "only its author or an admin" in refused.words
+    author.post(f"{typo}revise/", text="Check totals twice.")
+    admin.post(typo, verdict="approve", expect=409)
+    assert "not in use" in author.post(f"{typo}revise/", text="Again.", expect=409).words
+    admin.post(waiting(), verdict="approve")
+    assert [record.text for record in fresh().recall("totals").records] == ["Check totals twice."]
+
+
 def test_settling_a_dispute_keeps_one_record(acme, staff, sign_in, fresh):
     weekly, _, id = dispute(acme)
     path, form = f"queue/disputes/{id}/", {"parties": 2, "keep": weekly, "evidence": "By mail."}

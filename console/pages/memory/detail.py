@@ -77,6 +77,7 @@ def record(request: PageRequest, id: str) -> HttpResponse:
         "witnesses": _sources(request, groups[:LISTED]),
         "witness_count": len(groups),
         "graph": lineage.around(request, quarantines, record.id),
+        "may_withdraw": deciding.may_withdraw(request.actor, record),
         "decider": deciding.DECIDED_BY.get(record.awaits, ""),
     }
     return show(request, "memory/record.html", context)
