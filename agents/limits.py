@@ -54,6 +54,7 @@ PREVIEW_NODES = 10_000  # sources, records and runs; past either, a preview is a
 PREVIEW_LEVELS = 200
 DISTINCTIVE_CHARS = 40  # a shorter text may well turn up elsewhere by chance
 REVALIDATED_RECORDS = 1000  # named in one request
+GLANCE_ROWS = 1000  # of each sort, that a case's page counts unless asked for all
 REPORT_ROWS = 10_000  # in each list of a case's report
 SNAPSHOT_BYTES = 1024 * 1024
 MATERIAL_CHARS = 2_000_000  # of sources, in one page of a rebuilt context

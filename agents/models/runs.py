@@ -101,6 +101,9 @@ class Source(TenantRow):
                 condition=models.Q(trusted=False, scan__lt=2),
                 name="source_to_scan",
             ),
+            models.Index(
+                fields=["tenant"], condition=models.Q(erased_at__isnull=False), name="erased_source"
+            ),
         ]
 
 

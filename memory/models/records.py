@@ -116,6 +116,12 @@ class Record(TenantRow):
                 condition=~Q(supersedes="", superseded_by=""),
                 name="record_corrected",
             ),
+            # For a case's page, which would else read every record of the tenant.
+            models.Index(fields=["tenant"], condition=~Q(batch=""), name="imported_record"),
+            models.Index(fields=["tenant"], condition=Q(state="erased"), name="erased_record"),
+            models.Index(
+                fields=["rebuilt_from"], condition=Q(rule="rebuilt"), name="rebuilt_record"
+            ),
         ]
 
 
