@@ -1,37 +1,29 @@
 """Celery tasks. Each is idempotent, and a message only says where to look in the database."""
 
-import threading
+import logging
 
-from celery import shared_task
-
-from agents.wake import wake
+from agents.turns import task_in_turns
 from memory.erasure import retention
 from memory.models import Case
 from memory.quarantine import propagation, work
 
-TURN_SECONDS = 2  # then the next case has its turn, and a worker can shut down
+TURN_SECONDS = 2  # then the next case has its turn
 
-_busy = threading.Lock()  # cases take one thread of a worker, so approved calls still go out
-_woken = threading.Event()
+logger = logging.getLogger(__name__)
 
 
-@shared_task(name="memory.propagate")
-def propagate() -> None:
+@task_in_turns("memory.propagate")
+def propagate() -> bool:
     """Give every unfinished case a turn. The clock sends this too, for lost messages."""
-    _woken.set()
-    if not _busy.acquire(blocking=False):
-        return
-    try:
-        _woken.clear()
-        unfinished = Case.objects.filter(id__in=propagation.unfinished()).order_by("id")
-        more = [work.advance(case, seconds=TURN_SECONDS) for case in unfinished]
-    finally:
-        _busy.release()
-    if any(more) or _woken.is_set():
-        wake("memory.propagate")
+    more = False
+    for case in Case.objects.filter(id__in=propagation.unfinished()).order_by("id"):
+        try:
+            more |= work.advance(case, seconds=TURN_SECONDS)
+        except Exception:
+            logger.exception("Case %s could not go on. The next sweep tries again.", case.id)
+    return more
 
 
-@shared_task(name="memory.retention")
-def apply_retention() -> None:
-    if retention.apply_due():
-        wake("memory.retention")
+@task_in_turns("memory.retention")
+def apply_retention() -> bool:
+    return retention.apply_due()
