@@ -22,6 +22,14 @@ State = Call.State
 _MOVED = (301, 307, 308)  # "ask elsewhere"; 302 and 303 can also mean "done, now see"
 
 
+class _Response(HTTPResponse):
+    """`http.client` reads past 100 alone, and would take 102 or 103 for the final answer."""
+
+    def _read_status(self) -> tuple[str, int, str]:
+        version, status, reason = super()._read_status()  # type: ignore[misc]  # not in the stubs
+        return version, 100 if 102 <= status < 200 else status, reason
+
+
 def event(type: str, data: Mapping[str, Any]) -> dict[str, Any]:
     return {"type": type, "timestamp": timezone.now().isoformat(), "data": data}
 
@@ -52,6 +60,7 @@ def post(
     receipt = {"idempotency_key": key}
     with Wire(min(within, options.timeout_seconds)) as wire:
         connection = HTTPConnection(host, port := target.port or (443 if tls else 80))
+        connection.response_class = _Response
         try:
             connection.sock = wire.connect(host, port, tls=tls)
         except OSError as error:

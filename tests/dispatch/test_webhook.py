@@ -78,6 +78,15 @@ def dripping(start):
         yield f"http://127.0.0.1:{server.getsockname()[1]}"
 
 
+@pytest.mark.parametrize("interim", [b"100 Continue", b"102 Processing", b"103 Early Hints"])
+def test_an_interim_answer_is_not_the_outcome(hook, interim):
+    answers = b"HTTP/1.1 %s\r\nLink: </a>\r\n\r\nHTTP/1.1 201 OK\r\nContent-Length: 1\r\n\r\n"
+    with dripping(answers % interim) as url:
+        hook.configure(url=url)
+        call = hook.send()
+    assert (call.state, call.receipt["http_status"], call.result.text) == ("succeeded", 201, "x")
+
+
 @pytest.mark.parametrize(
     ("start", "state"), [(b"HTTP/1.1 ", "unknown"), (b"HTTP/1.1 200 OK\r\n\r\n", "succeeded")]
 )
