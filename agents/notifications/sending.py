@@ -61,8 +61,10 @@ def notify(channel_id: str) -> None:
         pause = min(limits.NOTIFY_GATHER_SECONDS << channel.failures, limits.NOTIFY_RETRY_SECONDS)
         row.update(due_at=_after(pause), failures=channel.failures + 1, error=outcome.summary)
         return
+    # Not sent again, as the other recipients have it. But an admin must learn who was left out.
+    error = outcome.summary if outcome.receipt.get("refused") else ""
     with transaction.atomic():
-        if row.update(due_at=None, sent_at=timezone.now(), failures=0, error=""):
+        if row.update(due_at=None, sent_at=timezone.now(), failures=0, error=error):
             told = (Notice(channel=channel, topic=t.name, ref=id) for t in new for id in new[t])
             Notice.objects.bulk_create(told, batch_size=1000, ignore_conflicts=True)
 

@@ -99,6 +99,16 @@ def test_a_failed_message_is_shown_and_sent_again_under_its_id(chat, listener, s
     assert "status 503" not in staff.get("people/notifications/").words
 
 
+def test_a_recipient_whom_the_server_refuses_is_shown(acme, relay, smtp_server, staff, queued):
+    smtp_server.refused_recipients = {"gone@acme.test"}
+    recipients = ["fay@acme.test", "gone@acme.test"]
+    save_channel(actor=acme.operator, connector="relay", topics=["calls"], recipients=recipients)
+    sweep()
+    sweep()
+    assert [envelope.rcpt_tos for envelope in smtp_server.envelopes] == [["fay@acme.test"]]
+    assert "refused gone@acme.test (550)" in staff.get("people/notifications/").words
+
+
 def test_a_deleted_connector_is_named(acme, chat, staff, queued):
     delete_connector(actor=acme.operator, connector=Connector.objects.get())
     sweep()
