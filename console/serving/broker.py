@@ -6,6 +6,7 @@ and it moves messages through the shared temporary folder. Here both steps are o
 
 import time
 import uuid
+from collections import defaultdict, deque
 from functools import cached_property
 from pathlib import Path
 from queue import Empty
@@ -23,13 +24,22 @@ class Channel(virtual.Channel):
         folder.mkdir(mode=0o700, exist_ok=True)
         return folder
 
+    @cached_property
+    def _listed(self) -> dict[str, deque[Path]]:
+        return defaultdict(deque)
+
     def _put(self, queue: str, message: Any, **_: Any) -> None:
         draft = self.folder / f"{time.time_ns()}-{uuid.uuid4().hex}.draft"
         draft.write_text(dumps(message))
         draft.rename(draft.with_suffix(f".{queue}.msg"))
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
-        for path in self._waiting(queue):
+        # The folder is read once for a whole backlog, and not again for each message in it.
+        listed = self._listed[queue]
+        if not listed:
+            listed += self._waiting(queue)
+        while listed:
+            path = listed.popleft()
             try:
                 taken = path.rename(path.with_suffix(".taken"))
             except FileNotFoundError:  # another worker was first

@@ -1,6 +1,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from queue import Empty
+from unittest import mock
 
 import httpx
 import pytest
@@ -30,6 +31,15 @@ def test_racing_workers_get_each_message_whole_and_once_and_leave_no_file(tmp_pa
         received = [n for got in pool.map(drain, range(3)) for n in got]
     assert sorted(received) == list(range(300))
     assert not list(tmp_path.iterdir())
+
+
+def test_a_backlog_comes_in_order_from_one_reading_of_the_folder(tmp_path):
+    broker = channel(tmp_path)
+    for n in range(50):
+        broker._put("q", {"n": n})
+    with mock.patch.object(broker, "_waiting", wraps=broker._waiting) as readings:
+        assert [broker._get("q")["n"] for _ in range(50)] == list(range(50))
+    assert readings.call_count == 1
 
 
 def test_a_message_cut_short_does_not_stop_the_worker(tmp_path):
