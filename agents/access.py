@@ -31,13 +31,14 @@ def runs(actor: Actor) -> QuerySet[Run]:
 
 
 def run(actor: Actor, id: str) -> Run:
-    found = _own_run(actor.id, storable(id)) if actor.kind == "agent" else None
-    return found[0] if found else one(runs(actor), id)
+    found = _run(storable(id)) if actor.kind == "agent" else None
+    return found[0] if found and found[0].agent_id == actor.id else one(runs(actor), id)
 
 
 @compiled
-def _own_run(agent_id: str, id: str) -> QuerySet[Run]:
-    return Run.objects.filter(id=id, agent_id=agent_id)
+def _run(id: str) -> QuerySet[Run]:
+    """By its key alone, or the plan of a young install could read all the agent's runs."""
+    return Run.objects.filter(id=id)
 
 
 def calls(actor: Actor) -> QuerySet[Call]:

@@ -5,6 +5,7 @@ Django spends several times longer building one of those than the database does 
 
 # ruff: noqa: S608 - only a model's own names are formatted into SQL
 
+import re
 from collections.abc import Callable, Collection, Sequence
 from functools import cache, wraps
 from typing import Any, ParamSpec, TypeVar
@@ -16,6 +17,8 @@ from django.db.models.query import (
     ModelIterable,
     get_related_populators,
 )
+
+from agents import prepared
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -37,7 +40,9 @@ def compiled(build: Callable[P, QuerySet[Any, T]]) -> Callable[P, list[T]]:
         return _Select(builder, shape)
 
     @wraps(build)
-    def run(*arguments: P.args, **_: P.kwargs) -> list[T]:
+    def run(*arguments: P.args, **named: P.kwargs) -> list[T]:
+        if named:
+            raise TypeError(f"{build.__name__} takes its arguments by position.")
         shape: list[type | int] = []
         values: list[Any] = []
         for argument in arguments:
@@ -71,10 +76,11 @@ class _Select:
             )
         )
         compiler: Any = rows.query.get_compiler(DEFAULT_DB_ALIAS)
-        self.sql, fixed = compiler.as_sql()
-        if not places.keys() <= set(fixed):
+        sql, parameters = compiler.as_sql()
+        if not places.keys() <= set(parameters):
             raise TypeError(f"{build.__name__} must pass each argument on to a filter, unchanged.")
-        self.parameters = [(places.get(value), value) for value in fixed]
+        self.sql = _with_constants(sql, parameters, places)
+        self.places = [places[value] for value in parameters if value in places]
         columns = [column for column, *_ in compiler.select]
         self.converters = compiler.get_converters(columns)
         self.compiler, self.kind = compiler, rows._iterable_class
@@ -87,10 +93,8 @@ class _Select:
             )
 
     def run(self, values: Sequence[Any]) -> list[Any]:
-        parameters = [fixed if at is None else values[at] for at, fixed in self.parameters]
-        with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-            cursor.execute(self.sql, parameters)
-            rows = self.compiler.apply_converters(cursor.fetchall(), self.converters)
+        fetched = prepared.fetch(self.sql, [values[at] for at in self.places])
+        rows = self.compiler.apply_converters(fetched, self.converters)
         if self.kind is ModelIterable:
             return [self._instance(row) for row in rows]
         return [row[0] if self.kind is FlatValuesListIterable else tuple(row) for row in rows]
@@ -100,6 +104,13 @@ class _Select:
         for populator in self.related:
             populator.populate(row, instance)
         return instance  # type: ignore[no-any-return]  # the stubs lose the model's type
+
+
+def _with_constants(sql: str, parameters: Sequence[Any], stand_ins: Collection[object]) -> str:
+    """Spell out the builder's own values, or no plan made in advance could use a partial index."""
+    quote = connections[DEFAULT_DB_ALIAS].schema_editor().quote_value
+    spelled = ("%s" if each in stand_ins else quote(each).replace("%", "%%") for each in parameters)
+    return re.sub("%[%s]", lambda mark: next(spelled) if mark[0] == "%s" else "%%", sql)
 
 
 def insert(*rows: Model) -> None:
@@ -113,12 +124,11 @@ def insert(*rows: Model) -> None:
     values = [
         f.get_db_prep_save(getattr(row, f.attname), connection) for row in rows for f in fields
     ]
-    with connection.cursor() as cursor:
-        cursor.execute(sql, values)
-        for row, (number,) in zip(
-            rows, sorted(cursor.fetchall()) if numbered else (), strict=False
-        ):
+    if numbered:
+        for row, (number,) in zip(rows, sorted(prepared.fetch(sql, values)), strict=True):
             row.pk = number
+    else:
+        prepared.execute(sql, values)
     for row in rows:
         row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
@@ -128,8 +138,7 @@ def update(row: Model, *names: str) -> None:
     connection = connections[DEFAULT_DB_ALIAS]
     sql, fields = _update(type(row), names)
     values = [f.get_db_prep_save(getattr(row, f.attname), connection) for f in fields]
-    with connection.cursor() as cursor:
-        cursor.execute(sql, [*values, row.pk])
+    prepared.execute(sql, [*values, row.pk])
 
 
 @cache

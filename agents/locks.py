@@ -6,6 +6,8 @@ them, as its IMMEDIATE transactions already run one at a time.
 
 from django.db import connection
 
+from agents import prepared
+
 _SHARED = "pg_advisory_xact_lock_shared(hashtextextended(%s, 0))"
 _ALONE = "pg_advisory_xact_lock(hashtextextended(%s, 0))"
 
@@ -28,5 +30,4 @@ def exclusive(name: str) -> None:
 
 def _advisory(functions: str, *names: str) -> None:
     if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute(f"SELECT {functions}", names)
+        prepared.execute(f"SELECT {functions}", names)

@@ -195,5 +195,6 @@ def _queue_is_full(run: Run) -> bool:
 
 @compiled
 def _queued(family: str) -> QuerySet[Call, str]:
-    runs = Run.objects.filter(family=family).values("id")
-    return Call.objects.filter(run__in=runs, state=State.QUEUED).values_list("state", flat=True)
+    """As a range, the state cannot tempt a planner to read the whole queue's partial index."""
+    calls = Call.objects.filter(run__family=family, state__range=(State.QUEUED, State.QUEUED))
+    return calls.values_list("state", flat=True)

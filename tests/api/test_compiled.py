@@ -1,5 +1,7 @@
 import pytest
+from django.db import DatabaseError, connection, transaction
 
+from agents import prepared
 from agents.compiled import compiled, insert, update
 from agents.models import AuditEvent, Run
 
@@ -43,3 +45,33 @@ def test_an_update_changes_only_the_named_columns_of_one_row(run, tainted):
     update(row, "position")
 
     assert list(Run.objects.filter(position=7).values_list("id", "task")) == [(run.id, "")]
+
+
+def test_an_argument_given_by_name_is_refused_rather_than_ignored(db):
+    with pytest.raises(TypeError, match="by position"):
+        compiled(lambda id="": Run.objects.filter(id=id))(id="1")
+
+
+def test_a_builders_own_constants_stay_text(acme):
+    task = "100% o'clock %s"
+    wanted = acme.agent.run(task=task)
+    acme.agent.run(task="another")
+    with_task = compiled(lambda tenant_id: Run.objects.filter(tenant_id=tenant_id, task=task))
+
+    assert [run.id for run in with_task(acme.tenant.id)] == [wanted.id]
+
+
+@pytest.mark.postgresql
+def test_postgresql_plans_a_statement_once_and_again_after_a_rollback(acme, run):
+    by_id = compiled(lambda id: Run.objects.filter(id=id, depth__lt=4321))
+
+    def times_prepared():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT count(*) FROM pg_prepared_statements WHERE statement ~ '4321'")
+            return cursor.fetchone()[0]
+
+    assert [len(by_id(id)) for id in (run.id, "run_other", run.id)] == [1, 0, 1]
+    assert times_prepared() == 1
+    with pytest.raises(DatabaseError), transaction.atomic():
+        prepared.execute("SELECT 1 / %s", [0])
+    assert len(by_id(run.id)) == times_prepared() == 1

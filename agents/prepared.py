@@ -1,0 +1,35 @@
+"""Statements that PostgreSQL parses and plans once for each connection.
+
+Planning a join costs it several times what running one by key does. A plan may then serve every
+value until its table is next analysed, so send only what one index answers for any value.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import psycopg
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.backends.utils import CursorWrapper
+
+_KEPT = 500  # for each connection; a list of another length, or a NULL, makes another statement
+
+
+def fetch(sql: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
+    with _cursor() as cursor:
+        cursor.execute(sql, parameters)
+        return list(cursor.fetchall())
+
+
+def execute(sql: str, parameters: Sequence[Any]) -> None:
+    with _cursor() as cursor:
+        cursor.execute(sql, parameters)
+
+
+def _cursor() -> CursorWrapper:
+    """Django's own cursors bind values in the client, so its statements stay unprepared."""
+    wrapper = connections[DEFAULT_DB_ALIAS].cursor()
+    if wrapper.db.vendor == "postgresql":
+        raw = wrapper.db.connection
+        raw.prepare_threshold, raw.prepared_max = 0, _KEPT
+        wrapper.cursor = psycopg.Cursor(raw)
+    return wrapper
