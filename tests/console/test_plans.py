@@ -12,6 +12,15 @@ REPLY = {
 }
 
 
+def test_a_plan_that_no_call_could_fit_says_why(acme, staff):
+    schema = {"type": "object", "properties": {"to": {}, "body": {}}, "required": ["to"]}
+    acme.agent.post("/tools", tools=[{"name": "send_email", "parameters": schema}])
+    shown = staff.post("tools/plans/new/", REPLY, arguments='too = { equals = "a" }').words
+    assert "has no argument too" in shown
+    assert "requires to, and the plan has no rule for it" in shown
+    assert "The tool" not in staff.post("tools/plans/new/", REPLY, name="Spelt right").words
+
+
 def test_an_admin_adds_a_plan_sees_its_calls_and_retires_it(acme, staff):
     staff.post("tools/plans/new/", REPLY)
     made = StandingPlan.objects.get()

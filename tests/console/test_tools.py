@@ -161,6 +161,9 @@ def test_a_suggestion_applies_only_when_ticked_and_as_it_was_shown(acme, staff):
         ({"sink_risk": "low"}, ["No URL rule"]),
         ({"sink_risk": "low", "url_arguments": ["url"]}, ["No URL rule", "URL argument not found"]),
         ({"sink_risk": "low", "url_arguments": ["pageUrl"]}, []),
+        ({"sibling": "search", "secret_arguments": ["pageurl"]}, ["Secret argument not found"]),
+        ({"sibling": "search", "secret_arguments": ["pageUrl.token"]}, []),
+        ({"sibling": "search", "open_arguments": ["body"]}, ["Open argument not found"]),
         ({"sibling": "search", "executor": "smtp", "connector": "mail"}, ["Connector missing"]),
     ],
 )

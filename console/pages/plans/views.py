@@ -23,6 +23,7 @@ from console.pages.base import (
 from console.pages.insights import suggested
 from console.pages.plans.forms import PlanForm
 from console.pages.plans.wording import in_words
+from console.pages.tools.advice import arguments, not_in_schema
 
 
 @page()
@@ -74,4 +75,10 @@ def retire(request: PageRequest, id: str) -> HttpResponse:
 
 def _described(plan: StandingPlan, tool: Tool) -> dict[str, object]:
     rules = in_words(plan.arguments, tool.label)
-    return {"plan": plan, "rules": rules, "objection": objection(tool, plan.arguments)}
+    return {
+        "plan": plan,
+        "rules": rules,
+        "objection": objection(tool, plan.arguments),
+        "unknown": not_in_schema(tool, plan.arguments),
+        "unnamed": [a.name for a in arguments(tool) if a.required and a.name not in plan.arguments],
+    }

@@ -1,7 +1,7 @@
 """What is probably wrong with a label. It is advice for an admin: the gate never reads it."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from agents import access
@@ -39,7 +39,12 @@ class Adviser:
         if not tool.label_version:
             return []
         label = tool.label
-        return [*self._sibling(label), *_url_rule(tool, label), *self._connector(label)]
+        return [
+            *self._sibling(label),
+            *_url_rule(tool, label),
+            *_misspelt(tool, label),
+            *self._connector(label),
+        ]
 
     def _sibling(self, label: Label) -> Iterator[Concern]:
         if label.sink_risk == "low":
@@ -75,10 +80,26 @@ def _url_rule(tool: Tool, label: Label) -> Iterator[Concern]:
             "It seems to fetch a URL, in which a tainted run could send private data anywhere. "
             "List that argument under URL arguments.",
         )
-    names = {argument.name for argument in known}
-    for name in label.url_arguments:
-        if names and not names & {name, name.partition(".")[0]}:
-            yield Concern("URL argument not found", f"The tool's schema has no argument {name}.")
+
+
+def _misspelt(tool: Tool, label: Label) -> Iterator[Concern]:
+    """Such a rule does nothing, and silently: a misspelt secret is shown to every reviewer."""
+    named = {
+        "URL argument": label.url_arguments,
+        "Secret argument": label.secret_arguments,
+        "Open argument": label.open_arguments,
+        "Low-risk argument": label.low_risk_when,
+    }
+    for title, names in named.items():
+        if absent := not_in_schema(tool, names):
+            detail = f"The tool's schema has no argument {' or '.join(absent)}."
+            yield Concern(f"{title} not found", detail)
+
+
+def not_in_schema(tool: Tool, names: Iterable[str]) -> list[str]:
+    """None of them, if the schema lists no arguments."""
+    known = {argument.name for argument in arguments(tool)}
+    return [name for name in names if known and not known & {name, name.partition(".")[0]}]
 
 
 def arguments(tool: Tool) -> list[Argument]:
