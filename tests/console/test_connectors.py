@@ -33,9 +33,9 @@ def test_a_new_webhooks_secret_is_shown_once(staff):
 
 
 def test_a_wrong_option_is_named_and_a_name_is_not_taken_over(staff):
-    assert "host: must be" in staff.post(NEW, MAIL, 400, host="a b", secret="p").words
+    assert "Host Must be an ASCII" in staff.post(NEW, MAIL, 400, host="a b", secret="p").words
     staff.post(NEW, MAIL, secret="first")
-    assert "another connector" in staff.post(NEW, MAIL, 400, secret="second").words
+    assert "Another connector" in staff.post(NEW, MAIL, 400, secret="second").words
     assert secret_of(Connector.objects.get()) == "first"
 
 
@@ -46,3 +46,13 @@ def test_only_the_tenants_admins_see_or_delete_a_connector(staff, sign_in, rival
         person.get(path, status)
         person.post(f"{path}delete", expect=status)
     assert "No connectors" in staff.post(f"{path}delete").words
+
+
+def test_the_test_button_reaches_the_webhook_and_tells_its_answer(staff, listener):
+    staff.post("tools/connectors/new/webhook/", name="hook", url=listener.url, timeout_seconds=10)
+    path = f"tools/connectors/{Connector.objects.get().id}/test"
+    assert path in staff.get("tools/connectors/").html
+    assert '<p class="notice" role="status">' in staff.post(path).html
+    assert [request.json()["type"] for request in listener.requests] == ["connector.test"]
+    listener.reply(status=403)
+    assert "status 403" in staff.post(path).words

@@ -260,6 +260,7 @@ PAGES = [
     post("tools/connectors/new/smtp/", ADMIN, {**SMTP, "timeout_seconds": 10}),
     get("tools/connectors/{connector}/", ADMIN),
     post("tools/connectors/{connector}/", ADMIN, CONNECTOR),
+    post("tools/connectors/{connector}/test", ADMIN),
     post("tools/connectors/{connector}/delete", ADMIN),
     get("insights/", STAFF),
     # Keys and people. To a reviewer, only their own keys exist.

@@ -1,10 +1,13 @@
 """The mail servers and webhooks that the worker may use. A stored secret is never shown."""
 
 from django import forms
-from django.http import HttpResponse
+from django.contrib import messages
+from django.http import HttpResponse, HttpResponseRedirect
+from django.utils.text import capfirst
 
 from agents import access, limits
 from agents.dispatch.connectors import delete_connector, new_webhook_secret, save_connector
+from agents.dispatch.inquiry import try_connector
 from agents.dispatch.options import OptionError
 from agents.errors import Invalid, NotFound
 from agents.models import Connector, Role
@@ -81,6 +84,15 @@ def edit(request: PageRequest, id: str) -> HttpResponse:
 
 
 @page(Role.ADMIN, methods=POST)
+def probe(request: PageRequest, id: str) -> HttpResponse:
+    connector = access.one(access.in_tenant(Connector, request.actor), id)
+    outcome = try_connector(actor=request.actor, connector=connector)
+    say = messages.success if outcome.succeeded else messages.warning
+    say(request, f"{connector.name}: {outcome.summary}")
+    return HttpResponseRedirect(url_for(request, "connectors"), status=303)
+
+
+@page(Role.ADMIN, methods=POST)
 def delete(request: PageRequest, id: str) -> HttpResponse:
     connector = access.one(access.in_tenant(Connector, request.actor), id)
     delete_connector(actor=request.actor, connector=connector)
@@ -96,7 +108,10 @@ def _form_page(
                 if form.is_valid():
                     return _save(request, kind, form, new=connector is None)
             except OptionError as error:
-                form.add_error(error.field if error.field in form.fields else None, error.detail)
+                if error.field in form.fields:
+                    form.add_error(error.field, capfirst(error.problem))
+                else:
+                    form.add_error(None, error.detail)
             raise Invalid("The connector was not saved. See the marked fields.")
     context = {"form": form, "kind": kind, "connector": connector}
     return show(request, "tools/connector.html", context)

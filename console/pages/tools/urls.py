@@ -14,5 +14,6 @@ urlpatterns = [
     path("connectors/", connectors.connectors, name="connectors"),
     path("connectors/new/<kind>/", connectors.create, name="connector-new"),
     path("connectors/<id>/", connectors.edit, name="connector"),
+    path("connectors/<id>/test", connectors.probe, name="connector-test"),
     path("connectors/<id>/delete", connectors.delete, name="connector-delete"),
 ]
