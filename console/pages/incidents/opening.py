@@ -8,6 +8,7 @@ from django import forms
 from django.http import HttpResponse
 
 from agents import access, limits
+from agents.detection import findings
 from agents.models import Call, Exposure, Role
 from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
 from console.pages.incidents import fields
@@ -99,11 +100,14 @@ def report(request: PageRequest, id: str) -> HttpResponse:
             )
             message = f"Rejected {call.tool}, and opened this case for security staff."
             return done(request, message, url_for(request, "case", case.id))
+    flagged = set(findings.behind(call).values_list("source_id", flat=True))
+    untrusted = [each for each in reading_of(call).sources if not each.trusted]
     context = {
         "call": call,
         "deed": deed(call),
         "form": form,
-        "sources": [each for each in reading_of(call).sources if not each.trusted],
+        "sources": sorted(untrusted, key=lambda each: each.id not in flagged),
+        "flagged": flagged,
         "records": _recalled(call),
     }
     return show(request, "incidents/report.html", context)
