@@ -107,6 +107,11 @@ def test_an_attribute_that_an_admin_lists_decides_the_next_proposal(staff, fresh
     assert fresh("bob").prefer("formal", "tone").decision == "held"
 
 
+def test_values_typed_as_the_list_shows_them_are_separate_values(staff, fresh):
+    staff.post("memory/attributes/", name="tone", risk="low", values="formal, casual")
+    assert fresh().prefer("casual", "tone").decision == "admitted"
+
+
 def test_grants_and_writable_kinds_decide_the_next_proposal(acme, staff, fresh):
     agent = acme.agent.actor.id
     path = staff.post("memory/namespaces/", name="team").redirect_chain[0][0]

@@ -18,6 +18,11 @@ def test_a_file_with_one_bad_line_stores_nothing_and_says_which(staff):
     assert not Import.objects.exists()
 
 
+def test_importing_for_a_name_that_no_agent_has_used_warns(staff, run):
+    assert "User-1 is a new user" in upload(staff, "text\nTea\n", user="User-1").words
+    assert "new user" not in upload(staff, "text\nTea\n", user="user-1").words
+
+
 def test_an_import_that_waits_can_be_stopped(staff, sign_in):
     shown = upload(staff, "text\nTea\n", user="ann")
     assert "Running 0 of 1" in shown.words

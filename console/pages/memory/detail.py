@@ -88,7 +88,8 @@ def _decide(request: PageRequest, record: Record) -> HttpResponse:
     evidence = typed(request, "evidence")
     deciding.review(actor=request.actor, record=record, approve=approve, evidence=evidence)
     inbox = "held-procedures" if record.kind == Record.Kind.PROCEDURE else "held-records"
-    message = f"{'Approved' if approve else 'Rejected'} the {record.kind}."
+    agreed = "Confirmed" if record.awaits == Record.Awaits.USER else "Approved"
+    message = f"{agreed if approve else 'Rejected'} the {record.kind}."
     return done(request, message, url_for(request, inbox))
 
 

@@ -1,10 +1,11 @@
 """Uploading a file of existing memories, and watching a worker store it."""
 
 from django import forms
+from django.contrib import messages
 from django.http import HttpResponse, HttpResponseRedirect
 
 from agents import access, limits
-from agents.models import Role
+from agents.models import EndUser, Role
 from console.pages.base import (
     FORM,
     POST,
@@ -51,7 +52,12 @@ def listing(request: PageRequest) -> HttpResponse:
         request.actor.require(Role.ADMIN)
         if form.is_valid():
             with ProblemShown(request):
+                user = form.cleaned_data["user"]
+                known = access.in_tenant(EndUser, request.actor).filter(name=user).exists()
                 batch = _start(request, form)
+                if user and not known:  # someone who has yet to come, or a typo
+                    warning = f"{user} is a new user. Only runs for that exact name recall these."
+                    messages.warning(request, warning)
                 return HttpResponseRedirect(url_for(request, "import", batch.id), status=303)
     found = access.in_tenant(Import, request.actor).select_related("namespace__user")
     return show(request, "memory/imports.html", {"form": form, "paged": paginate(request, found)})

@@ -32,8 +32,13 @@ class AttributeForm(forms.Form):
     values = forms.CharField(
         required=False,
         widget=forms.Textarea({"rows": 5}),
-        help_text="One a line. A low-risk attribute needs them: any other value is held.",
+        help_text="One a line, or all on one line with commas. A low-risk attribute needs them: "
+        "any other value is held.",
     )
+
+    def clean_values(self) -> list[str]:
+        lines: list[str] = self.cleaned_data["values"].splitlines()
+        return lines[0].split(",") if len(lines) == 1 else lines
 
 
 @page(methods=FORM)
@@ -44,8 +49,7 @@ def attribute_list(request: PageRequest) -> HttpResponse:
     form = AttributeForm(request.POST or None, initial=initial)
     if form.is_valid():
         with ProblemShown(request):
-            given = form.cleaned_data | {"values": form.cleaned_data["values"].splitlines()}
-            attributes.set_attribute(actor=request.actor, **given)
+            attributes.set_attribute(actor=request.actor, **form.cleaned_data)
             return done(request, "Saved the attribute.", url_for(request, "attributes"))
     own = set(access.in_tenant(Attribute, request.actor).values_list("name", flat=True))
     rows = [
@@ -57,8 +61,9 @@ def attribute_list(request: PageRequest) -> HttpResponse:
 
 @page(Role.ADMIN, methods=POST)
 def unlist(request: PageRequest) -> HttpResponse:
-    attributes.unlist_attribute(actor=request.actor, name=request.POST.get("name", ""))
-    return done(request, "The default applies again.", url_for(request, "attributes"))
+    attributes.unlist_attribute(actor=request.actor, name=(name := request.POST.get("name", "")))
+    message = "The default applies again." if name in DEFAULTS else "Removed the attribute."
+    return done(request, message, url_for(request, "attributes"))
 
 
 @page(methods=FORM)
