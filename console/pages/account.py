@@ -38,6 +38,13 @@ _SHOWN_BY_THE_PAGE = ("account/messages/logged_in.txt", "mfa/messages/recovery_c
 
 
 class Adapter(DefaultAccountAdapter):  # type: ignore[misc]  # allauth has no stubs
+    error_messages = DefaultAccountAdapter.error_messages | {
+        "enter_current_password": "That is not your current password."
+    }
+
+    def get_password_change_redirect_url(self, request: HttpRequest) -> str:
+        return reverse("mfa_index")
+
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
 

@@ -38,7 +38,8 @@ def test_there_is_no_sign_up_or_reset_by_mail(db, path):
 def test_a_password_can_be_changed_but_not_to_a_weak_one(staff):
     path = "/accounts/password/change/"
     assert "too short" in staff.post(path, oldpassword=PASSWORD, password1="a", password2="a").words
-    staff.post(path, NEW, oldpassword=PASSWORD)
+    assert "not your current password" in staff.post(path, NEW, oldpassword="wrong").words
+    assert "changed. Sign-in and security" in staff.post(path, NEW, oldpassword=PASSWORD).words
     assert "Review queue" in attempt(staff.person, NEW["password1"]).words
 
 

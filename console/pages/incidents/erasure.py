@@ -85,6 +85,8 @@ def policies(request: PageRequest) -> HttpResponse:
         if form.is_valid():
             retention.set_policy(actor=request.actor, **form.cleaned_data)
             message = "Saved. Nothing is removed for an hour, so a mistake can still be put right."
+            if not any(form.cleaned_data.values()):
+                message = "Saved. All text is kept for ever."
             return done(request, message, url_for(request, "policies"))
     for field in form.fields.values():
         field.disabled = not request.actor.has(Role.SECURITY)

@@ -29,7 +29,7 @@ _WHY = {  # the gate's own reasons speak to the model
     "unknown_url": "The run holds private data, which a URL that the model composed could leak.",
     "tainted_store": "The tool is high-risk, and acts on what a tainted run has written.",
     "rerequested": "An earlier call that did not run was requested again.",
-    "definition_changed": "The tool's definition changed after the call was approved.",
+    "definition_changed": "The tool's definition changed while the call waited. Decide it again.",
 }
 
 
