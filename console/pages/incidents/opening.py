@@ -13,9 +13,11 @@ from agents.models import Call, Exposure, Role
 from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
 from console.pages.incidents import fields
 from console.pages.instants import Instant
+from console.pages.memory import standing
 from console.pages.queue.actions import seen_version
 from console.pages.queue.reading import reading_of
 from console.pages.queue.values import deed
+from memory.eligibility import Quarantines
 from memory.models import Case, Record
 from memory.models.cases import BINDING
 from memory.quarantine import cases
@@ -101,7 +103,7 @@ def report(request: PageRequest, id: str) -> HttpResponse:
             message = f"Rejected {call.tool}, and opened this case for security staff."
             return done(request, message, url_for(request, "case", case.id))
     flagged = set(findings.behind(call).values_list("source_id", flat=True))
-    untrusted = [each for each in reading_of(call).sources if not each.trusted]
+    untrusted = [each for each in reading_of(call).sources if not (each.trusted or each.recalled)]
     context = {
         "call": call,
         "deed": deed(call),
@@ -113,7 +115,8 @@ def report(request: PageRequest, id: str) -> HttpResponse:
     return show(request, "incidents/report.html", context)
 
 
-def _recalled(call: Call) -> list[Record]:
+def _recalled(call: Call) -> list[standing.Row]:
     seen = Exposure.objects.filter(run_id=call.run_id, position__lte=call.position, indirect=False)
     untrusted = Record.objects.filter(id__in=seen.values("ref"), taints=True)
-    return list(untrusted.order_by("id")[: limits.EVIDENCE_SOURCES])
+    records = list(untrusted.order_by("id")[: limits.EVIDENCE_SOURCES])
+    return standing.rows(Quarantines.of(call.tenant_id), records)

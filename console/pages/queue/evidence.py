@@ -98,7 +98,7 @@ class Tracer:
         sightings = list(filter(None, (_sighting(each, needle) for each in self._reading.sources)))
         others = [each for each in sightings if not each.users_own]
         others.sort(key=lambda each: (not each.hidden, each.source.trusted))
-        quotes = [self._quote(each) for each in others[:_NAMED]]
+        quotes = [self._quote(each) for each in others[:_NAMED] if not each.source.sealed]
         places = _listed([each.place for each in others])
         asked = "the user's request" if len(others) < len(sightings) else ""
         if asked := asked or ("the run's task" if any(_matches(self._task, needle)) else ""):

@@ -4,12 +4,14 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 from django.db.models.functions import Length
 
 from agents import limits
 from agents.models import Call, Exposure, Source
 from agents.rendering.hidden import hidden_spans
+from memory.eligibility import Quarantines
+from memory.models import Record
 
 Kind = Source.Kind
 _NOUNS: dict[str, str] = {
@@ -30,7 +32,7 @@ def fold(text: str) -> str:
 
 @dataclass
 class Read:
-    """One source. `text` is None if it did not fit into the page's budget."""
+    """One source or recalled record. `text` is None if it did not fit into the page's budget."""
 
     id: str
     name: str  # such as "page 6"
@@ -42,6 +44,8 @@ class Read:
     size: int
     call_id: str | None
     text: str | None = None
+    recalled: bool = False
+    sealed: bool = False  # a quarantined record: searched, but quoted only on its own page
 
     @cached_property
     def folded(self) -> str:
@@ -70,7 +74,7 @@ class Reading:
 
 
 def reading_of(call: Call) -> Reading:
-    """Four queries, however much the run has read."""
+    """A fixed number of queries, however much the run has read."""
     seen = Exposure.objects.filter(run_id=call.run_id, position__lte=call.position)
     direct = seen.filter(indirect=False).order_by("position").values_list("ref", flat=True)
     order = {ref: place for place, ref in enumerate(direct[: limits.EVIDENCE_SOURCES])}
@@ -98,11 +102,38 @@ def reading_of(call: Call) -> Reading:
                 call_id=row["call_id"],
             )
         )
-    texts = dict(stored.filter(id__in=_within_budget(sources)).values_list("id", "text"))
+    records = Record.objects.filter(tenant_id=call.tenant_id)
+    sources += _recalled(call, records.filter(id__in=order), order)
+    chosen = _within_budget(sources)
+    texts = dict(stored.filter(id__in=chosen).values_list("id", "text"))
+    texts.update(records.filter(id__in=chosen).values_list("id", "text"))
     for source in sources:
         source.text = texts.get(source.id)
     whole = sum(source.text is not None and not source.truncated for source in sources)
     return Reading(sources, seen.filter(indirect=True).count(), call.position - whole)
+
+
+def _recalled(call: Call, records: QuerySet[Record], order: dict[str, int]) -> list[Read]:
+    """Poison that was stored yesterday reaches today's call only this way."""
+    rows = records.values("id", "taints", size=Length("text"), more=Length("detail"))
+    rows_in_order = sorted(rows, key=lambda row: order[row["id"]])
+    sealed = Quarantines.of(call.tenant_id).blocked([row["id"] for row in rows]) if rows else {}
+    return [
+        Read(
+            id=row["id"],
+            name=f"{'untrusted ' * row['taints']}memory {number}",
+            uri="",
+            from_user=False,
+            trusted=not row["taints"],
+            truncated=row["more"] > 0,  # an outcome's detail, which the run may have been given
+            pasted=[],
+            size=row["size"],
+            call_id=None,
+            recalled=True,
+            sealed=row["id"] in sealed,
+        )
+        for number, row in enumerate(rows_in_order, 1)
+    ]
 
 
 def _noun(kind: str, uri: str, tool: str | None, *, main: bool) -> str:
