@@ -25,6 +25,7 @@ usage: pratique COMMAND [OPTIONS]
   backup     Write the whole database to one file
   restore    Load a backup into an empty install, on either database
   reconcile  After a restore, catch up with what happened since and lift the hold
+  reindex    Rebuild the memory search index
   check      Check the configuration
 
 `pratique COMMAND --help` gives a command's options.

@@ -1,3 +1,4 @@
+import os
 from typing import Any
 
 from django.conf import settings
@@ -19,6 +20,9 @@ class Command(base.Command):
         parser.add_argument("--port", type=int, default=8000, help="default: 8000; 0 picks one")
 
     def run(self, **options: Any) -> None:
+        # The children's warnings land in the middle of the story, where a person reads them.
+        if "PRATIQUE_LOG_FORMAT_FILE" not in os.environ:
+            os.environ.setdefault("PRATIQUE_LOG_FORMAT", "text")
         supervisor = Supervisor(say=self.say, port=options["port"])
         with web.serving() as site, inbox.receiving() as mail:
             operator = tenant.prepare(smtp_port=mail.port)
