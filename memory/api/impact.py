@@ -89,9 +89,9 @@ class Impact(CaseEndpoint):
     @operation("get_impact", roles=SECURITY, answer=ImpactAnswer)
     def get(self, data: Body, id: str) -> Body:
         """How much the quarantine touched, and where the analysis ends."""
-        case = self.case(id)
-        coverage = [asdict(limit) for limit in impact.coverage(case)]
-        return {"counts": impact.counts(case), "coverage": coverage}
+        reach = impact.whole(self.case(id))
+        coverage = [asdict(limit) for limit in impact.coverage(reach)]
+        return {"counts": impact.counts(reach), "coverage": coverage}
 
 
 class Group(CaseEndpoint):

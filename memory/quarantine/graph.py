@@ -38,7 +38,7 @@ class Graph:
 
 def members(case: Case, group: str, part: str | None = None) -> QuerySet[Any]:
     """Expand a group, or one part of it."""
-    rows, column = _group(case, group)
+    rows, column = _group(impact.whole(case), group)
     if part is None:
         return rows
     if column == "depth" and not (part.isdecimal() and len(part) < 10):
@@ -46,52 +46,64 @@ def members(case: Case, group: str, part: str | None = None) -> QuerySet[Any]:
     return rows.filter(**{column: part})
 
 
-def graph(case: Case, tallied: impact.Tally | None = None) -> Graph:
-    known = _depths(case) | (tallied or impact.tally(case))
-    found = (_of(each, known[each]) if each in known else _node(case, each) for each in GROUPS)
+def graph(case: Case) -> Graph:
+    reach, refs = impact.whole(case), case.covers.values("ref")
+    found, edges = outline(reach, impact.tally(reach)), []
+    cited = Citation.objects.filter(ref__in=refs).annotate(parent=_kind_of_ref())
+    for start, end, count in cited.values_list("parent", "record__kind").annotate(n=Count("id")):
+        edges.append(Edge(_holder(start), _holder(end), "cited_by", count))
+    written = Record.objects.filter(id__in=refs, run__in=reach.runs)
+    for end, count in written.values_list("kind").annotate(n=Count("id")):
+        edges.append(Edge("exposed", _holder(end), "wrote", count))
+    return _joined(found.nodes, found.edges + edges)
+
+
+def outline(reach: impact.Reach, tallied: impact.Tally) -> Graph:
+    """Every group, with only the edges that lead on towards effects."""
+    known = _depths(reach) | tallied
+    found = (_of(each, known[each]) if each in known else _node(reach, each) for each in GROUPS)
     nodes = [node for node in found if node]
     sizes = {node.id: node.count for node in nodes}
     edges = [Edge("exposed", "snapshots", "saved", sizes.get("snapshots", 0))]
     edges += [Edge("exposed", stage, "made", sizes.get(stage, 0)) for stage in impact.STAGES]
-
-    refs = case.covers.values("ref")
-    parent = Subquery(Record.objects.filter(id=OuterRef("ref")).values("kind"))
-    cited = Citation.objects.filter(ref__in=refs).annotate(parent=parent)
-    for start, end, count in cited.values_list("parent", "record__kind").annotate(n=Count("id")):
-        edges.append(Edge(_holder(start), _holder(end), "cited_by", count))
     texts = Q(ref__startswith="src_") | Q(ref__startswith="mem_")
-    seen = impact.exposures(case).filter(texts).annotate(parent=parent)
+    seen = reach.exposures.filter(texts).annotate(parent=_kind_of_ref())
     for start, count in seen.values_list("parent").annotate(n=Count("run", distinct=True)):
         edges.append(Edge(_holder(start), "exposed", "seen_by", count))
-    written = Record.objects.filter(id__in=refs, run__in=impact.runs(case))
-    for end, count in written.values_list("kind").annotate(n=Count("id")):
-        edges.append(Edge("exposed", _holder(end), "wrote", count))
-    return Graph(nodes, [edge for edge in edges if edge.start in sizes and edge.end in sizes])
+    return _joined(nodes, edges)
 
 
-def _group(case: Case, group: str) -> tuple[QuerySet[Any], str]:
+def _joined(nodes: list[Node], edges: list[Edge]) -> Graph:
+    ids = {node.id for node in nodes}
+    return Graph(nodes, [edge for edge in edges if edge.start in ids and edge.end in ids])
+
+
+def _group(reach: impact.Reach, group: str) -> tuple[QuerySet[Any], str]:
     """Its members, and the column that parts them."""
     if group in KINDS:
-        return impact.records(case).filter(kind=KINDS[group]), "depth"
+        return impact.records(reach.case).filter(kind=KINDS[group]), "depth"
     if group in impact.STAGES:
-        return impact.calls(case, group), "tool"
+        return reach.calls.filter(impact.STAGES[group]), "tool"
     match group:
         case "sources":
-            return impact.sources(case), "origin"
+            return impact.sources_of(reach.covers), "origin"
         case "records":
-            return impact.records(case), "depth"
+            return impact.records(reach.case), "depth"
         case "exposed":
-            return impact.runs(case), "agent__name"
+            return reach.runs, "agent__name"
         case "snapshots":
-            return impact.snapshots(case), "run__agent__name"
+            return reach.snapshots, "run__agent__name"
     raise NotFound(f"No such group. There are: records, {', '.join(GROUPS)}.")
 
 
-def _depths(case: Case) -> dict[str, Counter[Any]]:
+def _kind_of_ref() -> Subquery:
+    return Subquery(Record.objects.filter(id=OuterRef("ref")).values("kind"))
+
+
+def _depths(reach: impact.Reach) -> dict[str, Counter[Any]]:
     """For each kind of record, how many are at each depth."""
     found: dict[str, Counter[Any]] = {group: Counter() for group in KINDS}
-    kind = Subquery(Record.objects.filter(id=OuterRef("ref")).values("kind"))
-    covers = case.covers.filter(ref__startswith="mem_").annotate(kind=kind)
+    covers = reach.covers.filter(ref__startswith="mem_").annotate(kind=_kind_of_ref())
     for name, depth, count in covers.values_list("kind", "depth").annotate(n=Count("*")):
         if name:
             found[_holder(name)][depth] = count
@@ -104,8 +116,8 @@ def _of(group: str, sizes: Counter[Any]) -> Node | None:
     return Node(group, sizes.total(), parts) if parts else None
 
 
-def _node(case: Case, group: str) -> Node | None:
-    rows, column = _group(case, group)
+def _node(reach: impact.Reach, group: str) -> Node | None:
+    rows, column = _group(reach, group)
     sizes = rows.values_list(column).annotate(n=Count("id")).order_by("-n", column)
     parts = {str(name): count for name, count in sizes[:PARTS]}
     if not parts:

@@ -38,8 +38,30 @@ class Limit:
     count: int | None = None
 
 
+@dataclass(frozen=True)
+class Reach:
+    """The rows that a case's figures count. `cut` names those that are here only in part."""
+
+    case: Case
+    covers: QuerySet[Cover]
+    exposures: QuerySet[Exposure]
+    runs: QuerySet[Run]
+    snapshots: QuerySet[Snapshot]
+    calls: QuerySet[Call]
+    cut: frozenset[str] = frozenset()
+
+
+def whole(case: Case) -> Reach:
+    covers = case.covers.all()
+    return Reach(case, covers, exposures(case, covers), runs(case), snapshots(case), calls(case))
+
+
 def sources(case: Case) -> QuerySet[Source]:
-    return Source.objects.filter(id__in=_of_type(case, "src").values("ref")).defer("text")
+    return sources_of(case.covers.all())
+
+
+def sources_of(covers: QuerySet[Cover]) -> QuerySet[Source]:
+    return Source.objects.filter(id__in=_of_type(covers, "src").values("ref")).defer("text")
 
 
 def records(case: Case) -> QuerySet[Record]:
@@ -50,60 +72,68 @@ def records(case: Case) -> QuerySet[Record]:
     )
 
 
-def rebuilt(case: Case) -> QuerySet[Record]:
+def rebuilt(covers: QuerySet[Cover]) -> QuerySet[Record]:
     """The summaries that replace covered ones."""
-    new = Record.objects.filter(tenant_id=case.tenant_id, rule="rebuilt")
-    return new.filter(Exists(case.covers.filter(ref=OuterRef("rebuilt_from"))))
+    return Record.objects.filter(rule="rebuilt", rebuilt_from__in=covers.values("ref"))
 
 
-def exposures(case: Case) -> QuerySet[Exposure]:
+def exposures(case: Case, covers: QuerySet[Cover]) -> QuerySet[Exposure]:
     """Reading what has been revalidated or released is no exposure."""
-    return _while_binding(case, Exposure.objects.filter(ref__in=_standing(case).values("ref")))
+    standing = covers.filter(revalidated=False).values("ref")
+    return _while_binding(case, Exposure.objects.filter(ref__in=standing))
 
 
 def runs(case: Case) -> QuerySet[Run]:
     """The exposed runs."""
-    named = Run.objects.filter(id__in=_of_type(case, "run").values("ref")).values("id")
-    return Run.objects.filter(id__in=exposures(case).values("run_id").union(named))
+    covers = case.covers.all()
+    return runs_of(covers, exposures(case, covers))
 
 
-def snapshots(case: Case) -> QuerySet[Snapshot]:
+def runs_of(covers: QuerySet[Cover], seen: QuerySet[Exposure]) -> QuerySet[Run]:
+    named = Run.objects.filter(id__in=_of_type(covers, "run").values("ref")).values("id")
+    return Run.objects.filter(id__in=seen.values("run_id").union(named))
+
+
+def snapshots(case: Case, among: QuerySet[Snapshot] | None = None) -> QuerySet[Snapshot]:
     covered = Exists(case.covers.filter(ref=OuterRef("id")))
-    saved = Snapshot.objects.filter(run__in=runs(case)).defer("state")
-    return saved.filter(_after_exposure(case) | covered)
+    saved = Snapshot.objects.filter(run__in=runs(case)) if among is None else among
+    return saved.filter(_after_exposure(case) | covered).defer("state")
 
 
-def calls(case: Case, stage: str = "") -> QuerySet[Call]:
+def calls(case: Case, among: QuerySet[Call] | None = None) -> QuerySet[Call]:
     """Those made after an exposure, and any that is held. Each has its latest `outcome`."""
     named = Exists(case.covers.filter(ref=OuterRef("run_id")))
-    rows = Call.objects.filter(run__in=runs(case))
+    rows = Call.objects.filter(run__in=runs(case)) if among is None else among
     rows = rows.filter(_after_exposure(case) | named | Q(state=State.HELD))
     latest = Reconciliation.objects.filter(call=OuterRef("id")).order_by("-id")
-    found = rows.annotate(outcome=Subquery(latest.values("outcome")[:1]))
-    return found.filter(STAGES[stage]) if stage else found
+    return rows.annotate(outcome=Subquery(latest.values("outcome")[:1]))
 
 
-def tally(case: Case) -> Tally:
+def tally(reach: Reach) -> Tally:
     """Each count of calls, by tool. Finding the calls is the costly part, so it is done once."""
     figures = {name: Count("id", filter=condition) for name, condition in _TALLIED.items()}
-    rows: list[Any] = list(calls(case).values("tool").annotate(**figures))
+    rows: list[Any] = list(reach.calls.values("tool").annotate(**figures))
     return {name: +Counter({row["tool"]: row[name] for row in rows}) for name in figures}
 
 
-def counts(case: Case, tallied: Tally | None = None) -> dict[str, int]:
-    tallied = tallied or tally(case)
+def counts(reach: Reach, tallied: Tally | None = None) -> dict[str, int]:
+    tallied = tallied or tally(reach)
     return {
-        **progress(case),
-        "rebuilt": rebuilt(case).count(),
-        "snapshots": snapshots(case).count(),
-        "exposed": runs(case).count(),
+        **_covered(reach.covers),
+        "rebuilt": rebuilt(reach.covers).count(),
+        "snapshots": reach.snapshots.count(),
+        "exposed": reach.runs.count(),
         **{name: tallied[name].total() for name in (*STAGES, "unreconciled")},
     }
 
 
 def progress(case: Case) -> dict[str, int]:
     """Cheap enough to poll. `frontier` is how many covers a worker has yet to follow."""
-    return case.covers.aggregate(
+    return _covered(case.covers.all())
+
+
+def _covered(covers: QuerySet[Cover]) -> dict[str, int]:
+    return covers.aggregate(
         sources=Count("id", filter=Q(ref__startswith="src_")),
         records=Count("id", filter=Q(ref__startswith="mem_")),
         frontier=Count("id", filter=Q(expanded=False)),
@@ -111,31 +141,36 @@ def progress(case: Case) -> dict[str, int]:
     )
 
 
-def coverage(case: Case) -> list[Limit]:
-    """A missing edge in an incomplete log is no proof that a task was unaffected."""
+def coverage(reach: Reach, most: int | None = None) -> list[Limit]:
+    """A missing edge in an incomplete log is no proof that a task was unaffected.
+
+    What is counted across the tenant is counted up to `most`.
+    """
+    case = reach.case
+    kept = Source.objects.filter(tenant_id=case.tenant_id)
     own = Record.objects.filter(tenant_id=case.tenant_id)
     counted = [
         Limit(
             "imported",
             "Imported records have no lineage, so none is traced unless a case names it.",
-            own.exclude(batch="").count(),
+            own.exclude(batch="")[:most].count(),
         ),
         Limit(
             "erased",
             "Erasure and retention have removed the text of records. They are traced by their "
             "lineage, but cannot be read or searched.",
-            own.filter(state=Record.State.ERASED).count(),
+            own.filter(state=Record.State.ERASED)[:most].count(),
         ),
         Limit(
             "sources_erased",
             "Erasure and retention have removed the text of sources. They are still found by "
             "URI and origin, but not by a search of their text.",
-            Source.objects.filter(tenant_id=case.tenant_id).exclude(erased_at=None).count(),
+            kept.filter(erased_at__isnull=False)[:most].count(),
         ),
         Limit(
             "truncated",
             "Sources were reported only in part, so the model saw text that is not on record.",
-            sources(case).filter(truncated=True).count(),
+            sources_of(reach.covers).filter(truncated=True).count(),
         ),
     ]
     limits = [limit for limit in counted if limit.count]
@@ -163,13 +198,9 @@ _UNREPORTED = Limit(
 )
 
 
-def _of_type(case: Case, prefix: str) -> QuerySet[Cover]:
+def _of_type(covers: QuerySet[Cover], prefix: str) -> QuerySet[Cover]:
     """Most covers are records, and each would be looked for in the wrong table."""
-    return case.covers.filter(ref__startswith=f"{prefix}_")
-
-
-def _standing(case: Case) -> QuerySet[Cover]:
-    return case.covers.filter(revalidated=False)
+    return covers.filter(ref__startswith=f"{prefix}_")
 
 
 def _while_binding(case: Case, seen: QuerySet[Exposure]) -> QuerySet[Exposure]:
@@ -179,5 +210,5 @@ def _while_binding(case: Case, seen: QuerySet[Exposure]) -> QuerySet[Exposure]:
 def _after_exposure(case: Case) -> Exists:
     """For a call or a snapshot: its run had by then seen something covered."""
     before = Exposure.objects.filter(run=OuterRef("run"), position__lte=OuterRef("position"))
-    covered = Exists(_standing(case).filter(ref=OuterRef("ref")))
+    covered = Exists(case.covers.filter(ref=OuterRef("ref"), revalidated=False))
     return Exists(_while_binding(case, before).filter(covered))

@@ -53,18 +53,18 @@ def summary(case: Case) -> Row:
 def export(*, actor: Actor, case: Case) -> Row:
     """`cut` names the lists that were too long to include whole."""
     actor.require(Role.SECURITY)
-    most = limits.REPORT_ROWS
+    most, reach = limits.REPORT_ROWS, impact.whole(case)
     lists = {name: rows(graph.members(case, name).order_by("id")[: most + 1]) for name in SECTIONS}
-    made = impact.rebuilt(case).order_by("id").values("id", "rebuilt_from")
+    made = impact.rebuilt(reach.covers).order_by("id").values("id", "rebuilt_from")
     lists["rebuilt"] = [dict(row) for row in made[: most + 1]]
-    findings = Reconciliation.objects.filter(call__in=impact.calls(case).values("id"))
+    findings = Reconciliation.objects.filter(call__in=reach.calls.values("id"))
     lists["reconciliations"] = [finding(each) for each in findings.order_by("id")[: most + 1]]
     audit.record(actor, "quarantine.exported", case.id)
     return {
         "quarantine": summary(case),
         "exported_at": timezone.now(),
-        "counts": impact.counts(case),
-        "coverage": [asdict(limit) for limit in impact.coverage(case)],
+        "counts": impact.counts(reach),
+        "coverage": [asdict(limit) for limit in impact.coverage(reach)],
         "cut": [name for name, found in lists.items() if len(found) > most],
         **{name: found[:most] for name, found in lists.items()},
     }

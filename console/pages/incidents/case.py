@@ -12,13 +12,13 @@ from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 from django_htmx.http import HttpResponseClientRefresh
 
-from agents import access
+from agents import access, limits
 from agents.models import AuditEvent, Call, Role
 from agents.tools import registry
 from console.pages.base import POST, PageRequest, page, show
 from console.pages.incidents import picture
 from memory.models import Case, Cover, Reconciliation, Ruling
-from memory.quarantine import cases, graph, impact, report
+from memory.quarantine import cases, glance, graph, impact, report
 
 LISTED = 50  # moments of the history, and overlapping cases
 
@@ -64,9 +64,9 @@ def release_request(case: Case) -> Ruling | None:
     return case.rulings.filter(action=Ruling.Action.RELEASE_REQUESTED).first()
 
 
-def overlapping(case: Case) -> list[dict[str, Any]]:
-    """The other binding cases that cover some of the same things, with how many."""
-    others = Cover.objects.filter(ref__in=case.covers.values("ref"), revalidated=False)
+def overlapping(case: Case, covers: QuerySet[Cover]) -> list[dict[str, Any]]:
+    """The other binding cases that cover some of the same things as `covers`, with how many."""
+    others = Cover.objects.filter(ref__in=covers.values("ref"), revalidated=False)
     others = others.exclude(case=case).exclude(case__state=Case.State.RELEASED)
     found = others.values("case", "case__state", "case__target").annotate(shared=Count("id"))
     return [dict(row) for row in found.order_by("-shared", "case")[:LISTED]]
@@ -77,14 +77,18 @@ def overview(request: PageRequest, id: str) -> HttpResponse:
     case = find(request, id)
     if not request.actor.has(Role.SECURITY):
         return show(request, "incidents/brief.html", {"case": case})
-    busy, tallied = _busy(case), impact.tally(case)
-    counts, routine = impact.counts(case, tallied), tallied["routine"]
-    drawing, groups = picture.of(request, case, graph.graph(case, tallied))
+    exact = "exact" in request.GET
+    reach, most = (impact.whole(case), None) if exact else (glance.at(case), limits.GLANCE_ROWS)
+    busy, tallied = _busy(case), impact.tally(reach)
+    counts, routine = impact.counts(reach, tallied), tallied["routine"]
+    drawing, groups = picture.of(request, reach, graph.outline(reach, tallied))
     history = _history(case)
     context = {
         "case": case,
         "busy": busy,
         "counts": counts,
+        "more": dict.fromkeys(reach.cut, "+"),
+        "most": most,
         "out_of_use": counts["records"] - counts["revalidated"],
         "to_do": counts["unreconciled"] - sum(routine[tool] for tool in _low_risk(case, routine)),
         "went_out": sum(counts[stage] for stage in ("dispatched", "confirmed", "unknown")),
@@ -92,8 +96,8 @@ def overview(request: PageRequest, id: str) -> HttpResponse:
         "asked": release_request(case) if case.state == Case.State.OPEN else None,
         "graph": drawing,
         "groups": groups,
-        "coverage": impact.coverage(case),
-        "overlapping": overlapping(case),
+        "coverage": impact.coverage(reach, most),
+        "overlapping": overlapping(case, reach.covers),
         "history": history[-LISTED:],
         "earlier": len(history) > LISTED,
     }

@@ -38,7 +38,7 @@ def group(request: PageRequest, id: str, group: str) -> HttpResponse:
     if form.is_valid():
         with ProblemShown(request):
             return _revalidate(request, case, form)
-    context: dict[str, Any] = {"case": case, "group": group, "part": part}
+    context: dict[str, Any] = {"case": case, "group": group, "part": part, "total": rows.count()}
     if group in _RELATED:
         paged = paginate(request, rows.select_related(*_RELATED[group]))
         context |= {"paged": paged, "tab": group}
@@ -66,7 +66,7 @@ def _members(request: PageRequest, case: Case, group: str) -> QuerySet[Any]:
         case "unreconciled":
             return case_page.to_account_for(case)
         case "rebuilt":
-            return impact.rebuilt(case)
+            return impact.rebuilt(case.covers.all())
         case "returnable":
             return impact.records(case).filter(id__in=revalidation.candidates(case).values("ref"))
     return graph.members(case, group, request.GET.get("part"))

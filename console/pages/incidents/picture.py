@@ -25,6 +25,13 @@ _BOXES = {
     "confirmed": (3, "confirmed", "", "Took effect", "warn"),
     "unknown": (3, "unknown", "", "May have taken effect", "warn"),
 }
+# group -> the rows of a reach that it is counted from. A glance takes in every unknown call.
+_COUNTED_FROM = {
+    **dict.fromkeys(["sources", *graph.KINDS], "covers"),
+    "exposed": "runs",
+    "snapshots": "snapshots",
+    **dict.fromkeys(["proposed", "dispatched", "confirmed"], "calls"),
+}
 
 
 @dataclass(frozen=True)
@@ -40,23 +47,28 @@ class Group:
     url: str
     parts: list[Part]
     rest: int  # members that are in none of `parts`
+    more: str  # "+" if its figures are lower bounds
 
 
-def of(request: PageRequest, case: Case, whole: graph.Graph) -> tuple[Drawing | None, list[Group]]:
-    if not whole.nodes:
+def of(
+    request: PageRequest, reach: impact.Reach, outline: graph.Graph
+) -> tuple[Drawing | None, list[Group]]:
+    if not outline.nodes:
         return None, []
-    nodes = {each.id: _node(request, case, each) for each in whole.nodes}
-    groups = [_group(nodes[each.id], each) for each in whole.nodes]
+    case = reach.case
+    more = {id: "+" if _COUNTED_FROM.get(id) in reach.cut else "" for id in _BOXES}
+    nodes = {each.id: _node(request, case, each, more[each.id]) for each in outline.nodes}
+    groups = [_group(nodes[each.id], each, more[each.id]) for each in outline.nodes]
     records = [id for id in nodes if id in graph.KINDS]
     if case.target_kind == Case.Target.RUN:
         url = url_for(request, "run", case.target)
         nodes["sources"] = Node("sources", 0, "1 run", "runs", "Named by the case", url, "danger")
     # Every record descends from what the case names, if only through other records.
     edges = [Edge("sources", id, "cited") for id in records if "sources" in nodes]
-    for edge in whole.edges:
+    for edge in outline.edges:
         if edge.relation == "seen_by" and edge.start == "sources" and records:
             # A box of their own, or the line would run behind the records and seem to be theirs.
-            title = f"{edge.count:,} direct read{pluralize(edge.count)}"
+            title = f"{edge.count:,}{more['exposed']} direct read{pluralize(edge.count)}"
             url = nodes["exposed"].url
             nodes["read"] = Node("read", 1, title, "reads", "Runs that saw a source", url, "warn")
             edges += [Edge("sources", "read", "seen"), Edge("read", "exposed", "seen")]
@@ -71,21 +83,21 @@ def of(request: PageRequest, case: Case, whole: graph.Graph) -> tuple[Drawing | 
     return draw(nodes.values(), edges), groups
 
 
-def _node(request: PageRequest, case: Case, group: graph.Node) -> Node:
+def _node(request: PageRequest, case: Case, group: graph.Node, more: str) -> Node:
     row, noun, ending, detail, tone = _BOXES[group.id]
-    title = f"{group.count:,} {noun}{pluralize(group.count, ending)}"
+    title = f"{group.count:,}{more} {noun}{pluralize(group.count, ending)}"
     url = url_for(request, "case-group", case.id, group.id)
     if case.state == Case.State.RELEASED and group.id not in impact.STAGES:
         tone = ""
     return Node(group.id, row, title, group.id, detail or "Memory records", url, tone)
 
 
-def _group(node: Node, group: graph.Node) -> Group:
+def _group(node: Node, group: graph.Node, more: str) -> Group:
     parts = [
         Part(_part_name(group.id, name), count, f"{node.url}?{urlencode({'part': name})}")
         for name, count in group.parts.items()
     ]
-    return Group(node.title, node.url, parts, group.count - sum(group.parts.values()))
+    return Group(node.title, node.url, parts, group.count - sum(group.parts.values()), more)
 
 
 def _part_name(group: str, name: str) -> str:

@@ -77,7 +77,7 @@ def release(request: PageRequest, id: str) -> HttpResponse:
         "form": form,
         "two_people": case.second_person or cases.second_person_required(case.tenant_id),
         "asked": case_page.release_request(case),
-        "overlapping": case_page.overlapping(case),
+        "overlapping": case_page.overlapping(case, case.covers.all()),
         "held": impact.calls(case).filter(state=Call.State.HELD).count(),
         "counts": impact.progress(case),
     }
