@@ -20,23 +20,54 @@ _NEXT = """
         ORDER BY id LIMIT %s
     ) batch
 """
-_BATCH = "v.case_id = %(case)s AND NOT v.expanded AND v.id > %(after)s AND v.id <= %(through)s"
 # CROSS JOIN fixes the order of the tables on SQLite: from the few covers outwards. Sorted, the new
 # covers pass through each index from end to end, now and when they are expanded in their turn.
-_EXPAND = f"""
+_EXPAND = """
     INSERT INTO memory_cover (case_id, ref, depth, expanded, revalidated)
     SELECT %(case)s, c.record_id, v.depth + 1, false, false
-    FROM memory_cover v CROSS JOIN memory_citation c WHERE {_BATCH} AND c.ref = v.ref
+    FROM memory_cover v CROSS JOIN memory_citation c WHERE {batch} AND c.ref = v.ref
     UNION ALL
     SELECT %(case)s, r.id, saw.depth + 1, false, false
     FROM (
         SELECT e.run_id, min(e.position) AS position, min(v.depth) AS depth
-        FROM memory_cover v CROSS JOIN agents_exposure e WHERE {_BATCH} AND e.ref = v.ref
+        FROM memory_cover v CROSS JOIN agents_exposure e WHERE {batch} AND e.ref = v.ref
         GROUP BY e.run_id
     ) saw CROSS JOIN memory_record r
     WHERE r.run_id = saw.run_id AND r.position >= saw.position AND r.follows_seen
     ORDER BY 2, 3
     ON CONFLICT DO NOTHING
+"""
+_EXPAND_RANGE = _EXPAND.format(
+    batch="v.case_id = %(case)s AND NOT v.expanded AND v.id > %(after)s AND v.id <= %(through)s"
+)
+# The loop of `_expand`, inside PostgreSQL. A level of a deep graph has few rows, and sending and
+# planning its statements would take ten times as long as running them.
+# Statistics know nothing of a case this young, and a wrong guess would cost a scan for each level.
+# So the planner is left no choice: no scans, no sort of the case's covers, and a batch by its ids.
+_EXPAND_LEVELS = f"""
+    DO $$ DECLARE
+        through bigint := 0;
+        room integer := %(room)s;
+        batch bigint[];
+    BEGIN
+        SET LOCAL enable_seqscan = off;
+        SET LOCAL enable_hashjoin = off;
+        SET LOCAL enable_mergejoin = off;
+        SET LOCAL plan_cache_mode = force_generic_plan;
+        FOR level IN 1..%(levels)s LOOP
+            SET LOCAL enable_sort = off;
+            EXECUTE 'SELECT ARRAY(
+                SELECT id FROM memory_cover WHERE case_id = $1 AND NOT expanded AND id > $2
+                ORDER BY id LIMIT $3
+            )' INTO batch USING %(case)s::text, through, room;
+            SET LOCAL enable_sort = on;
+            EXIT WHEN cardinality(batch) = 0;
+            {_EXPAND.format(batch="v.id = ANY(batch)")};
+            through := batch[cardinality(batch)];
+            room := room - cardinality(batch);
+        END LOOP;
+        PERFORM set_config('pratique.through', through::text, true);
+    END $$
 """  # noqa: S608 - made of constants
 
 
@@ -71,15 +102,15 @@ def _expand(case: Case) -> int:
     after, room = 0, COVERS_PER_STEP
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
-            # Statistics know nothing of a case this young. Guessing wrong would cost a scan of
-            # whole tables for each level, so follow the indexes whatever they say.
-            for setting in ("enable_seqscan", "enable_hashjoin", "enable_mergejoin"):
-                cursor.execute(f"SET LOCAL {setting} = off")
+            bounds = {"room": room, "levels": LEVELS_PER_STEP}
+            cursor.execute(_EXPAND_LEVELS, {"case": case.id, **bounds})
+            cursor.execute("SELECT current_setting('pratique.through')")
+            return int(cursor.fetchone()[0])
         for _ in range(LEVELS_PER_STEP):
             cursor.execute(_NEXT, [case.id, after, room])
             count, through = cursor.fetchone()
             if not count:
                 break
-            cursor.execute(_EXPAND, {"case": case.id, "after": after, "through": through})
+            cursor.execute(_EXPAND_RANGE, {"case": case.id, "after": after, "through": through})
             after, room = through, room - count
     return after

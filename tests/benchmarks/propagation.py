@@ -3,16 +3,20 @@
     python -m tests.benchmarks.propagation [--database postgresql]
 
 The two take turns, so that other load on the machine slows both alike, and medians are compared.
+Memory is measured in a new process for each size, which has no freed pages to use again.
 """
 
 import argparse
+import multiprocessing
 import random
 import re
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 
+import django
 from django.db import connection, transaction
 
 from tests.benchmarks.recall_setup import install, sql
@@ -99,22 +103,33 @@ def resident(field):
     return int(re.search(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
 
 
-def propagate(cast, root, size):
-    """Seconds from opening to the last summary looked at, and the rise in peak resident MB."""
+def propagate(actor, root, size):
+    """Seconds from opening to the last summary looked at, and resident MB: before, and at most."""
     from memory.quarantine import cases, work
     from memory.quarantine.targets import Target
 
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     memory, start = resident("VmRSS"), time.perf_counter()
-    case = cases.open_case(actor=cast.operator, target=Target("record", root), reason="Benchmark")
+    case = cases.open_case(actor=actor, target=Target("record", root), reason="Benchmark")
     work.advance(case)
-    result = time.perf_counter() - start, resident("VmHWM") - memory
+    result = time.perf_counter() - start, memory, resident("VmHWM")
     assert case.covers.filter(expanded=True).count() == size + 1
     assert sql("SELECT count(*) FROM agents_call WHERE state = 'held'")[0][0] or size < 100_000
     sql("DELETE FROM memory_cover")
     sql("UPDATE agents_run SET paused_at = NULL WHERE paused_at IS NOT NULL")
     sql("UPDATE agents_call SET state = 'queued' WHERE state = 'held'")
     return result
+
+
+def use_database(name):
+    django.setup()
+    connection.settings_dict["NAME"] = name
+
+
+def in_new_process(*arguments):
+    spawning, name = multiprocessing.get_context("spawn"), connection.settings_dict["NAME"]
+    with ProcessPoolExecutor(1, spawning, use_database, [name]) as pool:
+        return pool.submit(propagate, *arguments).result()
 
 
 def bare(root, size):
@@ -135,22 +150,31 @@ def main():
 
         cast, sizes = Cast("acme"), {"small": 10_000, "large": 100_000, "chain": 10_000}
         roots = {name: build(cast, size, chain=name == "chain") for name, size in sizes.items()}
-        results, floors = {name: [] for name in sizes}, []
+        jobs = {name: (cast.operator, roots[name], size) for name, size in sizes.items()}
+        times, floors = {name: [] for name in sizes}, []
         for _ in range(options.repeats):
             if options.database == "postgresql":
                 sql("VACUUM ANALYZE")
             for name in ("small", "large", "small"):
-                results[name].append(propagate(cast, roots[name], sizes[name]))
+                times[name].append(propagate(*jobs[name])[0])
             floors.append(bare(roots["large"], sizes["large"]))
-        results["chain"].append(propagate(cast, roots["chain"], sizes["chain"]))
-    seconds = {name: median(each for each, _ in found) for name, found in results.items()}
+        times["chain"].append(propagate(*jobs["chain"])[0])
+        memory = {name: in_new_process(*jobs[name])[1:] for name in ("small", "large")}
+    seconds = {name: median(found) for name, found in times.items()}
     print(f"{database}; the bare UPDATE of 100,000 takes {median(floors):.2f} s")
     for name, size in sizes.items():
-        rise = max(memory for _, memory in results[name])
-        print(f"{name}: {size:,} descendants in {seconds[name]:.2f} s, peak memory +{rise:.1f} MB")
-    to_floor, to_small = seconds["large"] / median(floors), seconds["large"] / seconds["small"]
-    print(f"large / bare: {to_floor:.1f} (at most 5); large / small: {to_small:.1f} (at most 12)")
-    return to_floor <= 5 and to_small <= 12
+        print(f"{name}: {size:,} descendants in {seconds[name]:.2f} s")
+    for name, (before, peak) in memory.items():
+        print(f"{name}: {before:.1f} MB resident before, and at most {peak:.1f} MB during")
+    ratios = {
+        "large / bare": (seconds["large"] / median(floors), 5),
+        "large / small": (seconds["large"] / seconds["small"], 12),
+        "chain / small": (seconds["chain"] / seconds["small"], 10),
+        "peak memory, large / small": (memory["large"][1] / memory["small"][1], 1.05),
+    }
+    for name, (ratio, most) in ratios.items():
+        print(f"{name}: {ratio:.2f} (at most {most})")
+    return all(ratio <= most for ratio, most in ratios.values())
 
 
 if __name__ == "__main__":
