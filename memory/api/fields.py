@@ -13,6 +13,7 @@ from agents.errors import Invalid
 from memory import attributes
 from memory.rules.terms import Fact, parse_facts, parse_scope
 
+OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
 _PARTS = f"up to {limits.SCOPE_PARTS} parts, each of up to {limits.NAME_CHARS} printable characters"
 
 

@@ -1,7 +1,6 @@
 """Proposing a record."""
 
 from dataclasses import fields
-from typing import Any
 
 from django.db import transaction
 from rest_framework import serializers
@@ -13,7 +12,7 @@ from agents.api.runs import AGENT, RunEndpoint
 from agents.models import Run
 from agents.text import storable
 from memory.api.answers import Stub, stub
-from memory.api.fields import AttributeName, FactsField, Instant, ScopeField
+from memory.api.fields import OPTIONAL, AttributeName, FactsField, Instant, ScopeField
 from memory.eligibility import Quarantines
 from memory.models import Record
 from memory.records import proposing
@@ -21,7 +20,6 @@ from memory.records.evidence import Request
 from memory.rules.attributes import plain
 from memory.rules.terms import Terms
 
-_OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
 _TERMS = [each.name for each in fields(Terms)]
 _NEEDED = {
     "observation": ("passage",),
@@ -39,26 +37,26 @@ class NewClaim(Shape):
 
 class Proposal(Shape):
     kind = serializers.ChoiceField(Record.Kind.values)
-    namespace = Id(**_OPTIONAL, help_text="A shared namespace. By default, the user's own.")
+    namespace = Id(**OPTIONAL, help_text="A shared namespace. By default, the user's own.")
     supersedes = Id(
-        **_OPTIONAL, help_text="The record that this corrects. 409 if it is not the latest."
+        **OPTIONAL, help_text="The record that this corrects. 409 if it is not the latest."
     )
-    source = Id(**_OPTIONAL, help_text="A message or output that this run holds.")  # type: ignore[assignment]  # DRF moves fields off the class
-    passage = Content(**_OPTIONAL, max_length=limits.PASSAGE_CHARS, help_text="Its exact words.")
-    attribute = AttributeName(**_OPTIONAL)
-    value = Text(limits.VALUE_CHARS, **_OPTIONAL)
-    subject = Id(**_OPTIONAL, help_text='What the preference is about. By default, "user".')
-    scope = ScopeField(**_OPTIONAL, help_text='Such as "project:cedar". More tags are narrower.')
-    conditions = FactsField(**_OPTIONAL)
-    valid_from = Instant(**_OPTIONAL)
-    valid_until = Instant(**_OPTIONAL)
-    call = Id(**_OPTIONAL, help_text="For an outcome: a call that succeeded or failed.")
+    source = Id(**OPTIONAL, help_text="A message or output that this run holds.")  # type: ignore[assignment]  # DRF moves fields off the class
+    passage = Content(**OPTIONAL, max_length=limits.PASSAGE_CHARS, help_text="Its exact words.")
+    attribute = AttributeName(**OPTIONAL)
+    value = Text(limits.VALUE_CHARS, **OPTIONAL)
+    subject = Id(**OPTIONAL, help_text='What the preference is about. By default, "user".')
+    scope = ScopeField(**OPTIONAL, help_text='Such as "project:cedar". More tags are narrower.')
+    conditions = FactsField(**OPTIONAL)
+    valid_from = Instant(**OPTIONAL)
+    valid_until = Instant(**OPTIONAL)
+    call = Id(**OPTIONAL, help_text="For an outcome: a call that succeeded or failed.")
     claims = serializers.ListField(
-        child=NewClaim(), min_length=1, max_length=limits.CLAIMS_PER_SUMMARY, **_OPTIONAL
+        child=NewClaim(), min_length=1, max_length=limits.CLAIMS_PER_SUMMARY, **OPTIONAL
     )
-    text = Text(limits.PROCEDURE_CHARS, **_OPTIONAL, help_text="A procedure's.")
+    text = Text(limits.PROCEDURE_CHARS, **OPTIONAL, help_text="A procedure's.")
     parents = serializers.ListField(
-        child=Id(), max_length=limits.PARENTS_PER_CLAIM, **_OPTIONAL, help_text="A procedure's."
+        child=Id(), max_length=limits.PARENTS_PER_CLAIM, **OPTIONAL, help_text="A procedure's."
     )
 
     def validate(self, given: Body) -> Body:

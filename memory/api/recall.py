@@ -1,7 +1,6 @@
 """Recall."""
 
 from dataclasses import asdict, replace
-from typing import Any
 
 from rest_framework import serializers
 
@@ -11,29 +10,27 @@ from agents.api.parsing import Content, Id, Shape
 from agents.api.runs import AGENT, RunEndpoint
 from agents.text import storable
 from memory.api.answers import RecordAnswer, record_answers
-from memory.api.fields import AttributeName, FactsField, Instant, ScopeField
+from memory.api.fields import OPTIONAL, AttributeName, FactsField, Instant, ScopeField
 from memory.models import Record
 from memory.recall import recalling
 from memory.recall.recalling import Ask, Candidates, Recall
 from memory.recall.resolver import NOT_FOUND
 
-_OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
-
 
 class RecallRequest(Shape):
-    query = Content(**_OPTIONAL, max_length=limits.QUERY_CHARS)
-    ids = serializers.ListField(child=Id(), max_length=limits.RECALL_RECORDS, **_OPTIONAL)
+    query = Content(**OPTIONAL, max_length=limits.QUERY_CHARS)
+    ids = serializers.ListField(child=Id(), max_length=limits.RECALL_RECORDS, **OPTIONAL)
     kinds = serializers.ListField(
-        child=serializers.ChoiceField(Record.Kind.values), max_length=len(Record.Kind), **_OPTIONAL
+        child=serializers.ChoiceField(Record.Kind.values), max_length=len(Record.Kind), **OPTIONAL
     )
-    attribute = AttributeName(**_OPTIONAL, help_text="Only preferences on this attribute.")
+    attribute = AttributeName(**OPTIONAL, help_text="Only preferences on this attribute.")
     limit = serializers.IntegerField(
-        min_value=1, max_value=limits.RECALL_RECORDS, **_OPTIONAL, help_text="10 by default."
+        min_value=1, max_value=limits.RECALL_RECORDS, **OPTIONAL, help_text="10 by default."
     )
     trusted_only = serializers.BooleanField(default=False, help_text="Keep a clean run clean.")
-    as_of = Instant(**_OPTIONAL, help_text="Apply effective dates as at this time.")
-    scope = ScopeField(**_OPTIONAL, help_text="The task's scope. Without it, all are shown.")
-    facts = FactsField(**_OPTIONAL, help_text="What is known to hold, for conditions.")
+    as_of = Instant(**OPTIONAL, help_text="Apply effective dates as at this time.")
+    scope = ScopeField(**OPTIONAL, help_text="The task's scope. Without it, all are shown.")
+    facts = FactsField(**OPTIONAL, help_text="What is known to hold, for conditions.")
 
     def validate(self, given: Body) -> Body:
         data = {name: value for name, value in given.items() if value is not None}
