@@ -19,7 +19,11 @@ def edit(request: PageRequest, id: str) -> HttpResponse:
     filters, call = Filters.of(request), current(request, id)
     tool = registry.tool_named(call.tenant_id, call.tool)
     editor = Editor(call, tool, request.POST)
-    context = {"changes": changes(call.arguments, editor.arguments, tool.label), "editor": editor}
+    context = {
+        "changes": changes(call.arguments, editor.arguments, tool.label),
+        "editor": editor,
+        "unread": not editor.valid,  # now, before the schema's complaints join the controls' own
+    }
     if request.htmx:
         return show(request, "queue/preview.html", context)
 
