@@ -47,6 +47,8 @@ def test_a_key_is_printed_alone_and_works_until_it_is_revoked(run):
     run("tenant create other")
     with pytest.raises(CommandError, match="No such key"):
         run(f"key revoke {key.id} --tenant other")
+    with pytest.raises(CommandError, match="Give the key's id"):
+        run(f"key revoke {secret} --tenant harbour")
     run(f"key revoke {key.id} --tenant harbour")
     assert authenticate(secret) is None
 

@@ -3,10 +3,11 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from django.core.management import CommandParser
+from django.core.management import CommandError, CommandParser
 from django.utils import timezone
 
 from agents import access
+from agents.identity.actors import Actor
 from agents.identity.keys import create_key, revoke_key, rotate_key
 from agents.identity.scopes import SCOPES
 from agents.models import Key, Role
@@ -79,13 +80,13 @@ class Command(base.Command):
 
     def rotate(self, *, tenant: str, id: str, grace_hours: timedelta, **_: Any) -> None:
         actor = base.operator(tenant)
-        key = access.one(access.in_tenant(Key, actor), id)
+        key = _key(actor, id)
         self.say(rotate_key(actor=actor, key=key, grace=grace_hours)[1])
         self.note(f"The old key stops working at {key.expires_at:%Y-%m-%dT%H:%MZ}.")
 
     def revoke(self, *, tenant: str, id: str, **_: Any) -> None:
         actor = base.operator(tenant)
-        key = access.one(access.in_tenant(Key, actor), id)
+        key = _key(actor, id)
         revoke_key(actor=actor, key=key)
         self.say(f"Revoked {key.id}, a key of {key.holder.name}.")
 
@@ -108,6 +109,12 @@ class Command(base.Command):
                 for k in keys.order_by("created_at")
             ),
         )
+
+
+def _key(actor: Actor, id: str) -> Key:
+    if id.startswith("pq_"):  # not repeated, as it may be a whole key
+        raise CommandError("Give the key's id, which starts with key_. `key list` shows both.")
+    return access.one(access.in_tenant(Key, actor), id)
 
 
 def _state(key: Key) -> str:
