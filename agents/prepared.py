@@ -10,12 +10,14 @@ from typing import Any
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.utils import CursorWrapper
+from psycopg.pq import Format
 
 _KEPT = 500  # for each connection; a list of another length, or a NULL, makes another statement
 
 
-def fetch(sql: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
-    with _cursor() as cursor:
+def fetch(sql: str, parameters: Sequence[Any], *, binary: bool = False) -> list[tuple[Any, ...]]:
+    """With `binary`, PostgreSQL sends bytes as they are, and not as hexadecimal text."""
+    with _cursor(binary=binary) as cursor:
         cursor.execute(sql, parameters)
         return list(cursor.fetchall())
 
@@ -25,11 +27,12 @@ def execute(sql: str, parameters: Sequence[Any]) -> None:
         cursor.execute(sql, parameters)
 
 
-def _cursor() -> CursorWrapper:
+def _cursor(*, binary: bool = False) -> CursorWrapper:
     """Django's own cursors bind values in the client, so its statements stay unprepared."""
     wrapper = connections[DEFAULT_DB_ALIAS].cursor()
     if wrapper.db.vendor == "postgresql":
         raw = wrapper.db.connection
         raw.prepare_threshold, raw.prepared_max = 0, _KEPT
         wrapper.cursor = psycopg.Cursor(raw)
+        wrapper.cursor.format = Format.BINARY if binary else Format.TEXT
     return wrapper

@@ -41,7 +41,7 @@ class Posting(models.Model):
 
 
 class VectorField(_Field):
-    """32-bit floats: packed on SQLite, and on PostgreSQL an array, which pgvector can read."""
+    """32-bit floats: on PostgreSQL an array, which pgvector can read."""
 
     def db_type(self, connection: BaseDatabaseWrapper) -> str:
         return "real[]" if connection.vendor == "postgresql" else "blob"
@@ -50,7 +50,8 @@ class VectorField(_Field):
 class Embedding(models.Model):
     entry = models.OneToOneField(SearchEntry, models.CASCADE, primary_key=True, related_name="+")
     shelf = models.CharField(max_length=48)  # see memory.search.vectors.shelf
-    vector = VectorField()  # of length 1
+    packed = models.BinaryField()  # a vector of length 1, as little-endian 32-bit floats
+    vector = VectorField(null=True)  # a copy for pgvector, where that is installed
 
     class Meta:
         indexes = [models.Index(fields=["shelf", "entry"], name="embedding_by_shelf")]

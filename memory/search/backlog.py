@@ -25,7 +25,7 @@ def embed_some(model: Model) -> int:
         still = SearchEntry.objects.filter(id__in=[entry.id for entry in entries])
         present = set(still.select_for_update().order_by("id").values_list("id", flat=True))
         Embedding.objects.filter(entry_id__in=present).delete()
-        Embedding.objects.bulk_create(row for row in made if row.entry_id in present)
+        vectors.store([row for row in made if row.entry_id in present])
         still.update(embedded_by=model.fingerprint)
     return len(entries)
 

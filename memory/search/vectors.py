@@ -9,9 +9,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from django.db import connection
+from django.db import connection, transaction
 from numpy.typing import NDArray
 
+from agents import prepared
 from memory.models import Embedding, SearchEntry
 
 Vector = NDArray[np.float32]
@@ -29,10 +30,33 @@ def unit(values: NDArray[Any]) -> Vector:
 
 
 def row(entry: SearchEntry, fingerprint: str, vector: Vector) -> Embedding:
-    stored = (
-        vector.tolist() if connection.vendor == "postgresql" else vector.astype("<f4").tobytes()
-    )
-    return Embedding(entry=entry, shelf=shelf(fingerprint, entry.namespace_id), vector=stored)
+    packed = vector.astype("<f4").tobytes()
+    return Embedding(entry=entry, shelf=shelf(fingerprint, entry.namespace_id), packed=packed)
+
+
+def store(rows: Sequence[Embedding]) -> None:
+    if has_pgvector():
+        _copy(rows)
+    Embedding.objects.bulk_create(rows)
+
+
+def copy_for_pgvector() -> int:
+    """Let pgvector compare the vectors that were stored before it came, and say how many."""
+    done = after = 0
+    while has_pgvector():
+        with transaction.atomic():
+            later = Embedding.objects.filter(vector=None, entry_id__gt=after).order_by("entry_id")
+            if not (rows := list(later.select_for_update()[:200])):
+                break
+            _copy(rows)
+            Embedding.objects.bulk_update(rows, ["vector"])
+        done, after = done + len(rows), rows[-1].entry_id
+    return done
+
+
+def _copy(rows: Sequence[Embedding]) -> None:
+    for each in rows:
+        each.vector = np.frombuffer(each.packed, "<f4").tolist()
 
 
 def has_pgvector() -> bool:
@@ -48,16 +72,15 @@ class Neighbours:
 
     def __init__(self, fingerprint: str, namespace_ids: Sequence[str], query: Vector) -> None:
         self.shelves = [shelf(fingerprint, namespace_id) for namespace_id in namespace_ids]
-        self.query = query
+        self.query, self.pgvector = query, has_pgvector()
 
     def similarities(self, *, nearest: int, including: Sequence[int]) -> dict[int, float]:
         """Cosines by entry: of the nearest, of those asked for, and of the farthest of all."""
-        if has_pgvector():
-            return self._by_pgvector(nearest, including)
         ids, cosines = self._scanned
         wanted = np.isin(ids, including)
         wanted[:nearest] = wanted[-1:] = True
-        return dict(zip(ids[wanted].tolist(), cosines[wanted].tolist(), strict=True))
+        found = dict(zip(ids[wanted].tolist(), cosines[wanted].tolist(), strict=True))
+        return found | self._by_pgvector(nearest, including) if self.pgvector else found
 
     def _by_pgvector(self, nearest: int, including: Sequence[int]) -> dict[int, float]:
         with connection.cursor() as cursor:
@@ -65,7 +88,7 @@ class Neighbours:
                 """
                 WITH scored AS MATERIALIZED (
                     SELECT entry_id, inner_product(vector::vector, %s::vector) AS cosine
-                    FROM memory_embedding WHERE shelf = ANY(%s)
+                    FROM memory_embedding WHERE shelf = ANY(%s) AND vector IS NOT NULL
                 )
                 (SELECT * FROM scored ORDER BY cosine DESC, entry_id DESC LIMIT %s)
                 UNION ALL (SELECT * FROM scored WHERE entry_id = ANY(%s::bigint[]))
@@ -77,11 +100,11 @@ class Neighbours:
 
     @cached_property
     def _scanned(self) -> tuple[NDArray[np.int64], Vector]:
-        """Every entry and its cosine, nearest first."""
+        """Every entry that pgvector does not compare, and its cosine, nearest first."""
         ids: list[int] = []
         parts = [np.empty(0, np.float32)]
         for name in self.shelves:
-            for chunk, matrix in _read(name):
+            for chunk, matrix in _read(name, uncopied=self.pgvector):
                 ids.extend(chunk)
                 parts.append(np.einsum("ij,j->i", matrix, self.query))  # `@` would start threads
         entries, cosines = np.array(ids, np.int64), np.concatenate(parts)
@@ -89,25 +112,15 @@ class Neighbours:
         return entries[order], cosines[order]
 
 
-def _read(name: str) -> Iterator[tuple[Sequence[int], Vector]]:
-    postgresql = connection.vendor == "postgresql"
+def _read(name: str, *, uncopied: bool) -> Iterator[tuple[Sequence[int], Vector]]:
     sql = (
-        f"SELECT entry_id, {'array_send(vector)' if postgresql else 'vector'} "  # noqa: S608 - fixed
-        "FROM memory_embedding WHERE shelf = %s AND entry_id > %s ORDER BY entry_id LIMIT %s"
+        "SELECT entry_id, packed FROM memory_embedding WHERE shelf = %s AND entry_id > %s "  # noqa: S608 - fixed
+        f"{'AND vector IS NULL' if uncopied else ''} ORDER BY entry_id LIMIT {CHUNK}"
     )
     after = 0
-    while rows := _fetch(sql, [name, after, CHUNK]):
+    while rows := prepared.fetch(sql, [name, after], binary=True):
         ids, packed = zip(*rows, strict=True)
-        matrix = np.frombuffer(b"".join(packed), ">f4" if postgresql else "<f4")
-        matrix = matrix.reshape(len(ids), -1)
-        # PostgreSQL sends five words of header, then each element after a word for its length.
-        yield ids, (matrix[:, 6::2] if postgresql else matrix).astype(np.float32, copy=False)
+        yield ids, np.frombuffer(b"".join(packed), "<f4").reshape(len(ids), -1)
         if len(rows) < CHUNK:
             return
         after = ids[-1]
-
-
-def _fetch(sql: str, params: list[Any]) -> list[tuple[int, bytes]]:
-    with connection.cursor() as cursor:
-        cursor.execute(sql, params)
-        return list(cursor.fetchall())

@@ -20,7 +20,7 @@ FILL = """
     entry = SearchEntry.objects.create(id=7, text="\\\\.\\n", length=1, terms=b"\\0\\xff")
     Posting.objects.create(term=-2**63, entry_id=7, occurrences=1, length=1)
     packed = struct.pack("<3f", 0.1, -1e-9, 3)
-    Embedding.objects.create(entry=entry, vector=packed)
+    Embedding.objects.create(entry=entry, packed=packed, vector=packed)
 """
 
 

@@ -52,21 +52,33 @@ def test_a_record_not_yet_embedded_keeps_its_place_by_keyword():
     assert shelf.find("Rex dog")[0] == "Rex dog"
 
 
-def test_every_way_of_comparing_gives_the_same_pages(monkeypatch):
-    """With pgvector, where the tests' PostgreSQL has it, and without."""
+def test_every_way_of_comparing_gives_the_same_pages(monkeypatch, capsys):
+    """Without pgvector; and where the tests' PostgreSQL has it, as it comes and goes."""
     monkeypatch.setattr(vectors, "CHUNK", 50)
     texts = [f"Puppy {n}" for n in range(150)]
-    shelf = embedded(*texts, "A hound in a storm", "Rex the truck", "An invoice")
-    expected = ["Rex the truck", *reversed(texts), "A hound in a storm"]
+    shelf = embedded(*texts, "Rex the truck", "An invoice")
+    expected = ["Rex the truck", *reversed(texts)]
     assert shelf.find("Rex dog") == expected
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'")
-            if cursor.fetchone():
-                cursor.execute("CREATE EXTENSION vector")
-                monkeypatch.delattr(vectors, "_read")
-                assert shelf.find("Rex dog") == expected
-                assert Shelf().find("dog") == []
+    if connection.vendor != "postgresql":
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'")
+        if not cursor.fetchone():
+            return
+        cursor.execute("CREATE EXTENSION vector")
+        shelf.add("A hound in a storm")
+        tasks.embed()
+        expected.append("A hound in a storm")
+        assert Embedding.objects.exclude(vector=None).count() == 1
+        assert shelf.find("Rex dog") == expected
+
+        call_command("reindex")
+        assert "copied for pgvector: 152" in capsys.readouterr().out
+        assert shelf.find("Rex dog") == expected
+        assert Shelf().find("dog") == []
+
+        cursor.execute("DROP EXTENSION vector")
+        assert shelf.find("Rex dog") == expected
 
 
 def test_other_weights_in_the_same_folder_are_a_new_model(folder, monkeypatch):

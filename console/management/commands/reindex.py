@@ -19,5 +19,8 @@ class Command(base.Command):
         except Exception as error:
             raise CommandError(model.explain(name, error)) from error
         from memory.search.backlog import embed_some
+        from memory.search.vectors import copy_for_pgvector
 
         self.say(f"Records newly embedded: {sum(iter(lambda: embed_some(loaded), 0)):,}")
+        if copied := copy_for_pgvector():
+            self.say(f"Vectors copied for pgvector: {copied:,}")
