@@ -6,7 +6,7 @@ PRATIQUE_HOME ?= $(CURDIR)/.pratique
 export PRATIQUE_HOME
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: accessibility run bench soak schema schema-baseline test test-postgresql test-client lint format agentdojo
+.PHONY: accessibility run bench bench-mem0 soak schema schema-baseline test test-postgresql test-client lint format agentdojo
 
 # The demo. Options go in ARGS: make run ARGS="--port 8001"
 run: $(VENV)/.installed
@@ -98,3 +98,16 @@ bench: $(VENV)/.installed-dev
 			$(BIN)/python -m tests.benchmarks.$$name --database $$database || missed=1; \
 		done; \
 	done; exit $$missed
+
+# Hybrid recall in turn with mem0, which has an environment of its own. It downloads the model.
+bench-mem0: $(VENV)/.installed-dev .venv-mem0/.installed
+	missed=0; for database in sqlite postgresql; do \
+		$(BIN)/python -m tests.benchmarks.recall_speed --database $$database \
+			--model Xenova/all-MiniLM-L6-v2 --mem0 .venv-mem0/bin/python || missed=1; \
+	done; exit $$missed
+
+.venv-mem0/.installed: | $(BIN)/pip
+	$(BIN)/python -m venv .venv-mem0
+	.venv-mem0/bin/python -m pip install --quiet --disable-pip-version-check \
+		mem0ai==2.2.1 fastembed==0.10.0
+	@touch $@

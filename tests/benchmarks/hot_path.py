@@ -20,6 +20,7 @@ from uuid import uuid4
 
 import django
 
+from tests.benchmarks.targets import finish, report
 from tests.support.services import running_services
 from tests.support.waiting import eventually
 
@@ -73,16 +74,15 @@ class Agent:
         return self.timed(f"{run}/memories", "admitted", **claim)
 
 
-def against_floor(label, agent, measure, rounds, tainted=False):
+def against_floor(label, agent, measure, rounds, most=1.5, tainted=False):
     pairs = []
     for number in range(rounds):
         if number % 20 == 0:  # a run may queue only so many calls
             run = agent.run(tainted)
         pairs.append((agent.floor(run), measure(run)))
     floor, cost = map(median, zip(*pairs, strict=True))
-    print(
-        f"{label}: {cost / floor:.2f} times the floor ({cost:.2f} ms, {floor:.2f} ms)", flush=True
-    )
+    line = f"{label}: {cost / floor:.2f} times the floor ({cost:.2f} ms, {floor:.2f} ms)"
+    report(line, met=cost <= most * floor)
 
 
 def long_run(agent):
@@ -102,7 +102,8 @@ def long_run(agent):
         young = agent.run()
         pairs.append(([use(young) for _ in range(10)][-1], use(old)))
     tenth, thousandth = map(median, zip(*pairs, strict=True))
-    print(f"The 1,000th call of a run: {thousandth / tenth:.2f} times the 10th", flush=True)
+    ratio = thousandth / tenth
+    report(f"The 1,000th call of a run: {ratio:.2f} times the 10th", met=ratio <= 1.2)
 
 
 def throughput(connect):
@@ -117,7 +118,8 @@ def throughput(connect):
 
     turns = [(per_second(Agent.floor), per_second(Agent.decide)) for _ in range(5)]
     floor, gate = map(median, zip(*turns, strict=True))
-    print(f"{CLIENTS} clients: {gate / floor:.0%} of the floor ({gate:.0f}/s, {floor:.0f}/s)")
+    line = f"{CLIENTS} clients: {gate / floor:.0%} of the floor ({gate:.0f}/s, {floor:.0f}/s)"
+    report(line, met=gate >= 0.6 * floor)
 
 
 def serve(cleanup):
@@ -169,7 +171,7 @@ def main():
         compare("Allowed, in a clean run", measure=agent.decide)
         compare("Allowed, a source", measure=source)
         compare("Queued", measure=partial(agent.decide, expect="review"), tainted=True)
-        compare("An admission", measure=agent.admit)
+        compare("An admission", measure=agent.admit, most=2.5)
         if not options.quick:
             throughput(connect)
             agent.connection.close()  # the server may have dropped it meanwhile
@@ -177,7 +179,7 @@ def main():
         case = {"origin": "https://elsewhere.test", "reason": "A standing case."}
         tenant.api("security").post("/quarantines", json=case).raise_for_status()
         compare("Allowed, while a quarantine stands", measure=source, tainted=True)
-        compare("An admission, while one stands", measure=agent.admit)
+        compare("An admission, while one stands", measure=agent.admit, most=2.5)
         if not options.quick:
             long_run(agent)
             worker = stack.start_worker()
@@ -188,3 +190,4 @@ if __name__ == "__main__":
     os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
     django.setup()
     main()
+    finish()

@@ -1,11 +1,10 @@
-"""Times mem0's local search on the job that recall_speed sends to standard input."""
+"""mem0's side of recall_speed. It reads its records, then answers each query with its time."""
 
 import json
 import os
 import sys
 import tempfile
 from importlib.metadata import version
-from statistics import median
 from time import perf_counter
 
 
@@ -15,7 +14,7 @@ def main(folder):
     from fastembed.common.model_description import ModelSource, PoolingType
     from mem0 import Memory
 
-    job = json.load(sys.stdin)
+    job = json.loads(input())
     name = job["model"]
     if name not in [known["model"] for known in TextEmbedding.list_supported_models()]:
         TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=name), 0)
@@ -31,14 +30,14 @@ def main(folder):
     memory.embedding_model.dense_model = encoder  # on one thread, like ours
     for text in job["texts"]:
         memory.add(text, user_id="small", infer=False)
-    times = []
-    for query in job["queries"]:
+    print(json.dumps(version("mem0ai")), flush=True)
+    for query in map(json.loads, sys.stdin):
         start = perf_counter()
         found = memory.search(query, filters={"user_id": "small"}, top_k=10)
-        times.append((perf_counter() - start) * 1000)
+        took = perf_counter() - start
         assert found["results"]
+        print(took * 1000, flush=True)
     memory.vector_store.client.close()
-    print(f"mem0 {version('mem0ai')}, the same records: search {median(times):.1f} ms")
 
 
 if __name__ == "__main__":

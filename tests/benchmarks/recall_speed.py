@@ -8,7 +8,9 @@ import argparse
 import json
 import random
 import subprocess
+from contextlib import contextmanager, nullcontext
 from itertools import accumulate
+from math import inf
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -18,6 +20,7 @@ from django.db import connection, transaction
 
 from tests.benchmarks import recall_setup
 from tests.benchmarks.recall_setup import sql
+from tests.benchmarks.targets import finish, report
 
 PICK = random.Random(0)
 WORDS = "the to and a of i it in is for you that with on was my we so be at".split()  # noqa: SIM905 - shorter
@@ -80,7 +83,8 @@ def timed(function, *arguments, **fields):
     return (perf_counter() - start) * 1000
 
 
-def measure(label, agent, namespace, queries):
+def measure(label, agent, namespace, queries, most=inf, rival=None):
+    """The ratio to the floor. A `rival` takes its turn at each query, and returns its time."""
     from memory.search.query import ranked
 
     if connection.vendor == "postgresql":
@@ -93,14 +97,34 @@ def measure(label, agent, namespace, queries):
                 timed(other.post, "floor"),
                 timed(run.post, "recall", query=query),
                 timed(ranked, [namespace.id], query),
+                rival(query) if rival else inf,
             )
         )
-    floor, recall, search = map(median, zip(*times, strict=True))
-    print(
+    floor, recall, search, theirs = map(median, zip(*times, strict=True))
+    report(
         f"{label}: recall {recall:.1f} ms, {recall / floor:.2f} times the floor of {floor:.1f} ms; "
         f"search alone {search:.2f} ms",
-        flush=True,
+        met=recall <= most * floor,
     )
+    if rival:
+        line = f"The whole recall takes {recall / theirs:.2f} times mem0's search ({theirs:.1f} ms)"
+        report(line, met=recall < theirs)
+    return recall / floor
+
+
+@contextmanager
+def mem0(python, model, texts):
+    """Yields a function that times one search by mem0, which holds the same texts."""
+    command = [python, Path(__file__).with_name("recall_mem0.py")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+
+        def ask(value):
+            process.stdin.write(json.dumps(value).encode() + b"\n")
+            process.stdin.flush()
+            return json.loads(process.stdout.readline())
+
+        print("mem0", ask({"model": model, "texts": texts}), flush=True)
+        yield ask
 
 
 def main():
@@ -119,20 +143,20 @@ def main():
         small = fill(agent, "small", texts)
         if options.model:
             recall_setup.use_model(options.model)
-            measure("hybrid, 1,000 records", agent, small, queries)
-            if options.mem0:
-                job = {"model": options.model, "texts": texts, "queries": queries}
-                script = Path(__file__).with_name("recall_mem0.py")
-                subprocess.run([options.mem0, script], input=json.dumps(job), text=True, check=True)
+            other = mem0(options.mem0, options.model, texts) if options.mem0 else nullcontext()
+            with other as rival:
+                measure("Hybrid, 1,000 records", agent, small, queries, rival=rival)
             return
         large = fill(agent, "large", sentences(100_000, 20))
-        measure("1,000 records in a tenant of 100,000", agent, small, queries)
+        before = measure("1,000 records in a tenant of 100,000", agent, small, queries, most=3)
         measure("100,000 records", agent, large, queries)
         for number in range(9):
             with transaction.atomic():
                 copy(large, number)
-        measure("1,000 records in a tenant of 1,000,000", agent, small, queries)
+        after = measure("1,000 records in a tenant of 1,000,000", agent, small, queries, most=3)
+        report(f"Ten times the tenant: {after / before:.2f} times", met=after <= 1.5 * before)
 
 
 if __name__ == "__main__":
     main()
+    finish()
