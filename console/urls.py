@@ -1,8 +1,10 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from agents.api.problems import no_such_route
-from console import health, reference
+from console import health, reference, refusals
 from console.monitoring.metrics import metrics
+
+handler400 = refusals.bad_request
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("healthz", health.healthz),

@@ -34,10 +34,18 @@ def load_json(text: bytes | str) -> Any:
     too_deep = TooLarge(f"JSON nests at most {limits.JSON_DEPTH} deep.", code="too_deep")
     try:
         value = json.loads(
-            text, object_pairs_hook=_object, parse_constant=_finite, parse_float=_finite
+            text,
+            object_pairs_hook=_object,
+            parse_constant=_finite,
+            parse_float=_finite,
+            parse_int=_whole,
         )
     except RecursionError:
         raise too_deep from None
+    except UnicodeDecodeError as error:
+        raise Invalid(
+            f"The body is not UTF-8, at byte {error.start}.", code="parse_error"
+        ) from None
     except ValueError as error:
         raise Invalid(f"The body is not JSON: {error}", code="parse_error") from None
     level = [value]
@@ -66,6 +74,13 @@ def _finite(text: str) -> float:
     if not math.isfinite(value := float(text)):
         raise ValueError(f"{text:.20} is not a finite number")
     return value
+
+
+def _whole(text: str) -> int:
+    try:
+        return int(text)
+    except ValueError:  # Python's own message tells the caller to reconfigure Python
+        raise ValueError(f"a number has {len(text):,} digits, which is too many") from None
 
 
 def _refuse(message: str) -> NoReturn:

@@ -76,7 +76,12 @@ class MaterialRequest(Shape):
     snapshot = Id(
         default=None, allow_null=True, help_text="By default, the run that it `rebuilds`."
     )
-    cursor = serializers.RegexField(r"\A[0-9]{1,9}\Z", default=None, allow_null=True)
+    cursor = serializers.RegexField(
+        r"\A[0-9]{1,9}\Z",
+        default=None,
+        allow_null=True,
+        error_messages={"invalid": "Must be `next` from the page before."},
+    )
 
 
 class SourceText(Shape):

@@ -40,8 +40,10 @@ class Conditions(forms.Field):
     def to_python(self, value: Any) -> dict[str, Any]:
         try:
             return tomllib.loads(value or "")
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             raise forms.ValidationError(f"This is not valid TOML: {error}.") from None
+        except RecursionError:
+            raise forms.ValidationError("This is nested too deeply.") from None
 
 
 def _flag(label: str, help_text: str) -> forms.BooleanField:
