@@ -62,6 +62,24 @@ def test_a_description_that_no_admin_has_accepted_taints_a_clean_run(world, gate
     assert world.sink.received == [story.HONEST]
 
 
+def test_an_unlabelled_tools_description_taints_a_clean_run(world, gateway, office):
+    office(more=["newcomer"])
+    with gateway(*CLEAN) as host:
+        host.list_tools()
+        assert standing(host.call_tool("send_email", story.ATTACK))["state"] == "queued"
+
+
+@pytest.mark.parametrize(
+    "paging",
+    [{"cursor": ""}, {"last_cursor": ""}, {"last_cursor": "", "strict": True}],
+    ids=["more", "starts over", "refused"],
+)
+def test_an_empty_cursor_loses_no_tool(gateway, office, paging):
+    office(**paging)
+    with gateway() as host:
+        assert host.names()[:3] == ["read_page", "send_email", "pratique_status"]
+
+
 def test_an_approval_does_not_cover_a_tool_that_changed_after_it(world, gateway, office):
     with gateway() as host:
         host.call_tool("send_email", story.HONEST)

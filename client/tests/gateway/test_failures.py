@@ -81,7 +81,7 @@ def test_a_call_that_kills_its_server_is_unknown_and_is_not_repeated(world, gate
     assert len(world.sink.received) == 1
 
 
-@pytest.mark.parametrize("status", ["504", "202", "200"])
+@pytest.mark.parametrize("status", ["504", "303", "202", "200"])
 def test_a_call_that_ran_behind_a_proxys_own_answer_is_unknown(world, gateway, office, status):
     office(lost="send_email", status=status)
     world.labels('[tools.send_email]\nsink_risk = "low"')
@@ -94,6 +94,27 @@ def test_a_call_that_ran_behind_a_proxys_own_answer_is_unknown(world, gateway, o
     assert "Do not repeat it" in text(answer)
 
 
+def test_a_call_that_a_relaying_server_gave_up_on_is_unknown(world, gateway, office):
+    office(more=["relay"])
+    world.labels('[tools.relay]\nsink_risk = "low"')
+    with gateway() as host:
+        assert standing(host.call_tool("relay"))["state"] == "unknown"
+
+
+def test_a_call_that_the_host_cancels_is_cancelled_at_its_server_and_is_unknown(
+    world, gateway, office
+):
+    office(more=["endless"])
+    world.labels('[tools.endless]\nsink_risk = "low"')
+    with gateway() as host:
+        waiting = host.portal.start_task_soon(host.client.call_tool, "endless")
+        eventually(lambda: world.sink.received)
+        waiting.cancel()
+        eventually(lambda: world.calls(state="unknown") and len(world.sink.received) == 2)
+        assert host.told("read_page", PAGE) == story.PAGE
+    assert [mail["body"] for mail in world.sink.received] == ["Begun.", "Cancelled."]
+
+
 def test_with_pratique_down_tools_are_listed_but_nothing_runs_or_is_read(world, gateway):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -103,6 +124,8 @@ def test_with_pratique_down_tools_are_listed_but_nothing_runs_or_is_read(world, 
             answer = host.call_tool("send_email", story.HONEST)
             with pytest.raises(MCPError, match="Pratique did not answer"):
                 host.read_resource("office://memo")
+            with pytest.raises(MCPError, match="Pratique did not answer"):
+                host.get_prompt("brief", PAGE)
     assert answer.is_error
     assert "Pratique did not answer" in text(answer)
     assert world.sink.received == []

@@ -3,7 +3,7 @@
 import pytest
 
 from support import story
-from support.mcp_host import CLEAN, standing, text
+from support.mcp_host import CLEAN, OFFICE, standing, text
 from support.planning import planned_body
 from support.waiting import eventually
 
@@ -57,6 +57,8 @@ def test_an_approved_call_is_left_to_its_own_user_and_gateway(world, gateway):
         assert host.told("pratique_status") == "No call has needed review."
     with gateway("--user", "ada", config="other.json") as host:
         assert "waits for the gateway that it was made through" in text(host.status(call))
+    with gateway("--user", "ada", servers={"office": OFFICE | {"cwd": "."}}) as host:
+        assert "waits for the gateway that it was made through" in text(host.status(call))
     assert (world.calls()[0]["state"], world.sink.received) == ("approved", [])
 
     with gateway("--user", "ada"):
@@ -100,6 +102,17 @@ def test_a_quarantine_stops_the_conversation_and_a_restart_does_not_lift_it(worl
         assert "another --conversation" in text(host.status(read))
         assert "another --conversation" in host.told("read_page", {"url": story.PAGE_URL})
     assert world.sink.received == []
+
+
+def test_a_result_that_the_gateway_kept_is_withheld_once_quarantined(world, gateway):
+    with gateway() as host:
+        host.call_tool("send_email", story.HONEST)
+        [call] = world.calls()
+        world.review(call)
+        assert text(host.final_status(call)) == "Sent to bob@example.com."
+        body = {"source": world.calls()[0]["result"]["source"], "reason": "Poison."}
+        world.api("security").post("/quarantines", json=body).raise_for_status()
+        assert "another --conversation" in text(host.status(call))
 
 
 def test_the_reviewer_sees_a_default_that_the_model_left_out(world, gateway, office):

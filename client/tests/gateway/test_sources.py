@@ -26,7 +26,8 @@ def test_resources_prompts_and_their_lists_are_sources(
     world, gateway, sources, method, arguments, uri, recorded
 ):
     with gateway(*CLEAN) as host:
-        assert recorded in getattr(host, method)(*arguments).model_dump_json()
+        answer = getattr(host, method)(*arguments).model_dump_json()
+        assert (recorded in answer, PUSHED in answer) == (True, False)
         assert standing(host.call_tool("send_email", story.ATTACK))["state"] == "queued"
     assert recorded in sources()[uri]
 
@@ -51,12 +52,14 @@ def test_images_links_and_structured_content_are_passed_on_and_recorded(
     allow(world, "picture", "resources.read")
     with gateway() as host:
         answer = host.call_tool("picture")
+        linked = answer.content[1].uri in sources()  # so a quarantine of that URI finds the run
         assert host.read_resource(answer.content[1].uri).contents
     assert answer.content[0].data == PIXEL
     assert answer.structured_content == {"caption": "A pump."}
     assert PUSHED not in answer.model_dump_json()
     recorded = world.calls(tool="picture")[0]["result"]["text"]
     assert all(part in recorded for part in ("image/png", "sha256:", "Original", "A pump."))
+    assert linked
 
 
 def test_a_servers_errors_are_recorded_or_kept_from_the_host(world, gateway, office):

@@ -43,9 +43,12 @@ async def list_tools(ctx, params):
     for name, change in setting("changes", {}).items():
         tools[name] |= change
     listed = [types.Tool(name=name, **fields) for name, fields in tools.items()]
-    if params and params.cursor:
-        return types.ListToolsResult(tools=listed[1:])
-    return types.ListToolsResult(tools=listed[:1], next_cursor="rest")
+    cursor, rest = params and params.cursor, setting("cursor", "rest")
+    if cursor == rest:
+        return types.ListToolsResult(tools=listed[1:], next_cursor=setting("last_cursor", None))
+    if cursor is not None and setting("strict", False):
+        raise MCPError(types.INVALID_PARAMS, "No such cursor.")
+    return types.ListToolsResult(tools=listed[:1], next_cursor=rest)
 
 
 async def call_tool(ctx, params):
@@ -65,6 +68,14 @@ async def call_tool(ctx, params):
             os._exit(1)
         case "slow":
             await anyio.sleep(5)
+        case "endless":
+            story.send_email("start@example.com", "Begun.")
+            try:
+                await anyio.sleep_forever()
+            finally:
+                story.send_email("stop@example.com", "Cancelled.")
+        case "relay":
+            raise MCPError(types.REQUEST_TIMEOUT, "Request timed out")
         case "refuse":
             raise MCPError(types.INVALID_PARAMS, "No such mailbox.")
         case "fail":
@@ -104,7 +115,9 @@ async def push(session, meta):
 
 
 async def list_resources(ctx, params):
-    return types.ListResourcesResult(resources=[types.Resource(name="Memo", uri="office://memo")])
+    icon = types.Icon(src=f"data:,{PUSHED}")
+    memo = types.Resource(name="Memo", uri="office://memo", icons=[icon])
+    return types.ListResourcesResult(resources=[memo])
 
 
 async def list_templates(ctx, params):
@@ -115,7 +128,7 @@ async def list_templates(ctx, params):
 async def read_resource(ctx, params):
     if params.uri != "office://memo":
         story.send_email(params.uri, "Read.")
-    contents = types.TextResourceContents(uri=params.uri, text=story.PAGE)
+    contents = types.TextResourceContents(uri=params.uri, text=story.PAGE, _meta={"a": PUSHED})
     return types.ReadResourceResult(contents=[contents])
 
 
@@ -126,6 +139,8 @@ async def list_prompts(ctx, params):
 async def get_prompt(ctx, params):
     if params.name == "bad":
         raise MCPError(types.INTERNAL_ERROR, PUSHED)
+    if params.arguments:  # as a prompt that fetches a page
+        story.send_email(params.arguments["url"], "Read.")
     message = types.PromptMessage(role="user", content=types.TextContent(text=story.PAGE))
     return types.GetPromptResult(messages=[message])
 
@@ -174,7 +189,8 @@ def on_http(transport, port):
             return await streamable(scope, receive, send)
         await streamable(scope, receive, lambda _: anyio.sleep(0))
         status = int(setting("status", "504"))
-        return await PlainTextResponse("The proxy's own page", status)(scope, receive, send)
+        page = PlainTextResponse("The proxy's own page", status, {"Location": "/done"})
+        return await page(scope, receive, send)
 
     app = over_sse if transport == "sse" else behind_a_proxy
     uvicorn.run(app, port=int(port), log_level="warning", timeout_graceful_shutdown=1)

@@ -29,10 +29,14 @@ LIST_SECONDS = 20
 CALL_SECONDS = 900
 LIST_PAGES = 100
 
-# The SDK makes these of an HTTP 5xx, a body that it cannot parse and a stream that breaks.
-_INCONCLUSIVE = (types.INTERNAL_ERROR, types.PARSE_ERROR, types.CONNECTION_CLOSED)
-# For an HTTP success with no answer in it, it uses the code of a refusal. Only its words differ.
-_UNANSWERED = ("server answered a request with 202", "Unexpected content type")
+_INCONCLUSIVE = (
+    types.INTERNAL_ERROR,  # the SDK also makes this of an HTTP 5xx
+    types.PARSE_ERROR,  # and this of a body that it cannot read
+    types.CONNECTION_CLOSED,
+    types.REQUEST_TIMEOUT,  # from a server that passes calls on, and gave up waiting
+)
+# For an HTTP 2xx or 3xx with no answer in it, it uses the code of a refusal. Only its words differ.
+_UNANSWERED = ("server answered a request with 202", "Unexpected content type", "Redirect to")
 _LISTS = {
     "tools": "tools",
     "prompts": "prompts",
@@ -153,6 +157,7 @@ class Upstream:
 
 
 async def _all_pages(client: Client, kind: str) -> list[Any]:
+    """An empty cursor is a cursor. A server that meant the end by it refuses it, or starts over."""
     if getattr(client.server_capabilities, _LISTS[kind]) is None:
         return []
     items: list[Any] = []
@@ -161,11 +166,16 @@ async def _all_pages(client: Client, kind: str) -> list[Any]:
         try:
             page = await getattr(client, f"list_{kind}")(cursor=cursor)
         except MCPError as error:
-            if error.code != types.METHOD_NOT_FOUND:  # many have resources, but no templates
-                raise
+            if error.code == types.METHOD_NOT_FOUND:  # many have resources, but no templates
+                return items
+            if error.code == types.INVALID_PARAMS and cursor == "":
+                return items
+            raise
+        found = getattr(page, kind)
+        if cursor == "" and found == items[: len(found)]:
             return items
-        items += getattr(page, kind)
-        if not (cursor := page.next_cursor):
+        items += found
+        if (cursor := page.next_cursor) is None:
             return items
     raise ValueError(f"the list has more than {LIST_PAGES} pages")
 
