@@ -5,11 +5,22 @@ import os
 import sys
 
 import pytest
-from agents import Agent, RunState, ShellTool, SQLiteSession, WebSearchTool, function_tool, handoff
+from agents import (
+    Agent,
+    Handoff,
+    RunState,
+    ShellTool,
+    SQLiteSession,
+    WebSearchTool,
+    function_tool,
+    handoff,
+)
 from agents.mcp import MCPServerStdio
 from agents.testing import ScriptedModel
 from openai.types.responses import ResponseFunctionWebSearch
+from openai.types.responses.response_output_text import AnnotationURLCitation
 
+from pratique_client import MemoryTools
 from pratique_client.adapters.openai_agents import guard
 from support import story
 from support.frameworks import ATTACK, HONEST, READ, TOOLS, OpenAI
@@ -58,6 +69,61 @@ def test_a_clone_of_a_guarded_agent_is_guarded(world, pratique, run):
     runner = guard(agent, pratique)
     assert runner.run_sync(agent.clone(hooks=None), story.TASK).interruptions
     assert world.sink.received == []
+
+
+def test_an_agent_that_a_handoff_chooses_late_is_guarded_and_gets_no_memory(world, pratique, run):
+    mailer = scripted("mailer", [ATTACK, "Sent."])
+
+    async def choose(context, arguments):
+        return mailer
+
+    custom = Handoff("transfer", "Hands over.", {}, choose, "mailer")
+    agent = scripted("lead", [READ, [("transfer", {})]], handoffs=[custom])
+    assert guard(agent, pratique, memory=MemoryTools()).run_sync(agent, story.TASK).interruptions
+    assert world.sink.received == []
+    assert {tool.name for tool in mailer.model.last_call.tools} == {"read_page", "send_email"}
+
+
+def test_the_runner_guards_any_agent_that_it_is_given(world, pratique, run):
+    runner = guard(scripted("lead", []), pratique)
+    assert runner.run_sync(scripted("other", [READ, ATTACK, "Sent."]), story.TASK).interruptions
+    assert world.sink.received == []
+
+
+def test_a_citation_taints_and_names_its_page(pratique, run, sources):
+    [answer] = OpenAI.turn("Heat pumps cost 9,000.")
+    cited = {"url": story.PAGE_URL, "title": "Prices", "start_index": 0, "end_index": 4}
+    answer.content[0].annotations = [AnnotationURLCitation(type="url_citation", **cited)]
+    agent = scripted("lead", [])
+    agent.model.enqueue([answer])
+    guard(agent, pratique).run_sync(agent, story.TASK)
+    assert ("hosted_search", "Prices", story.PAGE_URL) in sources(run)
+
+
+def test_a_conversation_that_the_provider_keeps_taints(pratique, run):
+    agent = scripted("lead", ["One."])
+    guard(agent, pratique).run_sync(agent, "First", conversation_id="conv-1")
+    assert run.status().tainted
+
+
+def test_a_reviewers_approval_is_not_the_one_that_a_tool_asks_of_its_user(world, pratique, run):
+    run.message(story.PAGE, author="outsider")
+    agent = OpenAI(pratique, [HONEST, "Done."], confirm=True)
+    agent.run(story.TASK)
+    world.review(world.calls(state="queued")[0])
+    agent.resume(agent.saved())
+    assert (agent.waiting, world.sink.received) == (1, [])
+    agent.resume(agent.saved(), approve_all=True)
+    assert world.sink.received == [story.HONEST]
+
+
+def test_calls_that_share_an_id_leave_no_lease_unaccounted_for(world, pratique, run):
+    agent = scripted("lead", [])
+    agent.model.enqueue(OpenAI.turn(HONEST) * 2)
+    agent.model.enqueue(OpenAI.turn("Done."))
+    guard(agent, pratique).run_sync(agent, story.TASK)
+    assert world.sink.received == [story.HONEST]
+    assert [call["state"] for call in world.calls()] == ["succeeded"]
 
 
 def test_an_mcp_servers_tool_is_gated(world, pratique, run):
