@@ -1,5 +1,17 @@
+"""Waking a worker. One thread publishes, so that a broker that hangs holds up no request."""
+
+import logging
+from concurrent.futures import ThreadPoolExecutor
+
 from celery import current_app
 from django.db import transaction
+
+logger = logging.getLogger(__name__)
+
+Message = tuple[str, tuple[str, ...]]
+
+_publisher = ThreadPoolExecutor(1, "wake")  # Python lets it finish before a command exits
+_unsent: set[Message] = set()
 
 
 def wake(task: str, *args: str) -> None:
@@ -7,4 +19,22 @@ def wake(task: str, *args: str) -> None:
 
     A message that cannot be sent is logged and dropped: the sweep finds the work anyway.
     """
-    transaction.on_commit(lambda: current_app.send_task(task, args, retry=False), robust=True)
+    transaction.on_commit(lambda: _hand_over((task, args)), robust=True)
+
+
+def _hand_over(message: Message) -> None:
+    if message not in _unsent:
+        _unsent.add(message)
+        _publisher.submit(_publish, message)
+
+
+def _publish(message: Message) -> None:
+    try:
+        _unsent.remove(message)
+    except KeyError:  # dropped while it waited
+        return
+    try:
+        current_app.send_task(*message, retry=False)
+    except Exception:
+        _unsent.clear()  # or each would wait out a timeout of its own, while more pile up
+        logger.exception("The broker did not take %s. The sweep will find its work.", message[0])

@@ -200,8 +200,8 @@ def test_a_lost_message_only_delays_and_a_stopping_worker_finishes_what_it_began
     listener.respond = lambda request: release.wait() and Reply()
     team = Team(stack, smtp_server, listener)
     calls = [team.approved("hook") for _ in range(WIDTH + 1)]
-    lost = stack.python("from console.celery import app; print(app.control.purge())")
-    assert int(lost) >= len(calls)
+    purge, lost = "from console.celery import app; print(app.control.purge())", []
+    eventually(lambda: lost.append(int(stack.python(purge))) or sum(lost) >= len(calls))
 
     worker = stack.start_worker()
     eventually(lambda: len(listener.requests) == WIDTH)
