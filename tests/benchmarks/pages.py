@@ -12,6 +12,7 @@ import sys
 import time
 from contextlib import ExitStack
 from datetime import timedelta
+from functools import partial
 from statistics import median
 
 from django.db import connection, transaction
@@ -23,12 +24,17 @@ from tests.benchmarks.recall_setup import install, sql
 MOST = 1.5
 
 
-def queue_page(cast, rows):
-    """Different calls wait for review, ten from each run."""
+def queue_page(cast, rows, path="queue/"):
+    """Different calls wait for the visitor's group, ten from each run."""
+    from agents.calls.groups import save_group
     from agents.ids import new_id
-    from agents.models import Call, Run
+    from agents.models import Call, Member, Run
     from agents.text import digest
 
+    ids = [
+        each.id for each in Member.objects.filter(tenant=cast.tenant) if "reviewer" in each.roles
+    ]
+    save_group(actor=cast.operator, name="Mail", members=ids, tools=["send_email"])
     task = cast.agent.run()
     task.read()
     call, run = Call.objects.get(id=task.send().id), Run.objects.get(id=task.id)
@@ -36,7 +42,7 @@ def queue_page(cast, rows):
     fill(run, ["id", "family", "circle"], [(id, id, id) for id in runs])
     calls = [(new_id("call"), runs[n // 10], digest(str(n))) for n in range(rows)]
     fill(call, ["id", "run_id", "digest"], calls)
-    return "queue/"
+    return path.format(call=call.id)
 
 
 def run_page(cast, rows):
@@ -96,7 +102,14 @@ def case_page(cast, rows):
     return f"incidents/{case.id}/"
 
 
-PAGES = {"queue": queue_page, "run": run_page, "record": record_page, "case": case_page}
+PAGES = {
+    "queue": queue_page,
+    "mine": partial(queue_page, path="queue/?show=mine"),
+    "card": partial(queue_page, path="queue/{call}/"),
+    "run": run_page,
+    "record": record_page,
+    "case": case_page,
+}
 
 
 def prepare(names, rows):
