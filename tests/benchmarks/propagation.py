@@ -170,6 +170,7 @@ def main():
         "large / bare": (seconds["large"] / median(floors), 5),
         "large / small": (seconds["large"] / seconds["small"], 12),
         "chain / small": (seconds["chain"] / seconds["small"], 10),
+        # SQLite's own caches, of fixed size, are not yet full at 10,000.
         "peak memory, large / small": (memory["large"][1] / memory["small"][1], 1.05),
     }
     for name, (ratio, most) in ratios.items():

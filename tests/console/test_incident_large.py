@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from playwright.sync_api import expect
 
 from agents import limits
 from agents.models import Call
@@ -85,3 +86,13 @@ def test_a_list_of_several_pages_gives_its_exact_length(staff, case, monkeypatch
     monkeypatch.setattr(limits, "GLANCE_ROWS", 1)
     monkeypatch.setattr(limits, "PAGE_SIZE", 2)
     assert "9 in all" in staff.get(f"incidents/{case.id}/impact/unreconciled/").words
+
+
+def test_the_browser_then_fetches_the_whole_count_itself(browse, case, monkeypatch):
+    Call.objects.filter(state__in=["dispatched", "unknown"]).update(state="succeeded")
+    monkeypatch.setattr(limits, "GLANCE_ROWS", 1)
+
+    page = browse(f"incidents/{case.id}/")
+
+    expect(page.locator("#lead")).to_contain_text("9 high-risk calls had already gone out")
+    expect(page.locator("#partial")).to_have_count(0)
