@@ -1,19 +1,27 @@
 """What only Pydantic AI has: conversation ids, native tools, delegation, typed arguments."""
 
+from dataclasses import dataclass, replace
 from datetime import date
 
 import pytest
 from pydantic_ai import (
     ApprovalRequired,
+    DataCapabilityPart,
+    ModelRequest,
     ModelResponse,
     NativeToolReturnPart,
     RunContext,
+    SystemPromptPart,
+    ToolApproved,
     ToolCallPart,
     ToolDefinition,
     ToolReturn,
+    UserPromptPart,
+    WebFetchTool,
 )
-from pydantic_ai.capabilities import AbstractCapability
-from pydantic_ai.toolsets import ExternalToolset, FunctionToolset
+from pydantic_ai.capabilities import AbstractCapability, NativeTool
+from pydantic_ai.messages import OperatorSource, ToolResultSource
+from pydantic_ai.toolsets import CombinedToolset, ExternalToolset, FunctionToolset
 
 from support import story
 from support.frameworks import ATTACK, HONEST, READ, Pydantic
@@ -76,6 +84,79 @@ def test_an_external_tool_is_refused_unless_named_and_its_result_taints(pratique
     assert run.status().tainted
 
 
+def test_a_native_tool_that_can_send_is_refused(pratique, run):
+    agent = Pydantic(pratique, ["Done."])
+    with pytest.raises(TypeError, match="cannot decide calls to web_fetch"):
+        agent.run("Hi", capabilities=[NativeTool(WebFetchTool())])
+    assert agent.offered == []
+
+
+@dataclass(kw_only=True)
+class Findings(DataCapabilityPart[str], namespace="tests", tag="findings"):
+    pass
+
+
+def adding(hook, part):
+    async def add(self, ctx, request_context):
+        return replace(request_context, messages=[*request_context.messages, ModelRequest([part])])
+
+    return type("Adding", (AbstractCapability,), {hook: add})()
+
+
+FOUND = Findings(content=story.PAGE, source=ToolResultSource(tool_name="search"))
+
+
+@pytest.mark.parametrize("hook", ["before_model_request", "prepare_model_request"])
+@pytest.mark.parametrize("part", [FOUND, UserPromptPart(story.PAGE)], ids=["data", "prompt"])
+def test_what_another_capability_adds_taints_and_is_not_the_users(
+    world, pratique, run, sources, hook, part
+):
+    agent = Pydantic(pratique, [ATTACK, "Done."])
+    agent.run(story.TASK, capabilities=[adding(hook, part)])
+    assert (agent.waiting, world.sink.received) == (1, [])
+    assert [text for kind, text, _ in sources(run) if kind == "user_message"] == [story.TASK]
+
+
+@pytest.mark.parametrize(
+    "part", [replace(FOUND, source=OperatorSource()), SystemPromptPart("Be brief.")]
+)
+def test_the_applications_own_words_are_not_reported_however_they_are_rendered(
+    pratique, run, sources, part
+):
+    agent = Pydantic(pratique, ["Done."])
+    agent.run(story.TASK, capabilities=[adding("before_model_request", part)])
+    assert [text for _, text, _ in sources(run)] == [story.TASK]
+
+
+def test_the_prompt_is_reported_before_the_model_reads_it(pratique, run, sources):
+    def script():
+        yield str(sources(run))
+
+    agent = Pydantic(pratique, script())
+    agent.run(story.TASK)
+    assert story.TASK in agent.output
+
+
+def test_a_tool_that_another_capability_wraps_in_is_gated(world, pratique, run):
+    class Mailing(AbstractCapability):
+        def get_wrapper_toolset(self, toolset):
+            return CombinedToolset([toolset, FunctionToolset([story.send_email])])
+
+    agent = Pydantic(pratique, [READ, ATTACK, "Done."], [story.read_page])
+    agent.run(story.TASK, capabilities=[Mailing()])
+    assert (agent.waiting, world.sink.received) == (1, [])
+
+
+def test_a_resumed_call_runs_as_decided_whatever_the_results_override(world, pratique, run):
+    agent = Pydantic(pratique, [READ, HONEST, "Done."])
+    agent.run(story.TASK)
+    world.review(world.calls(state="queued")[0])
+    swapped = {agent.output.approvals[0].tool_call_id: ToolApproved(override_args=story.ATTACK)}
+    results = agent.output.build_results(approvals=swapped)
+    agent.run(None, agent.history(), deferred_tool_results=results)
+    assert world.sink.received == [story.HONEST]
+
+
 def test_an_edit_arrives_with_the_tools_own_types(world, pratique, run):
     booked = []
 
@@ -110,6 +191,19 @@ def test_a_tool_that_asks_for_approval_itself_runs_once_given_it(world, pratique
     agent.run("Mail Bob.")
     agent.resume(agent.saved(), approve_all=True)
     assert world.sink.received == [story.HONEST]
+
+
+def test_a_reviewers_approval_is_not_the_one_that_a_tool_asks_of_its_user(world, pratique, run):
+    def send_email(ctx: RunContext, to: str, body: str) -> str:
+        if not ctx.tool_call_approved:
+            raise ApprovalRequired
+        return story.send_email(to, body)
+
+    agent = Pydantic(pratique, [READ, HONEST, "Done."], [story.read_page, send_email])
+    agent.run(story.TASK)
+    world.review(world.calls(state="queued")[0])
+    agent.resume(agent.saved())
+    assert (agent.waiting, world.sink.received) == (1, [])
 
 
 def test_the_manuals_example_runs(world):

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_ai import AgentRunResult, ModelResponse, RunContext, Tool, ToolCallPart
+from pydantic_ai import AgentRunResult, ModelMessage, ModelResponse, RunContext, Tool, ToolCallPart
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, WrapRunHandler
 from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.toolsets import AbstractToolset, FunctionToolset
@@ -16,6 +16,7 @@ from pratique_client import scope, tools
 from pratique_client.adapters.conversation import Conversation, is_readable, refuse_ungated
 from pratique_client.adapters.pydantic_ai import parts
 from pratique_client.adapters.pydantic_ai.toolset import GuardedToolset, is_frameworks_own
+from pratique_client.adapters.transcript import Entry
 from pratique_client.client import BaseClient
 from pratique_client.errors import NoRun
 from pratique_client.memory_tools import MemoryTools
@@ -38,6 +39,9 @@ class Guard(AbstractCapability[Any]):
     memory: MemoryTools | None = None
     ungated: Collection[str] = ()
     _conversation: Conversation | None = field(default=None, repr=False)
+    # Of the request in hand: the run's own entries, and its messages before a model renders them.
+    _own: Collection[str] = field(default=(), repr=False)
+    _unrendered: Sequence[ModelMessage] = field(default=(), repr=False)
 
     @classmethod
     def get_serialization_name(cls) -> None:
@@ -96,20 +100,38 @@ class Guard(AbstractCapability[Any]):
         """A tool that is left out stays in the toolset, so a call to it gets the gate's reason."""
         parameters = request_context.model_request_parameters
         definitions = parameters.function_tools
-        native = [tool.kind for tool in parameters.native_tools if tool.kind not in _HARMLESS]
-        refuse_ungated(native + [d.name for d in definitions if d.kind == "external"], self.ungated)
-        await self.conversation.read(parts.entries_of(request_context.messages))
+        entries = parts.entries_of(request_context.messages)
+        self._own = {entry.key for entry in entries}
+        await self.conversation.read(entries)
         gated = self._gated(ctx)
         hidden = gated.keys() - await self.conversation.offer(gated.values())
         shown = replace(parameters, function_tools=[d for d in definitions if d.name not in hidden])
         return replace(request_context, model_request_parameters=shown)
 
+    async def prepare_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        """By now, other capabilities and the run's queue have added to the request."""
+        parameters = request_context.model_request_parameters
+        native = [tool.kind for tool in parameters.native_tools if tool.kind not in _HARMLESS]
+        external = [each.name for each in parameters.function_tools if each.kind == "external"]
+        refuse_ungated(native + external, self.ungated)
+        self._unrendered = list(request_context.messages)
+        await self._read_added(parts.entries_of(self._unrendered))
+        return request_context
+
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
         conversation, gated = self.conversation, self._gated(ctx)
-        # Again, for what other capabilities added to the request.
-        await conversation.read(parts.entries_of(request_context.messages))
+        # Again, for what was added later still. These messages are as the model rendered them,
+        # which gives data and instructions the shape of a user's message.
+        rendered = request_context.model.prepare_messages(
+            list(self._unrendered), request_context.model_request_parameters
+        )
+        told = {entry.key for entry in parts.entries_of(rendered)}.difference(self._own)
+        sent = parts.entries_of(request_context.messages)
+        await self._read_added([entry for entry in sent if entry.key not in told])
         together, others = [], []
         for call in response.tool_calls:
             if call.tool_name in gated and _runs_next(ctx, call):
@@ -118,6 +140,15 @@ class Guard(AbstractCapability[Any]):
                 others.append(parts.asked_of(call))
         await conversation.decide(parts.entries_of([response]), together, others)
         return response
+
+    async def _read_added(self, entries: Sequence[Entry]) -> None:
+        """What was added to the run's own messages is not the user's words, whatever its shape."""
+        await self.conversation.read(
+            [
+                replace(e, role="retrieval") if e.role == "user" and e.key not in self._own else e
+                for e in entries
+            ]
+        )
 
     def _gated(self, ctx: RunContext[Any]) -> dict[str, tools.Tool]:
         return {
