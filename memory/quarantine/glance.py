@@ -45,7 +45,8 @@ def at(case: Case) -> impact.Reach:
 
 def _first(rows: QuerySet[M]) -> tuple[QuerySet[M], bool]:
     """The first of `rows`, in a form that can still be filtered, and whether there are more."""
-    if not rows[limits.GLANCE_ROWS :].exists():
+    # By their ids. Given a subquery with a limit, PostgreSQL scans the whole table to join it.
+    ids = list(rows.values_list("pk", flat=True)[: limits.GLANCE_ROWS + 1])
+    if len(ids) <= limits.GLANCE_ROWS:
         return rows.order_by(), False
-    first = rows.values("pk")[: limits.GLANCE_ROWS]
-    return QuerySet(rows.model).filter(pk__in=first), True
+    return QuerySet(rows.model).filter(pk__in=ids[:-1]), True
