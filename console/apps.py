@@ -6,7 +6,8 @@ class ConsoleConfig(AppConfig):
     name = "console"
 
     def ready(self) -> None:
-        from console.checks import configuration
+        from console.checks import configuration, deployment
         from console.signin import factors  # noqa: F401 - it connects its signal receivers
 
         checks.register(configuration)
+        checks.register(deployment, checks.Tags.security, deploy=True)

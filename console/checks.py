@@ -15,6 +15,19 @@ def configuration(**_: Any) -> list[checks.CheckMessage]:
     return list(_findings())
 
 
+def deployment(**_: Any) -> list[checks.CheckMessage]:
+    """Django's own warnings name settings that follow from the address."""
+    if settings.SESSION_COOKIE_SECURE:
+        return []
+    return [
+        checks.Warning(
+            "PRATIQUE_URL is not an https address, so cookies are not secure and HSTS is off.",
+            hint="Set it to the TLS proxy's address. That also ends Django's warnings about those.",
+            id="pratique.W002",
+        )
+    ]
+
+
 def _findings() -> Iterator[checks.CheckMessage]:
     if len(settings.SECRET_KEY) < 32:
         yield checks.Error(

@@ -31,7 +31,7 @@ def lift(*, actor: Actor, case: Case, until: datetime, reason: str, evidence: st
     if case.state == Case.State.RELEASED:
         raise Conflict("The quarantine is released.", code="wrong_state", state=case.state)
     if not (case.since or until) <= until <= timezone.now():
-        raise Invalid("until: must be in the past, and not before the case's `since`.")
+        raise Invalid("Poisoned until: give a past time that is not before the case's window.")
     if not cases.agreed(actor, case, request(case)):
         cases.rule(actor, case, Action.LIFT_REQUESTED, reason, evidence)
         return False

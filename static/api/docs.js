@@ -1,5 +1,10 @@
 const reference = document.getElementById("reference");
 
+const dark = matchMedia("(prefers-color-scheme: dark)");
+const follow = () => document.documentElement.classList.toggle("dark-mode", dark.matches);
+dark.addEventListener("change", follow);
+follow();
+
 // Swagger UI puts a link inside each route's button, goes from its h1 straight to h3, and
 // leaves its top outside any landmark.
 const accessible = ({ React: { createElement, Fragment } }) => ({

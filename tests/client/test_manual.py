@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -37,7 +39,8 @@ def test_the_integration_guide_runs(world, eventually):
     assert printed[1:] == ["Sent to bob@example.com."]
 
 
-def test_the_clients_readme_runs(world):
-    program = start(world, "client/README.md")
+@pytest.mark.parametrize("page", ["README.md", "client/README.md"])
+def test_a_readme_runs(world, page):
+    program = start(world, page)
     assert "queued for a person" in program.communicate(timeout=120)[0]
     assert program.returncode == 0

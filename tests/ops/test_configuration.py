@@ -3,6 +3,8 @@ import sys
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
+from django.core.management import call_command
+from django.core.management.base import SystemCheckError
 from django.db import connection
 
 from console import environment
@@ -53,6 +55,11 @@ def test_an_https_address_passes_djangos_deployment_checks(make_stack):
     stack = make_stack(serve=False, env={"PRATIQUE_URL": "https://pratique.example.com"})
     done = stack.cli("check", "--deploy", "--tag", "security", "--fail-level", "WARNING")
     assert "no issues" in done.stdout
+
+
+def test_the_deployment_checks_name_the_variable_behind_djangos_warnings():
+    with pytest.raises(SystemCheckError, match="PRATIQUE_URL is not an https address"):
+        call_command("check", "--deploy", "--tag", "security", "--fail-level", "WARNING")
 
 
 @pytest.mark.django_db

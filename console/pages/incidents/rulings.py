@@ -34,7 +34,8 @@ class Confirmation(fields.Grounds):
 
 class Mending(fields.Grounds):
     until = fields.Until(
-        label="Poisoned until", help_text="UTC. What it has served since then counts as sound."
+        label="Poisoned until",
+        help_text="UTC, such as 2026-03-01 14:30. What it has served since then counts as sound.",
     )
     field_order = ("until",)
 
