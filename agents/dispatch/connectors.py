@@ -1,12 +1,14 @@
 """Connectors: the mail servers and webhooks that the worker may use."""
 
 import base64
+import json
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
+import httpx
 from django.db import transaction
 
 from agents import audit, limits, locks
@@ -19,6 +21,7 @@ from agents.models import Connector, Role
 
 Kind = Connector.Kind
 _LOGIN = ("host", "port", "security", "username")  # these decide who is given the password
+_URLS = ("url", "status_url")  # the path of one, such as Slack's, may be its credential
 
 
 @transaction.atomic
@@ -43,7 +46,8 @@ def save_connector(
     )
     if connector.kind != kind:
         raise OptionError("kind", f"{name} is already a connector of the kind {connector.kind}.")
-    changed = [key for key, value in checked.items() if connector.options.get(key) != value]
+    before = editable_options(connector)
+    changed = [key for key, value in checked.items() if before.get(key) != value]
     if kind == Kind.WEBHOOK:
         kept = _signing_secret(secret or ("" if created else secret_of(connector)))
     elif checked["username"]:
@@ -54,7 +58,7 @@ def save_connector(
         raise OptionError("username", "is required with a password.")
     else:
         kept = ""
-    connector.options = checked
+    connector.options = _sealed(checked, connector) if kind == Kind.WEBHOOK else checked
     connector.sealed_secret = kept and sealing.seal(kept, owner=connector.id)
     connector.save()
     audit.record(
@@ -97,9 +101,34 @@ def new_webhook_secret() -> str:
 
 def secret_of(connector: Connector) -> str:
     """For signing and logging in only. No page, answer or log may carry it."""
-    if not connector.sealed_secret:
-        return ""
-    secret = sealing.unseal(connector.sealed_secret, owner=connector.id)
+    return connector.sealed_secret and _unsealed(connector.sealed_secret, connector)
+
+
+def options_of(connector: Connector) -> dict[str, Any]:
+    """With a webhook's whole URLs. The row's own `options` show only their origins."""
+    options = dict(connector.options)
+    if sealed := options.pop("sealed_urls", ""):
+        options |= json.loads(_unsealed(sealed, connector))
+    return options
+
+
+def editable_options(connector: Connector) -> dict[str, Any]:
+    """URLs that no longer open are left out, to be entered again."""
+    try:
+        return options_of(connector)
+    except Conflict:
+        return {"timeout_seconds": connector.options["timeout_seconds"]}
+
+
+def _sealed(options: dict[str, Any], connector: Connector) -> dict[str, Any]:
+    urls = {name: options[name] for name in _URLS}
+    parts = {name: httpx.URL(url) for name, url in urls.items() if url}
+    origins = {name: f"{each.scheme}://{each.netloc.decode()}" for name, each in parts.items()}
+    return options | origins | {"sealed_urls": sealing.seal(json.dumps(urls), owner=connector.id)}
+
+
+def _unsealed(sealed: str, connector: Connector) -> str:
+    secret = sealing.unseal(sealed, owner=connector.id)
     if secret is None:
         raise Conflict(
             f"The secret of the connector {connector.name} was stored under another install "

@@ -7,7 +7,7 @@ from agents import audit
 from agents.calls import review, states
 from agents.calls.states import State
 from agents.dispatch import smtp, webhook
-from agents.dispatch.connectors import Kind, find_connector
+from agents.dispatch.connectors import Kind, find_connector, options_of
 from agents.dispatch.outcome import Outcome
 from agents.errors import Conflict, NotFound
 from agents.identity.actors import Actor
@@ -44,7 +44,7 @@ def ask_owner(*, actor: Actor, call: Call) -> Outcome:
     if call.executor != Kind.WEBHOOK or "idempotency_key" not in call.receipt:
         raise Conflict("Only a call that went to a webhook can be asked about.", code="cannot_ask")
     connector = find_connector(call.tenant_id, call.receipt["connector"], kind=Kind.WEBHOOK)
-    if not (url := connector.options["status_url"]):
+    if not (url := options_of(connector)["status_url"]):
         raise Conflict(f"The connector {connector.name} has no status_url.", code="cannot_ask")
     key = call.receipt["idempotency_key"]
     question = webhook.event("call.status", {"idempotency_key": key, "tool": call.tool})

@@ -11,7 +11,7 @@ from django.utils import timezone
 from standardwebhooks import Webhook
 
 from agents import limits
-from agents.dispatch.connectors import secret_of
+from agents.dispatch.connectors import options_of, secret_of
 from agents.dispatch.options import WebhookOptions
 from agents.dispatch.outcome import Outcome
 from agents.dispatch.wire import Wire
@@ -43,7 +43,7 @@ def post(
     within: float = float("inf"),
 ) -> Outcome:
     """Post once, never again, by default to the connector's `url`. `key` is an id of ours."""
-    options = WebhookOptions(**connector.options)
+    options = WebhookOptions(**options_of(connector))
     target = httpx.URL(url or options.url)
     host, tls = target.raw_host.decode(), target.scheme == "https"
     body, now = json.dumps(payload, separators=(",", ":")), timezone.now()

@@ -4,7 +4,12 @@ import pytest
 from django.core.management import CommandError, call_command
 from standardwebhooks import Webhook
 
-from agents.dispatch.connectors import delete_connector, save_connector, secret_of
+from agents.dispatch.connectors import (
+    delete_connector,
+    new_webhook_secret,
+    save_connector,
+    secret_of,
+)
 from agents.dispatch.inquiry import try_connector
 from agents.dispatch.options import OptionError
 from agents.errors import Conflict, Forbidden, NotFound
@@ -27,6 +32,35 @@ def test_the_secret_is_in_neither_the_row_nor_the_audit_log(admin):
     delete_connector(actor=admin, connector=connector)
     actions = AuditEvent.objects.filter(subject=id).order_by("id").values_list("action", flat=True)
     assert list(actions) == ["connector.created", "connector.changed", "connector.deleted"]
+
+
+def test_a_webhooks_path_is_stored_encrypted_and_survives_a_new_install_secret(
+    acme, listener, settings
+):
+    cli("create", "chat", "--kind", "webhook", "--url", f"{listener.url}/T0KEN?and=T0KEN")
+    settings.SECRET_KEY_FALLBACKS = [settings.SECRET_KEY]
+    settings.SECRET_KEY = "the new secret of this install, long enough"
+    cli("reseal")
+    settings.SECRET_KEY_FALLBACKS = []
+
+    assert "T0KEN" not in f"{[*Connector.objects.values(), *AuditEvent.objects.values()]}"
+    assert "T0KEN" not in cli("list")
+    cli("test", "chat")
+    assert [request.path for request in listener.requests] == ["/T0KEN?and=T0KEN"]
+
+
+def test_a_webhook_that_no_longer_opens_sends_nothing_until_entered_again(acme, listener, settings):
+    options = {"url": f"{listener.url}/hook"}
+    given = {"actor": acme.admin.actor, "name": "crm", "kind": "webhook", "options": options}
+    save_connector(**given, secret=new_webhook_secret())
+    settings.SECRET_KEY = "a secret that this install never had before"
+
+    with pytest.raises(CommandError, match="enter it again"):
+        cli("test", "crm")
+    save_connector(**given, secret=new_webhook_secret())
+    cli("test", "crm")
+
+    assert [request.path for request in listener.requests] == ["/hook"]
 
 
 def test_a_sealed_secret_does_not_open_in_another_row(admin):

@@ -85,7 +85,7 @@ class Command(base.Command):
         actor = base.operator(tenant)
         for each in access.in_tenant(Connector, actor).exclude(sealed_secret=""):
             connectors.save_connector(
-                actor=actor, name=each.name, kind=each.kind, options=each.options
+                actor=actor, name=each.name, kind=each.kind, options=connectors.options_of(each)
             )
             self.say(f"Resealed {each.name}.")
 

@@ -6,7 +6,12 @@ from django.http import HttpResponse, HttpResponseRedirect
 from django.utils.text import capfirst
 
 from agents import access, limits
-from agents.dispatch.connectors import delete_connector, new_webhook_secret, save_connector
+from agents.dispatch.connectors import (
+    delete_connector,
+    editable_options,
+    new_webhook_secret,
+    save_connector,
+)
 from agents.dispatch.inquiry import try_connector
 from agents.dispatch.options import OptionError
 from agents.errors import Invalid, NotFound
@@ -77,7 +82,7 @@ def create(request: PageRequest, kind: str) -> HttpResponse:
 @page(Role.ADMIN, methods=FORM)
 def edit(request: PageRequest, id: str) -> HttpResponse:
     connector = access.one(access.in_tenant(Connector, request.actor), id)
-    initial = {"name": connector.name, **connector.options}
+    initial = {"name": connector.name, **editable_options(connector)}
     form = FORMS[connector.kind](request.POST or None, initial=initial)
     form.fields["name"].disabled = True
     return _form_page(request, connector.kind, form, connector)
