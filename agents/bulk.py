@@ -1,15 +1,27 @@
-"""Inserting a row for each result of a query, without bringing the results into Python."""
+"""Work on many rows at once."""
 
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, TypeVar
 
 from django.db import connection
 from django.db.models import Model, QuerySet
+
+T = TypeVar("T")
+
+
+def chunks(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
+    """Lists to pass to `__in`, as SQLite takes at most 32,766 parameters in a statement."""
+    rest = iter(items)
+    while chunk := list(islice(rest, size)):
+        yield chunk
 
 
 def insert_each(like: Model, column: str, values: QuerySet[Any, Any]) -> int:
     """Insert copies of the unsaved row `like`, with each of `values` in `column`.
 
-    `values` selects one column. Rows that exist already are left alone and are not counted.
+    `values` selects one column, and never leaves the database. Rows that exist already are left
+    alone and are not counted.
     """
     fixed = [f for f in like._meta.concrete_fields if not f.primary_key and f.column != column]
     names = [connection.ops.quote_name(name) for name in (*(str(f.column) for f in fixed), column)]

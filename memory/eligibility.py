@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Length
 
 from agents import audit, limits
+from agents.bulk import chunks
 from agents.compiled import compiled, insert, update
 from agents.gate.decision import RUN_PAUSED, Verdict, deny
 from agents.identity.actors import Actor
@@ -27,7 +28,6 @@ CHECK_PENDING = deny(
     "A quarantine is being traced and may affect this run. Try again shortly.",
     passing=True,
 )
-_CHUNK = 10_000  # SQLite takes 32,766 parameters
 
 
 def binding_covers() -> QuerySet[Cover]:
@@ -91,7 +91,7 @@ class Quarantines:
 
     def _catch_arrivals(self, refs: list[str]) -> None:
         """Cover the sources that a standing quarantine was waiting for."""
-        sources = [source for chunk in _chunks(refs) for source in _arrivals(chunk)]
+        sources = [source for chunk in chunks(refs) for source in _arrivals(chunk)]
         by_key: dict[str, list[Source]] = {}
         for source in sources:
             for kind in _WATCHED:
@@ -99,7 +99,7 @@ class Quarantines:
                 by_key.setdefault(key, []).append(source)
         caught = {
             (watch.case_id, source.id)
-            for keys in _chunks(list(by_key))
+            for keys in chunks(by_key)
             for watch in _watches(keys)
             for source in by_key[watch.key]
             if watch.since <= source.created_at <= (watch.until or source.created_at)
@@ -151,12 +151,8 @@ def _covers(refs: list[str]) -> QuerySet[Cover, tuple[str, int]]:
 
 
 def _covered(refs: list[str]) -> dict[str, int]:
-    return {ref: depth for chunk in _chunks(refs) for ref, depth in _covers(chunk)}
+    return {ref: depth for chunk in chunks(refs) for ref, depth in _covers(chunk)}
 
 
 def _reasons(depths: dict[str, int]) -> dict[str, str]:
     return {ref: NEEDS_REVALIDATION if depth else QUARANTINED for ref, depth in depths.items()}
-
-
-def _chunks(items: list[str]) -> list[list[str]]:
-    return [items[at : at + _CHUNK] for at in range(0, len(items), _CHUNK)]

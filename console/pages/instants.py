@@ -9,7 +9,9 @@ from django import forms
 class Instant(forms.DateTimeField):
     """In UTC, and within the API's years: the databases take different offsets and years."""
 
-    default_error_messages = {"invalid": "Enter a valid date, such as 2026-03-02 or 2026-03-02 09:15."}
+    default_error_messages = {
+        "invalid": "Enter a valid date, such as 2026-03-02 or 2026-03-02 09:15."
+    }
 
     def to_python(self, value: Any) -> datetime | None:
         moment: datetime | None = super().to_python(value)

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import access, audit, locks
+from agents.bulk import chunks
 from agents.errors import Invalid, NotFound
 from agents.identity.actors import Actor
 from agents.models import EndUser, Role, Run, Source
@@ -71,7 +72,7 @@ def erase_records(actor: Actor, ids: Collection[str], *, keep_out: Collection[st
     in_use = Record.objects.filter(kind=Record.Kind.SUMMARY, state=Record.State.ACTIVE)
     in_use = in_use.exclude(superseded_at__lte=timezone.now()).only("namespace")
     wanted = sorted(id for id in ids if id not in keep_out)
-    fallen = [each for chunk in wiping.chunks(wanted) for each in in_use.filter(id__in=chunk)]
+    fallen = [each for chunk in chunks(wanted) for each in in_use.filter(id__in=chunk)]
     wiping.records(actor, ids)
     summaries.rebuild(actor, fallen)
 
@@ -84,7 +85,7 @@ def _reach(target: Target) -> Reach:
 
 def _cut_uris(reach: Reach) -> None:
     """The URI that a call fetched is a copy of its arguments. A case can still find the source."""
-    for calls in wiping.chunks(reach.calls):
+    for calls in chunks(reach.calls):
         rows = Source.objects.filter(call__in=calls).exclude(uri__startswith="pratique:")
         for id, uri, origin, arguments in rows.values_list(
             "id", "uri", "origin", "call__arguments"
@@ -98,7 +99,7 @@ def _blot_copies(actor: Actor, reach: Reach) -> None:
         source = Source.objects.get(id=id)
         source.text, source.digest = reach.left_of(source), audit.keyed(source.digest)
         source.save(update_fields=["text", "digest"])
-    for runs in wiping.chunks(reach.runs):
+    for runs in chunks(reach.runs):
         _blot(Run.objects.filter(id__in=runs), reach.blot, "task")
     # Staff may have pasted the words into their notes.
     _blot(access.in_tenant(Case, actor), reach.blot, "reason")

@@ -7,11 +7,11 @@ from typing import Any
 from django.db.models import F, Model, Q, QuerySet
 
 from agents import audit
+from agents.bulk import chunks
 from agents.models import Call, EndUser, Exposure, Plan, Run, Source
 from agents.text import strings
 from memory import attributes
 from memory.erasure.blotting import Blotter
-from memory.erasure.wiping import chunks
 from memory.models import Citation, Namespace, Record, Snapshot
 from memory.rules.authority import NONE
 from memory.rules.passages import Span

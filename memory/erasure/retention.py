@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from agents import access, audit, limits, locks
+from agents.bulk import chunks
 from agents.calls.states import PENDING, State
 from agents.errors import Invalid
 from agents.identity.actors import Actor
@@ -95,9 +96,7 @@ def _expire_records(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -
     expired = set(live.filter(created_at__lt=cutoff).values_list("id", flat=True)[:BATCH])
     gone, new = set(expired), expired
     while new:
-        citing = (
-            Citation.objects.filter(ref__in=ids, record__in=live) for ids in wiping.chunks(new)
-        )
+        citing = (Citation.objects.filter(ref__in=ids, record__in=live) for ids in chunks(new))
         new = {id for rows in citing for id in rows.values_list("record", flat=True)} - gone
         gone |= new
     erasing.erase_records(actor, gone, keep_out=expired)

@@ -1,12 +1,12 @@
 """Turning rows into tombstones. Every column that can hold a user's text is named here."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable
 
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from agents import audit
+from agents.bulk import chunks
 from agents.identity.actors import Actor
 from agents.models import Call, Edit, KnownUrl, Plan, Reader, Run, Source, Vote
 from memory.models import Dispute, Reconciliation, Record, Snapshot
@@ -14,7 +14,6 @@ from memory.records import placing
 from memory.search import index
 
 WAITING = (Call.State.QUEUED, Call.State.APPROVED, Call.State.HELD)
-_CHUNK = 2000
 _NO_SCHEMA = {"type": "object", "properties": {}}
 _WITHDRAWN = "The call's arguments were erased, so it was cancelled. It has not run."
 _REJECTED = "A reviewer rejected the call, and it has not run."
@@ -26,12 +25,6 @@ HAS_TASK = (
     | Q(id__in=Plan.objects.exclude(arguments=_BLANK).values("run"))
     | Q(id__in=Reader.objects.exclude(schema=_NO_SCHEMA).values("run"))
 )
-
-
-def chunks(ids: Iterable[str]) -> Iterator[list[str]]:
-    rest = iter(ids)
-    while chunk := list(islice(rest, _CHUNK)):
-        yield chunk
 
 
 def sources(ids: Iterable[str], *, keep_uri: bool = False) -> None:

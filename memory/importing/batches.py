@@ -8,6 +8,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from agents import access, audit, limits, locks
+from agents.bulk import chunks
 from agents.errors import Conflict, Invalid, NotFound
 from agents.identity.actors import Actor
 from agents.models import EndUser, Role
@@ -44,7 +45,7 @@ def start(
         inactive=contents.inactive,
         of_others=contents.of_others,
     )
-    parts = [memories[at : at + PART] for at in range(0, len(memories), PART)]
+    parts = chunks(memories, PART)
     ImportPart.objects.bulk_create((ImportPart(batch=batch, memories=p) for p in parts), 20)
     audit.record(actor, "import.started", batch.id, namespace=batch.namespace_id, total=batch.total)
     wake("memory.import")

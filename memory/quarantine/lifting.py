@@ -1,12 +1,12 @@
 """Letting an address be fetched again once its owner has mended it."""
 
 from datetime import datetime
-from itertools import islice
 
 from django.db import transaction
 from django.utils import timezone
 
 from agents import access, locks
+from agents.bulk import chunks
 from agents.errors import Conflict, Invalid
 from agents.identity.actors import Actor
 from agents.models import Role, Source
@@ -43,8 +43,8 @@ def lift(*, actor: Actor, case: Case, until: datetime, reason: str, evidence: st
     [(column, key)] = match.items()
     case.watches.filter(key=watch_key(case.tenant_id, column, key)).update(until=ends)
     sound = access.in_tenant(Source, actor).filter(**match, created_at__gt=until)
-    digests = iter(sound.values_list("digest", flat=True).distinct())
-    while keys := [watch_key(case.tenant_id, "digest", each) for each in islice(digests, 1000)]:
+    for digests in chunks(sound.values_list("digest", flat=True).distinct()):
+        keys = [watch_key(case.tenant_id, "digest", each) for each in digests]
         case.watches.filter(key__in=keys).delete()
     return True
 

@@ -6,13 +6,13 @@ and not with their pairs. Each node is drawn once on each side, on its shortest 
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from typing import Any, Literal
 
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Substr
 
 from agents import access, limits
+from agents.bulk import chunks
 from agents.models import Exposure, Run, Source
 from console.pages.base import PageRequest
 from console.pages.links import link_to
@@ -20,6 +20,7 @@ from console.pages.memory.drawing import Drawing, Edge, Node, draw
 from memory.eligibility import Quarantines
 from memory.models import Citation, Record
 
+_IDS = 30_000  # in one statement, so that the page makes a fixed number of them
 STEPS = 3
 _DETAIL_CHARS = 80
 _ID = "0" * 24
@@ -128,16 +129,16 @@ def _facts(request: PageRequest, ids: Collection[str]) -> Iterator[tuple[str, st
     def start(column: str) -> Substr:
         return Substr(column, 1, _DETAIL_CHARS)
 
-    for some in _chunks(id for id in ids if id.startswith("mem_")):
+    for some in chunks((id for id in ids if id.startswith("mem_")), _IDS):
         records = access.in_tenant(Record, request.actor).filter(id__in=some)
         for id, kind, text, taints in records.values_list("id", "kind", start("text"), "taints"):
             yield id, kind.capitalize(), "records", text, taints
-    for some in _chunks(id for id in ids if id.startswith("src_")):
+    for some in chunks((id for id in ids if id.startswith("src_")), _IDS):
         sources = access.in_tenant(Source, request.actor).filter(id__in=some)
         for id, kind, uri, trusted in sources.values_list("id", "kind", start("uri"), "trusted"):
             place = "" if uri.startswith("pratique:") else uri.removeprefix("https://")
             yield id, kind.replace("_", " ").capitalize(), "sources", place, not trusted
-    for some in _chunks(_runs(ids)):
+    for some in chunks(_runs(ids), _IDS):
         runs = access.in_tenant(Run, request.actor).filter(id__in=some)
         for id, task, agent, tainted in runs.values_list(
             "id", start("task"), "agent__name", "tainted"
@@ -147,9 +148,3 @@ def _facts(request: PageRequest, ids: Collection[str]) -> Iterator[tuple[str, st
 
 def _runs(ids: Iterable[str]) -> list[str]:
     return [id for id in ids if id.startswith("run_")]
-
-
-def _chunks(ids: Iterable[str]) -> Iterator[list[str]]:
-    """SQLite takes 32,766 parameters."""
-    rest = iter(ids)
-    return iter(lambda: list(islice(rest, 30_000)), [])
