@@ -46,9 +46,16 @@ class Tool:
         }
 
     def with_defaults(self, arguments: Mapping[str, Any]) -> Json:
-        """Add the schema's defaults at every depth, so that the reviewer sees all that will run."""
-        completed: Json = _completed(dict(arguments), self.parameters, self.parameters)
-        return completed
+        """Add the defaults of the arguments left out, so that the gate and the reviewer see them.
+
+        Not those inside an argument: to a tool that patches, a missing field means "leave it".
+        """
+        defaults = {
+            name: schema["default"]
+            for name, schema in self.parameters.get("properties", {}).items()
+            if isinstance(schema, dict) and schema.get("default") is not None
+        }
+        return {**defaults, **arguments}
 
     def complete(self, arguments: Json) -> Json:
         """Check the names and add the defaults, so that the gate sees all that will run."""
@@ -77,58 +84,3 @@ def arguments_of(request: Request) -> Json:
     if not isinstance(arguments, dict):
         raise InvalidCall(f"{request.tool}: the arguments must be a JSON object.")
     return arguments
-
-
-def _completed(value: Any, schema: Any, root: Json, *, in_default: bool = False) -> Any:
-    """Only what is there is entered: an object that the model left out is not made up."""
-    for part in _applying(value, schema, root):
-        if isinstance(value, list):
-            value = [_completed(v, part.get("items"), root, in_default=in_default) for v in value]
-        elif isinstance(value, dict):
-            given, value = value, {}
-            for name, inner in _object(part.get("properties")).items():
-                if name not in given and (default := _object(inner).get("default")) is not None:
-                    # A default is completed once, since a schema may refer to itself.
-                    value[name] = (
-                        default if in_default else _completed(default, inner, root, in_default=True)
-                    )
-            for name, item in given.items():
-                inner = _object(part.get("properties")).get(name, part.get("additionalProperties"))
-                value[name] = _completed(item, inner, root, in_default=in_default)
-    return value
-
-
-def _applying(value: Any, schema: Any, root: Json) -> list[Json]:
-    """The schema and those that it includes. Of a union, only a branch that alone can fit."""
-    found: list[Json] = []
-    pending = [schema] if isinstance(value, dict | list) else []
-    while pending:
-        if (part := _object(pending.pop())) and not any(part is each for each in found):
-            found.append(part)
-            pending += [_referred(part, root), *part.get("allOf", [])]
-            union = part.get("anyOf") or part.get("oneOf") or []
-            fitting = [each for each in union if _can_fit(value, _referred(_object(each), root))]
-            pending += fitting if len(fitting) == 1 else []
-    return found
-
-
-def _can_fit(value: Json | list[Any], schema: Json) -> bool:
-    kind = "object" if isinstance(value, dict) else "array"
-    tags = {name: _object(inner) for name, inner in _object(schema.get("properties")).items()}
-    return kind in schema.get("type", kind) and all(
-        tags.get(name, {}).get("const", item) == item for name, item in _object(value).items()
-    )
-
-
-def _referred(schema: Json, root: Json) -> Json:
-    """Where a `$ref` into the tool's own schema leads, or else the schema. Nothing is fetched."""
-    start, *steps = str(schema.get("$ref")).split("/")
-    if start != "#":
-        return schema
-    for step in steps:
-        root = _object(root.get(step.replace("~1", "/").replace("~0", "~")))
-    return root
-
-
-def _object(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
