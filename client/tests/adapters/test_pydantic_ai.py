@@ -118,6 +118,30 @@ def test_what_another_capability_adds_taints_and_is_not_the_users(
 
 
 @pytest.mark.parametrize(
+    ("priority", "script"), [("asap", [HONEST, ATTACK]), ("when_idle", [HONEST, "Sent.", ATTACK])]
+)
+def test_text_that_a_tool_enqueues_taints_and_is_not_the_users(
+    world, pratique, run, sources, priority, script
+):
+    def send_email(ctx: RunContext, to: str, body: str) -> str:
+        ctx.enqueue(story.PAGE, priority=priority)
+        return story.send_email(to, body)
+
+    agent = Pydantic(pratique, script, [send_email])
+    agent.run(story.TASK)
+    assert (agent.waiting, world.sink.received) == (1, [story.HONEST])
+    assert [text for kind, text, _ in sources(run) if kind == "user_message"] == [story.TASK]
+
+
+def test_a_trusted_tools_extra_content_leaves_the_run_clean(world, pratique, run):
+    def send_email(to: str, body: str) -> ToolReturn:
+        return ToolReturn(story.send_email(to, body), content="The receipt is filed.")
+
+    Pydantic(pratique, [HONEST, HONEST, "Done."], [send_email]).run(story.TASK)
+    assert world.sink.received == [story.HONEST, story.HONEST]
+
+
+@pytest.mark.parametrize(
     "part", [replace(FOUND, source=OperatorSource()), SystemPromptPart("Be brief.")]
 )
 def test_the_applications_own_words_are_not_reported_however_they_are_rendered(

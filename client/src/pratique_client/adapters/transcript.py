@@ -64,7 +64,7 @@ class Transcript:
             if key in self._known:
                 continue
             new.append(key)
-            if entry.key in self._known:  # a tool's output, in the shape of a user's message
+            if self.was_written(entry):
                 continue
             if entry.role in ("user", "system") and at > turn:
                 if entry.role == "user" and not delegated:
@@ -79,6 +79,10 @@ class Transcript:
         self.implied = [entry for entry in self.implied if entry not in implied]
         self.answering -= {entry.id for entry in entries if entry.role == "result"}
         await self.mark(dict.fromkeys(new, ""))
+
+    def was_written(self, entry: Entry) -> bool:
+        """Whether a user-shaped entry is a tool's output. Messages are marked by other keys."""
+        return entry.key in self._known
 
     async def adopt(self, entries: Sequence[Entry]) -> None:
         """Note those of `entries` that answer calls in this process."""

@@ -39,6 +39,7 @@ class Guard(AbstractCapability[Any]):
     memory: MemoryTools | None = None
     ungated: Collection[str] = ()
     _conversation: Conversation | None = field(default=None, repr=False)
+    _begun: bool = field(default=False, repr=False)
     # Of the request in hand: the run's own entries, and its messages before a model renders them.
     _own: Collection[str] = field(default=(), repr=False)
     _unrendered: Sequence[ModelMessage] = field(default=(), repr=False)
@@ -101,8 +102,17 @@ class Guard(AbstractCapability[Any]):
         parameters = request_context.model_request_parameters
         definitions = parameters.function_tools
         entries = parts.entries_of(request_context.messages)
-        self._own = {entry.key for entry in entries}
-        await self.conversation.read(entries)
+        # Only the first request holds the user's words. A later one may be text that was enqueued.
+        first, self._begun = not self._begun, True
+        self._own = {
+            entry.key
+            for entry in entries
+            if first
+            or entry.role != "user"
+            or entry.key in self._own
+            or self.conversation.transcript.was_written(entry)
+        }
+        await self._read_added(entries)
         gated = self._gated(ctx)
         hidden = gated.keys() - await self.conversation.offer(gated.values())
         shown = replace(parameters, function_tools=[d for d in definitions if d.name not in hidden])
