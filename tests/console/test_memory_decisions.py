@@ -112,6 +112,13 @@ def test_values_typed_as_the_list_shows_them_are_separate_values(staff, fresh):
     assert fresh().prefer("casual", "tone").decision == "admitted"
 
 
+def test_saving_an_attribute_again_does_not_split_its_only_value(staff):
+    staff.post("memory/attributes/", name="signer", risk="low", values="Jo")
+    Attribute.objects.update(values=["Smith, Jo"])
+    staff.post("memory/attributes/?name=signer", name="signer", risk="confirm", values="Smith, Jo")
+    assert list(Attribute.objects.values_list("risk", "values")) == [("confirm", ["Smith, Jo"])]
+
+
 def test_grants_and_writable_kinds_decide_the_next_proposal(acme, staff, fresh):
     agent = acme.agent.actor.id
     path = staff.post("memory/namespaces/", name="team").redirect_chain[0][0]

@@ -38,7 +38,8 @@ class AttributeForm(forms.Form):
 
     def clean_values(self) -> list[str]:
         lines: list[str] = self.cleaned_data["values"].splitlines()
-        return lines[0].split(",") if len(lines) == 1 else lines
+        typed_in_one = len(lines) == 1 and "values" in self.changed_data
+        return lines[0].split(",") if typed_in_one else lines
 
 
 @page(methods=FORM)
