@@ -1,4 +1,4 @@
-"""As much of a case as can be counted in a fixed time, however large the case is."""
+"""The part of a case that its page counts. Of a large one, that takes no longer as it grows."""
 
 from typing import TypeVar
 

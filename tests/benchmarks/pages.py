@@ -8,7 +8,6 @@ alike and go unseen. The two take turns, so that other load cancels out, and med
 
 import argparse
 import multiprocessing
-import sys
 import time
 from contextlib import ExitStack
 from datetime import timedelta
@@ -20,6 +19,7 @@ from django.test.utils import CaptureQueriesContext
 
 from tests.benchmarks.propagation import build, fill
 from tests.benchmarks.recall_setup import install, sql
+from tests.benchmarks.targets import finish, report
 
 MOST = 1.5
 
@@ -81,7 +81,7 @@ def record_page(cast, rows):
     return f"memory/records/{root}/"
 
 
-def case_page(cast, rows):
+def case_page(cast, rows, query=""):
     """It covers that many records, and the runs that saw them made that many calls."""
     from agents.ids import new_id
     from agents.models import Call, Exposure
@@ -99,7 +99,7 @@ def case_page(cast, rows):
     case = cases.open_case(actor=cast.operator, target=Target("record", root), reason="Benchmark")
     work.advance(case)
     assert case.covers.count() == rows + 1
-    return f"incidents/{case.id}/"
+    return f"incidents/{case.id}/{query}"
 
 
 PAGES = {
@@ -109,7 +109,9 @@ PAGES = {
     "run": run_page,
     "record": record_page,
     "case": case_page,
+    "exact": partial(case_page, query="?exact"),
 }
+UNBOUNDED = {"exact"}  # it counts all of a case, so its time is reported and has no target
 
 
 def prepare(names, rows):
@@ -167,7 +169,7 @@ def main():
     parser.add_argument("--rows", type=int, default=1000, help="of the smaller size")
     parser.add_argument("--repeats", type=int, default=21)
     options = parser.parse_args()
-    sizes, met = (options.rows, 10 * options.rows), True
+    sizes = (options.rows, 10 * options.rows)
     with ExitStack() as cleanup:
         pipes = [start(cleanup, options.database, options.pages, rows) for rows in sizes]
         database, _ = (pipe.recv() for pipe in pipes)
@@ -176,14 +178,13 @@ def main():
             _, *turns = ([load(pipe, name) for pipe in pipes] for _ in range(options.repeats + 1))
             small, large = (median(turn[size][0] for turn in turns) for size in (0, 1))
             few, many = (queries for _, queries in turns[-1])
-            met &= large / small <= MOST and few == many
-            print(
+            report(
                 f"{name}: {small * 1000:.0f} and {large * 1000:.0f} ms, "
-                f"{large / small:.2f} (at most {MOST}); {few} and {many} queries",
-                flush=True,
+                f"{large / small:.2f} times; {few} and {many} queries",
+                met=few == many and (large / small <= MOST or name in UNBOUNDED),
             )
-    return met
 
 
 if __name__ == "__main__":
-    sys.exit(0 if main() else 1)
+    main()
+    finish()

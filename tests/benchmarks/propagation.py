@@ -10,7 +10,6 @@ import argparse
 import multiprocessing
 import random
 import re
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -20,6 +19,7 @@ import django
 from django.db import connection, transaction
 
 from tests.benchmarks.recall_setup import install, sql
+from tests.benchmarks.targets import finish, report
 
 PER_RUN = 20
 # The floor marks records and nothing else: no covers, pauses, holds or audit rows.
@@ -174,9 +174,9 @@ def main():
         "peak memory, large / small": (memory["large"][1] / memory["small"][1], 1.05),
     }
     for name, (ratio, most) in ratios.items():
-        print(f"{name}: {ratio:.2f} (at most {most})")
-    return all(ratio <= most for ratio, most in ratios.values())
+        report(f"{name}: {ratio:.2f} (at most {most})", met=ratio <= most)
 
 
 if __name__ == "__main__":
-    sys.exit(0 if main() else 1)
+    main()
+    finish()
