@@ -52,19 +52,23 @@ def test_a_record_not_yet_embedded_keeps_its_place_by_keyword():
     assert shelf.find("Rex dog")[0] == "Rex dog"
 
 
-def test_every_way_of_comparing_gives_the_same_pages(monkeypatch, capsys):
-    """Without pgvector; and where the tests' PostgreSQL has it, as it comes and goes."""
+@pytest.fixture
+def puppies(monkeypatch):
+    """A shelf of several pages and chunks, and what it yields for "Rex dog"."""
     monkeypatch.setattr(vectors, "CHUNK", 50)
     texts = [f"Puppy {n}" for n in range(150)]
-    shelf = embedded(*texts, "Rex the truck", "An invoice")
-    expected = ["Rex the truck", *reversed(texts)]
+    return embedded(*texts, "Rex the truck", "An invoice"), ["Rex the truck", *reversed(texts)]
+
+
+def test_later_pages_go_on_in_the_same_order(puppies):
+    shelf, expected = puppies
     assert shelf.find("Rex dog") == expected
-    if connection.vendor != "postgresql":
-        return
+
+
+@pytest.mark.pgvector
+def test_pgvector_gives_the_same_pages_as_it_comes_and_goes(puppies, capsys):
+    shelf, expected = puppies
     with connection.cursor() as cursor:
-        cursor.execute("SELECT 1 FROM pg_available_extensions WHERE name = 'vector'")
-        if not cursor.fetchone():
-            return
         cursor.execute("CREATE EXTENSION vector")
         shelf.add("A hound in a storm")
         tasks.embed()

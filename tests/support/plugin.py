@@ -47,19 +47,20 @@ def pytest_load_initial_conftests(early_config):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "postgresql: runs only with --database=postgresql")
+    config.addinivalue_line("markers", "pgvector: runs only with -m pgvector; see .ci/pgvector")
 
 
 def pytest_collection_modifyitems(config, items):
     if MISSING in config.stash:
         for item in items:
             item.add_marker(pytest.mark.skip(reason=config.stash[MISSING]))
-    elif config.getoption("database") == "sqlite":
-        config.hook.pytest_deselected(items=[i for i in items if _needs_postgresql(i)])
-        items[:] = [item for item in items if not _needs_postgresql(item)]
-
-
-def _needs_postgresql(item):
-    return item.get_closest_marker("postgresql")
+        return
+    lacking = {"postgresql"} if config.getoption("database") == "sqlite" else set()
+    if config.getoption("markexpr") != "pgvector":
+        lacking.add("pgvector")
+    left_out = {item for item in items if any(map(item.get_closest_marker, lacking))}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
