@@ -68,6 +68,9 @@ class Cover(models.Model):
         indexes = [
             models.Index(fields=["case", "depth"], name="cover_by_case"),
             models.Index(fields=["case", "id"], condition=Q(expanded=False), name="cover_frontier"),
+            models.Index(
+                fields=["case", "ref"], condition=Q(revalidated=True), name="cover_revalidated"
+            ),
         ]
 
 

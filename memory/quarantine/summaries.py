@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from agents import audit, locks
@@ -28,8 +28,10 @@ def step(case: Case) -> bool:
     locks.share_tenant(case.tenant_id)
     if Quarantines.of(case.tenant_id).propagating:  # it is not yet known which parents are sound
         return False
-    covered = Cover.objects.filter(case=case, ref=OuterRef("ref"), revalidated=False)
-    sound = Citation.objects.filter(~Exists(covered), record_id=OuterRef("ref"))
+    # Asked in two parts, each of which an index answers without reading the cover's row.
+    covered = Exists(Cover.objects.filter(case=case, ref=OuterRef("ref")))
+    returned = Q(ref__in=case.covers.filter(revalidated=True).values("ref"))
+    sound = Citation.objects.filter(~covered | returned, record_id=OuterRef("ref"))
     summary = Record.objects.filter(id=OuterRef("ref"), kind=Record.Kind.SUMMARY)
     due = case.covers.filter(depth__gt=0, revalidated=False, id__gt=case.rebuild_after)
     due = due.filter(Exists(sound), Exists(summary)).order_by("id")
