@@ -1,11 +1,12 @@
 """Work on many rows at once."""
 
-from collections.abc import Iterable, Iterator
+import json
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
 from django.db import connection
-from django.db.models import Model, QuerySet
+from django.db.models import F, Lookup, Model, QuerySet
 
 T = TypeVar("T")
 
@@ -15,6 +16,23 @@ def chunks(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
     rest = iter(items)
     while chunk := list(islice(rest, size)):
         yield chunk
+
+
+class Among(Lookup[Any]):
+    """`pk__in`, with the ids as one parameter. Hundreds take longer to spell than to look up."""
+
+    prepare_rhs = False
+
+    def __init__(self, ids: Sequence[int | str]) -> None:
+        super().__init__(F("pk"), json.dumps(ids))
+
+    def as_sqlite(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+        column, _ = self.process_lhs(compiler, connection)
+        return f"{column} IN (SELECT value FROM json_each(%s))", [self.rhs]  # noqa: S608 - a column
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+        column, _ = self.process_lhs(compiler, connection)
+        return f"{column} = ANY(%s)", [f"{{{self.rhs[1:-1]}}}"]
 
 
 def insert_each(like: Model, column: str, values: QuerySet[Any, Any]) -> int:

@@ -82,7 +82,8 @@ class Call(TenantRow):
             # For the queue. An allowed call is in none of these.
             models.Index(
                 fields=["tenant", "state", "-flagged", "-risk", "due_at", "id"],
-                condition=Q(state="queued"),
+                # With one state alone, PostgreSQL drops it from the search and cannot seek past it.
+                condition=Q(state="queued") | Q(state="held"),
                 name="call_in_queue",
             ),
             models.Index(

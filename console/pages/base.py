@@ -152,7 +152,9 @@ def paginate(request: HttpRequest, rows: QuerySet[M], *order: str) -> Paged[M]:
     query = request.GET.copy()
     if cursor := query.pop("after", [""])[-1]:
         try:
-            rows = rows.filter(rows_after(order, signer.unsign_object(cursor)))
+            rows = rows.filter(
+                Q(*ranges_after(order, signer.unsign_object(cursor)), _connector=Q.OR)
+            )
         except signing.BadSignature:
             raise Invalid("This link to a later page is damaged. Open the list again.") from None
     found = list(rows.order_by(*order)[: limits.PAGE_SIZE + 1])
@@ -164,10 +166,11 @@ def paginate(request: HttpRequest, rows: QuerySet[M], *order: str) -> Paged[M]:
     return Paged(found, next_url, first_url)
 
 
-def rows_after(order: Sequence[str], values: Sequence[object]) -> Q:
-    later, same = Q(), Q()
+def ranges_after(order: Sequence[str], values: Sequence[object]) -> list[Q]:
+    """The rows that follow a place in `order`, as ranges of an index. The nearest comes first."""
+    ranges, same = [], Q()
     for field, value in zip(order, values, strict=True):
         name = field.removeprefix("-")
-        later |= same & Q(**{f"{name}__{'gt' if name == field else 'lt'}": value})
-        same &= Q(**{name: value})
-    return later
+        ranges.append(same & Q(**{f"{name}__{'gt' if name == field else 'lt'}": value}))
+        same &= Q(**{f"{name}__in": [value]})  # or False would be NOT, which SQLite cannot seek
+    return ranges[::-1]

@@ -5,6 +5,7 @@ from typing import TypeVar
 from django.db.models import Model, QuerySet
 
 from agents import limits
+from agents.bulk import Among
 from agents.models import Call, Run
 from memory.models import Case, Snapshot
 from memory.quarantine import impact
@@ -49,4 +50,4 @@ def _first(rows: QuerySet[M]) -> tuple[QuerySet[M], bool]:
     ids = list(rows.values_list("pk", flat=True)[: limits.GLANCE_ROWS + 1])
     if len(ids) <= limits.GLANCE_ROWS:
         return rows.order_by(), False
-    return QuerySet(rows.model).filter(pk__in=ids[:-1]), True
+    return QuerySet(rows.model).filter(Among(ids[:-1])), True

@@ -70,7 +70,7 @@ def build(cast, size, *, chain=False):
     task.read()
     call, run = Call.objects.get(id=task.send().id), Run.objects.get(id=task.id)
     dice, ids = random.Random(size), [new_id("mem") for _ in range(size + 1)]
-    runs = [] if chain else [new_id("run") for _ in range(size // PER_RUN)]
+    runs = [] if chain else [new_id("run") for _ in range(0, size, PER_RUN)]
     written, seen, cites = [(ids[0], None)], [], set()
     for n, id in enumerate(ids[1:]):
         written.append((id, None if chain else runs[n // PER_RUN]))

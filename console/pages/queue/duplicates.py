@@ -31,7 +31,9 @@ def for_card(actor: Actor, call: Call) -> dict[str, object]:
     """Those that are over too: approving what has just been sent would send it twice."""
     same = access.calls(actor).filter(approvals_needed__gt=0, digest=call.digest)
     others = same.exclude(id=call.id).exclude(digest="")
-    listed = list(others.select_related("run__agent", "run__user").order_by("-id")[:_LISTED])
+    # By time, as an order by id invites PostgreSQL to read every call in search of a few.
+    newest = others.select_related("run__agent", "run__user").order_by("-created_at", "-id")
+    listed = list(newest[:_LISTED])
     gone_ahead = (State.APPROVED, State.DISPATCHED, State.SUCCEEDED, State.UNKNOWN)
     return {
         "duplicates": listed,

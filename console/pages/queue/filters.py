@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from typing import Self
 from urllib.parse import urlencode
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
 from agents import access
 from agents.calls import reservations, routing
 from agents.errors import Invalid
 from agents.models import Call, Vote
-from console.pages.base import PageRequest, rows_after, url_for
+from console.pages.base import PageRequest, ranges_after, url_for
 from console.pages.queue.inbox import SHELVES, Shelf
 
 RISKS = {risk.name.lower(): risk for risk in reversed(Call.Risk)}
@@ -103,5 +103,7 @@ class Filters:
             return None
         if backwards:
             order = tuple(f"-{field}".removeprefix("--") for field in order)
-        later = rows.filter(rows_after(order, place)).order_by(*order)
-        return later.values_list("id", flat=True).first()
+        # A probe for each range. Given them as one condition, a database reads the whole queue.
+        ids = rows.order_by(*order).values("id")
+        probes = [Subquery(ids.filter(each)[:1]) for each in ranges_after(order, place)]
+        return next(filter(None, Call.objects.values_list(*probes).get(id=call.id)), None)
