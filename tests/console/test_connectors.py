@@ -32,6 +32,19 @@ def test_a_new_webhooks_secret_is_shown_once(staff):
     assert secret not in staff.get(f"tools/connectors/{connector.id}/").html
 
 
+def test_only_a_webhooks_own_form_shows_its_whole_url(staff):
+    url = "https://hooks.example.test/T0KEN"
+    staff.post("tools/connectors/new/webhook/", name="hook", url=url, timeout_seconds=10)
+    form = f"tools/connectors/{Connector.objects.get().id}/"
+    assert f'value="{url}"' in staff.get(form).html
+    assert "T0KEN" not in staff.get("tools/connectors/").html
+
+    connector = Connector.objects.get()
+    connector.options["sealed_urls"] = "sealed under a secret that is lost"
+    connector.save()
+    assert "hooks.example.test" not in staff.get(form).html  # or saving would cut off the path
+
+
 def test_a_wrong_option_is_named_and_a_name_is_not_taken_over(staff):
     assert "Host Must be an ASCII" in staff.post(NEW, MAIL, 400, host="a b", secret="p").words
     staff.post(NEW, MAIL, secret="first")
