@@ -1,6 +1,5 @@
 import pytest
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from agents import limits
 from agents.detection import builtin, scanning
@@ -136,11 +135,18 @@ def test_what_a_queued_call_has_seen_is_scanned_first(acme, run):
 def test_the_hot_path_does_nothing_for_detectors_or_routing(
     run, finance, django_capture_on_commit_callbacks
 ):
-    with CaptureQueriesContext(connection) as sql, django_capture_on_commit_callbacks() as wakes:
+    statements = []  # Django's own log has no text for those that are prepared
+
+    def note(execute, sql, *rest):
+        statements.append(sql)
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(note), django_capture_on_commit_callbacks() as wakes:
         run.send()
         run.read(PAGE)
+    assert any("INSERT INTO agents_call" in sql for sql in statements)
     tables = ("finding", "route", "channel", "notice", "reservation", "seat")
-    assert [q for q in sql if any(f"agents_{table}" in q["sql"] for table in tables)] == []
+    assert [sql for sql in statements if any(f"agents_{table}" in sql for table in tables)] == []
     assert wakes == []
 
 
