@@ -30,7 +30,7 @@ def test_the_manuals_example_fronts_the_real_filesystem_server(world):
     [commands] = manual.blocks("mcp.md", "sh")
     path = os.pathsep.join([str(BIN), str(server.BIN), os.environ["PATH"]])
     printed = subprocess.check_output(
-        ["bash", "-eo", "pipefail", "-c", local(commands).replace("default", world.slug)],
+        ["bash", "-eo", "pipefail", "-c", local(commands).replace("acme", world.slug)],
         env=os.environ | {"PATH": path, "PRATIQUE_HOME": str(world.server.log.parent / "home")},
         text=True,
     )
