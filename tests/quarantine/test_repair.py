@@ -4,7 +4,7 @@ import pytest
 
 from agents.models import AuditEvent
 from memory.models import Case, Record
-from memory.quarantine import summaries
+from memory.quarantine import propagation, summaries
 from tests.memory.cast import PAGE, id_of
 from tests.quarantine.cast import run_worker
 
@@ -55,6 +55,18 @@ def family(fresh):
     run.fetch(root := run.note())
     follower = run.look_up(DECISION)
     return root, fresh().summarise("A.", root), follower, fresh().summarise("B.", follower)
+
+
+def test_a_parent_revalidated_before_the_rebuilding_counts_as_sound(family, quarantine):
+    root, _, follower, below = family
+    case = quarantine(record=root)
+    while propagation.step(Case.objects.get()):
+        pass
+
+    case.revalidate(follower)
+    case.traced()
+
+    assert Record.objects.get(rebuilt_from=id_of(below)).text == DECISION
 
 
 def test_revalidation_waits_for_the_trace(family, quarantine):
