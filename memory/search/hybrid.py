@@ -1,13 +1,13 @@
 """Keywords and meaning in one ranking. Importing this needs the `embeddings` extra."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
-from django.db import connection
-
+from agents.bulk import Among
+from memory.models import SearchEntry
 from memory.search.model import Model
-from memory.search.postings import Keywords, Match, rows_of
+from memory.search.postings import Keywords, Match
 from memory.search.vectors import Neighbours, unit
 
 log = logging.getLogger(__name__)
@@ -45,16 +45,7 @@ def _best(keywords: Keywords, neighbours: Neighbours, limit: int) -> list[Match]
         fused.append(match._replace(score=words + meaning.get(match.entry_id, words)))
     matched = {match.entry_id for match in matches}
     related = [entry for entry in cosines.keys() - matched if cosines[entry] >= RELATED]
-    fused += [Match(entry, record, meaning[entry]) for entry, record in _records(related)]
+    records = SearchEntry.objects.filter(Among(related)).values_list("id", "record_id")
+    fused += [Match(entry, record, meaning[entry]) for entry, record in records]
     fused.sort(key=lambda m: (m.score, m.entry_id in matched, m.entry_id), reverse=True)
     return fused[:limit]
-
-
-def _records(entry_ids: Sequence[int]) -> list[tuple[int, str]]:
-    rows, params = rows_of([(entry_id,) for entry_id in entry_ids], "entry_id")
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"SELECT id, record_id FROM memory_searchentry WHERE id IN ({rows})",  # noqa: S608 - fixed
-            params,
-        )
-        return list(cursor.fetchall())
