@@ -16,6 +16,7 @@ from agents.plans import using
 from agents.readers.handles import is_sealed
 from agents.runs import context, standing, stores
 from agents.runs.context import Cause, Growth
+from agents.runs.standing import Reliance
 from agents.tools import registry
 
 CONTENT_CHANGED = deny("content_changed", "The content that the call refers to has changed.")
@@ -41,7 +42,7 @@ def claim(
     tool = registry.tool_named(call.tenant_id, call.tool)
     label = tool.effective_label
 
-    if bar := standing.bar_to_dispatch(call.run, call.support):
+    if bar := standing.bar_to_dispatch(call.run, Reliance.of(call, tool)):
         if not bar.passing:
             call.refresh_from_db()  # held, if the run was paused
             if call.state == State.APPROVED:

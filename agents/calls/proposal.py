@@ -23,6 +23,7 @@ from agents.plans import using
 from agents.readers import handles
 from agents.runs import context, standing
 from agents.runs.observing import is_observed
+from agents.runs.standing import Reliance
 from agents.tools import registry
 from agents.tools.definitions import check_tool_name
 from agents.wake import wake
@@ -67,7 +68,10 @@ def propose_calls(*, actor: Actor, run: Run, requests: Sequence[Request]) -> lis
     run = context.lock(run)
     tools = registry.look_up(run.tenant_id, (request.tool for request in requests))
     calls = [_draft(run, tools[request.tool], request) for request in requests]
-    stops = [standing.bar_to_new_work(run, call.support) or _resolve(call) for call in calls]
+    stops = [
+        standing.bar_to_new_work(run, Reliance.of(call, tools[call.tool])) or _resolve(call)
+        for call in calls
+    ]
     for call, stop in zip(calls, stops, strict=True):
         tool = tools[call.tool]
         _open(actor, call, tool.effective_label, _decide(call, tool, stop))
@@ -87,7 +91,8 @@ def rerequest(*, actor: Actor, call: Call) -> Call:
     call.previous, call.edited = earlier, earlier.edited
     if earlier.as_written is not None:
         _carry(call, earlier.as_written, private=earlier.private)
-    verdict = judge(call, tool.effective_label, standing.bar_to_dispatch(call.run, call.support))
+    stop = standing.bar_to_dispatch(call.run, Reliance.of(call, tool))
+    verdict = judge(call, tool.effective_label, stop)
     if verdict.decision != "deny":
         verdict = QUEUE_FULL if _queue_is_full(call.run) else decision.REREQUESTED
     if verdict.decision == "deny":  # raised, so that the one re-request is not used up

@@ -16,6 +16,7 @@ from agents.identity.actors import Actor
 from agents.models import Call, Edit, Reservation, Role, Tool, Vote
 from agents.readers.handles import is_sealed
 from agents.runs import standing
+from agents.runs.standing import Reliance
 from agents.text import strings
 from agents.tools import registry
 from agents.tools.definitions import check_arguments
@@ -62,9 +63,9 @@ def approve(
 ) -> Call:
     """Vote for `version`, or with `arguments` for a new version that holds them instead."""
     call = _for_verdict(actor, call, "approve", version)
-    if bar := standing.bar_to_dispatch(call.run, call.support):
-        raise Conflict(f"The call cannot be approved. {bar.reason}", code=bar.rule)
     tool = registry.tool_named(call.tenant_id, call.tool)
+    if bar := standing.bar_to_dispatch(call.run, Reliance.of(call, tool)):
+        raise Conflict(f"The call cannot be approved. {bar.reason}", code=bar.rule)
     if arguments is not None:
         _edit(actor, call, tool, unmasked(arguments, call.arguments))
     if approvals(call).filter(member_id=actor.id).exists():

@@ -108,7 +108,10 @@ class Source(TenantRow):
 
 
 class Exposure(models.Model):
-    """The run has seen `ref`, a source or a memory record, as its `position`-th thing."""
+    """The run has seen `ref`, as its `position`-th thing.
+
+    That is a source or a record; or, as lineage alone, a snapshot, a reader or a store's writer.
+    """
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="exposures", db_index=False)
     position = models.PositiveIntegerField()

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from django.db import DatabaseError, transaction
 from django.db.models import QuerySet
@@ -13,14 +13,28 @@ from agents.bulk import insert_each
 from agents.gate import decision
 from agents.gate.decision import Verdict
 from agents.identity.actors import Actor
-from agents.models import Call, Run
+from agents.models import Call, Run, Tool
 from agents.runs import context
 
 logger = logging.getLogger(__name__)
 
-# Given a run and the records that a call relies on, a check returns a denial or None.
+
+class Reliance(NamedTuple):
+    """What a call draws on, besides its run's context."""
+
+    support: Sequence[str] = ()  # records
+    stores: Sequence[str] = ()  # that its tool reads
+
+    @classmethod
+    def of(cls, call: Call, tool: Tool) -> Self:
+        return cls(call.support, tool.effective_label.reads)
+
+
+_NOTHING = Reliance()
+
+# A check returns a denial or None.
 # It returns RUN_PAUSED when it knows that the run has seen something ineligible.
-Check = Callable[[Run, Sequence[str]], Verdict | None]
+Check = Callable[[Run, Reliance], Verdict | None]
 _checks: list[Check] = []
 
 HELD = "The run saw material that was quarantined, so this call is held for a fresh decision."
@@ -31,10 +45,10 @@ def register(check: Check) -> None:
     _checks.append(check)
 
 
-def ineligibility(run: Run, support: Sequence[str] = ()) -> Verdict | None:
+def ineligibility(run: Run, reliance: Reliance = _NOTHING) -> Verdict | None:
     """Ask the registered check, and pause the run if its context is known to be bad."""
     try:
-        verdict = next(filter(None, (check(run, support) for check in _checks)), None)
+        verdict = next(filter(None, (check(run, reliance) for check in _checks)), None)
     except DatabaseError:
         raise  # the transaction is lost, and no answer is a denial too
     except Exception:
@@ -46,20 +60,20 @@ def ineligibility(run: Run, support: Sequence[str] = ()) -> Verdict | None:
     return verdict
 
 
-def bar_to_dispatch(run: Run, support: Sequence[str] = ()) -> Verdict | None:
+def bar_to_dispatch(run: Run, reliance: Reliance = _NOTHING) -> Verdict | None:
     """Why a call that the run has already made may not go ahead now."""
     if run.agent.disabled_at:
         return decision.AGENT_DISABLED
     if run.user.disabled_at:
         return decision.USER_DISABLED
     held = decision.DISPATCH_HELD if run.tenant.dispatch_held else None
-    return ineligibility(run, support) or held
+    return ineligibility(run, reliance) or held
 
 
-def bar_to_new_work(run: Run, support: Sequence[str] = ()) -> Verdict | None:
+def bar_to_new_work(run: Run, reliance: Reliance = _NOTHING) -> Verdict | None:
     if run.ended_at:
         return decision.RUN_ENDED
-    return decision.RUN_PAUSED if run.paused_at else bar_to_dispatch(run, support)
+    return decision.RUN_PAUSED if run.paused_at else bar_to_dispatch(run, reliance)
 
 
 @transaction.atomic

@@ -16,16 +16,25 @@ def read(actor: Actor, run: Run, stores: Sequence[str]) -> bool:
     """Give a locked run the context of the stores' writers. Say whether any was tainted."""
     writes = StoreWrite.objects.filter(tenant_id=run.tenant_id, store__in=stores)
     tainter = writes.filter(tainted=True).values_list("run_id", flat=True).first()
-    seen = Exposure.objects.filter(
-        run__store_writes__in=writes, position__lte=F("run__store_writes__position")
-    )
     growth = Growth(
-        exposures=dict.fromkeys(seen.order_by("id").values_list("ref", flat=True), True),
+        exposures={ref: True for ref in lineage(run.tenant_id, stores) if ref != run.id},
         taint=(Cause.STORE, tainter) if tainter and not run.tainted else None,
         private=writes.filter(private=True).exists(),
     )
     context.grow(actor, run, growth)
     return tainter is not None
+
+
+def lineage(tenant_id: str, stores: Sequence[str]) -> list[str]:
+    """What the stores' writers had seen, and the writers themselves: a case may name a run."""
+    writes = StoreWrite.objects.filter(tenant_id=tenant_id, store__in=stores)
+    seen = Exposure.objects.filter(
+        run__store_writes__in=writes, position__lte=F("run__store_writes__position")
+    )
+    return [
+        *seen.order_by("id").values_list("ref", flat=True),
+        *writes.order_by("id").values_list("run_id", flat=True),
+    ]
 
 
 def any_tainted(tenant_id: str, stores: Sequence[str]) -> bool:

@@ -176,22 +176,16 @@ def coverage(reach: Reach, most: int | None = None) -> list[Limit]:
     limits = [limit for limit in counted if limit.count]
     if not cases.propagated(case):
         limits.insert(0, Limit("untraced", "Tracing is unfinished. Each count is a lower bound."))
-    if case.target_kind in _BEYOND:
-        limits.append(_BEYOND[case.target_kind])
+    if case.target_kind == Case.Target.RECORD:
+        limits.append(_RECORD_ONLY)
     return [*limits, _UNREPORTED]
 
 
-_BEYOND = {
-    Case.Target.RECORD.value: Limit(
-        "record_only",
-        "What the record came from is not covered, nor is the run that wrote it. If its source is "
-        "poisoned, quarantine that too.",
-    ),
-    Case.Target.RUN.value: Limit(
-        "stores",
-        "What the run wrote to a named store is not followed. Quarantine the source that it read.",
-    ),
-}
+_RECORD_ONLY = Limit(
+    "record_only",
+    "What the record came from is not covered, nor is the run that wrote it. If its source is "
+    "poisoned, quarantine that too.",
+)
 _UNREPORTED = Limit(
     "unreported",
     "Only what harnesses reported is traced. Text that reached a model another way is not.",

@@ -1,4 +1,4 @@
-"""The gate's one question to memory: may this run act, and on these records?"""
+"""The gate's one question to memory: may this run act, on these records and these stores?"""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,8 @@ from django.utils import timezone
 
 from agents.gate.decision import Verdict, deny
 from agents.models import Run
+from agents.runs import stores
+from agents.runs.standing import Reliance
 from memory import namespaces
 from memory.eligibility import CHECK_PENDING, UNVERIFIED, Quarantines
 from memory.recall.resolver import NOT_FOUND, Found, Resolver, Withheld
@@ -15,12 +17,30 @@ from memory.rules.reading import Situation
 _GOES_ON = "Work that does not depend on it can go on."
 
 
-def check(run: Run, support: Sequence[str]) -> Verdict | None:
+def check(run: Run, reliance: Reliance) -> Verdict | None:
     quarantines = Quarantines.of(run.tenant_id)
-    if (objection := quarantines.objection_to(run)) or not support:
+    objection = quarantines.objection_to(run) or _spoilt(quarantines, reliance.stores)
+    if objection or not reliance.support:
         return objection
     resolver = Resolver(quarantines, namespaces.readable(run), Situation(timezone.now()))
-    return next(filter(None, map(_gap, resolver.resolve(support))), None)
+    return next(filter(None, map(_gap, resolver.resolve(reliance.support))), None)
+
+
+def _spoilt(quarantines: Quarantines, names: Sequence[str]) -> Verdict | None:
+    """A tool that sends a draft acts on it before its run has seen a word."""
+    for name in names if quarantines.binding else ():
+        reasons = set(
+            quarantines.blocked(set(stores.lineage(quarantines.tenant_id, [name]))).values()
+        )
+        if reasons == {UNVERIFIED}:
+            return CHECK_PENDING
+        if reasons:
+            return deny(
+                "store_quarantined",
+                f"The tool reads the store {name}, which holds what came from quarantined "
+                f"material. An admin must empty it first. {_GOES_ON}",
+            )
+    return None
 
 
 def _gap(answer: Found | Withheld) -> Verdict | None:

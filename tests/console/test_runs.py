@@ -31,6 +31,18 @@ def test_the_timeline_shows_each_decision_and_the_moment_and_cause_of_taint(staf
     )
 
 
+def test_the_timeline_names_a_stores_writer_and_a_restored_snapshot(acme, staff, run, tainted):
+    tainted.use("draft_email")
+    saved = tainted.post("snapshots", state="x").snapshot
+    run.use("read_drafts")
+    run.post("restore", snapshot=saved.id)
+    assert in_order(
+        staff.get(f"runs/{run.id}/").words,
+        f"Read a store written by {tainted.id}",
+        f"Restored a snapshot {saved.id}",
+    )
+
+
 def test_related_runs_link_to_each_other_and_show_what_was_inherited(acme, staff, tainted):
     child, later = acme.agent.run(parent=tainted.id), acme.agent.run(continues=tainted.id)
     words = staff.get(f"runs/{tainted.id}/").words

@@ -1,6 +1,6 @@
 """The gate in miniature. It shares no code with the product, and favours the obvious over the fast.
 
-A context is a set of facts: TAINTED, PRIVATE, the ids of sources, and ("url", a known URL).
+A context is a set of facts: TAINTED, PRIVATE, ids of sources and runs, and ("url", a known URL).
 """
 
 from dataclasses import dataclass, field
@@ -16,6 +16,7 @@ class Run:
     ended: bool = False
     facts: set = field(default_factory=set)
     planner: "Run | None" = None
+    id: str = ""  # the API's
     plans: list = field(default_factory=list)  # (tool, url), once for each use that is left
 
     @property
@@ -148,12 +149,13 @@ class Gate:
         """What running a tool passes on: at its start, and again with its output."""
         label = self.labels[call.tool]
         gained = {fact for fact in (TAINTED, PRIVATE) if label[_FIELD[fact]]}
-        gained |= self.store if label.get("reads") else set()
+        gained |= self.store - {call.run.id} if label.get("reads") else set()
         self.learn(call.run, gained | output | ({TAINTED} if call.carries else set()))
         if TAINTED in gained:
             call.facts |= {"tainted output"}
         if label.get("writes"):
             self.store |= {f for f in call.run.facts if f != TAINTED and not isinstance(f, tuple)}
+            self.store.add(call.run.id)
             self.store |= {TAINTED} if call.facts & {TAINTED, "tainted output"} else set()
 
     def approve(self, call, voter, version, url):

@@ -90,6 +90,7 @@ class GateMachine(RuleBasedStateMachine):
     def start(self, **links):
         run = self.gate.start(**links)
         self.runs[run] = self.agent.run(**{name: self.runs[to].id for name, to in links.items()})
+        run.id = self.runs[run].id
         return run
 
     @initialize(random=chance)

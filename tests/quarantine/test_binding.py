@@ -3,7 +3,7 @@
 from agents import limits
 from agents.models import Call, Run
 from memory.models import Clearance, SearchEntry
-from tests.memory.cast import PAGE, POISON, id_of
+from tests.memory.cast import PAGE, id_of
 from tests.quarantine.cast import run_worker
 
 
@@ -125,18 +125,6 @@ def test_a_long_run_that_was_cleared_is_checked_again(fresh, quarantine, maybe_w
     maybe_work()
 
     assert run.call("calculate").rule == "run_paused"
-
-
-def test_poison_that_comes_through_a_store_after_propagation_pauses_the_reader(fresh, quarantine):
-    writer = fresh()
-    page = writer.read()
-    writer.use("draft_email", {"body": POISON})
-    quarantine(source=page).traced()
-
-    reader = fresh()
-    reader.use("read_drafts", output="A draft.")
-
-    assert reader.get().state == "paused"
 
 
 def test_a_walk_that_is_too_long_fails_closed_until_a_worker_is_done(

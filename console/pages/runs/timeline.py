@@ -14,7 +14,7 @@ from agents.tools import registry
 from console.pages.plans.wording import in_words
 
 EXCERPT_CHARS = 280
-_EXPOSED = {"src": "source", "run": "answer"}  # by the prefix of the id
+_EXPOSED = {"src": "source", "run": "other_run", "snp": "snapshot"}  # by the prefix of the id
 
 
 class Moment(NamedTuple):
@@ -57,9 +57,10 @@ class Moments:
 def entries(run: Run, shown: Sequence[Moment], *, tainted_at: datetime | None) -> list[Entry]:
     sources = Source.objects.filter(tenant_id=run.tenant_id).defer("text")
     sources = sources.annotate(excerpt=Substr("text", 1, EXCERPT_CHARS), length=Length("text"))
+    others = Run.objects.filter(tenant_id=run.tenant_id).only("planner")
     loaded = {
         kind: rows.in_bulk([moment.id for moment in shown if moment.kind == kind])
-        for kind, rows in {"source": sources, **_events(run)}.items()
+        for kind, rows in {"source": sources, "other_run": others, **_events(run)}.items()
     }
     tools = registry.look_up(
         run.tenant_id, (row.tool for kind in ("call", "plan") for row in loaded[kind].values())
