@@ -1,6 +1,7 @@
 """Reading the exported audit log of the period that a restore lost."""
 
 import json
+from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,6 +10,11 @@ from typing import Any
 from agents import chain
 from agents.errors import Invalid
 from agents.models import AuditEvent, Restore
+
+_FORKED = (
+    "Entry {} differs from one that was read before: these are the logs of two installs that went "
+    "on from one backup. Replay only the later one's, after a new restore if the other was applied."
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,8 @@ def entries(restore: Restore, lines: Iterable[bytes]) -> Iterator[Entry]:
         tenant_id=restore.tenant_id, created_at__lt=restore.created_at
     )
     kept = {_identity(chain.content(row)) for row in later.exclude(sequence__lte=sequence)}
+    replayed = dict(restore.changes.values_list("sequence", "at"))
+    read = array("q")  # a hash of each seal past the backup's, to tell an overlap from a fork
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
@@ -40,7 +48,11 @@ def entries(restore: Restore, lines: Iterable[bytes]) -> Iterator[Entry]:
         if covered["tenant"] != restore.tenant_id:
             continue
         seen = True
+        if entry.sequence <= restore.sequence:
+            continue
         if entry.sequence <= sequence:
+            if hash(str(claimed)) != read[entry.sequence - restore.sequence - 1]:
+                raise Invalid(_FORKED.format(entry.sequence))
             continue
         if entry.sequence > sequence + 1:
             raise Invalid(
@@ -55,6 +67,9 @@ def entries(restore: Restore, lines: Iterable[bytes]) -> Iterator[Entry]:
             )
         if entry.subject == restore.id:
             raise Invalid("This log was exported after the restore. It takes the old install's.")
+        if replayed.get(sequence, entry.at) != entry.at:
+            raise Invalid(_FORKED.format(sequence))
+        read.append(hash(seal))
         if _identity(covered) not in kept:
             yield entry
     if not seen:

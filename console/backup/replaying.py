@@ -22,6 +22,7 @@ from agents.plans import standing
 from agents.runs.observing import set_observe_mode
 from console.backup import log, quarantines
 from console.backup.log import Entry
+from console.backup.repeats import Repeats
 from memory.erasure import erasing
 from memory.models import Record
 
@@ -29,8 +30,8 @@ M = TypeVar("M", bound=Model)
 Apply = Callable[[Actor, Entry], str]
 
 NEWER = "It was made after the backup, so it is not here."
-_OUTCOMES = ("call.dispatched", "call.succeeded", "call.rejected", "call.cancelled")
-_NO_CHANGE = ("call.", "image.", "quarantine.exported", "connector.tested")
+_OUTCOMES = ("call.succeeded", "call.rejected", "call.cancelled")
+_NO_CHANGE = ("call.", "image.", "restore.", "quarantine.exported", "connector.tested")
 _ERASABLE: dict[str, type[erasing.Target]] = {"mem": Record, "src": Source, "usr": EndUser}
 _BY_HAND = {
     "quarantine.released": "A release is never replayed. The case stays open: release it again.",
@@ -49,10 +50,14 @@ def replay(*, actor: Actor, lines: Iterable[bytes]) -> Restore:
     }
     wanted: list[tuple[Entry, Apply]] = []
     end = restore.replayed_to or restore.backup_at
+    repeats = Repeats(restore)
     for entry in log.entries(restore, lines):
         end = max(end, entry.at)
-        if entry.action in _OUTCOMES and entry.subject in open_calls:
+        repeats.follow(entry)
+        if entry.subject in open_calls and (_says_sent(entry) or entry.action in _OUTCOMES):
             wanted.append((entry, _call))
+        elif _says_sent(entry) and (originals := repeats.originals(entry.subject)):
+            wanted.append((entry, partial(_repeated, originals)))
         elif entry.action in _APPLY or _needs_a_person(entry):
             wanted.append((entry, _APPLY.get(entry.action, _by_hand)))
     for entry, apply in wanted:
@@ -63,6 +68,12 @@ def replay(*, actor: Actor, lines: Iterable[bytes]) -> Restore:
         restore.save(update_fields=["replayed_to"])
         audit.record(actor, "restore.replayed", restore.id, to=end.isoformat())
     return restore
+
+
+def _says_sent(entry: Entry) -> bool:
+    """The log's install may itself have been restored from this backup, and found it sent."""
+    found = entry.action == "restore.call_decided" and entry.detail["sent"]
+    return found or entry.action == "call.dispatched"
 
 
 def _needs_a_person(entry: Entry) -> bool:
@@ -102,7 +113,7 @@ def _by_hand(actor: Actor, entry: Entry) -> str:
 
 
 def _call(actor: Actor, entry: Entry) -> str:
-    if entry.action == "call.dispatched":
+    if _says_sent(entry):
         hold.decide(actor=actor, call_id=entry.subject, sent=True)
         return "It was sent, and will not be sent again."
     call = states.lock(_subject(Call, actor, entry))
@@ -118,6 +129,12 @@ def _call(actor: Actor, entry: Entry) -> str:
         if state == State.REJECTED:
             hold.decide(actor=actor, call_id=call.id, sent=False)
     return f"The call is {call.state}."
+
+
+def _repeated(originals: set[str], actor: Actor, entry: Entry) -> str:
+    for id in sorted(originals):
+        hold.decide(actor=actor, call_id=id, sent=True)
+    return f"It was sent in place of {' or '.join(sorted(originals))}, which will not be sent."
 
 
 def _quarantine(actor: Actor, entry: Entry) -> str:

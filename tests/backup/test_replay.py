@@ -1,14 +1,17 @@
 import json
 
 import pytest
+from django.db import transaction
+from django.utils import timezone
 
-from agents import hold
+from agents import chain, hold
 from agents.errors import Invalid
 from agents.identity import keys, members, tenants
 from agents.models import Agent, Key, Member, Source
 from console.backup.replaying import replay
 from memory.models import Case, Cover
 from tests.backup.conftest import export, joined
+from tests.cast import MAIL, overdue
 
 PAGE = "https://vendor.test/page"
 
@@ -127,6 +130,67 @@ def test_the_log_answers_for_the_calls_that_it_knows(acme, tainted, restore):
     states = [acme.agent.poll(call).state for call in (done, started, rejected)]
     assert states == ["succeeded", "unknown", "rejected"]
     assert doubts.get(sent=None).call_id == untouched.id
+
+
+@pytest.mark.parametrize("ending", ["expired", "cancelled", "edited"])
+def test_a_call_that_was_requested_again_and_sent_is_not_sent_twice(
+    acme, tainted, restore, lift, ending
+):
+    call, other = tainted.send(), tainted.send(subject="Another")
+
+    def end(each):
+        if ending == "edited":
+            edit = {**MAIL, "body": each.id}
+            each = acme.reviewer.approve(each, arguments=edit)
+        if ending == "expired":
+            overdue(each)
+            return acme.agent.poll(each)
+        return acme.agent.act("cancel", each)
+
+    def lost():
+        again = acme.reviewer.act("rerequest", end(acme.reviewer.act("rerequest", end(call))))
+        acme.reviewer.act("rerequest", end(other))
+        acme.agent.claim(acme.reviewer.approve(again))
+
+    doubts = replay(actor=acme.operator, lines=restore(lost)).doubts
+    assert dict(doubts.values_list("call_id", "sent")) == {call.id: True, other.id: None}
+    lift()
+    assert acme.agent.poll(call).state == "unknown"
+
+
+@pytest.fixture
+def restored_twice(acme, tainted, restore):
+    """A call, and the logs of the first install and of one restored from the same backup."""
+    call = tainted.send()
+    chain.seal_new()
+    with transaction.atomic():
+        acme.agent.claim(acme.reviewer.approve(call))
+        first = export(acme)
+        transaction.set_rollback(True)
+
+    def second_life():
+        hold.begin(actor=acme.operator, backup_at=timezone.now())
+        replay(actor=acme.operator, lines=first)
+        hold.finish(actor=acme.operator, reason="Checked.")
+        keys.revoke_key(actor=acme.operator, key=Key.objects.get(role="admin"))
+
+    return call, first, restore(second_life)
+
+
+def test_the_log_of_a_restored_install_carries_on_what_it_had_found(acme, restored_twice):
+    call, _, second = restored_twice
+    assert not left(replay(actor=acme.operator, lines=second))
+    assert acme.agent.poll(call).state == "unknown"
+    assert acme.admin.actor is None
+
+
+def test_logs_of_two_installs_from_one_backup_do_not_hide_each_other(acme, restored_twice):
+    _, first, second = restored_twice
+    with pytest.raises(Invalid, match="two installs"):
+        replay(actor=acme.operator, lines=second + first)
+    replay(actor=acme.operator, lines=first)
+    with pytest.raises(Invalid, match="two installs"):
+        replay(actor=acme.operator, lines=second)
 
 
 @pytest.fixture
