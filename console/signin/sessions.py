@@ -1,0 +1,21 @@
+"""A session ends a fixed time after its sign-in.
+
+Django counts from the last save, and every notice saves. Someone who went on working would never
+be sent back to the identity provider, and would keep the role of a group that they had left.
+"""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib.auth import SESSION_KEY
+from django.http import HttpRequest
+
+_FIXED = "end_is_fixed"
+
+
+def fix_end(request: HttpRequest) -> None:
+    """Call it after the view: allauth sets a sliding expiry later than it signals a sign-in."""
+    session = request.session
+    if session.modified and SESSION_KEY in session and _FIXED not in session:
+        session.set_expiry(timedelta(seconds=settings.SESSION_COOKIE_AGE))
+        session[_FIXED] = True
