@@ -15,7 +15,7 @@ from agents.identity import scopes as key_scopes
 from agents.identity.actors import Actor
 from agents.identity.members import add_member, set_roles
 from agents.identity.tenants import checked_name
-from agents.models import Agent, Key, Member, Role
+from agents.models import Agent, AuditEvent, Key, Member, Role
 from agents.text import digest, storable
 
 _LAST_USED_PRECISION = timedelta(minutes=10)  # spares the hot path a write per request
@@ -70,6 +70,9 @@ def rotate_key(*, actor: Actor, key: Key, grace: timedelta) -> tuple[Key, str]:
         _refuse_impersonation(actor, key.member)
     if not key.live:
         raise Conflict("This key is revoked or has expired. Create a new one.")
+    # Its expiry is now the end of its grace, so a successor would get next to no lifetime.
+    if AuditEvent.objects.filter(subject=key.id, action="key.rotated").exists():
+        raise Conflict("This key was rotated already. Rotate its successor, or create a new key.")
     now = timezone.now()
     expires_at = now + (key.expires_at - key.created_at) if key.expires_at else None
     key.expires_at = min(now + grace, key.expires_at or now + grace)

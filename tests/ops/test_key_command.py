@@ -1,6 +1,7 @@
 from io import StringIO
 
-from django.core.management import call_command
+import pytest
+from django.core.management import CommandError, call_command
 
 from agents.models import Key
 from tests.cast import Api
@@ -26,3 +27,11 @@ def test_a_narrow_key_is_made_rotated_and_listed(acme):
 def test_by_default_the_old_key_outlasts_a_deployment(acme, run):
     key(f"rotate {Key.objects.get().id}")
     assert run.get().state == "active"
+
+
+def test_a_key_in_its_grace_period_gets_no_short_lived_successor(acme, run):
+    old = Key.objects.get()
+    key(f"rotate {old.id}")
+    with pytest.raises(CommandError, match="rotated already"):
+        key(f"rotate {old.id}")
+    assert Key.objects.exclude(id=old.id).get().expires_at is None
