@@ -34,6 +34,7 @@ def test_a_passkey_is_a_second_factor_and_a_sign_in_of_its_own(staff, settings, 
 
     give_password(page, site, staff.person)
     page.wait_for_url("**/authenticate/")
+    assert page.inner_text("button.primary") == "Use a passkey"
     page.click("text=Use a passkey")
     page.wait_for_url("**/t/acme/queue/")
 
