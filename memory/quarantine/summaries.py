@@ -17,6 +17,7 @@ from memory.rules import admission
 from memory.rules.reading import Situation
 
 SUMMARIES_PER_STEP = 50
+NEARBY_COVERS = 2_000
 
 
 @transaction.atomic
@@ -28,21 +29,29 @@ def step(case: Case) -> bool:
     locks.share_tenant(case.tenant_id)
     if Quarantines.of(case.tenant_id).propagating:  # it is not yet known which parents are sound
         return False
+    batch, case.rebuild_after = _next(case, case.rebuild_after)
+    summaries = Record.objects.filter(id__in=batch, state=Record.State.ACTIVE)
+    rebuild(
+        Actor.system(case.tenant_id), list(summaries.exclude(superseded_at__lte=timezone.now()))
+    )
+    case.save(update_fields=["rebuild_after"])
+    return True
+
+
+def _next(case: Case, after: int) -> tuple[list[str], int | None]:
+    """Covered summaries that have a parent in use, and the cover to go on after, if any."""
     # Asked in two parts, each of which an index answers without reading the cover's row.
     covered = Exists(Cover.objects.filter(case=case, ref=OuterRef("ref")))
     returned = Q(ref__in=case.covers.filter(revalidated=True).values("ref"))
     sound = Citation.objects.filter(~covered | returned, record_id=OuterRef("ref"))
     summary = Record.objects.filter(id=OuterRef("ref"), kind=Record.Kind.SUMMARY)
-    due = case.covers.filter(depth__gt=0, revalidated=False, id__gt=case.rebuild_after)
-    due = due.filter(Exists(sound), Exists(summary)).order_by("id")
-    batch = dict(due.values_list("id", "ref")[:SUMMARIES_PER_STEP])
-    summaries = Record.objects.filter(id__in=batch.values(), state=Record.State.ACTIVE)
-    rebuild(
-        Actor.system(case.tenant_id), list(summaries.exclude(superseded_at__lte=timezone.now()))
-    )
-    case.rebuild_after = max(batch) if len(batch) == SUMMARIES_PER_STEP else None
-    case.save(update_fields=["rebuild_after"])
-    return True
+    due = case.covers.filter(Exists(sound), Exists(summary), depth__gt=0, revalidated=False)
+    due = due.filter(id__gt=after).order_by("id")
+    # To find the first few of all that are left, the database examines them all.
+    for rows in (due.filter(id__lte=after + NEARBY_COVERS), due):
+        if batch := dict(rows.values_list("id", "ref")[:SUMMARIES_PER_STEP]):
+            return list(batch.values()), max(batch)
+    return [], None
 
 
 def rebuild(actor: Actor, summaries: Sequence[Record]) -> list[Record]:

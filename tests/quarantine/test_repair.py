@@ -26,8 +26,12 @@ def test_a_summary_is_rebuilt_from_its_sound_parents_own_words(fresh, quarantine
     assert status(new.id) == ["needs_revalidation"]
 
 
-def test_each_summary_is_rebuilt_once_across_steps_and_cases(fresh, quarantine, monkeypatch):
+@pytest.mark.parametrize("nearby", [0, 1, 1_000_000])
+def test_each_summary_is_rebuilt_once_across_steps_and_cases(
+    fresh, quarantine, monkeypatch, nearby
+):
     monkeypatch.setattr(summaries, "SUMMARIES_PER_STEP", 2)
+    monkeypatch.setattr(summaries, "NEARBY_COVERS", nearby)
     sound, poison = fresh().look_up(DECISION), fresh().note()
     olds = [id_of(fresh().summarise(f"Take {n}.", sound, poison)) for n in range(5)]
     fresh().summarise("Nothing sound beneath.", poison)
