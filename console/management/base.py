@@ -2,10 +2,11 @@
 
 import sys
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import OperationalError
@@ -76,13 +77,19 @@ def operator(tenant: str) -> Actor:
     return Actor.operator(find_tenant(tenant).id)
 
 
-def read_file(path: str, most: int) -> bytes:
-    """Up to `most` bytes of a file, or of standard input for `-`."""
+@contextmanager
+def reading(path: str) -> Iterator[BinaryIO]:
+    """A file, or standard input for `-`. Print only after it, or a closed pipe is blamed on it."""
     try:
         with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
-            return file.read(most)
+            yield file
     except OSError as error:
         raise CommandError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def read_file(path: str, most: int) -> bytes:
+    with reading(path) as file:
+        return file.read(most)
 
 
 def count(value: str) -> int:

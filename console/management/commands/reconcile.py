@@ -1,5 +1,3 @@
-import sys
-from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
@@ -58,11 +56,8 @@ class Command(base.Command):
 
     def replay(self, *, tenant: str, file: str, **_: Any) -> None:
         actor = base.operator(tenant)
-        try:
-            with sys.stdin.buffer if file == "-" else Path(file).open("rb") as lines:
-                replaying.replay(actor=actor, lines=lines)
-        except OSError as error:
-            raise CommandError(f"Cannot read {file}: {error.strerror}.") from None
+        with base.reading(file) as lines:
+            replaying.replay(actor=actor, lines=lines)
         self.status(tenant=tenant)
 
     def sent(self, *, action: str, tenant: str, calls: list[str], rest: bool, **_: Any) -> None:

@@ -1,5 +1,3 @@
-import sys
-from pathlib import Path
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
@@ -21,20 +19,19 @@ class Command(base.Command):
         )
 
     def run(self, **options: Any) -> None:
-        name = options["file"]
         try:
-            with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
-                (self.verify if options["check"] else self.load)(Reader(file))
-        except OSError as error:
-            raise CommandError(f"Cannot read {name}: {error.strerror}.") from None
+            (self.verify if options["check"] else self.load)(options["file"])
         except Problem as problem:
             raise CommandError(f"{problem.detail} Nothing was changed.") from problem
 
-    def verify(self, backup: Reader) -> None:
-        self.say(f"The backup is sound: {restoring.check(backup):,} rows, {_made(backup)}.")
+    def verify(self, path: str) -> None:
+        with base.reading(path) as file:
+            rows = restoring.check(backup := Reader(file))
+        self.say(f"The backup is sound: {rows:,} rows, {_made(backup)}.")
 
-    def load(self, backup: Reader) -> None:
-        restores = restoring.restore(backup)
+    def load(self, path: str) -> None:
+        with base.reading(path) as file:
+            restores = restoring.restore(backup := Reader(file))
         self.say(f"Restored the backup {_made(backup)}. Dispatch is held in every tenant.\n\n")
         self.table(
             ["TENANT", "LOG ENDS AT ENTRY", "CALLS THAT MAY HAVE BEEN SENT"],
