@@ -153,6 +153,7 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "console.health.CommonMiddlewareExceptProbes",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "console.signin.sessions.fixed_end",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",

@@ -26,7 +26,6 @@ from agents.identity.directory import is_managed
 from agents.models import Person
 from agents.text import storable
 from console.middleware import Handler
-from console.signin import sessions
 
 _PROVED = "second_factor_of"  # in a session: the person who showed one
 _KEYED_OR_OPEN = ("/api/v1/", "/healthz", "/readyz", "/metrics")
@@ -64,17 +63,15 @@ def has_second_factor(person: Person) -> bool:
 
 
 def require_second_factor(get_response: Handler) -> Callable[[HttpRequest], HttpResponse]:
-    """Middleware, so that a new page is covered without asking to be. It also ends sessions."""
+    """Middleware, so that a new page is covered without asking to be."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
-        if request.path.startswith(_KEYED_OR_OPEN):
+        if not settings.SECOND_FACTOR_REQUIRED or request.path.startswith(_KEYED_OR_OPEN):
             return get_response(request)
-        detour = _detour(request) if settings.SECOND_FACTOR_REQUIRED else None
+        detour = _detour(request)
         if detour and request.headers.get("HX-Request"):
             return HttpResponse(status=401)
-        response = detour or get_response(request)
-        sessions.fix_end(request)
-        return response
+        return detour or get_response(request)
 
     return middleware
 

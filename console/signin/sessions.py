@@ -8,14 +8,21 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.contrib.auth import SESSION_KEY
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+
+from console.middleware import Handler
 
 _FIXED = "end_is_fixed"
 
 
-def fix_end(request: HttpRequest) -> None:
-    """Call it after the view: allauth sets a sliding expiry later than it signals a sign-in."""
-    session = request.session
-    if session.modified and SESSION_KEY in session and _FIXED not in session:
-        session.set_expiry(timedelta(seconds=settings.SESSION_COOKIE_AGE))
-        session[_FIXED] = True
+def fixed_end(get_response: Handler) -> Handler:
+    """Middleware: allauth sets a sliding expiry later than it signals a sign-in."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        response, session = get_response(request), request.session
+        if session.modified and SESSION_KEY in session and _FIXED not in session:
+            session.set_expiry(timedelta(seconds=settings.SESSION_COOKIE_AGE))
+            session[_FIXED] = True
+        return response
+
+    return middleware
