@@ -3,14 +3,15 @@
 
 document.addEventListener("allauth.error", (event) => {
   event.preventDefault();
-  const unusable = !window.isSecureContext || event.detail.exception.name === "SecurityError";
+  const cause = window.isSecureContext ? event.detail.exception.name : "SecurityError";
   const notice = Object.assign(document.createElement("p"), {
     id: "passkey-error",
     className: "notice danger",
     role: "alert",
-    textContent: unusable
-      ? "Passkeys need an https address with a host name, or localhost. An IP address will not do."
-      : "No passkey was used. Try again, or choose another way.",
+    textContent: {
+      SecurityError: "Passkeys need an https address with a host name, or localhost. An IP address will not do.",
+      InvalidStateError: "This device already holds one of your passkeys.",
+    }[cause] ?? "No passkey was used. Try again, or choose another way.",
   });
   document.getElementById(notice.id)?.remove();
   document.querySelector("h1").after(notice);

@@ -32,6 +32,11 @@ def test_a_passkey_is_a_second_factor_and_a_sign_in_of_its_own(staff, settings, 
     page.press("[name=name]", "Enter")
     assert len(page.inner_text("#secret").split()) == 10
 
+    page.goto(f"{site}/accounts/security/")
+    page.click("text=Add a passkey >> nth=-1")
+    page.press("[name=name]", "Enter")
+    assert "already holds one" in page.inner_text("#passkey-error")
+
     give_password(page, site, staff.person)
     page.wait_for_url("**/authenticate/")
     assert page.inner_text("button.primary") == "Use a passkey"
