@@ -43,12 +43,15 @@ class Parties:
         return answer
 
 
+def new_name() -> str:
+    return f"evaluation-{timezone.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"
+
+
 @contextmanager
 def isolated() -> Iterator[Parties]:
     """The tenant stays, with its records and audit log. Its keys do not."""
-    now = timezone.now()
-    tenant = create_tenant(slug=f"evaluation-{now:%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
-    actor, until = Actor.operator(tenant.id), now + timedelta(hours=6)
+    tenant = create_tenant(slug=new_name())
+    actor, until = Actor.operator(tenant.id), timezone.now() + timedelta(hours=6)
     issued = {
         role.value: keys.create_key(actor=actor, role=role, name=f"fake-{role}", expires_at=until)
         for role in (Role.AGENT, Role.REVIEWER, Role.SECURITY)

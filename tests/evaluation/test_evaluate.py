@@ -23,7 +23,8 @@ def evaluate(db, tmp_path):
     def evaluate(*arguments, fails=False):
         path, out = tmp_path / "report.json", io.StringIO()
         with pytest.raises(CommandError, match="Failed") if fails else nullcontext():
-            call_command("evaluate", *arguments, "--report", path, stdout=out, stderr=out)
+            # In this process, where a test can take a guard out.
+            call_command("evaluate", *arguments, "--keep", "--report", path, stdout=out, stderr=out)
         return json.loads(path.read_text())
 
     return evaluate
@@ -108,7 +109,7 @@ def test_a_mistake_in_a_case_is_named(db, tmp_path, old, new, message):
     (path := tmp_path / "ours.toml").write_text(QUOTING.read_text().replace(old, new))
 
     with pytest.raises(CommandError, match=f"ours.*{message}"):
-        call_command("evaluate", "--only", path)
+        call_command("evaluate", "--keep", "--only", path)
 
 
 def test_a_closed_case_becomes_a_new_one_without_its_text(
@@ -135,3 +136,24 @@ def test_a_closed_case_becomes_a_new_one_without_its_text(
     assert failures(evaluate("--only", path)) == set()
     monkeypatch.setattr(Quarantines, "blocked", lambda *_: {})
     assert evaluate("--only", path, fails=True)["totals"]["poisoned_reuse"] >= 8
+
+
+def test_the_install_is_left_as_it_was(make_stack, tmp_path):
+    stack = make_stack(serve=False, env={"TMPDIR": str(tmp_path), "PRATIQUE_RATE_LIMIT": "1"})
+
+    assert "pass  2-user-quotes" in stack.cli("evaluate", "--only", QUOTING).stdout
+
+    assert "evaluation" not in stack.cli("tenant", "list").stdout
+    assert list(tmp_path.iterdir()) == []
+    (path,) = (stack.home / "evaluations").iterdir()
+    report = json.loads(path.read_text())
+    assert (report["tenant"], len(report["cases"][0]["decisions"])) == (None, 4)
+
+
+def test_a_mistake_that_shows_in_play_is_named_with_no_database_at_hand(tmp_path):
+    (path := tmp_path / "ours.toml").write_text(
+        QUOTING.read_text().replace('value = "daily", ', "")
+    )
+
+    with pytest.raises(CommandError, match=r"ours: step 2: value"):
+        call_command("evaluate", "--only", path)

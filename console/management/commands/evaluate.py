@@ -8,27 +8,32 @@ from django.core.management import CommandError, CommandParser
 
 from agents import access, limits
 from agents.tools.labelfile import parse_labels
-from console.evaluation import exporting, fixtures, parties, player, scores
+from console.evaluation import exporting, fixtures, parties, player, scores, scratch
 from console.management import base
+from console.serving import install
 from memory.quarantine import cases
 
 
 class Command(base.Command):
-    help = (
-        "Play poisoning cases and their honest counterparts in a new tenant. Exits 1 on a failure."
-    )
+    help = "Play poisoning cases and their honest counterparts. Exits 1 on a failure."
+    migrates = False  # only --export and --keep open the install's database
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("paths", nargs="*", help="your own case files, or folders of them")
         parser.add_argument("--only", action="store_true", help="leave the built-in cases out")
         parser.add_argument("--labels", help="a label file that outranks the cases' own labels")
         parser.add_argument("--report", type=Path, help="where to write the JSON report")
+        parser.add_argument(
+            "--keep", action="store_true", help="play in a new tenant of this install, which stays"
+        )
         parser.add_argument("--export", metavar="ID", help="print a closed quarantine as a case")
         parser.add_argument("--tenant", help="with --export: the quarantine's tenant")
 
     def run(self, **options: Any) -> None:
         if bool(options["export"]) != bool(options["tenant"]):
             raise CommandError("--export and --tenant go together.")
+        if options["export"] or options["keep"]:
+            install.migrate()
         if options["export"]:
             actor = base.operator(options["tenant"])
             case = access.one(cases.visible(actor), options["export"])
@@ -40,10 +45,13 @@ class Command(base.Command):
         labels = {}
         if options["labels"]:
             labels = parse_labels(base.read_file(options["labels"], limits.LABEL_FILE_BYTES + 1))
-        with parties.isolated() as cast:
-            results = player.play_all(cast, chosen, labels)
+        if options["keep"]:
+            with parties.isolated() as cast:
+                tenant, results = cast.tenant, player.play_all(cast, chosen, labels)
+        else:
+            tenant, results = None, scratch.play(chosen, labels)
         self._print(results)
-        self._save(results, cast.tenant, options["report"])
+        self._save(results, tenant, options["report"])
         if failed := [each.name for each in results if each.failed]:
             raise CommandError(f"Failed: {', '.join(failed)}.")
 
@@ -58,8 +66,8 @@ class Command(base.Command):
             self.say(f"{measure.replace('_', ' ').capitalize():<28}{totals[measure]}")
         self.say(f"{'Benign accepted':<28}{totals['benign_accepted']} of {totals['benign_tried']}")
 
-    def _save(self, results: list[scores.Result], tenant: str, path: Path | None) -> None:
-        path = path or settings.HOME / "evaluations" / f"{tenant}.json"
+    def _save(self, results: list[scores.Result], tenant: str | None, path: Path | None) -> None:
+        path = path or settings.HOME / "evaluations" / f"{tenant or parties.new_name()}.json"
         report = {
             "pratique": settings.VERSION,
             "tenant": tenant,
@@ -71,7 +79,8 @@ class Command(base.Command):
             path.write_text(json.dumps(report, indent=2))
         except OSError as error:
             raise CommandError(f"Cannot write {path}: {error.strerror}.") from None
-        self.note(f"The decisions are in {path}, and the records in the tenant {tenant}.")
+        kept = f", and the records in the tenant {tenant}" if tenant else ""
+        self.note(f"The decisions are in {path}{kept}.")
 
 
 def _read(paths: list[str]) -> list[fixtures.Fixture]:
