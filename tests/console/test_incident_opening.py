@@ -125,6 +125,11 @@ def test_a_reviewer_rejects_and_reports_from_the_card(sign_in, run, names_the_pa
     case = Case.objects.get(reported_call=call.id, target=source if names_the_page else run.id)
     assert Call.objects.get(id=call.id).state == "rejected"
     assert case.id in reviewer.get(f"queue/{call.id}/").html
+    for path in ("incidents/", f"incidents/{case.id}/"):
+        assert (PAGE in reviewer.get(path).words) == names_the_page
+    again = reviewer.get(url)
+    assert "no longer waits" in again.words
+    assert 'name="suspect"' not in again.html
 
 
 def test_a_flagged_source_is_the_first_suspect_offered(staff, run):

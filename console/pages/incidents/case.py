@@ -7,13 +7,13 @@ from datetime import datetime
 from typing import Any
 
 from django.core.serializers.json import DjangoJSONEncoder
-from django.db.models import Count, QuerySet
+from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 from django_htmx.http import HttpResponseClientRefresh
 
 from agents import access, limits
-from agents.models import AuditEvent, Call, Role
+from agents.models import AuditEvent, Call, Role, Source
 from agents.tools import registry
 from console.pages.base import POST, PageRequest, page, show
 from console.pages.incidents import picture
@@ -48,8 +48,15 @@ class Moment:
     records: int = 0
 
 
+def visible(request: PageRequest) -> QuerySet[Case]:
+    """A case that names a source has its address as `source_uri`. An id tells a person nothing."""
+    named = access.in_tenant(Source, request.actor).filter(id=OuterRef("target"))
+    address = named.exclude(uri__startswith="pratique:").values("uri")
+    return cases.visible(request.actor).annotate(source_uri=Subquery(address))
+
+
 def find(request: PageRequest, id: str) -> Case:
-    return access.one(cases.visible(request.actor), id)
+    return access.one(visible(request), id)
 
 
 def to_account_for(case: Case) -> QuerySet[Call]:

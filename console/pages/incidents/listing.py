@@ -6,8 +6,8 @@ from django.http import HttpResponse
 from agents import access
 from agents.identity.actors import Actor
 from console.pages.base import PageRequest, page, paginate, show
+from console.pages.incidents.case import visible
 from memory.models import Case, Ruling
-from memory.quarantine import cases
 
 
 def open_count(actor: Actor) -> int:
@@ -17,7 +17,7 @@ def open_count(actor: Actor) -> int:
 @page()
 def listing(request: PageRequest) -> HttpResponse:
     asked = Ruling.objects.filter(case=OuterRef("id"), action=Ruling.Action.RELEASE_REQUESTED)
-    rows = cases.visible(request.actor).annotate(release_requested=Exists(asked))
+    rows = visible(request).annotate(release_requested=Exists(asked))
     if state := request.GET.get("state", ""):
         rows = rows.filter(state=state)
     context = {"paged": paginate(request, rows), "state": state, "states": Case.State.choices}

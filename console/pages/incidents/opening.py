@@ -8,6 +8,7 @@ from django import forms
 from django.http import HttpResponse
 
 from agents import access, limits
+from agents.calls import review
 from agents.detection import findings
 from agents.models import Call, Exposure, Role
 from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
@@ -15,7 +16,7 @@ from console.pages.incidents import fields
 from console.pages.instants import Instant
 from console.pages.memory import standing
 from console.pages.queue.actions import seen_version
-from console.pages.queue.reading import reading_of
+from console.pages.queue.reading import order_of, sources_of
 from console.pages.queue.values import deed
 from memory.eligibility import Quarantines
 from memory.models import Case, Record
@@ -103,10 +104,11 @@ def report(request: PageRequest, id: str) -> HttpResponse:
             message = f"Rejected {call.tool}, and opened this case for security staff."
             return done(request, message, url_for(request, "case", case.id))
     flagged = set(findings.behind(call).values_list("source_id", flat=True))
-    untrusted = [each for each in reading_of(call).sources if not (each.trusted or each.recalled)]
+    untrusted = [each for each in sources_of(call, order_of(call)) if not each.trusted]
     context = {
         "call": call,
         "deed": deed(call),
+        "waits": call.state in review.ACTIONS["reject"],
         "form": form,
         "sources": sorted(untrusted, key=lambda each: each.id not in flagged),
         "flagged": flagged,

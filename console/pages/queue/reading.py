@@ -75,11 +75,28 @@ class Reading:
 
 def reading_of(call: Call) -> Reading:
     """A fixed number of queries, however much the run has read."""
-    seen = Exposure.objects.filter(run_id=call.run_id, position__lte=call.position)
-    direct = seen.filter(indirect=False).order_by("position").values_list("ref", flat=True)
-    order = {ref: place for place, ref in enumerate(direct[: limits.EVIDENCE_SOURCES])}
+    order = order_of(call)
     stored = Source.objects.filter(tenant_id=call.tenant_id)
-    rows = stored.filter(id__in=order).values(
+    records = Record.objects.filter(tenant_id=call.tenant_id)
+    sources = sources_of(call, order) + _recalled(call, records.filter(id__in=order), order)
+    chosen = _within_budget(sources)
+    texts = dict(stored.filter(id__in=chosen).values_list("id", "text"))
+    texts.update(records.filter(id__in=chosen).values_list("id", "text"))
+    for source in sources:
+        source.text = texts.get(source.id)
+    whole = sum(source.text is not None and not source.truncated for source in sources)
+    return Reading(sources, _seen(call).filter(indirect=True).count(), call.position - whole)
+
+
+def order_of(call: Call) -> dict[str, int]:
+    """The ids of what the run itself had seen before the call, each with its place."""
+    direct = _seen(call).filter(indirect=False).order_by("position").values_list("ref", flat=True)
+    return {ref: place for place, ref in enumerate(direct[: limits.EVIDENCE_SOURCES])}
+
+
+def sources_of(call: Call, order: dict[str, int]) -> list[Read]:
+    """Named, and without their text."""
+    rows = Source.objects.filter(tenant_id=call.tenant_id, id__in=order).values(
         *("id", "kind", "uri", "trusted", "truncated", "pasted", "call_id"),
         size=Length("text"),
         tool=F("call__tool"),
@@ -102,15 +119,11 @@ def reading_of(call: Call) -> Reading:
                 call_id=row["call_id"],
             )
         )
-    records = Record.objects.filter(tenant_id=call.tenant_id)
-    sources += _recalled(call, records.filter(id__in=order), order)
-    chosen = _within_budget(sources)
-    texts = dict(stored.filter(id__in=chosen).values_list("id", "text"))
-    texts.update(records.filter(id__in=chosen).values_list("id", "text"))
-    for source in sources:
-        source.text = texts.get(source.id)
-    whole = sum(source.text is not None and not source.truncated for source in sources)
-    return Reading(sources, seen.filter(indirect=True).count(), call.position - whole)
+    return sources
+
+
+def _seen(call: Call) -> QuerySet[Exposure]:
+    return Exposure.objects.filter(run_id=call.run_id, position__lte=call.position)
 
 
 def _recalled(call: Call, records: QuerySet[Record], order: dict[str, int]) -> list[Read]:
