@@ -170,3 +170,12 @@ def test_an_image_loads_only_by_an_audited_click(staff, tainted, listener, monke
     assert "data:image/png;base64," in staff.post(card(call) + "image", image=key).html
     assert [request.path for request in listener.requests] == ["/a.png"]
     assert AuditEvent.objects.filter(action="image.granted", subject=call.id).count() == 2
+
+
+def test_a_receipt_reads_as_words(staff, queued):
+    receipt = {"accepted": ["a@x.test", "b@x.test"], "refused": {"c@x.test": 550}, "none": {}}
+    Call.objects.filter(id=queued.id).update(receipt=receipt)
+    words = staff.get(card(queued)).words
+    assert "a@x.test, b@x.test" in words
+    assert "c@x.test: 550" in words
+    assert "{}" not in words

@@ -87,9 +87,10 @@ def test_an_emptied_group_strands_its_calls_loudly_until_an_admin_acts(
     acme.reviewer.approve(queued, expect=403)
     sign_in("reviewer").post(card, expect=403, action="reroute", group="all")
     staff.post(card, expect=400, action="reroute")
-    assert (
-        "Handed to other reviewers by Sam" in staff.post(card, action="reroute", group="all").words
-    )
+    staff.post(card, action="reroute", group=finance.id)
+    history = staff.post(card, action="reroute", group="all").words
+    assert f"Handed to {finance.name} by Sam" in history
+    assert "Handed to all reviewers by Sam" in history
     assert acme.reviewer.approve(queued).state == "approved"
 
 

@@ -8,7 +8,7 @@ from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show
 from console.pages.incidents import case as case_page
 from console.pages.incidents import fields
 from console.pages.incidents.members import with_destinations
-from console.pages.queue.values import deed
+from console.pages.queue.values import deed, receipt_of
 from memory.models import Case, Reconciliation
 from memory.quarantine import cases, effects, ending, impact, lifting
 
@@ -56,6 +56,7 @@ def effect(request: PageRequest, id: str, call_id: str) -> HttpResponse:
         "tab": "calls",
         "call": call,
         "deed": deed(call),
+        "receipt": receipt_of(call),
         "destinations": with_destinations(case, [call])[0][1],
         "form": form,
         "can_ask": call.executor == "webhook" and "idempotency_key" in call.receipt,

@@ -19,7 +19,7 @@ from console.pages.queue.filters import Filters
 from console.pages.queue.history import history_of
 from console.pages.queue.images import images_of
 from console.pages.queue.reading import Reading, reading_of
-from console.pages.queue.values import deed, destinations, values_of
+from console.pages.queue.values import deed, destinations, receipt_of, values_of
 
 _LED_WITH = 8  # destinations
 _IMAGES = 20
@@ -59,6 +59,7 @@ def card(request: PageRequest, id: str) -> HttpResponse:
         "voted": any(vote.member_id == request.actor.id for vote in approvers),
         "successor": Call.objects.filter(previous=call).values_list("id", flat=True).first(),
         "history": history_of(call, tool.label),
+        "receipt": receipt_of(call),
         "content": list(call.content.items()),  # a template would look up a key named "items"
         "images": images[:_IMAGES],
         "more_images": len(images[_IMAGES:]),

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from agents.gate.label import Label
-from agents.models import AuditEvent, Call
+from agents.models import AuditEvent, Call, ReviewGroup
 from console.pages.queue.changes import Change, changes
 
 _WORDS = {  # audit action -> what happened; votes and edits have rows of their own
@@ -15,7 +15,7 @@ _WORDS = {  # audit action -> what happened; votes and edits have rows of their 
     "call.flagged": "Flagged by a detector",
     "call.reserved": "Reserved by {}",
     "call.unreserved": "Given up by {}",
-    "call.rerouted": "Handed to other reviewers by {}",
+    "call.rerouted": "Handed to {group} by {}",
     "call.expired": "Expired",
     "call.cancelled": "Cancelled by {}",
     "call.dispatched": "Started",
@@ -45,7 +45,15 @@ def history_of(call: Call, label: Label) -> list[Moment]:
     events = AuditEvent.objects.filter(tenant_id=call.tenant_id, subject=call.id)
     for event in events.filter(action__in=_WORDS):
         if event.action != "call.approved" or call.approvals_needed > 1:
-            words = _WORDS[event.action].format(event.actor_name)
+            group = _group(event) if event.action == "call.rerouted" else ""
+            words = _WORDS[event.action].format(event.actor_name, group=group)
             settled = f", as {event.actor_name} found" * bool(event.detail.get("settled"))
             moments.append(Moment(event.created_at, words + settled))
     return sorted(moments, key=lambda moment: moment.at)
+
+
+def _group(event: AuditEvent) -> str:
+    if not (id := event.detail.get("group")):
+        return "all reviewers"
+    found = ReviewGroup.objects.filter(tenant_id=event.tenant_id, id=id).first()
+    return found.name if found else "a group since deleted"

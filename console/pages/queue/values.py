@@ -57,6 +57,17 @@ def destinations(values: list[Value], label: Label) -> list[Value]:
     return [each for each in values if _is_destination(each, label)]
 
 
+def receipt_of(call: Call) -> list[tuple[str, str]]:
+    """What the receiving system answered, without its empty parts."""
+
+    def words(value: Any) -> str:
+        if isinstance(value, dict):
+            value = [f"{name}: {each}" for name, each in value.items()]
+        return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+
+    return [(name, text) for name, value in call.receipt.items() if (text := words(value))]
+
+
 def deed(call: Call) -> str:
     verbs = {"smtp": "Send mail with", "webhook": "Call the webhook"}
     return f"{verbs.get(call.executor, 'Run')} {call.tool}"
