@@ -66,6 +66,8 @@ setInterval(refresh, REFRESH_MS);
 document.addEventListener("visibilitychange", refresh);
 
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  // A click is lost if a poll replaces its button between the press and the release.
+  if (detail.target.matches("[hx-get]:active")) detail.shouldSwap = false;
   if (!detail.target.matches("[data-live]")) return;
   const touched = (input) => input.checked || (input.type === "text" && input.value);
   if (all("input", detail.target).some(touched)) detail.shouldSwap = false;

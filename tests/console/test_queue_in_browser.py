@@ -1,6 +1,10 @@
 from playwright.sync_api import expect
 
+from agents.models import Member
+from agents.rendering import images
 from tests.console.test_edit import EVENT, queue_event
+from tests.console.test_memory_import import upload
+from tests.rendering.test_images import own_server_only
 
 
 def refresh(page):
@@ -85,3 +89,33 @@ def test_a_refused_image_is_explained_in_place(browse, tainted, listener):
     page.get_by_role("button", name="Load image").click()
     expect(page.locator(".loaded")).to_contain_text("loopback")
     assert listener.requests == []
+
+
+def test_a_loaded_image_appears_in_place_and_fits(browse, page, tainted, listener, monkeypatch):
+    listener.reply(body=page.screenshot())
+    monkeypatch.setitem(images.load_image.__kwdefaults__, "rule", own_server_only)
+    page.set_viewport_size({"width": 360, "height": 700})
+    browse(f"queue/{tainted.send(body=f'![a]({listener.url}/a.png)').id}/")
+    assert listener.requests == []
+    page.get_by_role("button", name="Load image").click()
+    expect(page.locator("img.loaded")).to_have_js_property("naturalWidth", 1280)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert "not loaded" not in page.locator("section:has(img.loaded)").inner_text()
+    assert [request.path for request in listener.requests] == ["/a.png"]
+
+
+def test_a_poll_does_not_take_a_button_from_under_the_pointer(browse, staff):
+    batch = upload(staff, "text\nTea\n", user="ann").context["batch"]
+    page = browse(f"memory/imports/{batch.id}/")
+    page.hover("#stop")
+    page.mouse.down()
+    for _ in range(2):  # by the second answer, the first has been acted on
+        page.wait_for_event("response", lambda response: response.url == page.url)
+    page.mouse.up()
+    expect(page.locator("#progress h2")).to_have_text("Stopped", timeout=20_000)
+
+
+def test_a_long_name_does_not_crowd_out_the_tenants(browse, staff):
+    Member.objects.filter(id=staff.actor.id).update(name="Samantha Featherstonehaugh")
+    tenant = browse("queue/").locator(".menu summary strong")
+    assert tenant.evaluate("each => each.scrollWidth <= each.clientWidth")
