@@ -20,7 +20,7 @@ usage: pratique COMMAND [OPTIONS]
   memory     Import existing memories from JSON Lines, CSV or mem0
   person     Invite and list people, and reset a lost password or second factor
   connector  Set up the mail servers and webhooks that approved calls go to
-  evaluate   Play poisoning cases against the rules, in a tenant of their own
+  evaluate   Play poisoning cases against the rules, on a temporary database
   audit      Verify the audit log's hash chain, and export the log
   backup     Write the whole database to one file
   restore    Load a backup into an empty install, on either database
