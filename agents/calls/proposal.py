@@ -21,7 +21,7 @@ from agents.identity.actors import Actor
 from agents.models import Call, Role, Run, Tool
 from agents.plans import using
 from agents.readers import handles
-from agents.runs import context, standing
+from agents.runs import context, standing, stores
 from agents.runs.observing import is_observed
 from agents.runs.standing import Reliance
 from agents.tools import registry
@@ -191,6 +191,8 @@ def _open(actor: Actor, call: Call, label: Label, verdict: Verdict) -> None:
         call.state = State.APPROVED
         call.due_at = call.created_at + timedelta(seconds=label.approval_seconds)
         wake("agents.dispatch", call.id)
+    if call.content and call.state in (State.QUEUED, State.APPROVED):
+        stores.tie(call.run, label.reads)  # this copy outlasts the emptying of the store
     insert(call)
 
 

@@ -10,7 +10,8 @@ from agents import audit
 from agents.errors import Conflict
 from agents.identity.actors import Actor
 from agents.models import Call
-from agents.runs import context, standing
+from agents.runs import context, standing, stores
+from agents.tools import registry
 
 State = Call.State
 
@@ -75,6 +76,9 @@ def wrong_state(call: Call) -> Conflict:
 def current(call: Call) -> tuple[Call, bool]:
     """The call as it stands without waiting for a worker, and whether its run is eligible."""
     call = lock(call)
+    if call.state == State.DISPATCHED and call.executor == "harness":
+        # The answer may be taken for the lease, and a store may have been written to since.
+        stores.tie(call.run, registry.tool_named(call.tenant_id, call.tool).effective_label.reads)
     if not standing.ineligibility(call.run):
         return call, True
     call.refresh_from_db()

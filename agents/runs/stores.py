@@ -17,12 +17,22 @@ def read(actor: Actor, run: Run, stores: Sequence[str]) -> bool:
     writes = StoreWrite.objects.filter(tenant_id=run.tenant_id, store__in=stores)
     tainter = writes.filter(tainted=True).values_list("run_id", flat=True).first()
     growth = Growth(
-        exposures={ref: True for ref in lineage(run.tenant_id, stores) if ref != run.id},
+        exposures=_inherited(run, stores),
         taint=(Cause.STORE, tainter) if tainter and not run.tainted else None,
         private=writes.filter(private=True).exists(),
     )
     context.grow(actor, run, growth)
     return tainter is not None
+
+
+def tie(run: Run, stores: Sequence[str]) -> None:
+    """Give a locked run the stores' lineage alone: one of its calls has their text, not it."""
+    if stores:
+        context.grow(Actor.system(run.tenant_id), run, Growth(_inherited(run, stores)))
+
+
+def _inherited(run: Run, stores: Sequence[str]) -> dict[str, bool]:
+    return {ref: True for ref in lineage(run.tenant_id, stores) if ref != run.id}
 
 
 def lineage(tenant_id: str, stores: Sequence[str]) -> list[str]:

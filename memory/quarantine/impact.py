@@ -4,9 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+from django.db import models
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.functions import Coalesce
 
-from agents.models import Call, Exposure, Run, Source
+from agents.models import Call, Exposure, LabelVersion, Run, Source
 from memory.models import Case, Cover, Reconciliation, Record, Snapshot
 from memory.quarantine import cases
 
@@ -104,9 +106,27 @@ def calls(case: Case, among: QuerySet[Call] | None = None) -> QuerySet[Call]:
     """Those made after an exposure, and any that is held. Each has its latest `outcome`."""
     named = Exists(case.covers.filter(ref=OuterRef("run_id")))
     rows = Call.objects.filter(run__in=runs(case)) if among is None else among
-    rows = rows.filter(_after_exposure(case) | named | Q(state=State.HELD))
+    rows = rows.alias(drawn=drawn_on(case.tenant_id))
+    rows = rows.filter(_after_exposure(case, "drawn") | named | Q(state=State.HELD))
     latest = Reconciliation.objects.filter(call=OuterRef("id")).order_by("-id")
     return rows.annotate(outcome=Subquery(latest.values("outcome")[:1]))
+
+
+def drawn_on(tenant_id: str) -> models.Case:
+    """For a call: how many of its run's exposures it may have acted on.
+
+    A store's lineage reaches the run only once the call that reads it is under way.
+    """
+    labels = LabelVersion.objects.filter(tenant_id=tenant_id).values_list("tool__name", "fields")
+    readers = {name for name, fields in labels if fields.get("reads")}
+    result = Exposure.objects.filter(run=OuterRef("run"), ref=OuterRef("result_id"))
+    so_far = Run.objects.filter(id=OuterRef("run")).values("position")
+    by_result = Coalesce(Subquery(result.values("position")) - 1, Subquery(so_far))
+    return models.Case(
+        When(tool__in=readers, dispatched_at__isnull=False, then=by_result),
+        default=F("position"),
+        output_field=models.IntegerField(),
+    )
 
 
 def tally(reach: Reach) -> Tally:
@@ -201,8 +221,8 @@ def _while_binding(case: Case, seen: QuerySet[Exposure]) -> QuerySet[Exposure]:
     return seen.filter(created_at__lte=case.ended_at) if case.state == Case.State.RELEASED else seen
 
 
-def _after_exposure(case: Case) -> Exists:
+def _after_exposure(case: Case, position: str = "position") -> Exists:
     """For a call or a snapshot: its run had by then seen something covered."""
-    before = Exposure.objects.filter(run=OuterRef("run"), position__lte=OuterRef("position"))
+    before = Exposure.objects.filter(run=OuterRef("run"), position__lte=OuterRef(position))
     covered = Exists(case.covers.filter(ref=OuterRef("ref"), revalidated=False))
     return Exists(_while_binding(case, before).filter(covered))

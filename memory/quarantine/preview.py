@@ -9,6 +9,7 @@ from agents import limits
 from agents.identity.actors import Actor
 from agents.models import Call, Exposure, Role, Run, Source
 from memory.models import Citation, Record, Snapshot
+from memory.quarantine.impact import drawn_on
 from memory.quarantine.targets import Target, scope_of
 
 
@@ -41,7 +42,8 @@ def preview(*, actor: Actor, target: Target) -> Preview:
         reached |= frontier
     runs = list(first)[:most]
     calls = Call.objects.filter(run_id__in=runs)
-    sent = list(calls.exclude(dispatched_at=None).values_list("run_id", "position")[: most + 1])
+    gone = calls.exclude(dispatched_at=None).values_list("run_id", drawn_on(actor.tenant_id))
+    sent = list(gone[: most + 1])
     saved = Snapshot.objects.filter(run_id__in=runs).values_list("id", "run_id", "position")
     snapshots = list(saved[: most + 1])
     sizes = (len(reached) + len(first), len(sent), len(snapshots))

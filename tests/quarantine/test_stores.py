@@ -3,8 +3,10 @@
 import pytest
 
 from agents import limits
+from agents.dispatch.connectors import new_webhook_secret
 from agents.models import Call
 from agents.runs import stores
+from tests.dispatch.conftest import Outbox
 from tests.memory.cast import POISON
 
 
@@ -126,3 +128,75 @@ def test_a_store_whose_lineage_is_too_long_to_walk_waits_for_the_worker(
     assert fresh().call("read_drafts").rule == "quarantine_pending"
     case.traced()
     assert fresh().call("read_drafts").decision == "allow"
+
+
+def test_a_send_that_went_out_is_an_effect_to_account_for(
+    acme, fresh, quarantine, poison, send_draft
+):
+    call = fresh().call("send_draft")
+    acme.reviewer.approve(call)
+    acme.agent.claim(call)
+    acme.agent.report(call, output="Sent.")
+    preview = acme.security.post("/quarantines/preview", **poison)
+
+    case = quarantine(**poison).traced()
+
+    assert call.id in case.ids("confirmed")
+    assert preview.dispatched_calls == len(case.ids("confirmed"))
+    case.post(f"effects/{call.id}", outcome="compensated", evidence="The mail was recalled.")
+
+
+def test_a_send_that_carries_the_draft_does_not_outlast_the_emptying(
+    acme, fresh, quarantine, poison, listener, maybe_work
+):
+    hook = Outbox(acme, "webhook", new_webhook_secret(), url=listener.url)
+    acme.label("send_email", reads=["drafts"])
+    approved, cancelled = (fresh().call("send_email", content={"draft": POISON}) for _ in "12")
+    acme.reviewer.approve(approved)
+    acme.agent.act("cancel", cancelled)
+
+    quarantine(**poison)
+    maybe_work()
+    stores.mark_emptied(actor=acme.operator, store="drafts")
+
+    assert (hook.deliver(approved).state, listener.requests) == ("held", [])
+    assert acme.agent.act("rerequest", cancelled, expect=409).code == "run_paused"
+
+
+@pytest.mark.parametrize("reviewed", [False, True])
+def test_a_lease_is_not_given_again_once_the_store_is_quarantined(
+    acme, fresh, quarantine, send_draft, reviewed
+):
+    acme.label("send_draft", always_review=reviewed)
+    sender, writer = fresh(), fresh()
+    call = sender.call("send_draft", key="ask")
+    if reviewed:
+        acme.reviewer.approve(call)
+        acme.agent.claim(call, key="claim")
+    writer.use("draft_email", {"body": POISON})
+    quarantine(run=writer.id)
+
+    if reviewed:
+        acme.agent.claim(call, key="claim", expect=409)
+    else:
+        assert sender.call("send_draft", key="ask").decision == "deny"
+
+
+def test_a_read_is_in_the_impact_unless_it_ended_before_the_exposure(fresh, quarantine):
+    reader, writer = fresh(), fresh()
+    reader.use("read_drafts")
+    unrelated = reader.call("calculate")
+    writer.use("draft_email", {"body": POISON})
+    reading = reader.call("read_drafts")
+    reader.api.report(unrelated, output="4")
+
+    case = quarantine(run=writer.id).traced()
+
+    assert case.ids("dispatched") == [reading.id]
+    assert case.ids("confirmed") == [Call.objects.get(tool="draft_email").id]
+
+
+def test_a_call_that_carries_the_draft_leaves_its_run_clean(fresh, poison, send_draft):
+    run = fresh()
+    assert run.call("send_draft", content={"draft": POISON}).decision == "review"
+    assert not run.get().tainted
