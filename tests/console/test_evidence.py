@@ -1,11 +1,10 @@
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from agents import limits
 from tests.console.memories import cover
 from tests.memory.cast import id_of
 from tests.rendering.forms import tag_characters
+from tests.support.statements import statements
 
 THIEF = "thief@evil.test"
 
@@ -135,8 +134,7 @@ def test_the_report_form_reads_records_once_and_no_source_text(staff, fresh):
     run.recall("reports")
     run.read()
     call = run.send()
-    with CaptureQueriesContext(connection) as queries:
+    with statements() as asked:
         staff.get(f"incidents/report/{call.id}/")
-    asked = [query["sql"] for query in queries]
     assert sum('"memory_record"."id" IN' in sql for sql in asked) == 1
     assert not any('"agents_source"."text" AS' in sql for sql in asked)
