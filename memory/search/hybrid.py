@@ -1,14 +1,15 @@
 """Keywords and meaning in one ranking. Importing this needs the `embeddings` extra."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from agents.bulk import Among
 from memory.models import SearchEntry
 from memory.search.model import Model
 from memory.search.postings import Keywords, Match
-from memory.search.vectors import Neighbours, unit
+from memory.search.vectors import Neighbours, Vector, unit
 
 log = logging.getLogger(__name__)
 
@@ -16,21 +17,38 @@ log = logging.getLogger(__name__)
 # with the query needs at least this cosine.
 RELATED = 0.2
 
+_encoders = ThreadPoolExecutor(thread_name_prefix="query-encoder")
 
-def ranking(model: Model, keywords: Keywords, query: str) -> Callable[[int], list[Match]]:
+
+class _ModelFailed(Exception):
+    pass
+
+
+def ranking(
+    model: Model, namespace_ids: Sequence[str], terms: Collection[str], query: str
+) -> Callable[[int], list[Match]]:
+    """The model runs on a thread of its own, while this one reads the database."""
+    vector = _encoders.submit(_encode, model, query)
+    keywords = Keywords.weigh(namespace_ids, terms)
+    return partial(_best, keywords, Neighbours(model.fingerprint, namespace_ids, vector))
+
+
+def _encode(model: Model, query: str) -> Vector:
     try:
         [vector] = model.encoder.query_embed(query)
-    except Exception:
-        log.exception("Searching by keyword only. The embedding model failed on a query.")
-        return keywords.best
-    neighbours = Neighbours(model.fingerprint, keywords.namespace_ids, unit(vector))
-    return partial(_best, keywords, neighbours)
+    except Exception as error:  # ONNX Runtime's errors share no other base
+        raise _ModelFailed from error
+    return unit(vector)
 
 
 def _best(keywords: Keywords, neighbours: Neighbours, limit: int) -> list[Match]:
     """Each of the two scores is scaled to run from 0 to 1, and they are added."""
     matches = keywords.best(limit)
-    cosines = neighbours.similarities(nearest=limit, including=[m.entry_id for m in matches])
+    try:
+        cosines = neighbours.similarities(nearest=limit, including=[m.entry_id for m in matches])
+    except _ModelFailed:
+        log.exception("Searching by keyword only. The embedding model failed on a query.")
+        return matches
     low, high = min(cosines.values(), default=0), max(cosines.values(), default=0)
     meaning = {entry: (cosine - low) / (high - low or 1) for entry, cosine in cosines.items()}
 

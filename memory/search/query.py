@@ -15,13 +15,13 @@ def ranked(namespace_ids: Sequence[str], query: str) -> Iterator[str]:
     """Record ids, best first. Call it before taking locks: the first page is fetched at once."""
     if not namespace_ids:
         return iter(())
-    wanted = terms.of_query(query)
-    keywords = Keywords.weigh(sorted(set(namespace_ids)), wanted)
-    best: Callable[[int], list[Match]] = keywords.best
+    spaces, wanted = sorted(set(namespace_ids)), terms.of_query(query)
     if wanted and (loaded := model.current()):
         from memory.search import hybrid
 
-        best = hybrid.ranking(loaded, keywords, storable(query))
+        best = hybrid.ranking(loaded, spaces, wanted, storable(query))
+    else:
+        best = Keywords.weigh(spaces, wanted).best
     size = min(FIRST_PAGE, limits.RECALL_CANDIDATES)
     return _pages(best, best(size), size)
 

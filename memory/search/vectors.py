@@ -5,6 +5,7 @@ install, so other tenants' records would decide what a search finds.
 """
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
 from functools import cached_property
 from typing import Any
 
@@ -68,9 +69,11 @@ def has_pgvector() -> bool:
 
 
 class Neighbours:
-    """How similar the entries of some namespaces are to one query."""
+    """How similar the entries of some namespaces are to one query, which is awaited last."""
 
-    def __init__(self, fingerprint: str, namespace_ids: Sequence[str], query: Vector) -> None:
+    def __init__(
+        self, fingerprint: str, namespace_ids: Sequence[str], query: Future[Vector]
+    ) -> None:
         self.shelves = [shelf(fingerprint, namespace_id) for namespace_id in namespace_ids]
         self.query, self.pgvector = query, has_pgvector()
 
@@ -94,7 +97,7 @@ class Neighbours:
                 UNION ALL (SELECT * FROM scored WHERE entry_id = ANY(%s::bigint[]))
                 UNION ALL (SELECT * FROM scored ORDER BY cosine, entry_id LIMIT 1)
                 """,
-                [str(self.query.tolist()), self.shelves, nearest, list(including)],
+                [str(self.query.result().tolist()), self.shelves, nearest, list(including)],
             )
             return dict(cursor.fetchall())
 
@@ -106,7 +109,8 @@ class Neighbours:
         for name in self.shelves:
             for chunk, matrix in _read(name, uncopied=self.pgvector):
                 ids.extend(chunk)
-                parts.append(np.einsum("ij,j->i", matrix, self.query))  # `@` would start threads
+                # `@` would start threads.
+                parts.append(np.einsum("ij,j->i", matrix, self.query.result()))
         entries, cosines = np.array(ids, np.int64), np.concatenate(parts)
         order = np.lexsort((-entries, -cosines))
         return entries[order], cosines[order]

@@ -1,12 +1,13 @@
 import json
 import sys
+import threading
 
 import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
 
 from memory.models import Embedding
-from memory.search import backlog, index, model, query, tasks, vectors
+from memory.search import backlog, hybrid, index, model, query, tasks, vectors
 from tests.memory import tiny_model
 from tests.memory.searching import Shelf
 
@@ -113,6 +114,23 @@ def test_removal_takes_the_vector_even_while_it_is_being_made(monkeypatch):
     monkeypatch.setattr(backlog, "_embed", erased_meanwhile)
     tasks.embed()
     assert not Embedding.objects.exists()
+
+
+def test_vectors_are_read_while_the_model_runs(monkeypatch):
+    shelf, reading, encode = embedded(*TEXTS), threading.Event(), hybrid._encode
+
+    def once_they_are_read(*arguments):
+        assert reading.wait(30)
+        return encode(*arguments)
+
+    def watch(execute, sql, *rest):
+        if "memory_embedding" in sql:
+            reading.set()
+        return execute(sql, *rest)
+
+    monkeypatch.setattr(hybrid, "_encode", once_they_are_read)
+    with connection.execute_wrapper(watch):
+        assert shelf.find("dog") == ["The puppy sleeps"]
 
 
 def test_a_text_that_breaks_the_model_holds_up_no_other(caplog):
