@@ -80,6 +80,7 @@ class Neighbours:
     def similarities(self, *, nearest: int, including: Sequence[int]) -> dict[int, float]:
         """Cosines by entry: of the nearest, of those asked for, and of the farthest of all."""
         ids, cosines = self._scanned
+        self.query.result()  # even with nothing to compare, or the model's work would pile up
         wanted = np.isin(ids, including)
         wanted[:nearest] = wanted[-1:] = True
         found = dict(zip(ids[wanted].tolist(), cosines[wanted].tolist(), strict=True))

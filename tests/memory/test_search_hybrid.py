@@ -133,6 +133,12 @@ def test_vectors_are_read_while_the_model_runs(monkeypatch):
         assert shelf.find("dog") == ["The puppy sleeps"]
 
 
+def test_the_model_is_awaited_even_with_no_vector_to_compare(caplog):
+    text = f"It went {tiny_model.FATAL}"
+    assert Shelf(text).find(tiny_model.FATAL) == [text]
+    assert "failed on a query" in caplog.text
+
+
 def test_a_text_that_breaks_the_model_holds_up_no_other(caplog):
     shelf = embedded("A puppy", f"It went {tiny_model.FATAL}", "A truck")
     assert shelf.find("dog") == ["A puppy"]
