@@ -115,15 +115,19 @@ def calls(case: Case, among: QuerySet[Call] | None = None) -> QuerySet[Call]:
 def drawn_on(tenant_id: str) -> models.Case:
     """For a call: how many of its run's exposures it may have acted on.
 
-    A store's lineage reaches the run only once the call that reads it is under way.
+    A store's lineage reaches the run after the call that reads it was proposed. So that call
+    counts from its result, or without one from its end.
     """
     labels = LabelVersion.objects.filter(tenant_id=tenant_id).values_list("tool__name", "fields")
     readers = {name for name, fields in labels if fields.get("reads")}
-    result = Exposure.objects.filter(run=OuterRef("run"), ref=OuterRef("result_id"))
-    so_far = Run.objects.filter(id=OuterRef("run")).values("position")
-    by_result = Coalesce(Subquery(result.values("position")) - 1, Subquery(so_far))
+    drew = Q(tool__in=readers) & (Q(dispatched_at__isnull=False) | ~Q(content={}))
+    seen = Exposure.objects.filter(run=OuterRef("run")).order_by("-position").values("position")
+    by_result = Subquery(seen.filter(ref=OuterRef("result_id"))) - 1
+    by_end = Subquery(seen.filter(created_at__lte=OuterRef("finished_at"))[:1])
+    may_go_on = Q(finished_at=None) | Q(state=State.UNKNOWN)
     return models.Case(
-        When(tool__in=readers, dispatched_at__isnull=False, then=by_result),
+        When(drew & may_go_on, then=Coalesce(by_result, Subquery(seen[:1]), 0)),
+        When(drew, then=Coalesce(by_result, by_end, 0)),
         default=F("position"),
         output_field=models.IntegerField(),
     )

@@ -1,6 +1,7 @@
 """Poison that was left in a named store."""
 
 import pytest
+from django.utils import timezone
 
 from agents import limits
 from agents.dispatch.connectors import new_webhook_secret
@@ -200,3 +201,24 @@ def test_a_call_that_carries_the_draft_leaves_its_run_clean(fresh, poison, send_
     run = fresh()
     assert run.call("send_draft", content={"draft": POISON}).decision == "review"
     assert not run.get().tainted
+
+
+def test_a_settled_read_is_not_in_the_impact_of_a_later_exposure(acme, fresh, quarantine):
+    run = fresh()
+    call = run.call("read_drafts")
+    Call.objects.filter(id=call.id).update(due_at=timezone.now())
+    acme.reviewer.act("settle", call, outcome="succeeded", evidence="It is in the log.")
+    page = run.read()
+    later = run.call("read_drafts")
+
+    case = quarantine(source=page).traced()
+
+    assert (case.ids("confirmed"), case.ids("dispatched")) == ([], [later.id])
+
+
+def test_a_cancelled_call_that_carried_the_draft_stays_in_the_impact(
+    acme, fresh, quarantine, poison, send_draft
+):
+    call = fresh().call("send_draft", content={"draft": POISON})
+    acme.agent.act("cancel", call)
+    assert call.id in quarantine(**poison).traced().ids("proposed")
