@@ -222,3 +222,13 @@ def test_a_cancelled_call_that_carried_the_draft_stays_in_the_impact(
     call = fresh().call("send_draft", content={"draft": POISON})
     acme.agent.act("cancel", call)
     assert call.id in quarantine(**poison).traced().ids("proposed")
+
+
+def test_an_unknown_read_may_have_gone_on_past_the_exposure(acme, fresh, quarantine):
+    reader, writer = fresh(), fresh()
+    call = reader.call("read_drafts")
+    Call.objects.filter(id=call.id).update(due_at=timezone.now())
+    assert acme.agent.get(f"/calls/{call.id}").state == "unknown"
+    writer.use("draft_email", {"body": POISON})
+    reader.use("read_drafts")
+    assert quarantine(run=writer.id).traced().ids("unknown") == [call.id]
