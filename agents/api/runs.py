@@ -59,6 +59,7 @@ class Message(Shape):
     author = serializers.ChoiceField(["user", "outsider"])
     text = Content()
     uri = Content(default="", allow_null=True)
+    truncated = serializers.BooleanField(default=False, help_text="The model saw more than this.")
     private = serializers.BooleanField(default=True)
     pasted = serializers.ListField(
         child=Content(),

@@ -38,6 +38,7 @@ def report_message(
     author: str,
     text: str,
     uri: str = "",
+    truncated: bool = False,
     private: bool = True,
     pasted: Sequence[str] = (),
 ) -> Source:
@@ -50,7 +51,7 @@ def report_message(
     source = new_source(
         run,
         Kind.USER_MESSAGE if from_user else Kind.OUTSIDER_MESSAGE,
-        Item(text, uri),
+        Item(text, uri, truncated),
         trusted=from_user and not spans and not relayed,
         private=private,
         pasted=spans,

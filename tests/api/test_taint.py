@@ -37,6 +37,11 @@ def test_someone_elses_words_taint(run, fields, cause):
     assert (run.get().taint.cause, run.get().taint.ref) == (cause, source)
 
 
+def test_a_message_can_be_marked_as_cut(run):
+    whole, cut = run.say("All of it"), run.say("The start", "outsider", truncated=True)
+    assert [Source.objects.get(id=id).truncated for id in (whole, cut)] == [False, True]
+
+
 def test_a_paste_must_be_part_of_its_message(run):
     refusal = run.post("messages", expect=400, author="user", text="a", pasted=["b"])
     assert "pasted[0]" in refusal.detail
