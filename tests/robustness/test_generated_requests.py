@@ -1,6 +1,6 @@
 """Schemathesis over every operation: no server error, and each answer as the schema says.
 
-For a longer run with new examples: EXAMPLES=300 pytest tests/robustness/test_generated_requests.py
+For a longer run with new examples: EXAMPLES=300 .ci/full schemathesis
 """
 
 import os
@@ -15,7 +15,7 @@ from tests.robustness.described import check_answer, document, inputs_of, operat
 from tests.robustness.sending import undone
 from tests.robustness.table import KEYED
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.schemathesis]
 ONE_EACH = {(row.method, row.route): row for row in KEYED}
 
 

@@ -10,7 +10,7 @@ from tests.soak.cluster import FAULTS
 from tests.soak.judge import judge
 from tests.soak.running import Soak
 
-pytestmark = pytest.mark.postgresql
+pytestmark = [pytest.mark.postgresql, pytest.mark.soak]
 
 
 @pytest.fixture(scope="module")

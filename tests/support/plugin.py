@@ -20,6 +20,8 @@ settings.register_profile(
 settings.load_profile("pratique")
 
 MISSING = pytest.StashKey[str]()
+# A test with one of these markers runs only with `-m MARKER`, as .ci/full asks for it.
+ON_REQUEST = ("pgvector", "schemathesis", "soak")
 
 
 def pytest_addoption(parser):
@@ -47,7 +49,8 @@ def pytest_load_initial_conftests(early_config):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "postgresql: runs only with --database=postgresql")
-    config.addinivalue_line("markers", "pgvector: runs only with -m pgvector; see .ci/pgvector")
+    for marker in ON_REQUEST:
+        config.addinivalue_line("markers", f"{marker}: runs only with -m {marker}; see .ci/full")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -56,8 +59,7 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.skip(reason=config.stash[MISSING]))
         return
     lacking = {"postgresql"} if config.getoption("database") == "sqlite" else set()
-    if config.getoption("markexpr") != "pgvector":
-        lacking.add("pgvector")
+    lacking |= set(ON_REQUEST) - {config.getoption("markexpr")}
     left_out = {item for item in items if any(map(item.get_closest_marker, lacking))}
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
