@@ -10,7 +10,11 @@ import ssl
 from contextlib import suppress
 from email.utils import parseaddr
 from typing import Any
+from urllib.parse import urlsplit
 
+from django.conf import settings
+
+from agents.dispatch.addresses import is_address
 from agents.dispatch.connectors import secret_of
 from agents.dispatch.mail import Mail
 from agents.dispatch.options import SmtpOptions
@@ -69,16 +73,27 @@ class _Refused(Exception):
 
 
 class _Client(smtplib.SMTP):
-    def __init__(self, stream: socket.socket, host: str) -> None:
-        address = stream.getsockname()[0]  # smtplib's default name takes an unbounded DNS lookup
-        super().__init__(local_hostname=f"[IPv6:{address}]" if ":" in address else f"[{address}]")
+    def __init__(self, stream: socket.socket, options: SmtpOptions) -> None:
+        super().__init__(local_hostname=_own_name(options.sender))
         self.sock = stream
-        self._host = host  # the name that `starttls` checks the certificate against
+        self._host = options.host  # the name that `starttls` checks the certificate against
+
+
+def _own_name(sender: str) -> str:
+    """The name to give in EHLO: the install's host name, or else the sender's domain.
+
+    Many relays refuse an IP address or a name with no domain. smtplib's default can be either,
+    and takes a DNS lookup that has no time limit.
+    """
+    host = urlsplit(settings.PUBLIC_URL).hostname or ""
+    if "." in host and is_address(f"postmaster@{host}"):
+        return host
+    return parseaddr(sender)[1].rpartition("@")[2]
 
 
 def _open(wire: Wire, options: SmtpOptions, password: str) -> smtplib.SMTP:
     stream = wire.connect(options.host, options.port, tls=options.security == "tls")
-    client = _Client(stream, options.host)
+    client = _Client(stream, options)
     wire.callback(client.close)
     _expect(220, client.getreply(), "the connection")
     client.ehlo_or_helo_if_needed()
