@@ -1,7 +1,6 @@
 """The audit log, newest first."""
 
 import json
-from datetime import UTC, datetime, time
 from typing import Any, cast
 
 from django import forms
@@ -12,34 +11,30 @@ from django.urls import path
 from agents import access, audit_export
 from agents.models import AuditEvent, Role
 from console.pages.base import PageRequest, page, paginate, show
+from console.pages.instants import Instant, Until
 
 
 def _text(example: str) -> forms.CharField:
     return forms.CharField(required=False, widget=forms.TextInput({"placeholder": example}))
 
 
-def _day() -> forms.DateField:
-    return forms.DateField(required=False, widget=forms.DateInput({"type": "date"}))
-
-
 class Filters(forms.Form):
     action = _text("Starts with")
     actor = _text("Exact name")
     subject = _text("An id")
-    since = _day()
-    until = _day()
+    since = Instant(required=False)
+    until = Until(required=False)
 
     def apply(self, rows: QuerySet[AuditEvent]) -> QuerySet[AuditEvent]:
         if not self.is_valid():
             return rows.none()
         wanted = self.cleaned_data
-        since, until = wanted["since"], wanted["until"]
         conditions: dict[str, Any] = {
             "action__startswith": wanted["action"].lower(),
             "actor_name": wanted["actor"],
             "subject": wanted["subject"],
-            "created_at__gte": since and datetime.combine(since, time.min, UTC),
-            "created_at__lte": until and datetime.combine(until, time.max, UTC),
+            "created_at__gte": wanted["since"],
+            "created_at__lte": wanted["until"],
         }
         return rows.filter(**{lookup: value for lookup, value in conditions.items() if value})
 

@@ -1,20 +1,41 @@
-"""A date and time that a person types."""
+"""Form fields for a time. They are text fields, as a browser's date picker takes no paste."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from django import forms
+from django.utils import timezone
+
+from agents import instants
 
 
-class Instant(forms.DateTimeField):
-    """In UTC, and within the API's years: the databases take different offsets and years."""
+class Instant(forms.Field):
+    """The first instant of the day, minute or second that was typed."""
 
-    default_error_messages = {
-        "invalid": "Enter a valid date, such as 2026-03-02 or 2026-03-02 09:15."
-    }
+    def widget_attrs(self, widget: forms.Widget) -> dict[str, str]:
+        return {"placeholder": "2026-03-02 09:15", "spellcheck": "false"}
 
     def to_python(self, value: Any) -> datetime | None:
-        moment: datetime | None = super().to_python(value)
-        if moment and not 1900 <= moment.year < 9000:
-            raise forms.ValidationError("The year must be from 1900 to 8999.")
-        return moment and moment.astimezone(UTC)
+        if not (text := str(value or "").strip()):
+            return None
+        try:
+            return self.pick(instants.parse(text))
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
+
+    def pick(self, period: instants.Period) -> datetime:
+        return period.first
+
+
+class Until(Instant):
+    """The end of a window. It takes in the whole of the day, minute or second that was typed."""
+
+    def pick(self, period: instants.Period) -> datetime:
+        return period.last
+
+
+class PastUntil(Instant):
+    """The end of a window that is over. Today, or the present minute, means up to now."""
+
+    def pick(self, period: instants.Period) -> datetime:
+        return period.last_so_far(timezone.now())

@@ -1,9 +1,7 @@
 """Fields that memory's requests share."""
 
-from datetime import datetime, time
 from typing import Any
 
-from django.utils.dateparse import parse_date
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
@@ -15,24 +13,6 @@ from memory.rules.terms import Fact, parse_facts, parse_scope
 
 OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
 _PARTS = f"up to {limits.SCOPE_PARTS} parts, each of up to {limits.NAME_CHARS} printable characters"
-
-
-class Instant(serializers.DateTimeField):
-    """ISO 8601. Without an offset it is UTC."""
-
-    def to_internal_value(self, value: Any) -> datetime:
-        moment = super().to_internal_value(value)
-        if not 1900 <= moment.year < 9000:
-            raise serializers.ValidationError("The year must be from 1900 to 8999.")
-        return moment
-
-
-class Until(Instant):
-    """The end of a window. A date alone takes in the whole of that day."""
-
-    def to_internal_value(self, value: Any) -> datetime:
-        moment = super().to_internal_value(value)
-        return datetime.combine(moment, time.max, moment.tzinfo) if parse_date(value) else moment
 
 
 class AttributeName(Id):

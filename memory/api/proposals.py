@@ -7,12 +7,12 @@ from rest_framework import serializers
 
 from agents import limits, locks
 from agents.api.base import Body, operation
-from agents.api.parsing import Content, Id, Shape, Text
+from agents.api.parsing import Content, Id, Instant, Shape, Text
 from agents.api.runs import AGENT, RunEndpoint
 from agents.models import Run
 from agents.text import storable
 from memory.api.answers import Stub, stub
-from memory.api.fields import OPTIONAL, AttributeName, FactsField, Instant, ScopeField
+from memory.api.fields import OPTIONAL, AttributeName, FactsField, ScopeField
 from memory.eligibility import Quarantines
 from memory.models import Record
 from memory.records import proposing

@@ -6,9 +6,8 @@ from rest_framework import serializers
 
 from agents import access, limits
 from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page
-from agents.api.parsing import Id, Reason, Shape, Text
+from agents.api.parsing import Id, Instant, PastUntil, Reason, Shape, Text, Until
 from agents.models import STAFF_ROLES, Role
-from memory.api.fields import Instant, Until
 from memory.models import Case, Ruling
 from memory.quarantine import cases, ending, impact, lifting, report, revalidation
 from memory.quarantine.preview import preview
@@ -50,7 +49,7 @@ class Grounds(Shape):
 
 
 class Mending(Grounds):
-    until = Until(help_text="When the address last served the poison.")
+    until = PastUntil(help_text="When the address last served the poison.")
 
 
 class Finding(Shape):

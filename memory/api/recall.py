@@ -6,11 +6,11 @@ from rest_framework import serializers
 
 from agents import limits
 from agents.api.base import Body, operation
-from agents.api.parsing import Content, Id, Shape
+from agents.api.parsing import Content, Id, Instant, Shape
 from agents.api.runs import AGENT, RunEndpoint
 from agents.text import storable
 from memory.api.answers import RecordAnswer, record_answers
-from memory.api.fields import OPTIONAL, AttributeName, FactsField, Instant, ScopeField
+from memory.api.fields import OPTIONAL, AttributeName, FactsField, ScopeField
 from memory.models import Record
 from memory.recall import recalling
 from memory.recall.recalling import Ask, Candidates, Recall

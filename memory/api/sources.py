@@ -6,10 +6,9 @@ from rest_framework import serializers
 
 from agents import limits
 from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page
-from agents.api.parsing import Shape, Text
+from agents.api.parsing import Instant, Shape, Text, Until
 from agents.models import Source
 from agents.runs import standing
-from memory.api.fields import Instant, Until
 from memory.api.quarantines import SECURITY
 from memory.quarantine import finding
 

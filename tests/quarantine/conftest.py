@@ -2,6 +2,7 @@ from functools import partial
 
 import pytest
 
+from tests.console.conftest import sign_in  # noqa: F401 - a fixture
 from tests.memory.cast import id_of
 from tests.quarantine import cast
 

@@ -1,23 +1,10 @@
 """Form fields that several of these pages have."""
 
-from datetime import UTC, datetime, time
 from typing import Any
 
 from django import forms
-from django.utils.dateparse import parse_date
 
 from agents import limits
-from console.pages.instants import Instant
-
-
-class Until(Instant):
-    """A date alone takes in the whole of that day."""
-
-    def to_python(self, value: Any) -> datetime | None:
-        moment: datetime | None = super().to_python(value)
-        if moment and parse_date(value.strip()):
-            return datetime.combine(moment.date(), time.max, UTC)
-        return moment
 
 
 class Words(forms.CharField):

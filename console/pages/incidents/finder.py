@@ -13,7 +13,7 @@ from agents.models import Role, Source
 from console.pages.base import PageRequest, ProblemShown, page, paginate, show
 from console.pages.incidents import difference, fields
 from console.pages.incidents.opening import preview_url
-from console.pages.instants import Instant
+from console.pages.instants import Instant, Until
 from memory.quarantine import finding
 from memory.quarantine.targets import Kind
 
@@ -22,8 +22,8 @@ class Search(forms.Form):
     uri = fields.address("https://vendor.example/page", required=False, label="URL")
     origin = fields.address("https://vendor.example", required=False, label="Origin")
     text = forms.CharField(label="Holds the text", required=False, max_length=limits.REASON_CHARS)
-    since = Instant(required=False, widget=forms.DateInput({"type": "date"}))
-    until = fields.Until(required=False, widget=forms.DateInput({"type": "date"}))
+    since = Instant(required=False)
+    until = Until(required=False)
 
 
 @page(Role.SECURITY)

@@ -13,7 +13,7 @@ from agents.detection import findings
 from agents.models import Call, Exposure, Role
 from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
 from console.pages.incidents import fields
-from console.pages.instants import Instant
+from console.pages.instants import Instant, Until
 from console.pages.memory import standing
 from console.pages.queue.actions import seen_version
 from console.pages.queue.reading import order_of, sources_of
@@ -32,18 +32,13 @@ _KINDS = [
     (Kind.RECORD, "One record"),
     (Kind.RUN, "All that one run wrote"),
 ]
-_MOMENT = {"placeholder": "2026-03-02 09:15"}
 
 
 class TargetForm(forms.Form):
     kind = forms.ChoiceField(label="Quarantine", choices=_KINDS)
     value = fields.address("https://vendor.example/page", required=True, label="URL, origin or id")
-    since = Instant(
-        required=False, widget=forms.TextInput(_MOMENT), help_text="UTC. For a URL or an origin."
-    )
-    until = fields.Until(
-        required=False, widget=forms.TextInput(_MOMENT), help_text="Empty: later fetches too."
-    )
+    since = Instant(required=False, help_text="UTC. For a URL or an origin.")
+    until = Until(required=False, help_text="Empty: later fetches too.")
 
 
 class Reason(forms.Form):

@@ -8,6 +8,7 @@ from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show
 from console.pages.incidents import case as case_page
 from console.pages.incidents import fields
 from console.pages.incidents.members import with_destinations
+from console.pages.instants import PastUntil
 from console.pages.queue.values import deed, receipt_of
 from memory.models import Case, Reconciliation
 from memory.quarantine import cases, effects, ending, impact, lifting
@@ -33,9 +34,9 @@ class Confirmation(fields.Grounds):
 
 
 class Mending(fields.Grounds):
-    until = fields.Until(
+    until = PastUntil(
         label="Poisoned until",
-        help_text="UTC, such as 2026-03-01 14:30. What it has served since then counts as sound.",
+        help_text="UTC. What it has served since then counts as sound.",
     )
     field_order = ("until",)
 

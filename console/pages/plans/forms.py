@@ -28,12 +28,7 @@ class PlanForm(forms.Form):
         label="Uses in each conversation", min_value=1, max_value=limits.PLAN_USES, initial=1
     )
     agent = forms.ChoiceField(required=False)
-    expires_at = Instant(
-        label="Expires, in UTC",
-        help_text="Optional.",
-        required=False,
-        widget=forms.DateTimeInput({"type": "datetime-local"}),
-    )
+    expires_at = Instant(label="Expires, in UTC", help_text="Optional.", required=False)
 
     def __init__(self, *args: Any, tools: list[str], agents: list[str], **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
