@@ -90,9 +90,7 @@ def _prepare(call: Call, label: Label) -> Send:
     if connector.kind == Kind.SMTP:
         mail = Mail.parse(call.arguments)
         call.receipt["message_id"] = smtp.message_id(connector, call.id)
-        return lambda: smtp.send(
-            connector, mail.inert() if call.tainted else mail, key=call.id, within=within
-        )
+        return partial(smtp.send, connector, mail, key=call.id, within=within)
     call.receipt["idempotency_key"] = call.id
     data = {
         "id": call.id,

@@ -6,7 +6,7 @@ A refusal never repeats a value: it is shown to the model and to staff, and valu
 import base64
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import formataddr, formatdate, parseaddr
@@ -17,7 +17,6 @@ from agents.dispatch.addresses import is_address
 from agents.errors import Invalid
 from agents.gate.decision import Verdict, deny
 from agents.gate.label import NAME
-from agents.rendering.neutral import neutralise
 
 ARGUMENTS = ("to", "cc", "bcc", "subject", "body")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
@@ -54,10 +53,6 @@ class Mail:
     def recipients(self) -> list[str]:
         """The envelope. It comes from the arguments, and is never read back from a header."""
         return list(dict.fromkeys(self.to + self.cc + self.bcc))
-
-    def inert(self) -> Self:
-        """The mail is plain text, but ticket systems and chat bridges render it all the same."""
-        return replace(self, subject=neutralise(self.subject), body=neutralise(self.body))
 
     def as_bytes(self, *, sender: str, message_id: str) -> bytes:
         # Headers are folded here: `email` would decode them first, and refold them with losses.
@@ -121,7 +116,7 @@ def _addresses(arguments: Mapping[str, Any], name: str) -> tuple[str, ...]:
 def _encoded(subject: str) -> str:
     """RFC 2047 words of whole characters, unless the subject is safe as it stands."""
     plain = subject.isascii() and subject.isprintable() and "=?" not in subject
-    if plain and len(subject) <= limits.SUBJECT_CHARS:
-        return subject.strip()
+    if plain and subject == subject.strip():  # a header loses the spaces at its ends
+        return subject
     pieces = (subject[start : start + 9].encode() for start in range(0, len(subject), 9))
     return "\n ".join(f"=?utf-8?b?{base64.b64encode(piece).decode()}?=" for piece in pieces)

@@ -11,7 +11,7 @@ class Outcome:
     state: Call.State
     summary: str  # in our own words: another server's are untrusted
     receipt: dict[str, Any] = field(default_factory=dict)
-    answer: str = ""  # a webhook's response body
+    answer: str = ""  # a webhook's response body, or whom a mail server refused; never logged
     truncated: bool = False
 
     @property

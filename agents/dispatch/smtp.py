@@ -30,8 +30,19 @@ def message_id(connector: Connector, key: str) -> str:
     return f"<{key}@{parseaddr(connector.options['sender'])[1].rpartition('@')[2]}>"
 
 
-def send(connector: Connector, mail: Mail, *, key: str, within: float = float("inf")) -> Outcome:
-    """Send once, never again. `key` is an id of ours, which makes the Message-ID."""
+def send(
+    connector: Connector,
+    mail: Mail,
+    *,
+    key: str,
+    within: float = float("inf"),
+    best_effort: bool = False,
+) -> Outcome:
+    """Send once, never again. `key` is an id of ours, which makes the Message-ID.
+
+    The mail goes to nobody if the server defers a recipient, or refuses everyone in `to`. With
+    `best_effort`, it goes to whoever is accepted.
+    """
     options, password = SmtpOptions(**connector.options), secret_of(connector)
     receipt: dict[str, Any] = {"message_id": message_id(connector, key)}
     data = mail.as_bytes(sender=options.sender, message_id=receipt["message_id"])
@@ -39,17 +50,20 @@ def send(connector: Connector, mail: Mail, *, key: str, within: float = float("i
         try:
             client = _open(wire, options, password)
             _address(client, parseaddr(options.sender)[1], mail.recipients, receipt)
+            if not best_effort:
+                _check_refusals(mail, receipt["refused"])
+            _expect(354, client.docmd("DATA"), "the mail")
         except (_Refused, OSError, ValueError) as error:
             if isinstance(error, _Refused) and error.code:
                 receipt["smtp_code"] = error.code
             receipt.pop("accepted", None)
-            return Outcome(State.FAILED, f"{_why(wire, error)} Nothing was sent.", receipt)
+            return _outcome(State.FAILED, f"{_why(wire, error)} Nothing was sent.", receipt)
         try:
             # The point of no return: the last line of this makes the server deliver.
             client.send(b"%s.\r\n" % data.replace(b"\r\n.", b"\r\n.."))
             code = receipt["smtp_code"] = client.getreply()[0]
         except OSError as error:
-            return Outcome(State.UNKNOWN, f"{wire.explain(error)} {_UNSURE}", receipt)
+            return _outcome(State.UNKNOWN, f"{wire.explain(error)} {_UNSURE}", receipt)
         _leave(client)
     return _after_data(code, receipt)
 
@@ -128,20 +142,37 @@ def _address(
             refused[recipient] = code
     if not accepted:
         raise _Refused("refused every recipient", code)
-    _expect(354, client.docmd("DATA"), "the mail")
+
+
+def _check_refusals(mail: Mail, refused: dict[str, int]) -> None:
+    """Stop while the whole mail can still be requested again, with no second copy for anyone."""
+    if deferrals := [code for code in refused.values() if code < 500]:
+        raise _Refused("asked to try again later for a recipient", deferrals[0])
+    if mail.to and all(recipient in refused for recipient in mail.to):
+        raise _Refused("refused every recipient in `to`", refused[mail.to[0]])
 
 
 def _after_data(code: int, receipt: dict[str, Any]) -> Outcome:
     if 550 <= code < 560:
         del receipt["accepted"]
         summary = f"The mail server refused the mail ({code}). Nothing was sent."
-        return Outcome(State.FAILED, summary, receipt)
+        return _outcome(State.FAILED, summary, receipt)
     if not 200 <= code < 300:  # a relay also says 451 when it lost the answer of the next one
-        return Outcome(State.UNKNOWN, f"The mail server answered {code}. {_UNSURE}", receipt)
+        return _outcome(State.UNKNOWN, f"The mail server answered {code}. {_UNSURE}", receipt)
     summary = f"The mail server accepted the mail for {', '.join(receipt['accepted'])}."
-    if refused := ", ".join(f"{who} ({why})" for who, why in receipt["refused"].items()):
+    if refused := _refusals(receipt):
         summary += f" It refused {refused}, who will not get it."
     return Outcome(State.SUCCEEDED, summary, receipt)
+
+
+def _outcome(state: Call.State, summary: str, receipt: dict[str, Any]) -> Outcome:
+    """A failed or unknown outcome. Its summary is logged, so addresses go in its answer."""
+    refused = _refusals(receipt)
+    return Outcome(state, summary, receipt, f"The mail server refused {refused}." * bool(refused))
+
+
+def _refusals(receipt: dict[str, Any]) -> str:
+    return ", ".join(f"{who} ({code})" for who, code in receipt.get("refused", {}).items())
 
 
 def _expect(code: int, reply: tuple[int, bytes], what: str) -> None:

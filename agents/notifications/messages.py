@@ -47,7 +47,7 @@ def send(channel: Channel, news: Sequence[News], *, key: str) -> Outcome:
             if not channel.recipients:
                 raise Conflict(f"{connector.name} is now a mail server. Name the recipients.")
             mail = Mail(tuple(channel.recipients), subject, "\n\n".join(lines))
-            return smtp.send(connector, mail, key=key, within=SEND_SECONDS)
+            return smtp.send(connector, mail, key=key, within=SEND_SECONDS, best_effort=True)
         kind = "review.waiting" if news else "notification.test"
         slack = {"text": "\n".join([subject, *lines]), "unfurl_links": False, "unfurl_media": False}
         event = webhook.event(kind, {"tenant": slug, "group": channel.group_id, "topics": items})

@@ -22,6 +22,7 @@ from agents.text import digest
 logger = logging.getLogger(__name__)
 
 _LEASE_SECONDS = messages.SEND_SECONDS + 30  # then a dead worker's message is sent again
+_GREYLISTING_SECONDS = 330  # mail servers commonly make a new sender wait five minutes
 
 
 def due() -> list[str]:
@@ -61,8 +62,12 @@ def notify(channel_id: str) -> None:
         pause = min(limits.NOTIFY_GATHER_SECONDS << channel.failures, limits.NOTIFY_RETRY_SECONDS)
         row.update(due_at=_after(pause), failures=channel.failures + 1, error=outcome.summary)
         return
-    # Not sent again, as the other recipients have it. But an admin must learn who was left out.
-    error = outcome.summary if outcome.receipt.get("refused") else ""
+    refused = outcome.receipt.get("refused", {})
+    if any(code < 500 for code in refused.values()) and not channel.error:
+        # Sent once more, for those whom the server deferred. The others get a second copy.
+        row.update(due_at=_after(_GREYLISTING_SECONDS), error=outcome.summary)
+        return
+    error = outcome.summary if refused else ""  # an admin must learn who was left out
     with transaction.atomic():
         if row.update(due_at=None, sent_at=timezone.now(), failures=0, error=error):
             told = (Notice(channel=channel, topic=t.name, ref=id) for t in new for id in new[t])

@@ -102,9 +102,17 @@ def state_badge(call: Call) -> SafeString:
         waits_for = "the agent" if call.executor == "harness" else "the worker"
         granted = "Allowed" if call.reviewed_at is None else "Approved"
         words, style = f"{granted}, waiting for {waits_for}", "pending"
+    elif call.state == Call.State.SUCCEEDED and refused_recipients(call):
+        words, style = "Some recipients refused", "warn"
     elif call.state == Call.State.SUCCEEDED:
         words, style = "Done" if call.executor == "harness" else "Sent", "solid"
     return format_html('<span class="badge {}">{}</span>', style, words)
+
+
+@register.filter
+def refused_recipients(call: Call) -> list[str]:
+    """The addresses that the mail server would not take."""
+    return list(call.receipt.get("refused", ())) if call.executor == "smtp" else []
 
 
 @register.filter

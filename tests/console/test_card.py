@@ -4,6 +4,7 @@ from agents import limits
 from agents.models import AuditEvent, Call
 from agents.rendering import images
 from tests.cast import MAIL
+from tests.dispatch.conftest import outbox_to
 from tests.rendering.test_images import png
 
 
@@ -65,6 +66,27 @@ def test_approved_looks_different_from_done(acme, staff, tainted):
     page = staff.get(card(call))
     assert 'badge solid">Done' in page.html
     assert "waiting for the agent" not in page.words
+
+
+@pytest.mark.parametrize("unknown", [False, True])
+def test_a_calls_error_is_on_its_card_as_text(acme, staff, run, unknown):
+    call = run.send()
+    acme.agent.report(call, error="Over quota <img src=//x.test/a>\u202e", unknown=unknown)
+    page = staff.get(card(call))
+    assert "Over quota <img src=//x.test/a>⟦U+202E⟧" in page.words
+    assert "<img" not in page.html
+
+
+def test_a_mail_that_missed_someone_is_never_shown_as_sent(acme, staff, smtp_server):
+    smtp_server.refused_recipients = {"gone@example.com"}
+    call = outbox_to(acme, smtp_server).send(cc="gone@example.com")
+    for path in (card(call), f"runs/{call.run_id}/"):
+        words = staff.get(path).words
+        assert "Some recipients refused" in words
+        assert "Sent" not in words
+    words = staff.get(card(call)).words
+    assert "cc gone@example.com Refused by the mail server" in words
+    assert "gone@example.com (550), who will not get it" in words
 
 
 def test_a_stale_verdict_is_a_conflict_that_shows_the_edit(acme, staff, tainted):

@@ -44,10 +44,14 @@ class Outbox:
         return Call.objects.get(id=call.id)
 
 
+def outbox_to(cast, smtp_server):
+    options = {"host": smtp_server.host, "port": smtp_server.port, "security": "none"}
+    return Outbox(cast, "smtp", sender="Résumé Bot <bot@acme.test>", **options)
+
+
 @pytest.fixture
 def mailer(acme, smtp_server):
-    options = {"host": smtp_server.host, "port": smtp_server.port, "security": "none"}
-    return Outbox(acme, "smtp", sender="Résumé Bot <bot@acme.test>", **options)
+    return outbox_to(acme, smtp_server)
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import email
 import email.policy
-import re
 
 import pytest
 from hypothesis import assume, given, settings
@@ -91,17 +90,23 @@ def test_a_body_cannot_end_the_mail_and_start_another(mailer, smtp_server, end):
     assert message.get_content() == f".\r\n.\r\n{rest}.\r\n"
 
 
-def test_mail_from_a_tainted_run_is_plain_text_with_no_image(acme, mailer, tainted, smtp_server):
-    body = '![a](http://x.test/?d=1) ![b][r] <img src="http://x.test/i">\n\n[r]: http://x.test/r'
-    call = tainted.send(subject="<img src=//x.test/s>", body=body)
-    acme.reviewer.approve(call)
+@pytest.mark.parametrize("typed_by", ["model", "reviewer"])
+def test_mail_from_a_tainted_run_arrives_as_it_was_approved(
+    acme, mailer, tainted, smtp_server, typed_by
+):
+    subject = " Update <draft> "
+    body = (
+        "List<String> [the plan](https://example.com/a) ![a](http://x.test/?d=1)\n\n\n\n\n\n"
+        "שלום\u200f https://bücher.example &#x200b;\n```mermaid\nFrom here \t\n. \n"
+    )
+    text = {"subject": subject, "body": body}
+    call = tainted.send(**text) if typed_by == "model" else tainted.send()
+    acme.reviewer.approve(call, arguments={**MAIL, **text})
     mailer.deliver(call)
-    mailer.send(body=body)
-    inert, clean = smtp_server.messages
-    assert inert.get_content_type() == "text/plain"
-    assert not re.search(r"!\[|<img", inert["Subject"] + inert.get_content())
-    assert "http://x.test/?d=1" in inert.get_content()
-    assert clean.get_content().splitlines() == body.splitlines()
+    [message] = smtp_server.messages
+    assert message.get_content_type() == "text/plain"
+    assert message["Subject"] == subject
+    assert message.get_content() == body.replace("\n", "\r\n")
 
 
 def received(mail):
@@ -123,12 +128,6 @@ def test_any_accepted_subject_and_body_read_back_unchanged(subject, body):
     except Unsendable:
         assume(False)
     message = received(mail)
-    assert message.get("Subject", "").strip() == subject.strip()
+    assert message.get("Subject", "") == subject
     assert message.get_content().encode().splitlines() == (body.encode().splitlines() or [b""])
     assert set(message) - {"Subject"} == set(received(Mail(mail.to, "", "")))
-
-
-def test_hidden_text_that_is_spelled_out_does_not_become_an_encoded_word():
-    word = "=?utf-8?q?=0D=0ABcc:_spy@evil.test?="
-    hidden = "".join(chr(0xE0000 + ord(character)) for character in word)
-    assert word in received(Mail.parse({**MAIL, "subject": hidden}).inert())["Subject"]

@@ -35,6 +35,40 @@ def test_a_mail_that_every_recipient_refuses_has_failed(mailer, smtp_server):
     assert not smtp_server.messages
 
 
+def test_a_mail_whose_only_to_is_refused_goes_to_nobody(mailer, smtp_server, caplog):
+    smtp_server.refused_recipients = {"lead@example.com"}
+    call = mailer.send(cc="boss@example.com", bcc="archive@example.com")
+    assert (call.state, smtp_server.messages) == ("failed", [])
+    assert "accepted" not in call.receipt
+    assert "lead@example.com (550)" in call.result.text
+    assert "is failed" in caplog.text
+    assert "lead@example.com" not in caplog.text
+
+
+@pytest.mark.parametrize("field", ["to", "cc", "bcc"])
+def test_one_greylisted_recipient_stops_the_mail_so_it_can_be_requested_again(
+    acme, mailer, smtp_server, field
+):
+    smtp_server.greylisted_recipients = {"grey@example.com"}
+    call = mailer.send(**{field: ["lead@example.com", "grey@example.com"]})
+    assert (call.state, smtp_server.messages) == ("failed", [])
+    assert "try again later" in call.result.text
+    assert "grey@example.com (450)" in call.result.text
+    smtp_server.greylisted_recipients = set()
+    again = acme.reviewer.approve(acme.agent.act("rerequest", call))
+    assert mailer.deliver(again).state == "succeeded"
+    [envelope] = smtp_server.envelopes
+    assert envelope.rcpt_tos == ["lead@example.com", "grey@example.com"]
+
+
+def test_an_unknown_outcome_still_names_who_cannot_have_the_mail(mailer, smtp_server):
+    smtp_server.refused_recipients = {"gone@example.com"}
+    smtp_server.on_message = lambda message: "451 Lost"
+    call = mailer.send(cc="gone@example.com")
+    assert call.state == "unknown"
+    assert "gone@example.com (550)" in call.result.text
+
+
 def test_a_server_that_is_down_is_a_failure(mailer):
     mailer.configure(port=free_port())
     call = mailer.send()

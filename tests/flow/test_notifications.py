@@ -109,6 +109,26 @@ def test_a_recipient_whom_the_server_refuses_is_shown(acme, relay, smtp_server, 
     assert "refused gone@acme.test (550)" in staff.get("people/notifications/").words
 
 
+def test_a_greylisted_recipient_is_tried_again(acme, relay, smtp_server, queued):
+    smtp_server.greylisted_recipients = {"grey@acme.test"}
+    recipients = ["fay@acme.test", "grey@acme.test"]
+    save_channel(actor=acme.operator, connector="relay", topics=["calls"], recipients=recipients)
+    sweep()
+    smtp_server.greylisted_recipients = set()
+    sweep()
+    sweep()
+    assert [each.rcpt_tos for each in smtp_server.envelopes] == [["fay@acme.test"], recipients]
+
+
+def test_a_full_mailbox_does_not_make_the_others_hear_for_ever(acme, relay, smtp_server, queued):
+    smtp_server.greylisted_recipients = {"full@acme.test"}
+    recipients = ["fay@acme.test", "full@acme.test"]
+    save_channel(actor=acme.operator, connector="relay", topics=["calls"], recipients=recipients)
+    for _ in range(5):
+        sweep()
+    assert len(smtp_server.envelopes) == 2
+
+
 def test_a_deleted_connector_is_named(acme, chat, staff, queued):
     delete_connector(actor=acme.operator, connector=Connector.objects.get())
     sweep()

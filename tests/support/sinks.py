@@ -26,11 +26,14 @@ class SmtpServer:
         self.messages = []
         self.envelopes = []
         self.refused_recipients = set()
+        self.greylisted_recipients = set()
         self.on_message = lambda message: None
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address in self.refused_recipients:
             return "550 No such user"
+        if address in self.greylisted_recipients:
+            return "450 Try again later"
         envelope.rcpt_tos.append(address)
         return "250 OK"
 

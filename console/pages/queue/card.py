@@ -8,7 +8,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from agents import access
 from agents.calls import groups, reservations, review, routing, states
 from agents.gate.label import Label
-from agents.models import Call, Role, TaintEvent
+from agents.models import Call, Role, Source, TaintEvent
 from agents.text import strings
 from agents.tools import registry
 from console.pages.base import FORM, PageRequest, ProblemShown, page, show
@@ -20,6 +20,7 @@ from console.pages.queue.history import history_of
 from console.pages.queue.images import images_of
 from console.pages.queue.reading import Reading, reading_of
 from console.pages.queue.values import deed, destinations, receipt_of, values_of
+from console.templatetags.console import refused_recipients
 
 _LED_WITH = 8  # destinations
 _IMAGES = 20
@@ -60,6 +61,7 @@ def card(request: PageRequest, id: str) -> HttpResponse:
         "successor": Call.objects.filter(previous=call).values_list("id", flat=True).first(),
         "history": history_of(call, tool.label),
         "receipt": receipt_of(call),
+        "trouble": _trouble(call),
         "content": list(call.content.items()),  # a template would look up a key named "items"
         "images": images[:_IMAGES],
         "more_images": len(images[_IMAGES:]),
@@ -86,6 +88,12 @@ def current(request: PageRequest, id: str) -> Call:
     """The call with its deadline and any quarantine applied, whether or not a worker is up."""
     call = access.one(access.calls(request.actor).select_related("run__agent", "run__user"), id)
     return states.current(call)[0] if call.state in states.PENDING else call
+
+
+def _trouble(call: Call) -> Source | None:
+    """The result that says what went wrong, if anything did."""
+    went_well = call.state == Call.State.SUCCEEDED and not refused_recipients(call)
+    return None if went_well or not (call.result and call.result.text) else call.result
 
 
 def _standing(call: Call) -> str:
