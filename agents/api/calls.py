@@ -9,10 +9,11 @@ from agents import access, limits
 from agents.api.answers import CallAnswer, CallEndpoint
 from agents.api.base import EVERYONE, Body, Page, PageQuery, operation, page
 from agents.api.parsing import AnyJson, Content, Id, Object, Shape, refuse_misnamed
-from agents.api.runs import AGENT, Piece, SourcesAnswer, item
+from agents.api.runs import AGENT, Piece, ReportEndpoint, SourcesAnswer, item
 from agents.calls import lease, proposal, results, states
 from agents.calls.states import State
 from agents.errors import Conflict
+from agents.models import Run
 from agents.runs.sources import Item
 from agents.text import canonical
 
@@ -169,7 +170,10 @@ class ClaimCall(CallEndpoint):
         return self.answer(call)
 
 
-class CallResult(CallEndpoint):
+class CallResult(CallEndpoint, ReportEndpoint):
+    def reported_run(self, id: str) -> Run:
+        return self.call(id).run
+
     @operation("report_result", roles=AGENT, takes=Outcome, answer=SourcesAnswer)
     def post(self, data: Body, id: str) -> Body:
         """Report what the tool returned, before the model sees it."""

@@ -17,6 +17,7 @@ class AgentAnswer(Mode):
     id = serializers.CharField()
     name = serializers.CharField()
     disabled = serializers.BooleanField()
+    writers = serializers.ChoiceField(Agent.Writers.values, help_text="Who writes to the agent.")
 
 
 class AgentPage(Page):
@@ -28,6 +29,7 @@ def _answer(agent: Agent) -> Body:
         "id": agent.id,
         "name": agent.name,
         "disabled": agent.disabled_at is not None,
+        "writers": agent.writers,
         "observe_mode": agent.observe_mode,
     }
 

@@ -1,12 +1,16 @@
 """Runs, and the text that enters them."""
 
+import json
 from typing import Any
 
 from rest_framework import serializers
+from rest_framework.exceptions import APIException
+from rest_framework.response import Response
 
 from agents import access, limits
 from agents.api.base import EVERYONE, Body, Endpoint, operation
 from agents.api.parsing import Content, Id, Object, Shape, Text, refuse_misnamed
+from agents.errors import NotFound, Problem
 from agents.gate.decision import Verdict
 from agents.models import Role, Run, TaintEvent
 from agents.runs import lifecycle, sources, standing
@@ -39,7 +43,9 @@ class Decided(Shape):
 
 class Taint(Shape):
     cause = serializers.ChoiceField(TaintEvent.Cause.values)
-    ref = serializers.CharField(help_text="The call, source, run, record or snapshot.")
+    ref = serializers.CharField(
+        help_text="The call, source, run, record, snapshot or agent; or a refused report's code."
+    )
     at = serializers.DateTimeField()
 
 
@@ -56,7 +62,9 @@ class RunAnswer(Shape):
 
 
 class Message(Shape):
-    author = serializers.ChoiceField(["user", "outsider"])
+    author = serializers.ChoiceField(
+        ["user", "outsider"], help_text="Ignored for an agent that outsiders write to."
+    )
     text = Content()
     uri = Content(default="", allow_null=True)
     truncated = serializers.BooleanField(default=False, help_text="The model saw more than this.")
@@ -67,6 +75,10 @@ class Message(Shape):
         max_length=limits.SOURCES_PER_REPORT,
         help_text="Parts of `text` that the user did not write. Any taints the run.",
     )
+
+    def to_internal_value(self, data: Any) -> Any:
+        refuse_misnamed(data, pasted="paste")  # or the paste would count as the user's words
+        return super().to_internal_value(data)
 
 
 class Piece(Shape):
@@ -123,6 +135,32 @@ class RunEndpoint(Endpoint):
         return {"source": ids[0], "sources": ids, "run_state": run.state, "tainted": run.tainted}
 
 
+class ReportEndpoint(RunEndpoint):
+    """A route that reports text to a run. If a report fails for any reason, the run is tainted."""
+
+    def reported_run(self, id: str) -> Run:
+        return self.run(id)
+
+    def is_users_own(self) -> bool:
+        """Whether the request, however faulty, plainly holds only the user's own words."""
+        return False
+
+    def handle_exception(self, exc: Exception) -> Response:
+        refusal = super().handle_exception(exc)
+        if self.request.method == "POST" and self.request.auth and self.actor.has(Role.AGENT):
+            code = json.loads(refusal.content)["code"]
+            try:
+                run = self.reported_run(self.kwargs["id"])
+                sources.assume_seen(
+                    actor=self.actor, run=run, code=code, users_own=self.is_users_own()
+                )
+            except NotFound:
+                pass  # not this agent's run
+            except Exception as error:  # noqa: BLE001 - a 500 tells the harness to report again
+                return super().handle_exception(error)
+        return refusal
+
+
 class Runs(RunEndpoint):
     @operation("start_run", roles=AGENT, takes=NewRun, answer=RunAnswer, status=201)
     def post(self, data: Body) -> Body:
@@ -146,7 +184,20 @@ class End(RunEndpoint):
         return run_answer(self.run(id))
 
 
-class Messages(RunEndpoint):
+class Messages(ReportEndpoint):
+    def is_users_own(self) -> bool:
+        try:
+            body = self.request.data
+        except (Problem, APIException):  # it cannot be read
+            return False
+        return (
+            isinstance(body, dict)
+            and body.keys() <= Message().fields.keys()
+            and body.get("author") == "user"
+            and isinstance(body.get("text"), str)
+            and body.get("pasted") in (None, [])
+        )
+
     @operation("report_message", roles=AGENT, takes=Message, answer=SourcesAnswer, status=201)
     def post(self, data: Body, id: str) -> Body:
         """Report a message before the model sees it. An outsider's taints the run."""
@@ -157,7 +208,7 @@ class Messages(RunEndpoint):
         return self.sources_answer(run, outcome["sources"])
 
 
-class ReportedContent(RunEndpoint):
+class ReportedContent(ReportEndpoint):
     @operation("report_content", roles=AGENT, takes=Report, answer=SourcesAnswer, status=201)
     def post(self, data: Body, id: str) -> Body:
         """Report text that reached the model through no gated call. It taints the run."""

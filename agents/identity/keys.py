@@ -16,6 +16,7 @@ from agents.identity.actors import Actor
 from agents.identity.members import add_member, set_roles
 from agents.identity.tenants import checked_name
 from agents.models import Agent, AuditEvent, Key, Member, Role
+from agents.runs.writers import Writers, set_writers
 from agents.text import digest, storable
 
 _LAST_USED_PRECISION = timedelta(minutes=10)  # spares the hot path a write per request
@@ -30,9 +31,11 @@ def create_key(
     expires_at: datetime | None = None,
     scopes: Sequence[str] = (),
     rate_limit: int | None = None,
+    writers: str = "",
 ) -> tuple[Key, str]:
     """Make a key for the agent or member `name`, created if new. The secret is never shown again.
 
+    `writers` says who writes to an agent. Without it, a new agent hears only from its own user.
     An admin cannot make a key for a colleague who has a login: it would let them vote as two.
     """
     actor.require(Role.ADMIN)
@@ -40,10 +43,9 @@ def create_key(
         raise Invalid(f"A key's role is one of {', '.join(Role.values)}.")
     name = checked_name(name)
     if role == Role.AGENT:
-        agent, created = Agent.objects.get_or_create(tenant_id=actor.tenant_id, name=name)
-        if created:
-            audit.record(actor, "agent.created", agent.id, name=name)
-        return _issue(actor, agent, role, expires_at, scopes, rate_limit)
+        return _issue(actor, _agent(actor, name, writers), role, expires_at, scopes, rate_limit)
+    if writers:
+        raise Invalid("Only an agent's key says who writes to it.")
     member = Member.objects.filter(tenant_id=actor.tenant_id, name=name).first()
     if member is None:
         member = add_member(actor=actor, name=name, roles=[role])
@@ -113,6 +115,25 @@ def actor_of(key: Key) -> Actor:
 @compiled
 def _with_digest(digest: str) -> QuerySet[Key]:
     return Key.objects.select_related("agent", "member").filter(digest=digest)
+
+
+def _agent(actor: Actor, name: str, writers: str) -> Agent:
+    """Find or create an agent. A further key can tighten who writes to it, but not loosen it."""
+    if writers and writers not in Writers.values:
+        raise Invalid(f"Who writes to an agent is {' or '.join(Writers.values)}.")
+    agent, created = Agent.objects.get_or_create(
+        tenant_id=actor.tenant_id, name=name, defaults={"writers": writers or Writers.USER}
+    )
+    if created:
+        audit.record(actor, "agent.created", agent.id, name=name, writers=agent.writers)
+    elif writers == Writers.OUTSIDERS:
+        set_writers(actor=actor, agent=agent, writers=writers)
+    elif writers and writers != agent.writers:
+        raise Conflict(
+            f"Outsiders write to {name}, and a new key cannot change that. "
+            "An admin can, in the console under Runs, Agents."
+        )
+    return agent
 
 
 def _require_control(actor: Actor, key: Key) -> None:

@@ -48,10 +48,15 @@ class Member(TenantRow):
 class Agent(TenantRow):
     """Runs belong to an agent and not to a key, so a key can rotate under a live run."""
 
+    class Writers(models.TextChoices):
+        USER = "user", "Only its own user"
+        OUTSIDERS = "outsiders", "Outsiders"
+
     id = primary_id("agt")
     name = models.CharField(max_length=NAME_CHARS)
     disabled_at = models.DateTimeField(null=True)
     observe_mode = models.BooleanField(default=False)  # the gate records and does not enforce
+    writers = models.CharField(max_length=16, choices=Writers, default=Writers.USER)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="agent_name")]

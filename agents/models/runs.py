@@ -30,6 +30,8 @@ class Run(TenantRow):
     plan_values = JsonText(default=dict)  # for standing plans; written once, as the run starts
     depth = models.PositiveSmallIntegerField(default=0)
     linked = models.BooleanField(default=False)  # it has children, or a run continues it
+    # It took over work from an agent that outsiders write to, so its messages are theirs too.
+    from_outsiders = models.BooleanField(default=False)
 
     tainted = models.BooleanField(default=False)
     private = models.BooleanField(default=False)
@@ -143,10 +145,11 @@ class TaintEvent(models.Model):
         READER = "reader", "It was started as a reader"
         HANDLE = "handle", "It was given the text behind a handle"
         RESTORE = "restore", "A backup was restored, which lacks what it has read since"
+        REFUSED_REPORT = "refused_report", "The server refused a report of what it read"
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="taint_events")
     cause = models.CharField(max_length=24, choices=Cause)
-    ref = IdField()  # the call, source, run, record or snapshot
+    ref = IdField()  # the call, source, run, record, snapshot or agent; or a refusal's code
     created_at = models.DateTimeField(default=timezone.now)
 
 

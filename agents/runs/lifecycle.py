@@ -11,6 +11,7 @@ from agents.identity.actors import Actor
 from agents.models import EndUser, Role, Run
 from agents.runs import context, standing
 from agents.runs.context import Cause
+from agents.runs.writers import outsiders_write_to
 from agents.text import canonical
 
 
@@ -52,6 +53,7 @@ def start_run(
         _check_family_size(run)
     givers = [other for other in (run.parent, run.continues) if other]
     run.descends_from = givers[0].origin_id if givers else ""
+    run.from_outsiders = any(map(outsiders_write_to, filter(None, [*givers, run.rebuilds])))
     _join_circles(run, givers)
     run.save(force_insert=True)
     audit.record(actor, "run.started", run.id, user=end_user.id, **links)

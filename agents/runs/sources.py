@@ -15,6 +15,7 @@ from agents.identity.actors import Actor
 from agents.models import Exposure, KnownUrl, Role, Run, Source
 from agents.runs import context, standing
 from agents.runs.context import Cause, Growth
+from agents.runs.writers import outsiders_write_to
 from agents.text import digest, storable
 
 Kind = Source.Kind
@@ -44,7 +45,7 @@ def report_message(
 ) -> Source:
     """`pasted` holds the parts of a user's message that they did not write. Any taints the run."""
     run = _open(actor, run)
-    from_user = author == "user"
+    from_user = author == "user" and not outsiders_write_to(run)
     spans = _spans(text, pasted) if from_user else []
     # What a sub-agent gets in the user's role is often its parent model's own writing.
     relayed = run.tainted and bool(run.parent_id or run.planner_id)
@@ -60,6 +61,7 @@ def report_message(
     if from_user and not relayed:
         typed = urls.typed_in(_without(source.text, spans))
         remember_urls((source, url) for url in typed[: limits.TYPED_URLS_PER_MESSAGE])
+    author = "user" if from_user else "outsider"
     audit.record(actor, "run.message", run.id, source=source.id, author=author)
     return source
 
@@ -74,6 +76,19 @@ def report_content(
     keep(actor, run, sources, Cause.PASTE if kind == Kind.PASTE else Cause.REPORTED_CONTENT)
     audit.record(actor, "run.content", run.id, kind=kind, sources=[each.id for each in sources])
     return sources
+
+
+@transaction.atomic
+def assume_seen(*, actor: Actor, run: Run, code: str, users_own: bool) -> None:
+    """Make a run private and tainted after a refused report: the model may see the text anyway.
+
+    `code` names the refusal. A message that is plainly the user's own only makes the run private.
+    """
+    actor.require(Role.AGENT)
+    run = context.lock(run)
+    trusted = users_own and not outsiders_write_to(run)
+    taint = None if trusted else (Cause.REFUSED_REPORT, code)
+    context.grow(actor, run, Growth(taint=taint, private=True))
 
 
 def new_source(run: Run, kind: str, item: Item, **fields: Any) -> Source:

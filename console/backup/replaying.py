@@ -20,6 +20,7 @@ from agents.identity.actors import Actor
 from agents.models import Agent, Call, EndUser, Key, Member, Restore, Source, StandingPlan
 from agents.plans import standing
 from agents.runs.observing import set_observe_mode
+from agents.runs.writers import Writers, set_writers
 from console.backup import log, quarantines
 from console.backup.log import Entry
 from console.backup.repeats import Repeats
@@ -181,6 +182,13 @@ def _enforce(actor: Actor, entry: Entry) -> str:
     return "Observe mode is off again."
 
 
+def _writers(actor: Actor, entry: Entry) -> str:
+    if entry.detail["writers"] != Writers.OUTSIDERS:
+        return _by_hand(actor, entry)
+    set_writers(actor=actor, agent=_subject(Agent, actor, entry), writers=Writers.OUTSIDERS)
+    return "Its messages count as outsiders' again."
+
+
 def _take_roles(actor: Actor, entry: Entry) -> str:
     member = _subject(Member, actor, entry)
     before, after = set(entry.detail["before"]), set(entry.detail["after"])
@@ -205,6 +213,7 @@ _APPLY: dict[str, Apply] = {
     "agent.disabled": partial(_disable, Agent),
     "user.disabled": partial(_disable, EndUser),
     "agent.enforced": _enforce,
+    "agent.writers_changed": _writers,
     "member.roles_changed": _take_roles,
     "plan.retired": _retire,
 }

@@ -14,7 +14,7 @@ from agents import access, limits
 from agents.errors import Invalid
 from agents.identity import keys, scopes
 from agents.identity.actors import Actor
-from agents.models import Key, Role
+from agents.models import Agent, Key, Role
 from console.pages.base import (
     FORM,
     POST,
@@ -58,6 +58,17 @@ class _NewKey(forms.Form):
 
 class AgentKey(_NewKey):
     name = forms.CharField(label="Agent", help_text="A new name makes a new agent.")
+    writers = forms.ChoiceField(
+        label="Who writes to this agent?",
+        choices=[
+            (Agent.Writers.USER, "Only its own user, as with a personal assistant"),
+            (Agent.Writers.OUTSIDERS, "Outsiders, as with a helpdesk or a shared inbox"),
+        ],
+        widget=forms.RadioSelect,
+        required=False,
+        help_text="If outsiders do, every message is untrusted. For an existing agent, leave this "
+        "blank to keep its answer.",
+    )
     scopes = _scopes(Role.AGENT)
     rate_limit = forms.IntegerField(
         label="Requests a minute",
@@ -66,7 +77,17 @@ class AgentKey(_NewKey):
         max_value=limits.MAX_REQUESTS_PER_MINUTE,
         widget=forms.NumberInput({"placeholder": f"{settings.RATE_LIMIT:,}"}),
     )
-    field_order = ["name"]
+    field_order = ["name", "days", "writers"]
+
+    def __init__(self, actor: Actor, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.agents = access.in_tenant(Agent, actor)
+
+    def clean_writers(self) -> str:
+        writers: str = self.cleaned_data["writers"]
+        if not (writers or self.agents.filter(name=self.cleaned_data.get("name")).exists()):
+            raise forms.ValidationError("Choose one for a new agent.")
+        return writers
 
 
 class OwnKey(_NewKey):
@@ -92,7 +113,7 @@ def _visible(actor: Actor) -> QuerySet[Key]:
 @page(methods=FORM)
 def listing(request: PageRequest) -> HttpResponse:
     actor, wanted = request.actor, request.POST.get("for")
-    for_agent = AgentKey(request.POST if wanted == "agent" else None, auto_id="agent_%s")
+    for_agent = AgentKey(actor, request.POST if wanted == "agent" else None, auto_id="agent_%s")
     own = OwnKey(request.POST if wanted == "me" else None, auto_id="own_%s")
     roles = [role for role in Role.choices if actor.has(role[0])]
     own.fields["role"].choices = roles  # type: ignore[attr-defined]  # it is a ChoiceField

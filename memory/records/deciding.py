@@ -9,6 +9,7 @@ from agents.errors import Conflict, Forbidden, Invalid
 from agents.identity.actors import Actor
 from agents.models import Role, Run
 from agents.runs import context, standing
+from agents.runs.writers import outsiders_write_to
 from memory.eligibility import Quarantines
 from memory.models import Dispute, Namespace, Record
 from memory.records import placing, proposing, storing
@@ -36,6 +37,8 @@ def may_withdraw(actor: Actor, procedure: Record) -> bool:
 
 
 def awaiting_user(run: Run) -> QuerySet[Record]:
+    if outsiders_write_to(run.planner or run):  # the harness would show them to an outsider
+        return Record.objects.none()
     own = Record.objects.filter(namespace__user_id=run.user_id, kind=Record.Kind.PREFERENCE)
     return own.filter(state=Record.State.HELD, awaits=Record.Awaits.USER)
 
@@ -122,6 +125,12 @@ def settle_as_user(*, actor: Actor, run: Run, dispute_id: str, keep: str) -> Dis
 def _speaking_for_user(actor: Actor, run: Run) -> Run:
     actor.require(Role.AGENT)
     run = context.lock(run)
+    if outsiders_write_to(run.planner or run):
+        raise Forbidden(
+            "Outsiders write to this agent, so it cannot answer for the user. "
+            "A reviewer can record the user's answer in the console.",
+            code="outsiders_write",
+        )
     if bar := standing.bar_to_dispatch(run):  # an answer may come after the run has ended
         raise Conflict(bar.reason, code=bar.rule)
     return run

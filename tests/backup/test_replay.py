@@ -8,6 +8,7 @@ from agents import chain, hold
 from agents.errors import Invalid
 from agents.identity import keys, members, tenants
 from agents.models import Agent, Key, Member, Source
+from agents.runs.writers import set_writers
 from console.backup.replaying import replay
 from memory.models import Case, Cover
 from tests.backup.conftest import export, joined
@@ -230,3 +231,16 @@ def test_exports_may_overlap_and_be_saved_on_windows(acme, rival, log):
     lines = [b"\xef\xbb\xbf" + log[0], *log[1:-1], b"\n", *export(rival), *log[2:]]
     replay(actor=acme.operator, lines=[line.replace(b"\n", b"\r\n") for line in lines])
     assert Case.objects.count() == 1
+
+
+@pytest.mark.parametrize(("before", "after"), [("user", "outsiders"), ("outsiders", "user")])
+def test_who_writes_to_an_agent_is_tightened_again_and_never_loosened(
+    acme, run, restore, before, after
+):
+    def change(writers):
+        set_writers(actor=acme.operator, agent=Agent.objects.get(), writers=writers)
+
+    change(before)
+    replayed = replay(actor=acme.operator, lines=restore(lambda: change(after)))
+    assert Agent.objects.get().writers == "outsiders"
+    assert ("agent.writers_changed" in left(replayed)) == (after == "user")

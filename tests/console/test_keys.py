@@ -9,7 +9,7 @@ def key_on(page):
 
 
 def create(person, holder, expect=200, **fields):
-    return person.post("keys/", {"for": holder, "days": 90, **fields}, expect)
+    return person.post("keys/", {"for": holder, "days": 90, "writers": "user", **fields}, expect)
 
 
 def test_an_agents_key_works_and_is_shown_once(staff):

@@ -180,6 +180,7 @@ PAGES = [
     get("runs/agents/", STAFF, {"id": "{agent}"}),
     post("runs/agents/{agent}/switch", ADMIN + SECURITY),
     post("runs/agents/{agent}/mode", ADMIN, {"observe": "on"}),
+    post("runs/agents/{agent}/writers", ADMIN, {"writers": "outsiders"}),
     get("runs/users/", STAFF, {"id": "{user}"}),
     post("runs/users/{user}/switch", ADMIN + SECURITY),
     # Memory
@@ -265,7 +266,7 @@ PAGES = [
     get("insights/", STAFF),
     # Keys and people. To a reviewer, only their own keys exist.
     get("keys/", STAFF),
-    post("keys/", ADMIN, {"for": "agent", "name": "new", "days": 30}),
+    post("keys/", ADMIN, {"for": "agent", "name": "new", "days": 30, "writers": "user"}),
     post("keys/", REVIEWER, {"for": "me", "role": "reviewer", "days": 30}, refusals=(400,)),
     get("keys/{key}/", ADMIN + SECURITY, refusals=(404,)),
     post("keys/{key}/", ADMIN, {"hours": 0}, refusals=(403, 404)),

@@ -1,3 +1,4 @@
+import sys
 from argparse import ArgumentTypeError
 from collections.abc import Sequence
 from datetime import timedelta
@@ -10,8 +11,17 @@ from agents import access
 from agents.identity.actors import Actor
 from agents.identity.keys import create_key, revoke_key, rotate_key
 from agents.identity.scopes import SCOPES
-from agents.models import Key, Role
+from agents.models import Agent, Key, Role
 from console.management import base
+
+_QUESTION = """Who writes to this agent?
+  user       Only its own user, as with a personal assistant
+  outsiders  Outsiders, as with a helpdesk or a shared inbox. Every message is then untrusted"""
+_ANSWERS = {
+    Agent.Writers.USER.value: "Only its own user writes to this agent. If outsiders do, as with a "
+    "helpdesk, pass --writers outsiders.",
+    Agent.Writers.OUTSIDERS.value: "Outsiders write to this agent, so every message is untrusted.",
+}
 
 
 def _hours(text: str) -> timedelta:
@@ -28,6 +38,13 @@ class Command(base.Command):
         create = actions.add_parser("create", help="print a new key; it is never shown again")
         create.add_argument("--role", required=True, choices=Role.values)
         create.add_argument("--name", required=True, help="the agent or person; created if new")
+        create.add_argument(
+            "--writers",
+            choices=Agent.Writers.values,
+            default="",
+            help="who writes to the agent: only its own user, or outsiders, as with a helpdesk; "
+            "for a new agent a terminal asks, and a script gets `user`",
+        )
         create.add_argument("--expires-days", type=base.count, metavar="N", help="default: never")
         create.add_argument(
             "--scope",
@@ -64,19 +81,38 @@ class Command(base.Command):
         expires_days: int | None,
         scopes: Sequence[str],
         rate_limit: int | None,
+        writers: str,
         **_: Any,
     ) -> None:
         expiry = timezone.now() + timedelta(days=expires_days) if expires_days else None
         actor = base.operator(tenant)
-        made = create_key(
+        if role == Role.AGENT and not access.in_tenant(Agent, actor).filter(name=name).exists():
+            writers = writers or self._ask_who_writes()
+        key, secret = create_key(
             actor=actor,
             role=role,
             name=name,
             expires_at=expiry,
             scopes=scopes,
             rate_limit=rate_limit,
+            writers=writers,
         )
-        self.say(made[1])
+        self.say(secret)
+        if key.agent:
+            self.note(_ANSWERS[key.agent.writers])
+
+    def _ask_who_writes(self) -> str:
+        """Return the answer of the person at the terminal, or nothing if nobody would see it."""
+        if not (sys.stdin and sys.stdin.isatty() and self.stderr.isatty()):
+            return ""
+        self.note(_QUESTION)
+        while True:
+            self.stderr.write("Type user or outsiders: ", style_func=str, ending="")
+            self.stderr.flush()
+            if not (line := sys.stdin.readline()):
+                raise CommandError("No answer, so no key was made.")
+            if (answer := line.strip().lower()) in Agent.Writers.values:
+                return answer
 
     def rotate(self, *, tenant: str, id: str, grace_hours: timedelta, **_: Any) -> None:
         actor = base.operator(tenant)

@@ -10,6 +10,7 @@ from agents import access
 from agents.identity.tenants import set_disabled
 from agents.models import Agent, EndUser, Role
 from agents.runs.observing import set_observe_mode
+from agents.runs.writers import Writers, set_writers
 from console.pages.base import POST, PageRequest, done, page, paginate, show, url_for
 
 
@@ -46,3 +47,15 @@ def mode(request: PageRequest, id: str) -> HttpResponse:
     outcome = "only records what it would stop" if on else "is enforced"
     url = f"{url_for(request, 'agents')}?{urlencode({'id': id})}"
     return done(request, f"For this agent the gate {outcome}.", url)
+
+
+@page(Role.ADMIN, methods=POST)
+def writers(request: PageRequest, id: str) -> HttpResponse:
+    agent = access.one(_rows(request, "agent"), id)
+    set_writers(actor=request.actor, agent=agent, writers=request.POST.get("writers", ""))
+    outcome = (
+        "Every message to this agent now counts as an outsider's."
+        if agent.writers == Writers.OUTSIDERS
+        else "This agent's harness now says which messages are its user's."
+    )
+    return done(request, outcome, f"{url_for(request, 'agents')}?{urlencode({'id': id})}")

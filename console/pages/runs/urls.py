@@ -7,6 +7,7 @@ urlpatterns = [
     path("agents/", parties.listing, {"noun": "agent"}, name="agents"),
     path("agents/<id>/switch", parties.switch, {"noun": "agent"}, name="agent-switch"),
     path("agents/<id>/mode", parties.mode, name="agent-mode"),
+    path("agents/<id>/writers", parties.writers, name="agent-writers"),
     path("users/", parties.listing, {"noun": "user"}, name="users"),
     path("users/<id>/switch", parties.switch, {"noun": "user"}, name="user-switch"),
     path("sources/<id>/", detail.source, name="source"),

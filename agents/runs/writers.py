@@ -1,0 +1,44 @@
+"""Who writes to an agent: only its own user, or outsiders too, as at a helpdesk.
+
+If outsiders do, the server takes nothing that the harness reports for the user's own words.
+"""
+
+from django.db import transaction
+
+from agents import audit, locks
+from agents.bulk import insert_each
+from agents.errors import Invalid
+from agents.identity.actors import Actor
+from agents.models import Agent, Exposure, Role, Run, Source, TaintEvent
+
+Writers = Agent.Writers
+
+
+def outsiders_write_to(run: Run) -> bool:
+    """Whether they write to the run's agent, or to an agent that handed this work on."""
+    return run.from_outsiders or run.agent.writers == Writers.OUTSIDERS
+
+
+@transaction.atomic
+def set_writers(*, actor: Actor, agent: Agent, writers: str) -> None:
+    """Change who writes to an agent. A change to outsiders also taints its open runs."""
+    actor.require(Role.ADMIN)
+    if writers not in Writers.values:
+        raise Invalid(f"Say who writes to the agent: {' or '.join(Writers.values)}.")
+    locks.exclusive(actor.tenant_id)  # so that no message is being reported meanwhile
+    agent.writers = writers
+    if Agent.objects.filter(id=agent.id).exclude(writers=writers).update(writers=writers):
+        audit.record(actor, "agent.writers_changed", agent.id, writers=writers)
+        if writers == Writers.OUTSIDERS:
+            _taint_open_runs(actor, agent)
+
+
+def _taint_open_runs(actor: Actor, agent: Agent) -> None:
+    """Taint each open run that holds a message which this agent took for its user's."""
+    messages = Source.objects.filter(run__agent=agent, kind=Source.Kind.USER_MESSAGE)
+    holders = Exposure.objects.filter(ref__in=messages.values("id")).values("run_id")
+    runs = Run.objects.filter(id__in=holders, tainted=False, ended_at=None)
+    why = {"cause": TaintEvent.Cause.OUTSIDER_MESSAGE, "ref": agent.id}
+    insert_each(TaintEvent(**why), "run_id", runs.values("id"))
+    insert_each(audit.event(actor, "run.tainted", "", **why), "subject", runs.values("id"))
+    runs.update(tainted=True)
