@@ -1,16 +1,48 @@
 """The WSGI application: `console.wsgi:application`."""
 
+import io
 import re
+import sys
 from collections.abc import Iterable
 from typing import Any
 
 from django.core.wsgi import get_wsgi_application
 
+from agents import limits
+
 _django = get_wsgi_application()
 _CHARSET = re.compile(r";\s*charset[^;]*", re.IGNORECASE)
 
+Environ = dict[str, Any]
 
-def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
-    """Every request is UTF-8. Django would try any codec that Content-Type names, even `hex`."""
+
+def application(environ: Environ, start_response: Any) -> Iterable[bytes]:
+    # Every request is UTF-8. Django would try any codec that Content-Type names, even `hex`.
     environ["CONTENT_TYPE"] = _CHARSET.sub("", environ.get("CONTENT_TYPE", ""))
+    if environ["REQUEST_METHOD"] == "POST":
+        _settle_length(environ)
     return _django(environ, start_response)
+
+
+def _settle_length(environ: Environ) -> None:
+    """Make Content-Length true, as Django reads that many bytes and never checks that they came.
+
+    A chunked body has no such header, and neither need one sent by HTTP/2. Reading stops one byte
+    past the size limit, which is enough for the view to refuse the body as too large.
+    """
+    media_type = environ["CONTENT_TYPE"].partition(";")[0].strip().lower()
+    stated, most = environ.get("CONTENT_LENGTH"), limits.BODY_BYTES + 1
+    if not stated and environ.get("wsgi.input_terminated"):
+        if media_type == "multipart/form-data":
+            # Django's parser streams an upload to disk, and finds its end by the last boundary.
+            environ["CONTENT_LENGTH"] = str(sys.maxsize)
+        else:
+            _replace_body(environ, environ["wsgi.input"].read(most))
+    elif stated and media_type == "application/x-www-form-urlencoded":
+        # Unlike JSON, a form that a broken connection cut short still parses. Drop all of it.
+        body = environ["wsgi.input"].read(wanted := min(int(stated), most))
+        _replace_body(environ, body if len(body) == wanted else b"")
+
+
+def _replace_body(environ: Environ, body: bytes) -> None:
+    environ["wsgi.input"], environ["CONTENT_LENGTH"] = io.BytesIO(body), str(len(body))
