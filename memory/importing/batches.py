@@ -18,6 +18,7 @@ from memory import namespaces
 from memory.eligibility import Quarantines, binding_covers
 from memory.importing.reading import Contents, Memory
 from memory.models import Import, ImportPart, Namespace, Record
+from memory.quarantine import twins
 from memory.records import storing
 from memory.rules import passages
 from memory.rules.admission import Draft
@@ -110,6 +111,7 @@ def _namespace(actor: Actor, user: str, shared: str) -> Namespace:
 def _store(batch: Import, memories: list[Memory]) -> None:
     records = [_record(batch, memory) for memory in memories]
     known, barred = _earlier(batch, {record.claim_key for record in records})
+    barred |= twins.barred(batch.tenant_id, batch.namespace_id, records)
     new = []
     for record in records:
         if record.claim_key in barred:
@@ -129,13 +131,13 @@ def _earlier(batch: Import, keys: Collection[str]) -> tuple[set[str], set[str]]:
     So an old export brings back nothing that has since been corrected or rejected.
     """
     same = Record.objects.filter(claim_key__in=keys)
-    twins = dict(same.filter(namespace_id=batch.namespace_id).values_list("id", "claim_key"))
+    own = dict(same.filter(namespace_id=batch.namespace_id).values_list("id", "claim_key"))
     quarantines = Quarantines.of(batch.tenant_id)
-    barred = {twins[id] for id in quarantines.blocked(twins)}
+    barred = {own[id] for id in quarantines.blocked(own)}
     if quarantines.binding:
         named = binding_covers().filter(case__tenant_id=batch.tenant_id, depth=0)
         barred.update(same.filter(id__in=named.values("ref")).values_list("claim_key", flat=True))
-    return set(twins.values()), barred
+    return set(own.values()), barred
 
 
 def _record(batch: Import, memory: Memory) -> Record:

@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from agents import access, audit, limits
+from agents.bulk import chunks
 from agents.errors import Invalid
 from agents.gate import urls
 from agents.identity.actors import Actor
@@ -16,6 +17,7 @@ from agents.models import Role, Run, Source
 from agents.text import digest, storable
 from memory.eligibility import distinctive, watch_key
 from memory.models import Case, Record, Snapshot, Watch
+from memory.quarantine import twins
 
 Kind = Case.Target
 Rows = QuerySet[Any]
@@ -60,8 +62,12 @@ def address(kind: str, value: str) -> tuple[str, dict[str, str]]:
 
 
 def _record(actor: Actor, id: str) -> Scope:
+    """With its twins."""
     record = access.one(access.in_tenant(Record, actor), id)
-    return Scope(id, [Record.objects.filter(id=id)], version={"version": record.version})
+    named: list[Rows] = [
+        Record.objects.filter(id__in=ids) for ids in chunks([id, *twins.stored(record)])
+    ]
+    return Scope(id, named, version={"version": record.version})
 
 
 def _source(actor: Actor, id: str) -> Scope:

@@ -13,17 +13,15 @@ from agents.models import Role, Run
 from agents.runs import context, standing
 from memory import namespaces
 from memory.eligibility import QUARANTINED, Quarantines
-from memory.models import Case, Namespace, Record
-from memory.models.cases import BINDING
+from memory.models import Namespace, Record
+from memory.quarantine.twins import barred
 from memory.records import placing, storing
 from memory.records.evidence import Gatherer, Request
 from memory.rules import admission, verdicts
 from memory.rules.authority import NONE
-from memory.rules.passages import fold
 from memory.rules.verdicts import Verdict
 
 _TWINS = 200  # earlier records of one claim that are compared with a new one
-_TELLING_CHARS = 16  # shorter text turns up in any passage by chance
 READER_RUN = Verdict("refused", "reader_run", "A reader can only read: it stores no memory.")
 
 
@@ -125,7 +123,7 @@ def _earlier(record: Record, verdict: Verdict, quarantines: Quarantines) -> Admi
     # The user's own words stay theirs to say again, whatever became of an earlier record.
     if QUARANTINED in blocked.values() and record.kind != Record.Kind.PREFERENCE:
         return Admission(verdicts.QUARANTINED_CLAIM)
-    if quarantines.binding and _wraps_quarantined(record):
+    if quarantines.binding and barred(record.tenant_id, record.namespace_id, [record]):
         return Admission(verdicts.QUARANTINED_CLAIM)
     for twin in twins:
         if twin.id in blocked or twin.kind != record.kind:
@@ -142,22 +140,6 @@ def _earlier(record: Record, verdict: Verdict, quarantines: Quarantines) -> Admi
 def _twins(namespace_id: str, claim_key: str) -> QuerySet[Record]:
     same = Record.objects.filter(claim_key=claim_key, namespace_id=namespace_id)
     return same.order_by("-id")[:_TWINS]
-
-
-def _wraps_quarantined(record: Record) -> bool:
-    """A wider passage would bring back the very words of a record that a case names."""
-    if record.kind != Record.Kind.OBSERVATION:
-        return False
-    said = fold(record.text).casefold()
-    named = (fold(text).casefold() for text in _named(record.tenant_id, record.namespace_id))
-    return any(len(text) >= _TELLING_CHARS and text in said for text in named)
-
-
-@compiled
-def _named(tenant_id: str, namespace_id: str) -> QuerySet[Record, str]:
-    cases = Case.objects.filter(tenant_id=tenant_id, state__in=BINDING)
-    rows = Record.objects.filter(id__in=cases.values("target"), namespace_id=namespace_id)
-    return rows.values_list("text", flat=True)
 
 
 def _adds_nothing(record: Record, twin: Record) -> bool:

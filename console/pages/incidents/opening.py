@@ -29,7 +29,7 @@ _KINDS = [
     (Kind.URI, "All that came from one URL"),
     (Kind.ORIGIN, "All that came from one origin"),
     (Kind.SOURCE, "One source, and copies of its text"),
-    (Kind.RECORD, "One record"),
+    (Kind.RECORD, "One record, and others that say the same"),
     (Kind.RUN, "All that one run wrote"),
 ]
 
