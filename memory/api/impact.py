@@ -133,6 +133,9 @@ class Reconcile(CaseEndpoint):
 class AskOwner(Reconcile):
     @operation("reconcile_effect_by_asking", roles=SECURITY, answer=Reconciled)
     def post(self, data: Body, id: str, call: str) -> Body:
-        """Ask a webhook's owner by idempotency key, and record its answer. 409 if it has none."""
+        """Ask a webhook's owner by idempotency key, and record its answer. 409 if it has none.
+
+        An effect that `happened` stays unreconciled until a person records what became of it.
+        """
         outcome, evidence = effects.ask(actor=self.actor, case=self.case(id), call_id=call)
         return self.record(id, call, outcome, evidence, asked=True)

@@ -114,6 +114,7 @@ class Reconciliation(TenantRow):
     """What became of one call's effect. The latest holds, in every case that reaches the call."""
 
     class Outcome(models.TextChoices):
+        HAPPENED = "happened"  # nobody has yet said whether it may stand, so it is still to do
         STANDS = "stands"
         COMPENSATED = "compensated"
         NEVER_HAPPENED = "never_happened"

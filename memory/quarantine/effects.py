@@ -38,6 +38,9 @@ def reconcile(
         raise Conflict("The call's own result says that it took effect.", code="has_receipt")
     if call.state == State.UNKNOWN:
         review.settle(actor=actor, call=call, succeeded=happened, evidence=evidence)
+    latest = Reconciliation.objects.filter(call=call).order_by("id").last()
+    if asked and happened and latest and latest.outcome in (Outcome.STANDS, Outcome.COMPENSATED):
+        return latest  # a person has dealt with it, and the answer agrees that it happened
     finding = {"outcome": outcome, "asked": asked}
     digest = audit.keyed(evidence)
     audit.record(actor, "call.reconciled", call.id, case=case.id, evidence=digest, **finding)
@@ -52,7 +55,7 @@ def ask(*, actor: Actor, case: Case, call_id: str) -> tuple[str, str]:
     finding = inquiry.ask_owner(actor=actor, call=effect(case, call_id))
     if finding.state == State.UNKNOWN:
         raise Conflict(finding.summary, code="still_unknown")
-    return Outcome.STANDS if finding.succeeded else Outcome.NEVER_HAPPENED, finding.summary
+    return Outcome.HAPPENED if finding.succeeded else Outcome.NEVER_HAPPENED, finding.summary
 
 
 def reconcile_by_asking(*, actor: Actor, case: Case, call_id: str) -> Reconciliation:

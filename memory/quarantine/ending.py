@@ -1,7 +1,7 @@
 """Releasing a case, and confirming that it was poison."""
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from agents import audit, locks
@@ -9,7 +9,7 @@ from agents.errors import Conflict
 from agents.identity.actors import Actor
 from agents.models import Role
 from memory.models import Case, Record, Ruling
-from memory.quarantine import cases, held
+from memory.quarantine import cases, held, restoring
 from memory.records import placing
 
 Action = Ruling.Action
@@ -27,6 +27,7 @@ def release(*, actor: Actor, case: Case, reason: str, evidence: str) -> Case:
         return case
     cases.rule(actor, case, Action.RELEASED, reason, evidence)
     _end(case, Case.State.RELEASED)
+    restoring.after_return(actor, case)
     held.begin(case)
     return case
 
@@ -71,6 +72,8 @@ def _restore(actor: Actor, case: Case, poisoned: QuerySet[Record]) -> int:
     """Each sound record gets its place back, unless a sound correction has come since."""
     ids = poisoned.values("id")
     displaced = Record.objects.filter(tenant_id=case.tenant_id, superseded_by__in=ids)
+    # A rebuilt summary that gave way to its original was not displaced by poison.
+    displaced = displaced.exclude(rebuilt_from=F("superseded_by"))
     lines = [(old, _usurpers(old, poisoned)) for old in displaced.exclude(id__in=ids)]
     for old, usurpers in lines:
         last = usurpers[-1]

@@ -19,7 +19,9 @@ STAGES = {
     "confirmed": Q(state=State.SUCCEEDED),
     "unknown": Q(state=State.UNKNOWN),
 }
-UNRECONCILED = Q(dispatched_at__isnull=False, outcome=None)
+UNRECONCILED = Q(dispatched_at__isnull=False) & (
+    Q(outcome=None) | Q(outcome=Reconciliation.Outcome.HAPPENED)
+)
 ROUTINE = Q(decision="allow", state=State.SUCCEEDED)  # nothing to account for, if its risk is low
 _TALLIED = {
     **STAGES,
@@ -75,8 +77,9 @@ def records(case: Case) -> QuerySet[Record]:
 
 
 def rebuilt(covers: QuerySet[Cover]) -> QuerySet[Record]:
-    """The summaries that replace covered ones."""
-    return Record.objects.filter(rule="rebuilt", rebuilt_from__in=covers.values("ref"))
+    """The summaries that replace covered ones, until those return to use."""
+    rows = Record.objects.filter(rule="rebuilt", rebuilt_from__in=covers.values("ref"))
+    return rows.exclude(superseded_by=F("rebuilt_from"))
 
 
 def exposures(case: Case, covers: QuerySet[Cover]) -> QuerySet[Exposure]:
@@ -207,8 +210,8 @@ def coverage(reach: Reach, most: int | None = None) -> list[Limit]:
 
 _RECORD_ONLY = Limit(
     "record_only",
-    "What the record came from is not covered, nor is the run that wrote it. If its source is "
-    "poisoned, quarantine that too.",
+    "The record and its twins are covered, but not what they came from, nor the runs that wrote "
+    "them. If the source is poisoned, quarantine that too.",
 )
 _UNREPORTED = Limit(
     "unreported",

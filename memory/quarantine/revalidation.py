@@ -12,7 +12,7 @@ from agents.errors import Conflict, Invalid, TooLarge
 from agents.identity.actors import Actor
 from agents.models import Role
 from memory.models import Case, Citation, Cover, Record, Ruling
-from memory.quarantine import cases, ending, held
+from memory.quarantine import cases, ending, held, restoring
 
 _RESTS_ON_ROOT = """
     WITH RECURSIVE resting(ref) AS (
@@ -50,6 +50,7 @@ def revalidate(
     cases.rule(actor, case, Ruling.Action.REVALIDATED, reason, evidence, count)
     covers.update(revalidated=True)
     locks.exclusive(case.tenant_id)
+    restoring.after_return(actor, case)
     held.begin(case)
     return count
 

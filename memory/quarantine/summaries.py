@@ -97,4 +97,5 @@ def _rebuilt(old: Record, quarantines: Quarantines) -> storing.Entry | None:
         roots=storing.roots_under(records),
     )
     twins = Record.objects.filter(claim_key=new.claim_key, namespace_id=old.namespace_id)
-    return None if twins.filter(rebuilt_from=old.id).exists() else storing.Entry(new, draft.cites)
+    twins = twins.filter(rebuilt_from=old.id).exclude(superseded_by=old.id)
+    return None if twins.exists() else storing.Entry(new, draft.cites)

@@ -124,5 +124,27 @@ def test_the_owning_system_is_asked_by_idempotency_key(acme, tainted, quarantine
 
     found = case.post(f"effects/{call.id}/ask")
 
-    assert (found.outcome, found.asked, case.ids("confirmed")) == ("stands", True, [call.id])
+    assert (found.outcome, found.asked, case.ids("confirmed")) == ("happened", True, [call.id])
     assert [request.path for request in listener.requests] == ["/hook", "/status", "/status"]
+
+
+def test_an_effect_that_happened_stays_to_do_until_a_person_deals_with_it(
+    acme, tainted, quarantine, listener, sign_in
+):
+    urls = {"url": f"{listener.url}/hook", "status_url": f"{listener.url}/status"}
+    hook = Outbox(acme, "webhook", new_webhook_secret(), **urls)
+    listener.reply(500, "")
+    call = hook.deliver(acme.reviewer.approve(tainted.send()))
+    case, staff = quarantine(uri=PAGE).traced(), sign_in("security")
+
+    def to_do_after_asking():
+        listener.reply(200, json.dumps({"idempotency_key": call.id, "status": "succeeded"}))
+        staff.post(f"incidents/{case.id}/effects/{call.id}/", ask="")
+        listed = "send_email" in staff.get(f"incidents/{case.id}/impact/unreconciled/").words
+        assert listed == ("had already gone out" in staff.get(f"incidents/{case.id}/").words)
+        return listed
+
+    assert to_do_after_asking()
+    case.post(f"effects/{call.id}", outcome="compensated", evidence="Reversed, ref 4411.")
+    assert not to_do_after_asking()
+    assert [each.outcome for each in case.get("/impact/confirmed").members] == ["compensated"]

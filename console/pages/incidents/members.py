@@ -18,7 +18,10 @@ from memory.models import Case, Record
 from memory.quarantine import cases, graph, impact, revalidation
 
 CALL_GROUPS = {
-    "unreconciled": ("To reconcile", "High-risk calls that left the gate, with no finding yet."),
+    "unreconciled": (
+        "To reconcile",
+        "High-risk calls that left the gate, still to deal with.",
+    ),
     "proposed": ("Proposed", "Asked for after the exposure. None of them left the gate."),
     "dispatched": ("Dispatched", "They left the gate, and are still running or have failed."),
     "confirmed": ("Confirmed", "A receipt or a finding says that they took effect."),

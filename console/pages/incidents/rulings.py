@@ -48,7 +48,10 @@ def effect(request: PageRequest, id: str, call_id: str) -> HttpResponse:
     with ProblemShown(request):
         if asking:
             found = effects.reconcile_by_asking(actor=request.actor, case=case, call_id=call.id)
-            return _reconciled(request, case, found.evidence)
+            if found.outcome == Outcome.NEVER_HAPPENED:
+                return _reconciled(request, case, found.evidence)
+            to_do = " Put it right or let it stand, and record which." if found.asked else ""
+            return done(request, f"The owning system says that it happened.{to_do}", request.path)
         if form.is_valid():
             effects.reconcile(actor=request.actor, case=case, call_id=call.id, **form.cleaned_data)
             return _reconciled(request, case, "Recorded.")

@@ -1,0 +1,56 @@
+"""Putting memory back as it was, once records return to use. Hold the tenant's lock exclusively."""
+
+from django.db.models import Exists, F, OuterRef, QuerySet
+from django.utils import timezone
+
+from agents import audit
+from agents.bulk import insert_each
+from agents.identity.actors import Actor
+from memory.eligibility import Quarantines, binding_covers
+from memory.models import Case, Record
+from memory.records import placing
+
+
+def after_return(actor: Actor, case: Case) -> None:
+    """Undo what was done only because the case's records were out of use."""
+    free = case.covers.exclude(Exists(binding_covers().filter(ref=OuterRef("ref")))).values("ref")
+    active = Record.objects.filter(tenant_id=case.tenant_id, state=Record.State.ACTIVE)
+    # An erased summary never returns, so what was rebuilt from it stays.
+    original = Exists(active.filter(id=OuterRef("rebuilt_from")))
+    rebuilt = active.filter(original, rule="rebuilt", rebuilt_from__in=free)
+    _pass_on_corrections(actor, rebuilt)
+    _retire(actor, case, rebuilt.filter(superseded_by=""))
+    corrections = active.exclude(supersedes="", superseded_by="").filter(supersedes__in=free)
+    _raise_disputes(actor, corrections.filter(superseded_by="", dispute=None))
+
+
+def _pass_on_corrections(actor: Actor, rebuilt: QuerySet[Record]) -> None:
+    """A correction of a rebuilt summary also replaces the summary that it stood in for."""
+    for summary in rebuilt.exclude(superseded_by="").exclude(superseded_by=F("rebuilt_from")):
+        original = Record.objects.get(id=summary.rebuilt_from)
+        if not original.superseded_by and summary.superseded_at:
+            correction = Record.objects.get(id=summary.superseded_by)
+            placing.retire(actor, [original.id], by=correction, at=summary.superseded_at)
+
+
+def _retire(actor: Actor, case: Case, rebuilt: QuerySet[Record]) -> None:
+    """Each rebuilt summary is superseded by its original."""
+    disputed = list(rebuilt.exclude(dispute=None).values_list("id", flat=True))
+    placing.withdraw_from_disputes(actor, disputed)
+    event = audit.event(actor, "memory.superseded", "", case=case.id)
+    if insert_each(event, "subject", rebuilt.values("id")):
+        rebuilt.update(superseded_by=F("rebuilt_from"), superseded_at=timezone.now())
+
+
+def _raise_disputes(actor: Actor, corrections: QuerySet[Record]) -> None:
+    """A record that contradicts a quarantined one raises no dispute until that one returns.
+
+    A preference needs none: what its user said last holds.
+    """
+    quarantines = Quarantines.of(actor.tenant_id)
+    standing = Exists(Record.objects.filter(id=OuterRef("supersedes"), superseded_by=""))
+    for record in corrections.filter(standing).exclude(kind=Record.Kind.PREFERENCE):
+        named = Record.objects.get(id=record.supersedes)
+        placement = placing.place(record, named, quarantines)
+        if placement.disputes and named.state == Record.State.ACTIVE:
+            placing.apply(actor, record, placement)
