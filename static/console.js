@@ -24,6 +24,10 @@ document.addEventListener("keydown", (event) => {
     all("details.menu").forEach((menu) => (menu.open = false));
     if (event.target.matches(TAKES_TEXT)) event.target.blur();
   }
+  // A held Enter must not press whatever gets the focus next.
+  if (event.repeat && event.key === "Enter" && !event.target.matches("textarea")) {
+    event.preventDefault();
+  }
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches(TAKES_TEXT)) return;
   const target = document.querySelector(`[data-key="${CSS.escape(event.key)}"]`);
   if ("jk".includes(event.key) && document.querySelector("[data-row]")) {
@@ -59,6 +63,15 @@ document.addEventListener("click", async ({ target }) => {
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
+});
+
+// A page that a click opened ignores further clicks on its buttons for a moment (see `arriving` in
+// console.css). Each such click starts that pause again.
+const [pause] = document.querySelector("main")?.getAnimations() ?? [];
+if (!document.referrer) pause?.finish();
+document.addEventListener("pointerdown", ({ target }) => {
+  const onButtons = target.matches(":has(> button)");
+  if (pause && pause.playState !== "finished" && onButtons) pause.currentTime = 0;
 });
 
 const refresh = () => document.hidden || htmx.trigger(document.body, "refresh");
