@@ -11,6 +11,7 @@ from agents.calls import states
 from agents.calls.states import State
 from agents.errors import Conflict, Invalid
 from agents.identity.actors import Actor
+from agents.identity.members import lock as lock_members
 from agents.identity.tenants import checked_name
 from agents.models import Call, Member, Reservation, ReviewGroup, Role, Route, Seat
 from agents.tools.definitions import check_tool_name
@@ -42,8 +43,13 @@ def save_group(
         raise Conflict(f"There is already a group named {name}.")
     if others.count() >= limits.REVIEW_GROUPS:
         raise Invalid(f"A tenant has at most {limits.REVIEW_GROUPS} groups.")
-    if access.in_tenant(Member, actor).filter(id__in=members).count() != len(members):
+    lock_members(actor.tenant_id)
+    people = list(access.in_tenant(Member, actor).filter(id__in=members))
+    if len(people) != len(members):
         raise Invalid("A group's members must be people of this tenant.")
+    for person in people:
+        if Role.REVIEWER not in person.roles:
+            raise Invalid(f"{person.name} is not a reviewer, and so cannot be in a group.")
     for tool in tools:
         check_tool_name(tool)
     if taken := Route.objects.filter(group__in=others, tool__in=tools).first():

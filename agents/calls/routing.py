@@ -8,7 +8,7 @@ from agents.compiled import compiled
 from agents.detection import findings
 from agents.errors import Forbidden
 from agents.identity.actors import Actor
-from agents.models import Call, ReviewGroup, Role, Route, Run, Seat
+from agents.models import Call, ReviewGroup, Route, Run, Seat
 
 
 def place(call: Call) -> None:
@@ -39,9 +39,8 @@ def require_seat(actor: Actor, call: Call) -> None:
 
 
 def reviewers_by_group(tenant_id: str) -> dict[str, int]:
-    reviewing = Q(seats__member__roles__contains=Role.REVIEWER.value)
     groups = ReviewGroup.objects.filter(tenant_id=tenant_id).values_list("id")
-    return dict(groups.annotate(size=Count("seats", filter=reviewing)))
+    return dict(groups.annotate(size=Count("seats")))
 
 
 def stranded(calls: QuerySet[Call], tenant_id: str) -> QuerySet[Call]:

@@ -6,10 +6,10 @@ from itertools import count
 
 from django.db import transaction
 
-from agents.identity import keys, members
+from agents.identity import members
 from agents.identity.actors import Actor
 from agents.limits import NAME_CHARS
-from agents.models import Member, Person, Tenant
+from agents.models import Person, Tenant
 
 _PREFIX = "sso:"  # no local username can hold a colon
 
@@ -30,22 +30,20 @@ def create_person(*, name: str) -> Person:
 
 @transaction.atomic
 def sync_roles(*, person: Person, grants: Mapping[str, set[str]]) -> None:
-    """Give `person` exactly these roles, by tenant. A key goes for good with its role."""
+    """Give `person` exactly these roles, by tenant."""
     Person.objects.select_for_update().get(id=person.id)  # two sign-ins at once take turns
     held = {each.tenant.slug: each for each in person.memberships.select_related("tenant")}
-    for tenant in Tenant.objects.filter(slug__in={*held, *grants}):
+    # In a fixed order, because each tenant's members are locked until the end.
+    for tenant in Tenant.objects.filter(slug__in={*held, *grants}).order_by("id"):
         actor = replace(Actor.operator(tenant.id), kind="system", name="single sign-on")
         roles, member = grants.get(tenant.slug, set()), held.get(tenant.slug)
         if member is None:
-            taken = Member.objects.filter(tenant=tenant).filter
+            members.lock(tenant.id)
             names = _variants(person.username.removeprefix(_PREFIX))
-            name = next(each for each in names if not taken(name=each).exists())
+            name = next(each for each in names if not members.namesakes(tenant.id, each))
             members.add_member(actor=actor, name=name, roles=roles, person=person)
-            continue
-        if roles != set(member.roles):
+        elif roles != set(member.roles):
             members.set_roles(actor=actor, member=member, roles=roles)
-        for key in member.keys.filter(revoked_at=None).exclude(role__in=roles):
-            keys.revoke_key(actor=actor, key=key)
 
 
 def _variants(name: str) -> Iterator[str]:

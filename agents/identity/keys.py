@@ -11,9 +11,9 @@ from django.utils import timezone
 from agents import audit, limits
 from agents.compiled import compiled
 from agents.errors import Conflict, Invalid
+from agents.identity import members
 from agents.identity import scopes as key_scopes
 from agents.identity.actors import Actor
-from agents.identity.members import add_member, set_roles
 from agents.identity.tenants import checked_name
 from agents.models import Agent, AuditEvent, Key, Member, Role
 from agents.runs.writers import Writers, set_writers
@@ -46,12 +46,15 @@ def create_key(
         return _issue(actor, _agent(actor, name, writers), role, expires_at, scopes, rate_limit)
     if writers:
         raise Invalid("Only an agent's key says who writes to it.")
-    member = Member.objects.filter(tenant_id=actor.tenant_id, name=name).first()
-    if member is None:
-        member = add_member(actor=actor, name=name, roles=[role])
-    _refuse_impersonation(actor, member)
-    if role not in member.roles:
-        set_roles(actor=actor, member=member, roles=[*member.roles, role])
+    members.lock(actor.tenant_id)
+    if known := members.find_member(actor.tenant_id, name):
+        _refuse_impersonation(actor, known)
+        if known.person_id and role not in known.roles:  # it would let a removed person back in
+            raise Conflict(
+                f"{known.name} has a login without the {role} role, and a key does not give it. "
+                "Use People in the console, or: pratique person set-roles"
+            )
+    member = members.member_with_roles(actor=actor, name=name, roles=[role])
     return _issue(actor, member, role, expires_at, scopes, rate_limit)
 
 
@@ -70,6 +73,7 @@ def rotate_key(*, actor: Actor, key: Key, grace: timedelta) -> tuple[Key, str]:
     _require_control(actor, key)
     if key.member:
         _refuse_impersonation(actor, key.member)
+        members.lock(actor.tenant_id)  # before the key's row, in the order that a removal takes
     if not key.live:
         raise Conflict("This key is revoked or has expired. Create a new one.")
     # Its expiry is now the end of its grace, so a successor would get next to no lifetime.
@@ -156,6 +160,9 @@ def _issue(
 ) -> tuple[Key, str]:
     if rate_limit is not None and not 1 <= rate_limit <= limits.MAX_REQUESTS_PER_MINUTE:
         raise Invalid(f"A rate limit is 1 to {limits.MAX_REQUESTS_PER_MINUTE:,} requests a minute.")
+    if isinstance(holder, Member):  # they may have lost the role since this request began
+        members.lock(actor.tenant_id)
+        Actor.of_member(Member.objects.get(id=holder.id)).require(role)
     secret = f"pq_{secrets.token_hex(32)}"
     key = Key.objects.create(
         tenant_id=actor.tenant_id,

@@ -22,7 +22,7 @@ class ReviewGroup(TenantRow):
 
 
 class Seat(models.Model):
-    """A member's place in a group. It counts only while they hold the reviewer role."""
+    """A reviewer's place in a group. It is deleted when they lose the role."""
 
     group = models.ForeignKey(ReviewGroup, models.PROTECT, related_name="seats", db_index=False)
     member = models.ForeignKey(Member, models.PROTECT, related_name="seats")

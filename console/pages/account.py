@@ -32,7 +32,7 @@ from console.pages.base import (
     problem_page,
     url_for,
 )
-from console.signin import oidc
+from console.signin import logins, oidc
 
 _SHOWN_BY_THE_PAGE = ("account/messages/logged_in.txt", "mfa/messages/recovery_codes_generated.txt")
 
@@ -44,6 +44,13 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]  # allauth has no st
 
     def get_password_change_redirect_url(self, request: HttpRequest) -> str:
         return reverse("mfa_index")
+
+    def get_login_stages(self) -> list[str]:
+        ours = {"allauth.mfa.stages.AuthenticateStage": "console.signin.factors.CodePrompt"}
+        return [ours.get(stage, stage) for stage in super().get_login_stages()]
+
+    def set_password(self, user: Person, password: str) -> None:
+        logins.change_password(person=user, password=password)
 
     def is_open_for_signup(self, request: HttpRequest) -> bool:
         return False
@@ -60,7 +67,7 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]  # allauth has no st
 
     def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: str) -> str:
         """allauth's own key holds the Host header, whose port a guesser could vary for ever."""
-        return credentials.get("username", "").lower()
+        return logins.attempts_key(credentials.get("username", ""))
 
 
 class JoinForm(UserCreationForm[Person]):

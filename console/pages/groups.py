@@ -79,9 +79,9 @@ def _form(request: PageRequest, group: ReviewGroup | None) -> GroupForm:
     choices = {
         "tools": [(name, name) for name in sorted(tools)],
         "members": [
-            (each.id, each.name + " (not a reviewer)" * (Role.REVIEWER not in each.roles))
+            (each.id, each.name)
             for each in access.in_tenant(Member, request.actor).order_by("name")
-            if Role.REVIEWER in each.roles or each.id in seated
+            if Role.REVIEWER in each.roles
         ],
     }
     for name, offered in choices.items():

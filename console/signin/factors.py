@@ -7,25 +7,20 @@ from typing import Any
 from allauth.mfa import signals
 from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.mfa.models import Authenticator
+from allauth.mfa.stages import AuthenticateStage
 from cryptography.fernet import Fernet
 from django.conf import settings
-from django.contrib.auth import SESSION_KEY, logout
+from django.contrib.auth import logout
 from django.contrib.auth.views import redirect_to_login
-from django.contrib.sessions.models import Session
-from django.db import transaction
 from django.dispatch import Signal, receiver
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from agents import audit
-from agents.errors import NotFound
-from agents.identity.actors import Actor
 from agents.identity.directory import is_managed
 from agents.models import Person
-from agents.text import storable
 from console.middleware import Handler
+from console.signin.logins import record_change
 
 _PROVED = "second_factor_of"  # in a session: the person who showed one
 _KEYED_OR_OPEN = ("/api/v1/", "/healthz", "/readyz", "/metrics")
@@ -62,6 +57,14 @@ def has_second_factor(person: Person) -> bool:
     return bool(Authenticator.objects.filter(user=person, type__in=kinds).exists())
 
 
+class CodePrompt(AuthenticateStage):  # type: ignore[misc]  # allauth has no stubs
+    """The step of a sign-in that asks for a second factor."""
+
+    def is_resumable(self, request: HttpRequest) -> bool:
+        """With the factor gone, the prompt and the sign-in form would redirect to each other."""
+        return has_second_factor(self.login.user)
+
+
 def require_second_factor(get_response: Handler) -> Callable[[HttpRequest], HttpResponse]:
     """Middleware, so that a new page is covered without asking to be."""
 
@@ -88,20 +91,6 @@ def _detour(request: HttpRequest) -> HttpResponse | None:
     return None
 
 
-@transaction.atomic
-def reset_second_factors(*, username: str) -> None:
-    """For the operator alone, as a login can span tenants. A lost device may hold a session."""
-    person = Person.objects.filter(username=storable(username)).first()
-    if person is None:
-        raise NotFound(f"There is no login {username!r}. See: pratique person list --tenant T")
-    Authenticator.objects.filter(user=person).delete()
-    for session in Session.objects.filter(expire_date__gt=timezone.now()):
-        if session.get_decoded().get(SESSION_KEY) == str(person.id):
-            session.delete()
-    for member in person.memberships.all():
-        audit.record(Actor.operator(member.tenant_id), "member.factors_reset", member.id)
-
-
 @receiver([signals.authenticator_used, signals.authenticator_added])
 def _note_proof(request: HttpRequest, user: Person, **_: Any) -> None:
     request.session[_PROVED] = user.id
@@ -109,5 +98,14 @@ def _note_proof(request: HttpRequest, user: Person, **_: Any) -> None:
 
 @receiver(list(_CHANGES))
 def _audit_change(signal: Signal, user: Person, authenticator: Authenticator, **_: Any) -> None:
-    for member in user.memberships.all():
-        audit.record(Actor.of_member(member), _CHANGES[signal], member.id, kind=authenticator.type)
+    record_change(user, _CHANGES[signal], kind=authenticator.type)
+
+
+@receiver(signals.authenticator_used)
+def _audit_recovery(user: Person, authenticator: Authenticator, **_: Any) -> None:
+    """Record the places, not the digits, of the used codes. A restore marks them as used again."""
+    if authenticator.type == Authenticator.Type.RECOVERY_CODES:
+        authenticator.refresh_from_db()  # allauth marked the code in another copy of the row
+        mask = authenticator.data["used_mask"]
+        used = [place for place in range(mask.bit_length()) if mask >> place & 1]
+        record_change(user, "member.recovery_code_used", used=used)

@@ -52,8 +52,7 @@ def test_an_expired_key_is_refused(acme):
 
 def test_a_key_loses_a_role_with_its_holder(acme, queued, reviewer):
     members.set_roles(actor=acme.operator, member=Member.objects.get(id=reviewer.id), roles=[])
-    acme.reviewer.approve(queued, expect=403)
-    acme.reviewer.get("/calls", expect=403)
+    acme.reviewer.approve(queued, expect=401)
 
 
 def test_a_key_carries_only_one_of_its_holders_roles(acme, queued):
