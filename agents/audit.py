@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import connections
 from django.utils.crypto import salted_hmac
 
+from agents import audit_names
 from agents.compiled import insert
 from agents.identity.actors import Actor
 from agents.models import AuditEvent
@@ -13,6 +14,8 @@ from agents.models import AuditEvent
 
 def event(actor: Actor, action: str, subject: str, **detail: Any) -> AuditEvent:
     """An unsaved row, for bulk inserts. `detail` takes ids, names and keyed digests only."""
+    if names := audit_names.to_store(actor, subject, detail):
+        detail["names"] = names
     return AuditEvent(
         tenant_id=actor.tenant_id,
         actor_kind=actor.kind,

@@ -4,7 +4,7 @@ from itertools import islice
 
 from rest_framework import serializers
 
-from agents import audit_export, limits
+from agents import audit_export, audit_names, limits
 from agents.api.base import Body, Endpoint, Page, operation
 from agents.api.parsing import Shape
 from agents.models import Role
@@ -36,6 +36,11 @@ class AuditEntry(Shape):
 
 class AuditPage(Page):
     entries = AuditEntry(many=True)
+    names = serializers.DictField(
+        child=serializers.CharField(),
+        help_text="The present name of each member, agent, key's holder, group and end user that "
+        "these entries mention, by id. The seals do not cover it.",
+    )
 
 
 class Audit(Endpoint):
@@ -45,5 +50,10 @@ class Audit(Endpoint):
         most = query["limit"]
         rows = audit_export.entries(actor=self.actor, after=query["cursor"], batch=most + 1)
         found = list(islice(rows, most + 1))
-        more = len(found) > most
-        return {"entries": found[:most], "next": str(found[-2]["sequence"]) if more else None}
+        entries = found[:most]
+        mentioned = [(entry["subject"], entry["detail"]) for entry in entries]
+        return {
+            "entries": entries,
+            "names": audit_names.to_show(self.actor, mentioned),
+            "next": str(entries[-1]["sequence"]) if len(found) > most else None,
+        }

@@ -4,11 +4,12 @@ import json
 from typing import Any, cast
 
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse, StreamingHttpResponse
 from django.urls import path
 
-from agents import access, audit_export
+from agents import access, audit_export, audit_names
+from agents.identity.actors import Actor
 from agents.models import AuditEvent, Role
 from console.pages.base import PageRequest, page, paginate, show
 from console.pages.instants import Instant, Until
@@ -20,19 +21,23 @@ def _text(example: str) -> forms.CharField:
 
 class Filters(forms.Form):
     action = _text("Starts with")
-    actor = _text("Exact name")
-    subject = _text("An id")
+    actor = _text("A name")
+    subject = _text("A name or an id")
     since = Instant(required=False)
     until = Until(required=False)
 
-    def apply(self, rows: QuerySet[AuditEvent]) -> QuerySet[AuditEvent]:
+    def events(self, reader: Actor) -> QuerySet[AuditEvent]:
+        rows = access.in_tenant(AuditEvent, reader)
         if not self.is_valid():
             return rows.none()
         wanted = self.cleaned_data
+        if name := wanted["actor"]:  # the server and the command line have a name but no id
+            ids = audit_names.ids_named(reader, name)
+            rows = rows.filter(Q(actor_id__in=ids) | Q(actor_name__iexact=name))
+        if subject := wanted["subject"]:
+            rows = rows.filter(subject__in=[subject, *audit_names.ids_named(reader, subject)])
         conditions: dict[str, Any] = {
             "action__startswith": wanted["action"].lower(),
-            "actor_name": wanted["actor"],
-            "subject": wanted["subject"],
             "created_at__gte": wanted["since"],
             "created_at__lte": wanted["until"],
         }
@@ -42,9 +47,11 @@ class Filters(forms.Form):
 @page(Role.ADMIN, Role.SECURITY)
 def log(request: PageRequest) -> HttpResponse:
     form = Filters(request.GET)
-    paged = paginate(request, form.apply(access.in_tenant(AuditEvent, request.actor)))
-    rows = [(event, _details(event)) for event in paged.rows]
-    return show(request, "audit/log.html", {"form": form, "paged": paged, "rows": rows})
+    paged = paginate(request, form.events(request.actor))
+    names = audit_names.to_show(request.actor, [(each.subject, each.detail) for each in paged.rows])
+    rows = [(event, names.get(event.subject), _details(event)) for event in paged.rows]
+    context = {"form": form, "paged": paged, "rows": rows, "names": names}
+    return show(request, "audit/log.html", context)
 
 
 @page(Role.SECURITY)
@@ -67,6 +74,7 @@ def _details(event: AuditEvent) -> list[tuple[str, list[Any], bool]]:
             name.endswith(("digest", "definition")),
         )
         for name, value in event.detail.items()
+        if name != "names"  # they are shown in place of their ids
     ]
 
 

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Any
 
 from django import template
@@ -11,8 +12,14 @@ register = template.Library()
 
 
 @register.simple_tag(takes_context=True)
-def ref(context: Any, value: object) -> SafeString:
-    """An id as a link to its page, if it has one. Anything else as inert text."""
-    if url := link_to(context["request"], str(value)):
+def ref(context: Any, value: object, names: Mapping[str, str] | None = None) -> SafeString:
+    """An id as a link to its page, if it has one. Anything else as inert text.
+
+    An id that is in `names` is shown by its name.
+    """
+    url = link_to(context["request"], str(value))
+    if name := (names or {}).get(str(value)):
+        return format_html('<a href="{}">{}</a>', url, untrusted(name)) if url else untrusted(name)
+    if url:
         return format_html('<a class="mono" href="{}">{}</a>', url, value)
     return untrusted(value)

@@ -32,7 +32,7 @@ class Filters(forms.Form):
             for name in ("kind", "rule", "run")
             if wanted[name]
         ]
-        conditions += [Q(actor_name=wanted["proposer"])] if wanted["proposer"] else []
+        conditions += [Q(actor_name__iexact=wanted["proposer"])] if wanted["proposer"] else []
         return rows.filter(*conditions, action__in=[f"memory.{each}" for each in decisions])
 
 
