@@ -21,7 +21,7 @@ from agents.models import Agent, Call, EndUser, Key, Member, Restore, Source, St
 from agents.plans import standing
 from agents.runs.observing import set_observe_mode
 from agents.runs.writers import Writers, set_writers
-from console.backup import log, quarantines
+from console.backup import log, logins, quarantines
 from console.backup.log import Entry
 from console.backup.repeats import Repeats
 from memory.erasure import erasing
@@ -215,5 +215,13 @@ _APPLY: dict[str, Apply] = {
     "agent.enforced": _enforce,
     "agent.writers_changed": _writers,
     "member.roles_changed": _take_roles,
+    "member.password_changed": logins.void_password,
+    "member.password_reset": logins.void_password,
+    "member.password_voided": logins.void_password,
+    "member.factor_added": logins.require_factor,
+    "member.factor_removed": logins.remove_factors,
+    "member.factor_replaced": logins.remove_factors,
+    "member.factors_reset": logins.remove_factors,
+    "member.recovery_code_used": logins.use_codes,
     "plan.retired": _retire,
 }

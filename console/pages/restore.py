@@ -4,9 +4,10 @@ from django import forms
 from django.http import HttpResponse
 from django.urls import path
 
-from agents import access, hold, limits
+from agents import access, audit_names, hold, limits
 from agents.errors import Invalid, NotFound
 from agents.models import Call, Role
+from console.backup import logins
 from console.pages.base import (
     FORM,
     POST,
@@ -46,6 +47,7 @@ def overview(request: PageRequest) -> HttpResponse:
         "undecided": restore.doubts.filter(sent=None).count(),
         "applied": restore.changes.filter(applied=True).count(),
         "left": restore.changes.filter(applied=False).count(),
+        "without_password": logins.without_password(request.actor),
         "unknown": access.calls(request.actor).filter(state=Call.State.UNKNOWN).count(),
     }
     return show(request, "restore/overview.html", context)
@@ -57,7 +59,9 @@ def changes(request: PageRequest) -> HttpResponse:
         raise NotFound("This tenant has not been restored.")
     applied = "applied" in request.GET
     paged = paginate(request, restore.changes.filter(applied=applied), "sequence")
-    return show(request, "restore/changes.html", {"paged": paged, "applied": applied})
+    names = audit_names.to_show(request.actor, [(change.subject, {}) for change in paged.rows])
+    rows = [(change, names.get(change.subject)) for change in paged.rows]
+    return show(request, "restore/changes.html", {"paged": paged, "rows": rows, "applied": applied})
 
 
 @page(Role.ADMIN, methods=POST)

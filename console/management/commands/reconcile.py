@@ -2,9 +2,9 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from agents import hold
+from agents import audit_names, hold
 from agents.rendering.visible import text_plain
-from console.backup import replaying
+from console.backup import logins, replaying
 from console.management import base
 
 _SENT = {True: "yes", False: "no", None: "undecided"}
@@ -30,7 +30,8 @@ class Command(base.Command):
         base.add_tenant_option(status, replay, sent, unsent, finish)
 
     def status(self, *, tenant: str, **_: Any) -> None:
-        restore = hold.latest(base.operator(tenant))
+        actor = base.operator(tenant)
+        restore = hold.latest(actor)
         if restore is None or restore.finished_at:
             self.say("Dispatch is not held.")
             return
@@ -40,11 +41,17 @@ class Command(base.Command):
             self.say(f"The log is replayed up to {restore.replayed_to:%FT%TZ}: {applied} applied.")
         else:
             self.say(f"No log is replayed. It must go on from entry {restore.sequence}.")
+        if people := logins.without_password(actor):
+            self.say("\nThese logins changed after the backup, so each needs a new password:")
+            for person in people:
+                self.say(f"  pratique person reset-password -- {person.username}")
         if left := restore.changes.filter(applied=False).order_by("sequence"):
+            names = audit_names.to_show(actor, [(change.subject, {}) for change in left])
+            texts = [(c.action, c.subject, names.get(c.subject, ""), c.note) for c in left]
             self.say("\nNot applied:")
             self.table(
-                ["ENTRY", "TIME", "ACTION", "SUBJECT", "WHY"],
-                ([c.sequence, c.at, *map(text_plain, (c.action, c.subject, c.note))] for c in left),
+                ["ENTRY", "TIME", "ACTION", "SUBJECT", "NAME", "WHY"],
+                ([c.sequence, c.at, *map(text_plain, t)] for c, t in zip(left, texts, strict=True)),
             )
         doubts = restore.doubts.order_by("call_id")
         if rows := doubts.values_list("call_id", "call__tool", "call__executor", "was", "sent"):
