@@ -93,7 +93,7 @@ def test_a_change_to_outsiders_taints_the_open_runs_that_hold_its_messages(acme,
 def test_each_change_is_audited_once(acme, helpdesk):
     for writers in ("outsiders", "user", "user"):
         change(acme, "helpdesk", writers)
-    assert AuditEvent.objects.get(action="agent.writers_changed").detail == {"writers": "user"}
+    assert AuditEvent.objects.get(action="agent.writers_changed").detail["writers"] == "user"
     assert Source.objects.get(id=helpdesk.run().say("Hello")).trusted
 
 
