@@ -29,6 +29,8 @@ RULE = "imported"
 PART = 500  # memories in one transaction
 _SQLITE_RETRY_SECONDS = 0.1  # how often a writer that waits for the database tries again
 
+Known = dict[tuple[str, str | None], str]  # a claim and the user it was imported for -> its record
+
 
 @transaction.atomic
 def start(
@@ -36,10 +38,11 @@ def start(
 ) -> Import:
     """Queue the memories for a user's own namespace, or for the shared one of that name."""
     actor.require(Role.ADMIN)
-    memories = contents.memories
+    namespace = _namespace(actor, user, shared)
+    memories = _with_user_ids(contents.memories, namespace)
     batch = Import.objects.create(
         tenant_id=actor.tenant_id,
-        namespace=_namespace(actor, user, shared),
+        namespace=namespace,
         file_name=storable(file_name)[-255:],
         started_by=actor.name,
         total=len(memories),
@@ -108,36 +111,58 @@ def _namespace(actor: Actor, user: str, shared: str) -> Namespace:
     return namespaces.of_user(owner)
 
 
+def _with_user_ids(memories: list[Memory], namespace: Namespace) -> list[Memory]:
+    """Replace the users' names with ids, so that erasing a user finds their rows.
+
+    A user's own namespace needs none: all of it is theirs.
+    """
+    names = {memory.user for memory in memories if memory.user and namespace.shared}
+    ids: dict[str, str] = {}
+    for chunk in chunks(sorted(names)):
+        new = [EndUser(tenant_id=namespace.tenant_id, name=name) for name in chunk]
+        EndUser.objects.bulk_create(new, ignore_conflicts=True)
+        users = EndUser.objects.filter(tenant_id=namespace.tenant_id, name__in=chunk)
+        ids.update(users.values_list("name", "id"))
+    return [memory._replace(user=ids.get(memory.user, "")) for memory in memories]
+
+
 def _store(batch: Import, memories: list[Memory]) -> None:
     records = [_record(batch, memory) for memory in memories]
     known, barred = _earlier(batch, {record.claim_key for record in records})
     barred |= twins.barred(batch.tenant_id, batch.namespace_id, records)
-    new = []
+    new, restated = [], []
     for record in records:
+        claim = (record.claim_key, record.imported_for_id)
         if record.claim_key in barred:
             batch.quarantined += 1
-        elif record.claim_key in known:
+        elif earlier := known.get(claim) or known.get((record.claim_key, None)):
             batch.repeated += 1
+            restated.append(earlier)
         else:
-            known.add(record.claim_key)
+            known[claim] = record.id
             new.append(storing.Entry(record))
+    storing.restate(restated)
     storing.store(new)
     batch.added += len(new)
 
 
-def _earlier(batch: Import, keys: Collection[str]) -> tuple[set[str], set[str]]:
+def _earlier(batch: Import, keys: Collection[str]) -> tuple[Known, set[str]]:
     """The claims that the namespace has had in any state, and those that a quarantine bars.
 
-    So an old export brings back nothing that has since been corrected or rejected.
+    So an old export brings back nothing that has since been corrected or rejected. A row of one
+    user's that is still in use is no repeat for another, who would lose it to the first's erasure.
     """
     same = Record.objects.filter(claim_key__in=keys)
-    own = dict(same.filter(namespace_id=batch.namespace_id).values_list("id", "claim_key"))
+    rows = same.filter(namespace_id=batch.namespace_id)
+    own = dict(rows.values_list("id", "claim_key"))
+    in_use = rows.filter(state=Record.State.ACTIVE, superseded_at=None)
+    users = dict(in_use.values_list("id", "imported_for"))
     quarantines = Quarantines.of(batch.tenant_id)
     barred = {own[id] for id in quarantines.blocked(own)}
     if quarantines.binding:
         named = binding_covers().filter(case__tenant_id=batch.tenant_id, depth=0)
         barred.update(same.filter(id__in=named.values("ref")).values_list("claim_key", flat=True))
-    return set(own.values()), barred
+    return {(key, users.get(id)): id for id, key in own.items()}, barred
 
 
 def _record(batch: Import, memory: Memory) -> Record:
@@ -157,7 +182,12 @@ def _record(batch: Import, memory: Memory) -> Record:
     # A correction needs newer evidence, so a date in the future would put it beyond correction.
     observed = min(observed or batch.created_at, batch.created_at)
     return storing.record_from(
-        draft, batch.namespace, batch=batch.id, rule=RULE, observed_at=observed
+        draft,
+        batch.namespace,
+        batch=batch.id,
+        imported_for_id=memory.user or None,
+        rule=RULE,
+        observed_at=observed,
     )
 
 

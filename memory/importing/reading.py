@@ -31,6 +31,7 @@ class Memory(NamedTuple):
     text: str
     observed_at: str
     valid_until: str
+    user: str = ""  # whose it is: the name in the file, and once it is queued that user's id
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,13 @@ def _memory(row: Row, order: str) -> Memory:
     observed, expires = (_instant(row, names, order) for names in (OBSERVED, EXPIRES))
     if expires and ":" not in str(row.first(EXPIRES)) and expires.time() == time.min:
         expires += timedelta(days=expires.year < 9999)  # it holds on that day, as in mem0
-    return Memory(text, *(each.isoformat() if each else "" for each in (observed, expires)))
+    user = _composed(row.first(USER))
+    if len(user) > limits.USER_CHARS or UNSTORABLE.search(user):
+        raise Invalid(
+            f"Line {row.line}: a user's name is text of up to {limits.USER_CHARS} characters."
+        )
+    observed_at, valid_until = (each.isoformat() if each else "" for each in (observed, expires))
+    return Memory(text, observed_at, valid_until, user)
 
 
 def _instant(row: Row, names: tuple[str, ...], order: str) -> datetime | None:

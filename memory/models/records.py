@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Q
 
 from agents.limits import NAME_CHARS
-from agents.models import Call, Member, Run, Source
+from agents.models import Call, EndUser, Member, Run, Source
 from agents.models.base import IdField, JsonText, TenantRow, primary_id
 from memory.models.namespaces import Namespace
 
@@ -70,7 +70,7 @@ class Record(TenantRow):
     scope = JsonText(default=list)
     conditions = JsonText(default=dict)
 
-    # Provenance. An imported record has a `batch` and nothing else.
+    # Provenance. An imported record has only a `batch`, and perhaps `imported_for`.
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="records", db_index=False)
     position = models.PositiveIntegerField(default=0)  # how much the run had seen
     follows_seen = models.BooleanField(default=True)  # false: it falls only by what it cites
@@ -82,6 +82,10 @@ class Record(TenantRow):
     observed_at = models.DateTimeField()  # when its evidence arrived
     roots = JsonText(default=list)  # see memory.rules.witnesses.Root
     batch = IdField(default="")
+    imported_for = models.ForeignKey(  # in a shared namespace: the user that its row named
+        EndUser, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    restated_at = models.DateTimeField(null=True)  # when it was last proposed or imported again
     rebuilt_from = IdField(default="")  # the summary that a quarantine or an erasure took
 
     # Who confirmed, approved or rejected it, and on what evidence.

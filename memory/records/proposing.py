@@ -96,8 +96,11 @@ def enter(
     if placement.verdict and placement.verdict.decision == "refused":
         return Admission(placement.verdict)
     if placement.repeats:
+        storing.restate([placement.repeats])
         return Admission(verdicts.DUPLICATE, Record.objects.get(id=placement.repeats))
     if earlier := _earlier(record, verdict, quarantines):
+        if earlier.record:
+            storing.restate([earlier.record.id])
         return earlier
 
     if verdict.awaits:

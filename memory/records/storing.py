@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from django.utils import timezone
+
 from agents import audit, locks
 from agents.compiled import insert
 from agents.models import Source
@@ -72,3 +74,8 @@ def store(entries: Sequence[Entry]) -> None:
     insert(*(entry.record for entry in entries))
     insert(*(Citation(record_id=each.record.id, ref=ref) for each in entries for ref in each.cites))
     index.add([(e.record, f"{e.record.text}\n{e.also_found_by}".strip()) for e in entries])
+
+
+def restate(ids: Sequence[str]) -> None:
+    """Note that these records were stated again, so that retention counts their age from now."""
+    Record.objects.filter(id__in=ids).update(restated_at=timezone.now())
