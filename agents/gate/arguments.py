@@ -8,21 +8,24 @@ from agents.gate.label import Label
 
 
 def values_at(value: Any, path: str) -> list[Any]:
-    """The values of an argument. A dotted path enters objects, and a list yields its items."""
+    """The values of an argument. A dotted path enters objects, and a list yields its items.
+
+    An item that lacks the value yields `_UNREADABLE`, so the other items cannot vouch for it.
+    """
     if isinstance(value, list):
-        return [found for item in value for found in values_at(item, path)]
+        return [found for item in value for found in values_at(item, path) or [_UNREADABLE]]
     if not path:
         return [] if value is None else [value]
     if not isinstance(value, Mapping):
-        return [] if value is None else [_MISSHAPEN]
+        return [] if value is None else [_UNREADABLE]
     head, _, rest = path.partition(".")
     literal = values_at(value.get(path), "") if rest else []  # a key may itself hold a dot
     # Some decoders, such as Go's, take "URL" for "url", and the tool would use that one.
-    twins = [_MISSHAPEN for key in value if key != head and key.casefold() == head.casefold()]
+    twins = [_UNREADABLE for key in value if key != head and key.casefold() == head.casefold()]
     return literal + twins + values_at(value.get(head), rest)
 
 
-_MISSHAPEN = object()  # a value that the gate cannot read; it meets no condition and is no URL
+_UNREADABLE = object()  # a missing or misshapen value; it meets no condition and is no known URL
 
 
 def urls_in(label: Label, arguments: Mapping[str, Any]) -> list[Any]:

@@ -79,6 +79,8 @@ UNKNOWN_URL = _review(
 )
 REREQUESTED = _review("rerequested", "An earlier call was requested again.")
 DEFINITION_CHANGED = _review("definition_changed", "The tool's definition has changed.")
+STORE_CHANGED = _review("store_changed", "A store that the call reads has been written to since.")
+APPROVALS_MISSING = _review("approvals_missing", "The call no longer has the approvals it needs.")
 
 CLEAN_RUN = Verdict("allow", "clean_run", "This run has read nothing untrusted.")
 KNOWN_URL = Verdict("allow", "known_url", "The URL is the user's, a search result or allowlisted.")
@@ -120,6 +122,19 @@ def _first_match(context: Context, label: Label, arguments: Mapping[str, Any]) -
     if label.when_tainted == "block":
         return _blocked(label, "unknown_url_blocked", "it may only fetch known URLs")
     return _planned(context, label, arguments) or UNKNOWN_URL
+
+
+def review_reasons(context: Context, label: Label, arguments: Mapping[str, Any]) -> list[Verdict]:
+    """Every rule that asks for a review of the call. `decide` names only the first of them."""
+    high_risk = is_high_risk(label, arguments)
+    urls = urls_in(label, arguments) if context.tainted and context.private else []
+    applies = {
+        ALWAYS_REVIEW: label.always_review,
+        TAINTED_HIGH_RISK: high_risk and context.tainted,
+        TAINTED_STORE: high_risk and context.tainted_store,
+        UNKNOWN_URL: not all(_may_fetch(url, context, label) for url in urls),
+    }
+    return [reason for reason in applies if applies[reason]]
 
 
 def _planned(context: Context, label: Label, arguments: Mapping[str, Any]) -> Verdict | None:
