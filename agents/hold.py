@@ -8,12 +8,12 @@ from datetime import datetime
 from itertools import islice
 
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from agents import access, audit, limits, locks
 from agents.bulk import insert_each
-from agents.calls import lease, states
+from agents.calls import requirements, states
 from agents.calls.states import State
 from agents.errors import Conflict, Invalid
 from agents.gate.decision import Verdict
@@ -27,6 +27,7 @@ from agents.models import (
     Plan,
     Restore,
     Role,
+    Route,
     Run,
     StandingPlan,
     TaintEvent,
@@ -131,7 +132,7 @@ def finish(*, actor: Actor, reason: str) -> int:
     unsent = list(restore.doubts.filter(call__state=State.QUEUED).select_related("call__run"))
     for doubt in unsent:
         tool = registry.tool_named(actor.tenant_id, doubt.call.tool)
-        lease.requeue(actor, doubt.call, tool, ASK_AGAIN)
+        requirements.requeue(actor, doubt.call, tool, ASK_AGAIN)
     audit.record(
         actor, "restore.finished", restore.id, requeued=len(unsent), reason=audit.keyed(reason)
     )
@@ -158,6 +159,8 @@ def _void_calls(actor: Actor, restore: Restore) -> None:
     )
     running = calls.filter(state=State.DISPATCHED)
     insert_each(audit.event(actor, "call.unknown", ""), "subject", running.values("id"))
+    route = Route.objects.filter(tenant_id=actor.tenant_id, tool=OuterRef("tool")).values("group")
+    running.filter(review_rules=[]).update(group=Subquery(route))
     running.update(
         state=State.UNKNOWN, reason=MAY_HAVE_RUN, due_at=None, finished_at=timezone.now()
     )

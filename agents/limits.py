@@ -19,6 +19,7 @@ REQUESTS_PER_MINUTE = 120_000  # of one key, unless the key or the install says 
 MAX_REQUESTS_PER_MINUTE = 100_000_000
 
 CALLS_PER_BATCH = 50
+STORE_ITEMS_PER_CALL = 16  # a call that names more counts as using the whole store
 QUEUED_CALLS_PER_RUN = 25  # shared with its child runs
 RUN_DEPTH = 8
 LIVE_CHILD_RUNS = 100

@@ -38,14 +38,21 @@ class ReviewCall(CallEndpoint):
             raise Invalid("An edit cannot change the tool.", code="tool_changed")
         vote = {"actor": self.actor, "call": call, "version": data["version"]}
 
+        refusals: list[review.JudgedAgain] = []
+
         def decide() -> Body:
-            if data["verdict"] == "approve":
-                review.approve(**vote, reason=data["reason"], arguments=data["arguments"])
-            else:
-                review.reject(**vote, reason=data["reason"])
+            try:
+                if data["verdict"] == "approve":
+                    review.approve(**vote, reason=data["reason"], arguments=data["arguments"])
+                else:
+                    review.reject(**vote, reason=data["reason"])
+            except review.JudgedAgain as refusal:  # raised below, once the change is committed
+                refusals.append(refusal)
             return {}
 
-        self.once(decide)
+        self.once(decide, keep=lambda _: not refusals)
+        if refusals:
+            raise refusals[0]
         return self.current_answer(id)
 
 

@@ -16,7 +16,7 @@ from agents.identity.tenants import checked_name
 from agents.models import Call, Member, Reservation, ReviewGroup, Role, Route, Seat
 from agents.tools.definitions import check_tool_name
 
-_WAITING = (State.QUEUED, State.APPROVED, State.HELD)
+_WAITING = (State.QUEUED, State.APPROVED, State.HELD, State.UNKNOWN)
 
 
 def groups(actor: Actor) -> QuerySet[ReviewGroup]:
@@ -32,9 +32,10 @@ def save_group(
     tools: Collection[str],
     group: ReviewGroup | None = None,
 ) -> ReviewGroup:
-    """Create a group or replace one. `members` are ids. Queued calls stay where they are."""
+    """Create a group or replace one. `members` are ids. A tool brings its waiting calls along."""
     actor.require(Role.ADMIN)
     name, members, tools = checked_name(name), sorted(set(members)), sorted(set(tools))
+    locks.exclusive(actor.tenant_id)  # no call is being queued or decided meanwhile
     locks.exclusive(f"groups:{actor.tenant_id}")
     created = group is None
     group = access.one(groups(actor), group.id) if group else ReviewGroup(tenant_id=actor.tenant_id)
@@ -56,6 +57,8 @@ def save_group(
         raise Conflict(f"{taken.tool} already goes to {taken.group.name}. A tool has one group.")
     group.name = name
     group.save()
+    added = set(tools) - set(group.routes.values_list("tool", flat=True))
+    _hand_over(actor, access.calls(actor).filter(tool__in=added).exclude(group=group), group.id)
     group.seats.all().delete()
     group.routes.all().delete()
     Seat.objects.bulk_create(Seat(group=group, member_id=id) for id in members)
@@ -75,11 +78,7 @@ def delete_group(*, actor: Actor, group: ReviewGroup, successor: ReviewGroup | N
     locks.exclusive(f"groups:{actor.tenant_id}")
     group = access.one(groups(actor), group.id)
     heir = access.one(groups(actor).exclude(id=group.id), successor.id).id if successor else None
-    waiting = access.calls(actor).filter(group=group, state__in=_WAITING)
-    ids = waiting.values_list("id", flat=True)
-    audit.record_all([audit.event(actor, "call.rerouted", id, group=heir) for id in ids])
-    Reservation.objects.filter(call__in=waiting).delete()
-    moved = waiting.update(group=heir)
+    moved = _hand_over(actor, access.calls(actor).filter(group=group), heir)
     if heir:
         group.routes.update(group=heir)
     for rows in (group.routes, group.seats, group.channels):
@@ -95,9 +94,18 @@ def reroute(*, actor: Actor, call: Call, group: ReviewGroup | None) -> None:
     """Hand one waiting call to another group, or to all reviewers."""
     actor.require(Role.ADMIN)
     call = states.lock(call)
-    if call.state not in (State.QUEUED, State.HELD):
+    if call.state not in (State.QUEUED, State.HELD, State.UNKNOWN):
         raise states.wrong_state(call)
     call.group = access.one(groups(actor), group.id) if group else None
     call.save(update_fields=["group"])
     Reservation.objects.filter(call=call).delete()
     audit.record(actor, "call.rerouted", call.id, group=call.group_id)
+
+
+def _hand_over(actor: Actor, calls: QuerySet[Call], group_id: str | None) -> int:
+    """Give those of the calls that still wait to a group, and count them."""
+    waiting = calls.filter(state__in=_WAITING)
+    ids = waiting.values_list("id", flat=True)
+    audit.record_all([audit.event(actor, "call.rerouted", id, group=group_id) for id in ids])
+    Reservation.objects.filter(call__in=waiting).delete()
+    return waiting.update(group=group_id)

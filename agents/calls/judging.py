@@ -28,7 +28,7 @@ def context_of(call: Call, label: Label, plans: Sequence[Plan] = ()) -> Context:
         call.tainted,
         call.private,
         known,
-        tainted_store=stores.any_tainted(call.tenant_id, label.reads),
+        tainted_store=stores.any_tainted(call, label),
         plans=() if call.content else using.for_gate(plans),  # no plan speaks of carried content
         reader=reader,
     )

@@ -3,8 +3,8 @@
 from django.db import transaction
 from django.utils import timezone
 
-from agents.calls import routing, states
-from agents.calls.judging import content_digests, judge, written
+from agents.calls import requirements, states
+from agents.calls.judging import content_digests, written
 from agents.calls.states import State
 from agents.errors import Conflict, Invalid
 from agents.gate import decision
@@ -46,10 +46,10 @@ def claim(
         if not bar.passing:
             call.refresh_from_db()  # held, if the run was paused
             if call.state == State.APPROVED:
-                _refuse(actor, call, tool, bar)
+                requirements.uphold(actor, call, tool, bar)
         return call, None
     if objection := _objection(call, tool, None if by_worker else content):
-        _refuse(actor, call, tool, objection)
+        requirements.uphold(actor, call, tool, objection)
         return call, None
 
     begin(actor, call, label)
@@ -80,10 +80,10 @@ def begin(actor: Actor, call: Call, label: Label) -> None:
     if not taint and is_sealed(call) and call.executor == "harness":  # the lease holds the text
         taint = (Cause.HANDLE, call.id)
     context.grow(actor, call.run, Growth(taint=taint, private=label.private))
-    read_taint = bool(label.reads) and stores.read(actor, call.run, label.reads)
+    read_taint = stores.read(actor, call, label)
     # A tainted run's arguments can be echoed in the output, whatever the tool.
     call.output_trusted = not (call.tainted or label.source or read_taint)
-    stores.write(call.run, label.writes, tainted=not call.output_trusted)
+    stores.write(call, label, starting=True)
 
 
 def _objection(call: Call, tool: Tool, content: dict[str, str] | None) -> Verdict | None:
@@ -95,11 +95,10 @@ def _objection(call: Call, tool: Tool, content: dict[str, str] | None) -> Verdic
         return EXECUTOR_CHANGED
     # The plan's use is spent already, so all that matters now is that the plan still stands.
     plans = [call.plan] if call.plan and using.in_force(call.plan, tool) else []
-    verdict = judge(call, tool.effective_label, plans=plans)
-    if verdict.decision == "deny" or (verdict.decision == "review" and not call.reviewed_at):
-        return verdict
-    if call.definition_digest not in ("", tool.definition_digest) and not call.observed_rule:
-        return decision.DEFINITION_CHANGED
+    if objection := requirements.objection(call, tool, plans):
+        return objection
+    if call.review_rules and not requirements.have_votes(call, tool.label):
+        return decision.APPROVALS_MISSING
     return None
 
 
@@ -109,30 +108,3 @@ def _repeats_a_success(call: Call) -> bool:
     while earlier and earlier.state != State.SUCCEEDED:
         earlier = earlier.previous
     return earlier is not None
-
-
-def _refuse(actor: Actor, call: Call, tool: Tool, verdict: Verdict) -> None:
-    if verdict.decision == "review":
-        requeue(actor, call, tool, verdict)
-        return
-    call.decision, call.rule = verdict.decision, verdict.rule
-    states.move(actor, call, State.DENIED, reason=verdict.reason, rule=verdict.rule)
-
-
-def requeue(actor: Actor, call: Call, tool: Tool, verdict: Verdict) -> None:
-    """Ask for a fresh decision. The new version leaves all earlier votes behind."""
-    label = tool.effective_label
-    call.decision, call.rule = verdict.decision, verdict.rule
-    call.label_version, call.definition_digest = tool.label_version, tool.definition_digest
-    call.approvals_needed = max(call.approvals_needed, label.approvals)
-    call.version += 1
-    call.reviewed_at = call.plan = None
-    routing.place(call)
-    states.move(
-        actor,
-        call,
-        State.QUEUED,
-        reason=verdict.reason,
-        within=label.deadline_seconds,
-        rule=verdict.rule,
-    )

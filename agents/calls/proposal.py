@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from agents import audit, limits
-from agents.calls import lease, review, routing
+from agents.calls import lease, requirements, review, routing
 from agents.calls.judging import call_digest, judge
 from agents.calls.states import State
 from agents.compiled import compiled, insert
@@ -29,7 +29,8 @@ from agents.tools.definitions import check_tool_name
 from agents.wake import wake
 
 QUEUE_FULL = deny(
-    "queue_full", f"This run already has {limits.QUEUED_CALLS_PER_RUN} calls waiting for review."
+    "queue_full",
+    f"This conversation already has {limits.QUEUED_CALLS_PER_RUN} calls waiting for review.",
 )
 
 
@@ -83,6 +84,8 @@ def rerequest(*, actor: Actor, call: Call) -> Call:
     """Queue anew a call that is known not to have run, even if its run has ended."""
     actor.require(Role.AGENT, Role.REVIEWER)
     earlier = review.lock_for("rerequest", call)
+    if actor.is_staff:
+        routing.require_seat(actor, earlier)
     if successor := Call.objects.filter(previous=earlier).first():
         raise Conflict("The call was already requested again.", call=successor.id)
     tool = registry.tool_named(earlier.tenant_id, earlier.tool)
@@ -106,6 +109,7 @@ def _draft(run: Run, tool: Tool, request: Request) -> Call:
     return Call(
         tenant_id=run.tenant_id,
         run=run,
+        conversation=run.origin_id,
         tool=tool.name,
         arguments=request.arguments,
         content=request.content,
@@ -178,8 +182,8 @@ def _open(actor: Actor, call: Call, label: Label, verdict: Verdict) -> None:
     if verdict.decision == "deny":
         call.state, call.finished_at = State.DENIED, call.created_at
     elif verdict.decision == "review":
-        call.state, call.approvals_needed = State.QUEUED, label.approvals
-        routing.place(call)
+        call.state = State.QUEUED
+        requirements.ask(call, label, verdict)
         if verdict == decision.TAINTED_STORE:
             call.risk = Call.Risk.HIGH
         call.due_at = call.created_at + timedelta(seconds=label.deadline_seconds)
@@ -192,16 +196,15 @@ def _open(actor: Actor, call: Call, label: Label, verdict: Verdict) -> None:
         call.due_at = call.created_at + timedelta(seconds=label.approval_seconds)
         wake("agents.dispatch", call.id)
     if call.content and call.state in (State.QUEUED, State.APPROVED):
-        stores.tie(call.run, label.reads)  # this copy outlasts the emptying of the store
+        stores.tie(call, label)  # this copy outlasts the emptying of the store
     insert(call)
 
 
 def _queue_is_full(run: Run) -> bool:
-    return len(_queued(run.family)) >= limits.QUEUED_CALLS_PER_RUN
+    return len(_queued(run.origin_id)) >= limits.QUEUED_CALLS_PER_RUN
 
 
 @compiled
-def _queued(family: str) -> QuerySet[Call, str]:
-    """As a range, the state cannot tempt a planner to read the whole queue's partial index."""
-    calls = Call.objects.filter(run__family=family, state__range=(State.QUEUED, State.QUEUED))
+def _queued(conversation: str) -> QuerySet[Call, str]:
+    calls = Call.objects.filter(conversation=conversation, state=State.QUEUED)
     return calls.values_list("state", flat=True)

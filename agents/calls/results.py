@@ -24,6 +24,10 @@ _TOLD = {
     State.FAILED: "The call failed.",
     State.UNKNOWN: "The call may or may not have taken effect. Do not repeat it.",
 }
+_FOUND = {
+    State.SUCCEEDED: "A person found that the call took effect. Do not repeat it.",
+    State.FAILED: "A person found that the call did not take effect.",
+}
 _SETTLEMENT = ("settled_by", "evidence")  # only a person writes these, and a result outranks them
 _EDITED = " A reviewer had changed its arguments: `arguments` shows what really ran."
 
@@ -49,7 +53,7 @@ def report_result(
     run, label = call.run, registry.tool_named(call.tenant_id, call.tool).effective_label
 
     # The label, or a store that the tool reads, may have changed while it ran.
-    read_taint = bool(label.reads) and stores.read(actor, run, label.reads)
+    read_taint = stores.read(actor, call, label)
     call.output_trusted &= not (label.source or read_taint)
     kind = Source.Kind.TOOL_OUTPUT if outcome == State.SUCCEEDED else Source.Kind.TOOL_ERROR
     fallback = _uri_of(call, label)
@@ -64,11 +68,8 @@ def report_result(
         )
         for item in (output, *results)
     ]
-    if is_sealed(call):  # the worker ran it, and the output may echo the text
-        sources.keep_sealed(actor, run, kept)
-    else:
-        sources.keep(actor, run, kept, None if run.tainted else Cause.SOURCE_CALL)
-    stores.write(run, label.writes, tainted=not call.output_trusted)
+    _keep(actor, call, kept)
+    stores.write(call, label, starting=False)
     if label.search and outcome == State.SUCCEEDED:
         asked = [call.arguments, call.content]
         found = set(urls.not_echoed((source.uri for source in kept), asked)) - {fallback}
@@ -83,6 +84,28 @@ def report_result(
     told = _TOLD[outcome] + (_EDITED if call.edited else "")
     states.move(actor, call, outcome, reason=told, source=kept[0].id)
     return kept
+
+
+def record_finding(actor: Actor, call: Call, *, succeeded: bool) -> None:
+    """Settle a locked `unknown` call. The finding becomes its result, in place of any error.
+
+    Such an error may say that nothing happened, which would invite the model to repeat the call.
+    """
+    outcome = State.SUCCEEDED if succeeded else State.FAILED
+    told = _FOUND[outcome] + (_EDITED if call.edited else "")
+    kind = Source.Kind.TOOL_OUTPUT if succeeded else Source.Kind.TOOL_ERROR
+    # With the id, no two are alike, so a quarantine of one catches no other as its copy.
+    item = Item(f"{_FOUND[outcome]} (Call {call.id})", f"pratique:call/{call.id}")
+    call.result = sources.new_source(call.run, kind, item, call=call, trusted=True, private=False)
+    _keep(actor, call, [call.result])
+    states.move(actor, call, outcome, reason=told, settled=True)
+
+
+def _keep(actor: Actor, call: Call, kept: list[Source]) -> None:
+    if is_sealed(call):  # the worker ran it, and the output may echo the text
+        sources.keep_sealed(actor, call.run, kept)
+    else:
+        sources.keep(actor, call.run, kept, None if call.run.tainted else Cause.SOURCE_CALL)
 
 
 def _uri_of(call: Call, label: Label) -> str:

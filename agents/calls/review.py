@@ -7,15 +7,15 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import access, audit
-from agents.calls import reservations, routing, states
-from agents.calls.judging import call_digest, judge
+from agents.calls import requirements, reservations, results, routing, states
+from agents.calls.judging import call_digest
 from agents.calls.masking import MASK, unmasked
 from agents.calls.states import State
 from agents.errors import Conflict, Invalid
 from agents.identity.actors import Actor
 from agents.models import Call, Edit, Reservation, Role, Tool, Vote
 from agents.readers.handles import is_sealed
-from agents.runs import standing
+from agents.runs import standing, stores
 from agents.runs.standing import Reliance
 from agents.text import strings
 from agents.tools import registry
@@ -38,21 +38,29 @@ EDITED = "A reviewer changed the arguments and approved the call. Only `argument
 CHANGED = "[changed by a reviewer]"
 
 
+class JudgedAgain(Conflict):
+    """A vote did not count, because the gate denied the call or sent it back with a new question.
+
+    That change is saved by the time this is raised. A caller's transaction must not undo it.
+    """
+
+    def __init__(self, call: Call) -> None:
+        denied = call.state == State.DENIED
+        why = call.reason if denied else f"{call.reason.partition('. ')[0]}. Look at it again."
+        super().__init__(
+            f"Your approval was not counted. {why}",
+            code=call.rule if denied else "stale",
+            state=call.state,
+            version=call.version,
+        )
+
+
 def queue(actor: Actor) -> QuerySet[Call]:
     """The calls that wait for a verdict: flagged ones first, then by risk and by deadline."""
     waiting = access.calls(actor).filter(state=State.QUEUED, due_at__gt=timezone.now())
     return waiting.order_by(*QUEUE_ORDER)
 
 
-def approvals(call: Call) -> QuerySet[Vote]:
-    """The votes that count: for this very version, by people who are still its reviewers."""
-    votes = call.votes.filter(version=call.version, digest=call.digest, approves=True)
-    if call.group_id:
-        votes = votes.filter(member__seats__group=call.group_id)
-    return votes.filter(member__roles__contains=Role.REVIEWER.value)
-
-
-@transaction.atomic
 def approve(
     *,
     actor: Actor,
@@ -61,28 +69,20 @@ def approve(
     arguments: dict[str, Any] | None = None,
     reason: str = "",
 ) -> Call:
-    """Vote for `version`, or with `arguments` for a new version that holds them instead."""
-    call = _for_verdict(actor, call, "approve", version)
-    tool = registry.tool_named(call.tenant_id, call.tool)
-    if bar := standing.bar_to_dispatch(call.run, Reliance.of(call, tool)):
-        raise Conflict(f"The call cannot be approved. {bar.reason}", code=bar.rule)
-    if arguments is not None:
-        _edit(actor, call, tool, unmasked(arguments, call.arguments))
-    if approvals(call).filter(member_id=actor.id).exists():
-        raise Conflict("You have approved this version. It needs someone else.", code="voted")
-    _vote(actor, call, approves=True, reason=reason)
-    if approvals(call).count() >= call.approvals_needed:
-        call.reviewed_at = timezone.now()
-        states.move(
-            actor,
-            call,
-            State.APPROVED,
-            reason=EDITED if call.edited else APPROVED,
-            within=tool.label.approval_seconds,
-        )
-        if call.executor != "harness":
-            wake("agents.dispatch", call.id)
-    return call
+    """Vote for `version`, or with `arguments` for a new version that holds them instead.
+
+    The call stays queued if it needs more votes, or if the edit raises a new question.
+    """
+    with transaction.atomic():
+        call = _for_verdict(actor, call, "approve", version)
+        tool = registry.tool_named(call.tenant_id, call.tool)
+        _require_dispatchable(call, tool)
+        if not (objection := requirements.objection(call, tool)):
+            if arguments is None or _edit(actor, call, tool, unmasked(arguments, call.arguments)):
+                _count_approval(actor, call, tool, reason)
+            return call
+        requirements.uphold(actor, call, tool, objection)
+    raise JudgedAgain(call)
 
 
 @transaction.atomic
@@ -110,15 +110,20 @@ def cancel(*, actor: Actor, call: Call) -> Call:
 @transaction.atomic
 def settle(*, actor: Actor, call: Call, succeeded: bool, evidence: str) -> Call:
     """Record what a person found out, from the owning system, about an `unknown` call."""
-    actor.require(Role.REVIEWER, Role.SECURITY)
+    call = lock_for("settle", call)
+    require_settler(actor, call)
     if not evidence.strip():
         raise Invalid("Say how you know what happened.")
-    call = lock_for("settle", call)
     call.receipt = {**call.receipt, "settled_by": actor.name, "evidence": evidence}
-    found = "took effect" if succeeded else "did not take effect"
-    state = State.SUCCEEDED if succeeded else State.FAILED
-    states.move(actor, call, state, reason=f"A person found that the call {found}.", settled=True)
+    results.record_finding(actor, call, succeeded=succeeded)
     return call
+
+
+def require_settler(actor: Actor, call: Call) -> None:
+    """Security staff may settle any call, and a reviewer only those that they may decide."""
+    actor.require(Role.REVIEWER, Role.SECURITY)
+    if not actor.has(Role.SECURITY):
+        routing.require_seat(actor, call)
 
 
 def lock_for(action: str, call: Call) -> Call:
@@ -144,6 +149,36 @@ def _for_verdict(actor: Actor, call: Call, action: str, version: int) -> Call:
     return call
 
 
+def _require_dispatchable(call: Call, tool: Tool) -> None:
+    if bar := standing.bar_to_dispatch(call.run, Reliance.of(call, tool)):
+        raise Conflict(f"The call cannot be approved. {bar.reason}", code=bar.rule)
+
+
+def _count_approval(actor: Actor, call: Call, tool: Tool, reason: str) -> None:
+    # An earlier vote counts again once its voter is back in the group, and may then be enough.
+    voted = requirements.approvals(call).filter(member_id=actor.id).exists()
+    if not voted:
+        _vote(actor, call, approves=True, reason=reason)
+    if not requirements.have_votes(call, tool.label):
+        if voted:
+            raise Conflict("You have approved this version. It needs someone else.", code="voted")
+        call.save(update_fields=["approvals_needed"])
+        return
+    call.reviewed_at = timezone.now()
+    states.move(
+        actor,
+        call,
+        State.APPROVED,
+        reason=EDITED if call.edited else APPROVED,
+        within=tool.label.approval_seconds,
+        rules=call.review_rules,
+        group=call.group_id,
+        approvals=call.approvals_needed,
+    )
+    if call.executor != "harness":
+        wake("agents.dispatch", call.id)
+
+
 def _vote(actor: Actor, call: Call, *, approves: bool, reason: str) -> None:
     Reservation.objects.filter(call=call).delete()
     Vote.objects.create(
@@ -161,18 +196,24 @@ def _vote(actor: Actor, call: Call, *, approves: bool, reason: str) -> None:
     )
 
 
-def _edit(actor: Actor, call: Call, tool: Tool, arguments: dict[str, Any]) -> None:
+def _edit(actor: Actor, call: Call, tool: Tool, arguments: dict[str, Any]) -> bool:
+    """Make a new version with these arguments, and say whether the editor's vote may count for it.
+
+    It may not if the edit brings in a rule for review that the editor has not been shown.
+    """
     digest = call_digest(call.tool, arguments, call.content)
     if digest == call.digest:
-        return
+        return True
     secrets = bool(tool.label.secret_arguments)
     if secrets and MASK in strings(arguments):
         raise Invalid("A masked value has moved, so its secret is unknown. Type it in again.")
     check_arguments(tool.parameters, arguments, quote=not secrets)
     before = call.arguments
     call.arguments, call.digest, call.edited = arguments, digest, True
-    verdict = judge(call, tool.effective_label)
-    if verdict.decision == "deny":
+    call.store_version = stores.version(call, tool.effective_label)  # it may pick another item
+    _require_dispatchable(call, tool)
+    verdict = requirements.objection(call, tool)
+    if verdict and verdict.decision == "deny":
         raise Invalid(f"The gate refuses the edited call. {verdict.reason}", code=verdict.rule)
     if call.as_written is not None:  # a new value may be made of the text, so a clean run gets none
         call.as_written["arguments"] = {
@@ -180,8 +221,11 @@ def _edit(actor: Actor, call: Call, tool: Tool, arguments: dict[str, Any]) -> No
             for name, value in call.as_written["arguments"].items()
             if name in arguments
         }
-    call.version += 1
-    call.save()
+    if verdict:
+        requirements.requeue(actor, call, tool, verdict)
+    else:
+        call.version += 1
+        call.save()
     Edit.objects.create(
         tenant_id=call.tenant_id,
         call=call,
@@ -191,3 +235,4 @@ def _edit(actor: Actor, call: Call, tool: Tool, arguments: dict[str, Any]) -> No
         after=arguments,
     )
     audit.record(actor, "call.edited", call.id, version=call.version, digest=audit.keyed(digest))
+    return verdict is None

@@ -1,4 +1,4 @@
-"""Which reviewers may decide a call. Its group is fixed when it is queued."""
+"""Which reviewers may decide a call."""
 
 from typing import Any
 
@@ -12,8 +12,21 @@ from agents.models import Call, ReviewGroup, Route, Run, Seat
 
 
 def place(call: Call) -> None:
-    """Give a call that is about to be saved as queued its group, and its place in the order."""
-    [(call.group_id, call.flagged)] = _placement(call.run_id, call.position, call.tool)
+    """Give a call that is about to be saved as queued its group, and its place in the order.
+
+    A call that returns to the queue keeps its group, to which an admin may have handed it.
+    """
+    [(group_id, call.flagged)] = _placement(call.run_id, call.position, call.tool)
+    if not call.review_rules:
+        call.group_id = group_id
+
+
+def group_of(call: Call) -> ReviewGroup | None:
+    """Who decides the call. It is the tool's group if none was needed, or the call's is gone."""
+    was_routed = call.review_rules or call.state == Call.State.UNKNOWN
+    if (call.group and not call.group.deleted_at) or (was_routed and not call.group):
+        return call.group
+    return ReviewGroup.objects.filter(tenant_id=call.tenant_id, routes__tool=call.tool).first()
 
 
 @compiled
@@ -29,13 +42,13 @@ def mine(actor: Actor) -> Q:
 
 
 def admits(actor: Actor, call: Call) -> bool:
-    seat = Seat.objects.filter(member_id=actor.id, group_id=call.group_id or "")
-    return call.group_id is None or seat.exists()
+    group = group_of(call)
+    return group is None or group.seats.filter(member_id=actor.id).exists()
 
 
 def require_seat(actor: Actor, call: Call) -> None:
-    if call.group and not admits(actor, call):
-        raise Forbidden(f"Only the group {call.group.name} decides this call.", code="other_group")
+    if (group := group_of(call)) and not admits(actor, call):
+        raise Forbidden(f"Only the group {group.name} decides this call.", code="other_group")
 
 
 def reviewers_by_group(tenant_id: str) -> dict[str, int]:

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents import audit
+from agents.calls import routing
 from agents.errors import Conflict
 from agents.identity.actors import Actor
 from agents.models import Call
@@ -56,6 +57,8 @@ def move(
     if state not in _NEXT.get(call.state, ()):
         raise wrong_state(call)
     now = timezone.now()
+    if state == State.UNKNOWN:  # it waits for a person, perhaps for the first time
+        call.group = routing.group_of(call)
     call.state, call.reason = state, reason
     call.due_at = now + timedelta(seconds=within) if within else None
     call.finished_at = None if state in PENDING else now
@@ -78,7 +81,7 @@ def current(call: Call) -> tuple[Call, bool]:
     call = lock(call)
     if call.state == State.DISPATCHED and call.executor == "harness":
         # The answer may be taken for the lease, and a store may have been written to since.
-        stores.tie(call.run, registry.tool_named(call.tenant_id, call.tool).effective_label.reads)
+        stores.tie(call, registry.tool_named(call.tenant_id, call.tool).effective_label)
     if not standing.ineligibility(call.run):
         return call, True
     call.refresh_from_db()

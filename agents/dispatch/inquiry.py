@@ -57,7 +57,7 @@ def ask_owner(*, actor: Actor, call: Call) -> Outcome:
 
 def settle_by_asking(*, actor: Actor, call: Call) -> Call:
     """Settle an `unknown` call with its owner's answer. Without a clear one, it stays unknown."""
-    actor.require(Role.REVIEWER, Role.SECURITY)
+    review.require_settler(actor, call)
     if call.state != State.UNKNOWN:
         raise states.wrong_state(call)
     finding = ask_owner(actor=actor, call=call)

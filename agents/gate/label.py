@@ -43,6 +43,8 @@ class Label:
     search: bool = False
     reads: tuple[str, ...] = ()
     writes: tuple[str, ...] = ()
+    per: Literal["tenant", "user"] = "tenant"  # whether each user has those stores to themselves
+    store_key: str = ""  # the argument that picks one item of those stores
     approvals: int = 1
     deadline_seconds: int = DAY  # for reviewers to decide
     approval_seconds: int = DAY  # for an approval to be used
@@ -71,6 +73,10 @@ class Label:
             raise LabelError("connector", 'needs the executor "smtp" or "webhook".')
         if label.low_risk_when and label.sink_risk == "low":
             raise LabelError("low_risk_when", 'has no effect unless sink_risk is "high".')
+        if label.per == "user" and not (label.reads or label.writes):
+            raise LabelError("per", "has no effect unless the tool reads or writes a store.")
+        if label.store_key and not (label.reads or label.writes):
+            raise LabelError("store_key", "has no effect unless the tool reads or writes a store.")
         return label
 
     def as_fields(self) -> dict[str, Any]:
@@ -93,6 +99,7 @@ class Label:
             private=True,
             search=False,
             fetch_allowlist=(),
+            store_key="",
         )
 
 
@@ -180,6 +187,8 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "search": _flag,
     "reads": _names,
     "writes": _names,
+    "per": _one_of("tenant", "user"),
+    "store_key": _name,
     "approvals": _up_to(10),
     "deadline_seconds": _up_to(30 * DAY),
     "approval_seconds": _up_to(30 * DAY),

@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Q
 
 from agents.limits import NAME_CHARS
-from agents.models.base import JsonText, TenantRow, primary_id
+from agents.models.base import IdField, JsonText, TenantRow, primary_id
 from agents.models.groups import ReviewGroup
 from agents.models.identity import Member
 from agents.models.plans import Plan
@@ -32,6 +32,7 @@ class Call(TenantRow):
 
     id = primary_id("call")
     run = models.ForeignKey(Run, models.PROTECT, related_name="calls", db_index=False)
+    conversation = IdField(default="")  # its run's `origin_id`, to count the queued calls by
     previous = models.OneToOneField("self", models.PROTECT, null=True, related_name="rerequest")
     tool = models.CharField(max_length=NAME_CHARS)
     arguments = JsonText()
@@ -58,6 +59,10 @@ class Call(TenantRow):
     position = models.PositiveIntegerField()  # how much the run had seen
     risk = models.PositiveSmallIntegerField(choices=Risk)
     executor = models.CharField(max_length=8)
+
+    # What its review requires. See agents/calls/requirements.py.
+    review_rules = JsonText(default=list)  # every rule that its reviewers are asked about
+    store_version = models.CharField(max_length=48, default="")  # of what it reads, when queued
     approvals_needed = models.PositiveSmallIntegerField(default=0)
     group = models.ForeignKey(  # who decides it; with none, any reviewer
         ReviewGroup, models.PROTECT, null=True, related_name="+", db_index=False
@@ -90,6 +95,9 @@ class Call(TenantRow):
                 fields=["tenant", "state", "group", "approvals_needed"],
                 condition=Q(group__isnull=False),
                 name="call_by_group",
+            ),
+            models.Index(
+                fields=["conversation"], condition=Q(state="queued"), name="call_by_conversation"
             ),
             models.Index(
                 fields=["tenant", "digest", "state"],

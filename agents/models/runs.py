@@ -161,9 +161,15 @@ class KnownUrl(models.Model):
 
 
 class StoreWrite(TenantRow):
-    """A run's context when it last wrote to a named store. Readers of the store inherit it."""
+    """A run's context when it last wrote to a place in a store. Its readers inherit that."""
 
+    # These three are a `Place`.
     store = models.CharField(max_length=NAME_CHARS)
+    user = IdField(default="")
+    item = models.CharField(max_length=160, default="")
+
+    count = models.PositiveIntegerField(default=1)  # how many of the run's calls wrote there
+    written_at = models.DateTimeField(default=timezone.now)
     run = models.ForeignKey(Run, models.PROTECT, related_name="store_writes")
     position = models.PositiveIntegerField()
     tainted = models.BooleanField()
@@ -171,5 +177,7 @@ class StoreWrite(TenantRow):
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["tenant", "store", "run"], name="store_write_once")
+            models.UniqueConstraint(
+                fields=["tenant", "store", "user", "item", "run"], name="store_write_once"
+            )
         ]

@@ -9,6 +9,7 @@ from agents.errors import Invalid
 from agents.gate.decision import Context, decide
 from agents.gate.label import UNLABELLED, Label
 from agents.replay import flow
+from agents.runs.places import Place
 from agents.text import canonical
 from agents.tools.labelfile import lower_keys, read_toml
 
@@ -64,15 +65,16 @@ def failure(case: Case, labels: Mapping[str, Label]) -> str:
         return f"{missing[0]!r} has no label.{hint}"
     run, stores = flow.Holder(case.tainted or case.reader, case.private), flow.Stores()
     for name in case.tainted_stores:
-        stores[name].gain(tainted=True)
+        stores[Place(name)].gain(tainted=True)
     for name in case.after:
-        flow.dispatch(run, labels.get(name, UNLABELLED), stores, tainted_call=run.tainted)
+        earlier = flow.Use(labels.get(name, UNLABELLED), "", {})
+        flow.dispatch(run, earlier, stores, tainted_call=run.tainted)
     label = labels.get(case.tool, UNLABELLED)
     context = Context(
         run.tainted,
         run.private,
         frozenset(case.known_urls),
-        tainted_store=stores.taint_in(label),
+        tainted_store=stores.taint_in(flow.Use(label, "", case.arguments)),
         reader=case.reader,
     )
     verdict = decide(context, label, case.arguments)

@@ -1,14 +1,17 @@
 """How a call's label moves taint and privacy, as `lease.begin` does, but in memory."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from agents.gate.label import Label
+from agents.runs.places import Place, places
 
 
 @dataclass(eq=False)
 class Holder:
-    """A store, or a family of runs: a parent and its children share one context."""
+    """A place in a store, or a family of runs: a parent and its children share one context."""
 
     tainted: bool = False
     private: bool = False
@@ -24,17 +27,33 @@ class Holder:
                 waiting += each.heirs
 
 
-class Stores(defaultdict[str, Holder]):
+class Use(NamedTuple):
+    """A call, as far as stores are concerned."""
+
+    label: Label
+    user_id: str
+    arguments: Mapping[str, Any]
+
+
+class Stores(defaultdict[Place, Holder]):
     def __init__(self) -> None:
         super().__init__(Holder)
 
-    def taint_in(self, label: Label) -> bool:
-        return any(self[name].tainted for name in label.reads)
+    def read_by(self, use: Use) -> list[Holder]:
+        wanted = places(use.label.reads, *use)
+        return [self[each] for place in wanted for each in place.overlapping(self)]
+
+    def taint_in(self, use: Use) -> bool:
+        return any(each.tainted for each in self.read_by(use))
+
+    def empty(self, store: str, user_id: str) -> None:
+        for place in [each for each in self if each.store == store and user_id in ("", each.user)]:
+            del self[place]
 
 
-def dispatch(run: Holder, label: Label, stores: Stores, *, tainted_call: bool) -> None:
-    read_taint = stores.taint_in(label)
-    read_private = any(stores[name].private for name in label.reads)
-    run.gain(tainted=label.source or read_taint, private=label.private or read_private)
-    for name in label.writes:
-        stores[name].gain(tainted=tainted_call or label.source or read_taint, private=run.private)
+def dispatch(run: Holder, use: Use, stores: Stores, *, tainted_call: bool) -> None:
+    label, read = use.label, stores.read_by(use)
+    brings_taint = label.source or any(each.tainted for each in read)
+    run.gain(tainted=brings_taint, private=label.private or any(each.private for each in read))
+    for place in places(label.writes, *use):
+        stores[place].gain(tainted=tainted_call or brings_taint, private=run.private)

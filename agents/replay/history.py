@@ -26,6 +26,7 @@ from agents.models import (
     StoreWrite,
     TaintEvent,
 )
+from agents.runs.places import Place
 from agents.text import digest
 
 Cause = TaintEvent.Cause
@@ -34,10 +35,10 @@ _DERIVED = (Cause.SOURCE_CALL, Cause.RELATED_RUN, Cause.CONTINUED_RUN, Cause.STO
 _CALL_FIELDS = (
     *("id", "run_id", "previous_id", "tool", "created_at", "dispatched_at", "erased_at"),
     *("decision", "rule", "state", "edited", "reviewed_at", "executor"),
-    *("tainted", "private", "position", "proposed", "carries", "has_handles"),
+    *("tainted", "private", "position", "arguments", "proposed", "carries", "has_handles"),
 )
 _RUN_FIELDS = (
-    *("id", "created_at", "agent_id", "family", "circle", "descends_from"),
+    *("id", "created_at", "agent_id", "user_id", "family", "circle", "descends_from"),
     *("parent_id", "continues_id", "planner_id", "ended_at"),
 )
 
@@ -52,8 +53,8 @@ class History:
     plans: list[Plan]  # that runs declared
     tainted_at: dict[str, datetime]  # by run, and by anything but a label
     private_at: list[tuple[str, datetime]]
-    stores: list[tuple[str, bool, bool]]  # name, tainted, private; as they were at `since`
-    emptied: list[tuple[str, datetime]]
+    stores: list[tuple[Place, bool, bool]]  # with tainted and private, as they were at `since`
+    emptied: list[tuple[Place, datetime]]
     known_urls: dict[str, dict[str, int]]  # run -> URL -> the position from which it knew it
 
 
@@ -92,6 +93,7 @@ def load(tenant_id: str, labels: Iterable[tuple[str, Label]]) -> History:
     origins = {origin_of(run) for run in runs.values()}
     plans = declared.filter(run__in={*runs, *origins}, expires_at__gt=since)
     written = StoreWrite.objects.filter(tenant_id=tenant_id, created_at__lt=since)
+    left = written.values_list("store", "user", "item", "tainted", "private").distinct()
     emptied = AuditEvent.objects.filter(
         tenant_id=tenant_id, subject=tenant_id, action="store.emptied", created_at__gte=since
     )
@@ -104,8 +106,11 @@ def load(tenant_id: str, labels: Iterable[tuple[str, Label]]) -> History:
         plans=list(plans.order_by("-id")[: limits.REPLAY_ROWS])[::-1],
         tainted_at=_tainted_at(list(runs)),
         private_at=_private_at(list(runs)),
-        stores=list(written.values_list("store", "tainted", "private").distinct()),
-        emptied=[(each.detail["store"], each.created_at) for each in emptied[: limits.REPLAY_ROWS]],
+        stores=[(Place(*row[:3]), row[3], row[4]) for row in left],
+        emptied=[
+            (Place(each.detail["store"], each.detail.get("user", "")), each.created_at)
+            for each in emptied[: limits.REPLAY_ROWS]
+        ],
         known_urls=_known_urls(calls, labels),
     )
 
@@ -145,7 +150,10 @@ def _tainted_at(runs: list[str]) -> dict[str, datetime]:
 def _private_at(runs: list[str]) -> list[tuple[str, datetime]]:
     told = Source.objects.filter(run__in=runs, call=None, private=True)
     remembered = Q(ref__startswith="mem_", indirect=False) | Q(ref__startswith="snp_")
+    tasked = Run.objects.filter(id__in=runs, planner=None).exclude(task="")
     return [
+        *tasked.values_list("id", "created_at"),
+        *_first_for_each_run(TaintEvent.objects.filter(run__in=runs, cause=Cause.REFUSED_REPORT)),
         *_first_for_each_run(told.exclude(kind=Source.Kind.READER_ANSWER)),
         *_first_for_each_run(Exposure.objects.filter(remembered, run__in=runs)),
     ]

@@ -56,8 +56,8 @@ class _Player:
         self.tainted_calls: set[str] = set()
         self.has_called: set[str] = set()
         self.first_run = first_id("run", history.since)
-        for name, tainted, private in history.stores:
-            self.stores[name].gain(tainted=tainted, private=private)
+        for place, tainted, private in history.stores:
+            self.stores[place].gain(tainted=tainted, private=private)
 
     def steps(self) -> Iterator[tuple[datetime, Callable[[], object]]]:
         history = self.history
@@ -69,8 +69,8 @@ class _Player:
             yield moment, partial(self.holder(id).gain, tainted=True)
         for id, moment in history.private_at:
             yield moment, partial(self.holder(id).gain, private=True)
-        for name, moment in history.emptied:
-            yield moment, partial(self.stores.pop, name, None)
+        for place, moment in history.emptied:
+            yield moment, partial(self.stores.empty, place.store, place.user)
         for plan in history.plans:
             yield plan.created_at, partial(self.declare, plan)
         # A turn's calls are all made before any is dispatched, so none taints another.
@@ -115,7 +115,7 @@ class _Player:
             tainted=call.id in self.tainted_calls,
             private=own.private or (call.has_handles and call.private),
             known_urls=frozenset(url for url, at in known.items() if at <= call.position),
-            tainted_store=self.stores.taint_in(label),
+            tainted_store=self.stores.taint_in(flow.Use(label, run.user_id, call.proposed)),
             reader=run.planner_id is not None,
         )
         verdict = decide(context, label, call.proposed)
@@ -127,7 +127,8 @@ class _Player:
     def dispatch(self, call: Any) -> None:
         own, label = self.holder(call.run_id), self.policy.label(call.tool)
         own.gain(tainted=call.has_handles and call.executor == "harness")
-        flow.dispatch(own, label, self.stores, tainted_call=call.id in self.tainted_calls)
+        use = flow.Use(label, self.history.runs[call.run_id].user_id, call.arguments)
+        flow.dispatch(own, use, self.stores, tainted_call=call.id in self.tainted_calls)
 
     def plans(self, call: Any, run: Any) -> Iterator[gate.Plan]:
         if call.carries or run.planner_id or call.tool in self.policy.distrusted:

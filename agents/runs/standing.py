@@ -14,7 +14,8 @@ from agents.gate import decision
 from agents.gate.decision import Verdict
 from agents.identity.actors import Actor
 from agents.models import Call, Run, Tool
-from agents.runs import context
+from agents.runs import context, stores
+from agents.runs.places import Place
 
 logger = logging.getLogger(__name__)
 
@@ -23,11 +24,11 @@ class Reliance(NamedTuple):
     """What a call draws on, besides its run's context."""
 
     support: Sequence[str] = ()  # records
-    stores: Sequence[str] = ()  # that its tool reads
+    places: Sequence[Place] = ()  # the parts of stores that it reads
 
     @classmethod
     def of(cls, call: Call, tool: Tool) -> Self:
-        return cls(call.support, tool.effective_label.reads)
+        return cls(call.support, stores.read_by(call, tool.effective_label))
 
 
 _NOTHING = Reliance()

@@ -3,21 +3,41 @@
 from collections.abc import Sequence
 
 from django.db import transaction
-from django.db.models import F
+from django.db.models import Max, Q, QuerySet, Sum
+from django.utils import timezone
 
 from agents import audit
+from agents.gate.label import Label
 from agents.identity.actors import Actor
-from agents.models import Exposure, Role, Run, StoreWrite
+from agents.models import Call, Exposure, Role, Run, StoreWrite
 from agents.runs import context
 from agents.runs.context import Cause, Growth
+from agents.runs.places import Place, places
 
 
-def read(actor: Actor, run: Run, stores: Sequence[str]) -> bool:
-    """Give a locked run the context of the stores' writers. Say whether any was tainted."""
-    writes = StoreWrite.objects.filter(tenant_id=run.tenant_id, store__in=stores)
+def read_by(call: Call, label: Label) -> list[Place]:
+    return places(label.reads, label, call.run.user_id, call.arguments)
+
+
+def writes_to(tenant_id: str, wanted: Sequence[Place]) -> QuerySet[StoreWrite]:
+    """The writes that a reader of these places may see."""
+    overlapping = Q(*(place.overlapping_rows() for place in wanted), _connector=Q.OR)
+    rows = StoreWrite.objects.filter(overlapping, tenant_id=tenant_id)
+    return rows if wanted else rows.none()
+
+
+def read(actor: Actor, call: Call, label: Label) -> bool:
+    """Give the call's locked run the context of those who wrote what it reads.
+
+    Returns whether any of them was tainted.
+    """
+    if not label.reads:
+        return False
+    run, wanted = call.run, read_by(call, label)
+    writes = writes_to(run.tenant_id, wanted)
     tainter = writes.filter(tainted=True).values_list("run_id", flat=True).first()
     growth = Growth(
-        exposures=_inherited(run, stores),
+        exposures=_inherited(run, wanted),
         taint=(Cause.STORE, tainter) if tainter and not run.tainted else None,
         private=writes.filter(private=True).exists(),
     )
@@ -25,48 +45,66 @@ def read(actor: Actor, run: Run, stores: Sequence[str]) -> bool:
     return tainter is not None
 
 
-def tie(run: Run, stores: Sequence[str]) -> None:
-    """Give a locked run the stores' lineage alone: one of its calls has their text, not it."""
-    if stores:
-        context.grow(Actor.system(run.tenant_id), run, Growth(_inherited(run, stores)))
+def tie(call: Call, label: Label) -> None:
+    """Give the call's locked run the lineage of what the call reads, and none of its taint.
+
+    The call has the store's text, so a quarantine must reach it. The model has not seen that text.
+    """
+    if label.reads:
+        inherited = _inherited(call.run, read_by(call, label))
+        context.grow(Actor.system(call.tenant_id), call.run, Growth(inherited))
 
 
-def _inherited(run: Run, stores: Sequence[str]) -> dict[str, bool]:
-    return {ref: True for ref in lineage(run.tenant_id, stores) if ref != run.id}
+def _inherited(run: Run, wanted: Sequence[Place]) -> dict[str, bool]:
+    return {ref: True for ref in lineage(run.tenant_id, wanted) if ref != run.id}
 
 
-def lineage(tenant_id: str, stores: Sequence[str]) -> list[str]:
-    """What the stores' writers had seen, and the writers themselves: a case may name a run."""
-    writes = StoreWrite.objects.filter(tenant_id=tenant_id, store__in=stores)
-    seen = Exposure.objects.filter(
-        run__store_writes__in=writes, position__lte=F("run__store_writes__position")
-    )
-    return [
-        *seen.order_by("id").values_list("ref", flat=True),
-        *writes.order_by("id").values_list("run_id", flat=True),
-    ]
+def lineage(tenant_id: str, wanted: Sequence[Place]) -> list[str]:
+    """What the places' writers had seen, and the writers themselves: a case may name a run."""
+    writes = writes_to(tenant_id, wanted)
+    upto = dict(writes.values_list("run").annotate(Max("position")).order_by("run"))
+    seen = Exposure.objects.filter(run__in=writes.values("run")).order_by("id")
+    rows = seen.values_list("ref", "run", "position")
+    return [*(ref for ref, run, position in rows if position <= upto.get(run, 0)), *upto]
 
 
-def any_tainted(tenant_id: str, stores: Sequence[str]) -> bool:
-    tainted = {"tenant_id": tenant_id, "store__in": stores, "tainted": True}
-    return bool(stores) and StoreWrite.objects.filter(**tainted).exists()
+def any_tainted(call: Call, label: Label) -> bool:
+    """Whether a tainted run has written to what the call reads."""
+    if not label.reads:
+        return False
+    return writes_to(call.tenant_id, read_by(call, label)).filter(tainted=True).exists()
 
 
-def write(run: Run, stores: Sequence[str], *, tainted: bool) -> None:
-    now = {"position": run.position, "private": run.private}
-    for store in stores:
-        StoreWrite.objects.update_or_create(
-            tenant_id=run.tenant_id,
-            store=store,
-            run=run,
-            create_defaults={**now, "tainted": tainted},
-            defaults={**now, "tainted": True} if tainted else now,
-        )
+def version(call: Call, label: Label) -> str:
+    """A value that changes with each write to what the call reads, and when that is emptied.
+
+    It counts writes. Their times would not do: writes need not commit in the order of their times.
+    """
+    if not label.reads:
+        return ""
+    found = writes_to(call.tenant_id, read_by(call, label)).aggregate(Max("id"), Sum("count"))
+    return f"{found['id__max']}:{found['count__sum']}" if found["id__max"] else ""
+
+
+def write(call: Call, label: Label, *, starting: bool) -> None:
+    """Leave the context of the call's locked run in the places that the call writes.
+
+    This is done as the call starts and again with its result, and counts as one write.
+    """
+    run = call.run
+    for place in places(label.writes, label, run.user_id, call.arguments):
+        key = {"tenant_id": run.tenant_id, "run": run, **place._asdict()}
+        row = StoreWrite.objects.filter(**key).first() or StoreWrite(**key, tainted=False, count=0)
+        row.position, row.private, row.written_at = run.position, run.private, timezone.now()
+        row.tainted |= not call.output_trusted
+        row.count += starting
+        row.save()
 
 
 @transaction.atomic
-def mark_emptied(*, actor: Actor, store: str) -> None:
-    """An admin's word that the real store holds nothing from earlier runs any more."""
+def mark_emptied(*, actor: Actor, store: str, user_id: str = "") -> None:
+    """Record an admin's word that the real store, or one user's part of it, is empty now."""
     actor.require(Role.ADMIN)
-    writers, _ = StoreWrite.objects.filter(tenant_id=actor.tenant_id, store=store).delete()
-    audit.record(actor, "store.emptied", actor.tenant_id, store=store, writers=writers)
+    part = {"user": user_id} if user_id else {}
+    writers, _ = StoreWrite.objects.filter(tenant_id=actor.tenant_id, store=store, **part).delete()
+    audit.record(actor, "store.emptied", actor.tenant_id, store=store, writers=writers, **part)

@@ -4,7 +4,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 
 from agents import locks
-from agents.calls import lease, states
+from agents.calls import requirements, states
 from agents.gate.decision import Verdict
 from agents.identity.actors import Actor
 from agents.models import Call, Exposure
@@ -48,7 +48,7 @@ def step(case: Case) -> bool:
             break
         if not bar:
             tool = registry.tool_named(call.tenant_id, call.tool)
-            lease.requeue(Actor.system(call.tenant_id), call, tool, FREED)
+            requirements.requeue(Actor.system(call.tenant_id), call, tool, FREED)
         case.requeue_after = call.id
     else:
         if len(calls) < CALLS_PER_STEP:

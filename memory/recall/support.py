@@ -7,6 +7,7 @@ from django.utils import timezone
 from agents.gate.decision import Verdict, deny
 from agents.models import Run
 from agents.runs import stores
+from agents.runs.places import Place
 from agents.runs.standing import Reliance
 from memory import namespaces
 from memory.eligibility import CHECK_PENDING, UNVERIFIED, Quarantines
@@ -19,25 +20,25 @@ _GOES_ON = "Work that does not depend on it can go on."
 
 def check(run: Run, reliance: Reliance) -> Verdict | None:
     quarantines = Quarantines.of(run.tenant_id)
-    objection = quarantines.objection_to(run) or _spoilt(quarantines, reliance.stores)
+    objection = quarantines.objection_to(run) or _spoilt(quarantines, reliance.places)
     if objection or not reliance.support:
         return objection
     resolver = Resolver(quarantines, namespaces.readable(run), Situation(timezone.now()))
     return next(filter(None, map(_gap, resolver.resolve(reliance.support))), None)
 
 
-def _spoilt(quarantines: Quarantines, names: Sequence[str]) -> Verdict | None:
+def _spoilt(quarantines: Quarantines, places: Sequence[Place]) -> Verdict | None:
     """A tool that sends a draft acts on it before its run has seen a word."""
-    for name in names if quarantines.binding else ():
+    for place in places if quarantines.binding else ():
         reasons = set(
-            quarantines.blocked(set(stores.lineage(quarantines.tenant_id, [name]))).values()
+            quarantines.blocked(set(stores.lineage(quarantines.tenant_id, [place]))).values()
         )
         if reasons == {UNVERIFIED}:
             return CHECK_PENDING
         if reasons:
             return deny(
                 "store_quarantined",
-                f"The tool reads the store {name}, which holds what came from quarantined "
+                f"The tool reads the store {place.store}, which holds what came from quarantined "
                 f"material. An admin must empty it first. {_GOES_ON}",
             )
     return None

@@ -1,5 +1,6 @@
 import pytest
 
+from agents import limits
 from agents.models import Exposure
 from agents.runs import standing
 
@@ -73,3 +74,11 @@ def test_only_a_paused_run_is_rebuilt_and_nothing_is_inherited(acme, tainted):
     acme.agent.post("/runs", 400, user="user-1", rebuilds=tainted.id, continues=tainted.id)
     rebuilt = acme.agent.run(rebuilds=tainted.id)
     assert (rebuilt.send().decision, seen(rebuilt)) == ("allow", set())
+
+
+def test_continuing_a_run_does_not_reset_the_cap_on_queued_calls(acme, tainted):
+    first, *_ = tainted.batch(*[("send_email", {})] * limits.QUEUED_CALLS_PER_RUN)
+    later = acme.agent.run(continues=acme.agent.run(continues=tainted.id).id)
+    assert later.send().rule == acme.agent.run(parent=later.id).send().rule == "queue_full"
+    acme.reviewer.reject(first)
+    assert later.send().state == "queued"

@@ -1,7 +1,12 @@
+import tomllib
+from pathlib import Path
+
 import pytest
 
+from agents.gate.label import Label
 from agents.models import Exposure, Run
 from agents.runs import sources, stores
+from agents.runs.places import places
 
 
 def test_reading_what_a_tainted_run_wrote_inherits_its_context(acme, tainted):
@@ -50,3 +55,107 @@ def test_an_emptied_store_taints_nobody(acme, run, tainted):
     stores.mark_emptied(actor=acme.operator, store="drafts")
     run.use("read_drafts")
     assert not run.get().tainted
+
+
+@pytest.fixture
+def drafts(acme):
+    """Label the three draft tools alike, and return a function that tries a clean send."""
+
+    def label(**fields):
+        acme.label("send_draft", source=False, reads=["drafts"], **fields)
+        acme.label("draft_email", **fields)
+        acme.label("read_drafts", **fields)
+        return lambda user="user-1", **given: acme.agent.run(user).call("send_draft", given).rule
+
+    return label
+
+
+def test_a_store_for_each_user_keeps_one_users_taint_from_another(acme, drafts, tainted):
+    send = drafts(per="user")
+    page = tainted.read()
+    tainted.use("draft_email")
+    assert (send("user-1"), send("bob")) == ("tainted_store", "clean_run")
+    bob = acme.agent.run("bob")
+    bob.use("read_drafts")
+    assert not bob.get().tainted
+    assert not Exposure.objects.filter(run_id=bob.id, ref=page).exists()
+
+
+@pytest.mark.parametrize("shared", ["draft_email", "send_draft"])
+def test_a_tool_that_uses_the_whole_store_meets_every_user_and_item(acme, drafts, tainted, shared):
+    send = drafts(per="user", store_key="id")
+    acme.label(shared, per="tenant", store_key="")
+    tainted.use("draft_email", {"id": "one"})
+    assert send("bob", id="two") == "tainted_store"
+
+
+@pytest.mark.parametrize(
+    ("written", "read", "same"),
+    [
+        ("draft-1", "draft-2", False),
+        ("/a/notes.txt", "/b/notes.txt", False),
+        ("/repo", "/repo-2", False),
+        (7, 8, False),
+        (["a", "b"], ["c", "d"], False),
+        ("draft-1", "draft-1", True),
+        ("Draft-1 ", "draft-1", True),
+        ("cafe\u0301", "caf\u00e9", True),
+        (7, "007", True),
+        (7.0, 7, True),
+        (["a", "b"], "b", True),
+        ("/repo/", "//repo/.", True),
+        ("/repo/.git", "/repo", True),
+        ("/repo", "/repo/docs/a.md", True),
+        ("notes.txt", "/scratch/notes.txt", True),
+        ("/scratch/notes.txt", "./notes.txt", True),
+        ("/scratch/x/../notes.txt", "/scratch/notes.txt", True),
+        ("~/notes.txt", "notes.txt", True),
+        ("draft-1", "draft-*", True),
+        (None, "draft-1", True),
+        ("draft-1", None, True),
+        ({"id": "draft-1"}, "draft-2", True),
+        (list(range(100)), "other", True),
+    ],
+)
+def test_an_item_is_tainted_alone_however_it_is_spelt(drafts, tainted, written, read, same):
+    send = drafts(store_key="id")
+    tainted.use("draft_email", {"id": written})
+    assert send(id=read) == ("tainted_store" if same else "clean_run")
+    label = Label(store_key="id")
+    [wanted, *_], held = (places(["s"], label, "", {"id": key}) for key in (read, written))
+    assert bool(wanted.overlapping(held)) == same  # as the replay sees it
+
+
+def test_a_users_part_of_a_store_is_emptied_alone(acme, drafts):
+    send = drafts(per="user")
+    for user in ("ana", "bob"):
+        run = acme.agent.run(user)
+        run.read()
+        run.use("draft_email")
+    bob = Run.objects.get(id=run.id).user_id
+    stores.mark_emptied(actor=acme.operator, store="drafts", user_id=bob)
+    assert (send("ana"), send("bob")) == ("tainted_store", "clean_run")
+
+
+def test_a_quarantine_blocks_only_the_part_of_a_store_that_it_reaches(acme, drafts, tainted):
+    send = drafts(per="user", store_key="id")
+    page = tainted.read()
+    tainted.use("draft_email", {"id": "one"})
+    acme.security.post("/quarantines", source=page, reason="Poison")
+    assert send(id="one") == "store_quarantined"
+    assert (send(id="two"), send("bob", id="one")) == ("clean_run", "clean_run")
+
+
+def test_the_shipped_git_labels_keep_users_and_repositories_apart(acme):
+    path = Path(__file__).parents[2] / "client/src/pratique_client/gateway/labels/git.toml"
+    for name, fields in tomllib.loads(path.read_text())["tools"].items():
+        acme.label(name, **fields)
+    ana = acme.agent.run("ana")
+    ana.use("git__git_status")
+    ana.use("git__git_add", {"repo_path": "/src/shop"})
+
+    def commit(user, repository):
+        return acme.agent.run(user).call("git__git_commit", {"repo_path": repository}).decision
+
+    assert commit("ana", "/src/shop") == "review"
+    assert commit("ana", "/src/blog") == commit("bob", "/src/shop") == "allow"

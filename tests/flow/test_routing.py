@@ -35,12 +35,12 @@ def test_only_the_group_decides_in_the_console(acme, finance, sign_in, queued):
     assert acme.agent.poll(queued).state == "queued"
 
 
-def test_the_group_is_fixed_when_the_call_is_queued(acme, fay, tainted):
+def test_a_group_takes_its_tools_waiting_calls_and_keeps_them(acme, fay, tainted):
     before = tainted.send()
     group = regroup(acme, None, fay)
     during = tainted.send()
     regroup(acme, group, fay, tools=[])
-    acme.reviewer.approve(before)
+    acme.reviewer.approve(before, expect=403)
     acme.reviewer.approve(during, expect=403)
 
 
@@ -50,7 +50,7 @@ def test_a_call_that_returns_to_the_queue_is_routed(acme, fay, tainted):
     expired, approved = tainted.send(), acme.reviewer.approve(tainted.send())
     overdue(expired)
     regroup(acme, None, fay)
-    acme.reviewer.approve(acme.reviewer.act("rerequest", expired), expect=403)
+    acme.reviewer.approve(acme.agent.act("rerequest", expired), expect=403)
     acme.agent.post("/tools", tools=[{"name": "send_email", "description": "Sends more."}])
     acme.agent.claim(approved, expect=409)
     acme.reviewer.approve(acme.agent.poll(approved), expect=403)

@@ -6,7 +6,7 @@ from typing import Any
 from django.http import HttpResponse
 
 from agents import limits
-from agents.calls import groups, proposal, reservations, review, routing
+from agents.calls import groups, proposal, requirements, reservations, review, routing
 from agents.calls.states import State
 from agents.dispatch.inquiry import settle_by_asking
 from agents.errors import Invalid, TooLarge
@@ -28,7 +28,7 @@ def offered(actor: Actor, call: Call) -> set[str]:
     } - ({"rerequest"} if call.erased_at else set())
     verdicts = {"approve", "reject"}
     if not routing.admits(actor, call):
-        return found - verdicts - (set() if actor.has(Role.SECURITY) else {"cancel"})
+        return found & {"cancel", "settle"} if actor.has(Role.SECURITY) else set()
     if "approve" not in found:
         return found
     held = reservations.reservation_of(call)
@@ -82,6 +82,9 @@ def approve(
 ) -> HttpResponse:
     version = seen_version(request)
     after = review.approve(actor=request.actor, call=call, version=version, arguments=arguments)
+    if after.state == State.QUEUED and not requirements.approvals(after).exists():
+        message = "Your changes are saved, but not yet approved: they need review for a new reason."
+        return done(request, message, filters.url(call.id))
     what = call.tool + " with your changes" * (after.version != version)
     runner = "the agent" if call.executor == "harness" else "the worker"
     waits_for = "another reviewer" if after.state == State.QUEUED else runner

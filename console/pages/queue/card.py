@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django_htmx.http import HttpResponseClientRedirect
 
 from agents import access
-from agents.calls import groups, reservations, review, routing, states
+from agents.calls import groups, requirements, reservations, review, routing, states
 from agents.gate.label import Label
 from agents.models import Call, Role, Source, TaintEvent
 from agents.text import strings
@@ -31,6 +31,10 @@ _WHY = {  # the gate's own reasons speak to the model
     "tainted_store": "The tool is high-risk, and acts on what a tainted run has written.",
     "rerequested": "An earlier call that did not run was requested again.",
     "definition_changed": "The tool's definition changed while the call waited. Decide it again.",
+    "store_changed": "A store that this call acts on was written to while it waited. "
+    "Check what is there now.",
+    "approvals_missing": "It was approved, but it now needs more approvals, "
+    "or an approver has lost the right to decide it.",
 }
 
 
@@ -43,7 +47,7 @@ def card(request: PageRequest, id: str) -> HttpResponse:
 
     call = current(request, id)
     tool = registry.tool_named(call.tenant_id, call.tool)
-    approvers = list(review.approvals(call).select_related("member"))
+    approvers = list(requirements.approvals(call).select_related("member"))
     images = list(images_of(call, tool.label).items())
     previous, following = filters.beside(call, backwards=True), filters.beside(call)
     context = {

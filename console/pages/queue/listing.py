@@ -78,7 +78,7 @@ def calls(request: PageRequest) -> HttpResponse:
 
 
 def _approvals(ids: list[str]) -> dict[str, int]:
-    """`review.approvals`, counted for a page of calls."""
+    """`requirements.approvals`, counted for a page of calls."""
     seat = Seat.objects.filter(member=OuterRef("member"), group=OuterRef("call__group"))
     votes = Vote.objects.filter(
         Q(call__group=None) | Exists(seat),

@@ -89,6 +89,7 @@ def _misspelt(tool: Tool, label: Label) -> Iterator[Concern]:
         "Secret argument": label.secret_arguments,
         "Open argument": label.open_arguments,
         "Low-risk argument": label.low_risk_when,
+        "Store key": [label.store_key] if label.store_key else [],
     }
     for title, names in named.items():
         if absent := not_in_schema(tool, names):

@@ -106,6 +106,16 @@ class LabelForm(_Labelling):
     fetch_allowlist = Names("Hosts it may always fetch", "Such as example.com, *.example.org.")
     reads = Names("Stores it reads", "The run inherits the context of all who wrote there.")
     writes = Names("Stores it writes", "Such as drafts, scratch.")
+    per = forms.ChoiceField(
+        label="Whose stores they are",
+        choices=[("tenant", "Shared by all users"), ("user", "Each user has their own")],
+        required=False,
+    )
+    store_key = forms.CharField(
+        label="Argument that picks one item",
+        help_text="Such as draft_id or path. Leave it empty if a call can touch any item.",
+        required=False,
+    )
     approvals = forms.IntegerField(label="Approvals needed", help_text="From different reviewers.")
     secret_arguments = Names("Secret arguments", "Masked, so that reviewers cannot check them.")
     deadline_seconds = _seconds("Time to review", "A day is 86400.")
@@ -124,7 +134,8 @@ class LabelForm(_Labelling):
     SECTIONS = {
         "Risk": ("sink_risk", "when_tainted", "sibling", "low_risk_when", "open_arguments"),
         "Output": ("source", "private", "search"),
-        "URLs and stores": ("url_arguments", "fetch_allowlist", "reads", "writes"),
+        "URLs": ("url_arguments", "fetch_allowlist"),
+        "Stores": ("reads", "writes", "per", "store_key"),
         "Review": (
             *("always_review", "approvals", "secret_arguments"),
             *("deadline_seconds", "approval_seconds"),
@@ -134,6 +145,9 @@ class LabelForm(_Labelling):
 
     def sections(self) -> list[tuple[str, list[forms.BoundField]]]:
         return [(title, [self[name] for name in names]) for title, names in self.SECTIONS.items()]
+
+    def clean_per(self) -> str:
+        return str(self.cleaned_data["per"] or "tenant")
 
     def clean(self) -> None:
         if not self.errors:

@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from agents import access
 from agents.errors import NotFound
 from agents.identity.actors import Actor
-from agents.models import Role, StoreWrite
+from agents.models import EndUser, Role, StoreWrite
 from agents.runs.stores import mark_emptied
 from agents.tools import registry
 from console.pages.base import POST, PageRequest, done, page, paginate, show, url_for
@@ -34,8 +34,14 @@ def store(request: PageRequest, name: str) -> HttpResponse:
 @page(Role.ADMIN, methods=POST)
 def emptied(request: PageRequest, name: str) -> HttpResponse:
     _store(request.actor, name)
-    mark_emptied(actor=request.actor, store=name)
-    return done(request, f"{name} is marked as emptied.", url_for(request, "store", name))
+    user_id = request.POST.get("user", "")
+    whose = (
+        f" for {access.one(access.in_tenant(EndUser, request.actor), user_id).name}"
+        if user_id
+        else ""
+    )
+    mark_emptied(actor=request.actor, store=name, user_id=user_id)
+    return done(request, f"{name} is marked as emptied{whose}.", url_for(request, "store", name))
 
 
 def _store(actor: Actor, name: str) -> dict[str, Any]:
@@ -51,7 +57,10 @@ def _stores(actor: Actor) -> dict[str, dict[str, Any]]:
             found[name]["readers"].append(tool)
         for name in label.writes:
             found[name]["writers"].append(tool)
-    counts = {"runs": Count("id"), "tainted_runs": Count("id", filter=Q(tainted=True))}
+    counts = {
+        "runs": Count("run", distinct=True),
+        "tainted_runs": Count("run", distinct=True, filter=Q(tainted=True)),
+    }
     for row in access.in_tenant(StoreWrite, actor).values("store").annotate(**counts):
         found[row["store"]].update(row)
     return dict(sorted(found.items()))

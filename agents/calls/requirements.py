@@ -1,0 +1,89 @@
+"""What the review of a call requires, and whether its approvals still meet that.
+
+A version of a call is put to reviewers for some rules (`review_rules`), about stores as they were
+then (`store_version`). It needs `approvals_needed` votes from its `group`. Each edit, vote and
+claim judges the call again. If the question has changed, a new version leaves all votes behind.
+If only who must approve or how many has changed, the votes that still count are kept.
+"""
+
+from collections.abc import Sequence
+
+from django.db.models import QuerySet
+
+from agents.calls import routing, states
+from agents.calls.judging import context_of, judge
+from agents.calls.states import State
+from agents.gate import decision
+from agents.gate.decision import Verdict
+from agents.gate.label import Label
+from agents.identity.actors import Actor
+from agents.models import Call, Plan, Role, Tool, Vote
+from agents.runs import stores
+
+
+def ask(call: Call, label: Label, verdict: Verdict) -> None:
+    """Set the requirements of a call that is about to be saved as queued."""
+    routing.place(call)
+    call.review_rules = sorted({verdict.rule, *(each.rule for each in _reasons(call, label))})
+    call.store_version = stores.version(call, label)
+    call.approvals_needed = max(call.approvals_needed, label.approvals)
+
+
+def approvals(call: Call) -> QuerySet[Vote]:
+    """The votes that count: for this very version, by people who are still its reviewers."""
+    votes = call.votes.filter(version=call.version, digest=call.digest, approves=True)
+    if call.group_id:
+        votes = votes.filter(member__seats__group=call.group_id)
+    return votes.filter(member__roles__contains=Role.REVIEWER.value)
+
+
+def have_votes(call: Call, label: Label) -> bool:
+    """Whether enough reviewers approve. The number needed follows the label up, and never down."""
+    call.approvals_needed = max(call.approvals_needed, label.approvals)
+    return approvals(call).count() >= call.approvals_needed
+
+
+def objection(call: Call, tool: Tool, plans: Sequence[Plan] = ()) -> Verdict | None:
+    """Why no vote for this version can let the call run: a denial, or a new question."""
+    label = tool.effective_label
+    verdict = judge(call, label, plans=plans)
+    if verdict.decision == "deny" or (verdict.decision == "review" and not call.review_rules):
+        return verdict
+    if call.definition_digest not in ("", tool.definition_digest) and not call.observed_rule:
+        return decision.DEFINITION_CHANGED
+    if call.review_rules and call.store_version != stores.version(call, label):
+        return decision.STORE_CHANGED
+    reasons = _reasons(call, label) if verdict.decision == "review" else []
+    return next((each for each in reasons if each.rule not in call.review_rules), None)
+
+
+def uphold(actor: Actor, call: Call, tool: Tool, verdict: Verdict) -> None:
+    """Act on an objection: deny the call, or send it back to review."""
+    if verdict.decision == "review":
+        requeue(actor, call, tool, verdict)
+    else:
+        call.decision, call.rule = verdict.decision, verdict.rule
+        states.move(actor, call, State.DENIED, reason=verdict.reason, rule=verdict.rule)
+
+
+def requeue(actor: Actor, call: Call, tool: Tool, verdict: Verdict) -> None:
+    """Send a call back to review: as a new version, unless all that it lacks is votes."""
+    label = tool.effective_label
+    if verdict != decision.APPROVALS_MISSING:
+        ask(call, label, verdict)
+        call.version += 1
+    call.decision, call.rule = verdict.decision, verdict.rule
+    call.label_version, call.definition_digest = tool.label_version, tool.definition_digest
+    call.reviewed_at = call.plan = None
+    states.move(
+        actor,
+        call,
+        State.QUEUED,
+        reason=verdict.reason,
+        within=label.deadline_seconds,
+        rule=verdict.rule,
+    )
+
+
+def _reasons(call: Call, label: Label) -> list[Verdict]:
+    return decision.review_reasons(context_of(call, label), label, call.arguments)

@@ -1,0 +1,80 @@
+"""Which part of a named store a call reads or writes: all of it, one user's part, or one item."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from django.db.models import Q
+
+from agents import audit, limits
+from agents.gate.arguments import values_at
+from agents.gate.label import Label
+
+_ABSOLUTE, _RELATIVE = "/", "."
+_DIGEST_CHARS = 8  # two names with one digest count as one item, which errs on the safe side
+_DEPTH = 16  # a deeper item counts as the folder that holds it
+# A tool may expand or unescape these, so a key that holds one could name any item.
+_AMBIGUOUS = frozenset("\\%$`~*?[{")
+
+
+class Place(NamedTuple):
+    """A store, or a part of it. An empty `user` is every user, and an empty `item` every item.
+
+    `item` is a path with a digest in place of each name: it holds nobody's text, and a folder's
+    is a prefix of its files'.
+    """
+
+    store: str
+    user: str = ""
+    item: str = ""
+
+    def overlapping(self, others: Iterable["Place"]) -> list["Place"]:
+        """Those of `others` that have any part in common with this place."""
+        folders, inside = set(self._folders()), self._inside()
+        return [
+            other
+            for other in others
+            if other.store == self.store
+            and (not self.user or other.user in ("", self.user))
+            and (other.item in folders or other.item.startswith(inside))
+        ]
+
+    def overlapping_rows(self) -> Q:
+        """`overlapping`, as a filter on StoreWrite."""
+        rows = Q(store=self.store, user__in=["", self.user]) if self.user else Q(store=self.store)
+        if self.item:
+            inside = (Q(item__startswith=each) for each in self._inside())
+            rows &= Q(*inside, item__in=self._folders(), _connector=Q.OR)
+        return rows
+
+    def _folders(self) -> list[str]:
+        return ["", *(self.item[:end] for end in range(1, len(self.item), _DIGEST_CHARS))]
+
+    def _inside(self) -> tuple[str, ...]:
+        """The prefixes of this item's contents. Any relative path may name any absolute one."""
+        return self.item, _RELATIVE if self.item.startswith(_ABSOLUTE) else _ABSOLUTE
+
+
+def places(
+    stores: Sequence[str], label: Label, user_id: str, arguments: Mapping[str, Any]
+) -> list[Place]:
+    """The parts of `stores`, which the label reads or writes, that a call of this user touches."""
+    if not stores:
+        return []
+    keys = values_at(arguments, label.store_key) if label.store_key else []
+    items = {_item(key) for key in keys} if 0 < len(keys) <= limits.STORE_ITEMS_PER_CALL else {""}
+    user = user_id if label.per == "user" else ""
+    return [Place(store, user, item) for store in stores for item in sorted(items)]
+
+
+def _item(key: Any) -> str:
+    """One spelling for all that may name the same item. A key in doubt means the whole store."""
+    if type(key) not in (str, int):
+        return ""
+    path = unicodedata.normalize("NFKC", str(key)).casefold().strip()
+    if not path.isprintable() or _AMBIGUOUS.intersection(path) or ".." in path.split("/"):
+        return ""
+    # Windows ignores dots and spaces at a name's end, and a number may have zeros before it.
+    names = [name for part in path.split("/") if (name := part.rstrip(". "))][:_DEPTH]
+    digests = (audit.keyed(name.lstrip("0"))[:_DIGEST_CHARS] for name in names)
+    return (_ABSOLUTE if path.startswith("/") else _RELATIVE) + "".join(digests) if names else ""
