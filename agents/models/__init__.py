@@ -1,6 +1,7 @@
 from agents.models.audit import AuditEvent, AuditHead, StoredRequest
 from agents.models.calls import Call, Edit, Vote
 from agents.models.findings import Finding
+from agents.models.forms import SealedForm
 from agents.models.groups import Reservation, ReviewGroup, Route, Seat
 from agents.models.identity import STAFF_ROLES, Agent, EndUser, Key, Member, Person, Role, Tenant
 from agents.models.marks import Mark
@@ -41,6 +42,7 @@ __all__ = [
     "Role",
     "Route",
     "Run",
+    "SealedForm",
     "Seat",
     "Source",
     "StandingPlan",

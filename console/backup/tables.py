@@ -19,8 +19,8 @@ from django.db.models import Field, ForeignKey, Model
 Row = Sequence[Any]
 Convert = Callable[[Any], Any]
 
-# A session that was ended since the backup must not come back.
-LEFT_OUT = ("django_session",)
+# A session that was ended since the backup must not come back, nor the forms sent in it.
+LEFT_OUT = ("django_session", "agents_sealedform")
 _BLOCK_BYTES = 2**20
 
 

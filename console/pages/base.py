@@ -30,6 +30,7 @@ from agents import limits
 from agents.errors import Invalid, NotFound, Problem
 from agents.identity.actors import Actor
 from agents.models import Member, Person, Tenant
+from console.pages.drafts import Draft
 
 M = TypeVar("M", bound=Model)
 View = Callable[..., HttpResponse]
@@ -47,6 +48,7 @@ class PageRequest(HttpRequest):
     memberships: list[Member]
     problem: Problem | None
     htmx: HtmxDetails
+    draft: Draft | None
 
 
 def page(*roles: str, methods: Sequence[str] = READ) -> Callable[[View], View]:
@@ -131,7 +133,7 @@ def url_for(request: PageRequest, name: str, *parts: object) -> str:
 
 def problem_page(request: HttpRequest, problem: Problem) -> HttpResponse:
     titles = {403: "Not allowed", 404: "Not found"}
-    context = {"title": titles.get(problem.status, "That did not work"), "detail": problem.detail}
+    context = {"title": titles.get(problem.status, "That did not work"), "problem": problem}
     return render(request, "problem.html", context, status=problem.status)
 
 

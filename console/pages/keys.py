@@ -26,7 +26,7 @@ from console.pages.base import (
     show,
     url_for,
 )
-from console.pages.once import only_once
+from console.pages.once import show_secret
 
 
 def _scopes(role: str) -> forms.MultipleChoiceField:
@@ -119,13 +119,10 @@ def listing(request: PageRequest) -> HttpResponse:
     own.fields["role"].choices = roles  # type: ignore[attr-defined]  # it is a ChoiceField
     with ProblemShown(request):
         if for_agent.is_valid():
-            with only_once(request):
-                made = keys.create_key(actor=actor, role=Role.AGENT, **for_agent.terms())
+            made = keys.create_key(actor=actor, role=Role.AGENT, **for_agent.terms())
             return _show_once(request, *made)
         if own.is_valid():
-            with only_once(request):
-                made = keys.create_own_key(actor=actor, **own.terms())
-            return _show_once(request, *made)
+            return _show_once(request, *keys.create_own_key(actor=actor, **own.terms()))
         if request.method == "POST":
             raise Invalid("No key was made. See the marked fields.")
     live = Q(revoked_at=None) & (Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
@@ -140,8 +137,7 @@ def rotate(request: PageRequest, id: str) -> HttpResponse:
     if form.is_valid():
         with ProblemShown(request):
             grace = timedelta(hours=form.cleaned_data["hours"])
-            with only_once(request):
-                made = keys.rotate_key(actor=request.actor, key=key, grace=grace)
+            made = keys.rotate_key(actor=request.actor, key=key, grace=grace)
             return _show_once(request, *made)
     context = {"key": key, "form": form, "rate_limit": f"{key.rate_limit or settings.RATE_LIMIT:,}"}
     return show(request, "keys/key.html", context)
@@ -157,14 +153,13 @@ def revoke(request: PageRequest, id: str) -> HttpResponse:
 
 
 def _show_once(request: PageRequest, key: Key, secret: str) -> HttpResponse:
-    """In the answer to the POST itself: a redirect would have to store the secret."""
-    context = {
-        "title": f"New {key.role} key for {key.holder.name}",
-        "secret": secret,
-        "use": "Send it as Authorization: Bearer KEY.",
-        "back": url_for(request, "keys"),
-    }
-    return show(request, "parts/secret.html", context)
+    return show_secret(
+        request,
+        title=f"New {key.role} key for {key.holder.name}",
+        secret=secret,
+        use="Send it as Authorization: Bearer KEY.",
+        back=url_for(request, "keys"),
+    )
 
 
 urlpatterns = [

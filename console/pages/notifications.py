@@ -9,15 +9,15 @@ from django.urls import path
 
 from agents import access
 from agents.calls.groups import groups
-from agents.errors import Invalid
 from agents.models import Channel, Connector, Role
 from agents.notifications import channels
 from agents.notifications.topics import TOPICS
 from console.pages.base import FORM, POST, PageRequest, ProblemShown, done, page, show, url_for
 from console.pages.groups import ALL_REVIEWERS, chosen_group
+from console.pages.stale import EditForm
 
 
-class ChannelForm(forms.Form):
+class ChannelForm(EditForm):
     connector = forms.ChoiceField(label="Send through")
     recipients = forms.CharField(
         widget=forms.Textarea({"rows": 2}),
@@ -48,10 +48,8 @@ def listing(request: PageRequest) -> HttpResponse:
 def edit(request: PageRequest, id: str = "") -> HttpResponse:
     channel = access.one(channels.channels(request.actor), id) if id else None
     form = _form(request, channel)
-    if form.is_bound:
-        with ProblemShown(request):
-            if not form.is_valid():
-                raise Invalid("The channel was not saved. See the marked fields.")
+    if form.is_valid():
+        with ProblemShown(request), form.saving("groups"):
             given = form.cleaned_data
             channels.save_channel(
                 actor=request.actor,
@@ -76,20 +74,24 @@ def send_test(request: PageRequest, id: str) -> HttpResponse:
 @page(Role.ADMIN, methods=POST)
 def delete(request: PageRequest, id: str) -> HttpResponse:
     channel = access.one(channels.channels(request.actor), id)
-    channels.delete_channel(actor=request.actor, channel=channel)
+    with _form(request, channel).saving("groups"):
+        channels.delete_channel(actor=request.actor, channel=channel)
     return done(request, "Deleted the channel.", url_for(request, "channels"))
 
 
 def _form(request: PageRequest, channel: Channel | None) -> ChannelForm:
-    initial: dict[str, object] = {"topics": list(TOPICS)}
-    if channel:
-        initial = {
-            "connector": channel.connector,
-            "recipients": ", ".join(channel.recipients),
-            "group": channel.group_id,
-            "topics": channel.topics,
+    def stored() -> dict[str, object]:
+        if channel is None:
+            return {"topics": list(TOPICS)}
+        now = access.one(channels.channels(request.actor), channel.id)
+        return {
+            "connector": now.connector,
+            "recipients": ", ".join(now.recipients),
+            "group": now.group_id or ALL_REVIEWERS,
+            "topics": now.topics,
         }
-    form = ChannelForm(request.POST or None, initial=initial)
+
+    form = ChannelForm(request, stored)
     connectors = access.in_tenant(Connector, request.actor).order_by("name")
     choices = {
         "connector": [(c.name, f"{c.name} ({c.get_kind_display()})") for c in connectors],

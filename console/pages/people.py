@@ -21,7 +21,8 @@ from console.pages.base import (
     show,
     url_for,
 )
-from console.pages.once import only_once
+from console.pages.once import show_secret
+from console.pages.stale import EditForm
 
 ROLES = [
     (Role.REVIEWER, "Reviewer: approves, edits and rejects calls"),
@@ -30,12 +31,13 @@ ROLES = [
 ]
 
 
-class Roles(forms.Form):
+class Roles(EditForm):
     roles = forms.MultipleChoiceField(
         choices=ROLES,
         widget=forms.CheckboxSelectMultiple,
         required=False,
-        help_text="With no role, their login and keys can do nothing here. Their history stays.",
+        help_text="Taking a role away revokes its keys for good. With no role they are removed, "
+        "and their history stays.",
     )
 
 
@@ -59,31 +61,36 @@ def listing(request: PageRequest) -> HttpResponse:
 
 @page(Role.ADMIN, Role.SECURITY, methods=FORM)
 def person(request: PageRequest, id: str) -> HttpResponse:
-    member = access.one(access.in_tenant(Member, request.actor), id)
-    posted = request.POST if request.method == "POST" else None  # no box ticked is an answer too
-    form = Roles(posted, initial={"roles": member.roles})
+    form = Roles(request, lambda: {"roles": _find(request, id).roles})
     if form.is_valid():
-        with ProblemShown(request):
+        with ProblemShown(request), form.saving("members"):
+            member = _find(request, id)
             members.set_roles(actor=request.actor, member=member, **form.cleaned_data)
             return done(request, f"Saved the roles of {member.name}.", url_for(request, "people"))
-    return show(request, "people/person.html", {"member": member, "form": form})
+    return show(request, "people/person.html", {"member": _find(request, id), "form": form})
 
 
 @page(Role.ADMIN, methods=POST)
 def invite_again(request: PageRequest, id: str) -> HttpResponse:
-    return _invite(request, access.one(access.in_tenant(Member, request.actor), id))
+    """A new link ends the earlier one, which a colleague may just have made and sent."""
+    form = EditForm(request, lambda: {"Expires": _find(request, id).invitation_expires_at})
+    with form.saving("members"):
+        return _invite(request, _find(request, id))
+
+
+def _find(request: PageRequest, id: str) -> Member:
+    return access.one(access.in_tenant(Member, request.actor), id)
 
 
 def _invite(request: PageRequest, member: Member) -> HttpResponse:
-    with only_once(request):
-        token = members.invite(actor=request.actor, member=member)
-    context = {
-        "title": f"Invitation for {member.name}",
-        "secret": f"{settings.PUBLIC_URL}/join/{token}",
-        "use": f"Send it to them. It works once, within {members.INVITATION_LIFE.days} days.",
-        "back": url_for(request, "people"),
-    }
-    return show(request, "parts/secret.html", context)
+    token = members.invite(actor=request.actor, member=member)
+    return show_secret(
+        request,
+        title=f"Invitation for {member.name}",
+        secret=f"{settings.PUBLIC_URL}/join/{token}",
+        use=f"Send it to them. It works once, within {members.INVITATION_LIFE.days} days.",
+        back=url_for(request, "people"),
+    )
 
 
 urlpatterns = [

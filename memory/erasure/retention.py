@@ -30,6 +30,7 @@ def set_policy(*, actor: Actor, run_days: int | None, record_days: int | None) -
     days = {"run_days": run_days, "record_days": record_days}
     if any(each is not None and not 1 <= each <= limits.RETENTION_DAYS for each in days.values()):
         raise Invalid(f"Text is kept for 1 to {limits.RETENTION_DAYS} days, or for ever.")
+    locks.exclusive(f"policies:{actor.tenant_id}")
     # Nothing goes for an hour, in which a mistyped number can be put right.
     fields = {**days, "due_at": timezone.now() + INTERVAL}
     audit.record(actor, "retention.set", actor.tenant_id, **days)

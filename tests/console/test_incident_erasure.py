@@ -52,7 +52,8 @@ def test_an_unknown_user_is_named_as_the_cause(staff):
 
 def test_security_staff_set_retention_and_an_admin_reads_it(sign_in):
     security, admin, url = sign_in("security"), sign_in("admin"), "incidents/policies/"
-    assert "greater than or equal to 1" in security.post(url, save="retention", run_days=0).words
+    refused = security.post(url, expect=400, save="retention", run_days=0)
+    assert "greater than or equal to 1" in refused.words
     security.post(url, save="retention", run_days=90, record_days="")
     admin.post(url, save="retention", run_days=1, expect=403)
     assert list(Retention.objects.values_list("run_days", "record_days")) == [(90, None)]

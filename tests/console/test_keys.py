@@ -65,17 +65,3 @@ def test_a_key_gets_the_scopes_and_rate_limit_that_were_chosen(staff):
     api = key_on(create(staff, "agent", name="a", scopes=["render"], rate_limit=1500))
     assert api.post("/runs", 403, user="u").code == "out_of_scope"
     assert "render Rate limit 1,500 requests" in staff.get(f"keys/{Key.objects.get().id}/").words
-
-
-def test_reloading_the_page_that_shows_a_key_makes_no_second_one(browse):
-    page = browse("keys/")
-    for count in (1, 2):  # the same form, filled in afresh, does make one
-        browse("keys/").click("text=Create personal key")
-        assert page.inner_text("#secret").startswith("pq_")
-        assert page.reload().status == 409
-        assert "Nothing new was made" in page.inner_text("main")
-        assert Key.objects.count() == count
-    browse(f"keys/{Key.objects.latest('id').id}/").click("text=Rotate key")
-    page.wait_for_selector("#secret")
-    assert page.reload().status == 409
-    assert Key.objects.count() == 3

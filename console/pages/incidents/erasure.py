@@ -10,6 +10,7 @@ from agents.models import EndUser, Role
 from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
 from console.pages.incidents import fields
 from console.pages.links import link_to
+from console.pages.stale import EditForm
 from memory.eligibility import binding_covers
 from memory.erasure import erasing, retention
 from memory.models import Case
@@ -39,9 +40,13 @@ def _days(label: str, help_text: str) -> forms.IntegerField:
     )
 
 
-class Periods(forms.Form):
+class Periods(EditForm):
     run_days = _days("Days to keep the text of runs", "Sources, calls, tasks and snapshots.")
     record_days = _days("Days to keep memory records", "Procedures stay while they are in use.")
+
+
+class ReleaseRule(EditForm):
+    required = forms.BooleanField(label="Every release takes two people", required=False)
 
 
 @page(Role.SECURITY, methods=FORM)
@@ -75,14 +80,21 @@ def erase(request: PageRequest) -> HttpResponse:
 
 @page(Role.ADMIN, Role.SECURITY, methods=FORM)
 def policies(request: PageRequest) -> HttpResponse:
-    kept, saving = retention.policy(request.actor), request.POST.get("save")
-    periods = {"run_days": kept.run_days, "record_days": kept.record_days}
-    form = Periods(request.POST if saving == "retention" else None, initial=periods)
-    with ProblemShown(request):
-        if saving == "release":
-            cases.set_second_person(actor=request.actor, required="required" in request.POST)
+    def periods() -> dict[str, int | None]:
+        kept = retention.policy(request.actor)
+        return {"run_days": kept.run_days, "record_days": kept.record_days}
+
+    def rule() -> dict[str, bool]:
+        return {"required": cases.second_person_required(request.tenant.id)}
+
+    form = Periods(request, periods, saved_by=("save", "retention"))
+    release = ReleaseRule(request, rule, saved_by=("save", "release"))
+    if release.is_valid():
+        with ProblemShown(request), release.saving("policies"):
+            cases.set_second_person(actor=request.actor, **release.cleaned_data)
             return done(request, "Saved.", url_for(request, "policies"))
-        if form.is_valid():
+    if form.is_valid():
+        with ProblemShown(request), form.saving("policies"):
             retention.set_policy(actor=request.actor, **form.cleaned_data)
             message = "Saved. Nothing is removed for an hour, so a mistake can still be put right."
             if not any(form.cleaned_data.values()):
@@ -90,5 +102,5 @@ def policies(request: PageRequest) -> HttpResponse:
             return done(request, message, url_for(request, "policies"))
     for field in form.fields.values():
         field.disabled = not request.actor.has(Role.SECURITY)
-    context = {"form": form, "two_people": cases.second_person_required(request.actor.tenant_id)}
-    return show(request, "incidents/policies.html", context)
+    release.fields["required"].disabled = not request.actor.has(Role.ADMIN)
+    return show(request, "incidents/policies.html", {"form": form, "release": release})

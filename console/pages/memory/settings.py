@@ -1,12 +1,15 @@
 """What admins set: the attribute list, shared namespaces, and what each agent may write."""
 
+from collections import defaultdict
+
 from django import forms
 from django.db.models import Count, OuterRef, Subquery
-from django.http import HttpResponse, HttpResponseRedirect
+from django.http import HttpResponse, HttpResponseRedirect, QueryDict
 from django.utils.http import urlencode
 
 from agents import access
 from agents.models import Agent, Role
+from console.pages import drafts
 from console.pages.base import (
     FORM,
     POST,
@@ -19,6 +22,7 @@ from console.pages.base import (
     url_for,
 )
 from console.pages.memory import fields
+from console.pages.stale import EditForm, seen
 from memory import attributes, namespaces
 from memory.models import Attribute, Grant, Namespace, Record, WriteLimit
 from memory.rules.attributes import DEFAULTS
@@ -26,7 +30,7 @@ from memory.rules.attributes import DEFAULTS
 ACCESS = {"none": "No access", "read": "Reads", "write": "Reads and writes"}
 
 
-class AttributeForm(forms.Form):
+class AttributeForm(EditForm):
     name = forms.CharField(widget=forms.TextInput({"placeholder": "report.tone"}))
     risk = forms.ChoiceField(choices=Attribute.Risk.choices, initial=Attribute.Risk.CONFIRM)
     values = forms.CharField(
@@ -44,25 +48,39 @@ class AttributeForm(forms.Form):
 
 @page(methods=FORM)
 def attribute_list(request: PageRequest) -> HttpResponse:
-    listings, initial = attributes.listings(request.tenant.id), {}
-    if edited := listings.get(name := request.GET.get("name", "")):
-        initial = {"name": name, "risk": edited.risk, "values": "\n".join(edited.values)}
-    form = AttributeForm(request.POST or None, initial=initial)
+    edited = request.GET.get("name", "")
+
+    def stored() -> dict[str, str]:
+        """The attribute that is edited, or the one that a new entry of this name would replace."""
+        name = edited or (drafts.sent(request) or QueryDict()).get("name", "").strip().lower()
+        if found := attributes.listings(request.tenant.id).get(name):
+            return {"name": name, "risk": found.risk, "values": "\n".join(found.values)}
+        return {"name": edited} if edited else {}
+
+    form = AttributeForm(request, stored)
+    form.fields["name"].disabled = bool(edited)
     if form.is_valid():
-        with ProblemShown(request):
+        with ProblemShown(request), form.saving("memory settings"):
             attributes.set_attribute(actor=request.actor, **form.cleaned_data)
             return done(request, "Saved the attribute.", url_for(request, "attributes"))
     own = set(access.in_tenant(Attribute, request.actor).values_list("name", flat=True))
     rows = [
         {"name": name, "listing": listing, "own": name in own, "has_default": name in DEFAULTS}
-        for name, listing in listings.items()
+        for name, listing in attributes.listings(request.tenant.id).items()
     ]
     return show(request, "memory/attributes.html", {"form": form, "rows": rows})
 
 
 @page(Role.ADMIN, methods=POST)
 def unlist(request: PageRequest) -> HttpResponse:
-    attributes.unlist_attribute(actor=request.actor, name=(name := request.POST.get("name", "")))
+    name = request.POST.get("name", "")
+
+    def stored() -> dict[str, object]:
+        found = attributes.listing(request.tenant.id, name)
+        return {"Risk": found.risk, "Values": found.values}
+
+    with EditForm(request, stored).saving("memory settings"):
+        attributes.unlist_attribute(actor=request.actor, name=name)
     message = "The default applies again." if name in DEFAULTS else "Removed the attribute."
     return done(request, message, url_for(request, "attributes"))
 
@@ -92,29 +110,47 @@ def namespace(request: PageRequest, id: str) -> HttpResponse:
         with ProblemShown(request):
             agent = access.one(agents, request.POST.get("agent", ""))
             level = request.POST.get("access", "")
-            namespaces.set_access(
-                actor=request.actor, namespace=namespace, agent=agent, access=level
-            )
+            form = EditForm(request, lambda: {"Access": _levels(namespace)[agent.id]})
+            with form.saving("memory settings"):
+                namespaces.set_access(
+                    actor=request.actor, namespace=namespace, agent=agent, access=level
+                )
             return done(request, f"{agent.name}: {ACCESS[level].lower()}.", request.get_full_path())
-    paged = paginate(request, agents, "name")
-    grants = Grant.objects.filter(namespace=namespace).values_list("agent_id", "writes")
-    levels = {agent: "write" if writes else "read" for agent, writes in grants}
-    rows = [(agent, levels.get(agent.id, "none")) for agent in paged.rows]
+    paged, levels = paginate(request, agents, "name"), _levels(namespace)
+    rows = [(agent, levels[agent.id]) for agent in paged.rows]
     context = {"namespace": namespace, "paged": paged, "rows": rows, "levels": ACCESS}
     return show(request, "memory/namespace.html", context)
 
 
+def _levels(namespace: Namespace) -> dict[str, str]:
+    """Each agent's access, by its id."""
+    grants = Grant.objects.filter(namespace=namespace).values_list("agent_id", "writes")
+    return defaultdict(lambda: "none", {id: "write" if writes else "read" for id, writes in grants})
+
+
+class Kinds(EditForm):
+    kinds = forms.MultipleChoiceField(
+        label="May propose", choices=Record.Kind.choices, required=False
+    )
+
+
 @page(methods=FORM)
 def writers(request: PageRequest) -> HttpResponse:
-    agents = access.in_tenant(Agent, request.actor)
-    if request.method == "POST":
-        with ProblemShown(request):
-            agent = access.one(agents, request.POST.get("agent", ""))
-            kinds = request.POST.getlist("kinds")
-            namespaces.set_writable_kinds(actor=request.actor, agent=agent, kinds=kinds)
-            return done(request, f"Saved what {agent.name} may propose.", request.get_full_path())
+    agents, edited = access.in_tenant(Agent, request.actor), {}
+    if (sent := drafts.sent(request)) is not None:
+        agent = access.one(agents, sent.get("agent", ""))
+        form = Kinds(request, lambda: {"kinds": namespaces.writable_kinds(agent.id)})
+        if form.is_valid():
+            with ProblemShown(request), form.saving("memory settings"):
+                namespaces.set_writable_kinds(actor=request.actor, agent=agent, **form.cleaned_data)
+                message = f"Saved what {agent.name} may propose."
+                return done(request, message, request.get_full_path())
+        edited[agent.id] = (form["kinds"].data, form.seen())
     paged = paginate(request, agents, "name")
     limited = dict(WriteLimit.objects.filter(agent__in=paged.rows).values_list("agent_id", "kinds"))
-    rows = [(agent, limited.get(agent.id, Record.Kind.values)) for agent in paged.rows]
+    rows = []
+    for agent in paged.rows:
+        kinds = limited.get(agent.id, Record.Kind.values)
+        rows.append((agent, *edited.get(agent.id, (kinds, seen(kinds=kinds)))))
     context = {"paged": paged, "rows": rows, "kinds": Record.Kind.values}
     return show(request, "memory/writers.html", context)

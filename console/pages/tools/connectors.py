@@ -1,23 +1,29 @@
 """The mail servers and webhooks that the worker may use. A stored secret is never shown."""
 
+from contextlib import suppress
+from typing import Any
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse, HttpResponseRedirect
 from django.utils.text import capfirst
 
-from agents import access, limits
+from agents import access, audit, limits
 from agents.dispatch.connectors import (
     delete_connector,
     editable_options,
     new_webhook_secret,
     save_connector,
+    secret_of,
 )
 from agents.dispatch.inquiry import try_connector
 from agents.dispatch.options import OptionError
-from agents.errors import Invalid, NotFound
+from agents.errors import Conflict, Invalid, NotFound
 from agents.models import Connector, Role
 from agents.tools import registry
 from console.pages.base import FORM, POST, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.once import show_secret
+from console.pages.stale import EditForm
 
 
 def _secret(label: str, help_text: str) -> forms.CharField:
@@ -27,7 +33,7 @@ def _secret(label: str, help_text: str) -> forms.CharField:
     )
 
 
-class _ConnectorForm(forms.Form):
+class _ConnectorForm(EditForm):
     name = forms.CharField(help_text="What a tool's label calls it.")
     timeout_seconds = forms.IntegerField(label="Timeout, in seconds", initial=limits.SEND_SECONDS)
 
@@ -76,21 +82,18 @@ def connectors(request: PageRequest) -> HttpResponse:
 def create(request: PageRequest, kind: str) -> HttpResponse:
     if kind not in FORMS:
         raise NotFound("There is no such kind of connector.")
-    return _form_page(request, kind, FORMS[kind](request.POST or None), None)
+    return _form_page(request, kind, FORMS[kind](request, dict), None)
 
 
 @page(Role.ADMIN, methods=FORM)
 def edit(request: PageRequest, id: str) -> HttpResponse:
-    connector = access.one(access.in_tenant(Connector, request.actor), id)
-    initial = {"name": connector.name, **editable_options(connector)}
-    form = FORMS[connector.kind](request.POST or None, initial=initial)
-    form.fields["name"].disabled = True
-    return _form_page(request, connector.kind, form, connector)
+    connector = _find(request, id)
+    return _form_page(request, connector.kind, _edit_form(request, connector), connector)
 
 
 @page(Role.ADMIN, methods=POST)
 def probe(request: PageRequest, id: str) -> HttpResponse:
-    connector = access.one(access.in_tenant(Connector, request.actor), id)
+    connector = _find(request, id)
     outcome = try_connector(actor=request.actor, connector=connector)
     say = messages.success if outcome.succeeded else messages.warning
     say(request, f"{connector.name}: {outcome.summary}")
@@ -99,25 +102,44 @@ def probe(request: PageRequest, id: str) -> HttpResponse:
 
 @page(Role.ADMIN, methods=POST)
 def delete(request: PageRequest, id: str) -> HttpResponse:
-    connector = access.one(access.in_tenant(Connector, request.actor), id)
-    delete_connector(actor=request.actor, connector=connector)
+    connector = _find(request, id)
+    with _edit_form(request, connector).saving("connectors"):
+        delete_connector(actor=request.actor, connector=connector)
     return done(request, f"Deleted {connector.name}.", url_for(request, "connectors"))
+
+
+def _find(request: PageRequest, id: str) -> Connector:
+    return access.one(access.in_tenant(Connector, request.actor), id)
+
+
+def _edit_form(request: PageRequest, connector: Connector) -> _ConnectorForm:
+    def stored() -> dict[str, Any]:
+        now, fingerprint = _find(request, connector.id), ""
+        with suppress(Conflict):  # a secret that no longer opens is to be entered again
+            fingerprint = (secret := secret_of(now)) and audit.keyed(f"connector:{secret}")[:8]
+        return {"name": now.name, **editable_options(now), "Secret's fingerprint": fingerprint}
+
+    form = FORMS[connector.kind](request, stored)
+    form.fields["name"].disabled = True
+    return form
 
 
 def _form_page(
     request: PageRequest, kind: str, form: _ConnectorForm, connector: Connector | None
 ) -> HttpResponse:
-    if form.is_bound:
-        with ProblemShown(request):
+    if form.is_valid():
+        with ProblemShown(request), form.saving("connectors"):
             try:
-                if form.is_valid():
-                    return _save(request, kind, form, new=connector is None)
+                return _save(request, kind, form, new=connector is None)
             except OptionError as error:
                 if error.field in form.fields:
                     form.add_error(error.field, capfirst(error.problem))
                 else:
                     form.add_error(None, error.detail)
             raise Invalid("The connector was not saved. See the marked fields.")
+    # No page repeats a secret, and sending the form without it would quietly keep the old one.
+    if request.POST.get("secret") and not form.has_error("secret"):
+        form.add_error("secret", "Enter it again: it was not saved.")
     context = {"form": form, "kind": kind, "connector": connector}
     return show(request, "tools/connector.html", context)
 
@@ -135,5 +157,4 @@ def _save(request: PageRequest, kind: str, form: _ConnectorForm, *, new: bool) -
     if not made:
         return done(request, f"Saved {name}.", back)
     use = "Give it to the receiving side, to check each request's Standard Webhooks signature."
-    context = {"title": f"Signing secret of {name}", "secret": made, "use": use, "back": back}
-    return show(request, "parts/secret.html", context)
+    return show_secret(request, title=f"Signing secret of {name}", secret=made, use=use, back=back)

@@ -83,6 +83,6 @@ def _change(before: LabelVersion | None, after: LabelVersion) -> dict[str, Any]:
     definitions = (before and before.definition, after.definition)
     return {
         "version": after,
-        "changes": wording.label_changes(label, Label.parse(after.fields)),
+        "changes": wording.label_changes(label, Label.parse(after.fields)).values(),
         "diff": all(definitions) and wording.definition_diff(definitions[0] or {}, definitions[1]),
     }

@@ -1,39 +1,67 @@
 """Labels as a TOML file, in and out."""
 
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 
 from agents.errors import Invalid
+from agents.gate.label import Label
 from agents.limits import LABEL_FILE_BYTES
 from agents.models import Role
 from agents.replay.trying import try_labels
 from agents.tools import registry
 from agents.tools.labelfile import dump_labels, parse_labels
+from console.pages import drafts
 from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
-from console.pages.insights.replay import unseen
+from console.pages.insights.replay import shown, unseen
+from console.pages.stale import EditForm
+from console.pages.tools import differences
 
 
 @page(methods=FORM)
 def upload(request: PageRequest) -> HttpResponse:
-    if request.method == "POST":
+    sent = drafts.sent(request) or QueryDict()
+    if request.method == "POST" or "labels" in sent:
         request.actor.require(Role.ADMIN)
         with ProblemShown(request):
-            labels = parse_labels(_sent(request))
-            text, report = dump_labels(labels), try_labels(actor=request.actor, labels=labels)
-            if replay := unseen(request, report, text):
-                return show(request, "insights/import.html", {"replay": replay, "labels": text})
-            changed = registry.import_labels(actor=request.actor, labels=labels)
-            message = f"Imported the file. Labels changed: {len(changed)} of {len(labels)}."
-            return done(request, message, url_for(request, "tools"))
+            return _import(request, parse_labels(_text(request, sent)))
     return show(request, "tools/file.html", {})
 
 
-def _sent(request: PageRequest) -> bytes:
-    """The file, or its labels as the page of their replay sends them back."""
+def _import(request: PageRequest, labels: dict[str, Label]) -> HttpResponse:
+    """Import the labels once the admin has seen all that they replace. Until then, show that."""
+
+    def stored() -> dict[str, str]:
+        tools = registry.look_up(request.tenant.id, labels).items()
+        return {name: f"Version {tool.label_version}" for name, tool in tools if tool.label_version}
+
+    form, text = EditForm(request, stored), dump_labels(labels)
+    report = try_labels(actor=request.actor, labels=labels)
+    found = differences.of_file(request.tenant.id, labels)
+    previewed = not request.FILES or not any(each.tool.label_version for each in found)
+    if form.is_valid() and previewed and not unseen(request, report, text):
+        with ProblemShown(request), form.saving("tools"):
+            if any(each.undoes for each in found) and "undo" not in request.POST:
+                raise Invalid("Nothing was imported. Confirm that you mean to undo those changes.")
+            changed = registry.import_labels(actor=request.actor, labels=labels)
+            message = f"Imported the file. Labels changed: {len(changed)} of {len(labels)}."
+            return done(request, message, url_for(request, "tools"))
+        found = differences.of_file(request.tenant.id, labels)  # a colleague may have been quicker
+    context = {
+        "form": form,
+        "labels": text,
+        "replay": shown(request, report, text),
+        "differences": found,
+        "undone": sum(bool(each.undoes) for each in found),
+    }
+    return show(request, "insights/import.html", context)
+
+
+def _text(request: PageRequest, sent: QueryDict) -> bytes:
+    """The file, or its labels as their preview sends them back."""
     if files := request.FILES.getlist("file"):
         return bytes(files[0].read(LABEL_FILE_BYTES + 1))
-    if "labels" not in request.POST:
+    if "labels" not in sent:
         raise Invalid("Choose a file to import.")
-    return request.POST.get("labels", "").encode()
+    return sent.get("labels", "").encode()
 
 
 @page()

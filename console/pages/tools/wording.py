@@ -30,12 +30,13 @@ def _value(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
-def label_changes(before: Label, after: Label) -> list[str]:
-    return [
-        f"{name}: {_value(old)} → {_value(new)}"
+def label_changes(before: Label, after: Label) -> dict[str, str]:
+    """A line for each field that differs, by the field's name."""
+    return {
+        name: f"{name}: {_value(old)} → {_value(new)}"
         for name, old in vars(before).items()
         if old != (new := getattr(after, name))
-    ]
+    }
 
 
 def schema_text(parameters: Any) -> str:
