@@ -1,7 +1,10 @@
 """Secret arguments, which staff never see."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
+
+from agents.text import strings
 
 MASK = "••••••••"
 
@@ -25,8 +28,17 @@ def unmasked(edited: Any, original: Any) -> Any:
     if isinstance(edited, dict) and isinstance(original, dict):
         return {name: unmasked(item, original.get(name)) for name, item in edited.items()}
     if isinstance(edited, list) and isinstance(original, list) and len(edited) == len(original):
-        return [unmasked(*pair) for pair in zip(edited, original, strict=True)]
+        pairs = zip(edited, original, strict=True)
+        return [_unmasked_item(item, was_here, original) for item, was_here in pairs]
     return edited
+
+
+def _unmasked_item(item: Any, was_here: Any, originals: list[Any]) -> Any:
+    """An item that has only moved within its list takes its own secrets along."""
+    if MASK not in strings(item):
+        return item
+    unchanged = (each for each in chain([was_here], originals) if unmasked(item, each) == each)
+    return unmasked(item, next(unchanged, was_here))
 
 
 def _below(name: str, secrets: Sequence[str]) -> list[str]:

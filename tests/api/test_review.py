@@ -83,6 +83,15 @@ def test_a_schema_error_does_not_give_a_secret_away(acme, tainted):
     )
 
 
+def test_a_secret_moves_with_its_item_when_an_edit_reorders_a_list(acme, tainted):
+    acme.label("send_email", secret_arguments=["logins.token"])
+    logins = [{"host": "a.test", "token": "for-a"}, {"host": "b.test", "token": "for-b"}]
+    call = tainted.send(logins=logins)
+    shown = acme.reviewer.poll(call).arguments
+    acme.reviewer.approve(call, arguments={**shown, "logins": shown.logins[::-1]})
+    assert acme.agent.claim(call).arguments.logins == logins[::-1]
+
+
 def test_a_mask_is_never_sent_in_place_of_a_secret(acme, tainted):
     acme.label("send_email", secret_arguments=["logins.token"])
     call = tainted.send(logins=[{"token": "a"}, {"token": "b"}])

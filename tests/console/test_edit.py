@@ -91,6 +91,7 @@ def test_an_edited_text_keeps_its_kind_of_line_end(acme, save, tainted, end):
         ("minutes", "999", "maximum"),
         ("budget", "1,500", "without separators"),
         ("budget", "NaN", "must be a number"),
+        ("budget", "0.12345678901234567891", "fewer digits"),
         ("kind", "other", "one of the choices"),
     ],
 )

@@ -1,10 +1,12 @@
 """Changing a call's arguments and approving the result."""
 
-from django.http import HttpResponse
+from typing import Any
+
+from django.http import HttpResponse, QueryDict
 
 from agents.calls import reservations, routing, states
 from agents.errors import Conflict, Invalid
-from agents.models import Call, Role
+from agents.models import Call, Role, Tool
 from agents.tools import registry
 from console.pages.base import FORM, PageRequest, ProblemShown, page, show
 from console.pages.queue import actions
@@ -12,14 +14,15 @@ from console.pages.queue.card import current
 from console.pages.queue.changes import changes
 from console.pages.queue.editor import Editor
 from console.pages.queue.filters import Filters
+from console.pages.queue.merging import Merge
 
 
 @page(Role.REVIEWER, methods=FORM)
 def edit(request: PageRequest, id: str) -> HttpResponse:
     filters, call = Filters.of(request), current(request, id)
     tool = registry.tool_named(call.tenant_id, call.tool)
-    editor = Editor(call, tool, request.POST)
-    context = {
+    editor, context = _form(call, tool, request.POST)
+    context |= {
         "changes": changes(call.arguments, editor.arguments, tool.label),
         "editor": editor,
         "unread": not editor.valid,  # now, before the schema's complaints join the controls' own
@@ -52,11 +55,23 @@ def edit(request: PageRequest, id: str) -> HttpResponse:
     )
 
 
+def _form(call: Call, tool: Tool, posted: QueryDict) -> tuple[Editor, dict[str, Any]]:
+    """The form for the call as it is now, and what to tell of a merge if one was needed."""
+    seen = actions.whole_number(posted.get("version", str(call.version)))
+    if not (edit := call.edits.filter(version__gt=seen).order_by("version").first()):
+        return Editor(call.arguments, tool, posted), {}
+    merge = Merge(edit.before, call.arguments, tool, posted)
+    theirs = changes(edit.before, call.arguments, tool.label)
+    return merge.editor, {"their_changes": theirs, "dropped": merge.dropped}
+
+
 def _check(request: PageRequest, call: Call, editor: Editor) -> None:
     if actions.seen_version(request) != call.version:
         raise Conflict(
             f"The call changed while you were editing, and is now at version {call.version}. "
-            "Nothing was approved. What you typed is kept, and is compared with the new version."
+            "Nothing was approved. The form now holds that version with your changes. Check it."
         )
+    if editor.undecided:
+        raise Invalid("Nothing was approved. Where both of you changed a value, choose one.")
     if not editor.valid:
         raise Invalid("Nothing was approved. Correct the marked values.")

@@ -8,12 +8,13 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
 from agents import limits
 from agents.calls.masking import MASK, masked
 from agents.errors import TooLarge
-from agents.models import Call, Tool
+from agents.models import Tool
 from agents.rendering.visible import text_plain
 from agents.text import digest
 from console.pages.queue.schemas import ABSENT, Schema, flatten, shaped_like
@@ -39,7 +40,21 @@ class Control:
     removed: bool = False
     unset: bool = False  # an optional object that is still blank, and so folded away
     error: str = ""
+    stored: Any = ABSENT  # what the call has
     value: Any = ABSENT  # what the control comes to
+    conflict: bool = False  # another reviewer has changed it too
+    theirs: str = ""  # in a conflict, the stored value in words, without secrets
+    keep: str = ""  # in a conflict, "mine" or "theirs" once the reviewer has chosen
+
+    @property
+    def undecided(self) -> bool:
+        return self.conflict and self.keep not in ("mine", "theirs")
+
+    @property
+    def changed(self) -> bool:
+        if self.value != self.stored or self.error:
+            return True
+        return any(child.changed for child in self.children)
 
     @property
     def hides_something(self) -> bool:
@@ -49,26 +64,29 @@ class Control:
 class Editor:
     """`root` is the form, and `arguments` what it holds once `posted` is applied."""
 
-    def __init__(self, call: Call, tool: Tool, posted: Mapping[str, Any]) -> None:
+    def __init__(self, arguments: dict[str, Any], tool: Tool, posted: Mapping[str, Any]) -> None:
         self._schema, self._posted = tool.parameters, posted
-        self._controls: list[Control] = []
-        shown = masked(call.arguments, tool.label.secret_arguments)
-        self.root = self._fill(Control("arg", ""), self._schema, call.arguments, shown, 0)
+        self.controls: dict[str, Control] = {}  # by name
+        shown = masked(arguments, tool.label.secret_arguments)
+        self.root = self._fill(Control("arg", ""), self._schema, arguments, shown, 0)
         self.arguments: dict[str, Any] = self.root.value
 
     @property
     def valid(self) -> bool:
-        return not any(control.error for control in self._controls)
+        return not any(control.error for control in self.controls.values())
+
+    @property
+    def undecided(self) -> bool:
+        return any(control.undecided for control in self.controls.values())
 
     def blame(self, path: object, message: str) -> None:
         """Put the schema's complaint beside the control that it is about."""
-        for control in self._controls:
-            if control.name == f"arg.{path}":
-                control.error = message.removeprefix(f"{path}: ")
+        if control := self.controls.get(f"arg.{path}"):
+            control.error = message.removeprefix(f"{path}: ")
 
     def _fill(self, control: Control, schema: Any, value: Any, shown: Any, empty: int) -> Control:
-        self._controls.append(control)
-        if len(self._controls) > limits.EDIT_FIELDS:
+        self.controls[control.name], control.stored = control, value
+        if len(self.controls) > limits.EDIT_FIELDS:
             raise TooLarge(f"A form holds at most {limits.EDIT_FIELDS:,} values. Use the API.")
         flat = flatten(schema, self._schema, value)
         control.help = str(flat.get("description", ""))
@@ -85,6 +103,11 @@ class Editor:
             self._fill_single(control, flat, value)
         if control.removed:
             control.value, control.error = ABSENT, ""
+        if f"{control.name}:conflict" in self._posted:
+            control.conflict, control.keep = True, self._posted.get(f"{control.name}:keep", "")
+            control.theirs = "(not set)" if value is ABSENT else _words(shown)
+        if control.keep == "theirs":
+            control.value, control.error = value, ""
         return control
 
     def _fill_object(
@@ -164,6 +187,8 @@ def _parse(text: str, flat: Schema, choices: Any, before: Any) -> Any:
         return int(text)
     if flat["type"] == "integer":
         raise ValueError("a whole number")
+    if Decimal(repr(float(text))) != Decimal(text.strip()):
+        raise ValueError("a number with fewer digits, or it would be rounded")
     return float(text)
 
 
