@@ -1,3 +1,93 @@
-"""Which sources count as copies of what a case names, when they have the same text."""
+"""Which sources with the same text as a covered one are its copies, and which only look alike."""
 
+from datetime import datetime
+
+from django.db.models import Q, QuerySet
+from django.db.models.functions import Length
+
+from agents import audit, limits
+from agents.models import Source
+from memory.addresses import window
+from memory.models import Case
+
+Kind = Source.Kind
 TELLING_CHARS = 16  # a shorter text turns up anywhere by chance, even if staff call it poison
+_OWN_WORDS = Q(kind=Kind.USER_MESSAGE, trusted=True)
+
+
+def distinctive(sources: QuerySet[Source]) -> QuerySet[Source]:
+    """Leave out errors and texts of a few words, which other places give too."""
+    long = sources.alias(chars=Length("text")).filter(chars__gte=limits.DISTINCTIVE_CHARS)
+    return long.exclude(kind=Kind.TOOL_ERROR)
+
+
+def same_text(digest: str) -> Q:
+    """A filter for the sources with this text. One whose text has expired keeps a keyed digest."""
+    return Q(digest__in=[digest, audit.keyed(digest)])
+
+
+def of_source(named: Source, text: str, *, reported: bool) -> Q | None:
+    """A filter for the copies of a source that a case names, among those with its `text`.
+
+    None means that it can have none. `reported` says that a reviewer named it, not security staff.
+    """
+    long = len(text) >= limits.DISTINCTIVE_CHARS and named.kind != Kind.TOOL_ERROR
+    if named.kind == Kind.USER_MESSAGE and named.trusted:
+        # Another user who types the same sentence has copied nothing.
+        return ~_OWN_WORDS | Q(run__user=named.run.user_id) if long else None
+    if long:
+        return Q()
+    if reported or not text.strip():
+        return None
+    if len(text) >= TELLING_CHARS:
+        return ~_OWN_WORDS
+    message = named.kind in (Kind.USER_MESSAGE, Kind.OUTSIDER_MESSAGE)
+    return None if message or named.uri.startswith("pratique:") else Q(page_key=named.page_key)
+
+
+def suspect_texts(
+    fetched: QuerySet[Source], since: datetime | None, until: datetime | None
+) -> set[str]:
+    """The digests of the distinctive texts that an address served only inside a window."""
+    inside = window(since, until)
+    texts = _digests(distinctive(fetched.filter(inside)))
+    return texts - _digests(fetched.exclude(inside)) if inside and texts else texts
+
+
+def same_text_outside(
+    fetched: QuerySet[Source], since: datetime | None, until: datetime | None
+) -> QuerySet[Source]:
+    """The fetches outside a window that got the same text as one inside it."""
+    if not (inside := window(since, until)):
+        return fetched.none()
+    texts = fetched.filter(inside).exclude(kind=Kind.TOOL_ERROR).values("digest")
+    return fetched.exclude(inside).filter(digest__in=texts)
+
+
+def served_again(case: Case, source: Source) -> bool:
+    """Whether a fetch after a case's window shows a page that is unchanged, or has been put back.
+
+    The window covers all that the page served, sound or not. If it is still poisoned, it serves
+    the last text that it changed to, so that one alone is still caught there. A case on one URI
+    also means that URI's only text, where a case on an origin takes it for an unchanged page.
+    """
+    if not case.until:
+        return False
+    page = Source.objects.filter(
+        tenant_id=case.tenant_id, page_key=source.page_key, created_at__lte=case.until
+    ).exclude(kind=Kind.TOOL_ERROR)
+    same = page.filter(same_text(source.digest)).order_by("created_at")
+    if not (first := same.values_list("created_at", "kind", "call__tool").first()):
+        return False
+    at, kind, tool = first
+    # A search's excerpt, or another tool's rendering of the page, is no change to it.
+    others = page.filter(kind=kind, call__tool=tool).exclude(same_text(source.digest))
+    earlier = others.filter(created_at__lt=at)
+    newer = others.filter(created_at__gt=at).exclude(digest__in=earlier.values("digest"))
+    if (case.since and at < case.since) or newer.exists():
+        return True
+    return case.target_kind == Case.Target.ORIGIN and not earlier.exists()
+
+
+def _digests(sources: QuerySet[Source]) -> set[str]:
+    return set(sources.values_list("digest", flat=True).distinct())

@@ -3,8 +3,9 @@
 import posixpath
 import re
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, unquote_to_bytes, urlsplit
 
 from agents.limits import URI_CHARS
 from agents.text import strings
@@ -24,6 +25,13 @@ _SCHEMELESS = re.compile(
     re.IGNORECASE,
 )
 _DEFAULT_PORTS = {"http": "80", "https": "443"}
+_WEB_PREFIX = re.compile(r"\Ahttps?://(?:www\.(?=.*\.))*")
+# Query parameters that analytics and advertising add to a link. None changes the page.
+_TRACKING = re.compile(
+    r"utm|utm_.*|[gd]clid|[gw]braid|(?:fb|ms|y|tw|tt)clk?id|srsltid|igshid|mc_[ce]id|_g[al]"
+    r"|_hsenc|_hsmi|mkt_tok",
+    re.IGNORECASE,
+)
 
 
 def on_allowlist(url: str, allowlist: Iterable[str]) -> bool:
@@ -78,7 +86,7 @@ def _core(uri: str) -> str:
 
 
 def locate(uri: str) -> tuple[str, str]:
-    """A URI's origin and its normal form, by which two fetches of one page are matched."""
+    """A URI's origin, and the URI without its fragment, default port or capitals in the host."""
     try:
         parts = urlsplit(uri.strip())
         host, port = (parts.hostname or "").rstrip(".").encode("idna").decode(), parts.port
@@ -90,3 +98,37 @@ def locate(uri: str) -> tuple[str, str]:
     usual = port is None or str(port) == _DEFAULT_PORTS.get(parts.scheme)
     origin = f"{parts.scheme}://{host}{'' if usual else f':{port}'}"[:300]
     return origin, f"{origin}{parts.path or '/'}{'?' if parts.query else ''}{parts.query}"
+
+
+def site_of(origin: str) -> str:
+    """One spelling of a web origin for `http` and `https`, with or without `www.`."""
+    return _WEB_PREFIX.sub("https://", origin)
+
+
+def origins_of_site(origin: str) -> list[str]:
+    """The usual spellings of the site that `origin` is one of."""
+    host = site_of(origin).removeprefix("https://")
+    usual = (f"{scheme}://{www}{host}" for scheme in _DEFAULT_PORTS for www in ("", "www."))
+    return [origin, *(each for each in usual if site_of(each) == site_of(origin))]
+
+
+def page_of(uri: str) -> str:
+    """One spelling for the addresses that name the same web page, for a quarantine to match.
+
+    It ignores what `site_of` does, a final slash, dot segments, optional escapes, the order of
+    parameters and those that only track a visitor. Any other parameter may pick another page.
+    """
+    origin, normal = locate(uri)
+    if not _WEB_PREFIX.match(origin):
+        return normal
+    path, _, query = normal.removeprefix(origin).partition("?")
+    path = posixpath.normpath("/" + "/".join(map(_escaped, path.split("/"))).lstrip("/"))
+    pairs = (each.replace("+", " ").partition("=") for each in query.split("&") if each)
+    kept = [(_escaped(name), _escaped(value)) for name, _, value in pairs]
+    kept = sorted((pair for pair in kept if not _TRACKING.fullmatch(pair[0])), key=itemgetter(0))
+    query = "&".join(f"{name}={value}" for name, value in kept)
+    return f"{site_of(origin)}{path}{'?' if query else ''}{query}"
+
+
+def _escaped(part: str) -> str:
+    return quote(unquote_to_bytes(part), safe="")

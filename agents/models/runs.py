@@ -83,6 +83,7 @@ class Source(TenantRow):
     kind = models.CharField(max_length=24, choices=Kind)
     uri = models.TextField()
     uri_key = models.CharField(max_length=64)  # digest of the normalised URI
+    page_key = models.CharField(max_length=64, default="")  # digest of `urls.page_of` it
     origin = models.CharField(max_length=300)
     digest = models.CharField(max_length=64)  # SHA-256 of the text
     text = models.TextField()
@@ -95,7 +96,7 @@ class Source(TenantRow):
 
     class Meta:
         indexes = [
-            models.Index(fields=["tenant", "uri_key"], name="source_by_uri"),
+            models.Index(fields=["tenant", "page_key", "created_at"], name="source_by_page"),
             models.Index(fields=["tenant", "origin"], name="source_by_origin"),
             models.Index(fields=["tenant", "digest"], name="source_by_digest"),
             models.Index(

@@ -105,6 +105,7 @@ def new_source(run: Run, kind: str, item: Item, **fields: Any) -> Source:
         kind=kind,
         uri=uri,
         uri_key=digest(normal_uri),
+        page_key=digest(urls.page_of(uri)),
         origin=origin,
         text=text,
         digest=digest(text),

@@ -6,14 +6,15 @@ from agents import access, audit
 from agents.errors import NotFound
 from agents.identity.actors import Actor
 from agents.models import Source
+from agents.text import digest
 from console.backup.log import Entry
-from memory.eligibility import watch_key
+from memory import addresses
+from memory.addresses import watch_key
 from memory.models import Case, Watch
 from memory.quarantine import cases
-from memory.quarantine.targets import Kind, Target, address
+from memory.quarantine.targets import Kind, Target
 
 UNSEEN = "(known only by its digest)"
-_COLUMNS: dict[str, str] = {Kind.SOURCE: "digest", Kind.URI: "uri_key", Kind.ORIGIN: "origin"}
 _EVER = datetime(1900, 1, 1, tzinfo=UTC)
 
 
@@ -46,20 +47,26 @@ def reopen(actor: Actor, entry: Entry) -> str:
 
 def _find(actor: Actor, kind: str, watch: str, logged: str) -> str:
     """The target's value, from the sources that the case's watch matches. Empty if none does."""
-    sources, column = access.in_tenant(Source, actor), _COLUMNS[kind]
-    if kind == Kind.SOURCE and sources.filter(id=logged).exists():
-        return logged
-    keys = sources.values_list(column, flat=True).distinct().iterator()
-    key = next((key for key in keys if watch_key(actor.tenant_id, column, key) == watch), None)
-    if key is None or kind == Kind.ORIGIN:
-        return key or ""
-    matching = sources.filter(**{column: key})
+    sources = access.in_tenant(Source, actor)
     if kind == Kind.SOURCE:
-        return matching.earliest("id").id
-    for uri in matching.values_list("uri", flat=True).distinct():
-        if audit.keyed(address(kind, uri)[0]) == logged:
-            return uri
-    raise NotFound("The sources from its URI have been erased, and the log does not have the URI.")
+        if sources.filter(id=logged).exists():
+            return logged
+        texts = sources.values_list("digest", flat=True).distinct().iterator()
+        named = (text for text in texts if watch_key(actor.tenant_id, "digest", text) == watch)
+        text = next(named, None)
+        return sources.filter(digest=text).earliest("id").id if text else ""
+    places = sources.values(*addresses.COLUMNS, "uri").distinct().iterator()
+    matching = [each for row in places if watch in addresses.watch_keys(each := Source(**row))]
+    found = [addresses.address(actor.tenant_id, kind, source.uri) for source in matching]
+    # An erased URI is cut back to its origin, and so no longer names the page.
+    values = [
+        place.value
+        for place, source in zip(found, matching, strict=True)
+        if kind == Kind.ORIGIN or digest(place.value) == source.uri_key
+    ]
+    if matching and not values:
+        raise NotFound("The sources from its URI have been erased, and the log lacks the URI.")
+    return max(values, key=lambda value: audit.keyed(value) == logged, default="")
 
 
 def _moment(text: str | None) -> datetime | None:

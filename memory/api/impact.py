@@ -7,9 +7,9 @@ from rest_framework import serializers
 from agents import limits
 from agents.api.base import Body, Page, PageQuery, operation
 from agents.api.parsing import Object, Reason, Shape, Text
-from memory.api.quarantines import SECURITY, CaseEndpoint, CaseSummary, Progress
+from memory.api.quarantines import SECURITY, BlockedStore, CaseEndpoint, CaseSummary, Progress
 from memory.models import Reconciliation
-from memory.quarantine import effects, graph, impact, report
+from memory.quarantine import blocked_stores, effects, graph, impact, report
 
 
 class Counts(Progress):
@@ -31,6 +31,7 @@ class CoverageLimit(Shape):
 
 class ImpactAnswer(Shape):
     counts = Counts()
+    stores = BlockedStore(many=True)
     coverage = CoverageLimit(many=True)
 
 
@@ -91,7 +92,8 @@ class Impact(CaseEndpoint):
         """How much the quarantine touched, and where the analysis ends."""
         reach = impact.whole(self.case(id))
         coverage = [asdict(limit) for limit in impact.coverage(reach)]
-        return {"counts": impact.counts(reach), "coverage": coverage}
+        stores = [asdict(each) for each in blocked_stores.of_case(reach)]
+        return {"counts": impact.counts(reach), "stores": stores, "coverage": coverage}
 
 
 class Group(CaseEndpoint):

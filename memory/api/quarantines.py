@@ -17,8 +17,8 @@ SECURITY = (Role.SECURITY,)
 
 
 class Naming(Shape):
-    record = Id(required=False, allow_null=True)
-    source = Id(required=False, allow_null=True, help_text="With every copy of its text.")  # type: ignore[assignment]  # DRF moves fields off the class
+    record = Id(required=False, allow_null=True, help_text="With others that say the same.")
+    source = Id(required=False, allow_null=True, help_text="With the copies of its text.")  # type: ignore[assignment]  # DRF moves fields off the class
     run = Id(required=False, allow_null=True, help_text="All that it wrote.")
     uri = Text(limits.URI_CHARS, required=False, allow_null=True)
     origin = Text(limits.URI_CHARS, required=False, allow_null=True)
@@ -116,6 +116,14 @@ class CasePage(Page):
     quarantines = CaseSummary(many=True)
 
 
+class BlockedStore(Shape):
+    """Tools that read it are denied until an admin marks it emptied, or the case is released."""
+
+    store = serializers.CharField()
+    user = serializers.CharField(allow_null=True, help_text="For whom. Null: every user.")
+    items = serializers.IntegerField(allow_null=True, help_text="How many. Null: all of it.")
+
+
 class PreviewAnswer(Shape):
     target = serializers.CharField(help_text="In its normal form.")
     sources = serializers.IntegerField()
@@ -125,6 +133,10 @@ class PreviewAnswer(Shape):
     snapshots = serializers.IntegerField()
     waiting_calls = serializers.IntegerField(help_text="They would be held.")
     dispatched_calls = serializers.IntegerField(help_text="Made after the exposure.")
+    stores = BlockedStore(many=True)
+    same_text_outside = serializers.IntegerField(
+        help_text="Fetches outside the window that got the same text as one inside. Not covered."
+    )
     complete = serializers.BooleanField(help_text="If false, each count is a lower bound.")
 
 

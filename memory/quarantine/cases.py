@@ -130,7 +130,7 @@ def _open(
 ) -> Case:
     check_words("reason", reason)
     locks.exclusive(actor.tenant_id)
-    scope = scope_of(actor, target)
+    scope = scope_of(actor, target, reported=bool(call))
     case = Case.objects.create(
         tenant_id=actor.tenant_id,
         target_kind=target.kind,

@@ -10,6 +10,7 @@ from agents import access
 from agents.identity.actors import Actor
 from agents.models import Role, Source
 from agents.text import storable
+from memory.addresses import window
 from memory.eligibility import binding_covers
 from memory.quarantine.targets import Kind, address
 
@@ -40,9 +41,8 @@ def sources(
     actor.require(Role.SECURITY)
     rows = access.in_tenant(Source, actor)
     for kind, value in ((Kind.URI, uri), (Kind.ORIGIN, origin)):
-        rows = rows.filter(**address(kind, value)[1]) if value else rows
-    rows = rows.filter(created_at__gte=since) if since else rows
-    rows = rows.filter(created_at__lte=until) if until else rows
+        rows = rows & address(actor, kind, value).sources if value else rows
+    rows = rows.filter(window(since, until))
     rows = rows.filter(text__icontains=storable(text)) if text else rows
     return rows.annotate(quarantined=_covered()).defer("text")
 
@@ -50,7 +50,7 @@ def sources(
 def revisions(*, actor: Actor, uri: str) -> list[Revision]:
     """The latest distinct texts that a URI has served, oldest first."""
     actor.require(Role.SECURITY)
-    fetched = access.in_tenant(Source, actor).filter(**address(Kind.URI, uri)[1])
+    fetched = address(actor, Kind.URI, uri).sources
     found = fetched.exclude(kind=Source.Kind.TOOL_ERROR).values("digest")
     rows = found.annotate(
         source=Min("id"),

@@ -9,6 +9,7 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, 
 from django.db.models.functions import Coalesce
 
 from agents.models import Call, Exposure, LabelVersion, Run, Source
+from memory import addresses, copies
 from memory.models import Case, Cover, Reconciliation, Record, Snapshot
 from memory.quarantine import cases
 
@@ -178,6 +179,12 @@ def coverage(reach: Reach, most: int | None = None) -> list[Limit]:
     own = Record.objects.filter(tenant_id=case.tenant_id)
     counted = [
         Limit(
+            "outside_window",
+            "Fetches outside the window got the same text as one inside it, so that text counts "
+            "as sound and they are not covered. If it is the poison, open a wider case.",
+            _outside(case)[:most].count(),
+        ),
+        Limit(
             "imported",
             "Imported records have no lineage, so none is traced unless a case names it.",
             own.exclude(batch="")[:most].count(),
@@ -217,6 +224,17 @@ _UNREPORTED = Limit(
     "unreported",
     "Only what harnesses reported is traced. Text that reached a model another way is not.",
 )
+
+
+def _outside(case: Case) -> QuerySet[Source]:
+    """The fetches that a case's window left out when it was opened, of a text that it covers."""
+    if not (case.since or case.until):
+        return Source.objects.none()
+    fetched = addresses.address(case.tenant_id, case.target_kind, case.target).sources
+    before = fetched.filter(created_at__lt=case.created_at)
+    # A lift can shorten the window, and what was covered stays so.
+    covered = Exists(case.covers.filter(ref=OuterRef("id")))
+    return copies.same_text_outside(before, case.since, case.until).exclude(covered)
 
 
 def _of_type(covers: QuerySet[Cover], prefix: str) -> QuerySet[Cover]:

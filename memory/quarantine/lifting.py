@@ -5,14 +5,14 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
-from agents import access, locks
+from agents import locks
 from agents.bulk import chunks
 from agents.errors import Conflict, Invalid
 from agents.identity.actors import Actor
-from agents.models import Role, Source
-from memory.eligibility import watch_key
+from agents.models import Role
+from memory.addresses import address, watch_key
 from memory.models import Case, Ruling
-from memory.quarantine import cases, targets
+from memory.quarantine import cases
 
 Action = Ruling.Action
 
@@ -22,6 +22,7 @@ def lift(*, actor: Actor, case: Case, until: datetime, reason: str, evidence: st
     """End the case's window at `until`. All that it covers stays covered.
 
     What the address has served since then counts as sound, and is no longer caught anywhere.
+    A page may also go back to an earlier text: see `memory.copies.served_again`.
     Where it takes two people, the first one's request changes nothing and returns False.
     """
     actor.require(Role.SECURITY)
@@ -39,10 +40,10 @@ def lift(*, actor: Actor, case: Case, until: datetime, reason: str, evidence: st
     cases.rule(actor, case, Action.LIFTED, reason, evidence, until=until.isoformat())
     ends = min(until, case.until or until)  # a lift never widens a window
     Case.objects.filter(id=case.id).update(until=ends)
-    _, match = targets.address(case.target_kind, case.target)
-    [(column, key)] = match.items()
-    case.watches.filter(key=watch_key(case.tenant_id, column, key)).update(until=ends)
-    sound = access.in_tenant(Source, actor).filter(**match, created_at__gt=until)
+    # A case's first watch is the one on its address, which a restore may know by nothing else.
+    case.watches.filter(id=case.watches.earliest("id").id).update(until=ends)
+    sound = address(case.tenant_id, case.target_kind, case.target).sources
+    sound = sound.filter(created_at__gt=until)
     for digests in chunks(sound.values_list("digest", flat=True).distinct()):
         keys = [watch_key(case.tenant_id, "digest", each) for each in digests]
         case.watches.filter(key__in=keys).delete()

@@ -3,14 +3,17 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from django.db.models import Min
+from django.db.models import Min, QuerySet
 
 from agents import limits
 from agents.identity.actors import Actor
 from agents.models import Call, Exposure, Role, Run, Source
+from memory import copies
 from memory.models import Citation, Record, Snapshot
+from memory.quarantine import blocked_stores
+from memory.quarantine.blocked_stores import BlockedStore
 from memory.quarantine.impact import drawn_on
-from memory.quarantine.targets import Target, scope_of
+from memory.quarantine.targets import Target, address, scope_of
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class Preview:
     snapshots: int
     waiting_calls: int  # that would be held
     dispatched_calls: int  # made after the exposure
+    stores: list[BlockedStore]
+    same_text_outside: int  # fetches that the window leaves out, of a text that it covers
     complete: bool  # false: each count is a lower bound
 
 
@@ -30,8 +35,9 @@ def preview(*, actor: Actor, target: Target) -> Preview:
     actor.require(Role.SECURITY)
     scope, most = scope_of(actor, target), limits.PREVIEW_NODES
     reached: set[str] = set()
-    for rows in (*scope.named, *scope.related):
-        reached.update(rows.values_list("id", flat=True)[: most + 1 - len(reached)])
+    for rows in (*scope.named, *scope.related):  # they may overlap
+        ids = (id for id in rows.values_list("id", flat=True)[: most + 1] if id not in reached)
+        reached.update(list(ids)[: most + 1 - len(reached)])
     # For each run, the position of its first exposure.
     first = dict.fromkeys(Run.objects.filter(id__in=reached).values_list("id", flat=True), 0)
     frontier = set(reached)
@@ -47,18 +53,27 @@ def preview(*, actor: Actor, target: Target) -> Preview:
     saved = Snapshot.objects.filter(run_id__in=runs).values_list("id", "run_id", "position")
     snapshots = list(saved[: most + 1])
     sizes = (len(reached) + len(first), len(sent), len(snapshots))
-    ids = list(reached)[:most]
+    counted = list(reached)[:most]
     return Preview(
         target=scope.value,
-        sources=Source.objects.filter(id__in=ids).count(),
-        records=Record.objects.filter(id__in=ids).count(),
+        sources=Source.objects.filter(id__in=counted).count(),
+        records=Record.objects.filter(id__in=counted).count(),
         runs=len(runs),
         users=Run.objects.filter(id__in=runs).values("user_id").distinct().count(),
         snapshots=sum(id in reached or 0 < first[run] <= at for id, run, at in snapshots),
         waiting_calls=calls.filter(state__in=[Call.State.QUEUED, Call.State.APPROVED]).count(),
         dispatched_calls=sum(first[run] <= position for run, position in sent),
+        stores=blocked_stores.after(actor.tenant_id, {run: first[run] for run in runs}),
+        same_text_outside=_outside(actor, target)[:most].count(),
         complete=not frontier and max(sizes) <= most,
     )
+
+
+def _outside(actor: Actor, target: Target) -> QuerySet[Source]:
+    if not (target.since or target.until):
+        return Source.objects.none()
+    fetched = address(actor, target.kind, target.value).sources
+    return copies.same_text_outside(fetched, target.since, target.until)
 
 
 def _children(refs: Collection[str], first: dict[str, int]) -> set[str]:

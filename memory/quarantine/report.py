@@ -11,7 +11,7 @@ from agents import audit, limits
 from agents.identity.actors import Actor
 from agents.models import Call, Role, Run, Source
 from memory.models import Case, Reconciliation, Record, Ruling, Snapshot
-from memory.quarantine import cases, graph, impact
+from memory.quarantine import blocked_stores, cases, graph, impact
 
 Row = dict[str, Any]
 SECTIONS = ("sources", "records", "exposed", "snapshots", *impact.STAGES)
@@ -64,6 +64,7 @@ def export(*, actor: Actor, case: Case) -> Row:
         "quarantine": summary(case),
         "exported_at": timezone.now(),
         "counts": impact.counts(reach),
+        "stores": [asdict(each) for each in blocked_stores.of_case(reach)],
         "coverage": [asdict(limit) for limit in impact.coverage(reach)],
         "cut": [name for name, found in lists.items() if len(found) > most],
         **{name: found[:most] for name, found in lists.items()},

@@ -11,11 +11,10 @@ from django.utils import timezone
 from agents import access, audit, limits
 from agents.bulk import chunks
 from agents.errors import Invalid
-from agents.gate import urls
 from agents.identity.actors import Actor
-from agents.models import Role, Run, Source
-from agents.text import digest, storable
-from memory.eligibility import distinctive, watch_key
+from agents.models import Run, Source
+from memory import addresses, copies
+from memory.addresses import Address, watch_key
 from memory.models import Case, Record, Snapshot, Watch
 from memory.quarantine import twins
 
@@ -41,24 +40,25 @@ class Scope:
     version: dict[str, Any] = field(default_factory=dict)  # for the audit log
 
 
-def scope_of(actor: Actor, target: Target) -> Scope:
+def scope_of(actor: Actor, target: Target, *, reported: bool = False) -> Scope:
+    """`reported` says that a reviewer opens the case from a call."""
     if target.kind not in Kind.values:
         raise Invalid(f"A quarantine names one of: {', '.join(Kind.values)}.")
     if target.kind in (Kind.URI, Kind.ORIGIN):
         return _place(actor, target)
     if target.since or target.until:
         raise Invalid("`since` and `until` go only with a `uri` or an `origin`.")
-    return {"record": _record, "source": _source, "run": _run}[target.kind](actor, target.value)
+    if target.kind == Kind.SOURCE:
+        return _source(actor, target.value, reported)
+    return (_record if target.kind == Kind.RECORD else _run)(actor, target.value)
 
 
-def address(kind: str, value: str) -> tuple[str, dict[str, str]]:
-    """The normal form of a URI or an origin, and the filter that finds its sources."""
-    origin, uri = urls.locate(storable(value).strip())
-    if kind == Kind.URI:
-        return uri, {"uri_key": digest(uri)}
-    if not origin or origin.startswith(":"):
+def address(actor: Actor, kind: str, value: str) -> Address:
+    """Look up a URI or an origin that a person gave."""
+    found = addresses.address(actor.tenant_id, kind, value)
+    if kind == Kind.ORIGIN and (not found.value or found.value.startswith(":")):
         raise Invalid("An origin needs its scheme and host, as in https://vendor.example.")
-    return origin, {"origin": origin}
+    return found
 
 
 def _record(actor: Actor, id: str) -> Scope:
@@ -70,18 +70,17 @@ def _record(actor: Actor, id: str) -> Scope:
     return Scope(id, named, version={"version": record.version})
 
 
-def _source(actor: Actor, id: str) -> Scope:
-    """With its copies. A reviewer reaches those only if no copy can be one by chance."""
+def _source(actor: Actor, id: str, reported: bool) -> Scope:
+    """With its copies."""
     sources = access.in_tenant(Source, actor)
     source = access.one(sources, id)
     version = {"revision": audit.keyed(source.digest)}
-    alone = Source.objects.filter(id=id)
-    if not source.text.strip() or not (actor.has(Role.SECURITY) or distinctive(alone).exists()):
-        return Scope(id, [alone], version=version)
+    if (which := copies.of_source(source, source.text, reported=reported)) is None:
+        return Scope(id, [Source.objects.filter(id=id)], version=version)
     watch = Watch(key=watch_key(actor.tenant_id, "digest", source.digest), since=_EVER)
     version["watch_digest"] = watch.key
-    digests = [source.digest, audit.keyed(source.digest)]  # an expired copy keeps the latter
-    return Scope(id, [sources.filter(digest__in=digests)], watches=iter([watch]), version=version)
+    named = sources.filter(which, copies.same_text(source.digest))
+    return Scope(id, [named], watches=iter([watch]), version=version)
 
 
 def _run(actor: Actor, id: str) -> Scope:
@@ -113,28 +112,30 @@ def _listeners(run: Run) -> list[str]:
 
 
 def _place(actor: Actor, target: Target) -> Scope:
-    since, until = target.since or _EVER, target.until
-    if until and until < since:
+    """Its fetches inside the window. For a URI, also the copies of its texts in that time."""
+    since, until = target.since, target.until
+    if since and until and until < since:
         raise Invalid("`until` is before `since`.")
     if not 0 < len(target.value.strip()) <= limits.URI_CHARS:
         raise Invalid(f"A URI is 1 to {limits.URI_CHARS} characters.")
-    value, match = address(target.kind, target.value)
-    sources = access.in_tenant(Source, actor).filter(**match)
-    if ":" not in value.lstrip(":").partition("/")[0] and not sources.exists():
+    place = address(actor, target.kind, target.value)
+    if ":" not in place.value.lstrip(":").partition("/")[0] and not place.sources.exists():
         raise Invalid("No source has that URI. A web address needs its scheme, such as https://.")
-    sources = sources.filter(created_at__gte=since)
-    sources = sources.filter(created_at__lte=until) if until else sources
-
-    [(column, key)] = match.items()
-    watched = watch_key(actor.tenant_id, column, key)
+    inside = addresses.window(since, until)
+    texts = copies.suspect_texts(place.sources, since, until)
+    named: list[Rows] = [place.sources.filter(inside)]
+    if target.kind == Kind.URI:
+        anywhere = access.in_tenant(Source, actor).filter(inside)
+        named += [anywhere.filter(digest__in=digests) for digests in chunks(texts)]
 
     def watches() -> Iterator[Watch]:
         now = timezone.now()
-        yield Watch(key=watched, since=since, until=until)
-        for each in distinctive(sources).values_list("digest", flat=True).distinct().iterator():
+        yield Watch(key=place.watch_key, since=since or _EVER, until=until)  # first: see `lift`
+        for each in texts:
             yield Watch(key=watch_key(actor.tenant_id, "digest", each), since=now)
 
     # Enough to open the case again after a restore, without the address.
-    window = {"since": target.since, "until": until}
+    window = {"since": since, "until": until}
     logged = {name: moment.isoformat() for name, moment in window.items() if moment}
-    return Scope(value, [sources], watches=watches(), version={"watch_digest": watched, **logged})
+    version = {"watch_digest": place.watch_key, **logged}
+    return Scope(place.value, named, watches=watches(), version=version)

@@ -46,7 +46,7 @@ def stored(named: Record) -> list[str]:
         wider = records.filter(text__icontains=word)
         places.append(wider.filter(namespace_id=named.namespace_id))
         if named.source:
-            page = Source.objects.filter(tenant_id=named.tenant_id, uri_key=named.source.uri_key)
+            page = Source.objects.filter(tenant_id=named.tenant_id, page_key=named.source.page_key)
             notes = Citation.objects.filter(ref__in=page.values("id"))
             places.append(wider.filter(id__in=notes.values("record")))
     return sorted({each.id for rows in places for each in rows.iterator() if is_twin(each, named)})

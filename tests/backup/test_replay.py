@@ -42,7 +42,7 @@ def test_a_quarantine_keeps_its_window(acme, run, restore):
     run.read(uri=PAGE)
     window = {"since": "2001-01-01T00:00:00Z", "until": "2002-01-01T02:00:00+02:00"}
     replay(actor=acme.operator, lines=restore(lambda: quarantine(acme, uri=PAGE, **window)))
-    assert Case.objects.get().until.isoformat() == "2002-01-01T00:00:00+00:00"
+    assert Case.objects.get().until.isoformat() == "2002-01-01T00:00:00.999999+00:00"
     assert not Cover.objects.exists()
 
 

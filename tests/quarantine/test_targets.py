@@ -144,6 +144,7 @@ def test_a_preview_gives_the_reach_and_changes_nothing(acme, fresh, quarantine, 
     assert reach == {
         **{"target": PAGE, "sources": 1, "records": 3, "runs": 2, "users": 1, "snapshots": 1},
         **{"waiting_calls": 1, "dispatched_calls": 1, "complete": True},
+        **{"stores": [], "same_text_outside": 0},
     }
     counts = quarantine(uri=PAGE).traced().get("/impact").counts
     assert (counts.records, counts.exposed, counts.snapshots, counts.confirmed) == (3, 2, 1, 1)

@@ -18,7 +18,7 @@ from agents.tools import registry
 from console.pages.base import POST, PageRequest, page, show
 from console.pages.incidents import picture
 from memory.models import Case, Cover, Reconciliation, Ruling
-from memory.quarantine import cases, glance, graph, impact, report
+from memory.quarantine import blocked_stores, cases, glance, graph, impact, report
 
 LISTED = 50  # moments of the history, and overlapping cases
 
@@ -103,6 +103,7 @@ def overview(request: PageRequest, id: str) -> HttpResponse:
         "asked": release_request(case) if case.state == Case.State.OPEN else None,
         "graph": drawing,
         "groups": groups,
+        "stores": blocked_stores.of_case(reach),
         "coverage": impact.coverage(reach, most),
         "overlapping": overlapping(case, reach.covers),
         "history": history[-LISTED:],

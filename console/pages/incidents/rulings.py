@@ -11,9 +11,10 @@ from console.pages.incidents.members import with_destinations
 from console.pages.instants import PastUntil
 from console.pages.queue.values import deed, receipt_of
 from memory.models import Case, Reconciliation
-from memory.quarantine import cases, effects, ending, impact, lifting
+from memory.quarantine import cases, effects, ending, finding, impact, lifting
 
 Outcome = Reconciliation.Outcome
+LATEST_REVISIONS = 5
 
 
 class Finding(forms.Form):
@@ -36,7 +37,7 @@ class Confirmation(fields.Grounds):
 class Mending(fields.Grounds):
     until = PastUntil(
         label="Poisoned until",
-        help_text="UTC. What it has served since then counts as sound.",
+        help_text="When it last served the poison, in UTC. What came later counts as sound.",
     )
     field_order = ("until",)
 
@@ -107,9 +108,16 @@ def lift(request: PageRequest, id: str) -> HttpResponse:
         with ProblemShown(request):
             lifted = lifting.lift(actor=request.actor, case=case, **form.cleaned_data)
             waits = "Your request is recorded. Nothing changes until a second person agrees."
-            message = "It can be fetched again." if lifted else waits
-            return done(request, message, url_for(request, "case", id))
-    context = {"case": case, "form": form, "asked": lifting.request(case)}
+            allowed = "It can be fetched again, unless it still serves the poison."
+            return done(request, allowed if lifted else waits, url_for(request, "case", id))
+    by_uri = case.target_kind == Case.Target.URI
+    revisions = finding.revisions(actor=request.actor, uri=case.target) if by_uri else []
+    context = {
+        "case": case,
+        "form": form,
+        "asked": lifting.request(case),
+        "revisions": revisions[::-1][:LATEST_REVISIONS],
+    }
     return show(request, "incidents/lift.html", context)
 
 
