@@ -40,8 +40,8 @@ def send(
 ) -> Outcome:
     """Send once, never again. `key` is an id of ours, which makes the Message-ID.
 
-    The mail goes to nobody if the server defers a recipient, or refuses everyone in `to`. With
-    `best_effort`, it goes to whoever is accepted.
+    The mail goes to nobody if the server refuses everyone in `to`. Nor does it go if any
+    recipient is deferred, unless `best_effort` is set.
     """
     options, password = SmtpOptions(**connector.options), secret_of(connector)
     receipt: dict[str, Any] = {"message_id": message_id(connector, key)}
@@ -50,8 +50,7 @@ def send(
         try:
             client = _open(wire, options, password)
             _address(client, parseaddr(options.sender)[1], mail.recipients, receipt)
-            if not best_effort:
-                _check_refusals(mail, receipt["refused"])
+            _check_refusals(mail, receipt["refused"], best_effort=best_effort)
             _expect(354, client.docmd("DATA"), "the mail")
         except (_Refused, OSError, ValueError) as error:
             if isinstance(error, _Refused) and error.code:
@@ -140,16 +139,16 @@ def _address(
             raise _Refused("broke off", code)
         else:
             refused[recipient] = code
-    if not accepted:
-        raise _Refused("refused every recipient", code)
 
 
-def _check_refusals(mail: Mail, refused: dict[str, int]) -> None:
+def _check_refusals(mail: Mail, refused: dict[str, int], *, best_effort: bool) -> None:
     """Stop while the whole mail can still be requested again, with no second copy for anyone."""
-    if deferrals := [code for code in refused.values() if code < 500]:
-        raise _Refused("asked to try again later for a recipient", deferrals[0])
-    if mail.to and all(recipient in refused for recipient in mail.to):
-        raise _Refused("refused every recipient in `to`", refused[mail.to[0]])
+    deferrals = [code for code in refused.values() if code < 500]
+    if deferrals and not best_effort:
+        raise _Refused("asked to try again later", deferrals[0])
+    addressed = mail.to or mail.recipients
+    if all(recipient in refused for recipient in addressed):
+        raise _Refused("refused everyone that the mail is addressed to", refused[addressed[0]])
 
 
 def _after_data(code: int, receipt: dict[str, Any]) -> Outcome:
@@ -168,7 +167,7 @@ def _after_data(code: int, receipt: dict[str, Any]) -> Outcome:
 def _outcome(state: Call.State, summary: str, receipt: dict[str, Any]) -> Outcome:
     """A failed or unknown outcome. Its summary is logged, so addresses go in its answer."""
     refused = _refusals(receipt)
-    return Outcome(state, summary, receipt, f"The mail server refused {refused}." * bool(refused))
+    return Outcome(state, summary, receipt, f"Not accepted: {refused}." * bool(refused))
 
 
 def _refusals(receipt: dict[str, Any]) -> str:

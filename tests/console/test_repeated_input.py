@@ -175,3 +175,10 @@ def test_news_of_a_change_moves_no_button_under_the_pointer(browse, queued):
     refresh(page)
     expect(page.get_by_text("Look at it again")).to_be_in_viewport()
     assert centre(button(page, "Reject")) == place
+
+
+def test_a_poll_never_puts_an_approve_button_on_an_open_card(staff, queued):
+    headers = {"X-Showing": "approved:1::False", "HX-Request": "true"}
+    answer = staff.http.get(staff.url(f"queue/{queued.id}/watch"), headers=headers)
+    assert "HX-Redirect" not in answer.headers
+    assert b"Look at it again" in answer.content

@@ -77,12 +77,13 @@ def card(request: PageRequest, id: str) -> HttpResponse:
 
 @page()
 def watch(request: PageRequest, id: str) -> HttpResponse:
-    """Polled by an open card. One that is being decided is never replaced under its reader."""
+    """Polled by an open card. It is never reloaded from or into one that offers a verdict."""
     call = access.one(access.calls(request.actor), id)
     seen, url = request.headers.get("X-Showing", ""), Filters.of(request).url(id)
     if seen == _standing(call):
         return HttpResponse(status=204)
-    if seen.startswith(tuple(review.ACTIONS["reject"])):
+    undecided = tuple(review.ACTIONS["reject"])
+    if seen.startswith(undecided) or call.state in undecided:
         context = {"call": call, "url": url, "reservation": reservations.reservation_of(call)}
         return show(request, "queue/changed.html", context)
     return HttpResponseClientRedirect(url)
