@@ -83,7 +83,7 @@ def set_roles(*, actor: Actor, member: Member, roles: Iterable[str]) -> None:
         member.invitation_digest, member.invitation_expires_at = "", None
     member.save()
     groups = [] if Role.REVIEWER in after else _stop_reviewing(member)
-    left = {"groups": groups} if groups else {}
+    left = {"left_groups": groups} if groups else {}
     audit.record(actor, "member.roles_changed", member.id, before=before, after=after, **left)
     keys = member.keys.filter(revoked_at=None).exclude(role__in=after)
     audit.record_all([audit.event(actor, "key.revoked", key.id) for key in keys])
@@ -92,9 +92,9 @@ def set_roles(*, actor: Actor, member: Member, roles: Iterable[str]) -> None:
 
 def _stop_reviewing(member: Member) -> list[str]:
     """Free the member's reserved calls, take them out of their groups, and return the groups."""
+    Reservation.objects.filter(member=member).delete()
     groups = sorted(member.seats.values_list("group", flat=True))
     member.seats.all().delete()
-    Reservation.objects.filter(member=member).delete()
     return groups
 
 

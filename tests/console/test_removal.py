@@ -73,7 +73,8 @@ def test_a_former_reviewer_leaves_their_groups_and_frees_their_calls(acme, kim, 
     assert acme.reviewer.approve(queued, expect=409).code == "reserved"
     assert group.seats.exists()
     give("security")
-    assert AuditEvent.objects.filter(subject=kim.member.id).last().detail["groups"] == [group.id]
+    change = AuditEvent.objects.filter(subject=kim.member.id).last()
+    assert change.detail["left_groups"] == [group.id]
     with pytest.raises(Invalid, match="Kim is not a reviewer"):
         save_group(actor=acme.operator, name="Legal", members=[kim.member.id], tools=[])
     give("reviewer")

@@ -4,6 +4,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, call_command
 from django.test import Client
 
+from agents.calls.groups import save_group
 from agents.identity import keys
 from agents.identity.actors import Actor
 from agents.identity.members import add_member, invite
@@ -64,6 +65,20 @@ def test_a_lost_group_takes_its_role_and_its_keys_for_good(arrive):
     arrive("support", "platform team")
     admin.get("/calls", 401)
     assert AuditEvent.objects.get(action="key.revoked").actor_name == "single sign-on"
+
+
+def test_a_reviewer_who_loses_the_role_at_the_provider_leaves_their_review_groups(acme, arrive):
+    arrive("support")
+    group = save_group(actor=acme.operator, name="Pay", members=[Member.objects.get().id], tools=[])
+    arrive("platform team")
+    arrive("support")
+    assert not group.seats.exists()
+
+
+def test_a_name_that_is_taken_in_another_case_gets_a_number(arrive, sign_in):
+    sign_in("admin", name="Kim")
+    arrive("support")
+    assert roles() == {("acme", "Kim"): ["admin"], ("acme", "kim (2)"): ["reviewer"]}
 
 
 def test_losing_every_group_shuts_out_open_sessions_too(arrive):
