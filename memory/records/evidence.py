@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from django.db.models import QuerySet
@@ -11,7 +12,7 @@ from django.utils import timezone
 from agents import limits
 from agents.calls.masking import masked
 from agents.compiled import compiled
-from agents.models import Call, Run, Source
+from agents.models import Call, Exposure, Run, Source
 from agents.runs import sources
 from agents.text import strings
 from agents.tools import registry
@@ -82,8 +83,16 @@ class Gatherer:
         listing = attributes.listing(self.run.tenant_id, terms.attribute)
         others = sources.held_by(self.run).filter(trusted=False).exclude(id=id)
         untrusted = others.values_list("text", flat=True).iterator
-        preference = admission.Preference(evidence, request.passage, terms, listing, untrusted)
+        preference = admission.Preference(
+            evidence, request.passage, terms, listing, untrusted, partial(self._message_after, id)
+        )
         return Gathered(preference, provenance)
+
+    def _message_after(self, source_id: str) -> str:
+        seen = Exposure.objects.filter(run=self.run, indirect=False)
+        later = seen.filter(position__gt=seen.filter(ref=source_id).values("position"))
+        messages = Source.objects.filter(id__in=later.values("ref"), kind=Source.Kind.USER_MESSAGE)
+        return messages.order_by("created_at").values_list("text", flat=True).first() or ""
 
     def _in_use(self, ids: Iterable[str]) -> list[Found]:
         readable = namespaces.readable(self.run)

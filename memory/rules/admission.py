@@ -14,6 +14,7 @@ from memory.rules.attributes import Listing, holds
 from memory.rules.authority import ADMIN, EXTERNAL, SYSTEM, USER
 from memory.rules.claims import Claim
 from memory.rules.passages import Span, fold
+from memory.rules.statements import Statement
 from memory.rules.terms import Terms
 from memory.rules.verdicts import Verdict
 
@@ -97,6 +98,7 @@ class Preference:
     terms: Terms
     listing: Listing
     untrusted: Callable[[], Iterable[str]] = tuple  # the texts of the run's untrusted sources
+    next_message: Callable[[], str] = str  # what the user said after `source`, if anything
 
     def judge(self, writer: Writer) -> Ruling:
         if self.listing.risk == "permission":
@@ -132,6 +134,13 @@ class Preference:
             return verdicts.TAINTED_PREFERENCE, draft
         if source.relayed or not (said and self._no_prose_of_its_own(source, quoted)):
             return verdicts.NOT_IN_WORDS, draft
+        statement = Statement(terms, self.listing.values)
+        if (
+            source.truncated  # the part that was cut off may take it back
+            or not statement.is_made_by(source.text, quoted)
+            or statement.is_withdrawn_by(self.next_message())
+        ):
+            return verdicts.NOT_PLAIN, draft
         return verdicts.USERS_WORDS, draft
 
     def _said(self, source: Evidence, place: Span, quoted: list[Span]) -> bool | None:

@@ -32,11 +32,14 @@ _QUOTATION = re.compile(
     + "|".join(f"{opener}[^{closers}]*+.?" for opener, closers in _CLOSERS.items()),
     re.IGNORECASE | re.MULTILINE | re.DOTALL | re.VERBOSE,
 )
+# As in Markdown, a line is a block when it is indented by a tab or by four spaces.
+_INDENTED = re.compile(r"^(?:[^\S\r\n]{0,3}\t|[^\S\r\n]{4})[^\r\n]*+", re.MULTILINE)
 
 
 def quoted_spans(text: str, marked: Iterable[Span] = ()) -> list[Span]:
-    """What the harness `marked`, block quotes, fences, quotation marks and forwarded mail."""
-    return sorted([*marked, *(found.span() for found in _QUOTATION.finditer(text))])
+    """What the harness `marked`, blocks, fences, quotation marks and forwarded mail."""
+    found = [*_QUOTATION.finditer(text), *_INDENTED.finditer(text)]
+    return sorted([*marked, *(each.span() for each in found)])
 
 
 def split(span: Span, quoted: Iterable[Span]) -> Iterator[tuple[Span, bool]]:

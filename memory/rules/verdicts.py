@@ -84,6 +84,12 @@ NOT_IN_WORDS = _rule(
     f"The user's own words do not hold the value, scope and conditions. {_CONFIRM}",
     "user",
 )
+NOT_PLAIN = _rule(
+    "held",
+    "not_a_plain_statement",
+    f"The user's message does not plainly state this as their standing preference. {_CONFIRM}",
+    "user",
+)
 PROCEDURE_REVIEW = _rule(
     "held", "procedure_review", "A procedure is not in use until an admin approves it.", "admin"
 )

@@ -89,7 +89,7 @@ def test_quotation_sets_nothing(fresh, said):
     "said",
     [
         "I don't mind the team's habits, but it's daily for me.",
-        'On my 27" screen, daily is best.',
+        'I have a 27" screen. Daily is best.',
         "> Weekly or not?\nNo, daily.",
         "报告请用daily发送",
     ],

@@ -1,0 +1,141 @@
+"""Whether a user's message plainly states a preference, so that nobody need confirm it.
+
+This is an allowlist. A message that it does not understand costs the user one confirmation, while
+one that it misread would change what the user had asked for.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+from memory.rules import attributes, passages, quotation, wording
+from memory.rules.attributes import holds, plain
+from memory.rules.passages import Span
+from memory.rules.terms import Terms
+from memory.rules.wording import LIMIT, NAME, OTHER, QUOTE, VALUE
+
+_MESSAGE_CHARS = 20_000  # of the user's own words. A longer message is seldom all typed
+_SENTENCE_CHARS = 300
+_PLACEHOLDER = re.compile(f"[{VALUE}{NAME}{OTHER}{LIMIT}{QUOTE}]")
+_INDENTED_LINE = re.compile(r"^(?!\A \S)[^\S\r\n].*", re.MULTILINE)
+_KNOWN_VALUES = {plain(value) for each in attributes.DEFAULTS.values() for value in each.values}
+
+
+@dataclass(frozen=True)
+class Statement:
+    """The preference that a message is supposed to state."""
+
+    terms: Terms
+    listed: Sequence[str]  # every value of its attribute
+
+    def is_made_by(self, message: str, quoted: list[Span]) -> bool:
+        """Whether one sentence says it plainly, and the others leave that sentence as it is."""
+        text = _own_words(message, quoted)
+        if len(text) > _MESSAGE_CHARS:
+            return False
+        sentences = [_simplified(each) for each in passages.sentences(text)]
+        at = self._first_mention(sentences)
+        if at is None or any(map(self._names_another_value, sentences[at:])):
+            return False
+        clauses = wording.CLAUSE_BREAK.split(sentences[at])
+        parts = [*sentences[:at], *clauses, *sentences[at + 1 :]]
+        parts = [each for each in parts if not wording.COURTESY.fullmatch(each)]
+        if (at := self._first_mention(parts)) is None:
+            return False
+        before = parts[:at]
+        after = [each for each in parts[at + 1 :] if not self._is_plain(each)]
+        return (
+            self._is_plain(parts[at], alone=all(each == QUOTE for each in before))
+            and all(map(_introduces_nothing, _until_quotation(reversed(before))))
+            and not (after and after[0].startswith(QUOTE))  # nothing says what it is there for
+            and all(map(_changes_the_subject, _until_quotation(after)))
+            and not any(holds(each, self.terms.value) or _takes_back(each) for each in after)
+        )
+
+    def is_withdrawn_by(self, next_message: str) -> bool:
+        """Whether the user's next message names another value, or takes something back."""
+        text = _simplified(next_message[:_MESSAGE_CHARS])
+        return self._names_another_value(text) or _takes_back(text)
+
+    def _first_mention(self, sentences: list[str]) -> int | None:
+        return next((at for at, s in enumerate(sentences) if holds(s, self.terms.value)), None)
+
+    def _names_another_value(self, text: str) -> bool:
+        value = plain(self.terms.value)
+        rest = text.replace(value, VALUE)  # "British English" does not also name "English"
+        others = (each for each in map(plain, self.listed) if each != value and each in text)
+        return any(holds(text if value in each else rest, each) for each in others)
+
+    def _is_plain(self, sentence: str, *, alone: bool = False) -> bool:
+        """A bare value ("Weekly.") counts only `alone`: it may answer an earlier sentence."""
+        if len(sentence) > _SENTENCE_CHARS:
+            return False
+        form = wording.RECURRING.sub(r"\1 reports", sentence)
+        form = form.replace(plain(self.terms.value), VALUE)
+        for limit in self._limits():
+            form = re.sub(limit, LIMIT, form, flags=re.VERBOSE)
+        form = re.sub(rf"\b{_any_of(_KNOWN_VALUES)}\b", OTHER, form)
+        if self.terms.attribute not in attributes.DEFAULTS:
+            name = re.findall(r"[a-z0-9]+", self.terms.attribute)
+            form = re.sub(rf"\b{_any_of(name)}(?: {_any_of(name)})*\b", NAME, form)
+        return bool(
+            wording.STATEMENT.fullmatch(form) or (alone and wording.FRAGMENT.fullmatch(form))
+        )
+
+    def _limits(self) -> Iterable[str]:
+        """Patterns for the phrases, such as "for project Cedar", that the proposal keeps."""
+        terms = self.terms
+        fields = [*terms.scope, *terms.conditions, *map(str, terms.conditions.values())]
+        words = re.findall(r"[\w']+", _simplified(" ".join(fields)))
+        if words := [each for each in words if not passages.limiting(each)]:  # such as "never"
+            word, filler = _any_of(words), r"(?:the|my|is|are)"
+            yield rf"""\b(?:for|in|on|when|whenever|if|while)(?:\ {filler})*\ {word}
+                (?:[\ -](?:{word}|{filler}))*\b"""
+        if terms.valid_from:
+            yield rf"\b(?:from|starting(?:\ in|\ on)?|as\ of)(?:\ {wording.DATE}\b)+"
+        if terms.valid_until:
+            yield rf"\b(?:until|till|through)(?:\ {wording.DATE}\b)+"
+
+
+def _own_words(message: str, quoted: list[Span]) -> str:
+    """The message with QUOTE in place of each quotation, and of each indented line."""
+    indented = (line.span() for line in _INDENTED_LINE.finditer(message) if line[0].strip())
+    pieces = []
+    for (start, end), is_quoted in quotation.split((0, len(message)), sorted([*quoted, *indented])):
+        piece = message[start:end]
+        if not is_quoted:
+            pieces.append(_PLACEHOLDER.sub("\ufffd", piece))
+        elif message[start - 1 : start] in ("", "\n") and message[end : end + 1] in "\r\n":
+            pieces.append(f"\n\n{QUOTE}\n\n")  # whole lines are a paragraph of their own
+        else:
+            pieces.append(f"{QUOTE}." if piece[-2:-1] in (".", "!", "?") else QUOTE)
+    return "".join(pieces)
+
+
+def _simplified(text: str) -> str:
+    return plain(text).replace("\u2019", "'").replace("**", "")
+
+
+def _any_of(words: Iterable[str]) -> str:
+    return f"(?:{'|'.join(map(re.escape, sorted(set(words), reverse=True)))})"
+
+
+def _until_quotation(sentences: Iterable[str]) -> Iterable[str]:
+    """Past a quotation, words such as "this" and "says" are about the quotation."""
+    return takewhile(lambda sentence: QUOTE not in sentence, sentences)
+
+
+def _introduces_nothing(sentence: str) -> bool:
+    doubt = wording.INTRODUCES.search(sentence) or wording.QUALIFIES.search(sentence)
+    return bool(wording.FINISHED.fullmatch(sentence)) and not doubt
+
+
+def _changes_the_subject(sentence: str) -> bool:
+    if len(sentence) > _SENTENCE_CHARS or not wording.NEW_SUBJECT.match(sentence):
+        return False
+    return not (wording.REFERS_BACK.search(sentence) or wording.QUALIFIES.search(sentence))
+
+
+def _takes_back(text: str) -> bool:
+    return bool(wording.TAKES_BACK.search(text))
