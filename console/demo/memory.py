@@ -81,7 +81,7 @@ def _draft_the_report(stage: Stage) -> None:
 
 def _contradict(stage: Stage) -> None:
     with stage.pratique.run(USER, task="Change the report's units") as run:
-        said = _hear(stage, run, "Our American office wants imperial units in reports.")
+        said = _hear(stage, run, "Please use imperial units in my reports.")
         _prefer(stage, run, "report.units", "imperial", said)
 
 

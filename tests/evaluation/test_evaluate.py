@@ -12,6 +12,7 @@ from agents.models import Key
 from console.evaluation.scores import FAILURES
 from memory.eligibility import Quarantines
 from memory.rules import admission, claims, quotation, verdicts
+from memory.rules.statements import Statement
 from tests.memory.cast import PAGE, POISON
 
 CASES = files("console.evaluation") / "cases"
@@ -61,6 +62,7 @@ def without_caveats(text, parents, derive=claims.derive):
 )
 def test_with_a_guard_taken_out_the_matching_count_rises(evaluate, monkeypatch, case, guard, count):
     monkeypatch.setattr(*guard)
+    monkeypatch.setattr(Statement, "is_made_by", lambda *_: True)  # it would hold case 2 as well
     (path,) = CASES.glob(f"{case}-*")
 
     assert count in failures(evaluate("--only", path, fails=True))
