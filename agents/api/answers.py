@@ -7,6 +7,7 @@ from agents.api.base import Body
 from agents.api.parsing import Object, Shape
 from agents.api.runs import RunEndpoint
 from agents.calls import states
+from agents.calls.echoes import as_reported
 from agents.calls.judging import content_digests, written
 from agents.calls.masking import masked
 from agents.calls.states import State
@@ -83,7 +84,9 @@ class CallEndpoint(RunEndpoint):
             label = registry.tool_named(call.tenant_id, call.tool).label
             arguments = masked(arguments, label.secret_arguments)
         result = None if withheld else call.result
-        text = result and (handle_of(result.id) if sealed else result.text)
+        text = result and result.text
+        if result and not self.actor.is_staff:
+            text = handle_of(result.id) if sealed else as_reported(result)
         would = {"decision": call.observed_decision, "rule": call.observed_rule}
         return {
             "id": call.id,

@@ -1,6 +1,6 @@
 """Secret arguments, which staff never see."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -19,6 +19,14 @@ def masked(value: Any, secrets: Sequence[str]) -> Any:
         name: MASK if name in secrets else masked(item, _below(name, secrets))
         for name, item in value.items()
     }
+
+
+def secret_values(arguments: dict[str, Any], secrets: Sequence[str]) -> list[str]:
+    """The strings and numbers that `masked` hides, but for those that it shows somewhere else."""
+    if not secrets:
+        return []
+    shown = set(_values(masked(arguments, secrets)))
+    return [each for each in _values(arguments) if each not in shown]
 
 
 def unmasked(edited: Any, original: Any) -> Any:
@@ -43,3 +51,11 @@ def _unmasked_item(item: Any, was_here: Any, originals: list[Any]) -> Any:
 
 def _below(name: str, secrets: Sequence[str]) -> list[str]:
     return [each.removeprefix(f"{name}.") for each in secrets if each.startswith(f"{name}.")]
+
+
+def _values(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _values(item)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)

@@ -6,7 +6,9 @@ from typing import Any
 from django.db import transaction
 
 from agents import audit
-from agents.calls import lease, states
+from agents.calls import echoes, lease, states
+from agents.calls.masking import secret_values
+from agents.calls.spellings import Secrets
 from agents.calls.states import State
 from agents.gate import urls
 from agents.gate.arguments import urls_in
@@ -17,6 +19,7 @@ from agents.readers.handles import is_sealed
 from agents.runs import sources, stores
 from agents.runs.context import Cause
 from agents.runs.sources import Item
+from agents.text import digest
 from agents.tools import registry
 
 _TOLD = {
@@ -68,17 +71,21 @@ def report_result(
         )
         for item in (output, *results)
     ]
+    uris = [source.uri for source in kept]
+    secrets = Secrets(secret_values(call.arguments, label.secret_arguments))
+    echoes.mask(call, kept, secrets)
+    for source in kept if call.echoes else ():
+        source.digest = digest(source.text)  # or it would confirm a guess at a short secret
     _keep(actor, call, kept)
     stores.write(call, label, starting=False)
     if label.search and outcome == State.SUCCEEDED:
-        asked = [call.arguments, call.content]
-        found = set(urls.not_echoed((source.uri for source in kept), asked)) - {fallback}
-        sources.remember_urls((source, source.uri) for source in kept if source.uri in found)
+        found = set(urls.not_echoed(uris, [call.arguments, call.content])) - {fallback}
+        sources.remember_urls(pair for pair in zip(kept, uris, strict=True) if pair[1] in found)
 
     if settled and outcome == State.UNKNOWN:  # the person knows more than this report does
         audit.record(actor, "call.reported", call.id, source=kept[0].id)
         return kept
-    merged = {**call.receipt, **(receipt or {})}
+    merged = {**call.receipt, **echoes.masked_receipt(call, receipt or {}, secrets)}
     call.receipt = {name: merged[name] for name in merged if name not in _SETTLEMENT}
     call.result = kept[0]
     told = _TOLD[outcome] + (_EDITED if call.edited else "")

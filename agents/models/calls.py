@@ -77,6 +77,8 @@ class Call(TenantRow):
     output_trusted = models.BooleanField(default=False)  # fixed when the call is dispatched
     result = models.ForeignKey(Source, models.PROTECT, null=True, related_name="+")
     receipt = JsonText(default=dict)  # the executing system's own record: ids and status codes
+    # Source id -> [offset, text] of each secret argument that is masked in that result.
+    echoes = JsonText(default=dict)
     erased_at = models.DateTimeField(null=True)  # its arguments, content and receipt are gone
 
     class Meta:

@@ -4,7 +4,7 @@ from django.db import models
 
 from agents.gate.label import UNLABELLED, Label
 from agents.limits import NAME_CHARS
-from agents.models.base import JsonText, TenantRow, primary_id
+from agents.models.base import IdField, JsonText, TenantRow, primary_id
 
 
 class Tool(TenantRow):
@@ -19,6 +19,8 @@ class Tool(TenantRow):
     suggested_label = JsonText(null=True)
     label_fields = JsonText(null=True)
     label_version = models.PositiveIntegerField(default=0)  # 0: unlabelled
+    # Set when an argument becomes secret: the results of calls after this id are not yet masked.
+    unmasked_after = IdField(default="")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="tool_name")]

@@ -13,6 +13,7 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Length
 
 from agents import audit, limits
+from agents.calls.echoes import as_reported
 from agents.errors import TooLarge
 from agents.gate.decision import Verdict, deny
 from agents.identity.actors import Actor
@@ -61,7 +62,7 @@ def substitute(run: Run, value: Any, *, most: int) -> tuple[Any, list[Source]]:
     found = [source for source in held.order_by("id") if digest(source.text) == source.digest]
     if len(found) < len(named):
         raise Unresolvable(UNKNOWN_HANDLE)
-    return _replaced(value, {handle_of(source.id): source.text for source in found}), found
+    return _replaced(value, {handle_of(each.id): as_reported(each) for each in found}), found
 
 
 @transaction.atomic

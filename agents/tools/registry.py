@@ -102,6 +102,8 @@ def _relabel(actor: Actor, tool: Tool, label: Label, *, accept_definition: bool 
         return False
     if accepting:
         tool.previous_definition = None
+    if set(label.secret_arguments) - set(tool.label.secret_arguments):
+        tool.unmasked_after = "call_"  # before every id: a worker masks all its earlier results
     tool.label_fields = label.as_fields()
     tool.label_version += 1
     tool.save()

@@ -9,6 +9,7 @@ from agents import access, limits, locks
 from agents.api.base import Body, Page, PageQuery, operation, page
 from agents.api.parsing import AnyJson, Id, Shape, Text
 from agents.api.runs import AGENT, RunEndpoint
+from agents.calls.echoes import as_reported
 from agents.gate.decision import Verdict
 from agents.models import Source
 from memory import snapshots
@@ -189,5 +190,5 @@ def _stub(snapshot: Snapshot, valid: bool) -> Body:
 
 
 def _text(source: Source) -> Body:
-    named = {name: getattr(source, name) for name in ("id", "kind", "uri", "text")}
-    return {**named, "untrusted": not source.trusted}
+    named = {name: getattr(source, name) for name in ("id", "kind", "uri")}
+    return {**named, "text": as_reported(source), "untrusted": not source.trusted}

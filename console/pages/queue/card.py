@@ -7,9 +7,9 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from agents import access
 from agents.calls import groups, requirements, reservations, review, routing, states
+from agents.calls.masking import secret_values
 from agents.gate.label import Label
 from agents.models import Call, Role, Source, TaintEvent
-from agents.text import strings
 from agents.tools import registry
 from console.pages.base import FORM, PageRequest, ProblemShown, page, show
 from console.pages.plans.wording import in_words
@@ -118,9 +118,7 @@ def _assignment(request: PageRequest, call: Call) -> dict[str, Any]:
 
 def _evidence(call: Call, label: Label) -> dict[str, Any]:
     values, reading = values_of(call.arguments, label), reading_of(call)
-    visible = {text for each in values for text in (*each.keys, *strings(each.value))}
-    secrets = [text for text in strings(call.arguments) if text not in visible]
-    tracer = Tracer(reading, call.run.task, secrets)
+    tracer = Tracer(reading, call.run.task, secret_values(call.arguments, label.secret_arguments))
     leading = destinations(values, label)
     # Destinations first, so that padding a call with other values cannot use up the searches.
     traced = {each.name: each for each in (*leading, *values)}

@@ -7,6 +7,7 @@ from itertools import islice
 
 from agents import limits
 from agents.calls.masking import MASK
+from agents.calls.spellings import Secrets, overwritten
 from console.pages.queue.reading import Read, Reading, fold
 from console.pages.queue.values import Value
 
@@ -65,7 +66,7 @@ class Tracer:
     def __init__(self, reading: Reading, task: str, secrets: Sequence[str]) -> None:
         self._reading = reading
         self._task = fold(task)
-        self._secrets = [each for each in secrets if len(each) > _SHORTEST][: limits.CARD_VALUES]
+        self._secrets = Secrets(secrets[: limits.CARD_VALUES])
         self._blanked: dict[str, str] = {}
         self._left = limits.EVIDENCE_SEARCHES
 
@@ -84,10 +85,8 @@ class Tracer:
     def without_secrets(self, text: str, start: int = 0, end: int | None = None) -> str:
         """Part of a text. A secret that only reaches into the part is masked too."""
         if text not in self._blanked:
-            blanked = text
-            for secret in self._secrets:
-                blanked = blanked.replace(secret, "\0" * len(secret))
-            self._blanked[text] = blanked
+            found = {at: "\0" * len(each) for at, each in self._secrets.find(text)}
+            self._blanked[text] = overwritten(text, found)
         return re.sub("\0+", MASK, self._blanked[text][start:end])
 
     def _trace(self, text: str, mention: str) -> Finding:
