@@ -13,7 +13,6 @@ from agents.api.runs import AGENT, Piece, ReportEndpoint, SourcesAnswer, item
 from agents.calls import lease, proposal, results, states
 from agents.calls.states import State
 from agents.errors import Conflict
-from agents.models import Run
 from agents.runs.sources import Item
 from agents.text import canonical
 
@@ -171,8 +170,8 @@ class ClaimCall(CallEndpoint):
 
 
 class CallResult(CallEndpoint, ReportEndpoint):
-    def reported_run(self, id: str) -> Run:
-        return self.call(id).run
+    def assume_seen(self, id: str, code: str) -> None:
+        results.assume_seen(actor=self.actor, call=self.call(id), code=code)
 
     @operation("report_result", roles=AGENT, takes=Outcome, answer=SourcesAnswer)
     def post(self, data: Body, id: str) -> Body:

@@ -16,6 +16,7 @@ from agents.models import Role, Run, TaintEvent
 from agents.runs import lifecycle, sources, standing
 from agents.runs.observing import is_observed
 from agents.runs.sources import Item
+from agents.runs.writers import outsiders_write_to
 
 AGENT = (Role.AGENT,)
 
@@ -136,24 +137,17 @@ class RunEndpoint(Endpoint):
 
 
 class ReportEndpoint(RunEndpoint):
-    """A route that reports text to a run. If a report fails for any reason, the run is tainted."""
+    """A route that reports text to a run. Even a report that fails counts as seen by the run."""
 
-    def reported_run(self, id: str) -> Run:
-        return self.run(id)
-
-    def is_users_own(self) -> bool:
-        """Whether the request, however faulty, plainly holds only the user's own words."""
-        return False
+    def assume_seen(self, id: str, code: str) -> None:
+        """Taint the run. A route overrides this where it can know that the text was trusted."""
+        sources.assume_seen(actor=self.actor, run=self.run(id), code=code)
 
     def handle_exception(self, exc: Exception) -> Response:
         refusal = super().handle_exception(exc)
         if self.request.method == "POST" and self.request.auth and self.actor.has(Role.AGENT):
-            code = json.loads(refusal.content)["code"]
             try:
-                run = self.reported_run(self.kwargs["id"])
-                sources.assume_seen(
-                    actor=self.actor, run=run, code=code, users_own=self.is_users_own()
-                )
+                self.assume_seen(self.kwargs["id"], json.loads(refusal.content)["code"])
             except NotFound:
                 pass  # not this agent's run
             except Exception as error:  # noqa: BLE001 - a 500 tells the harness to report again
@@ -185,7 +179,13 @@ class End(RunEndpoint):
 
 
 class Messages(ReportEndpoint):
-    def is_users_own(self) -> bool:
+    def assume_seen(self, id: str, code: str) -> None:
+        run = self.run(id)
+        trusted = self._is_users_own() and not outsiders_write_to(run)
+        sources.assume_seen(actor=self.actor, run=run, code=code, trusted=trusted)
+
+    def _is_users_own(self) -> bool:
+        """Whether the request, however faulty, plainly holds only the user's own words."""
         try:
             body = self.request.data
         except (Problem, APIException):  # it cannot be read

@@ -115,6 +115,17 @@ def _keep(actor: Actor, call: Call, kept: list[Source]) -> None:
         sources.keep(actor, call.run, kept, None if call.run.tainted else Cause.SOURCE_CALL)
 
 
+@transaction.atomic
+def assume_seen(*, actor: Actor, call: Call, code: str) -> None:
+    """Account for a refused result. It taints the run unless the call's output is trusted."""
+    call = states.lock(call)
+    label = registry.tool_named(call.tenant_id, call.tool).effective_label
+    trusted = bool(call.dispatched_at and call.output_trusted) and not (
+        label.source or stores.any_tainted(call, label)
+    )
+    sources.assume_seen(actor=actor, run=call.run, code=code, trusted=trusted)
+
+
 def _uri_of(call: Call, label: Label) -> str:
     fetched = [url for url in urls_in(label, call.arguments) if isinstance(url, str)]
     return fetched[0] if fetched else f"pratique:tool/{call.tool}"

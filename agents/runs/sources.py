@@ -79,16 +79,14 @@ def report_content(
 
 
 @transaction.atomic
-def assume_seen(*, actor: Actor, run: Run, code: str, users_own: bool) -> None:
-    """Make a run private and tainted after a refused report: the model may see the text anyway.
+def assume_seen(*, actor: Actor, run: Run, code: str, trusted: bool = False) -> None:
+    """Account for a text whose report was refused with `code`: the model may see it anyway.
 
-    `code` names the refusal. A message that is plainly the user's own only makes the run private.
+    The run becomes private, and tainted unless the text is known to be `trusted`.
     """
     actor.require(Role.AGENT)
-    run = context.lock(run)
-    trusted = users_own and not outsiders_write_to(run)
     taint = None if trusted else (Cause.REFUSED_REPORT, code)
-    context.grow(actor, run, Growth(taint=taint, private=True))
+    context.grow(actor, context.lock(run), Growth(taint=taint, private=True))
 
 
 def new_source(run: Run, kind: str, item: Item, **fields: Any) -> Source:

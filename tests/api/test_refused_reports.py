@@ -90,11 +90,26 @@ def test_a_report_with_too_narrow_a_key_taints(acme, run):
 
 
 @pytest.mark.parametrize("fields", [{"output": LONG}, {"results": [{}] * 101}, {"uri": "a"}])
-def test_a_refused_result_taints_its_calls_run(acme, run, fields):
-    refusal = acme.agent.report(
-        run.call("calculate"), expect=413 if "output" in fields else 400, **fields
-    )
+def test_a_refused_result_taints_if_its_tool_became_a_source_meanwhile(acme, run, fields):
+    call = run.call("calculate")
+    acme.label("calculate", source=True)
+    refusal = acme.agent.report(call, expect=413 if "output" in fields else 400, **fields)
     assert_tainted_by(run, refusal.code)
+
+
+def test_a_refused_result_taints_if_its_store_was_tainted_meanwhile(acme, run, tainted):
+    call = run.call("read_drafts")
+    tainted.use("draft_email")
+    acme.agent.report(call, expect=413, output=LONG)
+    assert_tainted_by(run, "too_large")
+
+
+def test_a_trusted_tools_refused_result_makes_the_run_private_only(acme, run):
+    call = run.call("calculate")
+    acme.agent.report(call, expect=413, output=LONG)
+    acme.agent.report(call, output="4")
+    acme.agent.report(call, expect=409, output="4")
+    assert (run.get().tainted, run.get().private) == (False, True)
 
 
 def test_the_result_of_a_call_that_was_never_allowed_taints(acme, run):
