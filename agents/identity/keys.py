@@ -74,6 +74,7 @@ def rotate_key(*, actor: Actor, key: Key, grace: timedelta) -> tuple[Key, str]:
     if key.member:
         _refuse_impersonation(actor, key.member)
         members.lock(actor.tenant_id)  # before the key's row, in the order that a removal takes
+    key.refresh_from_db(from_queryset=Key.objects.select_for_update())
     if not key.live:
         raise Conflict("This key is revoked or has expired. Create a new one.")
     # Its expiry is now the end of its grace, so a successor would get next to no lifetime.

@@ -1,18 +1,20 @@
 """Named stores, such as a scratch folder or drafts, through which a context reaches other runs."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from django.db import transaction
 from django.db.models import Max, Q, QuerySet, Sum
 from django.utils import timezone
 
-from agents import audit
+from agents import access, audit, locks
 from agents.gate.label import Label
 from agents.identity.actors import Actor
 from agents.models import Call, Exposure, Role, Run, StoreWrite
 from agents.runs import context
 from agents.runs.context import Cause, Growth
 from agents.runs.places import Place, places
+from agents.tools import registry
 
 
 def read_by(call: Call, label: Label) -> list[Place]:
@@ -102,9 +104,21 @@ def write(call: Call, label: Label, *, starting: bool) -> None:
 
 
 @transaction.atomic
-def mark_emptied(*, actor: Actor, store: str, user_id: str = "") -> None:
-    """Record an admin's word that the real store, or one user's part of it, is empty now."""
+def mark_emptied(
+    *, actor: Actor, store: str, user_id: str = "", upto: datetime | None = None
+) -> int:
+    """Record an admin's word that the real store, or one user's part of it, has been emptied.
+
+    That word does not cover a write later than `upto`, the last that they saw, nor a call that is
+    still writing. Returns the number of runs whose writes therefore stay.
+    """
     actor.require(Role.ADMIN)
+    locks.exclusive(actor.tenant_id)  # no write is being recorded meanwhile
     part = {"user": user_id} if user_id else {}
-    writers, _ = StoreWrite.objects.filter(tenant_id=actor.tenant_id, store=store, **part).delete()
+    writes = StoreWrite.objects.filter(tenant_id=actor.tenant_id, store=store, **part)
+    tools = [name for name, each in registry.current_labels(actor).items() if store in each.writes]
+    running = access.calls(actor).filter(state=Call.State.DISPATCHED, tool__in=tools)
+    gone = writes.filter(written_at__lte=upto or timezone.now())
+    writers, _ = gone.exclude(run__in=running.values("run")).delete()
     audit.record(actor, "store.emptied", actor.tenant_id, store=store, writers=writers, **part)
+    return writes.values("run").distinct().count()

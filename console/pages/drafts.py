@@ -85,7 +85,10 @@ def sent(request: HttpRequest) -> QueryDict | None:
     if request.method == "POST":
         return request.POST
     draft: Draft | None = getattr(request, "draft", None)
-    return draft.values if draft and draft.action == request.path else None
+    if not (draft and draft.action == request.path):
+        return None
+    draft.taken = True
+    return draft.values
 
 
 def discard(id: str) -> None:

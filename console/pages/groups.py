@@ -12,17 +12,19 @@ from agents.identity.actors import Actor
 from agents.models import Member, ReviewGroup, Role
 from agents.tools import registry
 from console.pages.base import FORM, POST, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.stale import TENANT, EditForm
 
 ALL_REVIEWERS = "all"
+_LOCKS = (TENANT, "groups", "members")
 
 
-class GroupForm(forms.Form):
+class GroupForm(EditForm):
     name = forms.CharField()
     members = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple, required=False)
     tools = forms.MultipleChoiceField(
         widget=forms.CheckboxSelectMultiple,
         required=False,
-        help_text="Only this group decides their calls. Calls already queued stay where they are.",
+        help_text="Only this group decides their calls. Those that already wait come here too.",
     )
 
 
@@ -49,10 +51,8 @@ def listing(request: PageRequest) -> HttpResponse:
 def edit(request: PageRequest, id: str = "") -> HttpResponse:
     group = access.one(groups.groups(request.actor), id) if id else None
     form = _form(request, group)
-    if form.is_bound:
-        with ProblemShown(request):
-            if not form.is_valid():
-                raise Invalid("The group was not saved. See the marked fields.")
+    if form.is_valid():
+        with ProblemShown(request), form.saving(*_LOCKS):
             saved = groups.save_group(actor=request.actor, group=group, **form.cleaned_data)
             return done(request, f"Saved {saved.name}.", url_for(request, "groups"))
     others = groups.groups(request.actor).exclude(id=id)
@@ -63,7 +63,8 @@ def edit(request: PageRequest, id: str = "") -> HttpResponse:
 def delete(request: PageRequest, id: str) -> HttpResponse:
     group = access.one(groups.groups(request.actor), id)
     successor = chosen_group(request.actor, request.POST.get("group", ""))
-    moved = groups.delete_group(actor=request.actor, group=group, successor=successor)
+    with _form(request, group).saving(*_LOCKS):
+        moved = groups.delete_group(actor=request.actor, group=group, successor=successor)
     heir = successor.name if successor else "all reviewers"
     calls = f"{moved} waiting call{'s' * (moved != 1)}"
     message = f"Deleted {group.name}. Its tools and {calls} went to {heir}."
@@ -71,18 +72,23 @@ def delete(request: PageRequest, id: str) -> HttpResponse:
 
 
 def _form(request: PageRequest, group: ReviewGroup | None) -> GroupForm:
-    seated = list(group.seats.values_list("member", flat=True)) if group else []
-    routed = list(group.routes.values_list("tool", flat=True)) if group else []
-    initial = {"name": group and group.name, "members": seated, "tools": routed}
-    form = GroupForm(request.POST or None, initial=initial)
+    def stored() -> dict[str, object]:
+        if group is None:
+            return {}
+        return {
+            "name": access.one(groups.groups(request.actor), group.id).name,
+            "members": list(group.seats.values_list("member", flat=True)),
+            "tools": list(group.routes.values_list("tool", flat=True)),
+        }
+
+    form = GroupForm(request, stored)
+    routed = form.initial.get("tools", [])
     tools = {*registry.tools_of(request.tenant.id).values_list("name", flat=True), *routed}
+    people = access.in_tenant(Member, request.actor).order_by("name")
+    form.names = {each.id: each.name for each in people}
     choices = {
         "tools": [(name, name) for name in sorted(tools)],
-        "members": [
-            (each.id, each.name)
-            for each in access.in_tenant(Member, request.actor).order_by("name")
-            if Role.REVIEWER in each.roles
-        ],
+        "members": [(each.id, each.name) for each in people if Role.REVIEWER in each.roles],
     }
     for name, offered in choices.items():
         form.fields[name].choices = offered  # type: ignore[attr-defined]  # both are choice fields

@@ -57,6 +57,8 @@ class EditForm(forms.Form):
     value of the button that sends this one.
     """
 
+    names: Mapping[str, str] = {}  # what to call a stored value that is no longer a choice
+
     def __init__(
         self,
         request: PageRequest,
@@ -70,8 +72,6 @@ class EditForm(forms.Form):
         if data is not None and saved_by and data.get(saved_by[0]) != saved_by[1]:
             data = None
         super().__init__(data, initial=dict(self._at_start), **options)
-        if data is not None and request.draft:
-            request.draft.taken = True
 
     def is_valid(self) -> bool:
         """Whether to save. If not, the page says why, and a stale form takes in the changes."""
@@ -144,7 +144,7 @@ class EditForm(forms.Form):
             return "Yes" if texts else "No"
         choices = getattr(field, "choices", ())  # one may explain itself after a colon
         names = {str(value): str(words).partition(": ")[0] for value, words in choices}
-        return ", ".join(names.get(text, text) for text in texts)
+        return ", ".join(names.get(text) or self.names.get(text, text) for text in texts)
 
 
 def seen(**stored: Any) -> str:

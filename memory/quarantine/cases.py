@@ -56,6 +56,7 @@ def reject_and_report(
 def set_second_person(*, actor: Actor, required: bool) -> None:
     """Cases that were opened while it was required go on requiring it."""
     actor.require(Role.ADMIN)
+    locks.exclusive(f"policies:{actor.tenant_id}")
     if required:
         ReleasePolicy.objects.get_or_create(tenant_id=actor.tenant_id)
     else:

@@ -1,10 +1,14 @@
 """A form that is sent after its session has ended."""
 
+import html
+import re
 from datetime import timedelta
 
+import httpx
 import pytest
 from django.contrib.sessions.models import Session
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
 from django.utils import timezone
 
 from agents.dispatch.connectors import secret_of
@@ -13,10 +17,11 @@ from agents.models import Connector, SealedForm
 from console.pages import sealed
 from memory.models import Record
 from tests.console.filling import form_on
-from tests.console.people import PASSWORD
+from tests.console.people import PASSWORD, read
 from tests.console.test_connectors import MAIL, NEW
 from tests.console.test_tools import tool
 from tests.robustness.sending import stored
+from tests.signin.conftest import provider  # noqa: F401 - a fixture
 
 TEXT = "Check the totals <b>twice</b>."
 
@@ -67,6 +72,19 @@ def test_a_sign_in_in_another_tab_does_not_cost_the_form(staff, procedure):
     assert preview.status_code == 401
 
 
+def test_single_sign_on_leads_back_to_the_draft_too(acme, provider):  # noqa: F811 - the fixture
+    def sign_in_with_the_provider(page):
+        link = html.unescape(re.search(r'href="(/accounts/sso/login/[^"]*)"', page.html)[1])
+        back = httpx.get(page.client.get(link)["Location"], trust_env=False).headers["Location"]
+        return read(page.client.get(back, follow=True))
+
+    provider.claims = {"sub": "1", "groups": ["platform team"]}
+    page = sign_in_with_the_provider(read(Client().get("/t/acme/memory/procedure/", follow=True)))
+    end_sessions()
+    page = form_on(page, "Send for approval").send(text=TEXT)
+    assert TEXT in sign_in_with_the_provider(page).words
+
+
 def test_a_form_from_another_site_leaves_no_draft(staff, procedure):
     sent = staff.http.post(procedure.action, procedure.data(), headers={"Origin": "http://a.test"})
     assert sent.status_code == 403
@@ -103,6 +121,19 @@ def test_a_draft_does_not_undo_what_changed_meanwhile(acme, staff, sign_in):
     login = form_on(form.send(roles=["reviewer", "admin", "security"]), "Sign in")
     page = login.send(expect=409, login=staff.person.username, password=PASSWORD)
     assert form_on(page, "Save roles")["roles"] == ["reviewer", "security"]
+
+
+def test_a_review_edit_comes_back_on_top_of_a_colleagues(acme, staff, tainted):
+    acme.label("send_email", approvals=2)
+    call = tainted.send()
+    form = form_on(staff.get(f"queue/{call.id}/edit/"), "Approve with these changes")
+    acme.reviewer.approve(call, arguments={**call.arguments, "subject": "Theirs"})
+    page = interrupted(staff, form, **{"arg.body": TEXT})
+    assert acme.agent.poll(call).state == "queued"
+    assert "What you entered" not in page.words
+    form_on(page, "Approve with these changes").send()
+    now = acme.agent.poll(call).arguments
+    assert (now["subject"], now["body"]) == ("Theirs", TEXT)
 
 
 def test_an_import_comes_back_as_its_preview(acme, staff):

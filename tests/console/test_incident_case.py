@@ -8,7 +8,8 @@ from django.test.utils import CaptureQueriesContext
 
 from agents.dispatch.connectors import new_webhook_secret
 from agents.models import Call
-from memory.models import Case, Reconciliation
+from memory.models import Case, Reconciliation, Record
+from tests.console.filling import form_on
 from tests.console.incidents import case_pages, new_case, spread
 from tests.dispatch.conftest import Outbox
 from tests.memory.cast import PAGE, POISON
@@ -80,6 +81,20 @@ def test_the_card_of_an_unknown_webhook_call_asks_its_owner(acme, staff, tainted
     staff.post(f"queue/{call.id}/", action="ask")
 
     assert Call.objects.get(id=call.id).state == "failed"
+
+
+def test_revalidating_all_does_not_take_in_more_than_the_button_counted(staff, made, case):
+    page = staff.get(f"incidents/{case}/impact/records/")
+    form = form_on(page, "Revalidate all that only followed it (1)")
+    covers = Case.objects.get(id=case).covers
+    caught_since = covers.get(ref=made.follower)
+    caught_since.pk, caught_since.ref = (
+        None,
+        Record.objects.exclude(id__in=covers.values("ref"))[0].id,
+    )
+    caught_since.save()
+    assert "Memories 1 2" in form.send(expect=409, **GROUNDS).words
+    assert not covers.filter(revalidated=True).exists()
 
 
 def test_bulk_revalidation_leaves_what_cites_the_poison(staff, made, case):

@@ -1,13 +1,17 @@
 """Sam opens a form, a colleague saves first, and then Sam sends it."""
 
 import threading
+from datetime import timedelta
 from functools import partial
 
 import pytest
 
+from agents.calls.groups import save_group
 from agents.dispatch.connectors import new_webhook_secret, options_of, save_connector, secret_of
-from agents.identity import members
-from agents.models import Agent, Channel, Connector
+from agents.errors import Conflict
+from agents.identity import keys, members
+from agents.identity.tenants import set_disabled
+from agents.models import Agent, Channel, Connector, Key
 from agents.notifications.channels import save_channel
 from console.pages.stale import EditForm
 from memory import attributes, namespaces
@@ -16,6 +20,7 @@ from memory.quarantine import cases
 from tests.console import memories
 from tests.console.filling import form_on
 from tests.console.test_double_submit import at_once
+from tests.console.test_tools import register, tool
 
 OLD, NEW, MINE = (f"https://{name}.example.test/" for name in ("old", "new", "mine"))
 STALE = "Nothing was saved: this has changed since you opened the page."
@@ -149,6 +154,89 @@ def test_an_agent_does_not_get_back_a_kind_or_a_namespace(acme, staff, run):
     assert not shared.grants.exists()
     form_on(page, "Reads").send()
     assert not shared.grants.get().writes
+
+
+def test_a_group_does_not_get_back_a_member(acme, staff, sign_in):
+    kim = sign_in("reviewer", name="Kim").member
+    group = save_group(actor=acme.operator, name="finance", members=[kim.id], tools=[])
+    form = form_on(staff.get(f"people/groups/{group.id}/"), "Save")
+    members.set_roles(actor=acme.operator, member=kim, roles=[])
+    page = refused(form, tools="pay")
+    assert "Members Kim Nothing" in page.words
+    form_on(page, "Save").send()
+    assert (group.seats.count(), group.routes.get().tool) == (0, "pay")
+
+
+def test_a_label_keeps_the_colleagues_field_and_gets_mine(acme, staff):
+    form = form_on(staff.get("tools/tool/pay/"), "Save label")
+    acme.label("pay", approvals=3)
+    page = refused(form, deadline_seconds=60)
+    assert "Approvals needed" in page.words.partition("The page now holds")[0]
+    form_on(page, "Save label").send()
+    label = tool(acme, "pay").label
+    assert (label.approvals, label.deadline_seconds) == (3, 60)
+
+
+def test_labelling_many_tools_keeps_the_answers_for_those_that_nobody_labelled(acme, staff):
+    for name in "ab":
+        register(acme, name)
+    form = form_on(staff.get("tools/unlabelled/"), "Save labels")
+    acme.label("a", approvals=3)
+    register(acme, "b", description="Changed.")
+    answers = {"sink_risk": "low", "source": "no", "private": "no"}
+    page = refused(form, **{f"{name}-{key}": v for name in "ab" for key, v in answers.items()})
+    assert "b Another definition" in page.words
+    form_on(page, "Save labels").send()
+    assert (tool(acme, "a").label.approvals, tool(acme, "b").label.sink_risk) == (3, "low")
+
+
+def test_an_old_enable_does_not_lift_a_newer_stop(staff, run):
+    switch = partial(set_disabled, actor=staff.actor, subject=Agent.objects.get())
+    disable = form_on(staff.get("runs/agents/"), "Disable agent")
+    switch(disabled=True)
+    enable = form_on(staff.get("runs/agents/"), "Enable agent")
+    switch(disabled=False)
+    disable.send()
+    refused(enable)
+    assert Agent.objects.get().disabled_at
+
+
+def test_a_colleagues_new_invitation_is_not_ended_unseen(acme, staff):
+    kim = members.add_member(actor=acme.operator, name="Kim", roles=["reviewer"])
+    form = form_on(staff.get(f"people/{kim.id}/"), "New invitation link")
+    token = members.invite(actor=acme.operator, member=kim)
+    refused(form)
+    assert members.invited_member(token) == kim
+
+
+@pytest.mark.parametrize("later", ["same run", "another run", "unfinished"])
+def test_mark_emptied_leaves_a_write_that_the_admin_had_not_seen(acme, staff, tainted, later):
+    def draft_is_tainted():
+        reader = acme.agent.run()
+        reader.use("list_drafts")
+        return reader.get().tainted
+
+    acme.label("list_drafts", source=False, sink_risk="low", reads=["drafts"])
+    tainted.use("draft_email")
+    running = tainted.call("draft_email") if later == "unfinished" else None
+    form = form_on(staff.get("tools/stores/drafts/"), "Mark emptied")
+    if not running:
+        writer = tainted if later == "same run" else acme.agent.run()
+        writer.read()
+        writer.use("draft_email")
+    assert "The writes of 1 run still count" in form.send().words
+    assert draft_is_tainted()
+    if running:
+        acme.agent.report(running, output="Saved.")
+    form_on(staff.get("tools/stores/drafts/"), "Mark emptied").send()
+    assert not draft_is_tainted()
+
+
+def test_a_key_that_was_revoked_meanwhile_gets_no_successor(acme, run):
+    opened = Key.objects.get()
+    keys.revoke_key(actor=acme.operator, key=Key.objects.get())
+    with pytest.raises(Conflict, match="revoked"):
+        keys.rotate_key(actor=acme.operator, key=opened, grace=timedelta(0))
 
 
 @pytest.mark.postgresql

@@ -1,8 +1,10 @@
 """One group of a case, expanded. Records can be revalidated from their list."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.http import HttpResponse
 
@@ -13,6 +15,7 @@ from console.pages.incidents import case as case_page
 from console.pages.incidents.fields import Grounds
 from console.pages.memory import standing
 from console.pages.queue.values import Value, destinations, values_of
+from console.pages.stale import EditForm
 from memory.eligibility import Quarantines
 from memory.models import Case, Record
 from memory.quarantine import cases, graph, impact, revalidation
@@ -90,8 +93,16 @@ def _records(request: PageRequest, case: Case, rows: QuerySet[Record]) -> dict[s
 
 def _revalidate(request: PageRequest, case: Case, form: Grounds) -> HttpResponse:
     records = None if "all" in request.POST else request.POST.getlist("records")
-    count = revalidation.revalidate(
-        actor=request.actor, case=case, records=records, **form.cleaned_data
-    )
+    with transaction.atomic():
+        cases.lock(case)
+        with _all_as_counted(request, case) if records is None else nullcontext():
+            count = revalidation.revalidate(
+                actor=request.actor, case=case, records=records, **form.cleaned_data
+            )
     message = f"Revalidated {count:,}. Any that another case covers stay out of use."
     return done(request, message, request.get_full_path())
+
+
+def _all_as_counted(request: PageRequest, case: Case) -> AbstractContextManager[None]:
+    """Refuse to revalidate all if the case has caught more than the button counted."""
+    return EditForm(request, lambda: {"Memories": revalidation.candidates(case).count()}).saving()

@@ -10,6 +10,7 @@ from console.pages.incidents import fields
 from console.pages.incidents.members import with_destinations
 from console.pages.instants import PastUntil
 from console.pages.queue.values import deed, receipt_of
+from console.pages.stale import EditForm
 from memory.models import Case, Reconciliation
 from memory.quarantine import cases, effects, ending, finding, impact, lifting
 
@@ -17,7 +18,7 @@ Outcome = Reconciliation.Outcome
 LATEST_REVISIONS = 5
 
 
-class Finding(forms.Form):
+class Finding(EditForm):
     outcome = forms.ChoiceField(
         label="What became of it?",
         widget=forms.RadioSelect,
@@ -45,7 +46,15 @@ class Mending(fields.Grounds):
 @page(Role.SECURITY, methods=FORM)
 def effect(request: PageRequest, id: str, call_id: str) -> HttpResponse:
     case, asking = case_page.find(request, id), "ask" in request.POST
-    call, form = effects.effect(case, call_id), Finding(None if asking else request.POST or None)
+    call = effects.effect(case, call_id)
+    findings = Reconciliation.objects.filter(call=call).order_by("-id")
+
+    def latest() -> dict[str, str]:
+        found = findings.first()
+        return {"Finding": f"{found.get_outcome_display()}, by {found.by}" if found else ""}
+
+    form = Finding(request, latest)
+    form.empty_permitted = asking  # that button needs no field
     with ProblemShown(request):
         if asking:
             found = effects.reconcile_by_asking(actor=request.actor, case=case, call_id=call.id)
@@ -54,7 +63,10 @@ def effect(request: PageRequest, id: str, call_id: str) -> HttpResponse:
             to_do = " Put it right or let it stand, and record which." if found.asked else ""
             return done(request, f"The owning system says that it happened.{to_do}", request.path)
         if form.is_valid():
-            effects.reconcile(actor=request.actor, case=case, call_id=call.id, **form.cleaned_data)
+            with form.saving("findings"):
+                effects.reconcile(
+                    actor=request.actor, case=case, call_id=call.id, **form.cleaned_data
+                )
             return _reconciled(request, case, "Recorded.")
     context = {
         "case": case,
@@ -65,7 +77,7 @@ def effect(request: PageRequest, id: str, call_id: str) -> HttpResponse:
         "destinations": with_destinations(case, [call])[0][1],
         "form": form,
         "can_ask": call.executor == "webhook" and "idempotency_key" in call.receipt,
-        "findings": Reconciliation.objects.filter(call=call).order_by("-id")[: case_page.LISTED],
+        "findings": findings[: case_page.LISTED],
     }
     return show(request, "incidents/effect.html", context)
 

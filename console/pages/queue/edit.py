@@ -8,6 +8,7 @@ from agents.calls import reservations, routing, states
 from agents.errors import Conflict, Invalid
 from agents.models import Call, Role, Tool
 from agents.tools import registry
+from console.pages import drafts
 from console.pages.base import FORM, PageRequest, ProblemShown, page, show
 from console.pages.queue import actions
 from console.pages.queue.card import current
@@ -21,7 +22,7 @@ from console.pages.queue.merging import Merge
 def edit(request: PageRequest, id: str) -> HttpResponse:
     filters, call = Filters.of(request), current(request, id)
     tool = registry.tool_named(call.tenant_id, call.tool)
-    editor, context = _form(call, tool, request.POST)
+    editor, context = _form(call, tool, drafts.sent(request) or QueryDict())
     context |= {
         "changes": changes(call.arguments, editor.arguments, tool.label),
         "editor": editor,

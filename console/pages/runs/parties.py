@@ -12,6 +12,7 @@ from agents.models import Agent, EndUser, Role
 from agents.runs.observing import set_observe_mode
 from agents.runs.writers import Writers, set_writers
 from console.pages.base import POST, PageRequest, done, page, paginate, show, url_for
+from console.pages.stale import EditForm
 
 
 def _rows(request: PageRequest, noun: str) -> QuerySet[Any]:
@@ -32,7 +33,9 @@ def listing(request: PageRequest, noun: str) -> HttpResponse:
 @page(Role.ADMIN, Role.SECURITY, methods=POST)
 def switch(request: PageRequest, noun: str, id: str) -> HttpResponse:
     subject, enable = access.one(_rows(request, noun), id), "enable" in request.POST
-    set_disabled(actor=request.actor, subject=subject, disabled=not enable)
+    form = EditForm(request, lambda: {"Disabled": _rows(request, noun).get(id=id).disabled_at})
+    with form.saving("switches"):
+        set_disabled(actor=request.actor, subject=subject, disabled=not enable)
     outcome = (
         "enabled" if enable else "disabled: no call is allowed or dispatched, even if approved"
     )

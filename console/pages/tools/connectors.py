@@ -1,6 +1,5 @@
 """The mail servers and webhooks that the worker may use. A stored secret is never shown."""
 
-from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -8,18 +7,17 @@ from django.contrib import messages
 from django.http import HttpResponse, HttpResponseRedirect
 from django.utils.text import capfirst
 
-from agents import access, audit, limits
+from agents import access, limits
 from agents.dispatch.connectors import (
     delete_connector,
     editable_options,
     new_webhook_secret,
     save_connector,
-    secret_of,
 )
 from agents.dispatch.inquiry import try_connector
 from agents.dispatch.options import OptionError
-from agents.errors import Conflict, Invalid, NotFound
-from agents.models import Connector, Role
+from agents.errors import Invalid, NotFound
+from agents.models import AuditEvent, Connector, Role
 from agents.tools import registry
 from console.pages.base import FORM, POST, PageRequest, ProblemShown, done, page, show, url_for
 from console.pages.once import show_secret
@@ -114,10 +112,10 @@ def _find(request: PageRequest, id: str) -> Connector:
 
 def _edit_form(request: PageRequest, connector: Connector) -> _ConnectorForm:
     def stored() -> dict[str, Any]:
-        now, fingerprint = _find(request, connector.id), ""
-        with suppress(Conflict):  # a secret that no longer opens is to be entered again
-            fingerprint = (secret := secret_of(now)) and audit.keyed(f"connector:{secret}")[:8]
-        return {"name": now.name, **editable_options(now), "Secret's fingerprint": fingerprint}
+        now = _find(request, connector.id)
+        saves = access.in_tenant(AuditEvent, request.actor).filter(subject=now.id).order_by("-id")
+        times = (each.created_at for each in saves if "secret" in each.detail.get("changed", ()))
+        return {"name": now.name, **editable_options(now), "Secret last set": next(times, None)}
 
     form = FORMS[connector.kind](request, stored)
     form.fields["name"].disabled = True

@@ -1,10 +1,11 @@
 """One tool: its definition, its label, and how both have changed."""
 
+from functools import partial
 from typing import Any
 
 from django.http import HttpResponse
 
-from agents.errors import Invalid, NotFound
+from agents.errors import NotFound
 from agents.gate.label import NAME, UNLABELLED, Label
 from agents.models import LabelVersion, Role, Tool
 from agents.replay.trying import try_labels
@@ -29,29 +30,27 @@ def tool(request: PageRequest, name: str) -> HttpResponse:
     """Any name has a page, so that a tool can be labelled before its first call."""
     if not NAME.fullmatch(name):
         raise NotFound("No tool can have this name.")
-    tool = registry.tool_named(request.actor.tenant_id, name)
-    suggested = wording.suggestion(tool)
-    start = suggested if suggested and "suggested" in request.GET else tool.label
-    opened = {"version": tool.label_version, "seen_definition": tool.definition_digest}
-    form = LabelForm(request.POST or None, initial={**vars(start), **opened})
-    replay = None
+    find = partial(registry.tool_named, request.actor.tenant_id, name)
+    form, replay = LabelForm(request, lambda: _stored(find())), None
     if request.method == "POST":
         request.actor.require(Role.ADMIN)
+    if form.is_valid() and form.result:
         with ProblemShown(request):
-            if not (form.is_valid() and form.result):
-                raise Invalid("The label was not saved. See the marked fields.")
             labels = {name: form.result}
             report = try_labels(actor=request.actor, labels=labels, accept_definitions=True)
             if not (replay := unseen(request, report, labels)):
-                seen = {key: form.cleaned_data[key] for key in opened}
-                return _save(request, tool, form.result, seen)
+                return _save(request, name, form, form.result)
+    tool = find()  # after the form, so that the page never shows less than the form would accept
+    suggested = wording.suggestion(tool)
+    if from_suggestion := suggested and "suggested" in request.GET:
+        form.initial.update(vars(suggested))
     context = {
         "tool": tool,
         "form": form,
         "replay": replay,
         "label_text": wording.label_text(tool.label),
         "suggestion": suggested and suggested != tool.label and wording.label_text(suggested),
-        "from_suggestion": start is suggested,
+        "from_suggestion": from_suggestion,
         "arguments": advice.arguments(tool),
         "schema": tool.parameters and wording.schema_text(tool.parameters),
         "concerns": advice.Adviser(request.actor).concerns(tool),
@@ -62,11 +61,18 @@ def tool(request: PageRequest, name: str) -> HttpResponse:
     return show(request, "tools/tool.html", context)
 
 
-def _save(request: PageRequest, tool: Tool, label: Label, seen: dict[str, Any]) -> HttpResponse:
-    saved = registry.set_label(actor=request.actor, name=tool.name, label=label, **seen)
-    changed = saved.label_version != tool.label_version
+def _stored(tool: Tool) -> dict[str, Any]:
+    opened = {"version": tool.label_version, "seen_definition": tool.definition_digest}
+    return vars(tool.label) | opened
+
+
+def _save(request: PageRequest, name: str, form: LabelForm, label: Label) -> HttpResponse:
+    seen = {key: form.cleaned_data[key] for key in ("version", "seen_definition")}
+    with form.saving("tools"):
+        saved = registry.set_label(actor=request.actor, name=name, label=label, **seen)
+    changed = saved.label_version != seen["version"]
     message = f"Saved as version {saved.label_version}." if changed else "Nothing changed."
-    return done(request, message, url_for(request, "tool", tool.name))
+    return done(request, message, url_for(request, "tool", name))
 
 
 def _history(request: PageRequest, tool: Tool) -> dict[str, Any]:

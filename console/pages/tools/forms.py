@@ -7,6 +7,7 @@ from typing import Any
 from django import forms
 
 from agents.gate.label import Label, LabelError
+from console.pages.stale import EditForm
 from console.pages.tools.wording import toml_lines
 
 WORST_CASE = "What is the worst an attacker could do with these arguments?"
@@ -65,7 +66,7 @@ def _yes_or_no(label: str) -> forms.TypedChoiceField:
 
 
 class _Labelling(forms.Form):
-    seen_definition = forms.CharField(widget=forms.HiddenInput, required=False)
+    seen_definition = forms.CharField(label="Definition", widget=forms.HiddenInput, required=False)
     sink_risk = forms.ChoiceField(label=WORST_CASE, choices=RISKS, widget=forms.RadioSelect)
     sibling = forms.CharField(
         help_text="If high-risk: its low-risk stand-in, such as draft for send.", required=False
@@ -85,7 +86,7 @@ class _Labelling(forms.Form):
                 self.add_error(None, error.detail)
 
 
-class LabelForm(_Labelling):
+class LabelForm(EditForm, _Labelling):
     version = forms.IntegerField(widget=forms.HiddenInput)
     source = _flag("Outsiders can write its output", "Calling it taints the run.")
     private = _flag("Its output must not leak", "Calling it turns on the URL rule for the run.")

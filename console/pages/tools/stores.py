@@ -3,16 +3,24 @@
 from collections import defaultdict
 from typing import Any
 
-from django.db.models import Count, Q
+from django import forms
+from django.contrib import messages
+from django.db.models import Count, Max, Q
 from django.http import HttpResponse
 
 from agents import access
-from agents.errors import NotFound
+from agents.errors import Invalid, NotFound
 from agents.identity.actors import Actor
 from agents.models import EndUser, Role, StoreWrite
 from agents.runs.stores import mark_emptied
 from agents.tools import registry
 from console.pages.base import POST, PageRequest, done, page, paginate, show, url_for
+from console.pages.instants import Instant
+
+
+class Emptying(forms.Form):
+    user = forms.CharField(required=False)
+    upto = Instant(required=False)  # the time of the last write that the page showed
 
 
 @page()
@@ -34,14 +42,21 @@ def store(request: PageRequest, name: str) -> HttpResponse:
 @page(Role.ADMIN, methods=POST)
 def emptied(request: PageRequest, name: str) -> HttpResponse:
     _store(request.actor, name)
-    user_id = request.POST.get("user", "")
-    whose = (
-        f" for {access.one(access.in_tenant(EndUser, request.actor), user_id).name}"
-        if user_id
-        else ""
-    )
-    mark_emptied(actor=request.actor, store=name, user_id=user_id)
-    return done(request, f"{name} is marked as emptied{whose}.", url_for(request, "store", name))
+    form = Emptying(request.POST)
+    if not form.is_valid():
+        raise Invalid("This form is damaged. Open its page again.")
+    user_id, whose = form.cleaned_data["user"], ""
+    if user_id:
+        whose = f" for {access.one(access.in_tenant(EndUser, request.actor), user_id).name}"
+    upto, here = form.cleaned_data["upto"], url_for(request, "store", name)
+    if left := mark_emptied(actor=request.actor, store=name, user_id=user_id, upto=upto):
+        messages.warning(
+            request,
+            f"The writes of {left} run{'s' * (left != 1)} still count, as they came after you "
+            "opened the page or have not finished. They may be in the real store.",
+        )
+        return done(request, f"The earlier writes to {name} are cleared{whose}.", here)
+    return done(request, f"{name} is marked as emptied{whose}.", here)
 
 
 def _store(actor: Actor, name: str) -> dict[str, Any]:
@@ -60,6 +75,7 @@ def _stores(actor: Actor) -> dict[str, dict[str, Any]]:
     counts = {
         "runs": Count("run", distinct=True),
         "tainted_runs": Count("run", distinct=True, filter=Q(tainted=True)),
+        "last_write": Max("written_at"),
     }
     for row in access.in_tenant(StoreWrite, actor).values("store").annotate(**counts):
         found[row["store"]].update(row)

@@ -13,6 +13,7 @@ from agents.tools import registry
 from agents.tools.definitions import check_tool_name
 from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
 from console.pages.insights.replay import unseen
+from console.pages.stale import Change, Stale
 from console.pages.tools import advice, wording
 from console.pages.tools.forms import QuickLabelForm
 from console.pages.tools.listing import called_but_unknown
@@ -56,7 +57,24 @@ def _save(request: PageRequest) -> HttpResponse:
                 )
         message = f"Labelled {len(answered)} of {len(cards)}."
         return done(request, message, url_for(request, "tools"))
+    if request.problem and request.problem.code == "stale":
+        cards = _caught_up(request, names)
     return show(request, "tools/unlabelled.html", {"cards": cards})
+
+
+def _caught_up(request: PageRequest, names: list[str]) -> list[dict[str, Any]]:
+    """The cards of the tools that still have no label, with their answers. Say what changed."""
+    tools, posted = registry.look_up(request.tenant.id, names), request.POST.copy()
+    changes = []
+    for name in names:
+        tool, field = tools[name], f"{name}-seen_definition"
+        if tool.label_version:
+            changes.append(Change(name, "No label", wording.label_text(tool.label), None))
+        elif posted.get(field, "") != tool.definition_digest:
+            changes.append(Change(name, "Another definition", "The definition below", None))
+            posted[field] = tool.definition_digest
+    request.problem = Stale(changes)
+    return [_card(tools[name], posted) for name in names if not tools[name].label_version]
 
 
 def _card(tool: Tool, posted: Any) -> dict[str, Any]:
