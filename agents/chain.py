@@ -84,7 +84,7 @@ def verify(tenant_id: str, anchor: tuple[int, str] | None = None) -> Finding:
         anchored |= anchor == (found.sequence, found.seal)
     if found.sequence < end:
         found.faults.append(f"Entries {found.sequence + 1} to {end} were removed.")
-    elif head and not (_signed(head) and head.seal == found.seal):
+    elif head and not (is_signed(head) and head.seal == found.seal):
         found.faults.append("The chain's head is not the one that this install signed.")
     if not rows.exists():
         found.faults.append("The log is empty, and lacks even the tenant's creation.")
@@ -109,7 +109,7 @@ def _past_the_head(tenant_id: str) -> list[str]:
 
 def _extend(tenant_id: str, events: list[AuditEvent]) -> bool:
     head = AuditHead.objects.filter(tenant_id=tenant_id).first()
-    if head and not _signed(head):  # signing on from a forged head would vouch for it
+    if head and not is_signed(head):  # signing on from a forged head would vouch for it
         return False
     head = head or AuditHead(tenant_id=tenant_id, sequence=0, seal="")
     sealed = []
@@ -131,5 +131,5 @@ def _signature(head: AuditHead) -> str:
     ).hexdigest()
 
 
-def _signed(head: AuditHead) -> bool:
+def is_signed(head: AuditHead) -> bool:
     return constant_time_compare(head.signature, _signature(head))

@@ -7,12 +7,35 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core import checks
+from django.core.exceptions import ImproperlyConfigured
+from django.db import DatabaseError
 
+from console.celery import app
 from console.environment import LOOPBACK
+from console.health import reach_broker
+from console.serving import database, install
+
+_CELERY_OVERRIDES = (
+    "CELERY_BROKER_URL",
+    "CELERY_BROKER_READ_URL",
+    "CELERY_BROKER_WRITE_URL",
+    "CELERY_RESULT_BACKEND",
+)
+# PostgreSQL's settings that a session cannot change, and what it costs to have each off.
+_SERVER_SETTINGS = {
+    "fsync": "a power cut can lose the record that a call was sent",
+    "autovacuum": "decisions get slower as the tables grow",
+}
 
 
 def configuration(**_: Any) -> list[checks.CheckMessage]:
+    """What can be told without connecting to anything. Every command runs this first."""
     return list(_findings())
+
+
+def services(**_: Any) -> list[checks.CheckMessage]:
+    """Connects to the database and the broker. One that is down is only a warning."""
+    return [*_database_findings(), *_broker_findings()]
 
 
 def deployment(**_: Any) -> list[checks.CheckMessage]:
@@ -35,12 +58,6 @@ def _findings() -> Iterator[checks.CheckMessage]:
             hint="Unset PRATIQUE_SECRET_KEY to have one made, or use: openssl rand -hex 32",
             id="pratique.E001",
         )
-    if settings.SECRET_KEY_FALLBACKS and settings.DIGEST_KEY == settings.SECRET_KEY:
-        yield checks.Error(
-            "Stored digests would no longer match: standing quarantines and the audit chain.",
-            hint="Set PRATIQUE_DIGEST_KEY to the install's first secret, and keep it.",
-            id="pratique.E004",
-        )
     secret = settings.HOME / "secret"
     if secret.exists() and secret.stat().st_mode & 0o077:
         yield checks.Error(
@@ -48,11 +65,20 @@ def _findings() -> Iterator[checks.CheckMessage]:
             hint=f"Run: chmod 600 {secret}",
             id="pratique.E002",
         )
-    if os.environ.get("CELERY_BROKER_URL"):
+    for name in filter(os.environ.get, _CELERY_OVERRIDES):
         yield checks.Error(
-            "CELERY_BROKER_URL is set, and would send Pratique's tasks to that broker.",
+            f"{name} is set, and Celery would obey it in place of Pratique's own settings.",
             hint="Unset it. REDIS_URL chooses the broker.",
             id="pratique.E003",
+        )
+    try:
+        with app.connection_for_write() as broker:
+            broker.get_transport_cls()  # imports it, and connects to nothing
+    except Exception as error:  # noqa: BLE001 - kombu fails in several ways without its packages
+        yield checks.Error(
+            f"The task broker cannot be loaded: {error}.",
+            hint="Check REDIS_URL, and install Pratique again with all of its dependencies.",
+            id="pratique.E006",
         )
     if 0 < len(settings.METRICS_TOKEN) < 16:
         yield checks.Error(
@@ -66,4 +92,27 @@ def _findings() -> Iterator[checks.CheckMessage]:
             f"Keys and passwords travel unencrypted to {settings.PUBLIC_URL}.",
             hint="Put a TLS proxy in front, and set PRATIQUE_URL to its https address.",
             id="pratique.W001",
+        )
+
+
+def _database_findings() -> Iterator[checks.CheckMessage]:
+    try:
+        install.verify()
+        for name, cost in _SERVER_SETTINGS.items():
+            if database.server_setting(name) == "off":
+                yield checks.Warning(f"PostgreSQL has {name} off, so {cost}.", id="pratique.W003")
+    except ImproperlyConfigured as error:
+        yield checks.Error(str(error), id="pratique.E007")
+    except DatabaseError as error:
+        yield checks.Warning(database.explain(error), id="pratique.W004")
+
+
+def _broker_findings() -> Iterator[checks.CheckMessage]:
+    try:
+        reach_broker()
+    except Exception as error:  # noqa: BLE001 - whatever went wrong, no task can be sent
+        yield checks.Warning(
+            f"The task broker cannot be reached: {error}",
+            hint="No approved call is sent until it can. Check REDIS_URL.",
+            id="pratique.W005",
         )

@@ -26,7 +26,8 @@ usage: pratique COMMAND [OPTIONS]
   restore    Load a backup into an empty install, on either database
   reconcile  After a restore, catch up with what happened since and lift the hold
   reindex    Rebuild the memory search index
-  check      Check the configuration
+  secret     Go on with a new secret key after the old one was lost
+  check      Check the configuration, the database and the broker
 
 `pratique COMMAND --help` gives a command's options.
 Data is kept in $PRATIQUE_HOME (default: ~/.local/share/pratique).

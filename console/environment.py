@@ -7,12 +7,19 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
+from django.utils.crypto import salted_hmac
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
+OLDEST_SQLITE = (3, 35)  # the first with RETURNING
+# Django would take these from the query of DATABASE_URL. Each changes how transactions behave.
+_FIXED_OPTIONS = {
+    *("atomic_requests", "autocommit", "isolation_level", "pool", "server_side_binding"),
+    *("init_command", "transaction_mode"),
+}
 
 
 def text(name: str, default: str = "") -> str:
@@ -82,6 +89,11 @@ def secret_key(path: Path) -> str:
     return path.read_text().strip()
 
 
+def fingerprint(key: str | bytes) -> str:
+    """Identifies a key without revealing it. Backups and databases hold it, so it cannot change."""
+    return salted_hmac("pratique.backup.key", "", key, algorithm="sha256").hexdigest()[:32]
+
+
 def public_url(last_served: Path) -> str:
     """Without PRATIQUE_URL, links point to where `pratique serve` last listened."""
     default = last_served.read_text().strip() if last_served.exists() else ""
@@ -110,8 +122,13 @@ def database(sqlite_file: Path) -> dict[str, Any]:
                 "DATABASE_URL must look like postgresql://USER:PASSWORD@HOST:PORT/NAME, "
                 "with special characters percent-encoded."
             ) from None
+    if fixed := _FIXED_OPTIONS.intersection(map(str.lower, parse_qs(urlsplit(url).query))):
+        raise ImproperlyConfigured(
+            f"Remove {min(fixed)} from DATABASE_URL. Pratique's guarantees depend on its own value."
+        )
     options: dict[str, Any] = {"connect_timeout": 5}
     if config["ENGINE"].endswith("sqlite3"):
+        _check_sqlite(config["NAME"])
         options = {
             # IMMEDIATE takes the write lock at BEGIN, so a transaction waits and never fails
             # halfway. FULL makes `dispatched` survive a power cut.
@@ -122,6 +139,19 @@ def database(sqlite_file: Path) -> dict[str, Any]:
         }
     config["OPTIONS"] = options | config.get("OPTIONS", {})
     return {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True} | config
+
+
+def _check_sqlite(path: str) -> None:
+    import sqlite3  # only here: a Python built without it can still use PostgreSQL
+
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise ImproperlyConfigured(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and Pratique needs "
+            f"{OLDEST_SQLITE[0]}.{OLDEST_SQLITE[1]} or later. Upgrade it, or set DATABASE_URL to "
+            "use PostgreSQL."
+        )
+    if path == ":memory:":
+        raise ImproperlyConfigured("DATABASE_URL names no file, so nothing would be kept.")
 
 
 def oidc_apps() -> list[dict[str, Any]]:
@@ -180,3 +210,11 @@ def redis_url() -> str:
     if url and not url.startswith(("redis://", "rediss://")):
         raise ImproperlyConfigured("REDIS_URL must look like redis://HOST:PORT/0 (or rediss://).")
     return url
+
+
+def redis_prefix(digest_key: str, database_name: str) -> str:
+    """What all of this install's Redis keys start with, so that others can share the server.
+
+    The digest key tells installs apart. The database's name tells an install from a restored copy.
+    """
+    return f"pratique:{fingerprint(f'{digest_key} {database_name}')[:12]}:"

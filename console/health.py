@@ -35,7 +35,7 @@ def healthz(request: HttpRequest) -> JsonResponse:
 @require_safe
 @never_cache
 def readyz(request: HttpRequest) -> JsonResponse:
-    probes = {"database": _database, "migrations": is_migrated, "broker": _broker}
+    probes = {"database": _database, "migrations": is_migrated, "broker": reach_broker}
     checks = {name: "ok" if _passes(name, probe) else "failing" for name, probe in probes.items()}
     status = "failing" if "failing" in checks.values() else "ok"
     # Not a check: the gate is safe with no worker, and taking it out of service would mend nothing.
@@ -63,7 +63,7 @@ def _worker() -> bool:
     return bool(last and last.recent)
 
 
-def _broker() -> bool:
+def reach_broker() -> bool:
     with app.connection_for_write() as broker:
         channel: Any = broker.default_channel
         channel.queue_declare(app.conf.task_default_queue)

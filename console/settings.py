@@ -65,6 +65,7 @@ USE_I18N = False
 
 DATABASES = {"default": env.database(HOME / "pratique.sqlite3")}
 REDIS_URL = env.redis_url()
+REDIS_PREFIX = env.redis_prefix(DIGEST_KEY, DATABASES["default"]["NAME"])
 SWEEP_SECONDS = env.seconds("PRATIQUE_SWEEP_SECONDS", 5)
 RATE_LIMIT = env.number(
     "PRATIQUE_RATE_LIMIT", limits.REQUESTS_PER_MINUTE, limits.MAX_REQUESTS_PER_MINUTE
@@ -75,6 +76,7 @@ METRICS_TOKEN = env.text("PRATIQUE_METRICS_TOKEN")
 # retries: a request does not wait for a broker that is down.
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_DEFAULT_QUEUE = "pratique"
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # a worker waits for its broker for ever
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
@@ -107,13 +109,14 @@ CACHES: dict[str, dict[str, Any]]
 if REDIS_URL:
     _timeouts = {"socket_connect_timeout": 1, "socket_timeout": 3}
     CELERY_BROKER_URL = REDIS_URL
-    CELERY_BROKER_TRANSPORT_OPTIONS |= _timeouts
+    CELERY_BROKER_TRANSPORT_OPTIONS |= _timeouts | {"global_keyprefix": REDIS_PREFIX}
     if REDIS_URL.startswith("rediss:"):  # kombu's default is to accept any certificate
         CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
     CACHES = {
         "default": {
             "BACKEND": "django.core.cache.backends.redis.RedisCache",
             "LOCATION": REDIS_URL,
+            "KEY_PREFIX": f"{REDIS_PREFIX}cache",
             "OPTIONS": _timeouts,
         }
     }

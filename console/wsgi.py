@@ -7,10 +7,17 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.core.wsgi import get_wsgi_application
+from django.db import connection
 
 from agents import limits
 
 _django = get_wsgi_application()
+
+from console.serving import install  # noqa: E402 - it needs Django set up
+
+install.prepare()  # also when another server runs this, or `serve` restarts it with another secret
+connection.close()
+
 _CHARSET = re.compile(r";\s*charset[^;]*", re.IGNORECASE)
 
 Environ = dict[str, Any]

@@ -64,7 +64,8 @@ class Limiter:
             if allowance.spent or allowance.used >= limit:
                 return False
             if not allowance.in_hand:
-                allowance.in_hand = self._draw(f"pratique:rate:{key_id}:{window}", limit)
+                counter = f"{settings.REDIS_PREFIX}rate:{key_id}:{window}"
+                allowance.in_hand = self._draw(counter, limit)
             if not allowance.in_hand:
                 allowance.spent = True
                 return False

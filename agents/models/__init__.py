@@ -1,6 +1,7 @@
 from agents.models.audit import AuditEvent, AuditHead, StoredRequest
 from agents.models.calls import Call, Edit, Vote
 from agents.models.findings import Finding
+from agents.models.fingerprints import Fingerprint
 from agents.models.forms import SealedForm
 from agents.models.groups import Reservation, ReviewGroup, Route, Seat
 from agents.models.identity import STAFF_ROLES, Agent, EndUser, Key, Member, Person, Role, Tenant
@@ -26,6 +27,7 @@ __all__ = [
     "EndUser",
     "Exposure",
     "Finding",
+    "Fingerprint",
     "Key",
     "KnownUrl",
     "LabelVersion",

@@ -16,6 +16,7 @@ from django.conf import settings
 from django.utils.crypto import salted_hmac
 
 from agents.errors import Invalid
+from console.environment import fingerprint
 
 FORMAT, VERSION = "pratique-backup", 1
 _LINE_BYTES = 256 * 2**20  # far more than any row, and a bound on what a false file can unpack to
@@ -42,7 +43,7 @@ def writing(file: IO[bytes], **header: Any) -> Iterator[Writer]:
     with gzip.GzipFile("", "wb", compresslevel=3, fileobj=file) as lines:
         writer = Writer(lines)
         keys = {"secret": settings.SECRET_KEY, "digest": settings.DIGEST_KEY}
-        fingerprints = {name: _fingerprint(key) for name, key in keys.items()}
+        fingerprints = {name: fingerprint(key) for name, key in keys.items()}
         writer.write({"format": FORMAT, "version": VERSION, "keys": fingerprints, **header})
         yield writer
         writer.write(_END)
@@ -101,20 +102,16 @@ def _check_keys(made_with: object) -> None:
     if not isinstance(made_with, dict):
         raise Invalid(_NOT_A_BACKUP)
     secrets = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
-    if made_with.get("secret") not in [_fingerprint(secret) for secret in secrets]:
+    if made_with.get("secret") not in [fingerprint(secret) for secret in secrets]:
         raise Invalid(
             "The backup was made under another secret. Copy the old install's `secret` file to "
             f"{settings.HOME / 'secret'}, or set PRATIQUE_SECRET_KEY to what it holds."
         )
-    if made_with.get("digest") != _fingerprint(settings.DIGEST_KEY):
+    if made_with.get("digest") != fingerprint(settings.DIGEST_KEY):
         raise Invalid(
             "The backup was made under another digest key. Set PRATIQUE_DIGEST_KEY to the old "
             "install's, which is its first secret."
         )
-
-
-def _fingerprint(key: str | bytes) -> str:
-    return salted_hmac("pratique.backup.key", "", key, algorithm="sha256").hexdigest()[:32]
 
 
 def _checksum(previous: bytes, text: bytes) -> bytes:

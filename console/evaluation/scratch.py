@@ -44,7 +44,7 @@ def _answer(home: Path) -> None:
     from console.evaluation import parties, player
     from console.serving import install
 
-    install.migrate()
+    install.prepare()
     fixtures, labels = pickle.loads((home / _QUESTION).read_bytes())  # noqa: S301 - the parent's, in a private folder
     answer: list[Result] | str
     try:

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from django.core.management import BaseCommand, CommandError, CommandParser
-from django.db import OperationalError
+from django.db import NotSupportedError, OperationalError, ProgrammingError
 
 from agents.errors import Problem
 from agents.identity.actors import Actor
 from agents.identity.tenants import find_tenant
 from console.checks import configuration
-from console.serving import install
+from console.serving import database, install
 
 
 class Command(BaseCommand):
@@ -34,13 +34,13 @@ class Command(BaseCommand):
                 raise CommandError(f"{finding.msg} {finding.hint}")
         try:
             if self.migrates:
-                install.migrate()
+                install.prepare()
             self.run(**options)
         except Problem as problem:
             raise CommandError(problem.detail) from problem
-        except OperationalError as error:
-            cause = " ".join(str(error).split())
-            raise CommandError(f"The database cannot be used: {cause}") from error
+        except (NotSupportedError, OperationalError, ProgrammingError) as error:
+            # The server is too old, is down, or refuses an option or the role of DATABASE_URL.
+            raise CommandError(database.explain(error)) from error
 
     def add_base_argument(self, parser: CommandParser, *args: Any, **kwargs: Any) -> None:
         parser.add_argument(*args, **{**kwargs, "help": SUPPRESS})

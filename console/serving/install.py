@@ -6,14 +6,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
 from agents.identity.actors import Actor
 from agents.identity.members import accept_invitation, invite, member_with_roles
 from agents.identity.tenants import create_tenant
 from agents.models import STAFF_ROLES, Person, Tenant
+from console.serving import database, fingerprints
 from console.signin.logins import new_password
 
 FIRST_USERNAME = "admin"
@@ -31,10 +34,31 @@ def is_migrated() -> bool:
     return not executor.migration_plan(executor.loader.graph.leaf_nodes())
 
 
-def migrate() -> None:
+def prepare() -> None:
+    """What every process does first: check that the database is for it, and bring it up to date."""
     with alone():
-        if not is_migrated():
-            call_command("migrate", verbosity=0, interactive=False)
+        verify()  # before any migration, as one can write keyed digests
+        migrate()
+        fingerprints.record()
+
+
+def verify() -> None:
+    """Raise `ImproperlyConfigured` if this process must not use the database."""
+    database.require_utf8()
+    loader = MigrationLoader(connection)
+    for app, name in sorted(loader.applied_migrations.keys() - loader.disk_migrations.keys()):
+        if app in ("agents", "memory"):
+            raise ImproperlyConfigured(
+                f"A later release has migrated this database ({app}.{name}). Run that release, "
+                "or restore a backup from before the upgrade into a new database."
+            )
+    fingerprints.verify()
+
+
+def migrate() -> None:
+    """Call this inside `alone`."""
+    if not is_migrated():
+        call_command("migrate", verbosity=0, interactive=False)
 
 
 def create_first_login() -> Login | None:

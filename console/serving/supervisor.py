@@ -84,7 +84,7 @@ class Supervisor:
                     self._restart(name)
 
     def _prepare(self) -> None:
-        install.migrate()
+        install.prepare()
         settings.PUBLIC_URL = self.url
         (settings.HOME / "address").write_text(self.local_url)
         self.login = install.create_first_login()

@@ -55,8 +55,8 @@ def test_a_webhook_that_no_longer_opens_sends_nothing_until_entered_again(acme, 
     save_connector(**given, secret=new_webhook_secret())
     settings.SECRET_KEY = "a secret that this install never had before"
 
-    with pytest.raises(CommandError, match="enter it again"):
-        cli("test", "crm")
+    with pytest.raises(Conflict, match="enter it again"):
+        try_connector(actor=acme.admin.actor, connector=Connector.objects.get())
     save_connector(**given, secret=new_webhook_secret())
     cli("test", "crm")
 

@@ -10,6 +10,7 @@ from django.db import connection
 from console import environment
 from console.checks import configuration
 from console.logs import Formatter
+from tests.support.waiting import free_port
 
 
 def test_a_value_comes_from_a_file_without_its_line_end(monkeypatch, tmp_path):
@@ -82,3 +83,20 @@ def test_a_logged_failure_shows_where_it_was_but_not_the_text_it_quoted():
     line = Formatter().format(record)
     assert "int(mail)\nValueError" in line.replace("    ^^^^^^^^^\n", "")
     assert mail not in line
+
+
+@pytest.mark.parametrize("name", ["CELERY_BROKER_URL", "CELERY_BROKER_READ_URL"])
+def test_another_applications_celery_settings_are_refused(monkeypatch, name):
+    monkeypatch.setenv(name, "memory://")
+    assert [each.msg.split()[0] for each in configuration()] == [name]
+
+
+def test_the_check_and_every_command_notice_a_broker_that_cannot_load(make_stack, tmp_path):
+    (tmp_path / "packaging.py").write_text("raise ImportError('No module named packaging')")
+    stack = make_stack(serve=False, env={"REDIS_URL": f"redis://127.0.0.1:{free_port()}/0"})
+    assert "The task broker cannot be reached" in stack.cli("check").stderr
+    stack.env["PYTHONPATH"] = str(tmp_path)
+    for command in ("check", "worker"):
+        done = stack.cli(command, check=False)
+        assert done.returncode == 1
+        assert "The task broker cannot be loaded: No module named packaging." in done.stderr

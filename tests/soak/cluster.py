@@ -95,7 +95,9 @@ class Cluster:
             for worker in self.workers:
                 worker.child.send_signal(signal.SIGSTOP)
             time.sleep(pause)
-            lost, _ = self.redis.pipeline().llen("celery").flushall().execute()
+            queues = list(self.redis.scan_iter("pratique:*", _type="list"))
+            lost = sum(map(self.redis.llen, queues))
+            self.redis.flushall()
             for worker in self.workers:
                 worker.child.send_signal(signal.SIGCONT)
             return lost

@@ -18,8 +18,6 @@ from console.serving.process import Process
 from tests.support.services import Services
 from tests.support.waiting import eventually, free_port
 
-PRATIQUE = [sys.executable, "-m", "console"]
-
 
 class Stack:
     """A home and a database of the run's kind. `template` is a migrated stack to copy."""
@@ -29,6 +27,7 @@ class Stack:
         self.home = folder / "home"
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
+        self.command = [sys.executable, "-m", "console"]
         self.server = self.worker = None
         self.cleanup = ExitStack()
         self.env = {
@@ -61,7 +60,7 @@ class Stack:
         seen = len(self.log)
         with (self.folder / "log").open("a") as log:
             process = Process(
-                [*PRATIQUE, *arguments], env=self.env, cwd=self.folder, stdout=log, stderr=log
+                [*self.command, *arguments], env=self.env, cwd=self.folder, stdout=log, stderr=log
             )
         self.cleanup.callback(process.kill)
         eventually(lambda: until in self.log[seen:] or not process.running, timeout=120)
@@ -91,7 +90,7 @@ class Stack:
     def cli(self, *arguments, input=None, check=True):
         """Run a `pratique` command to its end, and return the `CompletedProcess`."""
         done = subprocess.run(
-            [*PRATIQUE, *map(str, arguments)],
+            [*self.command, *map(str, arguments)],
             env=self.env,
             cwd=self.folder,
             input=input,
@@ -197,7 +196,7 @@ class Tenant:
 def _template(tmp_path_factory):
     template = Stack(tmp_path_factory.mktemp("template"))
     with template.cleanup:
-        template.cli("tenant", "list")  # any command migrates
+        template.cli("migrate")  # Django's own command, which ties it to no secret
         yield template
 
 

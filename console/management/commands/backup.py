@@ -7,6 +7,7 @@ from django.core.management import CommandError, CommandParser
 
 from console.backup import saving
 from console.management import base
+from console.serving import fingerprints
 
 
 class Command(base.Command):
@@ -17,6 +18,7 @@ class Command(base.Command):
         parser.add_argument("file", help="where to write it; - for standard output")
 
     def run(self, **options: Any) -> None:
+        fingerprints.verify()  # the file is bound to these keys
         name = options["file"]
         try:
             rows = self.to_output() if name == "-" else self.to_file(Path(name).resolve())

@@ -33,7 +33,7 @@ class Command(base.Command):
         if bool(options["export"]) != bool(options["tenant"]):
             raise CommandError("--export and --tenant go together.")
         if options["export"] or options["keep"]:
-            install.migrate()
+            install.prepare()
         if options["export"]:
             actor = base.operator(options["tenant"])
             case = access.one(cases.visible(actor), options["export"])

@@ -6,6 +6,7 @@ from agents.errors import Problem
 from console.backup import restoring
 from console.backup.archive import Reader
 from console.management import base
+from console.serving import database
 
 
 class Command(base.Command):
@@ -30,6 +31,7 @@ class Command(base.Command):
         self.say(f"The backup is sound: {rows:,} rows, {_made(backup)}.")
 
     def load(self, path: str) -> None:
+        database.require_utf8()
         with base.reading(path) as file:
             restores = restoring.restore(backup := Reader(file))
         self.say(f"Restored the backup {_made(backup)}. Dispatch is held in every tenant.\n\n")

@@ -1,0 +1,105 @@
+"""Keeps a process that has the wrong secret or digest key away from the database.
+
+Such a process would seem to work. But its digests would match none of the stored ones, so it would
+let quarantined pages through, and it could not open the connectors' secrets.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.db import connection, transaction
+from django.db.models import Model
+
+from agents import audit, chain
+from agents.dispatch import connectors, sealing
+from agents.identity.actors import Actor
+from agents.models import AuditEvent, AuditHead, Call, Connector, Fingerprint, Tenant
+from console.environment import fingerprint
+from memory.models import Case
+
+_SAMPLE = 20  # of the oldest rows of each kind that can show which digest key made them
+_IF_LOST = "If it is lost for good, read: pratique secret reset --help"
+
+
+def verify() -> None:
+    """Raise unless this process has the database's keys. The database may not be migrated yet."""
+    stored = dict(_rows(Fingerprint, "name", "value"))
+    secrets = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
+    if stored and stored["secret"] not in map(fingerprint, secrets):
+        raise ImproperlyConfigured(
+            "This database was set up with another secret key. Give every process the same one: "
+            f"set PRATIQUE_SECRET_KEY, or copy the install's `secret` file to {settings.HOME}. To "
+            "change the secret, put the old one in PRATIQUE_SECRET_KEY_FALLBACKS and the first "
+            f"one in PRATIQUE_DIGEST_KEY. {_IF_LOST}"
+        )
+    if not (stored["digest"] == _ours()["digest"] if stored else _digests_agree()):
+        raise ImproperlyConfigured(
+            "This database was set up with another digest key, which is the install's first "
+            "secret. Set PRATIQUE_DIGEST_KEY to that. If the secret was never meant to change, "
+            f"set PRATIQUE_SECRET_KEY to it instead, or copy its file to {settings.HOME}. "
+            f"{_IF_LOST}"
+        )
+    for _, name, tenant in _unreadable_connectors():
+        raise ImproperlyConfigured(
+            f"The connector {name} is encrypted under an earlier secret key. Put that key in "
+            "PRATIQUE_SECRET_KEY_FALLBACKS, and keep it there until you have run: "
+            f"pratique connector reseal --tenant {tenant}. {_IF_LOST}"
+        )
+
+
+def record() -> None:
+    """Make this process's keys the database's. After a change of secret, the old one is refused."""
+    if dict(Fingerprint.objects.values_list("name", "value")) != _ours():
+        with transaction.atomic():
+            for name, value in _ours().items():
+                Fingerprint.objects.update_or_create(name=name, defaults={"value": value})
+
+
+@transaction.atomic
+def reset() -> list[str]:
+    """Give up on lost keys, and go on with this process's. Returns the connectors it deleted."""
+    unreadable = list(_unreadable_connectors())
+    for connector in Connector.objects.filter(id__in=[id for id, _, _ in unreadable]):
+        connectors.delete_connector(actor=Actor.operator(connector.tenant_id), connector=connector)
+    for tenant_id in Tenant.objects.values_list("id", flat=True):
+        audit.record(Actor.operator(tenant_id), "tenant.secret_reset", tenant_id)
+    record()
+    return [f"{name} of the tenant {tenant}" for _, name, tenant in unreadable]
+
+
+def _ours() -> dict[str, str]:
+    return {"secret": fingerprint(settings.SECRET_KEY), "digest": fingerprint(settings.DIGEST_KEY)}
+
+
+def _digests_agree() -> bool:
+    """Whether our digest key made what a database with no fingerprint holds.
+
+    Release 0.1.0 kept none. One match settles it, as no other key could give one. If there is
+    nothing to compare, any key will do.
+    """
+    heads = _rows(AuditHead, "tenant_id", "sequence", "seal", "signature", most=_SAMPLE)
+    matches = [chain.is_signed(AuditHead(*head)) for head in heads]
+    # Only a worker signs heads. Without one, the log still has keyed digests of these columns.
+    logged = ((Case, "quarantine.opened", "reason"), (Call, "call.decided", "digest"))
+    for model, action, column in logged:
+        for id, value in _rows(model, "id", column, most=_SAMPLE):
+            events = AuditEvent.objects.filter(subject=id, action=action)
+            details = events.values_list("detail", flat=True) if value else []  # else erased
+            matches += [detail[column] == audit.keyed(value) for detail in details]
+    return any(matches) or not matches
+
+
+def _unreadable_connectors() -> Iterator[tuple[str, str, str]]:
+    """The id, name and tenant of each connector that none of our secrets opens."""
+    for id, name, tenant, sealed in _rows(Connector, "id", "name", "tenant__slug", "sealed_secret"):
+        if sealed and sealing.unseal(sealed, owner=id) is None:
+            yield id, name, tenant
+
+
+def _rows(model: type[Model], *columns: str, most: int | None = None) -> list[Any]:
+    """Only the named columns, as an earlier release's table can lack others, or not be there."""
+    if model._meta.db_table not in connection.introspection.table_names():
+        return []
+    return list(model._default_manager.order_by("pk").values_list(*columns)[:most])
