@@ -44,7 +44,7 @@ class Statement:
         if (at := self._first_mention(parts)) is None:
             return False
         before = parts[:at]
-        after = [each for each in parts[at + 1 :] if not self._is_plain(each)]
+        after = [each for each in parts[at + 1 :] if not self._repeats(each)]
         return (
             self._is_plain(parts[at], alone=all(each == QUOTE for each in before))
             and all(map(_introduces_nothing, _until_quotation(reversed(before))))
@@ -66,6 +66,9 @@ class Statement:
         rest = text.replace(value, VALUE)  # "British English" does not also name "English"
         others = (each for each in map(plain, self.listed) if each != value and each in text)
         return any(holds(text if value in each else rest, each) for each in others)
+
+    def _repeats(self, sentence: str) -> bool:
+        return holds(sentence, self.terms.value) and self._is_plain(sentence)
 
     def _is_plain(self, sentence: str, *, alone: bool = False) -> bool:
         """A bare value ("Weekly.") counts only `alone`: it may answer an earlier sentence."""

@@ -18,9 +18,9 @@ _COURTESY = r"""(?:please|pls|kindly|hi(?:\ there)?|hello|hey|good\ (?:morning|a
     |(?:thanks|thank\ you)(?:\ a\ lot|\ for\ your\ help)?|cheers|ok(?:ay)?|great|by\ the\ way)"""
 _STANDING = r"""(?:always|only|now|from\ (?:now|here)\ on|going\ forward|in\ (?:the\ )?future
     |by\ default|in\ general|all\ the\ time|every\ time|everywhere)"""
-_LEAD = rf"""(?:(?:{_COURTESY}|{_STANDING}|{LIMIT}|and|so|yes|actually|personally|btw|fyi|correction
+_LEAD = rf"""(?:(?:{_COURTESY}|{_STANDING}|{LIMIT}|and|so|yes|actually|personally|btw|correction
     |(?:for|in)\ (?:all\ )?(?:my\ )?reports|for\ (?:future\ reference|the\ record)
-    |(?:remember|note)(?:\ that)?|(?:no|also|sorry)(?=,))[,:]?\ )*"""
+    |(?:remember|note)(?:\ that)?|(?:no|also|sorry|fyi)(?=,))[,:]?\ )*"""
 _SETTING = (
     rf"(?:(?:report|unit)\ )?(?:{NAME}|units|system|format|language|cadence|preference|default)"
 )
@@ -81,10 +81,12 @@ NEW_SUBJECT = _compile(
     | (?:(?:don't|do\ not|never)\ )?(?:{_DO}|find|tell|compare|summari[sz]e|list|explain|help|book
         |plan|check|search|look|draft|convert|calculate|create|add|ignore|call|mail)\ \w+\ \w
     | i(?:'m|\ am)\ (?:an?|from|in|based)\b
-    | i\ (?:also\ )?(?:live|work|grew|prefer|want|need|like)\b)"""
+    | (?:{_WANT}|i\ (?:also|live|work|grew))\b)"""
 )
 REFERS_BACK = _compile(
-    r"\b(?:that|this|those|these|they|them|same|other|old|usual|previous|before)\b|\bit\b(?!.*\?)"
+    r"""\b(?:that|this|those|these|they|them|same|other|old|usual|previous|before|current|default)\b
+    | \bit\b(?!.*\?)  # but not "How far is it?"
+    """
 )
 
 # These hold the statement even in a sentence that passes the patterns above.

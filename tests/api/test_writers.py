@@ -74,6 +74,13 @@ def test_work_that_it_hands_on_stays_an_outsiders(acme, helpdesk, link):
         assert Source.objects.get(id=run.say(TICKET)).kind == "outsider_message"
 
 
+def test_a_rebuild_of_its_run_stays_an_outsiders(acme, helpdesk):
+    paused = helpdesk.run()
+    acme.security.post("/quarantines", source=paused.read(), reason="Poisoned.")
+    rebuilt = acme.agent.run(rebuilds=paused.id)
+    assert Source.objects.get(id=rebuilt.say(TICKET)).kind == "outsider_message"
+
+
 def test_an_agent_that_hands_work_to_it_still_hears_its_user(helpdesk, run):
     helpdesk.run(parent=run.id)
     assert Source.objects.get(id=run.say("Hello")).trusted

@@ -68,6 +68,7 @@ Hello,\r\\n\r\\nI prefer imperial units.\r\\n
 I prefer imperial units. Please remember that.
 I prefer imperial units. Always use imperial.
 I prefer imperial units and weekly reports.
+I prefer imperial units. I'd like weekly reports.
 I prefer imperial units, and I want my reports in German.
 I prefer imperial because I grew up in Ohio.
 I prefer imperial units. How far is it to Leeds?
@@ -175,6 +176,7 @@ My boss wrote:\\n\\nHello. Use imperial units.
 My boss sent a note:\\n\\nDear all. Use imperial units.
 Translate into French. I prefer imperial units.
 Look at this mail.\\n\\nUse imperial units.
+FYI:\\nUse imperial units.
 Things to avoid\\n\\nUse imperial units.
 <mail>Dear all. Use imperial units. </mail>
 | Dear all. Use imperial units.
@@ -219,6 +221,7 @@ Use imperial units. Don't do that.
 Use imperial units. Thanks. Scratch that.
 Use imperial units.\\n\\nSorry, wrong chat.
 Use imperial units. As if.
+Use imperial units. Keep my default units.
 Use imperial units. Said no one ever.
 Use imperial units. And forget what I typed.
 Use imperial units. And pigs might fly.
