@@ -76,9 +76,11 @@ def report_result(
     echoes.mask(call, kept, secrets)
     for source in kept if call.echoes else ():
         source.digest = digest(source.text)  # or it would confirm a guess at a short secret
+    if call.erased_at:  # the result may repeat what was erased, and nobody can tell which part
+        receipt, kept = None, [_without_text(source) for source in kept]
     _keep(actor, call, kept)
     stores.write(call, label, starting=False)
-    if label.search and outcome == State.SUCCEEDED:
+    if label.search and outcome == State.SUCCEEDED and not call.erased_at:
         found = set(urls.not_echoed(uris, [call.arguments, call.content])) - {fallback}
         sources.remember_urls(pair for pair in zip(kept, uris, strict=True) if pair[1] in found)
 
@@ -106,6 +108,12 @@ def record_finding(actor: Actor, call: Call, *, succeeded: bool) -> None:
     call.result = sources.new_source(call.run, kind, item, call=call, trusted=True, private=False)
     _keep(actor, call, [call.result])
     states.move(actor, call, outcome, reason=told, settled=True)
+
+
+def _without_text(source: Source) -> Source:
+    source.text, source.uri = "", source.origin or "pratique:erased"
+    source.digest, source.erased_at = audit.keyed(source.digest), source.created_at
+    return source
 
 
 def _keep(actor: Actor, call: Call, kept: list[Source]) -> None:

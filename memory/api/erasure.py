@@ -6,7 +6,7 @@ from agents import limits
 from agents.api.base import Body, Endpoint, operation
 from agents.api.parsing import Id, Reason, Shape, Text
 from agents.models import Role
-from memory.erasure import erasing, retention
+from memory.erasure import account, erasing, retention
 
 SECURITY = (Role.SECURITY,)
 
@@ -21,12 +21,33 @@ class NewErasure(ErasureTarget):
     reason = Reason()
 
 
+class OthersItems(Shape):
+    users = serializers.IntegerField(help_text="How many other users are affected.")
+    records = serializers.IntegerField(help_text="That cite the erased text, or hold nothing else.")
+    blotted = serializers.IntegerField(help_text="Items that lose only the erased words.")
+    cancelled = serializers.IntegerField(help_text="Waiting calls among those.")
+
+
+class WhatStays(Shape):
+    code = serializers.CharField(help_text=f"Such as {', '.join(account.STAYS)}.")
+    description = serializers.CharField()
+    count = serializers.IntegerField()
+    examples = serializers.ListField(
+        child=serializers.CharField(), help_text=f"Up to {account.EXAMPLES} ids or store names."
+    )
+
+
 class ErasureCounts(Shape):
+    """The counts outside `others` are of the items of the user whose text is erased."""
+
     sources = serializers.IntegerField()
     records = serializers.IntegerField()
     calls = serializers.IntegerField()
     snapshots = serializers.IntegerField()
-    blotted = serializers.IntegerField(help_text="Sources that lose only the erased words.")
+    blotted = serializers.IntegerField(help_text="Items that lose only the erased words.")
+    cancelled = serializers.IntegerField(help_text="Waiting calls that are erased or blotted.")
+    others = OthersItems()
+    stays = WhatStays(many=True)
 
 
 class RetentionPolicy(Shape):
@@ -39,7 +60,7 @@ class RetentionPolicy(Shape):
 class PreviewErasure(Endpoint):
     @operation("preview_erasure", roles=SECURITY, takes=ErasureTarget, answer=ErasureCounts)
     def post(self, data: Body) -> Body:
-        """What an erasure would take. Nothing changes."""
+        """What an erasure would take, from whom, and what would stay. Nothing changes."""
         return erasing.preview(actor=self.actor, target=erasing.find(self.actor, **data))
 
 

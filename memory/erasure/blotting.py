@@ -1,65 +1,149 @@
-"""Finding erased words in text that otherwise stays, in time that is linear in both."""
+"""Finding erased phrases in text that otherwise stays, in time that is linear in both."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
-from memory.rules import passages
-from memory.rules.passages import Span, fold
+from memory.erasure import wording
+from memory.erasure.wording import BLOT, Strength
+from memory.rules.passages import Span
 
-BLOT = "\u2588"
-# Anything shorter turns up in unrelated text by chance.
-_PHRASE_CHARS, _SENTENCE_CHARS = 8, 16
-_PIECE_CHARS = 128  # a longer sentence is looked for in pieces, which bounds the work at one place
-_EDGES = f".!?\"'\u201d\u2019)]\u3002{BLOT}"
+_PREFIXES = (3, 10)  # a phrase is looked up by its first letters: 10 if it has as many, else 3
+_NEAR = 2  # words that may stand between a weak phrase and the blot that it joins
+_TAG_WORDS = 2  # in a value this short, such as a tag, a name need not be capitalised
+_STRUCTURE = re.compile(r'["{}\[\]<>]')  # stays between blots, so JSON in a string still parses
 
 
+class _Match(NamedTuple):
+    start: int  # the first word
+    end: int  # the word after the last
+    phrase: str
+
+
+class Phrases:
+    """The phrases of erased text."""
+
+    def __init__(self, phrases: Iterable[tuple[str, Strength]] = ()) -> None:
+        self.strength: dict[str, Strength] = {}
+        self._lengths: dict[str, set[int]] = defaultdict(set)
+        self.add(phrases)
+
+    def add(self, phrases: Iterable[tuple[str, Strength]]) -> None:
+        for phrase, strength in phrases:
+            self.strength[phrase] = max(strength, self.strength.get(phrase, strength))
+            prefix = _PREFIXES[len(phrase) >= _PREFIXES[1]]
+            self._lengths[phrase[:prefix]].add(len(phrase))
+
+    def at_least(self, strength: Strength, among: Iterable[str]) -> set[str]:
+        return {phrase for phrase in among if self.strength[phrase] >= strength}
+
+    def matches(self, written: list[str]) -> Iterator[_Match]:
+        """Each place where a phrase begins and ends with a word, in the order of their starts."""
+        words = [wording.folded(word) for word in written]
+        letters, offsets = "".join(words), [0, *accumulate(map(len, words))]
+        word_at = {offset: index for index, offset in enumerate(offsets)}
+        for start, at in enumerate(offsets[:-1]):
+            for prefix in _PREFIXES:
+                for length in self._lengths.get(letters[at : at + prefix], ()):
+                    if at + length in word_at and letters[at : at + length] in self.strength:
+                        yield _Match(start, word_at[at + length], letters[at : at + length])
+
+
+@dataclass(frozen=True)
 class Blotter:
-    """Each of `phrases`, and each sentence of `texts`, is found up to what `fold` ignores."""
+    """Finds and blots out the phrases in any JSON value."""
 
-    def __init__(self, phrases: Iterable[str] = (), texts: Iterable[str] = ()) -> None:
-        self.pieces: set[str] = set()
-        self.lengths: dict[str, set[int]] = defaultdict(set)  # of the pieces, by how they begin
-        for phrase in phrases:
-            self._add(phrase, shortest=_PHRASE_CHARS)
-        for sentence in (each for text in texts for each in passages.sentences(text)):
-            self._add(sentence, shortest=_SENTENCE_CHARS)
+    phrases: Phrases
+    only: Container[str] | None = None  # None: all of them
+    names: bool = False  # a name counts even where no surer phrase stands next to it
 
-    def __call__(self, text: str, spans: Iterable[Span] = ()) -> str:
-        """The result is as long as `text`, so the places of other passages still hold."""
+    def found(self, value: Any) -> set[str]:
+        """The phrases in `value` that are blotted out wherever they stand."""
+        return self.search(value)[0]
+
+    def search(self, value: Any) -> tuple[set[str], set[str]]:
+        """What `found` returns, and all the phrases in `value`, however weak."""
+        sure, weak = set[str](), set[str]()
+        for text in map(wording.unescaped, _texts(value)):
+            matches = self._matches([word[0] for word in wording.words_in(text)])
+            sure.update(match.phrase for match in matches[0])
+            weak.update(match.phrase for match in matches[1])
+        return sure, sure | weak
+
+    def __call__(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self(item) for item in value]
+        if isinstance(value, dict):
+            left: dict[str, Any] = {}
+            for key, item in value.items():
+                blotted = self.text(key)
+                while blotted in left:  # two keys that differed only in erased words
+                    blotted += BLOT
+                left[blotted] = self(item)
+            return left
+        for text in _texts(value):
+            if (blotted := self.text(text)) != text:
+                return blotted
+        return value
+
+    def text(self, text: str, spans: Iterable[Span] = ()) -> str:
+        """Blot out the phrases, and `spans`. The length stays, so other passages' places hold."""
+        plain = wording.unescaped(text)
+        words = list(wording.words_in(plain))
+        places = list(spans)
+        matches = _with_neighbours(*self._matches([word[0] for word in words]))
+        for start, end in _merged((match.start, match.end) for match in matches):
+            places += [word.span() for word in words[start:end]]
+            gaps = [(one.end(), other.start()) for one, other in pairwise(words[start:end])]
+            places += [gap for gap in gaps if not _STRUCTURE.search(text, *gap)]
         parts, at = [], 0
-        for start, end in _merged(sorted([*passages.unfold(self._places(text), text), *spans])):
+        for start, end in _merged(places):
             parts += [text[at:start], BLOT * len(text[start:end])]
             at = end
         return "".join([*parts, text[at:]])
 
-    def finds(self, texts: Iterable[str]) -> bool:
-        return any(map(self._places, texts))
+    def _matches(self, written: list[str]) -> tuple[list[_Match], list[_Match]]:
+        """Those that count by themselves, and those that count only next to one that does."""
+        sure: list[_Match] = []
+        weak: list[_Match] = []
+        for match in self.phrases.matches(written):
+            if self.only is None or match.phrase in self.only:
+                strength = self.phrases.strength[match.phrase]
+                as_name = written[match.start].istitle() or len(written) <= _TAG_WORDS
+                named = self.names and strength == Strength.NAME and as_name
+                (sure if strength >= Strength.PART or named else weak).append(match)
+        return sure, weak
 
-    def _add(self, words: str, *, shortest: int) -> None:
-        for part in fold(words).split(BLOT):  # or one erasure would find the blots of another
-            if len(part := part.strip(_EDGES)) < shortest:
-                continue
-            for at in range(0, len(part), _PIECE_CHARS):
-                start = max(min(at, len(part) - _PIECE_CHARS), 0)  # the last overlaps, to be whole
-                piece = part[start : start + _PIECE_CHARS]
-                self.pieces.add(piece)
-                self.lengths[piece[:_PHRASE_CHARS]].add(len(piece))
 
-    def _places(self, text: str) -> list[Span]:
-        folded = fold(text) if self.pieces else ""
-        return _merged(
-            (at, at + len(piece))
-            for at in range(len(folded))
-            for length in self.lengths.get(folded[at : at + _PHRASE_CHARS], ())
-            if (piece := folded[at : at + length]) in self.pieces
-        )
+def _with_neighbours(sure: list[_Match], weak: list[_Match]) -> list[_Match]:
+    """The sure matches, and the weak ones that reach them, directly or through one another."""
+    found, covered = [*sure], {at for match in sure for at in range(match.start, match.end)}
+    for match in (*weak, *reversed(weak)):
+        if not covered.isdisjoint(range(match.start - _NEAR - 1, match.end + _NEAR + 1)):
+            covered.update(range(match.start, match.end))
+            found.append(match)
+    return found
+
+
+def _texts(value: Any) -> Iterator[str]:
+    """Every string and key in a JSON value, and every whole number: it may be a phone's."""
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _texts(item)
+    elif isinstance(value, str | int) and not isinstance(value, bool):
+        yield str(value)
 
 
 def _merged(spans: Iterable[Span]) -> list[Span]:
-    """`spans` are in the order of their starts."""
+    """The spans in order, with those that overlap joined."""
     merged: list[Span] = []
-    for start, end in spans:
-        if merged and start <= merged[-1][1]:
+    for start, end in sorted(spans):
+        if merged and start < merged[-1][1]:
             merged[-1] = merged[-1][0], max(end, merged[-1][1])
         else:
             merged.append((start, end))

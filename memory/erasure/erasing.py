@@ -2,23 +2,21 @@
 
 from collections.abc import Collection
 from typing import Any
-from urllib.parse import unquote_plus
 
 from django.db import connection, transaction
-from django.db.models import QuerySet
+from django.db.models import F
 from django.utils import timezone
 
 from agents import access, audit, locks
 from agents.bulk import chunks
 from agents.errors import Invalid, NotFound
 from agents.identity.actors import Actor
-from agents.models import EndUser, Role, Run, Source
-from agents.text import strings
+from agents.models import EndUser, Role, Source
+from memory.erasure import account, rewriting, wiping
 from memory.erasure import reach as reaches
-from memory.erasure import wiping
-from memory.erasure.blotting import Blotter
 from memory.erasure.reach import Reach
-from memory.models import Case, Dispute, Import, ImportPart, Reconciliation, Record, Ruling
+from memory.importing.reading import Memory
+from memory.models import Dispute, Import, ImportPart, Record
 from memory.quarantine import summaries
 
 Target = Record | Source | EndUser
@@ -38,33 +36,37 @@ def find(actor: Actor, *, record: str = "", source: str = "", user: str = "") ->
     raise NotFound("No such user.")
 
 
-def preview(*, actor: Actor, target: Target) -> dict[str, int]:
+def preview(*, actor: Actor, target: Target) -> dict[str, Any]:
+    """What `erase` would answer now."""
     actor.require(Role.SECURITY)
-    return _reach(target).counts()
+    return account.of(_reach(target))
 
 
 @transaction.atomic
-def erase(*, actor: Actor, target: Target, reason: str) -> dict[str, int]:
-    """The tenant's agents wait meanwhile, so that no copy is made behind the search for copies."""
+def erase(*, actor: Actor, target: Target, reason: str) -> dict[str, Any]:
+    """Erase the target, and say what that took and what stays.
+
+    The tenant's agents wait meanwhile, so that no copy is made behind the search for copies.
+    """
     actor.require(Role.SECURITY)
     if not reason.strip():
         raise Invalid("Say why. The log keeps only a digest of it.")
     locks.exclusive(actor.tenant_id)
     target.refresh_from_db()
     reach = _reach(target)
-    _cut_uris(reach)
+    told = account.of(reach)
+    rewriting.copies(actor, reach)
+    rewriting.staff_notes(actor, reach)
     wiping.calls(actor, reach.calls)
-    wiping.plans(reach.planned)
     wiping.snapshots(reach.snapshots)
     wiping.sources(reach.sources)
-    _blot_copies(actor, reach)
     erase_records(actor, reach.records, keep_out=reach.named)
     if isinstance(target, EndUser):
         _forget(actor, target)
-    counts = reach.counts()
+    counts = {name: count for name, count in told.items() if name != "stays"}
     audit.record(actor, "erasure.done", target.id, reason=audit.keyed(reason), **counts)
     transaction.on_commit(_empty_the_log_file, robust=True)
-    return counts
+    return told
 
 
 def erase_records(actor: Actor, ids: Collection[str], *, keep_out: Collection[str]) -> None:
@@ -83,52 +85,33 @@ def _reach(target: Target) -> Reach:
     return reaches.of_source(target) if isinstance(target, Source) else reaches.of_user(target)
 
 
-def _cut_uris(reach: Reach) -> None:
-    """The URI that a call fetched is a copy of its arguments. A case can still find the source."""
-    for calls in chunks(reach.calls):
-        rows = Source.objects.filter(call__in=calls).exclude(uri__startswith="pratique:")
-        for id, uri, origin, arguments in rows.values_list(
-            "id", "uri", "origin", "call__arguments"
-        ):
-            if uri in strings(arguments) or reach.blot.finds([unquote_plus(uri)]):
-                Source.objects.filter(id=id).update(uri=origin or "pratique:erased")
-
-
-def _blot_copies(actor: Actor, reach: Reach) -> None:
-    for id in reach.blotted - reach.sources:
-        source = Source.objects.get(id=id)
-        source.text, source.digest = reach.left_of(source), audit.keyed(source.digest)
-        source.save(update_fields=["text", "digest"])
-    for runs in chunks(reach.runs):
-        _blot(Run.objects.filter(id__in=runs), reach.blot, "task")
-    # Staff may have pasted the words into their notes.
-    _blot(access.in_tenant(Case, actor), reach.blot, "reason")
-    _blot(access.in_tenant(Ruling, actor), reach.blot, "reason", "evidence")
-    _blot(access.in_tenant(Reconciliation, actor), reach.blot, "evidence")
-    _blot(access.in_tenant(Record, actor).exclude(evidence=""), reach.blot, "evidence")
-    _blot(access.in_tenant(Dispute, actor).exclude(evidence=""), reach.blot, "evidence")
-
-
-def _blot(rows: QuerySet[Any], blot: Blotter, *columns: str) -> None:
-    for id, *texts in rows.values_list("id", *columns):
-        if (left := [blot(text) for text in texts]) != texts:
-            rows.filter(id=id).update(**dict(zip(columns, left, strict=True)))
-
-
 def _forget(actor: Actor, user: EndUser) -> None:
     """The same name may come back, as a stranger. The old runs can do nothing more."""
     wiping.tasks(user.runs.values_list("id", flat=True))
     user.runs.filter(ended_at=None).update(ended_at=timezone.now())
     Record.objects.filter(namespace__user=user).update(decided_by="")
     Dispute.objects.filter(namespace__user=user).update(settled_by="", evidence="")
+    _stop_importing(user)
+    user.name, user.disabled_at = f"erased:{user.id}", timezone.now()
+    user.save()
+
+
+def _stop_importing(user: EndUser) -> None:
+    """Drop the user's rows that still wait to be stored, in their namespace and in shared ones."""
+    shared = {"batch__tenant_id": user.tenant_id, "memories__contains": user.id}
+    for part in ImportPart.objects.filter(**shared).iterator(20):
+        rest = [row for row in part.memories if Memory(*row).user != user.id]
+        dropped = len(part.memories) - len(rest)
+        ImportPart.objects.filter(id=part.id).update(memories=rest)
+        Import.objects.filter(id=part.batch_id).update(
+            total=F("total") - dropped, inactive=F("inactive") + dropped
+        )
     imports = Import.objects.filter(namespace__user=user)
     ImportPart.objects.filter(batch__in=imports).delete()
     imports.filter(state=Import.State.RUNNING).update(
         state=Import.State.STOPPED, ended_at=timezone.now()
     )
     imports.update(file_name="")
-    user.name, user.disabled_at = f"erased:{user.id}", timezone.now()
-    user.save()
 
 
 def _empty_the_log_file() -> None:

@@ -1,173 +1,213 @@
-"""What an erasure takes with it. Nothing here changes a row."""
+"""What an erasure takes whole, and what it blots. Nothing here changes a row."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from itertools import chain
 from typing import Any
 
-from django.db.models import F, Model, Q, QuerySet
+from django.db.models import Q, QuerySet
 
-from agents import audit
+from agents import audit, limits
 from agents.bulk import chunks
-from agents.models import Call, EndUser, Exposure, Plan, Run, Source
-from agents.text import strings
+from agents.models import Call, EndUser, Run, Source
 from memory import attributes
-from memory.erasure.blotting import Blotter
-from memory.models import Citation, Namespace, Record, Snapshot
-from memory.rules.authority import NONE
+from memory.erasure import paraphrases, texts, wording
+from memory.erasure.blotting import Blotter, Phrases
+from memory.erasure.copies import Copy, Search
+from memory.erasure.texts import Origin, Texts
+from memory.models import Citation, Record, SearchEntry, Snapshot
 from memory.rules.passages import Span
 
-# A model's own prose, which may restate anything that its run had seen.
-_MODEL_WRITTEN = Q(kind=Record.Kind.SUMMARY, authority=NONE) | Q(
-    kind__in=[Record.Kind.PREFERENCE, Record.Kind.PROCEDURE],
-    state__in=[Record.State.HELD, Record.State.REJECTED],
-)
+_RECIPIENT_ARGUMENTS = ("to", "cc", "bcc", "recipient", "recipients")
+_ALWAYS = datetime.min.replace(tzinfo=UTC)
 
 
 @dataclass
 class Reach:
+    tenant_id: str
+    owner: str | None  # the user whose text it is. A procedure by staff, for one, has none
+    phrases: Phrases
+    user_name: Collection[str] = ()  # the phrases of an erased user's name
+
+    # What goes whole.
     sources: set[str] = field(default_factory=set)
     records: set[str] = field(default_factory=set)
     calls: set[str] = field(default_factory=set)
     snapshots: set[str] = field(default_factory=set)
-    runs: set[str] = field(default_factory=set)  # whose sources and tasks are searched for copies
     named: set[str] = field(default_factory=set)  # records that are not to be rebuilt
-    blotted: set[str] = field(default_factory=set)  # sources that lose only the erased words
-    planned: set[str] = field(default_factory=set)  # runs whose plans hold the erased words
-    blot: Blotter = field(default_factory=Blotter)
+
+    # What loses only the erased words, and what holds the same words and stays.
+    copies: dict[str, Copy] = field(default_factory=dict)
     passages: dict[str, list[Span]] = field(default_factory=dict)  # of the named records, by source
+    kept: set[str] = field(default_factory=set)
 
-    def counts(self) -> dict[str, int]:
-        names = ("sources", "records", "calls", "snapshots", "blotted")
-        return {name: len(getattr(self, name)) for name in names}
+    @property
+    def taken(self) -> set[str]:
+        return self.sources | self.records | self.calls | self.snapshots
 
-    def left_of(self, source: Source) -> str:
-        return self.blot(source.text, self.passages.get(source.id, ()))
+    def copies_of(self, prefix: str) -> list[str]:
+        """The ids of one kind of row that is blotted."""
+        return [id for id in self.copies if id.startswith(f"{prefix}_")]
 
-    def add(self, sources: Iterable[str] = (), records: Iterable[str] = ()) -> None:
-        """These, what cites them, and all that a model wrote after seeing any of that."""
-        new = {*sources, *records} - self.sources - self.records
-        self.sources.update(sources)
-        self.records.update(records)
+    def take(self, sources: Iterable[str] = (), records: Iterable[str] = ()) -> None:
+        """Take these, and every record that cites them."""
+        sources, records = set(sources), set(records)
+        new = (sources - self.sources) | (records - self.records)
+        self.sources |= sources
+        self.records |= records
         while new:
-            found: set[str] = set()
-            for refs in chunks(new):
-                found |= _ids(Citation.objects.filter(ref__in=refs), "record")
-                found |= _ids(_after_seeing(Record, refs).filter(_MODEL_WRITTEN))
-                self.calls |= _ids(_after_seeing(Call, refs))
-                self.snapshots |= _ids(_after_seeing(Snapshot, refs))
-                self.runs |= _ids(Exposure.objects.filter(ref__in=refs), "run")
-            new = found - self.records
+            citing = (Citation.objects.filter(ref__in=refs) for refs in chunks(new))
+            new = {id for rows in citing for id in _ids(rows, "record")} - self.records
             self.records |= new
 
-    def add_records_holding(self, namespaces: QuerySet[Namespace]) -> None:
-        """No source leads to a record that was imported, or has outlived its source's text."""
-        rows = Record.objects.filter(namespace__in=namespaces).values_list("id", "text")
-        self.add(records=[id for id, text in rows.iterator(200) if self.blot.finds([text])])
+    def find_copies(self, owner: str | None, *, also: Q, skip: Collection[str] = ()) -> None:
+        """See `Search`. An erased user is no `owner` here, as they have no text left to search."""
+        search = Search(Texts(self.tenant_id), self.phrases, owner, self.taken, self.passages)
+        search.not_secret = self._correspondents()
+        search.run(also=also, skip=skip)
+        self.copies = search.copies
+        self.take(records=self._spoilt_records())
+        taken = self.taken
+        self.copies = {id: copy for id, copy in self.copies.items() if id not in taken}
+        self.kept = search.kept - taken
 
-    def add_copies(self, user_id: str | None) -> None:
-        """Find the erased words in the user's other runs, and in runs that saw them."""
-        self.runs |= _ids(Run.objects.filter(user_id=user_id)) if user_id else set()
-        searched: set[str] = set()
-        while runs := self.runs - searched:
-            searched |= runs
-            for chunk in chunks(runs):
-                self._search(chunk)
-                self._search_arguments(chunk)
+    def _correspondents(self) -> set[str]:
+        """The addresses that the user wrote to. Other people write to them too."""
+        calls = Call.objects.filter(run__user=self.owner, arguments__contains="@")
+        found = {
+            phrase
+            for arguments in calls.values_list("arguments", flat=True).iterator(20)
+            for name in _RECIPIENT_ARGUMENTS
+            for text in _values(arguments.get(name))
+            for phrase, _ in wording.of_text(text)
+        }
+        return found.difference(self.user_name)
 
-    def _search_arguments(self, runs: list[str]) -> None:
-        """A task is no exposure, and a model may know the words without any."""
-        own = {"run__in": runs}
-        told = self._holding(Run.objects.filter(id__in=runs), "id", "task")
-        self.calls |= self._holding(Call.objects.filter(**own), "id", "arguments", "content")
-        self.calls |= _ids(Call.objects.filter(run__in=told))
-        self.snapshots |= self._holding(Snapshot.objects.filter(**own), "id", "name", "state")
-        self.snapshots |= _ids(Snapshot.objects.filter(run__in=told))
-        self.planned |= self._holding(Run.objects.filter(id__in=runs), "id", "plan_values")
-        self.planned |= self._holding(Plan.objects.filter(**own), "run", "arguments")
-        self.add(records=_ids(Record.objects.filter(_MODEL_WRITTEN, run__in=told)))
-
-    def _holding(self, rows: QuerySet[Any], key: str, *columns: str) -> set[str]:
-        found = rows.values_list(key, *columns).iterator(20)
-        return {id for id, *values in found if self.blot.finds(strings(values))}
-
-    def _search(self, runs: list[str]) -> None:
-        for source in Source.objects.filter(run__in=runs).only("text").iterator(20):
-            if source.id in self.sources or (left := self.left_of(source)) == source.text:
-                continue
-            self.blotted.add(source.id)
-            citing = Record.objects.filter(citations__ref=source.id)
-            spans = citing.values_list("id", "passage_start", "passage_end")
-            self.add(records=[id for id, a, b in spans if left[a:b] != source.text[a:b]])
-            self.snapshots |= _ids(_after_seeing(Snapshot, [source.id]))
-            self.calls |= _ids(_after_seeing(Call, [source.id]))
-            self.calls |= _ids(Call.objects.filter(sources=source.id))
-            self.add(records=_ids(_after_seeing(Record, [source.id]).filter(_MODEL_WRITTEN)))
+    def _spoilt_records(self) -> Iterator[str]:
+        """Those that blotting would leave without a word, and preferences with a blotted field."""
+        for ids in chunks(self.copies_of("mem")):
+            typed = ("subject", "value", "scope", "conditions")
+            for id, text, *fields in Record.objects.filter(id__in=ids).values_list(
+                "id", "text", *typed
+            ):
+                blot = self.copies[id].blot
+                if blot.found(fields) or not any(wording.words_in(blot.text(text))):
+                    yield id
 
 
 def of_record(record: Record) -> Reach:
-    """With its repeats, its earlier versions, and its words wherever else they were kept."""
+    """The record with its repeats and earlier versions, other than another user's."""
+    writer = record.run.user_id if record.run else None
+    owner: str | None = record.namespace.user_id or record.imported_for_id or writer
     own = Record.objects.filter(namespace_id=record.namespace_id)
+    if record.namespace.shared and record.kind != Record.Kind.PROCEDURE:
+        nobodys = Q(run=None, imported_for=None)
+        own = own.filter(nobodys | Q(run__user=owner) | Q(imported_for=owner) if owner else nobodys)
     named = new = _ids(own.filter(claim_key=record.claim_key))
     while new := {i for c in chunks(new) for i in _ids(own.filter(superseded_by__in=c))} - named:
         named = named | new
     rows = [each for ids in chunks(named) for each in own.filter(id__in=ids)]
-    phrases = [phrase for each in rows for phrase in _words_of(each)]
-    reach = Reach(named=named, blot=Blotter(phrases, phrases))
+    said = [text for each in rows for text in _words_of(each)]
+    phrases = Phrases(chain(*map(wording.of_value, said)))
+    reach = Reach(record.tenant_id, owner, phrases, named=named)
     for each in rows:
-        span = (each.passage_start, each.passage_end)
-        reach.passages.setdefault(each.source_id or "", []).append(span)
-    reach.runs = {each.source.run_id for each in rows if each.source}
+        if each.source_id and each.passage_end:
+            span = (each.passage_start, each.passage_end)
+            reach.passages.setdefault(each.source_id, []).append(span)
     reach.calls = {each.call_id for each in rows if each.call_id}
-    reach.add(records=named)
-    reach.add_records_holding(Namespace.objects.filter(id=record.namespace_id))
-    reach.add_copies(record.namespace.user_id)
+    reach.take(records=named)
+    reach.take(records=paraphrases.of(owner, [*reach.records, *reach.passages], said))
+    reach.find_copies(owner, also=Q(namespace_id=record.namespace_id) | _in_namespace_of(owner))
     return reach
 
 
 def of_source(source: Source) -> Reach:
-    """With each other fetch of the same text: the user's own, and anyone's from the same URI."""
-    same = Q(run__user_id=source.run.user_id)
+    """The source with its user's other copies of it, and the calls that fetched them."""
+    owner, same = source.run.user_id, Q(id=source.id)
     if not source.uri.startswith("pratique:"):
         same |= Q(uri_key=source.uri_key)
     digests = [source.digest, audit.keyed(source.digest)]  # an expired copy keeps the latter
-    copies = Source.objects.filter(same, tenant_id=source.tenant_id, digest__in=digests)
-    reach = Reach(blot=Blotter(texts=[source.text]))
+    copies = Source.objects.filter(tenant_id=source.tenant_id, digest__in=digests, run__user=owner)
+    if len(source.text) < limits.DISTINCTIVE_CHARS:  # not every "ok" is a copy of this one
+        copies = copies.filter(same)
+    reach = Reach(source.tenant_id, owner, Phrases(wording.of_value(source.text)))
     reach.calls = _ids(copies.exclude(call=None), "call")
-    reach.add(sources=_ids(copies))
-    reach.add_records_holding(Namespace.objects.filter(user_id=source.run.user_id))
-    reach.add_copies(source.run.user_id)
+    reach.take(sources=_ids(copies))
+    reach.take(records=paraphrases.of(owner, reach.sources | reach.records, [source.text]))
+    reach.find_copies(owner, also=_in_namespace_of(owner))
     return reach
 
 
 def of_user(user: EndUser) -> Reach:
-    """All that their runs read and wrote, and what came of it in other users' runs."""
-    written = _ids(Record.objects.filter(run__user=user))
-    own = _ids(Record.objects.filter(namespace__user=user))
-    texts = Source.objects.filter(run__user=user, private=True).values_list("text", flat=True)
-    reach = Reach(named=own, blot=Blotter(texts=texts.iterator(20)))
+    """All that their runs read and wrote, their namespace, and the rows imported for them."""
+    runs = _ids(Run.objects.filter(user=user))
+    records = Record.objects.filter(tenant_id=user.tenant_id)
+    without_run = records.filter(_in_namespace_of(user.id) | Q(imported_for=user), run=None)
+    name = list(wording.of_user_name(user.name))
+    reach = Reach(user.tenant_id, user.id, _phrases_of(user, runs, without_run), name)
+    reach.phrases.add((form, wording.strength_of_name(form)) for form in name)
+    reach.named = _ids(records.filter(namespace__user=user))
     reach.calls = _ids(Call.objects.filter(run__user=user))
     reach.snapshots = _ids(Snapshot.objects.filter(run__user=user))
-    reach.add(sources=_ids(Source.objects.filter(run__user=user)), records=own | written)
-    # Through a store, another user's run may hold a copy of what these runs wrote.
-    reach.runs -= _ids(user.runs.all())
-    reach.add_copies(None)
+    written = _ids(Record.objects.filter(run__user=user))
+    reach.take(_ids(Source.objects.filter(run__user=user)), _ids(without_run) | written)
+    reach.find_copies(None, also=Q(namespace__user=None, run=None), skip=runs)
     return reach
+
+
+def _phrases_of(user: EndUser, runs: set[str], records: QuerySet[Record]) -> Phrases:
+    """The user's words: what they and their model wrote, and the private text that they read.
+
+    What had first come to them from a store, or from another's record, is somebody else's.
+    """
+    reader, phrases = Texts(user.tenant_id), Phrases()
+    since: dict[str, datetime] = {}
+    shown: list[tuple[datetime, Any]] = []
+    for text in chain(reader.of_runs(runs), reader.of_records(records)):
+        if text.origin == Origin.STORE:
+            shown.append((text.at, text.value))
+        elif text.personal and not text.id.startswith("snp_"):  # a snapshot is shown to nobody
+            at = _ALWAYS if text.origin == Origin.OWN and not text.parents else text.at
+            for value in _values(text.value):
+                # Part of a long source reaches others only in a call or a record, which is cut up.
+                parts = len(value) <= limits.PASSAGE_CHARS or not text.id.startswith("src_")
+                phrases.add(found := list(wording.of_text(value, parts=parts)))
+                since.update((phrase, min(at, since.get(phrase, at))) for phrase, _ in found)
+    recalled = {id: at for at, _, id in sorted(texts.recalls(runs), reverse=True)}
+    for ids in chunks(recalled):
+        theirs = reader.of_records(Record.objects.filter(id__in=ids))
+        shown += [(recalled[text.id], text.value) for text in theirs if text.user != user.id]
+    search = Blotter(phrases).search
+    borrowed = {each for at, value in shown for each in search(value)[1] if at <= since[each]}
+    for phrase in borrowed:
+        del phrases.strength[phrase]
+    return phrases
 
 
 def _words_of(record: Record) -> list[str]:
     if record.kind == Record.Kind.SUMMARY:  # its parents' words stay theirs
         return [claim["text"] for claim in record.claims if not claim["origin"]]
-    if record.kind != Record.Kind.PREFERENCE or not record.source:
+    if record.kind != Record.Kind.PREFERENCE:
         return [record.text]
-    said = record.source.text[record.passage_start : record.passage_end]
+    # The index has the user's sentence, even after its source has expired.
+    entries = SearchEntry.objects.filter(record_id=record.id).values_list("text", flat=True)
+    said = [text.removeprefix(record.text) for text in entries]
     listed = attributes.listing(record.tenant_id, record.attribute).spelling_of(record.value)
-    return [said] if listed else [said, record.value]
+    return said if listed else [*said, record.value]
 
 
-def _after_seeing(model: type[Model], refs: list[str]) -> QuerySet[Any]:
-    return model._default_manager.filter(
-        run__exposures__ref__in=refs, run__exposures__position__lte=F("position")
-    )
+def _values(value: Any) -> Iterator[str]:
+    """The strings and whole numbers in a JSON value. Its keys are the tool's, not the user's."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _values(item)
+    elif isinstance(value, str | int) and not isinstance(value, bool):
+        yield str(value)
+
+
+def _in_namespace_of(user_id: str | None) -> Q:
+    return Q(namespace__user=user_id) if user_id else Q(pk__in=[])
 
 
 def _ids(rows: QuerySet[Any], column: str = "id") -> set[str]:

@@ -8,11 +8,11 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from agents import access, audit, limits, locks
-from agents.bulk import chunks
+from agents.bulk import Among, chunks
 from agents.calls.states import PENDING, State
 from agents.errors import Invalid
 from agents.identity.actors import Actor
-from agents.models import Exposure, Role, Run, Source
+from agents.models import Call, Exposure, Role, Run, Source
 from memory.erasure import erasing, wiping
 from memory.models import Case, Citation, Cover, Record, Retention, Snapshot
 
@@ -66,9 +66,13 @@ def _step(actor: Actor) -> bool:
 def _expire_runs(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -> dict[str, int]:
     """A run that an open case touches keeps everything. So does one with a call to decide."""
     refs = evidence.values("ref")
-    undecided = access.calls(actor).filter(state__in=[*PENDING, State.UNKNOWN]).values("run")
-    exposed = Exposure.objects.filter(ref__in=refs).values("run")
-    exempt = Run.objects.filter(Q(id__in=refs) | Q(id__in=exposed) | Q(id__in=undecided))
+    undecided = _undecided(actor)
+    exempt = Run.objects.filter(
+        Q(id__in=refs)
+        | Q(id__in=Exposure.objects.filter(ref__in=refs).values("run"))
+        | Q(id__in=undecided.values("run"))
+        | Q(id__in=undecided.exclude(plan=None).values("plan__run"))  # its claim checks the plan
+    )
 
     def old(rows: QuerySet[Any], run: str = "run") -> list[str]:
         rows = rows.filter(created_at__lt=cutoff).exclude(**{f"{run}__in": exempt})
@@ -89,12 +93,12 @@ def _expire_runs(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -> d
 
 
 def _expire_records(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -> dict[str, int]:
-    """What cites an expired record goes with it. A procedure stays for as long as it is in use."""
+    """Erase the records that were last stated before `cutoff`, and what cites them."""
     live = access.in_tenant(Record, actor).exclude(state=Record.State.ERASED)
-    live = live.exclude(id__in=evidence.values("ref")).exclude(
-        kind=Record.Kind.PROCEDURE, state=Record.State.ACTIVE, superseded_at=None
-    )
-    expired = set(live.filter(created_at__lt=cutoff).values_list("id", flat=True)[:BATCH])
+    live = live.exclude(id__in=evidence.values("ref")).exclude(_in_force(evidence))
+    live = live.exclude(Among(sorted(_relied_on(actor))))
+    old = live.filter(created_at__lt=cutoff).exclude(restated_at__gte=cutoff)
+    expired = set(old.values_list("id", flat=True)[:BATCH])
     gone, new = set(expired), expired
     while new:
         citing = (Citation.objects.filter(ref__in=ids, record__in=live) for ids in chunks(new))
@@ -102,3 +106,33 @@ def _expire_records(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -
         gone |= new
     erasing.erase_records(actor, gone, keep_out=expired)
     return {"records": len(gone)}
+
+
+def _in_force(evidence: QuerySet[Cover]) -> Q:
+    """Preferences and procedures that hold now or will, and so do not age.
+
+    One that was replaced by a record in an open case counts too: confirming the case restores it.
+    """
+    now, refs = timezone.now(), evidence.values("ref")
+    poisoned = Cover.objects.filter(case__state=Case.State.CONFIRMED, revalidated=False)
+    return (
+        Q(kind__in=[Record.Kind.PREFERENCE, Record.Kind.PROCEDURE], state=Record.State.ACTIVE)
+        & (Q(valid_until=None) | Q(valid_until__gt=now))
+        & (Q(superseded_at=None) | Q(superseded_at__gt=now) | Q(superseded_by__in=refs))
+        & ~Q(id__in=poisoned.values("ref"))
+    )
+
+
+def _relied_on(actor: Actor) -> set[str]:
+    """The records that undecided calls name as their support, and all that those cite."""
+    named = _undecided(actor).exclude(support=[]).values_list("support", flat=True)
+    needed = new = {id for ids in named for id in ids}
+    while new:
+        cited = (Citation.objects.filter(record__in=ids) for ids in chunks(new))
+        new = {id for rows in cited for id in rows.values_list("ref", flat=True)} - needed
+        needed = needed | new
+    return needed
+
+
+def _undecided(actor: Actor) -> QuerySet[Call]:
+    return access.calls(actor).filter(state__in=[*PENDING, State.UNKNOWN])

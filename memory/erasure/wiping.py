@@ -7,16 +7,23 @@ from django.utils import timezone
 
 from agents import audit
 from agents.bulk import chunks
+from agents.calls import states
 from agents.identity.actors import Actor
 from agents.models import Call, Edit, KnownUrl, Plan, Reader, Run, Source, Vote
+from agents.text import digest
 from memory.models import Dispute, Reconciliation, Record, Snapshot
 from memory.records import placing
 from memory.search import index
 
 WAITING = (Call.State.QUEUED, Call.State.APPROVED, Call.State.HELD)
 _NO_SCHEMA = {"type": "object", "properties": {}}
-_WITHDRAWN = "The call's arguments were erased, so it was cancelled. It has not run."
-_REJECTED = "A reviewer rejected the call, and it has not run."
+_WITHDRAWN = "Text in the call was erased, so it was cancelled. It has not run."
+_IN_FLIGHT = "Text in the call was erased while it ran. It may have taken effect: do not repeat it."
+# In these states a call's reason may quote a reviewer or the arguments.
+_PLAIN_REASONS = {
+    Call.State.REJECTED: "A reviewer rejected the call, and it has not run.",
+    Call.State.DENIED: "The gate denied the call, and it has not run.",
+}
 _BLANK: dict[str, object] = {}
 # Runs that still hold something that `tasks` wipes.
 HAS_TASK = (
@@ -29,11 +36,14 @@ HAS_TASK = (
 
 def sources(ids: Iterable[str], *, keep_uri: bool = False) -> None:
     for chunk in chunks(ids):
-        rows = list(Source.objects.filter(id__in=chunk).defer("text"))
-        for source in rows:
+        rows = []
+        for source in Source.objects.filter(id__in=chunk).iterator(20):
             # A plain digest would confirm a guess at a short text.
-            source.digest = source.digest if source.erased_at else audit.keyed(source.digest)
+            if source.digest == digest(source.text):
+                source.digest = audit.keyed(source.digest)
             source.uri = source.uri if keep_uri else source.origin or "pratique:erased"
+            source.text = ""
+            rows.append(source)
         Source.objects.bulk_update(rows, ["digest", "uri"], batch_size=200)
         Source.objects.filter(id__in=chunk).update(text="", pasted=[], erased_at=timezone.now())
         KnownUrl.objects.filter(source__in=chunk).delete()
@@ -59,7 +69,25 @@ def records(actor: Actor, ids: Iterable[str]) -> None:
 
 
 def calls(actor: Actor, ids: Iterable[str]) -> None:
-    """A call that has not run never will: nobody could say any more what they had approved."""
+    for chunk in chunks(ids):
+        void_calls(actor, chunk)
+        rows = Call.objects.filter(id__in=chunk)
+        for state, reason in _PLAIN_REASONS.items():
+            rows.filter(state=state).update(reason=reason)
+        rows.update(arguments={}, content={}, receipt={})
+        rows.exclude(as_written=None).update(as_written={"arguments": {}, "content": {}})
+        Edit.objects.filter(call__in=chunk).update(before={}, after={})
+        Vote.objects.filter(call__in=chunk).update(reason="")
+        Reconciliation.objects.filter(call__in=chunk).update(evidence="")
+        _details(Record.objects.filter(call__in=chunk).exclude(detail=""))
+
+
+def void_calls(actor: Actor, ids: Iterable[str]) -> None:
+    """Make sure that calls whose arguments are erased, wholly or in part, never run that way.
+
+    A waiting call is cancelled, as what is left is not what anyone asked for or approved. One in
+    flight becomes `unknown` until its result comes, or a repeated request would lease it anew.
+    """
     now = timezone.now()
     for chunk in chunks(ids):
         rows = Call.objects.filter(id__in=chunk)
@@ -67,13 +95,10 @@ def calls(actor: Actor, ids: Iterable[str]) -> None:
         cancelled = waiting.values_list("id", flat=True)
         audit.record_all([audit.event(actor, "call.cancelled", id) for id in cancelled])
         waiting.update(state=Call.State.CANCELLED, reason=_WITHDRAWN, due_at=None, finished_at=now)
-        rows.filter(state=Call.State.REJECTED).update(reason=_REJECTED)
-        rows.update(arguments={}, content={}, receipt={}, digest="", erased_at=now)
-        rows.exclude(as_written=None).update(as_written={"arguments": {}, "content": {}})
-        Edit.objects.filter(call__in=chunk).update(before={}, after={})
-        Vote.objects.filter(call__in=chunk).update(reason="", digest="")
-        Reconciliation.objects.filter(call__in=chunk).update(evidence="")
-        _details(Record.objects.filter(call__in=chunk).exclude(detail=""))
+        for call in rows.filter(state=Call.State.DISPATCHED):
+            states.move(actor, call, Call.State.UNKNOWN, reason=_IN_FLIGHT)
+        rows.update(digest="", echoes={}, erased_at=now)
+        Vote.objects.filter(call__in=chunk).update(digest="")
 
 
 def snapshots(ids: Iterable[str]) -> None:
@@ -83,15 +108,15 @@ def snapshots(ids: Iterable[str]) -> None:
 
 def tasks(run_ids: Iterable[str]) -> None:
     for chunk in chunks(run_ids):
-        Run.objects.filter(id__in=chunk).update(task="")
+        Run.objects.filter(id__in=chunk).update(task="", plan_values={})
         Reader.objects.filter(run__in=chunk).update(schema=_NO_SCHEMA, fields=None)
-        plans(chunk)
-
-
-def plans(run_ids: Iterable[str]) -> None:
-    for chunk in chunks(run_ids):
-        Run.objects.filter(id__in=chunk).update(plan_values={})
         Plan.objects.filter(run__in=chunk).update(arguments={}, uses=F("used"))
+
+
+def end_plans(ids: Iterable[str]) -> None:
+    """A plan with a blot in it is not the plan that was declared."""
+    for chunk in chunks(ids):
+        Plan.objects.filter(id__in=chunk).update(uses=F("used"))
 
 
 def _details(outcomes: QuerySet[Record]) -> None:

@@ -3,7 +3,7 @@
 import pytest
 
 from agents.models import Call, Source
-from memory.erasure.blotting import BLOT, Blotter
+from memory.erasure.wording import BLOT
 from memory.models import Record
 from memory.rules.passages import normalised
 from tests.erasure.everywhere import places_holding
@@ -66,13 +66,13 @@ def test_a_record_that_outlived_its_source_goes_if_it_holds_the_words(acme, fres
 
 def test_an_expired_copy_of_a_source_is_a_copy_still(acme, fresh):
     acme.security.post("/retention", run_days=30, record_days=None)
-    old = fresh(user="other").note(FACT)
+    old = fresh().note(FACT)
     age()
     sweep()
     source = fresh().read(FACT, PAGE)
 
     quarantine(acme.security, source=source)
-    assert fresh(user="other").fetch(old).withheld[0].reason == "needs_revalidation"
+    assert fresh().fetch(old).withheld[0].reason == "needs_revalidation"
     erase(acme, source=source)
     assert places_holding(SECRET) == []
 
@@ -90,15 +90,6 @@ def test_a_record_made_of_blots_can_be_erased(acme, fresh):
     bar = f"{BLOT}\n{BLOT * 10}\n{BLOT}"
     erase(acme, record=id_of(fresh().note(bar)))
     assert set(Source.objects.get().text) == {BLOT}
-
-
-def test_words_are_blotted_however_wrapped_and_however_long():
-    long = " ".join(f"wörd{n}" for n in range(100))
-    wrapped = long.replace(" ", "\r\n").replace("ö", "o\u0308")
-
-    left = Blotter(texts=[f"{long}. Short."])(f'{{"a": "{wrapped}", "b": "Short."}}')
-
-    assert left == f'{{"a": "{BLOT * len(wrapped)}", "b": "Short."}}'
 
 
 def test_a_pile_of_marks_is_normalised_in_short_runs():

@@ -42,7 +42,10 @@ def _days(label: str, help_text: str) -> forms.IntegerField:
 
 class Periods(EditForm):
     run_days = _days("Days to keep the text of runs", "Sources, calls, tasks and snapshots.")
-    record_days = _days("Days to keep memory records", "Procedures stay while they are in use.")
+    record_days = _days(
+        "Days to keep memory records",
+        "Since each was last stated. Current preferences and procedures stay.",
+    )
 
 
 class ReleaseRule(EditForm):

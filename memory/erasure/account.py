@@ -1,0 +1,106 @@
+"""What staff are told of an erasure: what it takes, whose that is, and what stays."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from django.db.models.functions import Coalesce, Length
+
+from agents.bulk import chunks
+from agents.models import Call, Source
+from agents.tools import registry
+from memory.erasure import rewriting, wiping
+from memory.erasure.blotting import Blotter
+from memory.erasure.reach import Reach
+from memory.models import Case, Record
+
+EXAMPLES = 20  # of each thing that stays
+_TELLING_CHARS = 16  # a shorter text is the same as another by chance
+
+STAYS = {
+    "same_words": "Messages, fetches, calls and memories that hold some of the same words, but "
+    "did not get them from this text. Erase any of them by its id.",
+    "stores": "Stores that were given the text. Remove it there too, or the next read brings it "
+    "back.",
+    "sent": "Calls that have sent the text. Their recipients keep it.",
+    "case_targets": "Cases whose URL holds some of the words. They need it to keep working.",
+    "backups": "Backups, and the transcripts that agents keep themselves.",
+}
+
+
+def of(reach: Reach) -> dict[str, Any]:
+    """The counts of the user's own items and of other people's, and the list of what stays."""
+    waiting = Call.objects.filter(state__in=wiping.WAITING)
+    altered = rewriting.altered_calls(reach, waiting) | reach.calls
+    whose = {
+        "records": [user for ids in chunks(reach.records) for user in _users_of_records(ids)],
+        "blotted": [copy.user for copy in reach.copies.values()],
+        "cancelled": [
+            user
+            for ids in chunks(altered)
+            for user in waiting.filter(id__in=ids).values_list("run__user", flat=True)
+        ],
+    }
+    others = {
+        name: [user for user in users if user not in (reach.owner, None)]
+        for name, users in whose.items()
+    }
+    return {
+        "sources": len(reach.sources),
+        "calls": len(reach.calls),
+        "snapshots": len(reach.snapshots),
+        **{name: len(users) - len(others[name]) for name, users in whose.items()},
+        "others": {
+            "users": len(set[str]().union(*others.values())),
+            **{name: len(users) for name, users in others.items()},
+        },
+        "stays": [
+            {"code": code, "description": STAYS[code], "count": len(ids), "examples": _first(ids)}
+            for code, ids in _staying(reach).items()
+            if ids or code == "backups"
+        ],
+    }
+
+
+def _users_of_records(ids: list[str]) -> Iterator[Any]:
+    user = Coalesce("run__user", "namespace__user", "imported_for")
+    return Record.objects.filter(id__in=ids).values_list(user, flat=True).iterator()
+
+
+def _staying(reach: Reach) -> dict[str, set[str]]:
+    labels = {tool.name: tool.effective_label for tool in registry.tools_of(reach.tenant_id)}
+    dispatched = Call.objects.filter(tool__in=labels).exclude(dispatched_at=None)
+    ran = {
+        id: labels[tool]
+        for ids in chunks([*reach.calls, *reach.copies_of("call")])
+        for id, tool in dispatched.filter(id__in=ids).values_list("id", "tool")
+    }
+    cases = Case.objects.filter(tenant_id=reach.tenant_id, target_kind=Case.Target.URI)
+    found_in = Blotter(reach.phrases).found
+    return {
+        "same_words": reach.kept | (set(_identical(reach)) - reach.taken - reach.copies.keys()),
+        "stores": {store for label in ran.values() for store in label.writes},
+        "sent": {id for id, label in ran.items() if label.sink_risk == "high"},
+        "case_targets": {id for id, url in cases.values_list("id", "target") if found_in(url)},
+        "backups": set(),
+    }
+
+
+def _identical(reach: Reach) -> Iterator[str]:
+    """The sources and records, anywhere in the tenant, that equal one that is erased."""
+    for model, column, taken in (
+        (Source, "digest", reach.sources),
+        (Record, "claim_key", reach.records),
+    ):
+        rows = model.objects.filter(tenant_id=reach.tenant_id).alias(chars=Length("text"))
+        rows = rows.filter(chars__gte=_TELLING_CHARS)
+        keys = {
+            key
+            for ids in chunks(taken)
+            for key in rows.filter(id__in=ids).values_list(column, flat=True)
+        }
+        for some in chunks(keys):
+            yield from rows.filter(**{f"{column}__in": some}).values_list("id", flat=True)
+
+
+def _first(ids: Collection[str]) -> list[str]:
+    return sorted(ids)[:EXAMPLES]

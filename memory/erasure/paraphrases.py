@@ -1,0 +1,45 @@
+"""Finding the summaries in which a user's own model retold erased text without citing it."""
+
+from collections.abc import Collection, Iterable
+
+from django.db.models import F
+
+from agents.bulk import chunks
+from memory.erasure.common_words import COMMON_WORDS
+from memory.models import Record
+from memory.rules.authority import NONE
+from memory.search import terms
+
+
+def of(user_id: str | None, seen: Collection[str], erased: Iterable[str]) -> set[str]:
+    """The summaries that the user's runs wrote after seeing any of `seen`, and that retell it.
+
+    A claim retells it if it has a word of the `erased` texts that its own parents lack, or has
+    no word of its parents at all.
+    """
+    summaries = Record.objects.filter(kind=Record.Kind.SUMMARY, authority=NONE, run__user=user_id)
+    claims: dict[str, list[tuple[str, list[str]]]] = {}
+    for refs in chunks(seen if user_id else ()):
+        rows = summaries.filter(
+            run__exposures__ref__in=refs, run__exposures__position__lte=F("position")
+        )
+        for id, stored in summaries.filter(id__in=rows.values("id")).values_list("id", "claims"):
+            claims[id] = [(each["text"], each["parents"]) for each in stored if not each["origin"]]
+    cited = {id for each in claims.values() for _, parents in each for id in parents}
+    words_of = {
+        id: _words(text)
+        for ids in chunks(cited)
+        for id, text in Record.objects.filter(id__in=ids).values_list("id", "text")
+    }
+    telling = set[str]().union(*map(_words, erased)) - _words(" ".join(COMMON_WORDS))
+
+    def retells(text: str, parents: list[str]) -> bool:
+        said, given = _words(text), set[str]().union(*(words_of[id] for id in parents))
+        return said.isdisjoint(given) or not telling.isdisjoint(said - given)
+
+    return {id for id, each in claims.items() if any(retells(*claim) for claim in each)}
+
+
+def _words(text: str) -> set[str]:
+    """Stems, so that "lives" is "living"."""
+    return terms.of_query(text)

@@ -1,0 +1,198 @@
+"""Cutting erased text into the phrases by which a copy of it is recognised.
+
+A phrase is a run of whole words, kept as their letters and digits alone. So it is found whatever
+its case, spacing and punctuation: "079 555 01 34" matches "0795550134".
+"""
+
+import html
+import re
+from collections.abc import Iterator
+from enum import IntEnum
+
+import regex
+
+from memory.erasure.common_words import COMMON_WORDS
+from memory.rules import passages
+
+BLOT = "\u2588"
+
+
+class Strength(IntEnum):
+    """How surely a phrase that turns up in other text is a copy."""
+
+    WEAK = 1  # a pleasantry, a date or a short value: only when it stands next to a surer phrase
+    NAME = 2  # the same, and also alone in what the model of the text's own user wrote
+    PART = 3  # an address, a number, a code, or several uncommon words in a row
+    WHOLE = 4  # a sentence
+
+
+Phrases = Iterator[tuple[str, Strength]]
+
+_SHORTEST = 3  # letters
+_VALUE_LETTERS, _SENTENCE_LETTERS = 8, 16  # anything shorter turns up by chance
+_PLEASANTRY_LETTERS = 48  # a longer sentence is somebody's own, even if all its words are common
+_NUMBER_DIGITS, _CODE_LETTERS = 7, 6
+_RUN_WEIGHT, _RUN_WORDS = 4, 24  # a telling run has 4 uncommon words among at most 24
+_FACT_CHARS = 500  # a longer text has too many capitalised words for each to count as a name
+
+_PAD = "\u00ad"  # a soft hyphen, which may stand inside a word and is dropped from it
+_UNSPACED = r"[\p{L}&&[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]]"  # one word a letter
+_LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
+_WORD = regex.compile(
+    rf"{_UNSPACED}[\p{{M}}{_PAD}]*|{_LETTER}[{_LETTER}\p{{M}}{_PAD}]*",
+    regex.V1,
+)
+_ASCII_WORD = re.compile("[A-Za-z0-9]+")
+_IS_UNSPACED = regex.compile(_UNSPACED, regex.V1)
+_ACCENTS = re.compile(f"[\u0300-\u036f{_PAD}]")
+_ESCAPE = re.compile(
+    r"(?<!\\)\\++(?:u(?P<json>[0-9a-fA-F]{4})|[nrt])"
+    r"|(?P<url>(?:%[0-9a-fA-F]{2})+)|(?P<html>&#?\w{2,8};)"
+)
+# What separates the values of a listing, a form or JSON. A JSON object's keys are nobody's words.
+_BETWEEN_VALUES = re.compile(r'"\w{1,40}"\s*:|["|\t\n{}\[\]]|</?\w[^<>]{0,300}>')
+_ID = re.compile(r"\b[a-z]{3,4}_[0-9a-v]{24}\b")  # one of Pratique's own
+_URL = re.compile(r"https?://\S+")
+_MAIL_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
+_DATE = re.compile(r"\b(?:\d{4}-\d\d-\d\d(?:[T ][\d:.]+Z?)?|\d\d?[./]\d\d?[./]\d{4})")
+_NUMBER = re.compile(r"\d+(?:[ ()./-]{1,2}\d+){0,9}")
+
+
+def unescaped(text: str) -> str:
+    """Undo the escapes of JSON, URLs and HTML. The result is as long as `text`, so places hold."""
+
+    def plain(escape: re.Match[str]) -> str:
+        if escape["url"]:
+            letters = bytes.fromhex(escape["url"].replace("%", "")).decode(errors="replace")
+        else:
+            letters = chr(int(escape["json"], 16)) if escape["json"] else "\n"
+            letters = html.unescape(escape["html"]) if escape["html"] else letters
+        return letters.ljust(len(escape[0]), _PAD)
+
+    return _ESCAPE.sub(plain, text)
+
+
+def words_in(text: str) -> Iterator[re.Match[str] | regex.Match[str]]:
+    return (_ASCII_WORD if text.isascii() else _WORD).finditer(text)
+
+
+def folded(word: str) -> str:
+    """The word without its case and accents."""
+    if word.isascii():
+        return word.lower()
+    return _ACCENTS.sub("", passages.normalised("NFKD", word).casefold())
+
+
+def of_text(text: str, *, parts: bool = True) -> Phrases:
+    """The phrases of a text. Without `parts`, only its sentences, addresses, numbers and codes."""
+    is_fact = len(text) <= _FACT_CHARS
+    for piece in unescaped(text).split(BLOT):  # or one erasure would look across another's blots
+        for sentence in passages.sentences(piece):
+            yield from _sentence(sentence)
+            yield from _identifiers(sentence)
+            for value in _BETWEEN_VALUES.split(sentence) if parts else ():
+                yield from _sentence(value, strength=Strength.PART)
+                written = [word[0] for word in words_in(_URL.sub(" ", _ID.sub(" ", value)))]
+                yield from _telling_runs([folded(word) for word in written])
+                yield from _names(written, Strength.NAME if is_fact else Strength.WEAK)
+
+
+def of_value(text: str) -> Phrases:
+    """The phrases of a text that staff chose to erase, which counts whole however common it is."""
+    words = _words(text)
+    if _letters(words) >= _VALUE_LETTERS:
+        yield from _in_pieces(words, Strength.WHOLE)
+    elif any(map(_weight, words)):
+        yield "".join(words), Strength.NAME
+    yield from of_text(text)
+
+
+def of_user_name(name: str) -> Iterator[str]:
+    """A user's name and, if it is a mail address, the part before the @."""
+    whole, local = ("".join(_words(form)) for form in (name, name.partition("@")[0]))
+    forms = {whole} | ({local} - COMMON_WORDS)
+    return (form for form in forms if len(form) >= _SHORTEST)
+
+
+def strength_of_name(form: str) -> Strength:
+    """A user who is called "Will" has no claim on every "will" that other people write."""
+    return Strength.WEAK if form in COMMON_WORDS else Strength.PART
+
+
+def _words(text: str) -> list[str]:
+    return [folded(word[0]) for word in words_in(unescaped(text))]
+
+
+def _weight(word: str) -> float:
+    """How much a word tells. In most languages the short words are the common ones."""
+    if not word.isascii() and _IS_UNSPACED.match(word):
+        return 0.4
+    return 0 if word in COMMON_WORDS else 1 if len(word) > 3 else 0.5
+
+
+def _letters(words: list[str]) -> int:
+    """A letter of Chinese, Japanese or Thai counts as two."""
+    return sum(len(word) + (not word.isascii() and len(word) == 1) for word in words)
+
+
+def _sentence(text: str, strength: Strength = Strength.WHOLE) -> Phrases:
+    words, prose = _words(text), _words(_URL.sub(" ", _ID.sub(" ", _DATE.sub(" ", text))))
+    letters, uncommon = _letters(prose), any(map(_weight, prose))
+    if letters >= _PLEASANTRY_LETTERS or (uncommon and letters >= _SENTENCE_LETTERS):
+        yield from _in_pieces(words, strength)
+    elif letters >= _VALUE_LETTERS and _has_name_and_number(prose):
+        yield from _in_pieces(words, Strength.PART)
+    elif _letters(words) > _SHORTEST and (uncommon or len(prose) >= 3):
+        yield from _in_pieces(words, Strength.WEAK)
+
+
+def _has_name_and_number(words: list[str]) -> bool:
+    return any(map(str.isdigit, words)) and any(_weight(w) for w in words if w.isalpha())
+
+
+def _in_pieces(words: list[str], strength: Strength) -> Phrases:
+    """A long sentence is looked for in pieces. The last overlaps the one before, to be as long."""
+    for at in range(0, len(words), _RUN_WORDS):
+        start = max(min(at, len(words) - _RUN_WORDS), 0)
+        yield "".join(words[start : start + _RUN_WORDS]), strength
+
+
+def _identifiers(text: str) -> Phrases:
+    """Mail addresses, codes of letters and digits, and long numbers with or without a prefix."""
+    for date in _DATE.findall(text):
+        yield "".join(_words(date)), Strength.WEAK
+    text = _DATE.sub(",", _ID.sub(",", text))
+    for address in _MAIL_ADDRESS.findall(text.replace(_PAD, "")):
+        yield "".join(_words(address)), Strength.PART
+    for code in _ASCII_WORD.findall(text):
+        if len(code) >= _CODE_LETTERS and not (code.isalpha() or code.isdigit()):
+            yield code.lower(), Strength.PART
+    for number in _NUMBER.findall(text):
+        groups = _words(number)
+        endings = ("".join(groups[at:]) for at in range(len(groups)))
+        yield from ((digits, Strength.PART) for digits in endings if len(digits) >= _NUMBER_DIGITS)
+
+
+def _telling_runs(words: list[str]) -> Phrases:
+    """From each uncommon word, the shortest run that holds enough of them."""
+    weights = [_weight(word) for word in words]
+    for start in (at for at, weight in enumerate(weights) if weight):
+        total = 0.0
+        for end, weight in enumerate(weights[start : start + _RUN_WORDS], start + 1):
+            if (total := total + weight) >= _RUN_WEIGHT:
+                yield "".join(words[start:end]), Strength.PART
+                break
+
+
+def _names(written: list[str], strength: Strength) -> Phrases:
+    """Capitalised words, and their neighbours where they and a number make a street address."""
+    words = [folded(word) for word in written]
+    named = [w[0].isupper() and f not in COMMON_WORDS for w, f in zip(written, words, strict=True)]
+    for at, word in enumerate(words):
+        if named[at] and at and len(word) >= _SHORTEST:  # any word is capitalised at the start
+            yield word, strength
+        for end in range(at + 2, min(at + 4, len(words)) + 1):
+            numbers = sum(each[0].isdigit() for each in words[at:end])
+            is_address = 0 < numbers < end - at == numbers + sum(named[at:end])
+            if is_address and _letters(words[at:end]) >= _VALUE_LETTERS:
+                yield "".join(words[at:end]), Strength.PART

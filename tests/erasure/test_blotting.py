@@ -1,0 +1,92 @@
+"""Which words count as a copy of erased text."""
+
+import json
+from urllib.parse import quote
+
+import pytest
+
+from memory.erasure import wording
+from memory.erasure.blotting import Blotter, Phrases
+from memory.erasure.wording import BLOT
+
+MESSAGE = (
+    "Hi Dana, thanks for your help. I have moved to 14 Lindenweg in Zürich, so call me on "
+    "+41 79 555 01 34 or write to a.meyer@home.test. My door code is Kx49Tq and my therapist "
+    "recommends lithium alongside breathing exercises. Please let me know if you have any "
+    "questions. We meet on Monday, 2027-03-01. Kind regards"
+)
+
+
+def blotter(text=MESSAGE, **options):
+    return Blotter(Phrases(wording.of_text(text)), **options)
+
+
+@pytest.mark.parametrize(
+    "part",
+    [
+        "14 Lindenweg",
+        "14 LINDENWEG",
+        "41 79 555 01 34",
+        "41795550134",
+        "555-0134",
+        "A.Meyer@home.test",
+        "Kx49Tq",
+        "therapist recommends\r\nlithium alongside breathing",
+    ],
+)
+def test_a_telling_part_is_blotted_however_it_is_spelled(part):
+    assert blotter()(f"Fyi {part}, ok") == f"Fyi {BLOT * len(part)}, ok"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Thanks for your help. Please let me know if you have any questions. Kind regards",
+        "Dana flies to Zürich on Monday, 2027-03-01.",
+        "Call +41 79 555 01 99, or write to b.meyer@home.test.",
+        "Breathing is good, and so is lithium.",
+        "114 Lindenweg",
+    ],
+)
+def test_common_words_and_other_peoples_details_stay(text):
+    assert blotter()(text) == text
+
+
+def test_a_name_alone_goes_next_to_a_blot_or_where_asked():
+    assert blotter()("14 Lindenweg, Zurich") == f"{BLOT * 12}, {BLOT * 6}"
+    assert blotter(names=True)("Fly to Zürich.") == f"Fly to {BLOT * 6}."
+
+
+@pytest.mark.parametrize("escape", [json.dumps, quote, lambda text: json.dumps(json.dumps(text))])
+def test_escapes_hide_nothing(escape):
+    left = blotter()(escape("Note:\n14 Lindenweg in Zürich"))
+    assert [word for word in ("Linden", "rich", "14") if word in left] == []
+
+
+def test_json_keeps_its_shape_even_inside_a_string():
+    state = {"14 Lindenweg": 1, "14 LINDENWEG": 41795550134, "n": 14, "in": '["14", "Lindenweg"]'}
+
+    left = blotter()(state)
+
+    assert json.loads(left.pop("in")) == [BLOT * 2, BLOT * 9]
+    assert left == {BLOT * 12: 1, BLOT * 13: BLOT * 11, "n": 14}
+
+
+def test_part_of_a_chinese_sentence_is_found():
+    blot = blotter("我住在北京市朝阳区建国路八十八号的公寓里。")
+    assert blot("地址是北京市朝阳区建国路八十八号") == f"地址是{BLOT * 13}"
+    assert blot("他在北京市工作") == "他在北京市工作"
+
+
+def test_words_are_blotted_however_wrapped_and_however_long():
+    long = " ".join(f"wörd{n}" for n in range(100))
+    wrapped = long.replace(" ", "\r\n").replace("ö", "o\u0308")
+
+    left = blotter(f"{long}. Short.")(f'{{"a": "{wrapped}", "b": "Brief."}}')
+
+    assert left == f'{{"a": "{BLOT * len(wrapped)}", "b": "Brief."}}'
+
+
+def test_pratiques_own_ids_are_nobodys_words():
+    id = "mem_0123456789abcdefghijklmn"
+    assert blotter(f"Recall {id} for me.")({"record": id}) == {"record": id}

@@ -1,0 +1,201 @@
+"""Three users work at random, and then one text or user is erased.
+
+Each text carries a code of its own, which makes the copies of it easy to find without any of
+erasure's own matching. The models pass on only what their run was shown, as real ones must.
+"""
+
+import json
+import random
+import re
+
+import pytest
+
+from agents.models import Call, Run, Source
+from memory.erasure.wording import BLOT
+from memory.importing import batches, reading
+from memory.models import Record, Snapshot
+from tests.cast import MAIL
+from tests.console.memories import shared
+from tests.erasure.everywhere import places_holding
+from tests.memory.cast import PAGE, id_of, session
+from tests.quarantine.cast import quarantine
+
+USERS = ("wendy", "yves", "zoe")  # no id has these first letters in it
+STEPS = 45
+NEWS = "The vendor raises its prices in spring."  # on a public page, which anyone may fetch
+SAME = "Please use weekly for my reports."  # which anyone may type
+CODE = re.compile(r"k\d{3}q\d{4}")
+TEXT_COLUMNS = {
+    Source: ("text", "uri"),
+    Call: ("arguments", "content", "state"),
+    Snapshot: ("state",),
+    Run: ("task",),
+    Record: ("text", "state"),
+}
+
+
+class Chat:
+    """One run, and the texts that its model has been shown."""
+
+    def __init__(self, acme, user):
+        self.user, self.run, self.shown = user, session(acme.agent, user), []
+        self.sources = []  # each with its text
+
+
+class World:
+    def __init__(self, acme, seed):
+        self.acme, self.random = acme, random.Random(seed)
+        self.chats = [Chat(acme, user) for user in USERS]
+        self.drafts = []  # the real store
+        self.authors = {}  # code -> the user whose text it marks
+        self.messages = {}  # code -> the source that it first stood in
+        self.composed = {user: set() for user in USERS}  # what else their models wrote
+        shared(acme, "team")
+
+    def play(self):
+        for chat in self.chats:
+            self.say(chat)
+            self.draft(chat)
+        steps = [self.say, self.fetch, self.prefer, self.save, self.send, self.load, self.report]
+        steps += [self.new_run, self.summarise, *[self.draft, self.list, self.recall] * 2]
+        steps += [self.note] * 3
+        for _ in range(STEPS):
+            self.random.choice(steps)(self.random.choice(self.chats))
+
+    def fresh_text(self, user):
+        code = f"k{len(self.authors):03}q{self.random.randrange(10_000):04}"
+        self.authors[code] = user
+        return code, f"I will send you the {code} today."
+
+    def restated(self, chat):
+        """All of a text that the model was shown, or only its code, or something unrelated."""
+        text = self.random.choice([*chat.shown, MAIL["body"]])
+        codes = CODE.findall(text)
+        if codes and self.random.random() < 0.5:
+            text, codes = f"Regarding {codes[0]}", []
+        if not codes:
+            self.composed[chat.user].add(text.rstrip("."))
+        return text
+
+    def show(self, chat, source, text):
+        chat.sources.append((source, text))
+        chat.shown += text.splitlines()
+
+    def new_run(self, chat):
+        self.chats.append(Chat(self.acme, chat.user))
+
+    def say(self, chat):
+        code, text = self.fresh_text(chat.user)
+        self.messages[code] = chat.run.say(text)
+        self.show(chat, self.messages[code], text)
+
+    def prefer(self, chat):
+        chat.run.prefer("weekly", said=SAME)
+
+    def fetch(self, chat):
+        if (call := chat.run.call("web_fetch", {"url": PAGE})).decision == "allow":
+            self.show(chat, self.acme.agent.report(call, output=NEWS).source, NEWS)
+
+    def draft(self, chat):
+        body = self.restated(chat) if self.drafts[2:] else chat.shown[0]
+        self.drafts.append(body)
+        chat.run.use("draft_email", {**MAIL, "body": body}, output=f"Saved: {json.dumps(body)}")
+
+    def list(self, chat):
+        text = "\n".join([f"To {MAIL['to']}:", *self.drafts[-4:]])
+        self.show(chat, chat.run.use("read_drafts", output=text), text)
+
+    def note(self, chat):
+        if chat.sources:
+            source, text = self.random.choice(chat.sources)
+            where = self.random.choice([{}, {"namespace": "team"}])
+            chat.run.propose("observation", source=source, passage=text, **where)
+
+    def recall(self, chat):
+        records = chat.run.recall(kinds=["observation", "summary"], limit=3).records
+        chat.shown += [line for record in records for line in record.text.splitlines()]
+        return records
+
+    def summarise(self, chat):
+        if records := self.recall(chat):
+            claims = [{"text": each.text, "parents": [id_of(each)]} for each in records[:2]]
+            chat.run.propose("summary", claims=claims)
+
+    def save(self, chat):
+        chat.run.post("snapshots", state={"notes": [self.restated(chat)], "step": 1})
+
+    def send(self, chat):
+        chat.run.read("An outsider's mail.", f"https://mail.test/{chat.user}")
+        call = chat.run.send(body=self.restated(chat))
+        verdict = self.random.choice(["wait", "approve", "reject"])
+        if verdict != "wait":
+            self.acme.reviewer.review(call, verdict=verdict, reason=call.arguments.body)
+
+    def load(self, chat):
+        row = json.dumps({"user_id": chat.user, "text": self.fresh_text(chat.user)[1]})
+        contents = reading.read(row.encode(), name="team.jsonl")
+        file = {"contents": contents, "file_name": f"{chat.user}.jsonl"}
+        list(batches.progress(batches.start(actor=self.acme.operator, shared="team", **file)))
+
+    def report(self, chat):
+        reason = f"Reported by {chat.user}: {self.restated(chat)}"
+        quarantine(self.acme.security, uri="https://evil.test/", reason=reason).traced()
+
+
+def texts_of_others(user):
+    """The text of every row of everyone else's, by its table and id."""
+    found = {}
+    for model, columns in TEXT_COLUMNS.items():
+        rows = model.objects.exclude(**{"user__name" if model is Run else "run__user__name": user})
+        if model is Record:
+            rows = rows.exclude(imported_for__name=user).exclude(namespace__user__name=user)
+        found |= {(model, row["id"]): row for row in rows.values("id", *columns)}
+    return found
+
+
+def lost_only(before, after, marks):
+    """Whether `after` is `before` with blots only inside lines that hold one of `marks`."""
+    before, after = (json.dumps(each, ensure_ascii=False) for each in (before, after))
+    lines = [re.split(r'\\n|"', each) for each in (before, after)]
+    return len(before) == len(after) and all(
+        old == new or (any(mark in old for mark in marks) and BLOT in new)
+        for old, new in zip(*lines, strict=True)
+    )
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_an_erasure_leaves_no_copy_and_changes_nothing_else_of_anyones(acme, seed):
+    world = World(acme, seed)
+    world.play()
+    user = USERS[seed % len(USERS)]
+    erased = {code for code, author in world.authors.items() if author == user}
+    target = {"user": user}
+    if kind := [None, "source", None, "record"][seed % 4]:
+        erased = {code := min(erased)}
+        source = world.messages[code]
+        passage = {"source": source, "passage": Source.objects.get(id=source).text}
+        note = world.chats[USERS.index(user)].run.propose("observation", **passage)
+        target = {kind: source if kind == "source" else id_of(note)}
+    marks = erased | (set() if kind else world.composed[user])
+    before, preview = texts_of_others(user), acme.security.post("/erasures/preview", **target)
+
+    told = acme.security.post("/erasures", reason="Asked to.", **target)
+
+    assert {code: places_holding(code) for code in erased} == {code: [] for code in erased}
+    assert kind or places_holding(user) == []
+    assert dict(told) == dict(preview)
+    cancelled = 0
+    for (model, id), old in before.items():
+        if (new := model.objects.values(*old).get(id=id)) == old:
+            continue
+        assert any(mark in str(old) for mark in marks), (old, new)
+        if new.get("state") == "erased":  # only if it cites the text, or says nothing else
+            cites = Record.objects.get(id=id).kind == "summary"
+            assert cites or set(CODE.findall(old["text"])) <= erased, old
+            continue
+        if model is Call:  # only a waiting call changes its state: it must not run with a blot
+            waiting = old.pop("state") in ("queued", "approved")
+            assert (new.pop("state") == "cancelled") == waiting
+            cancelled += waiting
+        assert lost_only(old, new, marks), (old, new)
+    assert cancelled == told.others.cancelled
