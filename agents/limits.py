@@ -54,6 +54,7 @@ LINEAGE_STEPS = 100_000  # of one walk, while a quarantine propagates
 PREVIEW_NODES = 10_000  # sources, records and runs; past either, a preview is a lower bound
 PREVIEW_LEVELS = 200
 DISTINCTIVE_CHARS = 40  # a shorter text may well turn up elsewhere by chance
+TELLING_CHARS = 16  # the same, for a source or a record that staff have named as poison
 REVALIDATED_RECORDS = 1000  # named in one request
 GLANCE_ROWS = 500  # of each sort, that a case's page counts unless asked for all
 REPORT_ROWS = 10_000  # in each list of a case's report

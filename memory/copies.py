@@ -11,7 +11,6 @@ from memory.addresses import window
 from memory.models import Case
 
 Kind = Source.Kind
-TELLING_CHARS = 16  # a shorter text turns up anywhere by chance, even if staff call it poison
 _OWN_WORDS = Q(kind=Kind.USER_MESSAGE, trusted=True)
 
 
@@ -39,7 +38,7 @@ def of_source(named: Source, text: str, *, reported: bool) -> Q | None:
         return Q()
     if reported or not text.strip():
         return None
-    if len(text) >= TELLING_CHARS:
+    if len(text) >= limits.TELLING_CHARS:
         return ~_OWN_WORDS
     message = named.kind in (Kind.USER_MESSAGE, Kind.OUTSIDER_MESSAGE)
     return None if message or named.uri.startswith("pratique:") else Q(page_key=named.page_key)

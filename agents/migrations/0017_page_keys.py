@@ -1,11 +1,12 @@
 from django.apps.registry import Apps
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 from agents.gate import urls
 from agents.text import digest
 
 
-def fill(apps: Apps, schema_editor: object) -> None:
+def fill(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """A source whose URI has been erased keeps the key of its exact URI."""
     sources = apps.get_model("agents", "Source").objects
     sources.update(page_key=models.F("uri_key"))
@@ -17,6 +18,8 @@ def fill(apps: Apps, schema_editor: object) -> None:
         changed = [row for row in intact if row.page_key != row.uri_key]
         sources.bulk_update(changed, ["page_key"], batch_size=200)
         after = rows[-1].id
+    # PostgreSQL cannot alter a table while checks on its changed rows are pending.
+    schema_editor.connection.check_constraints()
 
 
 class Migration(migrations.Migration):

@@ -95,8 +95,6 @@ def _load(backup: Reader, models: Sequence[type[Model]]) -> None:
         connection.check_constraints()
     except IntegrityError as error:
         raise Invalid(f"A row in the backup refers to one that is missing: {error}") from error
-    if connection.vendor == "postgresql":  # a table with checks pending cannot be altered
-        _execute("SET CONSTRAINTS ALL IMMEDIATE")
     for statement in connection.ops.sequence_reset_sql(no_style(), models):
         _execute(statement)
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from django.db.models import Q, QuerySet
 
+from agents import limits
 from agents.compiled import compiled
 from agents.models import Source
-from memory.copies import TELLING_CHARS
 from memory.models import Case, Citation, Record
 from memory.models.cases import BINDING
 from memory.rules.passages import fold
@@ -28,7 +28,7 @@ def is_twin(record: Record, named: Record) -> bool:
         return False
     same = record.claim_key == named.claim_key
     claim = _folded(record if same else named)  # an erased record keeps only its claim key
-    passage = record.kind == Kind.OBSERVATION and len(claim) >= TELLING_CHARS
+    passage = record.kind == Kind.OBSERVATION and len(claim) >= limits.TELLING_CHARS
     if record.namespace_id == named.namespace_id or (passage and record.taints and named.taints):
         return same or (passage and claim in _folded(record))
     return False
@@ -42,7 +42,8 @@ def stored(named: Record) -> list[str]:
     """
     records = Record.objects.filter(kind=named.kind).exclude(id=named.id).only(*_COMPARED)
     places = [records.filter(claim_key=named.claim_key, tenant_id=named.tenant_id)]
-    if word := max(re.findall(r"\w+", named.text), key=len, default=""):
+    word = max(re.findall(r"\w+", named.text), key=len, default="")
+    if word and named.kind == Kind.OBSERVATION:
         wider = records.filter(text__icontains=word)
         places.append(wider.filter(namespace_id=named.namespace_id))
         if named.source:

@@ -62,7 +62,10 @@ def test_from_a_pasted_url_to_a_release_across_a_restart(make_stack, page):
     follow(page, "Account for them")
     follow(page, "Reconcile")  # the later payment, whose answer never came
     press(page, "Ask the owning system")
-    expect(page.get_by_role("status")).to_contain_text("says that the call took effect")
+    expect(page.get_by_role("status")).to_contain_text("says that it happened")
+    page.get_by_label("has been put right").check()
+    page.get_by_label("Evidence").fill("The bank reversed it.")
+    press(page, "Record the finding")
     follow(page, "Reconcile")
     page.get_by_label("has been put right").check()
     page.get_by_label("Evidence").fill("The bank recalled it.")

@@ -4,6 +4,7 @@ from importlib import import_module
 
 import pytest
 from django.apps import apps
+from django.db import connection
 from django.db.models import F
 from hypothesis import given
 from hypothesis import strategies as st
@@ -89,8 +90,9 @@ def as_first_released(tenant_id):
 
 
 def upgrade():
-    import_module("agents.migrations.0017_page_keys").fill(apps, None)
-    import_module("memory.migrations.0014_wider_watches").widen(apps, None)
+    editor = connection.schema_editor()
+    import_module("agents.migrations.0017_page_keys").fill(apps, editor)
+    import_module("memory.migrations.0014_wider_watches").widen(apps, editor)
 
 
 @pytest.mark.parametrize("kind", ["uri", "origin"])
