@@ -90,6 +90,7 @@ CELERY_BEAT_SCHEDULE = {
 }
 CELERY_BEAT_SCHEDULE["propagate"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.propagate"}
 CELERY_BEAT_SCHEDULE["retention"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.retention"}
+CELERY_BEAT_SCHEDULE["mask"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.mask_secrets"}
 EMBEDDING_MODEL = env.text("PRATIQUE_EMBEDDING_MODEL")
 CELERY_BEAT_SCHEDULE["import"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.import"}
 CELERY_BEAT_SCHEDULE["pulse"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "console.pulse"}

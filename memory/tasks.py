@@ -3,7 +3,7 @@
 import logging
 
 from agents.turns import task_in_turns
-from memory.erasure import retention
+from memory.erasure import retention, secrets
 from memory.models import Case
 from memory.quarantine import propagation, work
 
@@ -27,3 +27,8 @@ def propagate() -> bool:
 @task_in_turns("memory.retention")
 def apply_retention() -> bool:
     return retention.apply_due()
+
+
+@task_in_turns("memory.mask_secrets")
+def mask_secrets() -> bool:
+    return secrets.mask_earlier_results()

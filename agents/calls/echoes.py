@@ -31,8 +31,15 @@ def masked_receipt(call: Call, receipt: dict[str, Any], secrets: Secrets) -> dic
 
 def as_reported(source: Source) -> str:
     """A source's text with its secrets, for the agent. What has been erased stays erased."""
+    return overwritten(source.text, _masked_in(source))
+
+
+def as_stored(passage: str, source: Source) -> str:
+    """A passage that the agent quotes from a source, masked as that source is."""
+    return str(Secrets(_masked_in(source).values())(passage))
+
+
+def _masked_in(source: Source) -> dict[int, str]:
     text = source.text
     found = source.call.echoes.get(source.id, ()) if DOT in text and source.call else ()
-    return overwritten(
-        text, {at: each for at, each in found if text.startswith(DOT * len(each), at)}
-    )
+    return {at: each for at, each in found if text.startswith(DOT * len(each), at)}

@@ -1,7 +1,7 @@
 """Blotting erased words out of rows that otherwise stay."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from django.db.models import F, QuerySet
@@ -50,7 +50,7 @@ def copies(actor: Actor, reach: Reach) -> None:
             case "pln":
                 _blot(Plan.objects.filter(id=id), copy.blot, "arguments")
     for ids in chunks(reach.copies_of("mem"), index.BATCH):
-        _records(ids, reach)
+        records({id: reach.copies[id].blot for id in ids})
     wiping.end_plans(reach.copies_of("pln"))
     wiping.void_calls(actor, changed)
 
@@ -143,18 +143,19 @@ def _call(id: str, blot: Blotter) -> None:
     Vote.objects.filter(call=id, version__lt=F("call__version")).update(digest="")
 
 
-def _records(ids: list[str], reach: Reach) -> None:
-    """The index is rebuilt for each, so no term or vector of the erased words is left."""
+def records(blots: Mapping[str, Blot]) -> None:
+    """Blot records, by id. Each is indexed anew, so no term or vector of the words is left."""
+    ids = list(blots)
     indexed = dict(SearchEntry.objects.filter(record_id__in=ids).values_list("record_id", "text"))
     entries = []
     for record in Record.objects.filter(id__in=ids):
-        blot = reach.copies[record.id].blot
+        blot = blots[record.id]
         for column in RECORD_COLUMNS:
             setattr(record, column, blot(getattr(record, column)))
         for claim in record.claims:
             claim.update(text=blot(claim["text"]), caveats=blot(claim["caveats"]))
         record.save(update_fields=[*RECORD_COLUMNS, "claims"])
-        entries.append((record, blot.text(indexed.get(record.id, record.text))))
+        entries.append((record, blot(indexed.get(record.id, record.text))))
     index.remove(ids)
     index.add(entries)
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import limits
+from agents.calls.echoes import as_stored
 from agents.calls.masking import masked
 from agents.compiled import compiled
 from agents.models import Call, Exposure, Run, Source
@@ -71,6 +72,8 @@ class Gatherer:
         source = next(iter(sources.held_source(self.run.id, id)), None)
         if source and source.run_id == self.run.id:
             source.run = self.run
+        if source:
+            request = replace(request, passage=as_stored(request.passage, source))
         evidence = _evidence(source) if source else None
         provenance = _from_source(source, request.passage) if source else {}
         if request.kind == Record.Kind.OBSERVATION:

@@ -7,7 +7,10 @@ import pytest
 
 from agents.detection import scanning
 from agents.dispatch.connectors import new_webhook_secret
-from agents.models import Source
+from agents.models import Call, Source, Tool
+from memory.erasure import secrets
+from memory.models import SearchEntry
+from memory.tasks import mask_secrets
 from tests.api.test_readers import read_for
 from tests.console.test_secret_arguments import crawl
 from tests.dispatch.conftest import Outbox
@@ -31,7 +34,7 @@ def echo(acme, run):
         call, output=OUTPUT, uri=URI, results=results, receipt={"for": [TOKEN], TOKEN: 1}
     ).source
     acme.agent.report(failed, error=f"401 for {TOKEN!r}")
-    noted = run.post("memories", kind="observation", source=source, passage="belongs to").record.id
+    noted = run.post("memories", kind="observation", source=source, passage=SENTENCE).record.id
     [recalled] = run.post("recall", ids=[noted]).records
     assert run.post(
         "memories", kind="summary", claims=[{"text": recalled.text, "parents": [noted]}]
@@ -64,6 +67,28 @@ def test_staff_see_an_echoed_secret_nowhere(acme, staff, run, secret_token):
     assert acme.agent.poll(call).result.text == OUTPUT
     assert acme.security.get("/sources", text=CANARY).sources == []
     assert seen_by_staff(acme, staff, source) == []
+
+
+def test_a_worker_masks_what_was_stored_before_the_argument_became_secret(
+    acme, staff, run, monkeypatch, settings
+):
+    assert mask_secrets.name in [each["task"] for each in settings.CELERY_BEAT_SCHEDULE.values()]
+    monkeypatch.setattr(secrets, "BATCH", 1)
+    call, source = echo(acme, run)
+    assert CANARY in staff.get(f"runs/{run.id}/").html
+    acme.label("read_inbox", secret_arguments=["token"])
+    while Tool.objects.exclude(unmasked_after=""):
+        mask_secrets()
+    assert acme.agent.poll(call).result.text == OUTPUT
+    assert not SearchEntry.objects.filter(text__contains=CANARY)
+    assert run.post("recall", query="account").records
+    assert seen_by_staff(acme, staff, source) == []
+
+
+def test_erasing_a_user_leaves_no_masked_secret_behind(acme, run, secret_token):
+    echo(acme, run)
+    acme.security.post("/erasures", user="user-1", reason="Asked")
+    assert CANARY not in str(list(Call.objects.values()))
 
 
 def test_a_webhooks_answer_is_masked_for_staff_alone(acme, listener):

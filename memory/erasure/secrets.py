@@ -1,0 +1,62 @@
+"""Masking a secret argument in results that were stored before the label called it secret."""
+
+from django.db import transaction
+
+from agents import locks
+from agents.bulk import chunks
+from agents.calls import echoes
+from agents.calls.masking import secret_values
+from agents.calls.spellings import Secrets
+from agents.models import Call, Tool
+from memory.erasure import rewriting
+from memory.models import Citation
+from memory.search import index
+
+BATCH = 50  # calls; the tenant's other work waits while they are masked
+
+
+def mask_earlier_results() -> bool:
+    """Do one batch for each tool that needs it, and say whether any has more."""
+    tools = Tool.objects.exclude(unmasked_after="")
+    return any([_mask_batch(tool) for tool in tools])  # noqa: C419 - all must run
+
+
+def _mask_batch(tool: Tool) -> bool:
+    names = tool.label.secret_arguments
+    calls = Call.objects.filter(tenant_id=tool.tenant_id, tool=tool.name).exclude(
+        dispatched_at=None
+    )
+    later = calls.filter(id__gt=tool.unmasked_after).order_by("id").values_list("id", flat=True)
+    ids = list(later[:BATCH]) if names else []
+    with transaction.atomic():
+        if ids:
+            locks.exclusive(tool.tenant_id)  # or this could write back text that was just erased
+        for call in calls.filter(id__in=ids):
+            if values := secret_values(call.arguments, names):
+                _mask_call(call, Secrets(values))
+        # If the label has changed meanwhile, it has set the work back to the start.
+        unchanged = Tool.objects.filter(id=tool.id, label_version=tool.label_version)
+        unchanged.update(unmasked_after=ids[-1] if ids else "")
+    return bool(ids)
+
+
+def _mask_call(call: Call, secrets: Secrets) -> None:
+    sources = list(call.sources.all())
+    echoes.mask(call, sources, secrets)
+    for source in sources:  # each keeps its digest, by which a quarantine may know it
+        source.save(update_fields=["text", "uri"])
+    call.receipt = echoes.masked_receipt(call, call.receipt, secrets)
+    call.save(update_fields=["echoes", "receipt"])
+    for ids in chunks(_records_from({source.id for source in sources}), index.BATCH):
+        rewriting.records(dict.fromkeys(ids, secrets))
+
+
+def _records_from(source_ids: set[str]) -> set[str]:
+    """The records that cite the sources, and all that cite those in turn."""
+    found: set[str] = set()
+    refs = source_ids
+    while refs:
+        cited = (Citation.objects.filter(ref__in=each) for each in chunks(refs))
+        refs = {id for each in cited for id in each.values_list("record", flat=True)} - found
+        found |= refs
+    return found
