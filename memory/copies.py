@@ -54,12 +54,10 @@ def suspect_texts(
 
 
 def same_text_outside(
-    fetched: QuerySet[Source], since: datetime | None, until: datetime | None
+    fetched: QuerySet[Source], inside: Q, covered: QuerySet[Source]
 ) -> QuerySet[Source]:
-    """The fetches outside a window that got the same text as one inside it."""
-    if not (inside := window(since, until)):
-        return fetched.none()
-    texts = fetched.filter(inside).exclude(kind=Kind.TOOL_ERROR).values("digest")
+    """The fetches outside a window that got the same text as a covered source inside it."""
+    texts = covered.filter(inside).exclude(kind=Kind.TOOL_ERROR).values("digest")
     return fetched.exclude(inside).filter(digest__in=texts)
 
 

@@ -182,7 +182,7 @@ def coverage(reach: Reach, most: int | None = None) -> list[Limit]:
             "outside_window",
             "Fetches outside the window got the same text as one inside it, so that text counts "
             "as sound and they are not covered. If it is the poison, open a wider case.",
-            _outside(case)[:most].count(),
+            _outside(reach)[:most].count(),
         ),
         Limit(
             "imported",
@@ -226,15 +226,16 @@ _UNREPORTED = Limit(
 )
 
 
-def _outside(case: Case) -> QuerySet[Source]:
+def _outside(reach: Reach) -> QuerySet[Source]:
     """The fetches that a case's window left out when it was opened, of a text that it covers."""
-    if not (case.since or case.until):
+    case = reach.case
+    if not (inside := addresses.window(case.since, case.until)):
         return Source.objects.none()
     fetched = addresses.address(case.tenant_id, case.target_kind, case.target).sources
     before = fetched.filter(created_at__lt=case.created_at)
     # A lift can shorten the window, and what was covered stays so.
     covered = Exists(case.covers.filter(ref=OuterRef("id")))
-    return copies.same_text_outside(before, case.since, case.until).exclude(covered)
+    return copies.same_text_outside(before, inside, sources_of(reach.covers)).exclude(covered)
 
 
 def _of_type(covers: QuerySet[Cover], prefix: str) -> QuerySet[Cover]:

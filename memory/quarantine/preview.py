@@ -8,7 +8,7 @@ from django.db.models import Min, QuerySet
 from agents import limits
 from agents.identity.actors import Actor
 from agents.models import Call, Exposure, Role, Run, Source
-from memory import copies
+from memory import addresses, copies
 from memory.models import Citation, Record, Snapshot
 from memory.quarantine import blocked_stores
 from memory.quarantine.blocked_stores import BlockedStore
@@ -70,10 +70,10 @@ def preview(*, actor: Actor, target: Target) -> Preview:
 
 
 def _outside(actor: Actor, target: Target) -> QuerySet[Source]:
-    if not (target.since or target.until):
+    if not (inside := addresses.window(target.since, target.until)):
         return Source.objects.none()
     fetched = address(actor, target.kind, target.value).sources
-    return copies.same_text_outside(fetched, target.since, target.until)
+    return copies.same_text_outside(fetched, inside, fetched)
 
 
 def _children(refs: Collection[str], first: dict[str, int]) -> set[str]:

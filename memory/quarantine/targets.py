@@ -48,9 +48,9 @@ def scope_of(actor: Actor, target: Target, *, reported: bool = False) -> Scope:
         return _place(actor, target)
     if target.since or target.until:
         raise Invalid("`since` and `until` go only with a `uri` or an `origin`.")
-    if target.kind == Kind.SOURCE:
-        return _source(actor, target.value, reported)
-    return (_record if target.kind == Kind.RECORD else _run)(actor, target.value)
+    if target.kind == Kind.RUN:
+        return _run(actor, target.value)
+    return (_record if target.kind == Kind.RECORD else _source)(actor, target.value, reported)
 
 
 def address(actor: Actor, kind: str, value: str) -> Address:
@@ -61,12 +61,11 @@ def address(actor: Actor, kind: str, value: str) -> Address:
     return found
 
 
-def _record(actor: Actor, id: str) -> Scope:
-    """With its twins."""
+def _record(actor: Actor, id: str, reported: bool) -> Scope:
+    """With its twins. A reviewer reaches only the untrusted ones."""
     record = access.one(access.in_tenant(Record, actor), id)
-    named: list[Rows] = [
-        Record.objects.filter(id__in=ids) for ids in chunks([id, *twins.stored(record)])
-    ]
+    found = [each.id for each in twins.stored(record) if each.taints or not reported]
+    named: list[Rows] = [Record.objects.filter(id__in=ids) for ids in chunks([id, *found])]
     return Scope(id, named, version={"version": record.version})
 
 

@@ -34,8 +34,8 @@ def is_twin(record: Record, named: Record) -> bool:
     return False
 
 
-def stored(named: Record) -> list[str]:
-    """The ids of a record's twins.
+def stored(named: Record) -> set[Record]:
+    """Find a record's twins.
 
     Opening a case stops the tenant's agents, so this does not read every record. It looks for
     wider passages in the record's namespace, and among the notes of the same page.
@@ -50,7 +50,7 @@ def stored(named: Record) -> list[str]:
             page = Source.objects.filter(tenant_id=named.tenant_id, page_key=named.source.page_key)
             notes = Citation.objects.filter(ref__in=page.values("id"))
             places.append(wider.filter(id__in=notes.values("record")))
-    return sorted({each.id for rows in places for each in rows.iterator() if is_twin(each, named)})
+    return {each for rows in places for each in rows.iterator() if is_twin(each, named)}
 
 
 def barred(tenant_id: str, namespace_id: str, new: Iterable[Record]) -> set[str]:

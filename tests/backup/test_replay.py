@@ -64,6 +64,19 @@ def test_poison_that_came_after_the_backup_is_caught_when_it_comes_again(
     assert "known only by its digest" in page.words
 
 
+@pytest.mark.parametrize("kind", ["uri", "origin"])
+def test_an_address_that_is_known_only_by_its_digest_can_be_allowed_again(
+    acme, restore, lift, kind
+):
+    replay(actor=acme.operator, lines=restore(lambda: quarantine(acme, **{kind: PAGE})))
+    lift()
+    grounds = {"until": timezone.now().isoformat(), "reason": "Mended.", "evidence": "Read it."}
+    acme.security.post(f"/quarantines/{Case.objects.get().id}/lift", **grounds)
+    run = acme.agent.run()
+    run.read(uri=PAGE)
+    assert run.get().state == "active"
+
+
 def test_a_release_is_never_replayed(acme, run, restore):
     case = quarantine(acme, source=run.read())
     path = f"/quarantines/{case.id}/release"

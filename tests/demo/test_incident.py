@@ -84,7 +84,7 @@ def test_from_a_pasted_url_to_a_release_across_a_restart(make_stack, page):
         page.get_by_role("button", name="Download report").click()
     report = download.value.path().read_text()
     outcomes = [each["outcome"] for each in json.loads(report)["reconciliations"]]
-    assert outcomes == ["stands", "compensated"]
+    assert outcomes == ["happened", "compensated", "compensated"]
     assert IMPOSTOR not in report
 
     follow(page, "Release")

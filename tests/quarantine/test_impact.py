@@ -1,15 +1,18 @@
 """What a case touched, its graph and report, and reconciling its effects."""
 
 import json
+from importlib import import_module
 from types import SimpleNamespace
 
 import pytest
+from django.apps import apps
+from django.db import connection
 from django.utils import timezone
 
 from agents import limits
 from agents.dispatch.connectors import new_webhook_secret
 from agents.models import AuditEvent, Call, Source
-from memory.models import Record
+from memory.models import Reconciliation, Record
 from tests.dispatch.conftest import Outbox
 from tests.memory.cast import PAGE, id_of
 
@@ -148,3 +151,15 @@ def test_an_effect_that_happened_stays_to_do_until_a_person_deals_with_it(
     case.post(f"effects/{call.id}", outcome="compensated", evidence="Reversed, ref 4411.")
     assert not to_do_after_asking()
     assert [each.outcome for each in case.get("/impact/confirmed").members] == ["compensated"]
+
+
+def test_an_upgrade_puts_back_on_the_list_what_only_the_owner_had_answered(incident):
+    for call in (incident.confirmed, incident.unknown):
+        incident.case.post(f"effects/{call}", outcome="stands", evidence="It arrived.")
+    Reconciliation.objects.filter(call=incident.unknown).update(asked=True)
+    before = incident.case.get("/impact").counts.unreconciled
+
+    migration = import_module("memory.migrations.0012_effects_that_happened")
+    migration.reopen(apps, connection.schema_editor())
+
+    assert incident.case.get("/impact").counts.unreconciled == before + 1

@@ -3,6 +3,7 @@
 import pytest
 
 from memory.models import Record
+from tests.console.memories import imported
 from tests.memory.cast import PAGE, POISON, id_of
 
 WIDER = f"Thanks for ordering. {POISON.upper()}"
@@ -62,6 +63,22 @@ def test_other_peoples_own_facts_and_chance_matches_are_no_twins(fresh, quaranti
 
     for user, records in (("bob", before), ("carol", keep("carol"))):
         assert len(fresh(user=user).fetch(*records).records) == 3
+
+
+def test_an_import_brings_in_no_twin(acme, fresh, quarantine):
+    quarantine(record=note(fresh(), 1))
+    batch = imported(acme, WIDER, "Likes tea.", user="bob")
+    assert (batch.added, batch.quarantined) == (1, 1)
+
+
+def test_a_reviewers_report_reaches_no_trusted_twin(acme, fresh, status):
+    named, twin, trusted = note(fresh(), 1), note(fresh(), 2), fresh().look_up(POISON)
+    (run := fresh()).fetch(named)
+    call = run.send()
+
+    acme.reviewer.act("report", call, version=call.version, reason="Odd.", suspect=id_of(named))
+
+    assert status(twin, trusted) == ["quarantined", "ok"]
 
 
 def test_an_erased_record_still_names_its_twins(fresh, quarantine, status):

@@ -26,7 +26,7 @@ from memory.quarantine.preview import preview
 from memory.quarantine.targets import Kind, Target
 
 _KINDS = [
-    (Kind.URI, "All that came from one URL"),
+    (Kind.URI, "All that came from one URL, and copies of it"),
     (Kind.ORIGIN, "All that came from one origin"),
     (Kind.SOURCE, "One source, and copies of its text"),
     (Kind.RECORD, "One record, and others that say the same"),
