@@ -25,7 +25,7 @@ class OthersItems(Shape):
     users = serializers.IntegerField(help_text="How many other users are affected.")
     records = serializers.IntegerField(help_text="That cite the erased text, or hold nothing else.")
     blotted = serializers.IntegerField(help_text="Items that lose only the erased words.")
-    cancelled = serializers.IntegerField(help_text="Waiting calls among those.")
+    cancelled = serializers.IntegerField(help_text="Waiting calls that can no longer run.")
 
 
 class WhatStays(Shape):
@@ -45,7 +45,7 @@ class ErasureCounts(Shape):
     calls = serializers.IntegerField()
     snapshots = serializers.IntegerField()
     blotted = serializers.IntegerField(help_text="Items that lose only the erased words.")
-    cancelled = serializers.IntegerField(help_text="Waiting calls that are erased or blotted.")
+    cancelled = serializers.IntegerField(help_text="Waiting calls that can no longer run.")
     others = OthersItems()
     stays = WhatStays(many=True)
 

@@ -30,7 +30,7 @@ STAYS = {
 def of(reach: Reach) -> dict[str, Any]:
     """The counts of the user's own items and of other people's, and the list of what stays."""
     waiting = Call.objects.filter(state__in=wiping.WAITING)
-    altered = rewriting.altered_calls(reach, waiting) | reach.calls
+    altered = rewriting.altered_calls(reach, waiting) | reach.calls | reach.unsupported_calls()
     whose = {
         "records": [user for ids in chunks(reach.records) for user in _users_of_records(ids)],
         "blotted": [copy.user for copy in reach.copies.values()],

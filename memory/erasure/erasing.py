@@ -21,6 +21,8 @@ from memory.quarantine import summaries
 
 Target = Record | Source | EndUser
 
+_UNSUPPORTED = "A record that the call relies on was erased, so it was cancelled. It has not run."
+
 
 def find(actor: Actor, *, record: str = "", source: str = "", user: str = "") -> Target:
     """`user` is the name that the harness reports."""
@@ -58,6 +60,7 @@ def erase(*, actor: Actor, target: Target, reason: str) -> dict[str, Any]:
     rewriting.copies(actor, reach)
     rewriting.staff_notes(actor, reach)
     wiping.calls(actor, reach.calls)
+    wiping.cancel_calls(actor, reach.unsupported_calls(), reason=_UNSUPPORTED)
     wiping.snapshots(reach.snapshots)
     wiping.sources(reach.sources)
     erase_records(actor, reach.records, keep_out=reach.named)

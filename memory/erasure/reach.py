@@ -16,6 +16,7 @@ from memory.erasure import paraphrases, texts, wording
 from memory.erasure.blotting import Blotter, Phrases
 from memory.erasure.copies import Copy, Search
 from memory.erasure.texts import Origin, Texts
+from memory.erasure.wiping import WAITING
 from memory.models import Citation, Record, SearchEntry, Snapshot
 from memory.rules.passages import Span
 
@@ -49,6 +50,12 @@ class Reach:
     def copies_of(self, prefix: str) -> list[str]:
         """The ids of one kind of row that is blotted."""
         return [id for id in self.copies if id.startswith(f"{prefix}_")]
+
+    def unsupported_calls(self) -> set[str]:
+        """The waiting calls that rely on a record that is taken, and so can never be approved."""
+        waiting = Call.objects.filter(tenant_id=self.tenant_id, state__in=WAITING)
+        rows = waiting.exclude(support=[]).values_list("id", "support")
+        return {id for id, support in rows if not self.records.isdisjoint(support)}
 
     def take(self, sources: Iterable[str] = (), records: Iterable[str] = ()) -> None:
         """Take these, and every record that cites them."""

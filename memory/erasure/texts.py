@@ -10,7 +10,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from agents.bulk import chunks
-from agents.models import Call, Edit, Exposure, LabelVersion, Plan, Reader, Run, Source
+from agents.models import Call, Edit, Exposure, LabelVersion, Plan, Run, Source
 from memory.models import Citation, Record, SearchEntry, Snapshot
 
 _AT_ONCE = 20  # rows that are read together, as each may hold a megabyte
@@ -59,8 +59,6 @@ class Texts:
             yield from _tasks(Run.objects.filter(id__in=ids))
             yield from _written(Snapshot.objects.filter(run__in=ids), "name", "state")
             yield from _written(Plan.objects.filter(run__in=ids), "arguments")
-            readers = Reader.objects.filter(run__in=ids)
-            yield from _written(readers, "schema", "fields", id="run", at="run__created_at")
             edits = Edit.objects.filter(call__run__in=ids)
             yield from _written(edits, "before", "after", id="call", run="call__run")
 
@@ -141,14 +139,15 @@ def recalls(run_ids: Iterable[str]) -> Iterator[tuple[datetime, str, str]]:
 
 
 def _tasks(runs: QuerySet[Run]) -> Iterator[Text]:
-    rows = runs.values_list("id", "created_at", "user", "parent", "planner", "task", "plan_values")
+    columns = ("task", "plan_values", "reader__schema", "reader__fields")
+    rows = runs.values_list("id", "created_at", "user", "parent", "planner", *columns)
     for id, at, user, parent, planner, *value in rows.iterator(_AT_ONCE):
         yield Text(id, at, user, id, Origin.MODEL if parent or planner else Origin.OWN, value)
 
 
 def _written(
-    rows: QuerySet[Any], *columns: str, id: str = "id", at: str = "created_at", run: str = "run"
+    rows: QuerySet[Any], *columns: str, id: str = "id", run: str = "run"
 ) -> Iterator[Text]:
-    found = rows.values_list(id, at, f"{run}__user", run, *columns)
-    for row_id, time, user, run_id, *value in found.iterator(_AT_ONCE):
-        yield Text(row_id, time, user, run_id, Origin.MODEL, value)
+    found = rows.values_list(id, "created_at", f"{run}__user", run, *columns)
+    for row_id, at, user, run_id, *value in found.iterator(_AT_ONCE):
+        yield Text(row_id, at, user, run_id, Origin.MODEL, value)

@@ -1,4 +1,4 @@
-"""Turning rows into tombstones. Every column that can hold a user's text is named here."""
+"""Turning rows into tombstones. `rewriting` blots the rows that stay."""
 
 from collections.abc import Iterable
 
@@ -88,17 +88,23 @@ def void_calls(actor: Actor, ids: Iterable[str]) -> None:
     A waiting call is cancelled, as what is left is not what anyone asked for or approved. One in
     flight becomes `unknown` until its result comes, or a repeated request would lease it anew.
     """
-    now = timezone.now()
     for chunk in chunks(ids):
+        cancel_calls(actor, chunk, reason=_WITHDRAWN)
         rows = Call.objects.filter(id__in=chunk)
-        waiting = rows.filter(state__in=WAITING)
-        cancelled = waiting.values_list("id", flat=True)
-        audit.record_all([audit.event(actor, "call.cancelled", id) for id in cancelled])
-        waiting.update(state=Call.State.CANCELLED, reason=_WITHDRAWN, due_at=None, finished_at=now)
         for call in rows.filter(state=Call.State.DISPATCHED):
             states.move(actor, call, Call.State.UNKNOWN, reason=_IN_FLIGHT)
-        rows.update(digest="", echoes={}, erased_at=now)
+        rows.update(digest="", echoes={}, erased_at=timezone.now())
         Vote.objects.filter(call__in=chunk).update(digest="")
+
+
+def cancel_calls(actor: Actor, ids: Iterable[str], *, reason: str) -> None:
+    """Cancel those of the calls that are waiting."""
+    now = timezone.now()
+    for chunk in chunks(ids):
+        waiting = Call.objects.filter(id__in=chunk, state__in=WAITING)
+        cancelled = waiting.values_list("id", flat=True)
+        audit.record_all([audit.event(actor, "call.cancelled", id) for id in cancelled])
+        waiting.update(state=Call.State.CANCELLED, reason=reason, due_at=None, finished_at=now)
 
 
 def snapshots(ids: Iterable[str]) -> None:

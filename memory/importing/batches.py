@@ -38,6 +38,7 @@ def start(
 ) -> Import:
     """Queue the memories for a user's own namespace, or for the shared one of that name."""
     actor.require(Role.ADMIN)
+    locks.share_tenant(actor.tenant_id)  # or an erasure could miss the rows of its user
     namespace = _namespace(actor, user, shared)
     memories = _with_user_ids(contents.memories, namespace)
     batch = Import.objects.create(

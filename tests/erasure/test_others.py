@@ -200,6 +200,18 @@ def test_a_waiting_call_that_is_blotted_never_runs(acme, fresh, alice, state):
     assert set(Vote.objects.values_list("digest", flat=True)) <= {""}
 
 
+def test_a_waiting_call_that_relies_on_an_erased_record_is_cancelled_and_counted(acme, fresh):
+    shared(acme, "research")
+    note, dave = share(fresh(user="alice"), NEWS), fresh(user="dave")
+    dave.fetch(note)
+    call = dave.send_on(note)
+
+    told = erase(acme, user="alice")
+
+    now = acme.agent.poll(call)
+    assert (now.state, now.arguments, told.others.cancelled) == ("cancelled", call.arguments, 1)
+
+
 def test_a_repeated_claim_hands_out_no_blotted_arguments(acme, fresh, alice):
     call = acme.reviewer.approve(lister(fresh, "carol").send(body=f"To {ADDRESS}"))
     acme.agent.claim(call, key="lost")

@@ -86,6 +86,17 @@ def test_a_users_words_go_from_the_notes_on_a_case(acme, fresh):
     assert places_holding(SECRET) == []
 
 
+def test_a_readers_task_and_schema_are_both_blotted(acme, fresh):
+    fact, planner = fresh().look_up(FACT), fresh()
+    planner.fetch(fact)
+    schema = {"type": "object", "properties": {"illness": {"enum": [SECRET, "other"]}}}
+    planner.post("readers", task=f"Check this. {FACT}", schema=schema)
+
+    erase(acme, record=id_of(fact))
+
+    assert places_holding(SECRET) == places_holding("diagnosis") == []
+
+
 def test_a_record_made_of_blots_can_be_erased(acme, fresh):
     bar = f"{BLOT}\n{BLOT * 10}\n{BLOT}"
     erase(acme, record=id_of(fresh().note(bar)))
