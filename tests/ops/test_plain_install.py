@@ -19,10 +19,10 @@ pytestmark = [pytest.mark.postgresql, pytest.mark.install]
 
 IMPORT_EVERYTHING = """
 import importlib, pkgutil
-NEED_AN_EXTRA = ("memory.search.backlog", "memory.search.vectors", "console._bundled")
+EMBEDDINGS = ("memory.search.backlog", "memory.search.hybrid", "memory.search.vectors")
 for name in ("agents", "memory", "console"):
     for module in pkgutil.walk_packages(importlib.import_module(name).__path__, f"{name}."):
-        if not module.name.startswith((*NEED_AN_EXTRA, "console.__main__")):
+        if not module.name.startswith((*EMBEDDINGS, "console._")):
             importlib.import_module(module.name)
 """
 
