@@ -1,5 +1,6 @@
 import ast
 from contextlib import ExitStack
+from functools import cached_property
 
 import httpx
 import pytest
@@ -132,6 +133,23 @@ class World:
                 print([(row.uri, len(row.text), row.truncated) for row in rows])
             """)
         )
+
+    def mail_through(self, server):
+        """Have the worker execute `send`."""
+        self.tenant.python(f"""
+            from agents.dispatch.connectors import save_connector
+            smtp = dict(host="127.0.0.1", port={server.port}, security="none", sender="a@a.test")
+            save_connector(actor=actor, name="mail", kind="smtp", options=smtp)
+        """)
+        self.tenant.labels('[tools.send]\nsource = false\nexecutor = "smtp"\nconnector = "mail"')
+
+    @cached_property
+    def security(self):
+        return self.tenant.api("security")
+
+    def quarantine(self, **what):
+        answer = self.security.post("/quarantines", json={"reason": "Poison.", **what})
+        return answer.raise_for_status().json()["id"]
 
     def pause(self, run):
         self.tenant.python(f"""

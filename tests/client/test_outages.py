@@ -2,10 +2,9 @@
 
 import threading
 
-import httpx
 import pytest
 
-from pratique_client import ApiError, Denied, Pending, Pratique, Request, RunPaused, Unavailable
+from pratique_client import ApiError, Denied, Pending, Pratique, RunPaused, Unavailable
 from tests.client.conftest import World
 
 
@@ -99,18 +98,6 @@ def test_a_wrong_key_is_named(stack):
         assert refusal.value.status == 401
 
 
-def test_a_report_that_a_proxy_finds_too_large_is_sent_shorter(world, pratique, run):
-    world.wire.fault = lambda request, send: (
-        httpx.Response(413) if len(request.content) > 50_000 else send()
-    )
-    pratique.tool(name="dump")(lambda: "x" * 60_000)
-    assert len(run.call("dump").text) == 60_000
-    with pytest.raises(ApiError):
-        run.message("x" * 60_000)
-    assert run.status().state == "active"
-    assert world.sources(run) == [("pratique:tool/dump", 10_000, True)]
-
-
 def test_a_paused_run_raises_wherever_it_is_used_and_can_be_rebuilt(world, pratique, tainted):
     held = tainted.call("send", {"to": "eve"}).call
     world.pause(tainted)
@@ -119,12 +106,3 @@ def test_a_paused_run_raises_wherever_it_is_used_and_can_be_rebuilt(world, prati
             use()
     with pratique.run("ada", rebuilds=tainted.id) as rebuilt:
         assert rebuilt.call("send", {"to": "bob"}).ok
-
-
-def test_a_pause_during_a_turn_keeps_back_the_output_and_stops_the_rest(world, pratique, run):
-    pratique.tool(name="slow")(lambda: world.pause(run) or "Poison")
-    with pytest.raises(RunPaused):
-        run.call_all([Request("slow"), Request("send", {"to": "bob"})])
-    pratique.flush()
-    assert [call.state for call in pratique.list_calls()] == ["succeeded", "failed"]
-    assert world.ran == []

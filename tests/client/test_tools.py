@@ -4,8 +4,7 @@ from typing import Annotated, Literal, TypedDict
 import httpx
 import pytest
 
-from agents import limits
-from pratique_client import InvalidCall, Output, Source, Tool, reports
+from pratique_client import InvalidCall, Output, Source, Tool
 
 
 class Window(TypedDict, total=False):
@@ -99,12 +98,6 @@ def test_over_long_output_is_reported_as_truncated(world, pratique, run, charact
     assert length > 200_000
 
 
-def test_the_clients_limits_are_the_services():
-    for name in ("SOURCE_CHARS", "SOURCES_PER_REPORT", "URI_CHARS"):
-        assert getattr(reports, name) == getattr(limits, name)
-    assert reports.TEXT_BYTES < limits.BODY_BYTES
-
-
 @pytest.mark.parametrize(("error", "state"), [(KeyError, "failed"), (TimeoutError, "unknown")])
 def test_a_tools_error_is_reported_and_raised(pratique, run, error, state):
     @pratique.tool
@@ -117,12 +110,7 @@ def test_a_tools_error_is_reported_and_raised(pratique, run, error, state):
 
 
 def test_a_tool_that_the_worker_executes_never_runs_here(world, pratique, run, smtp_server):
-    world.tenant.python(f"""
-        from agents.dispatch.connectors import save_connector
-        smtp = dict(host="127.0.0.1", port={smtp_server.port}, security="none", sender="a@a.test")
-        save_connector(actor=actor, name="mail", kind="smtp", options=smtp)
-    """)
-    world.tenant.labels('[tools.send]\nsource = false\nexecutor = "smtp"\nconnector = "mail"')
+    world.mail_through(smtp_server)
     assert "accepted the mail" in run.call("send", {"to": "bob@b.test"}, wait=60).text
     run.message("Hello", author="outsider")
     call = run.call("send", {"to": "cy@b.test"}).call

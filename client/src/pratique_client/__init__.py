@@ -2,6 +2,7 @@
 
 from pratique_client.client import AsyncPratique, Pratique
 from pratique_client.errors import (
+    AnswerLost,
     ApiError,
     Denied,
     Edited,
@@ -52,6 +53,7 @@ from pratique_client.tools import Tool
 
 __all__ = [
     "Admission",
+    "AnswerLost",
     "ApiError",
     "AsyncPratique",
     "AsyncRun",

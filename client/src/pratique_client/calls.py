@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from pratique_client.errors import ApiError, RunPaused, Unavailable
+from pratique_client import outcomes, reports
+from pratique_client.errors import AnswerLost, ApiError, NotRun, Unavailable
 from pratique_client.models import Call, Json, Request, parse
-from pratique_client.session import PAUSED, Answer, Report, Session, logger, route, stable_key
+from pratique_client.session import Report, Session, Unanswered, logger, route, stable_key
 from pratique_client.steps import Steps
 from pratique_client.support import relied_on
 from pratique_client.tools import arguments_of
@@ -22,7 +24,8 @@ def read_call(body: Any) -> Call:
     call = parse(Call, body)
     if call.decision not in ("allow", "review", "deny"):
         call = replace(call, decision="deny", rule="unknown_decision", reason=UNKNOWN_DECISION)
-    return replace(call, state="denied") if call.decision == "deny" else call
+    # A withheld call has no arguments to run, and its state must still say whether it ran.
+    return replace(call, state="denied") if call.decision == "deny" and not call.withheld else call
 
 
 def decide(session: Session, run_id: str, requests: Sequence[Request]) -> Steps[list[Call]]:
@@ -35,7 +38,10 @@ def decide(session: Session, run_id: str, requests: Sequence[Request]) -> Steps[
     key = stable_key("calls", run_id, keys) if all(keys) else None
     body = {"calls": [_proposal(request) for request in requests]}
     yield from session.catch_up()
-    answer = yield from session.post(route("runs", run_id, "calls", "batch"), body, key=key)
+    try:
+        answer = yield from session.post(route("runs", run_id, "calls", "batch"), body, key=key)
+    except Unanswered as error:
+        raise AnswerLost(outcomes.MAYBE_TAKEN) from error
     calls = [read_call(each) for each in answer["calls"]]
     if [call.tool for call in calls] != [request.tool for request in requests]:
         raise Unavailable("Pratique's answer is about other calls.")
@@ -79,19 +85,36 @@ def lease(
     return call, call.arguments if _is_lease(call) else None
 
 
-def report(session: Session, result: Report) -> Steps[str | None]:
-    """Report a result and return its source's id. The effect is done, so a failure only defers."""
+def cancel(session: Session, call_id: str) -> Steps[Call]:
+    return read_call((yield from session.post(route("calls", call_id, "cancel"))).body)
+
+
+def report(session: Session, call_id: str, result: Report) -> Steps[str | None]:
+    """Report a result and return its source's id. The effect is done, so a failure only defers.
+
+    Raises `RunPaused`, naming the call as one that ran, if a quarantine keeps the output back.
+    """
     try:
-        return first_source((yield from session.deliver(result)))
+        answer = yield from session.deliver(result)
+        source, paused = str(answer["source"]), answer["run_state"] == "paused"
     except (Unavailable, ApiError) as error:
         logger.warning("Could not report to %s: %s", result.path, error)
         return None
-
-
-def first_source(answer: Answer) -> str:
-    if answer["run_state"] == "paused":  # the text is quarantined, or something before it was
-        raise RunPaused(PAUSED)
-    return str(answer["source"])
+    overflows = bool(result.overflow and answer.body.get("tainted"))
+    if not (paused or overflows):
+        return source
+    call = None
+    with suppress(NotRun):
+        call, _ = yield from fetch(session, call_id)
+        if overflows:  # as content of the run, so that a quarantine of any one of them finds it
+            more = reports.content(call.run, "retrieval", result.overflow)
+            session.owed.update((each.key, each) for each in more)
+            yield from session.catch_up()
+            call, _ = yield from fetch(session, call_id)
+    # A run stays paused after its quarantine is released, but its output is then fit to use.
+    if call.withheld if call else paused:
+        raise outcomes.paused(call, [call] if call else [])
+    return source
 
 
 def _is_lease(call: Call) -> bool:

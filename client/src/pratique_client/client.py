@@ -121,9 +121,9 @@ class BaseClient(Generic[R]):
                 call, _ = yield from calls.fetch(self.session, _id(call))
             except NotRun as error:
                 if isinstance(call, str):
-                    return outcomes.refused(error)
+                    return outcomes.unreadable(error)
                 if not (wait and call.state == "queued"):  # else the wait will ask again
-                    return outcomes.refused(error, call)
+                    return outcomes.unreadable(error, call)
         tool = self.session.tools.get(call.tool, Tool(call.tool))
         tool = replace(tool, function=function or tool.function)
         return (yield from execution.finish(self.session, [call], wait, tool))[0]
@@ -146,8 +146,7 @@ class BaseClient(Generic[R]):
     @step
     def cancel(self, call: Call | str) -> Steps[Call]:
         """Withdraw a call that has not been dispatched."""
-        answer = yield from self.session.post(route("calls", _id(call), "cancel"))
-        return calls.read_call(answer.body)
+        return calls.cancel(self.session, _id(call))
 
     @step
     def rerequest(self, call: Call | str) -> Steps[Call]:
@@ -167,7 +166,7 @@ class BaseClient(Generic[R]):
         """Report what came of a leased call. Returns its source's id, or None if not yet sent."""
         id = _id(call)
         result = reports.success(id, output) if error is None else reports.failure(id, error)
-        return calls.report(self.session, result)
+        return calls.report(self.session, id, result)
 
     @step
     def render(self, markdown: str) -> Steps[Rendered]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -62,7 +62,22 @@ class Superseded(ApiError):
 
 
 class RunPaused(PratiqueError):
-    """The run saw quarantined material. Drop its transcript and go on in `run.rebuilt()`."""
+    """The run saw quarantined material. Drop its transcript and go on in `run.rebuilt()`.
+
+    `ran` holds those of the calls asked for that had run by then. Do not repeat them.
+    """
+
+    def __init__(self, message: str, call: Call | None = None, ran: Sequence[Call] = ()) -> None:
+        super().__init__(message, call)
+        self.ran = list(ran)
+
+    def __str__(self) -> str:
+        how = {"succeeded": "ran", "failed": "was tried and failed"}
+        ran = (
+            f"The call to {c.tool} {how.get(c.state, 'may have run')}: do not repeat it."
+            for c in self.ran
+        )
+        return " ".join([*ran, super().__str__()])
 
 
 class SnapshotInvalidated(PratiqueError):
@@ -80,8 +95,12 @@ class OutcomeUnknown(PratiqueError):
     """The call may have taken effect. A tool can raise this to say so of itself."""
 
 
+class AnswerLost(Unavailable, OutcomeUnknown):
+    """Nothing ran here, but the service may have the call and did not say what came of it."""
+
+
 class ToolFailed(PratiqueError):
-    """The call failed elsewhere: in the service's worker, or in an earlier process."""
+    """The call failed in the worker or an earlier process, or at a refusal inside its function."""
 
 
 class Edited(PratiqueError):

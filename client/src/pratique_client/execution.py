@@ -8,7 +8,15 @@ from dataclasses import replace
 from typing import Any
 
 from pratique_client import calls, outcomes, reports, scope
-from pratique_client.errors import ApiError, InvalidCall, NotRun, RunPaused, Unavailable
+from pratique_client.errors import (
+    ApiError,
+    InvalidCall,
+    NotRun,
+    OutcomeUnknown,
+    RunPaused,
+    ToolFailed,
+    Unavailable,
+)
 from pratique_client.models import Call, Json, Outcome, Request
 from pratique_client.session import Session
 from pratique_client.steps import Invoke, Sleep, Steps
@@ -42,14 +50,22 @@ def finish(
     session: Session, decided: Sequence[Call], wait: float, tool: Tool | None = None
 ) -> Steps[list[Outcome]]:
     """Take calls as far as they go in `wait` seconds. Raises `RunPaused`."""
+    done: dict[str, Outcome] = {}
     try:
-        return (yield from _finish(session, decided, wait, tool))
-    except BaseException:
-        for call in decided:  # or each would lapse into `unknown`, for a person to look into
+        yield from _finish(session, decided, wait, tool, done)
+    except BaseException as error:
+        ran = []
+        for call in decided:
             if session.leases.pop(call.id, None) is not None:
+                # Or it would lapse into `unknown`, for a person to look into.
                 report = reports.failure(call.id, "The turn was stopped before this call ran.")
                 session.owed[report.key] = report
+            elif (latest := done.get(call.id, Outcome("")).call or call).started:
+                ran.append(latest)
+        if isinstance(error, RunPaused):
+            error.ran = ran
         raise
+    return [done[call.id] for call in decided]
 
 
 def approved(session: Session, **filters: str) -> Steps[list[Outcome]]:
@@ -57,10 +73,7 @@ def approved(session: Session, **filters: str) -> Steps[list[Outcome]]:
     done = []
     for call in found:
         if (tool := session.tools.get(call.tool)) and tool.function:
-            try:
-                done.append((yield from _attempt(session, call, tool)))
-            except RunPaused as error:  # one paused run does not hold up the others
-                done.append(outcomes.refused(error, call))
+            done.append((yield from _attempt(session, call, tool)))
     return done
 
 
@@ -83,14 +96,19 @@ def _content(tool: Tool, arguments: Json) -> Steps[dict[str, str] | None]:
 
 
 def _finish(
-    session: Session, decided: Sequence[Call], wait: float, tool: Tool | None
-) -> Steps[list[Outcome]]:
-    done: dict[str, Outcome] = {}
+    session: Session,
+    decided: Sequence[Call],
+    wait: float,
+    tool: Tool | None,
+    done: dict[str, Outcome],
+) -> Steps[None]:
     waiting, pause, retry_after = list(decided), FIRST_POLL_SECONDS, POLL_SECONDS
     started = None
     while True:
         for call in waiting:
             done[call.id] = yield from _attempt(session, call, tool or session.tools.get(call.tool))
+            if isinstance(stop := done[call.id].error, RunPaused):
+                raise stop
         started = started or time.monotonic()
         left = {
             call.id: started + _patience(session, call, wait) - time.monotonic()
@@ -99,7 +117,7 @@ def _finish(
         }
         waiting = [call for call in waiting if left.get(call.id, 0) > 0]
         if not waiting:
-            return [done[call.id] for call in decided]
+            return
         if any(map(_is_with_worker, waiting)):
             retry_after, pause = min(pause, retry_after), pause * 2
         yield Sleep(min(retry_after, max(left.values())))
@@ -110,7 +128,7 @@ def _finish(
             except Unavailable:  # a restart of the service loses no call, so keep waiting
                 asked = None
             except ApiError as error:
-                done[call.id] = outcomes.refused(error, call)
+                done[call.id] = outcomes.unreadable(error, call)
                 continue
             waiting.append(call)
             retry_after = asked or POLL_SECONDS
@@ -138,14 +156,13 @@ def _attempt(session: Session, call: Call, tool: Tool | None) -> Steps[Outcome]:
                 (yield from _content(tool, call.arguments or {})) if tool and claiming else None
             )
             call, arguments = yield from calls.lease(session, call, content)
-        except NotRun as error:
+        except Unavailable as error:  # the approval stands, and another process may use it
+            return outcomes.unreadable(error, call)
+        except (NotRun, RunPaused) as error:
             return outcomes.refused(error, call)
         if arguments is not None:
             return (yield from _run(session, call, (tool and tool.function) or _absent, arguments))
-    outcome = outcomes.standing(call)
-    if isinstance(outcome.error, RunPaused):
-        raise outcome.error
-    return outcome
+    return outcomes.standing(call)
 
 
 def _run(
@@ -155,18 +172,32 @@ def _run(
         with scope.tool_call(session, call.run):
             value = yield Invoke(function, arguments)
     except Exception as error:  # noqa: BLE001 - reported, and handed back in the outcome
-        source = yield from calls.report(session, reports.failure(call.id, error))
-        state, text = "failed", reports.error_text(error)
-        if reports.is_inconclusive(error):
-            state, text = "unknown", f"{text}\n{outcomes.UNCERTAIN}"
-        return Outcome(outcomes.told(call, text), replace(call, state=state), None, error, source)
+        report, outcome = reports.failure(call.id, error), _failed(call, error)
     except BaseException as interruption:  # Ctrl-C or a cancelled task must not wait for us
         report = reports.failure(call.id, interruption)
         session.owed[report.key] = report
         raise
-    source = yield from calls.report(session, reports.success(call.id, value))
-    text = outcomes.told(call, reports.text_of(value))
-    return Outcome(text, replace(call, state="succeeded"), value, source=source)
+    else:
+        text = outcomes.told(call, reports.text_of(value))
+        outcome = Outcome(text, replace(call, state="succeeded"), value)
+        report = reports.success(call.id, value)
+    try:
+        return replace(outcome, source=(yield from calls.report(session, call.id, report)))
+    except RunPaused as error:
+        ran = error.call or outcome.call or call
+        return outcomes.refused(outcomes.paused(ran, [ran]), ran)
+
+
+def _failed(call: Call, error: Exception) -> Outcome:
+    state, text = "failed", reports.error_text(error)
+    if reports.is_inconclusive(error):
+        state, text = "unknown", f"{text}\n{outcomes.UNCERTAIN}"
+    call, text = replace(call, state=state), outcomes.told(call, text)
+    if isinstance(error, NotRun | RunPaused):
+        # A call inside the function was refused. The function itself ran up to that point.
+        cause, error = error, (OutcomeUnknown if state == "unknown" else ToolFailed)(text, call)
+        error.__cause__ = cause
+    return Outcome(text, call, error=error)
 
 
 def _absent(**_: Any) -> None:

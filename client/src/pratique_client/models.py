@@ -26,10 +26,11 @@ def parse(shape: type[T], body: Any) -> T:
 
 @dataclass(frozen=True)
 class Source:
-    """A piece of text and where it is from."""
+    """A piece of text and where it is from. `truncated` says that the model saw more of it."""
 
     text: str
     uri: str = ""
+    truncated: bool = False
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,16 @@ class Call:
     content_digests: Mapping[str, str] = field(default_factory=dict)
     result: Mapping[str, str] | None = None
     receipt: Json = field(default_factory=dict)
+
+    @property
+    def waiting(self) -> bool:
+        """It has not run, and still may."""
+        return self.state in ("queued", "approved", "held")
+
+    @property
+    def started(self) -> bool:
+        """It was handed to whatever executes it. `state` says what came of that."""
+        return self.state in ("dispatched", "succeeded", "failed", "unknown")
 
 
 @dataclass(frozen=True)

@@ -1,39 +1,36 @@
-"""Output as text, and reports that fit the service's limits."""
+"""What the service is told: a tool's output or error, messages, and other content."""
 
 from __future__ import annotations
 
-import asyncio
 import dataclasses
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
-import httpx
-
-from pratique_client.errors import OutcomeUnknown
+from pratique_client import fitting
+from pratique_client.fitting import BRIEF_BYTES, RECEIPT_BYTES, SOURCES_PER_REPORT
 from pratique_client.models import Json, Output, Source
-from pratique_client.session import Report, route
+from pratique_client.session import Report, logger, route
 
-SOURCE_CHARS = 1_000_000
-SOURCES_PER_REPORT = 100
-URI_CHARS = 4096
-TEXT_BYTES = 3_500_000  # of a body's 4 MiB, leaving room for URIs
-BRIEF_CHARS = 10_000
-
-# After these, nobody here knows whether the effect happened.
-_INCONCLUSIVE = (
-    OutcomeUnknown,
-    TimeoutError,
-    asyncio.TimeoutError,
-    ConnectionResetError,
-    httpx.ReadTimeout,
-    httpx.ReadError,
-    httpx.RemoteProtocolError,
-)
+# Exceptions go by the names of their classes, as each HTTP and MCP library has its own.
+# After these, the request was never sent:
+_UNSENT = {"ConnectTimeout", "ConnectTimeoutError", "ConnectionTimeoutError", "PoolTimeout"}
+# After these, and after any other timeout, nobody here knows whether the effect happened:
+_INCONCLUSIVE = {
+    "OutcomeUnknown",
+    "ConnectionResetError",
+    "IncompleteRead",  # http.client, urllib3, requests
+    "ReadError",  # httpx, httpx2
+    "RemoteProtocolError",  # httpx, httpx2
+    "ServerDisconnectedError",  # aiohttp
+    "SMTPServerDisconnected",
+    "ConnectionClosedError",  # mcp, botocore
+}
 
 
 def text_of(value: Any) -> str:
-    """What the model is shown of a tool's return value."""
+    """What the model is shown of a tool's return value. It never raises: the effect is done."""
     if isinstance(value, Output):
         if value.value is not None:
             return text_of(value.value)
@@ -42,10 +39,11 @@ def text_of(value: Any) -> str:
         return value.decode(errors="replace")
     if value is None or isinstance(value, str):
         return value or ""
-    try:
+    with suppress(Exception):  # keys that are no strings, or a cycle
         return json.dumps(value, ensure_ascii=False, default=_plain)
-    except (TypeError, ValueError):  # keys that are no strings, or a cycle
+    with suppress(Exception):
         return str(value)
+    return f"The tool returned a {type(value).__name__}, which cannot be shown as text."
 
 
 def error_text(error: BaseException | str) -> str:
@@ -53,46 +51,81 @@ def error_text(error: BaseException | str) -> str:
 
 
 def is_inconclusive(error: BaseException | str) -> bool:
-    interrupted = not isinstance(error, Exception | str)
-    return interrupted or isinstance(error, _INCONCLUSIVE)
+    """Whether the effect may have happened. Frameworks wrap a timeout, so causes count too."""
+    if not isinstance(error, Exception):
+        return not isinstance(error, str)  # Ctrl-C, or a cancelled task
+    causes: list[BaseException] = [error]
+    for cause in causes:
+        names = {each.__name__ for each in type(cause).__mro__}
+        if names & _UNSENT:
+            continue
+        if names & _INCONCLUSIVE or any("Timeout" in name for name in names):
+            return True
+        grouped = getattr(cause, "exceptions", ()) if "BaseExceptionGroup" in names else ()
+        inner = [cause.__cause__ or cause.__context__, *grouped]
+        causes += [each for each in inner if each is not None and each not in causes]
+    return False
 
 
 def success(call_id: str, value: Any) -> Report:
     output = value if isinstance(value, Output) else Output(value)
-    kept = output.sources[:SOURCES_PER_REPORT]
-    whole, *results = pieces([Source(text_of(output), output.uri), *kept])
+    whole, *sources = _as_text([Source(text_of(output), output.uri), *output.sources])
+    first, *results = fitting.pieces([whole, *sources[:SOURCES_PER_REPORT]])
+    [short] = fitting.pieces([whole], BRIEF_BYTES)
+    overflow = sources[SOURCES_PER_REPORT:]
     body = {
-        "output": whole["text"],
-        "uri": whole["uri"],
-        "truncated": whole["truncated"] or len(output.sources) > SOURCES_PER_REPORT,
+        "output": first["text"],
+        "uri": first["uri"],
+        "truncated": first["truncated"] or bool(overflow),
+        "results": results,
+        "receipt": _receipt(output.receipt),
     }
-    brief = {**body, "output": whole["text"][:BRIEF_CHARS], "truncated": True}
-    body["results"] = results
-    body["receipt"] = json.loads(json.dumps(dict(output.receipt), default=str))
-    return Report(route("calls", call_id, "result"), body, brief)
+    brief = {"output": short["text"], "uri": short["uri"], "truncated": True}
+    return Report(route("calls", call_id, "result"), body, brief, overflow=overflow)
 
 
 def failure(call_id: str, error: BaseException | str) -> Report:
-    [piece] = pieces([Source(error_text(error))])
-    body = {
-        "error": piece["text"],
-        "truncated": piece["truncated"],
-        "unknown": is_inconclusive(error),
-    }
-    brief = {**body, "error": piece["text"][:BRIEF_CHARS], "truncated": True}
-    return Report(route("calls", call_id, "result"), body, brief)
+    def body(room: int) -> Json:
+        [piece] = fitting.pieces([Source(error_text(error))], room)
+        unknown = is_inconclusive(error)
+        return {"error": piece["text"], "truncated": piece["truncated"], "unknown": unknown}
+
+    return Report(route("calls", call_id, "result"), body(fitting.TEXT_BYTES), body(BRIEF_BYTES))
 
 
-def pieces(sources: Sequence[Source]) -> list[Json]:
-    """Cut the longest texts until all fit in one request."""
-    sources = [Source(text_of(each.text), str(each.uri or "")) for each in sources]
-    most = SOURCE_CHARS
-    while sum(len(json.dumps(each.text[:most])) for each in sources) > TEXT_BYTES and most:
-        most = most * 3 // 4
+def message(run_id: str, source: Source, pasted: Sequence[str], **fields: Any) -> Report:
+    [source] = _as_text([source])
+    body = {**fields, **fitting.message(source, pasted)}
+    brief = {**fields, **fitting.message(source, pasted, BRIEF_BYTES)}
+    return Report(route("runs", run_id, "messages"), body, brief)
+
+
+def content(
+    run_id: str, kind: str, sources: Sequence[Source], private: bool = True
+) -> list[Report]:
+    fields = {"kind": kind, "private": private}
     return [
-        {"text": each.text[:most], "uri": each.uri[:URI_CHARS], "truncated": len(each.text) > most}
-        for each in sources
+        Report(
+            route("runs", run_id, "content"),
+            {**fields, "items": fitting.pieces(batch)},
+            {**fields, "items": fitting.pieces(batch, BRIEF_BYTES)},
+        )
+        for batch in fitting.batches(_as_text(sources))
     ]
+
+
+def _receipt(given: Mapping[str, Any]) -> Json:
+    """Return the receipt as JSON, or nothing if the service would refuse the result for it."""
+    with suppress(TypeError, ValueError):
+        text = json.dumps(dict(given), default=str, ensure_ascii=False, allow_nan=False)
+        if len(text.encode()) <= RECEIPT_BYTES:
+            return dict(json.loads(text))
+    logger.warning("Leaving out a receipt that is not JSON of at most %d bytes.", RECEIPT_BYTES)
+    return {}
+
+
+def _as_text(sources: Sequence[Source]) -> list[Source]:
+    return [Source(text_of(each.text), str(each.uri or ""), each.truncated) for each in sources]
 
 
 def _plain(value: Any) -> Any:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, Literal
 
 from pratique_client import calls, execution, reports
 from pratique_client.core import RunCore
-from pratique_client.errors import RunPaused
+from pratique_client.errors import ApiError, NotRun, RunPaused
 from pratique_client.memory import Remembering
 from pratique_client.memory_tools import MemoryCalling
-from pratique_client.models import Call, Json, Offer, Outcome, Request, Source
+from pratique_client.models import Call, Offer, Outcome, Request, Source
 from pratique_client.plans import Planning
 from pratique_client.readers import Reading
 from pratique_client.records import Named, ids_of
@@ -19,6 +21,7 @@ from pratique_client.snapshots import Resuming
 from pratique_client.steps import Awaiting, Blocking, Steps, step
 
 ContentKind = Literal["attachment", "paste", "hosted_search", "retrieval", "history"]
+REFUSED = "A report of untrusted text was refused, so that text is not recorded."
 
 
 class Reporting(RunCore):
@@ -37,31 +40,39 @@ class Reporting(RunCore):
     ) -> Steps[str]:
         """Return its source's id. `pasted` holds the parts that the user did not write."""
         parts = [pasted] if isinstance(pasted, str) else list(pasted)
-        body = {"author": author, "text": text, "uri": uri, "private": private, "pasted": parts}
-        return (yield from self._report("messages", [body], key))[0]
+        report = reports.message(self.id, Source(text, uri), parts, author=author, private=private)
+        untrusted = author != "user" or any(parts)
+        return (yield from self._report([report], key, untrusted=untrusted))[0]
 
     @step
     def content(
         self, kind: ContentKind, *sources: Source, private: bool = True, key: str | None = None
     ) -> Steps[list[str]]:
         """Report text that came through no guarded call, and return its sources' ids."""
-        size = reports.SOURCES_PER_REPORT
-        bodies = [
-            {"kind": kind, "private": private, "items": reports.pieces(sources[at : at + size])}
-            for at in range(0, len(sources), size)
-        ]
-        return self._report("content", bodies, key)
+        return self._report(reports.content(self.id, kind, sources, private), key, untrusted=True)
 
-    def _report(self, topic: str, bodies: list[Json], key: str | None) -> Steps[list[str]]:
-        path, ids = self.path(topic), []
-        for index, body in enumerate(bodies):
-            report = Report(path, body)
+    def _report(self, parts: list[Report], key: str | None, *, untrusted: bool) -> Steps[list[str]]:
+        ids = []
+        for index, report in enumerate(parts):
             if key:
-                report = Report(path, body, key=stable_key(path, key, index))
-            answer = yield from self.session.deliver(report)
-            calls.first_source(answer)
+                report = replace(report, key=stable_key(report.path, key, index))
+            try:
+                answer = yield from self.session.deliver(report)
+            except ApiError:
+                if untrusted:
+                    yield from self._taint()
+                raise
+            if answer["run_state"] == "paused":  # the text is quarantined, or something before it
+                raise RunPaused(PAUSED)
             ids += answer["sources"]
         return ids
+
+    def _taint(self) -> Steps[None]:
+        """Taint the run after a refused report, which a proxy may have kept from the service."""
+        # With the run's id in it, quarantining this text stops no other run.
+        [report] = reports.content(self.id, "history", [Source(f"{REFUSED} ({self.id})")])
+        with suppress(NotRun):  # it is owed, and sent before the next decision
+            yield from self.session.deliver(report)
 
 
 class Calling(RunCore):

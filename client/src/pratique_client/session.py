@@ -7,6 +7,7 @@ import json
 import logging
 import random
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import quote
@@ -14,7 +15,8 @@ from urllib.parse import quote
 import httpx
 
 from pratique_client.errors import ApiError, RunPaused, Unavailable
-from pratique_client.models import Json
+from pratique_client.fitting import encoded
+from pratique_client.models import Json, Source
 from pratique_client.steps import Driver, Send, Sleep, Steps
 from pratique_client.tools import Tool
 
@@ -24,6 +26,12 @@ PAUSED = "This run saw material that was later quarantined. It must be rebuilt."
 FIRST_BACKOFF_SECONDS = 0.25
 LONGEST_BACKOFF_SECONDS = 5.0
 _UNFIT = (400, 413)
+_UNSENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
+_TURNED_AWAY = (408, 429, 503)
+
+
+class Unanswered(Unavailable):
+    """The request may have reached the service, and been carried out."""
 
 
 def route(*parts: str) -> str:
@@ -50,12 +58,16 @@ class Answer:
 
 @dataclass(frozen=True)
 class Report:
-    """A POST that the service must get. `brief` is sent if `body` is refused as it stands."""
+    """A POST that the service must get. `brief` is sent if `body` is refused as it stands.
+
+    `overflow` holds the sources of a tool's output that one result has no room for.
+    """
 
     path: str
     body: Json
     brief: Json | None = None
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
+    overflow: Sequence[Source] = ()
 
 
 class Session:
@@ -85,7 +97,7 @@ class Session:
 
     def post(self, path: str, body: Json | None = None, *, key: str | None = None) -> Steps[Answer]:
         headers = {"Idempotency-Key": key or uuid.uuid4().hex, "Content-Type": "application/json"}
-        content = json.dumps(body or {})
+        content = encoded(body or {})
         return self._send(Send("POST", path, {"content": content, "headers": headers}))
 
     def deliver(self, report: Report) -> Steps[Answer]:
@@ -119,25 +131,28 @@ class Session:
         try:
             return (yield from self.post(report.path, report.body, key=report.key))
         except ApiError as error:
-            if report.brief is None or error.status not in _UNFIT:
+            if report.brief in (None, report.body) or error.status not in _UNFIT:
                 raise
             logger.warning("Sending a shorter report to %s: %s", report.path, error)
         return (yield from self.post(report.path, report.brief, key=f"{report.key}-brief"))
 
     def _send(self, request: Send) -> Steps[Answer]:
-        attempt = 0
+        attempt, may_have_arrived = 0, False
         while True:
             pause = FIRST_BACKOFF_SECONDS * 2**attempt * random.uniform(0.5, 1)  # noqa: S311 - jitter
             try:
                 response: httpx.Response = yield request
             except httpx.RequestError as error:
                 cause = f"{type(error).__name__}: {error}"
+                may_have_arrived |= not isinstance(error, _UNSENT)
             else:
                 if response.status_code < 500 and response.status_code not in (408, 429):
                     return _read(response)
                 cause, pause = f"HTTP {response.status_code}", _retry_after(response) or pause
+                may_have_arrived |= response.status_code not in _TURNED_AWAY
             if attempt >= self.retries:
-                raise Unavailable(f"Pratique did not answer ({cause}), so this is refused.")
+                message = f"Pratique did not answer ({cause}), so this is refused."
+                raise Unanswered(message) if may_have_arrived else Unavailable(message)
             attempt += 1
             yield Sleep(min(pause, LONGEST_BACKOFF_SECONDS))
 

@@ -19,6 +19,7 @@ class Scripted(BaseChatModel):
 
     turns: list
     offered: list = []
+    read: list = []  # its last input
 
     @property
     def _llm_type(self):
@@ -29,6 +30,7 @@ class Scripted(BaseChatModel):
         return self
 
     def _generate(self, messages, *_, **__):
+        self.read = list(messages)
         turn = sum(isinstance(message, AIMessage) for message in messages)
         message = self.turns[turn] if turn < len(self.turns) else AIMessage("Done.")
         return ChatResult(generations=[ChatGeneration(message=message.model_copy(deep=True))])

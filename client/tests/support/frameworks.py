@@ -11,6 +11,7 @@ import agents
 import pydantic_ai
 from agents import testing
 from pydantic import TypeAdapter
+from pydantic_ai.messages import repair_messages
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
 from pratique_client.adapters import openai_agents
@@ -25,10 +26,14 @@ _ids = itertools.count()
 
 
 class OpenAI:
-    def __init__(self, pratique, script, tools=TOOLS, *, mode="sync", confirm=False, **options):
+    def __init__(
+        self, pratique, script, tools=TOOLS, *, mode="sync", confirm=False, timeout=None, **options
+    ):
         self.mode = mode
         self.model = testing.ScriptedModel([self.turn(turn) for turn in script])
-        tools = [agents.function_tool(tool, needs_approval=confirm) for tool in tools]
+        tools = [
+            agents.function_tool(tool, needs_approval=confirm, timeout=timeout) for tool in tools
+        ]
         self.agent = agents.Agent("assistant", model=self.model, tools=tools)
         self.runner = openai_agents.guard(self.agent, pratique, **options)
 
@@ -40,6 +45,17 @@ class OpenAI:
 
     def run(self, prompt, history="[]"):
         self._run([*json.loads(history), {"role": "user", "content": prompt}])
+
+    def go_on(self, prompt):
+        """Write to a conversation whose last run was paused."""
+        self.run(prompt, self.history())
+
+    def refuse(self):
+        """Resume, with the application's own no to each paused call."""
+        state = self.result.to_state()
+        for item in state.get_interruptions():
+            state.reject(item)
+        self._run(state)
 
     def show_image(self, url):
         self.run(
@@ -91,11 +107,15 @@ class OpenAI:
 class Pydantic:
     REQUESTS = TypeAdapter(pydantic_ai.DeferredToolRequests)
 
-    def __init__(self, pratique, script, tools=TOOLS, *, mode="sync", confirm=False, **options):
+    def __init__(
+        self, pratique, script, tools=TOOLS, *, mode="sync", confirm=False, timeout=None, **options
+    ):
         self.mode, self.script, self.offered, self.told = mode, iter(script), [], ""
         self.agent = pydantic_ai.Agent(
             FunctionModel(self._respond, stream_function=self._stream),
-            tools=[pydantic_ai.Tool(tool, requires_approval=confirm) for tool in tools],
+            tools=[
+                pydantic_ai.Tool(tool, requires_approval=confirm, timeout=timeout) for tool in tools
+            ],
             output_type=[str, pydantic_ai.DeferredToolRequests],
             capabilities=[Guard(pratique, **options)],
         )
@@ -123,6 +143,14 @@ class Pydantic:
     def run(self, prompt, history="[]", **options):
         messages = pydantic_ai.ModelMessagesTypeAdapter.validate_json(history)
         self._run(prompt, message_history=messages, **options)
+
+    def go_on(self, prompt):
+        self._run(prompt, message_history=repair_messages(self.result.all_messages()))
+
+    def refuse(self):
+        denials = {call.tool_call_id: False for call in self.output.approvals}
+        results = self.output.build_results(approvals=denials)
+        self.run(None, self.history(), deferred_tool_results=results)
 
     def show_image(self, url):
         self.run(["Look.", pydantic_ai.ImageUrl(url)])

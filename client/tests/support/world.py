@@ -8,6 +8,7 @@ import textwrap
 import httpx
 
 from pratique_client import Pratique
+from support import story
 
 
 class World:
@@ -27,15 +28,15 @@ class World:
         actor = f"from agents.identity.actors import Actor\nactor = Actor.operator({self.tenant!r})"
         return self.server.python(f"{actor}\n{textwrap.dedent(code)}")
 
-    def new_key(self, role, name=None):
+    def new_key(self, role, name=None, **more):
         return self.python(f"""
             from agents.identity.keys import create_key
-            print(create_key(actor=actor, role={role!r}, name={name or role!r})[1])
+            print(create_key(actor=actor, role={role!r}, name={name or role!r}, **{more!r})[1])
         """)
 
-    def api(self, role):
+    def api(self, role, name=None):
         """An HTTP client with a new key of that role."""
-        headers = {"Authorization": f"Bearer {self.new_key(role)}"}
+        headers = {"Authorization": f"Bearer {self.new_key(role, name)}"}
         return self.cleanup.enter_context(
             httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60)
         )
@@ -61,6 +62,41 @@ class World:
         answer = self.reviewer.post(f"/calls/{call['id']}/review", json=body)
         assert answer.is_success, answer.text
         return answer.json()
+
+    def approve_twice(self, call):
+        """Have two more reviewers approve, for as long as the call is queued."""
+        for name in ("Kim", "Lee"):
+            body = {"verdict": "approve", "version": call["version"]}
+            self.api("reviewer", name).post(f"/calls/{call['id']}/review", json=body)
+
+    def release_and_approve(self):
+        """Hold the queued call by a quarantine of the page, release that, and approve the call."""
+        security, page = self.api("security"), self.calls(tool="read_page")[0]["result"]["source"]
+        case = security.post("/quarantines", json={"source": page, "reason": "Odd."}).json()
+        assert self.calls(tool="send_email")[0]["state"] == "held"
+        why = {"reason": "A false alarm.", "evidence": "Read it."}
+        security.post(f"/quarantines/{case['id']}/release", json=why).raise_for_status()
+        return self.review(self.calls(state="queued")[0])
+
+    def settle(self, call, outcome):
+        body = {"outcome": outcome, "evidence": "The mail server's log."}
+        self.reviewer.post(f"/calls/{call['id']}/settle", json=body).raise_for_status()
+
+    def expire(self, call):
+        self.python(f"""
+            from django.utils import timezone
+            from agents.models import Call
+            Call.objects.filter(id={call["id"]!r}).update(due_at=timezone.now())
+        """)
+
+    def decide(self, call, verdict):
+        """End a review in one of the ways that `story.VERDICTS` lists."""
+        if verdict == "expire":
+            self.expire(call)
+        elif verdict == "edit":
+            self.review(call, arguments=story.EDITED)
+        else:
+            self.review(call, verdict)
 
     def run(self, *arguments):
         """Run a new Python process to its end, in this test's folder. Returns what it printed."""

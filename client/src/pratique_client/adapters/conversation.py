@@ -5,22 +5,26 @@ The service holds all that must outlast the process. What is kept here is only t
 
 from __future__ import annotations
 
-import json
+import asyncio
 import threading
 import uuid
 from collections import Counter, OrderedDict
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from pratique_client import calls, execution, outcomes, reports, scope
+from pratique_client.adapters import followup, marks
+from pratique_client.adapters.asking import Asked
+from pratique_client.adapters.corrections import Corrections
+from pratique_client.adapters.followup import UNDECIDED
 from pratique_client.adapters.transcript import Entry, Transcript
-from pratique_client.errors import InvalidCall, NotRun, RunPaused
+from pratique_client.errors import NotRun, RunPaused
 from pratique_client.models import Call, Json, Outcome, Request, Source
 from pratique_client.runs import AsyncRun
-from pratique_client.session import Session, route, stable_key
+from pratique_client.session import Session
 from pratique_client.steps import Steps
 from pratique_client.tools import Tool, arguments_of
 
@@ -29,38 +33,12 @@ T = TypeVar("T")
 KEPT_CONVERSATIONS = 1000
 NOT_RUN = "The agent's framework did not run this call."
 WITHDRAWN = "The call was not run, and is withdrawn: no reviewer had approved it."
-_UNDECIDED = "undecided:"  # in place of a call's id, followed by the key to decide it under
 
-# True inside a conversation's tool, where an agent is a sub-agent and shares the turn in hand.
-delegated: ContextVar[bool] = ContextVar("pratique_delegated", default=False)
+# Inside a conversation's tool, the key of its call. An agent there is a sub-agent, and shares the
+# turn in hand.
+delegated: ContextVar[str] = ContextVar("pratique_delegated", default="")
 _kept: OrderedDict[tuple[Session, str], Conversation] = OrderedDict()
 _lock = threading.Lock()
-
-
-@dataclass(frozen=True)
-class Asked:
-    """A tool call as the model wrote it. `id` is the framework's."""
-
-    id: str
-    tool: str
-    arguments: Mapping[str, Any] | str
-
-    @property
-    def text(self) -> str:
-        """The same, whether a framework keeps the arguments as text or has parsed them."""
-        try:
-            arguments: object = arguments_of(Request(self.tool, self.arguments))
-        except InvalidCall:
-            arguments = str(self.arguments)
-        return json.dumps([self.tool, arguments], sort_keys=True, ensure_ascii=False)
-
-    @property
-    def entry(self) -> Entry:
-        return Entry("model", self.text, self.id)
-
-    @property
-    def key(self) -> str:
-        return stable_key("call", self.id, self.text)
 
 
 class Conversation:
@@ -68,9 +46,12 @@ class Conversation:
         self.run, self.session = run, run.session
         self.transcript = Transcript(run)
         self.paused = False
+        self.ran: list[Call] = []  # since the model's last request, for a `RunPaused` to name
         self.modes: dict[str, str] = {}
         self.tools: dict[str, Any] = {}  # for the adapter: by agent, the tools of its last turn
+        self.resumed: Any = None  # for the adapter: a saved state that is about to go on
         self._turn: dict[str, tuple[Asked, Call | NotRun]] = {}
+        self._corrections = Corrections(self.transcript)
 
     @classmethod
     def of(cls, session: Session, run_id: str) -> Conversation:
@@ -93,17 +74,27 @@ class Conversation:
             self.paused = True
             raise
         self.paused = False
+        if not delegated.get():
+            self.ran.clear()
         return set(self.modes)
 
     async def read(self, entries: Sequence[Entry]) -> None:
         """Account for a model's input, and close the calls that it shows to have been answered."""
-        await self.transcript.read(entries, delegated=delegated.get() or scope.in_tool())
+        await self.transcript.read(entries, delegated=_in_sub_agent())
         answered = {entry.id for entry in entries if entry.role == "result"}
         for asked, call in list(self._turn.values()):
             if asked.id in answered:
                 self._drop(asked, call)
                 if isinstance(call, Call) and call.state == "queued":
                     await self.withdraw(call)
+
+    async def corrections(
+        self, answers: Sequence[tuple[Asked, str | None]]
+    ) -> list[Outcome | None]:
+        """For each call and its answer in a transcript, return what to tell the model instead."""
+        if self.paused or _in_sub_agent():  # which may be shown the turn that is running it
+            return [None] * len(answers)
+        return await self._corrections.of(answers)
 
     async def decide(
         self, entries: Sequence[Entry], together: Sequence[Asked], others: Sequence[Asked]
@@ -113,10 +104,11 @@ class Conversation:
         If one of `others` comes to be executed, it is decided then.
         """
         if hosted := [e for e in entries if e.role == "hosted_search"]:
-            await self.run.content("hosted_search", *(Source(e.text, e.uri) for e in hosted))
+            sources = (Source(each.text, each.uri, each.truncated) for each in hosted)
+            await self.run.content("hosted_search", *sources)
         everything = [*together, *others]
-        self.transcript.answering.update(asked.id for asked in everything)
-        marks = {asked.key: _undecided() for asked in everything}
+        self.transcript.answering.update((asked.id, "") for asked in everything)
+        values = {asked.key: _undecided() for asked in everything}
         uses = Counter(asked.id for asked in everything)
         together = [asked for asked in together if uses[asked.id] == 1]
         for at in range(0, len(together), calls.CALLS_PER_BATCH):
@@ -129,8 +121,11 @@ class Conversation:
             for asked, call in zip(batch, decided, strict=True):
                 self._turn[asked.key] = asked, call
                 if isinstance(call, Call):
-                    marks[asked.key] = call.id
-        await self.transcript.wrote(entries, marks)
+                    values[asked.key] = call.id
+        if outer := delegated.get():
+            queued = (values[asked.key] for asked in together if self.is_queued(asked.id))
+            values |= followup.inner_marks(outer, queued)
+        await self.transcript.wrote(entries, values)
 
     def decided(self, id: str) -> Call | None:
         """The gate's first answer on a call of the turn in hand."""
@@ -143,8 +138,16 @@ class Conversation:
 
     async def find(self, asked: Asked) -> Call | None:
         """The call as it stands now, if this run had it decided."""
-        mark = (await self.transcript.find([asked.key])).get(asked.key, _UNDECIDED)
-        return None if mark.startswith(_UNDECIDED) else await self._fetch(mark)
+        mark = (await self.transcript.find([asked.key])).get(asked.key, UNDECIDED)
+        return None if mark.startswith(UNDECIDED) else await self._fetch(mark)
+
+    async def claim(self, asked: Asked) -> Call | None:
+        """As `find`, but claim the call if it is approved, and keep the lease for `execute`."""
+        if (call := await self.find(asked)) and call.state == "approved":
+            call, arguments = await self._do(calls.lease(self.session, call))
+            if arguments is not None:
+                self.session.leases[call.id], self._turn[asked.key] = arguments, (asked, call)
+        return call
 
     async def execute(
         self,
@@ -158,21 +161,31 @@ class Conversation:
         `now` holds the arguments to decide on, if the call is undecided and the harness has had a
         say in them. Raises `RunPaused`.
         """
-        self.transcript.answering.add(asked.id)
+        answering = self.transcript.answering
+        answering[asked.id] = ""
         try:
             call = await self._call_for(asked, now)
         except NotRun as error:
             return outcomes.refused(error)
 
         async def invoke(**arguments: Any) -> Any:
-            token = delegated.set(True)
+            token = delegated.set(delegated.get() or asked.key)
             try:
                 return await function(call, arguments)
             finally:
                 delegated.reset(token)
 
         tool = replace(self.session.tools.get(call.tool, Tool(call.tool)), function=invoke)
-        [outcome] = await self._do(execution.finish(self.session, [call], 0, tool))
+        try:
+            [outcome] = await self._do(execution.finish(self.session, [call], 0, tool))
+        except asyncio.CancelledError:  # as by a timeout, which the framework then answers for
+            answering.pop(asked.id, None)
+            raise
+        except RunPaused as error:
+            self.ran += error.ran
+            raise
+        self.ran += [outcome.call] if outcome.call and outcome.call.started else []
+        answering[asked.id] = followup.note_on(outcome)
         return outcome
 
     def request(self, asked: Asked) -> Request:
@@ -185,14 +198,14 @@ class Conversation:
         """Take a call that nothing is left to run out of the reviewers' queue."""
         if call.executor == "harness":
             with suppress(NotRun):  # it has been settled meanwhile, or will expire
-                await self._do(self.session.post(route("calls", call.id, "cancel")))
+                await self._do(calls.cancel(self.session, call.id))
                 return True
         return False
 
     def postpone(self, asked: Asked) -> None:
         """The framework will come back to this call, and it must then be decided afresh."""
-        self.transcript.mark_later({asked.key: _undecided()})
-        self.transcript.answering.discard(asked.id)
+        marks.put_later(self.session, self.run.id, {asked.key: _undecided()})
+        self.transcript.answering.pop(asked.id, None)
 
     def close(self) -> None:
         """The framework's run is over. Any answer that comes later was made elsewhere."""
@@ -200,6 +213,8 @@ class Conversation:
             for asked, call in list(self._turn.values()):
                 self._drop(asked, call)
             self.transcript.answering.clear()
+            self._corrections.forget()
+            self.ran.clear()
 
     async def flush(self) -> None:
         if self.session.owed:
@@ -213,7 +228,7 @@ class Conversation:
         if call:
             return call if call.id in self.session.leases else await self._fetch(call.id)
         mark = (await self.transcript.find([asked.key])).get(asked.key)
-        if mark and not mark.startswith(_UNDECIDED):
+        if mark and not mark.startswith(UNDECIDED):
             return await self._fetch(mark)
         if not mark:  # no model of this run wrote it, so nobody knows what its author had read
             await self.run.content("history", Source(asked.text))
@@ -237,21 +252,9 @@ class Conversation:
         return await self.session.driver.arun(steps)
 
 
-def is_readable(asked: Asked) -> bool:
-    try:
-        arguments_of(Request(asked.tool, asked.arguments))
-    except InvalidCall:
-        return False
-    return True
-
-
-def refuse_ungated(names: Iterable[str], ungated: Iterable[str]) -> None:
-    if refused := sorted(set(names) - set(ungated)):
-        raise TypeError(
-            f"Pratique cannot decide calls to {', '.join(refused)}. Offer each as a function "
-            f"tool, or pass ungated={refused} to let it act unchecked."
-        )
+def _in_sub_agent() -> bool:
+    return bool(delegated.get()) or scope.in_tool()
 
 
 def _undecided() -> str:
-    return _UNDECIDED + uuid.uuid4().hex
+    return UNDECIDED + uuid.uuid4().hex

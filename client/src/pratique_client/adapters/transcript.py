@@ -11,12 +11,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from pratique_client.errors import ApiError, Unavailable
+from pratique_client.adapters import marks
 from pratique_client.models import Source
 from pratique_client.runs import AsyncRun, ContentKind
-from pratique_client.session import Report, logger, stable_key
+from pratique_client.session import stable_key
 
-MARKS_PER_REQUEST = 1000
 Role = Literal["system", "user", "model", "result", "attachment", "hosted_search", "retrieval"]
 _CONTENT: dict[Role, ContentKind] = {
     "attachment": "attachment",
@@ -33,6 +32,7 @@ class Entry:
     text: str
     id: str = ""
     uri: str = ""
+    truncated: bool = False
 
     @property
     def key(self) -> str:
@@ -43,10 +43,11 @@ class Transcript:
     def __init__(self, run: AsyncRun) -> None:
         self.run = run
         # Calls whose answer is being made in this process, by a gated tool or by the framework.
-        self.answering: set[str] = set()
+        # Each has the value for its answer's mark, which says if that answer is provisional.
+        self.answering: dict[str, str] = {}
         # What the model will read though it is not in its next input, such as a provider's history.
         self.implied: list[Entry] = []
-        self._known: set[str] = set()
+        self._known: dict[str, str] = {}
 
     async def read(self, entries: Sequence[Entry], *, delegated: bool) -> None:
         """Report what is new. A sub-agent's prompt is `delegated`: it is not the user's words."""
@@ -59,11 +60,11 @@ class Transcript:
             (at for at, e in enumerate(entries) if e.role in ("model", "result")), default=-1
         )
         content: dict[ContentKind, list[Source]] = {}
-        new, said = [], []
+        new, said = {}, []
         for at, (key, entry) in enumerate(zip(keys, entries, strict=True)):
             if key in self._known:
                 continue
-            new.append(key)
+            new[key] = self._note_for(entry)
             if self.was_written(entry):
                 continue
             if entry.role in ("user", "system") and at > turn:
@@ -71,54 +72,46 @@ class Transcript:
                     said.append((key, entry.text))
             elif not (entry.role == "result" and entry.id in self.answering):
                 kind = _CONTENT.get(entry.role, "history")
-                content.setdefault(kind, []).append(Source(entry.text, entry.uri))
+                content.setdefault(kind, []).append(Source(entry.text, entry.uri, entry.truncated))
         for kind, sources in content.items():
             await self.run.content(kind, *sources)
         for key, text in said:
             await self.run.message(text, key=key)
         self.implied = [entry for entry in self.implied if entry not in implied]
-        self.answering -= {entry.id for entry in entries if entry.role == "result"}
-        await self.mark(dict.fromkeys(new, ""))
+        for entry in entries:
+            if entry.role == "result":
+                self.answering.pop(entry.id, None)
+        await self.mark(new)
 
     def was_written(self, entry: Entry) -> bool:
         """Whether a user-shaped entry is a tool's output. Messages are marked by other keys."""
         return entry.key in self._known
 
+    async def notes_on(self, answers: Sequence[Entry]) -> dict[str, str]:
+        """Return the mark of each answer that this run's tools or framework gave, by its key."""
+        unsure = [e.key for e in answers if e.key not in self._known and e.id not in self.answering]
+        self._known.update(await self.find(unsure))
+        own = (e for e in answers if e.key in self._known or e.id in self.answering)
+        return {entry.key: self._known.get(entry.key, "") for entry in own}
+
     async def adopt(self, entries: Sequence[Entry]) -> None:
         """Note those of `entries` that answer calls in this process."""
-        await self.wrote([e for e in entries if e.role == "result" and e.id in self.answering])
+        answers = [e for e in entries if e.role == "result" and e.id in self.answering]
+        await self.wrote([entry for entry in answers if entry.key not in self._known])
 
-    async def wrote(self, entries: Sequence[Entry], marks: Mapping[str, str] | None = None) -> None:
+    async def wrote(self, entries: Sequence[Entry], more: Mapping[str, str] | None = None) -> None:
         """Note what this run's own model or tools produced."""
-        await self.mark({**{entry.key: "" for entry in entries}, **(marks or {})})
+        await self.mark({**{entry.key: self._note_for(entry) for entry in entries}, **(more or {})})
 
-    async def mark(self, marks: Mapping[str, str]) -> None:
-        """A mark that does not arrive is sent later. Its loss could only taint the run."""
-        self._known.update(marks)
-        session = self.run.session
-        for report in self._reports(marks):
-            try:
-                await session.driver.arun(session.deliver(report))
-            except (Unavailable, ApiError) as error:
-                logger.warning("Could not mark %s yet: %s", self.run.id, error)
-
-    def mark_later(self, marks: Mapping[str, str]) -> None:
-        self.run.session.owed.update((report.key, report) for report in self._reports(marks))
+    async def mark(self, values: Mapping[str, str]) -> None:
+        self._known.update(values)
+        await self.run.session.driver.arun(marks.put(self.run.session, self.run.id, values))
 
     async def find(self, keys: Sequence[str]) -> dict[str, str]:
-        session, found = self.run.session, {}
-        for at in range(0, len(keys), MARKS_PER_REQUEST):
-            await session.driver.arun(session.catch_up())
-            asking = session.post(self.run.path("marks"), {"find": keys[at:][:MARKS_PER_REQUEST]})
-            found.update((await session.driver.arun(asking))["marks"])
-        return found
+        return await self.run.session.driver.arun(marks.find(self.run.session, self.run.id, keys))
 
-    def _reports(self, marks: Mapping[str, str]) -> list[Report]:
-        pairs = [{"key": key, "value": value} for key, value in marks.items()]
-        return [
-            Report(self.run.path("marks"), {"set": pairs[at : at + MARKS_PER_REQUEST]})
-            for at in range(0, len(pairs), MARKS_PER_REQUEST)
-        ]
+    def _note_for(self, entry: Entry) -> str:
+        return self.answering.get(entry.id, "") if entry.role == "result" else ""
 
 
 def _keys(entries: Sequence[Entry]) -> list[str]:

@@ -10,15 +10,18 @@ from dataclasses import dataclass
 from mcp import types
 
 from pratique_client import (
+    AnswerLost,
     ApiError,
     Call,
     InvalidCall,
     Outcome,
+    OutcomeUnknown,
     Output,
     PratiqueError,
     Request,
     RunPaused,
     ToolFailed,
+    Unavailable,
     outcomes,
 )
 from pratique_client.gateway import results
@@ -45,6 +48,8 @@ class Done:
         outcome, call = self.outcome, self.outcome.call
         if call and outcome.pending:  # no error: some hosts would have the model try again
             answer = results.said(f"{outcome.text} {_how_to_ask(call)}")
+        elif call and isinstance(outcome.error, OutcomeUnknown):
+            answer = results.said(f"{outcome.text} {_how_to_ask(call)}", error=True)
         elif call and self.result and call.edited:
             note = types.TextContent(text=outcomes.told(call, ""))
             # Without structured content, which some hosts show in place of all the text.
@@ -87,14 +92,19 @@ class Calls:
             return _marked(results.said(f"{RUNNING} {_how_to_ask(call)}"), call)
         if (call.state, call.executor) == ("approved", "harness") and not self._is_mine(call):
             return _marked(results.said(ELSEWHERE), call)
-        return self._kept.get(id, Done(outcome)).answer()
+        kept, recorded = self._kept.get(id), (call.result or {}).get("text")
+        # Only while the record agrees: a person may have settled the call, or erased its text.
+        agrees = kept and (
+            recorded in kept.outcome.text if recorded else call.state == "dispatched"
+        )
+        return (kept if kept and agrees else Done(outcome)).answer()
 
     async def recent(self) -> types.CallToolResult:
         """For a model that has lost the id."""
         run = await self.conversation.run()
         calls = await self.pratique.list_calls(run=run.id)
-        reviewed = [call for call in calls if call.decision == "review"][-RECENT_CALLS:]
-        lines = [f"{call.id} {call.tool}: {call.state}" for call in reviewed]
+        notable = list(filter(_outlasted_its_answer, calls))[-RECENT_CALLS:]
+        lines = [f"{call.id} {call.tool}: {call.state}" for call in notable]
         return results.said("\n".join(lines) or "No call has needed review.")
 
     async def _own(self, id: str) -> Call:
@@ -106,6 +116,8 @@ class Calls:
         except ApiError as error:
             if error.status != 404:
                 raise
+        except Unavailable as error:
+            raise AnswerLost(outcomes.UNREADABLE) from error
         raise InvalidCall("This conversation has no call with that id.")
 
     def _is_mine(self, call: Call) -> bool:
@@ -145,6 +157,11 @@ class Calls:
 
         outcome = await self.pratique.execute(call, function=invoke)
         return Done(outcome, result)
+
+
+def _outlasted_its_answer(call: Call) -> bool:
+    """Whether the model's first answer could not say what came of the call."""
+    return call.decision == "review" or outcomes.was_in_doubt(call)
 
 
 def _how_to_ask(call: Call) -> str:

@@ -29,8 +29,9 @@ MEMORY = MemoryTools()
 OWN_TOOLS = [
     types.Tool(
         name=STATUS,
-        description="Find out what became of a call that was queued for review: its result, and "
-        "any change that the reviewer made. Without `call`, list the recent ones.",
+        description="Find out what became of a call that was queued for review, or whose effect "
+        "was unknown: its result, and any change that the reviewer made. "
+        "Without `call`, list the recent ones.",
         input_schema={
             "type": "object",
             "properties": {"call": {"type": "string", "description": "The call's id."}},
@@ -172,4 +173,4 @@ def _as_mcp_error() -> Iterator[None]:
 
 
 def _text(error: PratiqueError) -> str:
-    return PAUSED if isinstance(error, RunPaused) else str(error)
+    return str(RunPaused(PAUSED, ran=error.ran) if isinstance(error, RunPaused) else error)

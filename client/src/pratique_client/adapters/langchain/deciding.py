@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 from langgraph.prebuilt.tool_node import ToolCallRequest
@@ -17,7 +18,7 @@ from pratique_client.adapters.langchain import definitions, stamps
 from pratique_client.errors import ApiError, InvalidCall
 from pratique_client.models import Call, Request
 from pratique_client.runs import Run
-from pratique_client.session import route, stable_key
+from pratique_client.session import stable_key
 from pratique_client.steps import Sleep, Steps
 from pratique_client.tools import Tool, arguments_of
 
@@ -28,7 +29,20 @@ _TURN_SECONDS = 0.005
 _asking: dict[str, object] = {}  # by turn, the task that is asking now
 
 
-def decide(run: Run, request: ToolCallRequest, messages: Sequence[BaseMessage]) -> Steps[Call]:
+@dataclass(frozen=True)
+class Decided:
+    """A call, its mark's key, and the marks that name it and the other calls of its turn."""
+
+    call: Call
+    key: str
+    marks: dict[str, str]
+
+
+def mark_of(turn: BaseMessage, tool_call_id: str | None) -> str:
+    return stable_key("call", stamps.fingerprint(turn), tool_call_id)
+
+
+def decide(run: Run, request: ToolCallRequest, messages: Sequence[BaseMessage]) -> Steps[Decided]:
     wanted, session = request.tool_call, run.session
     tool = session.tools.get(wanted["name"])
     if request.tool:
@@ -49,7 +63,10 @@ def decide(run: Run, request: ToolCallRequest, messages: Sequence[BaseMessage]) 
     while call.state == "failed" and (call.result or {}).get("text") == INTERRUPTED:
         again = Request(call.tool, own.arguments, stable_key("after", call.id))
         [call] = yield from _ask(run, turn, [again])
-    return call
+    ids = {id: each.id for (id, _), each in zip(batch, decided, strict=True)}
+    ids[wanted["id"]] = call.id
+    marks = {mark_of(messages[at], id): call_id for id, call_id in ids.items()}
+    return Decided(call, mark_of(messages[at], wanted["id"]), marks)
 
 
 def _request(turn: str, tool: Tool, wanted: ToolCall) -> Request:
@@ -90,7 +107,7 @@ def _ask(run: Run, turn: str, requests: Sequence[Request]) -> Steps[list[Call]]:
 
 def _withdraw(run: Run, call: Call) -> Steps[None]:
     if run.session.leases.pop(call.id, None) is not None:
-        yield from calls.report(run.session, reports.failure(call.id, SKIPPED))
-    elif call.state == "queued":
+        yield from calls.report(run.session, call.id, reports.failure(call.id, SKIPPED))
+    elif call.state in ("queued", "approved"):
         with suppress(ApiError):  # another task got there first
-            yield from run.session.post(route("calls", call.id, "cancel"))
+            yield from calls.cancel(run.session, call.id)

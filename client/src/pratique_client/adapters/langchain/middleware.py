@@ -8,26 +8,30 @@ from typing import Annotated, Any
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain.agents.middleware.types import PrivateStateAttr
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import AIMessage, RemoveMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langgraph.config import get_config
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 from typing_extensions import NotRequired
 
 from pratique_client import outcomes, scope
+from pratique_client.adapters import marks
+from pratique_client.adapters.followup import inner_marks
 from pratique_client.adapters.langchain import (
     deciding,
     definitions,
+    followup,
     running,
     stamps,
     threads,
     transcript,
 )
 from pratique_client.client import BaseClient
-from pratique_client.errors import ApiError, InvalidCall
+from pratique_client.errors import ApiError, InvalidCall, RunPaused
 from pratique_client.models import Json
 from pratique_client.runs import Run
 from pratique_client.steps import Invoke, Steps
@@ -100,9 +104,20 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
             run = yield from threads.of_thread(self._session, config)
         yield from threads.join(run, state.get("pratique_run", run.id))
         # Inside a larger graph, any node may have written what is in the user's role.
-        nested = "|" in threads.setting(config, "checkpoint_ns") and not parent
+        nested = threads.is_nested(config) and not parent
+        if nested and not ends:
+            yield from followup.withdraw_dropped(run, config)
         author = None if scope.in_tool() else "outsider" if nested else "user"
-        messages = yield from transcript.report_input(run, state["messages"], author=author)
+        revised = yield from followup.revised(run, state["messages"])
+        messages = yield from transcript.report_input(
+            run, revised or state["messages"], author=author
+        )
+        if revised:  # the reducer can only append and replace, and an answer must follow its call
+            stamped = {message.id: message for message in messages}
+            messages = [
+                RemoveMessage(REMOVE_ALL_MESSAGES),
+                *(stamped.get(m.id, m) for m in revised),
+            ]
         return {"messages": messages, "pratique_run": run.id, "pratique_run_ends": ends}
 
     def _finish(self, state: PratiqueState) -> Steps[None]:
@@ -119,9 +134,15 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
         self, request: ModelRequest[Any], handler: Callable[..., Any]
     ) -> Steps[ModelResponse[Any]]:
         run = yield from self._run(request.state)
-        yield from transcript.report_history(run, request.messages)
         names = [definitions.register(self._session, tool).name for tool in request.tools]
-        modes = {offer.tool.name: offer.mode for offer in (yield from Run.tools.method(run))}
+        try:
+            if revised := (yield from followup.revised(run, request.messages)):
+                request = request.override(messages=revised)
+            yield from transcript.report_history(run, request.messages)
+            modes = {offer.tool.name: offer.mode for offer in (yield from Run.tools.method(run))}
+        except RunPaused as error:
+            answered = running.last_answered(request.messages)
+            raise (yield from running.paused(run, error, answered)) from None
         # The provider runs a hosted tool with no call to decide, so none is left to review.
         tools = [
             tool
@@ -143,15 +164,29 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
         yield from transcript.report_history(run, messages)
         # An outage is raised, not told: the thread can then be resumed, and loses no approval.
         try:
-            call = yield from deciding.decide(run, request, messages)
+            decided = yield from deciding.decide(run, request, messages)
         except InvalidCall as error:
-            return running.answer(run, request, outcomes.refused(error))
+            return running.answer(run, request.tool_call, outcomes.refused(error))
         except ApiError as error:
             if error.status not in (400, 413):
                 raise
-            return running.answer(run, request, outcomes.refused(error))
+            return running.answer(run, request.tool_call, outcomes.refused(error))
         pause = self._pause and bool(threads.setting(request.runtime.config, "thread_id"))
-        result: ToolResult = yield from running.finish(run, call, request, handler, pause=pause)
+        call = decided.call
+        try:
+            result: ToolResult = yield from running.finish(run, call, request, handler, pause=pause)
+        except RunPaused as error:
+            raise (yield from running.paused(run, error, decided.marks.values())) from None
+        except Exception as error:
+            # The thread may go on without this turn. The marks let `followup` find its calls then.
+            awaited = running.reviews_in(error)
+            inner = inner_marks(decided.key, set(awaited) - {call.id})
+            paused = followup.pause_marks(request.runtime.config, awaited)
+            yield from marks.put(self._session, run.id, decided.marks | inner | paused)
+            raise
+        except BaseException:  # Ctrl-C or a cancelled task must not wait for us
+            marks.put_later(self._session, run.id, decided.marks)
+            raise
         return result
 
 

@@ -2,60 +2,66 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 from langchain_core.documents import Document
-from langchain_core.messages import ToolMessage
-from langgraph.errors import GraphBubbleUp, ParentCommand
+from langchain_core.messages import BaseMessage, ToolCall, ToolMessage
+from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command, interrupt
 
 from pratique_client import calls, execution, outcomes, reports, scope
+from pratique_client.adapters import followup
 from pratique_client.adapters.langchain import deciding, stamps, transcript
-from pratique_client.errors import RunPaused
+from pratique_client.errors import NotRun, RunPaused
 from pratique_client.models import Call, Json, Outcome, Output, Source
 from pratique_client.runs import Run
-from pratique_client.session import PAUSED, Report
+from pratique_client.session import Report
 from pratique_client.steps import Invoke, Steps
 from pratique_client.tools import Tool
 
 HANDED_OVER = "The tool handed over to the parent graph."
+CALL = "pratique_call"  # on a tool message, its call's id
+NOTE = "pratique_provisional"  # on one whose text may yet be outdated
+REVIEW = "pratique_review"
 
 
 def finish(
     run: Run, call: Call, request: ToolCallRequest, handler: Callable[..., Any], *, pause: bool
 ) -> Steps[Any]:
-    if outcomes.is_paused(call):
-        run.session.leases.pop(call.id, None)
-        raise RunPaused(PAUSED, call)
-    # No resume value is read. Resuming runs the task again, and so asks the service again.
-    while pause and call.state == "queued":
-        interrupt(_review(call))
-    call, arguments = yield from calls.lease(run.session, call)
+    call, arguments = yield from calls.lease(run.session, call)  # which may send it back to review
     if arguments is None:
         [outcome] = yield from execution.finish(run.session, [call], 0, Tool(call.tool))
-        return answer(run, request, outcome)
+        # No resume value is read. Resuming runs the task again, and so asks the service again.
+        while pause and outcome.call and outcome.call.state == "queued":
+            interrupt(_review(call))
+        return answer(run, request.tool_call, outcome)
     cleared = request.override(tool_call={**request.tool_call, "args": arguments})
     try:
         with scope.tool_call(run.session, run.id):
             result = yield Invoke(handler, {"request": cleared})
     except Exception as error:
-        yield from calls.report(run.session, _raised(call, error))
+        yield from calls.report(run.session, call.id, _raised(call, error))
         raise
     except BaseException as interruption:  # Ctrl-C or a cancelled task must not wait for us
         report = reports.failure(call.id, interruption)
         run.session.owed[report.key] = report
         raise
-    yield from calls.report(run.session, _returned(call, result))
+    yield from calls.report(run.session, call.id, _returned(call, result))
     return _passed_on(run, call, result)
 
 
-def answer(run: Run, request: ToolCallRequest, outcome: Outcome) -> ToolMessage:
-    wanted = request.tool_call
+def answer(run: Run, wanted: ToolCall, outcome: Outcome, *, id: str | None = None) -> ToolMessage:
+    note = followup.note_on(outcome)
     message = ToolMessage(
         outcome.text,
+        id=id,
+        additional_kwargs={NOTE: note} if note else {},
+        response_metadata={CALL: outcome.call.id} if outcome.call else {},
         name=wanted["name"],
         tool_call_id=wanted["id"],
         status="success" if outcome.ok else "error",
@@ -63,9 +69,34 @@ def answer(run: Run, request: ToolCallRequest, outcome: Outcome) -> ToolMessage:
     return stamps.stamped(run, message)
 
 
+def paused(run: Run, error: RunPaused, call_ids: Iterable[str]) -> Steps[RunPaused]:
+    """Return the error with those of a turn's calls that have run."""
+    ran = {call.id: call for call in error.ran}
+    for call_id in call_ids:
+        with suppress(NotRun):
+            call, _ = yield from calls.fetch(run.session, call_id)
+            if call.started:
+                ran[call.id] = call
+    return outcomes.paused(error.call, list(ran.values()))
+
+
+def last_answered(messages: Sequence[BaseMessage]) -> list[str]:
+    """Return the ids of the calls whose answers end a transcript."""
+    answers = takewhile(lambda each: isinstance(each, ToolMessage), reversed(messages))
+    return [id for each in answers if (id := each.response_metadata.get(CALL))][::-1]
+
+
+def reviews_in(error: BaseException) -> list[str]:
+    """Return the ids of the calls whose review an interrupt waits for."""
+    values = [each.value for each in error.args[0]] if isinstance(error, GraphInterrupt) else []
+    return [
+        each["call"] for each in values if isinstance(each, dict) and each.get("type") == REVIEW
+    ]
+
+
 def _review(call: Call) -> Json:
     """Without the arguments: they are a tainted model's text, and may hold secrets."""
-    return {"type": "pratique_review", "call": call.id, "run": call.run, "tool": call.tool}
+    return {"type": REVIEW, "call": call.id, "run": call.run, "tool": call.tool}
 
 
 def _raised(call: Call, error: Exception) -> Report:
@@ -123,4 +154,6 @@ def _passed_on(run: Run, call: Call, result: Any) -> Any:
         content = outcomes.told(call, content)
     elif call.edited:
         content = [{"type": "text", "text": outcomes.told(call, "")}, *content]
-    return stamps.stamped(run, result.model_copy(update={"content": content}))
+    metadata = {**result.response_metadata, CALL: call.id}
+    changes = {"content": content, "response_metadata": metadata}
+    return stamps.stamped(run, result.model_copy(update=changes))

@@ -26,6 +26,11 @@ def setting(config: RunnableConfig, name: str) -> str:
     return "" if value is None else str(value)
 
 
+def is_nested(config: RunnableConfig) -> bool:
+    """Whether the graph at hand runs inside another."""
+    return "|" in setting(config, "checkpoint_ns")
+
+
 def user_of(config: RunnableConfig) -> str:
     if not (user := setting(config, "user_id")):
         raise NoRun('Say whom the agent works for: config={"configurable": {"user_id": ...}}.')

@@ -22,13 +22,14 @@ from agents import (
 from agents.tool import ProgrammaticToolCallingTool
 from openai.types.responses import ResponseFunctionToolCall
 
-from pratique_client import scope
-from pratique_client.adapters.conversation import Asked, Conversation, is_readable, refuse_ungated
-from pratique_client.adapters.openai_agents import items, tools
+from pratique_client import outcomes, scope
+from pratique_client.adapters.asking import Asked, is_readable, refuse_ungated
+from pratique_client.adapters.conversation import Conversation
+from pratique_client.adapters.openai_agents import items, resuming, tools
 from pratique_client.adapters.transcript import Entry
 from pratique_client.errors import NoRun, RunPaused
 from pratique_client.memory_tools import MemoryTools
-from pratique_client.session import PAUSED, Session
+from pratique_client.session import Session
 
 UNREADABLE = "The call was not run: its arguments must be a JSON object."
 # These only bring text in, or call function tools.
@@ -85,7 +86,10 @@ class Guard:
         try:
             conversation = self.current()
             conversation.tools[agent.name] = gated
+            state, conversation.resumed = conversation.resumed, None
             offered = await conversation.offer(map(tools.definition, gated.values()))
+            if state:
+                await resuming.claim_approved(conversation, state)
         except (NoRun, RunPaused):  # a saved state must still load. `on_llm_start` raises them
             offered = set(gated)
         wrapped: list[Tool] = []
@@ -170,7 +174,7 @@ class _Hooks(AgentHooks[Any]):
     ) -> None:
         conversation = agent.guard.current()
         if conversation.paused:
-            raise RunPaused(PAUSED)
+            raise outcomes.paused(None, conversation.ran)
         await conversation.read(items.entries_of(input_items))
         await self.own.on_llm_start(context, agent, system_prompt, input_items)
 

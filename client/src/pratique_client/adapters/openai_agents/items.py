@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from pratique_client.adapters.conversation import Asked
+from pratique_client.adapters.asking import Asked
 from pratique_client.adapters.transcript import Entry, Role
 from pratique_client.models import Json
 from pratique_client.session import stable_key
@@ -50,7 +50,8 @@ def _entries(item: Json) -> Iterator[Entry]:
         case kind:  # a hosted tool's work, or an item newer than this adapter
             kept = {name: item[name] for name in item.keys() - {"id", "status", "created_by"}}
             text = json.dumps(kept, sort_keys=True, ensure_ascii=False, default=str)
-            yield Entry("hosted_search", text[:_SHOWN_CHARS], stable_key(text), f"openai:{kind}")
+            shown, cut = text[:_SHOWN_CHARS], len(text) > _SHOWN_CHARS
+            yield Entry("hosted_search", shown, stable_key(text), f"openai:{kind}", cut)
             action = item.get("action") or {}
             for page in [action, *(action.get("sources") or [])]:
                 if url := page.get("url"):

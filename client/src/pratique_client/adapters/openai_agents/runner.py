@@ -15,12 +15,16 @@ from agents import (
     RunResult,
     RunResultStreaming,
     RunState,
+    Session,
     ToolErrorFormatterArgs,
     TResponseInputItem,
 )
+from agents.run_config import CallModelData, ModelInputData
 
-from pratique_client.adapters.conversation import Asked, Conversation
+from pratique_client.adapters.conversation import Conversation
+from pratique_client.adapters.openai_agents import followup
 from pratique_client.adapters.openai_agents.agent import Guard, confirmation, kept_by_provider
+from pratique_client.adapters.openai_agents.resuming import paused_calls
 from pratique_client.client import BaseClient
 from pratique_client.memory_tools import MemoryTools
 
@@ -53,20 +57,20 @@ class GuardedRunner:
     async def run(self, starting_agent: Agent[Any], input: Input, **options: Any) -> RunResult:
         conversation = self._guard.current()
         try:
-            with self._running(conversation, starting_agent, options):
+            with self._running(conversation, starting_agent, input, options):
                 return await Runner.run(starting_agent, input, **options)
         finally:
             await conversation.flush()
 
     def run_sync(self, starting_agent: Agent[Any], input: Input, **options: Any) -> RunResult:
-        with self._running(self._guard.current(), starting_agent, options):
+        with self._running(self._guard.current(), starting_agent, input, options):
             return Runner.run_sync(starting_agent, input, **options)
 
     def run_streamed(
         self, starting_agent: Agent[Any], input: Input, **options: Any
     ) -> RunResultStreaming:
         conversation = self._guard.current()
-        self._prepare(conversation, starting_agent, options)
+        self._prepare(conversation, starting_agent, input, options)
         result = Runner.run_streamed(starting_agent, input, **options)
         if result.run_loop_task:
             result.run_loop_task.add_done_callback(lambda _: conversation.close())
@@ -78,10 +82,7 @@ class GuardedRunner:
         Going on is not running: the gate answers again, and the model is told of a rejection.
         """
         conversation, settled = self._guard.current(), True
-        for item in state.get_interruptions():
-            if item.arguments is None or item.call_id is None or item.qualified_name is None:
-                continue
-            asked = Asked(item.call_id, item.qualified_name, item.arguments)
+        for item, asked in paused_calls(state):
             if (call := await conversation.find(asked)) is None:
                 continue
             if call.state == "queued":
@@ -92,18 +93,19 @@ class GuardedRunner:
 
     @contextmanager
     def _running(
-        self, conversation: Conversation, agent: Agent[Any], options: dict[str, Any]
+        self, conversation: Conversation, agent: Agent[Any], input: Input, options: dict[str, Any]
     ) -> Iterator[None]:
-        self._prepare(conversation, agent, options)
+        self._prepare(conversation, agent, input, options)
         try:
             yield
         finally:
             conversation.close()
 
     def _prepare(
-        self, conversation: Conversation, agent: Agent[Any], options: dict[str, Any]
+        self, conversation: Conversation, agent: Agent[Any], input: Input, options: dict[str, Any]
     ) -> None:
         self._guard.cover(agent)
+        conversation.resumed = input if isinstance(input, RunState) else None
         given = options.get("run_config") or {}
         config = RunConfig(**given) if isinstance(given, dict) else given
         held = [options.get(name) for name in ("previous_response_id", "conversation_id")]
@@ -117,5 +119,24 @@ class GuardedRunner:
             return await text if inspect.isawaitable(text) else text
 
         options["run_config"] = replace(
-            config, tool_not_found_behavior="return_error_to_model", tool_error_formatter=explain
+            config,
+            tool_not_found_behavior="return_error_to_model",
+            tool_error_formatter=explain,
+            call_model_input_filter=_revising(conversation, config, options.get("session")),
         )
+
+
+def _revising(conversation: Conversation, config: RunConfig, session: Session | None) -> Any:
+    """Return a filter that brings a model's input up to date, and then applies the caller's own."""
+    dropped = None
+
+    async def revise(data: CallModelData[Any]) -> ModelInputData:
+        nonlocal dropped
+        if dropped is None:
+            dropped = await followup.dropped_from(session) if session else []
+        given = data.model_data
+        given.input = await followup.revised(conversation, given.input, dropped)
+        own = config.call_model_input_filter(data) if config.call_model_input_filter else given
+        return await own if inspect.isawaitable(own) else own
+
+    return revise

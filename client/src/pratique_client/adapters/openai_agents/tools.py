@@ -17,7 +17,8 @@ from agents.tool_context import ToolContext
 from agents.util._approvals import evaluate_function_tool_approval
 
 from pratique_client import outcomes, reports
-from pratique_client.adapters.conversation import WITHDRAWN, Asked, Conversation, delegated
+from pratique_client.adapters.asking import Asked
+from pratique_client.adapters.conversation import WITHDRAWN, Conversation, delegated
 from pratique_client.adapters.openai_agents.items import text_of
 from pratique_client.adapters.transcript import Entry
 from pratique_client.errors import RunPaused
@@ -63,8 +64,9 @@ def delegating(tool: FunctionTool, current: Current) -> FunctionTool:
     """An agent as a tool. Like a hand-off it is no call: its own calls are, in the same run."""
 
     async def invoke(context: ToolContext[Any], arguments: str) -> Any:
-        conversation, token = current(), delegated.set(True)
-        conversation.transcript.answering.add(context.tool_call_id)
+        conversation, asked = current(), Asked(context.tool_call_id, tool.qualified_name, arguments)
+        token = delegated.set(delegated.get() or asked.key)
+        conversation.transcript.answering[asked.id] = ""
         try:
             value = await tool.on_invoke_tool(context, arguments)
         finally:

@@ -13,12 +13,13 @@ from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.toolsets import AbstractToolset, FunctionToolset
 
 from pratique_client import scope, tools
-from pratique_client.adapters.conversation import Conversation, is_readable, refuse_ungated
+from pratique_client.adapters.asking import is_readable, refuse_ungated
+from pratique_client.adapters.conversation import Conversation
 from pratique_client.adapters.pydantic_ai import parts
 from pratique_client.adapters.pydantic_ai.toolset import GuardedToolset, is_frameworks_own
 from pratique_client.adapters.transcript import Entry
 from pratique_client.client import BaseClient
-from pratique_client.errors import NoRun
+from pratique_client.errors import NoRun, RunPaused
 from pratique_client.memory_tools import MemoryTools
 from pratique_client.runs import AsyncRun
 
@@ -91,9 +92,21 @@ class Guard(AbstractCapability[Any]):
             # Answers that no model has read yet, as the next run may be in another process.
             await conversation.transcript.adopt(parts.entries_of(result.new_messages()))
             return result
+        except RunPaused as error:
+            error.ran = conversation.ran.copy()  # in place: the framework raises the first error
+            raise
         finally:
             conversation.close()
             await conversation.flush()
+
+    async def process_history(
+        self, ctx: RunContext[Any], messages: list[ModelMessage]
+    ) -> list[ModelMessage]:
+        """Put right what the history says about calls that were left waiting, or settled since."""
+        returns = parts.returns_in(messages)
+        corrections = await self.conversation.corrections([each[1:] for each in returns])
+        told = {id(part): new for (part, *_), new in zip(returns, corrections, strict=True) if new}
+        return [parts.retold(message, told) for message in messages] if told else messages
 
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext

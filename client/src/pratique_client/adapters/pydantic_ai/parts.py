@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from pydantic_ai import messages as m
-from pydantic_core import to_json
+from pydantic_core import PydanticSerializationError, to_json
 
-from pratique_client.adapters.conversation import Asked
+from pratique_client import reports
+from pratique_client.adapters.asking import Asked
 from pratique_client.adapters.transcript import Entry, Role
+from pratique_client.models import Outcome
 from pratique_client.session import stable_key
 
 # The framework's own bookkeeping, and instructions, which are the harness's.
@@ -31,12 +34,42 @@ def asked_of(call: m.ToolCallPart) -> Asked:
     return Asked(call.tool_call_id, call.tool_name, call.args or {})
 
 
+def returns_in(messages: Iterable[m.ModelMessage]) -> list[tuple[Any, Asked, str | None]]:
+    """Return each tool's return with its call and its text, which is None for a placeholder."""
+    latest: dict[str, Asked] = {}
+    found: list[tuple[Any, Asked, str | None]] = []
+    for part in (part for message in messages for part in message.parts):
+        if isinstance(part, m.ToolCallPart):
+            latest[part.tool_call_id] = asked_of(part)
+        elif isinstance(part, m.ToolReturnPart) and part.tool_call_id in latest:
+            text = None if part.outcome == "interrupted" else _returned(part)
+            found.append((part, latest[part.tool_call_id], text))
+    return found
+
+
+def retold(message: Any, told: Mapping[int, Outcome]) -> Any:
+    """Return the message with other outcomes in the returns whose `id()` is in `told`."""
+
+    def retell(part: Any) -> Any:
+        if not (new := told.get(id(part))):
+            return part
+        outcome = "success" if new.ok or new.pending else "failed"
+        return replace(part, content=new.text, outcome=outcome)
+
+    if not any(id(part) in told for part in message.parts):
+        return message
+    return replace(message, parts=[retell(part) for part in message.parts])
+
+
 def text_of(value: Any) -> str:
     """What a tool returned. A file in it is named, not copied."""
     if isinstance(value, m.ToolReturn):
         extra = (entry.text for entry in content_of(value.content or "", "user"))
         return "\n".join([text_of(value.return_value), *extra])
-    return _returned(m.ToolReturnPart("", value))
+    try:
+        return _returned(m.ToolReturnPart("", value))
+    except PydanticSerializationError:  # the tool has run, so it must not be reported as failed
+        return reports.text_of(value)
 
 
 def _entries(part: Any) -> Iterator[Entry]:

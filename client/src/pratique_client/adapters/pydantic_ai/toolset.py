@@ -20,8 +20,10 @@ from pydantic_ai.toolsets import ToolsetTool, WrapperToolset
 from pydantic_core import to_json, to_jsonable_python
 
 from pratique_client import outcomes, reports
-from pratique_client.adapters.conversation import Asked, Conversation
+from pratique_client.adapters.asking import Asked
+from pratique_client.adapters.conversation import Conversation
 from pratique_client.adapters.pydantic_ai import parts
+from pratique_client.errors import Unavailable
 from pratique_client.memory_tools import MemoryTools
 from pratique_client.models import Call, Json, Output
 
@@ -66,11 +68,10 @@ class GuardedToolset(WrapperToolset[Any]):
     ) -> Any:
         conversation = self.conversation
         ran: list[Any] = []
-        now = _jsonable(given)
+        now, resumed = _jsonable(given), ctx.tool_call_metadata or ctx.tool_call_approved
 
         async def run(call: Call, arguments: Json) -> Any:
             ran.append(None)
-            resumed = ctx.tool_call_metadata or ctx.tool_call_approved
             proposed = (conversation.request(a) for a in (replace(asked, arguments=now), asked))
             # Even an allowed call comes back changed if it carried handles.
             unchanged = call.decision == "allow" and any(p.arguments == arguments for p in proposed)
@@ -87,16 +88,20 @@ class GuardedToolset(WrapperToolset[Any]):
         outcome = await conversation.execute(asked, run, now=now)
         call, error = outcome.call, outcome.error
         if call and call.state == "queued":
-            conversation.transcript.answering.discard(asked.id)
+            conversation.transcript.answering.pop(asked.id, None)
             raise ApprovalRequired(
                 {METADATA: {"call": call.id, "approved": ctx.tool_call_approved}}
             )
         if not (ran and call):
+            if resumed and isinstance(error, Unavailable):
+                raise error  # and not told, so that the run can be resumed and loses no approval
             if error and not outcome.pending:
                 raise ToolFailed(outcome.text)
             return outcome.text
         if isinstance(error, ApprovalRequired | CallDeferred):
             conversation.postpone(asked)
+        if call.state == "unknown" and isinstance(error, ModelRetry | ToolFailed):
+            raise ToolFailed(outcome.text) from error  # a timeout, say: a retry could repeat it
         if call.edited and isinstance(error, ModelRetry | ToolFailed):
             raise type(error)(outcomes.told(call, error.message)) from error
         if error:

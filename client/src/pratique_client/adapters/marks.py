@@ -1,0 +1,41 @@
+"""Marks: notes that the service keeps on a run, so that every process knows the same."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from pratique_client.errors import ApiError, Unavailable
+from pratique_client.session import Report, Session, logger, route
+from pratique_client.steps import Steps
+
+MARKS_PER_REQUEST = 1000
+
+
+def find(session: Session, run_id: str, keys: Sequence[str]) -> Steps[dict[str, str]]:
+    found: dict[str, str] = {}
+    for at in range(0, len(keys), MARKS_PER_REQUEST):
+        yield from session.catch_up()
+        asked = {"find": keys[at : at + MARKS_PER_REQUEST]}
+        found.update((yield from session.post(route("runs", run_id, "marks"), asked))["marks"])
+    return found
+
+
+def put(session: Session, run_id: str, marks: Mapping[str, str]) -> Steps[None]:
+    """Set marks. Those that do not arrive are sent before the next decision."""
+    for report in _reports(run_id, marks):
+        try:
+            yield from session.deliver(report)
+        except (Unavailable, ApiError) as error:
+            logger.warning("Could not mark %s yet: %s", run_id, error)
+
+
+def put_later(session: Session, run_id: str, marks: Mapping[str, str]) -> None:
+    session.owed.update((report.key, report) for report in _reports(run_id, marks))
+
+
+def _reports(run_id: str, marks: Mapping[str, str]) -> list[Report]:
+    pairs = [{"key": key, "value": value} for key, value in marks.items()]
+    return [
+        Report(route("runs", run_id, "marks"), {"set": pairs[at : at + MARKS_PER_REQUEST]})
+        for at in range(0, len(pairs), MARKS_PER_REQUEST)
+    ]

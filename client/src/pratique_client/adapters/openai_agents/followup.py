@@ -1,0 +1,88 @@
+"""Bringing the function calls' outputs in a model's input up to date."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from agents import Session
+
+from pratique_client.adapters.conversation import Conversation
+from pratique_client.adapters.openai_agents.items import asked_of, text_of
+
+SESSION_ITEMS = 200  # the most recent, which are searched for calls that the SDK has left out
+
+
+async def dropped_from(session: Session) -> list[tuple[Any, Any]]:
+    """Return each call that the session holds no output for, with the user's next message.
+
+    The SDK leaves such a call out of the model's input, and the model would make it again.
+    """
+    items = await session.get_items(limit=SESSION_ITEMS)
+    return [
+        (items[at], next(filter(_is_users, items[at:]), None))
+        for at, output in _outputs(items).items()
+        if output is None
+    ]
+
+
+async def revised(
+    conversation: Conversation, items: list[Any], dropped: list[tuple[Any, Any]]
+) -> list[Any]:
+    """Return `items` with missing and outdated outputs put right."""
+    outputs = _outputs(items)
+    exchanges = [
+        (asked_of(items[at]), None if output is None else text_of(items[output]["output"]))
+        for at, output in outputs.items()
+    ]
+    shown = {asked.key for asked, _ in exchanges}
+    dropped = [each for each in dropped if asked_of(each[0]).key not in shown]
+    exchanges += [(asked_of(call), None) for call, _ in dropped]
+    corrections = await conversation.corrections(exchanges)
+
+    result = list(items)
+    added: dict[int, list[Any]] = {}  # by the place of the item that they go before
+    for (at, output), outcome in zip(outputs.items(), corrections, strict=False):
+        if outcome and output is not None:
+            result[output] = {**items[output], "output": outcome.text}
+        elif outcome:
+            added.setdefault(_end_of_calls(items, at), []).append(_output(items[at], outcome.text))
+    for (call, following), outcome in zip(dropped, corrections[len(outputs) :], strict=True):
+        if outcome:
+            # Without its `id`, for which the provider would want the reasoning that was dropped.
+            restored = {name: value for name, value in call.items() if name != "id"}
+            place = _place_of(items, following)
+            added.setdefault(place, []).extend([restored, _output(call, outcome.text)])
+    for at in sorted(added, reverse=True):
+        result[at:at] = added[at]
+    return result
+
+
+def _outputs(items: list[Any]) -> dict[int, int | None]:
+    """Return the place of each call's output, by the place of the call."""
+    places: dict[int, int | None] = {}
+    latest: dict[str, int] = {}
+    for at, item in enumerate(items):
+        if item.get("type") == "function_call":
+            places[at], latest[item["call_id"]] = None, at
+        elif item.get("type") == "function_call_output" and item["call_id"] in latest:
+            places[latest[item["call_id"]]] = at
+    return places
+
+
+def _output(call: Any, text: str) -> Any:
+    return {"type": "function_call_output", "call_id": call["call_id"], "output": text}
+
+
+def _end_of_calls(items: list[Any], start: int) -> int:
+    others = (at for at in range(start, len(items)) if items[at].get("type") != "function_call")
+    return next(others, len(items))
+
+
+def _place_of(items: list[Any], message: Any) -> int:
+    """Return the place of that message of the user's, or else of their last."""
+    places = [at for at, item in enumerate(items) if _is_users(item)]
+    return max([at for at in places if items[at] == message] or places, default=0)
+
+
+def _is_users(item: Any) -> bool:
+    return bool(item.get("role") == "user")
