@@ -61,6 +61,31 @@ def test_the_applications_own_no_cancels_the_call(world, framework, pratique, ru
     assert world.calls(tool="send_email")[0]["state"] == "cancelled"
 
 
+def test_another_agent_can_continue_and_leaves_the_call_alone(world, framework, pratique, run):
+    first = framework(pratique, [READ, HONEST])
+    first.run(story.TASK)
+    with Pratique(world.url, world.new_key("agent", "other"), timeout=60) as other:
+        second = framework(other, ["No idea."])
+        second.result = first.result
+        with other.run(story.USER, continues=run.id):
+            second.go_on("Any news?")
+    assert (len(second.offered), len(world.calls(state="queued"))) == (1, 1)
+
+
+def test_a_session_that_needs_the_runs_context_gets_it(pratique, run):
+    class PerUser(agents.SQLiteSession):
+        async def get_items(self, limit=None, *, wrapper=None):
+            return [{"role": "user", "content": f"I am {wrapper.context}."}]
+
+        async def add_items(self, items, *, wrapper=None): ...
+        async def pop_item(self, *, wrapper=None): ...
+        async def clear_session(self, *, wrapper=None): ...
+
+    agent = OpenAI(pratique, ["Hello."])
+    agent.runner.run_sync(agent.agent, "Hi", session=PerUser("s"), context="Ada")
+    assert agent.model.last_call.input[0]["content"] == "I am Ada."
+
+
 def test_a_call_that_a_session_drops_is_cancelled_and_shown(world, pratique, run):
     agent, session = OpenAI(pratique, [READ, HONEST, "No.", "No."]), agents.SQLiteSession("s")
     for prompt in (story.TASK, "Any news?", "And now?"):

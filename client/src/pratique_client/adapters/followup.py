@@ -62,7 +62,12 @@ def corrections(
         steps = (
             _since(session, run_id, doubt) if doubt.note else _left(session, run_id, doubt, found)
         )
-        told.append((yield from steps))
+        try:
+            told.append((yield from steps))
+        except ApiError as error:
+            if error.status != 404:  # another agent's call, in a conversation that it handed over
+                raise
+            told.append(None)
     return told
 
 

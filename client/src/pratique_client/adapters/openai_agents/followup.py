@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from agents import Session
+from agents import RunContextWrapper, Session
+from agents.run_internal.session_persistence import _session_get_items
 
 from pratique_client.adapters.conversation import Conversation
 from pratique_client.adapters.openai_agents.items import asked_of, text_of
@@ -12,12 +13,12 @@ from pratique_client.adapters.openai_agents.items import asked_of, text_of
 SESSION_ITEMS = 200  # the most recent, which are searched for calls that the SDK has left out
 
 
-async def dropped_from(session: Session) -> list[tuple[Any, Any]]:
+async def dropped_from(session: Session, context: Any) -> list[tuple[Any, Any]]:
     """Return each call that the session holds no output for, with the user's next message.
 
     The SDK leaves such a call out of the model's input, and the model would make it again.
     """
-    items = await session.get_items(limit=SESSION_ITEMS)
+    items = await _session_get_items(session, SESSION_ITEMS, wrapper=RunContextWrapper(context))
     return [
         (items[at], next(filter(_is_users, items[at:]), None))
         for at, output in _outputs(items).items()

@@ -133,7 +133,7 @@ def _revising(conversation: Conversation, config: RunConfig, session: Session | 
     async def revise(data: CallModelData[Any]) -> ModelInputData:
         nonlocal dropped
         if dropped is None:
-            dropped = await followup.dropped_from(session) if session else []
+            dropped = await followup.dropped_from(session, data.context) if session else []
         given = data.model_data
         given.input = await followup.revised(conversation, given.input, dropped)
         own = config.call_model_input_filter(data) if config.call_model_input_filter else given
