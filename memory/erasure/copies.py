@@ -154,7 +154,7 @@ class Search:
             person.shown |= copied
             person.own |= own
             stored.update(own if text.stored else ())
-            if self.phrases.at_least(Strength.PART, own):
+            if self.phrases.at_least(Strength.PART, own - self.not_secret):
                 self.kept.add(text.id)
             if (copied or text.id in self.passages) and text.id not in self.taken:
                 blot = Blotter(self.phrases, lost[text.id], names=self._is_owners(text))

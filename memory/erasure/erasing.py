@@ -66,7 +66,8 @@ def erase(*, actor: Actor, target: Target, reason: str) -> dict[str, Any]:
     erase_records(actor, reach.records, keep_out=reach.named)
     if isinstance(target, EndUser):
         _forget(actor, target)
-    counts = {name: count for name, count in told.items() if name != "stays"}
+    counts = {name: count for name, count in told.items() if isinstance(count, int)}
+    counts |= {f"others_{name}": count for name, count in told["others"].items()}
     audit.record(actor, "erasure.done", target.id, reason=audit.keyed(reason), **counts)
     transaction.on_commit(_empty_the_log_file, robust=True)
     return told

@@ -79,9 +79,10 @@ def _expire_runs(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -> d
         return list(rows.values_list("id", flat=True)[:BATCH])
 
     needed = Exposure.objects.filter(ref=OuterRef("id"), run__in=exempt)
+    wiped = Q(erased_at__isnull=False, arguments={}, content={})  # a blotted call has text left
     gone = {
         "sources": old(access.in_tenant(Source, actor).filter(~Exists(needed), erased_at=None)),
-        "calls": old(access.calls(actor).filter(erased_at=None)),
+        "calls": old(access.calls(actor).exclude(wiped)),
         "snapshots": old(access.in_tenant(Snapshot, actor).exclude(state=None)),
         "tasks": old(access.runs(actor).filter(wiping.HAS_TASK), run="id"),
     }

@@ -201,6 +201,20 @@ def test_a_waiting_call_keeps_the_plan_that_an_earlier_run_declared(acme, keep):
     assert Plan.objects.get().arguments == plan
 
 
+def test_what_an_erasure_left_of_a_call_still_expires(acme, keep, fresh):
+    run = fresh()
+    source = run.say(OLD)
+    run.use("calculate", {"text": OLD, "rest": "Jonquil"})
+    acme.security.post("/erasures", source=source, reason="Asked to.")
+    assert places_holding("Jonquil") == ["agents_call"]
+    age()
+    keep()
+
+    sweep()
+
+    assert places_holding("Jonquil") == []
+
+
 def test_only_security_staff_set_it_and_within_bounds(acme):
     acme.admin.post("/retention", run_days=1, record_days=1, expect=403)
     acme.security.post("/retention", run_days=0, record_days=None, expect=400)
