@@ -48,7 +48,8 @@ def test_the_deployment_checks_are_clean_and_signing_in_works(make_stack, proxy)
     url = f"https://localhost:{proxy.server_port}"
     stack = make_stack(worker=False, env={"PRATIQUE_URL": url})
     proxy.upstream = stack.port
-    assert "no issues" in stack.cli("check", "--deploy", "--fail-level", "WARNING").stdout
+    findings = [line for line in stack.cli("check", "--deploy").stderr.splitlines() if "?:" in line]
+    assert [line for line in findings if "fsync off" not in line] == []  # the tests' PostgreSQL
 
     username, password = stack.tenant("acme").login()
     options = {"verify": proxy.trust, "follow_redirects": True, "trust_env": False, "timeout": 30}
