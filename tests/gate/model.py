@@ -28,6 +28,11 @@ class Run:
     def head(self):
         return self.parent.head if self.parent else self
 
+    @property
+    def first(self):
+        giver = self.parent or self.continues
+        return giver.first if giver else self
+
     def hears(self, other):
         return (
             other is self.continues
@@ -46,6 +51,9 @@ class Call:
     version: int = 1
     needed: int = 1
     voters: set = field(default_factory=set)
+    asked: set = field(default_factory=set)  # the reasons that its reviewers were given
+    writes: int = 0  # how many the store had had by then
+    ran: bool = False
     repeated: bool = False
     carries: bool = False  # its URL was given as a handle
 
@@ -56,6 +64,7 @@ class Gate:
         self.runs = []
         self.calls = []
         self.store = set()
+        self.writes = 0
         self.handles = {}  # source -> its text, and whether its reader was private
 
     def start(self, parent=None, continues=None):
@@ -102,22 +111,50 @@ class Gate:
                 hearer.facts |= speaker.facts
 
     def decision(self, call):
+        return self.judge(call)[0]
+
+    def judge(self, call):
+        """The decision, and every reason for a review."""
         label = self.labels[call.tool]
         high = label["sink_risk"] == "high"
         known = ("url", call.url) in call.facts or (
             call.url == LISTED and label.get("fetch_allowlist")
         )
-        steered = TAINTED in call.facts or (label.get("reads") and TAINTED in self.store)
+        bad_store = label.get("reads") and TAINTED in self.store
+        steered = TAINTED in call.facts or bad_store
         leaks = {TAINTED, PRIVATE} <= call.facts and label.get("url_arguments") and not known
         blocks = label.get("when_tainted") == "block"
         reaches_out = high or label.get("writes") or (label.get("url_arguments") and not known)
         if (high and steered and blocks) or (call.run.planner and reaches_out):
-            return "deny"
-        if label.get("always_review") or (high and steered):
-            return "review"
-        if leaks:
-            return "deny" if blocks else "review"
-        return "allow"
+            return "deny", set()
+        reasons = {
+            "always": label.get("always_review"),
+            "run": high and TAINTED in call.facts,
+            "store": high and bad_store,
+            "url": leaks,
+        }
+        reasons = {name for name in reasons if reasons[name]}
+        if reasons == {"url"} and blocks:
+            return "deny", set()
+        return "review" if reasons else "allow", reasons
+
+    def ask(self, call):
+        call.state, call.asked, call.writes = "queued", self.judge(call)[1], self.writes
+        call.needed = max(call.needed, self.labels[call.tool].get("approvals", 1))
+
+    def stands(self, call):
+        """Judge a waiting call again, and say whether votes for it still count."""
+        decision, reasons = self.judge(call)
+        written = self.labels[call.tool].get("reads") and call.writes != self.writes
+        if decision == "deny":
+            call.state = "denied"
+        elif written or reasons - call.asked:
+            self.ask(call)
+            call.version, call.voters = call.version + 1, set()
+        else:
+            call.needed = max(call.needed, self.labels[call.tool].get("approvals", 1))
+            return True
+        return False
 
     def draft(self, run, tool, url, carries=False):
         needed = self.labels[tool].get("approvals", 1)
@@ -138,12 +175,14 @@ class Gate:
                 decision = "deny"
             self.calls.append(call)
             call.state = {"deny": "denied", "review": "queued", "allow": "dispatched"}[decision]
+            if decision == "review":
+                self.ask(call)
             if decision == "allow":
                 self.execute(call)
         return calls
 
     def queue_is_full(self, run):
-        return sum(c.state == "queued" and c.run.head is run.head for c in self.calls) >= 25
+        return sum(c.state == "queued" and c.run.first is run.first for c in self.calls) >= 25
 
     def execute(self, call, output=frozenset()):
         """What running a tool passes on: at its start, and again with its output."""
@@ -154,18 +193,31 @@ class Gate:
         if TAINTED in gained:
             call.facts |= {"tainted output"}
         if label.get("writes"):
+            self.writes += not call.ran
             self.store |= {f for f in call.run.facts if f != TAINTED and not isinstance(f, tuple)}
             self.store.add(call.run.id)
             self.store |= {TAINTED} if call.facts & {TAINTED, "tainted output"} else set()
+        call.ran = True
+
+    def refuse_result(self, call):
+        """The model may see an output whose report was refused."""
+        label = self.labels[call.tool]
+        tainted_input = call.facts & {TAINTED, "tainted output"}
+        bad_store = label.get("reads") and TAINTED in self.store
+        trusted = call.ran and not (tainted_input or label["source"] or bad_store)
+        self.learn(call.run, {PRIVATE} if trusted else {PRIVATE, TAINTED})
 
     def approve(self, call, voter, version, url):
         """The HTTP status."""
-        if call.state != "queued" or version != call.version:
+        if call.state != "queued" or version != call.version or not self.stands(call):
             return 409
         if url != call.url:
             if self.decision(Call(call.run, call.tool, url, call.facts)) == "deny":
                 return 400
-            call.url, call.version, call.voters = url, version + 1, set()
+            call.url = url
+            if not self.stands(call):
+                return 200
+            call.version, call.voters = version + 1, set()
         if voter in call.voters:
             return 409
         call.voters.add(voter)
@@ -174,10 +226,12 @@ class Gate:
         return 200
 
     def claim(self, call):
-        if call.state != "approved":
+        if call.state == "dispatched" and self.labels[call.tool].get("reads"):
+            self.learn(call.run, self.store - {TAINTED, PRIVATE, call.run.id})  # it may read yet
+        if call.state != "approved" or not self.stands(call):
             return 409
-        if self.decision(call) == "deny":
-            call.state = "denied"
+        if len(call.voters) < call.needed:
+            call.state = "queued"
             return 409
         call.state = "dispatched"
         self.execute(call)
@@ -196,7 +250,8 @@ class Gate:
         refused = self.queue_is_full(call.run) or self.decision(again) == "deny"
         if not over or call.repeated or refused:
             return None
-        call.repeated, again.state = True, "queued"
+        call.repeated = True
+        self.ask(again)
         self.calls.append(again)
         return again
 

@@ -220,7 +220,8 @@ class GateMachine(RuleBasedStateMachine):
             self.approve_or_edit()
         call, real = self.a_call("approved")
         if (was_approved := call.state == "approved") and self.random.random() < 0.5:
-            self.change_label(call.tool, {"when_tainted": "block"})
+            change = self.random.choice([{"when_tainted": "block"}, {"approvals": 3}])
+            self.change_label(call.tool, change)
         status = self.gate.claim(call)
         answer = self.agent.claim(real, expect=status)
         assert status != 200 or answer.arguments == {"url": call.url}
@@ -236,6 +237,8 @@ class GateMachine(RuleBasedStateMachine):
         if status == 200:
             found = call.tool == "search" and outcome == "succeeded" and hit != call.url
             self.gate.execute(call, {*answer.sources, *([("url", hit)] if found else [])})
+        else:
+            self.gate.refuse_result(call)
 
     @has_calls
     @rule()
@@ -289,5 +292,6 @@ def test_the_gate_agrees_with_its_model(db):
     # Agreement means little if the histories never got anywhere.
     wanted = {*Call.State.values, "tainted_high_risk", "tainted_blocked"}
     wanted |= {"known_url", "unknown_url", "dispatched at claim", "denied at claim"}
+    wanted |= {"queued at claim"}
     wanted |= {"planned", "sealed", "unknown_handle", "reader_tool"}
     assert sorted(wanted - {"held"} - set(GateMachine.reached)) == []
