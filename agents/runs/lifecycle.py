@@ -64,8 +64,9 @@ def start_run(
         context.absorb(actor, run, context.hand_off(run.parent, Cause.RELATED_RUN))
     if run.continues:
         context.grow(actor, run, context.hand_off(run.continues, Cause.CONTINUED_RUN))
-    if task:  # it is in the model's prompt, and may hold whatever a user's message may
-        context.grow(actor, run, Growth(private=True))
+    if task:  # it is in the model's prompt, and may hold whatever a message may
+        taint = (Cause.OUTSIDER_MESSAGE, run.agent_id) if outsiders_write_to(run) else None
+        context.grow(actor, run, Growth(taint=taint, private=True))
     if any(other.paused_at for other in givers):  # a paused context never goes on
         standing.pause(run.tenant_id, [run.id])
         run.refresh_from_db()

@@ -42,6 +42,10 @@ def test_its_run_is_clean_until_a_message_comes(helpdesk):
     assert helpdesk.run().send().decision == "allow"
 
 
+def test_a_ticket_given_as_the_task_taints(helpdesk):
+    assert helpdesk.run(task=TICKET).send().decision == "review"
+
+
 def test_a_refused_ticket_taints(helpdesk):
     run = helpdesk.run()
     run.post("messages", expect=413, author="user", text="a" * (limits.SOURCE_CHARS + 1))
