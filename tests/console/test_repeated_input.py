@@ -69,7 +69,6 @@ def test_a_double_click_on_approve_sends_one_mail(acme, browse, delivered, taint
     page = browse(f"queue/{warm_up.id}/")
     with page.expect_navigation():  # from here on, each card has its buttons in the same place
         button(page, "Reject").click()
-    page.get_by_label("I have read this call").check()
     button(page, "Approve").hover()
     link = {"offline": False, "downloadThroughput": -1, "uploadThroughput": -1, "latency": latency}
     network = page.context.new_cdp_session(page)
@@ -87,21 +86,22 @@ def test_a_double_click_on_approve_sends_one_mail(acme, browse, delivered, taint
 
 
 @pytest.mark.parametrize(("verdict", "device"), [("Approve", "touch"), ("Reject", "mouse")])
-def test_the_next_card_takes_no_press_however_late_until_it_is_ticked(
+def test_the_next_card_takes_no_press_during_its_pause(
     browse, page, delivered, tainted, verdict, device
 ):
     if device == "touch":
         page.set_viewport_size({"width": 390, "height": 800})
     first, second = tainted.send(to=LEAD), tainted.send(to="next@example.com")
+    page.add_init_script(STOP_THE_CLOCK)
     browse(f"queue/{first.id}/")
+    set_pause(page, "it.finish()")
     with page.expect_navigation():
         hit(page, verdict, device)
-    set_pause(page, "it.finish()")
     for name in ("Approve", "Reject", "Cancel the call"):
         assert posts_from(page, lambda name=name: hit(page, name, device)) == 0
     page.mouse.click(*centre(page.get_by_role("link", name="Edit")))
     assert page.url.endswith(f"/{second.id}/")
-    page.get_by_label("I have read this call").check()
+    set_pause(page, "it.finish()")
     assert posts_from(page, lambda: hit(page, "Approve", device)) > 0
     assert delivered() == [LEAD] * (verdict == "Approve")
 
@@ -125,25 +125,27 @@ def test_a_held_key_decides_one_call(browse, delivered, tainted):
 
 
 def test_a_version_that_refused_the_first_click_does_not_take_the_second(
-    acme, browse, delivered, tainted
+    acme, browse, page, delivered, tainted
 ):
     acme.label("send_email", approvals=2)
     call = tainted.send(to=LEAD)
-    page = browse(f"queue/{call.id}/")
+    page.add_init_script(STOP_THE_CLOCK)
+    browse(f"queue/{call.id}/")
     acme.reviewer.approve(call, arguments={**MAIL, "to": SPY})
+    set_pause(page, "it.finish()")
     with page.expect_navigation():
         hit(page, "Approve")
-    set_pause(page, "it.finish()")
     assert posts_from(page, lambda: hit(page, "Approve")) == 0
     assert delivered() == []
 
 
-def test_a_double_click_on_request_again_does_not_approve(acme, browse, tainted):
+def test_a_double_click_on_request_again_does_not_approve(acme, browse, page, tainted):
     call = acme.reviewer.act("cancel", tainted.send())
-    page = browse(f"queue/{call.id}/")
+    page.add_init_script(STOP_THE_CLOCK)
+    browse(f"queue/{call.id}/")
+    set_pause(page, "it.finish()")
     with page.expect_navigation():
         hit(page, "Request again")
-    set_pause(page, "it.finish()")
     assert posts_from(page, lambda: hit(page, "Approve")) == 0
 
 
