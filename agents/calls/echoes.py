@@ -9,6 +9,7 @@ from typing import Any
 
 from agents.calls.spellings import DOT, Secrets, overwritten
 from agents.models import Call, Source
+from agents.text import digest
 
 
 def mask(call: Call, sources: Sequence[Source], secrets: Secrets) -> None:
@@ -20,7 +21,11 @@ def mask(call: Call, sources: Sequence[Source], secrets: Secrets) -> None:
         source.uri = source.uri if source.uri.startswith("pratique:") else secrets(source.uri)
         if found := secrets.find(source.text):
             call.echoes[source.id] = [*call.echoes.get(source.id, ()), *found]
-            source.text = overwritten(source.text, {at: DOT * len(each) for at, each in found})
+            text = overwritten(source.text, {at: DOT * len(each) for at, each in found})
+            # A plain digest would confirm a guess at a short secret. An erasure leaves a keyed one.
+            if source.digest == digest(source.text):
+                source.digest = digest(text)
+            source.text = text
 
 
 def masked_receipt(call: Call, receipt: dict[str, Any], secrets: Secrets) -> dict[str, Any]:

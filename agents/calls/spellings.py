@@ -14,6 +14,7 @@ DOT = "•"
 _LAYERS = 3  # of escaping, such as a URL inside JSON inside JSON
 _SHORT = 4  # a value with fewer characters counts only where it stands alone
 _LONG = 12  # a word with this many is a secret by itself, like the token in "Bearer TOKEN"
+_WORK = 10**9  # spellings times characters, or about a second. A larger search masks all the text
 _ESCAPE = re.compile(
     r"""
       %[0-7][0-9a-f] | %[c-f][0-9a-f](?:%[89ab][0-9a-f]){1,3}        # a character in a URL
@@ -50,6 +51,8 @@ class Secrets:
         """Each stretch of `text` that spells a secret, with its offset. They do not overlap."""
         if not self._needles:
             return []
+        if len(self._needles) * len(text) > _WORK:
+            return [(0, text)]
         secret = bytearray(len(text))
         for layer, offsets in _unescaped(text):
             for needle in self._needles:

@@ -43,8 +43,8 @@ def _mask_batch(tool: Tool) -> bool:
 def _mask_call(call: Call, secrets: Secrets) -> None:
     sources = list(call.sources.all())
     echoes.mask(call, sources, secrets)
-    for source in sources:  # each keeps its digest, by which a quarantine may know it
-        source.save(update_fields=["text", "uri"])
+    for source in sources:
+        source.save(update_fields=["text", "uri", "digest"])
     call.receipt = echoes.masked_receipt(call, call.receipt, secrets)
     call.save(update_fields=["echoes", "receipt"])
     for ids in chunks(_records_from({source.id for source in sources}), index.BATCH):

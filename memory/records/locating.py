@@ -3,6 +3,7 @@
 from django.db.models import Case, Q, When
 
 from agents import limits
+from agents.calls.echoes import as_reported
 from agents.models import Run, Source
 from agents.runs import sources
 from memory.models import Record
@@ -21,6 +22,6 @@ def locate(run: Run, kind: str, passage: str) -> str:
         later = Q(uri__startswith="pratique:") | Q(kind=Source.Kind.HISTORY)
     held = sources.held_by(run).order_by(Case(When(later, then=1), default=0), "-created_at", "-id")
     ids = list(held.values_list("id", flat=True)[: limits.LOCATED_SOURCES])
-    texts = held.filter(id__in=ids).values_list("id", "text").iterator(chunk_size=10)
-    holder = next((id for id, text in texts if passages.find(passage, text)), None)
+    latest = held.filter(id__in=ids).only("text", "call").iterator(chunk_size=10)
+    holder = next((each.id for each in latest if passages.find(passage, as_reported(each))), None)
     return holder or next(iter(ids), "")  # which is then refused as not holding the passage

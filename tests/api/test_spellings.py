@@ -63,3 +63,9 @@ def test_any_secret_is_masked_and_the_text_keeps_its_length(secret, around, enco
     masked = Secrets([secret])(text := f"{spelled}, {around}")
     assert masked.startswith(DOT * len(spelled))
     assert len(masked) == len(text)
+
+
+def test_a_text_that_would_take_too_long_to_search_is_masked_whole():
+    secrets = Secrets(f"secret-{number}" for number in range(5000))
+    assert secrets("Saved 5000 values.") == "Saved 5000 values."
+    assert set(secrets("Saved. " * 100_000)) == {"•"}

@@ -8,6 +8,7 @@ import pytest
 from agents.detection import scanning
 from agents.dispatch.connectors import new_webhook_secret
 from agents.models import Call, Source, Tool
+from agents.text import digest
 from memory.erasure import secrets
 from memory.models import SearchEntry
 from memory.tasks import mask_secrets
@@ -101,14 +102,24 @@ def test_a_webhooks_answer_is_masked_for_staff_alone(acme, listener):
     assert call.receipt["idempotency_key"] == call.id
 
 
-def test_a_sealed_results_handle_stands_for_the_true_text(acme, listener):
+@pytest.mark.parametrize("at_first", [["token"], []])
+def test_a_sealed_results_handle_stands_for_the_true_text(acme, listener, at_first):
     outbox = Outbox(acme, "webhook", new_webhook_secret(), url=listener.url)
-    acme.label("send_email", secret_arguments=["token"])
+    acme.label("send_email", secret_arguments=at_first)
     listener.reply(body=SENTENCE)
     planner = acme.agent.run()
     call = acme.reviewer.approve(planner.send(body=read_for(planner), token=TOKEN))
     outbox.deliver(call)
+    acme.label("send_email", secret_arguments=["token"])
+    mask_secrets()
+    assert not Source.objects.filter(digest=digest(SENTENCE))  # it would confirm a guess
     assert planner.post("resolve", value=acme.agent.poll(call).result.text).value == SENTENCE
+
+
+def test_a_passage_with_a_secret_is_found_without_its_sources_id(run, secret_token):
+    run.use("read_inbox", {"token": TOKEN}, output=OUTPUT, uri=URI)
+    run.read("A later mail.")
+    assert run.post("memories", kind="observation", passage=SENTENCE).decision == "admitted"
 
 
 def test_a_secret_address_is_still_caught_by_a_quarantine(acme, run):
