@@ -22,7 +22,10 @@ def values_at(value: Any, path: str) -> list[Any]:
     literal = values_at(value.get(path), "") if rest else []  # a key may itself hold a dot
     # Some decoders, such as Go's, take "URL" for "url", and the tool would use that one.
     twins = [_UNREADABLE for key in value if key != head and key.casefold() == head.casefold()]
-    return literal + twins + values_at(value.get(head), rest)
+    nested = values_at(value.get(head), rest)
+    if literal and head in value and not nested:  # the key with a dot cannot vouch for it either
+        nested = [_UNREADABLE]
+    return literal + twins + nested
 
 
 _UNREADABLE = object()  # a missing or misshapen value; it meets no condition and is no known URL

@@ -59,3 +59,9 @@ def test_an_item_that_lacks_the_value_counts_against_the_call(other):
     fetch = Label.parse({"url_arguments": ["files.path"]})
     known = Context(tainted=True, private=True, known_urls=frozenset(["a"]))
     assert UNKNOWN_URL in review_reasons(known, fetch, {"files": [{"path": "a"}, other]})
+
+
+def test_a_key_with_a_dot_does_not_stand_in_for_a_missing_value():
+    label = Label.parse({"low_risk_when": {"file.path": {"inside": "/scratch"}}})
+    assert not is_high_risk(label, {"file.path": "/scratch/a"})
+    assert is_high_risk(label, {"file.path": "/scratch/a", "file": {"content": "x"}})
