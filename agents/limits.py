@@ -20,7 +20,7 @@ MAX_REQUESTS_PER_MINUTE = 100_000_000
 
 CALLS_PER_BATCH = 50
 STORE_ITEMS_PER_CALL = 16  # a call that names more counts as using the whole store
-QUEUED_CALLS_PER_RUN = 25  # shared with its child runs
+QUEUED_CALLS_PER_RUN = 25  # shared with its child runs and continuations
 RUN_DEPTH = 8
 LIVE_CHILD_RUNS = 100
 TYPED_URLS_PER_MESSAGE = 200

@@ -86,7 +86,7 @@ class CallEndpoint(RunEndpoint):
         result = None if withheld else call.result
         text = result and result.text
         if result and not self.actor.is_staff:
-            text = handle_of(result.id) if sealed else as_reported(result)
+            text = handle_of(result.id) if sealed and not result.trusted else as_reported(result)
         would = {"decision": call.observed_decision, "rule": call.observed_rule}
         return {
             "id": call.id,

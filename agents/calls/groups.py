@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import access, audit, limits, locks
-from agents.calls import states
+from agents.calls import routing, states
 from agents.calls.states import State
 from agents.errors import Conflict, Invalid
 from agents.identity.actors import Actor
@@ -16,7 +16,8 @@ from agents.identity.tenants import checked_name
 from agents.models import Call, Member, Reservation, ReviewGroup, Role, Route, Seat
 from agents.tools.definitions import check_tool_name
 
-_WAITING = (State.QUEUED, State.APPROVED, State.HELD, State.UNKNOWN)
+_WAITING = (*routing.UNSTARTED, State.UNKNOWN)
+REROUTABLE = (State.QUEUED, State.HELD, State.UNKNOWN)
 
 
 def groups(actor: Actor) -> QuerySet[ReviewGroup]:
@@ -94,7 +95,7 @@ def reroute(*, actor: Actor, call: Call, group: ReviewGroup | None) -> None:
     """Hand one waiting call to another group, or to all reviewers."""
     actor.require(Role.ADMIN)
     call = states.lock(call)
-    if call.state not in (State.QUEUED, State.HELD, State.UNKNOWN):
+    if call.state not in REROUTABLE:
         raise states.wrong_state(call)
     call.group = access.one(groups(actor), group.id) if group else None
     call.save(update_fields=["group"])

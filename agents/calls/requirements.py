@@ -51,7 +51,7 @@ def objection(call: Call, tool: Tool, plans: Sequence[Plan] = ()) -> Verdict | N
         return verdict
     if call.definition_digest not in ("", tool.definition_digest) and not call.observed_rule:
         return decision.DEFINITION_CHANGED
-    if call.review_rules and call.store_version != stores.version(call, label):
+    if call.review_rules and _store_changed(call, label):
         return decision.STORE_CHANGED
     reasons = _reasons(call, label) if verdict.decision == "review" else []
     return next((each for each in reasons if each.rule not in call.review_rules), None)
@@ -83,6 +83,15 @@ def requeue(actor: Actor, call: Call, tool: Tool, verdict: Verdict) -> None:
         within=label.deadline_seconds,
         rule=verdict.rule,
     )
+
+
+def _store_changed(call: Call, label: Label) -> bool:
+    """Whether a write has begun since this version was queued, or ended since its first vote."""
+    if call.store_version != stores.version(call, label):
+        return True
+    votes = call.votes.filter(version=call.version, digest=call.digest).order_by("created_at")
+    writes = stores.writes_to(call.tenant_id, stores.read_by(call, label))
+    return writes.filter(written_at__gt=votes.values("created_at")[:1]).exists()
 
 
 def _reasons(call: Call, label: Label) -> list[Verdict]:

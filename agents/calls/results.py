@@ -19,7 +19,6 @@ from agents.readers.handles import is_sealed
 from agents.runs import sources, stores
 from agents.runs.context import Cause
 from agents.runs.sources import Item
-from agents.text import digest
 from agents.tools import registry
 
 _TOLD = {
@@ -74,11 +73,12 @@ def report_result(
     uris = [source.uri for source in kept]
     secrets = Secrets(secret_values(call.arguments, label.secret_arguments))
     echoes.mask(call, kept, secrets)
-    for source in kept if call.echoes else ():
-        source.digest = digest(source.text)  # or it would confirm a guess at a short secret
     if call.erased_at:  # the result may repeat what was erased, and nobody can tell which part
         receipt, kept = None, [_without_text(source) for source in kept]
-    _keep(actor, call, kept)
+    if is_sealed(call):  # the worker ran it, and the output may echo the text
+        sources.keep_sealed(actor, run, kept)
+    else:
+        sources.keep(actor, run, kept, None if run.tainted else Cause.SOURCE_CALL)
     stores.write(call, label, starting=False)
     if label.search and outcome == State.SUCCEEDED and not call.erased_at:
         found = set(urls.not_echoed(uris, [call.arguments, call.content])) - {fallback}
@@ -95,8 +95,8 @@ def report_result(
     return kept
 
 
-def record_finding(actor: Actor, call: Call, *, succeeded: bool) -> None:
-    """Settle a locked `unknown` call. The finding becomes its result, in place of any error.
+def record_finding(actor: Actor, call: Call, *, succeeded: bool, evidence: str) -> None:
+    """Record what a person found out about a locked call. It replaces any error as the result.
 
     Such an error may say that nothing happened, which would invite the model to repeat the call.
     """
@@ -106,7 +106,8 @@ def record_finding(actor: Actor, call: Call, *, succeeded: bool) -> None:
     # With the id, no two are alike, so a quarantine of one catches no other as its copy.
     item = Item(f"{_FOUND[outcome]} (Call {call.id})", f"pratique:call/{call.id}")
     call.result = sources.new_source(call.run, kind, item, call=call, trusted=True, private=False)
-    _keep(actor, call, [call.result])
+    call.receipt = {**call.receipt, "settled_by": actor.name, "evidence": evidence}
+    sources.keep(actor, call.run, [call.result], None)
     states.move(actor, call, outcome, reason=told, settled=True)
 
 
@@ -114,13 +115,6 @@ def _without_text(source: Source) -> Source:
     source.text, source.uri = "", source.origin or "pratique:erased"
     source.digest, source.erased_at = audit.keyed(source.digest), source.created_at
     return source
-
-
-def _keep(actor: Actor, call: Call, kept: list[Source]) -> None:
-    if is_sealed(call):  # the worker ran it, and the output may echo the text
-        sources.keep_sealed(actor, call.run, kept)
-    else:
-        sources.keep(actor, call.run, kept, None if call.run.tainted else Cause.SOURCE_CALL)
 
 
 @transaction.atomic

@@ -114,8 +114,7 @@ def settle(*, actor: Actor, call: Call, succeeded: bool, evidence: str) -> Call:
     require_settler(actor, call)
     if not evidence.strip():
         raise Invalid("Say how you know what happened.")
-    call.receipt = {**call.receipt, "settled_by": actor.name, "evidence": evidence}
-    results.record_finding(actor, call, succeeded=succeeded)
+    results.record_finding(actor, call, succeeded=succeeded, evidence=evidence)
     return call
 
 

@@ -10,6 +10,9 @@ from agents.errors import Forbidden
 from agents.identity.actors import Actor
 from agents.models import Call, ReviewGroup, Route, Run, Seat
 
+State = Call.State
+UNSTARTED = (State.QUEUED, State.APPROVED, State.HELD)
+
 
 def place(call: Call) -> None:
     """Give a call that is about to be saved as queued its group, and its place in the order.
@@ -18,14 +21,19 @@ def place(call: Call) -> None:
     """
     [(group_id, call.flagged)] = _placement(call.run_id, call.position, call.tool)
     if not call.review_rules:
-        call.group_id = group_id
+        call.group_id = call.group_id or group_id
 
 
 def group_of(call: Call) -> ReviewGroup | None:
-    """Who decides the call. It is the tool's group if none was needed, or the call's is gone."""
-    was_routed = call.review_rules or call.state == Call.State.UNKNOWN
-    if (call.group and not call.group.deleted_at) or (was_routed and not call.group):
+    """The group that decides the call: its own, or else its tool's.
+
+    A call that waits for a person and has no group is every reviewer's. An admin may have said so.
+    """
+    if call.group and not call.group.deleted_at:
         return call.group
+    in_review = call.review_rules and call.state in UNSTARTED
+    if not call.group and (in_review or call.state == State.UNKNOWN):
+        return None
     return ReviewGroup.objects.filter(tenant_id=call.tenant_id, routes__tool=call.tool).first()
 
 

@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models import Model
 
 from agents import access, audit, hold
-from agents.calls import states
+from agents.calls import results, states
 from agents.calls.states import State
 from agents.errors import Invalid, NotFound, Problem
 from agents.identity import keys, members, tenants
@@ -120,9 +120,7 @@ def _call(actor: Actor, entry: Entry) -> str:
     call = states.lock(_subject(Call, actor, entry))
     if entry.action == "call.succeeded" and call.state == State.UNKNOWN:
         evidence = f"Entry {entry.sequence} of the audit log from before the restore."
-        call.receipt = {**call.receipt, "settled_by": actor.name, "evidence": evidence}
-        reason = "The call ran. Its output was lost in a restore."
-        states.move(actor, call, State.SUCCEEDED, reason=reason, settled=True)
+        results.record_finding(actor, call, succeeded=True, evidence=evidence)
     elif entry.action != "call.succeeded" and call.state in hold.WAITING:
         state = State(entry.action.removeprefix("call."))
         states.move(actor, call, state, reason=f"The call was {state}. It has not run.")

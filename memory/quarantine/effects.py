@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from agents import access, audit
-from agents.calls import review, states
+from agents.calls import results, states
 from agents.calls.states import State
 from agents.dispatch import inquiry
 from agents.errors import Conflict, Invalid
@@ -26,7 +26,7 @@ def effect(case: Case, call_id: str) -> Call:
 def reconcile(
     *, actor: Actor, case: Case, call_id: str, outcome: str, evidence: str, asked: bool = False
 ) -> Reconciliation:
-    """Record what became of an effect. That also settles a call whose state is `unknown`."""
+    """Record what became of an effect. The call's state follows, so the agent hears it too."""
     actor.require(Role.SECURITY)
     if outcome not in Outcome.values:
         raise Invalid(f"An outcome is one of: {', '.join(Outcome.values)}.")
@@ -36,8 +36,8 @@ def reconcile(
         raise Conflict("The call's result may still come. Wait for it.", code="in_flight")
     if call.state == State.SUCCEEDED and not happened and "settled_by" not in call.receipt:
         raise Conflict("The call's own result says that it took effect.", code="has_receipt")
-    if call.state == State.UNKNOWN:
-        review.settle(actor=actor, call=call, succeeded=happened, evidence=evidence)
+    if call.state != (State.SUCCEEDED if happened else State.FAILED):
+        results.record_finding(actor, call, succeeded=happened, evidence=evidence)
     latest = Reconciliation.objects.filter(call=call).order_by("id").last()
     if asked and happened and latest and latest.outcome in (Outcome.STANDS, Outcome.COMPENSATED):
         return latest  # a person has dealt with it, and the answer agrees that it happened

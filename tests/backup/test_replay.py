@@ -257,3 +257,11 @@ def test_who_writes_to_an_agent_is_tightened_again_and_never_loosened(
     replayed = replay(actor=acme.operator, lines=restore(lambda: change(after)))
     assert Agent.objects.get().writers == "outsiders"
     assert ("agent.writers_changed" in left(replayed)) == (after == "user")
+
+
+def test_a_success_in_the_log_replaces_the_error_in_the_backup(acme, run, restore):
+    call = run.send()
+    acme.agent.report(call, error="NOT sent, please retry.", unknown=True)
+    replay(actor=acme.operator, lines=restore(lambda: acme.agent.report(call, output="Sent")))
+    call = acme.agent.poll(call)
+    assert (call.state, "retry" in call.result.text) == ("succeeded", False)

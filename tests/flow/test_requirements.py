@@ -4,7 +4,7 @@ import pytest
 
 from agents.calls.groups import save_group
 from agents.identity.members import set_roles
-from agents.models import AuditEvent, Member
+from agents.models import AuditEvent, Member, ReviewGroup, Vote
 from tests.cast import MAIL
 
 
@@ -144,3 +144,80 @@ def test_an_earlier_write_and_one_to_another_item_leave_the_approval(acme, commi
     acme.agent.report(adding, output="Staged")
     tainted.use("add", {"repo": "b"})
     assert acme.agent.claim(acme.reviewer.approve(call)).state == "dispatched"
+
+
+@pytest.mark.parametrize("approvals", [1, 2])
+def test_a_write_that_ends_after_a_vote_voids_it(acme, commit, fay, tainted, approvals):
+    acme.label("commit", approvals=approvals)
+    adding, call = tainted.batch(("add", {}), ("commit", {}))
+    acme.reviewer.approve(call)
+    acme.agent.report(adding, output="Staged")
+    fay.approve(call, expect=409)
+    call = sent_back(acme, call)
+    assert (call.rule, call.version) == ("store_changed", 2)
+    assert fay.approve(call).state == ("approved" if approvals == 1 else "queued")
+
+
+def test_a_waiting_write_voids_an_approval_only_once_it_is_claimed(acme, commit, tainted):
+    acme.label("reset", source=False, writes=["index"])
+    first, second, reset = map(
+        acme.reviewer.approve, tainted.batch(("commit", {}), ("commit", {}), ("reset", {}))
+    )
+    acme.agent.claim(first)
+    acme.agent.claim(reset)
+    assert sent_back(acme, second).rule == "store_changed"
+
+
+def test_an_edit_that_picks_another_item_follows_that_item(acme, commit, tainted):
+    for repo in "ab":
+        tainted.use("add", {"repo": repo})
+    kept, voided = (
+        acme.reviewer.approve(tainted.call("commit", {"repo": "a"}), arguments={"repo": "b"})
+        for _ in range(2)
+    )
+    tainted.use("add", {"repo": "a"})
+    assert acme.agent.claim(kept).arguments == {"repo": "b"}
+    tainted.use("add", {"repo": "b"})
+    assert sent_back(acme, voided).rule == "store_changed"
+
+
+def test_a_reviewer_whose_vote_counts_again_can_finish_on_the_card(acme, staff, queued):
+    def seat(*members):
+        group = ReviewGroup.objects.first()
+        save_group(
+            actor=acme.operator, group=group, name="F", members=members, tools=["send_email"]
+        )
+
+    staff.post(f"queue/{queued.id}/", action="approve", version=1)
+    voter = Vote.objects.get().member_id
+    seat()
+    sent_back(acme, queued)
+    seat(voter)
+    assert 'value="approve"' in staff.get(f"queue/{queued.id}/").html
+
+
+def test_the_card_gives_every_reason_for_the_review(acme, staff, tainted):
+    acme.label("send_email", always_review=True)
+    call = acme.reviewer.approve(tainted.send())
+    acme.label("send_email", approvals=2)
+    words = staff.get(f"queue/{sent_back(acme, call).id}/").words
+    assert "it now needs more approvals" in words
+    assert "Every call to this tool needs approval" in words
+    assert "the run has read untrusted text" in words
+
+
+def test_the_card_links_to_the_writes_that_the_call_acts_on(acme, commit, staff, tainted):
+    acme.label("add", secret_arguments=["token"])
+    other = acme.agent.run("someone-else")
+    earlier = tainted.call("add", {"repo": "a", "file": "notes.txt"})
+    acme.agent.report(earlier, output="Staged")
+    call = tainted.call("commit", {"repo": "a"})
+    later = other.call("add", {"repo": "a", "file": "keys.env", "token": "canary"})
+    elsewhere = other.call("add", {"repo": "b"})
+    page = staff.get(f"queue/{call.id}/")
+    assert page.html.index(f"/{later.id}/") < page.html.index(f"/{earlier.id}/")
+    assert f"/runs/{other.id}/" in page.html
+    assert "keys.env" in page.words
+    assert page.words.count("Since this call was requested") == 1
+    assert elsewhere.id not in page.html
+    assert "canary" not in page.html

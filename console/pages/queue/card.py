@@ -13,7 +13,7 @@ from agents.models import Call, Role, Source, TaintEvent
 from agents.tools import registry
 from console.pages.base import FORM, PageRequest, ProblemShown, page, show
 from console.pages.plans.wording import in_words
-from console.pages.queue import actions, detected, duplicates
+from console.pages.queue import actions, detected, duplicates, writes
 from console.pages.queue.evidence import Tracer
 from console.pages.queue.filters import Filters
 from console.pages.queue.history import history_of
@@ -32,7 +32,9 @@ _WHY = {  # the gate's own reasons speak to the model
     "rerequested": "An earlier call that did not run was requested again.",
     "definition_changed": "The tool's definition changed while the call waited. Decide it again.",
     "store_changed": "A store that this call acts on was written to while it waited. "
-    "Check what is there now.",
+    "Check the writes that are listed below.",
+    "quarantine_lifted": "A quarantine held this call, and no longer does.",
+    "restored": "The service was restored from a backup, which voids earlier approvals.",
     "approvals_missing": "It was approved, but it now needs more approvals, "
     "or an approver has lost the right to decide it.",
 }
@@ -48,20 +50,24 @@ def card(request: PageRequest, id: str) -> HttpResponse:
     call = current(request, id)
     tool = registry.tool_named(call.tenant_id, call.tool)
     approvers = list(requirements.approvals(call).select_related("member"))
+    has_voted = any(vote.member_id == request.actor.id for vote in approvers)
+    rules = list(dict.fromkeys([call.rule, *call.review_rules]))
     images = list(images_of(call, tool.label).items())
     previous, following = filters.beside(call, backwards=True), filters.beside(call)
     context = {
         "call": call,
         "tool": tool,
         "deed": deed(call),
-        "why": _WHY.get(call.rule, ""),
+        "rules": rules,
+        "why": " ".join(_WHY[rule] for rule in rules if rule in _WHY),
         "plan_rules": call.plan and in_words(call.plan.arguments, tool.label),
         "filters": filters,
         "previous_url": previous and filters.url(previous),
         "next_url": following and filters.url(following),
         "actions": actions.offered(request.actor, call),
         "approvers": approvers,
-        "voted": any(vote.member_id == request.actor.id for vote in approvers),
+        # Votes that count again may be enough already. Any of the voters can then finish the call.
+        "voted": has_voted and len(approvers) < call.approvals_needed,
         "successor": Call.objects.filter(previous=call).values_list("id", flat=True).first(),
         "history": history_of(call, tool.label),
         "receipt": receipt_of(call),
@@ -72,6 +78,7 @@ def card(request: PageRequest, id: str) -> HttpResponse:
         "watch": _standing(call) if call.state in states.PENDING else "",
     }
     context |= _assignment(request, call) | duplicates.for_card(request.actor, call)
+    context |= writes.for_card(request.actor, call, tool.effective_label)
     return show(request, "queue/card.html", context | _evidence(call, tool.label))
 
 
@@ -107,11 +114,12 @@ def _standing(call: Call) -> str:
 
 
 def _assignment(request: PageRequest, call: Call) -> dict[str, Any]:
-    if call.state not in review.ACTIONS["reject"]:
+    if call.state not in groups.REROUTABLE:
         return {}
+    undecided = Call.objects.filter(id=call.id).exclude(state=Call.State.UNKNOWN)
     return {
         "reservation": reservations.reservation_of(call),
-        "stranded": routing.stranded(Call.objects.filter(id=call.id), call.tenant_id).exists(),
+        "stranded": routing.stranded(undecided, call.tenant_id).exists(),
         "groups": groups.groups(request.actor) if request.actor.has(Role.ADMIN) else [],
     }
 

@@ -1,0 +1,38 @@
+"""The calls that wrote to what a waiting call reads, for its card."""
+
+from typing import Any
+
+from agents import access
+from agents.calls import routing
+from agents.gate.label import Label
+from agents.identity.actors import Actor
+from agents.models import Call
+from agents.runs import stores
+from agents.runs.places import places
+from agents.tools import registry
+from console.pages.queue.values import values_of
+
+_SEARCHED = 100  # the latest calls of the runs that wrote there
+_LISTED = 5
+_VALUES = 4  # of each call's arguments
+
+
+def for_card(actor: Actor, call: Call, label: Label) -> dict[str, Any]:
+    if not label.reads or call.state not in routing.UNSTARTED:
+        return {}
+    wanted = stores.read_by(call, label)
+    labels = {tool.name: tool.effective_label for tool in registry.tools_of(call.tenant_id)}
+    writers = access.calls(actor).filter(
+        run__in=stores.writes_to(call.tenant_id, wanted).values("run"),
+        tool__in=[name for name, each in labels.items() if set(each.writes) & set(label.reads)],
+        dispatched_at__isnull=False,
+    )
+    latest = writers.select_related("run__agent", "run__user").order_by("-dispatched_at")
+    found = []
+    for other in latest[:_SEARCHED]:
+        own = labels[other.tool]
+        written = places(own.writes, own, other.run.user_id, other.arguments)
+        if any(place.overlapping(written) for place in wanted):
+            values = values_of(other.arguments, own)
+            found.append((other, values[:_VALUES], len(values[_VALUES:])))
+    return {"stores": label.reads, "writes": found[:_LISTED], "more_writes": len(found) > _LISTED}
