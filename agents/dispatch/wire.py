@@ -11,6 +11,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
+from agents.rendering.addresses import is_cloud_internal
+
+
+class RefusedAddress(OSError):
+    pass
+
 
 class Wire(ExitStack):
     def __init__(self, seconds: float) -> None:
@@ -39,6 +45,8 @@ class Wire(ExitStack):
         """Why the connection broke, as a sentence that does not quote the server."""
         if self.expired or isinstance(error, TimeoutError):
             return f"The server did not answer within the limit of {self._seconds:g} s."
+        if isinstance(error, RefusedAddress):
+            return "The server's address is link-local or a cloud's own, which is not allowed."
         if isinstance(error, socket.gaierror):
             return "The server's host name does not resolve."
         if isinstance(error, ConnectionRefusedError):
@@ -53,7 +61,10 @@ class Wire(ExitStack):
         resolver = ThreadPoolExecutor(1)  # the system's resolver takes no timeout
         lookup = resolver.submit(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM)
         resolver.shutdown(wait=False)
-        *others, last = (str(found[4][0]) for found in lookup.result(self._left()))
+        addresses = [str(found[4][0]) for found in lookup.result(self._left())]
+        if not (allowed := [each for each in addresses if not is_cloud_internal(each)]):
+            raise RefusedAddress
+        *others, last = allowed
         for address in others:
             with suppress(OSError):
                 attempt = socket.create_connection((address, port), self._left() / 3)

@@ -14,6 +14,8 @@ _REFUSED = [
         ("192.168.0.0/16", "private"),
         ("169.254.0.0/16", "link-local"),  # cloud metadata services hand out credentials here
         ("168.63.129.16/32", "cloud-internal"),  # Azure's host agent, on a public-looking address
+        ("100.100.100.200/32", "cloud-internal"),  # Alibaba's metadata service
+        ("fd00:ec2::/32", "cloud-internal"),  # Amazon's, over IPv6
         ("100.64.0.0/10", "CGNAT"),  # also mesh VPNs and cluster networks
         ("192.88.99.0/24", "6to4"),  # relays
         ("192.0.0.0/24", "reserved"),  # protocol assignments
@@ -57,3 +59,9 @@ def refusal(address: str) -> str | None:
     if isinstance(parsed, IPv6Address) and (parsed.scope_id or parsed not in _GLOBAL_UNICAST):
         return "reserved"
     return None
+
+
+def is_cloud_internal(address: str) -> bool:
+    """Whether a cloud's own services may answer there. Not even an admin's connector goes there."""
+    unwrapped = getattr(ip_address(address), "ipv4_mapped", None) or address
+    return refusal(str(unwrapped)) in ("link-local", "cloud-internal")

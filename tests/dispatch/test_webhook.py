@@ -160,3 +160,10 @@ def test_only_the_tenants_staff_ask_and_only_at_a_status_url(acme, rival, hook, 
     with pytest.raises(Conflict, match="no status_url"):
         ask_owner(actor=acme.security.actor, call=unknown)
     assert len(listener.requests) == 1
+
+
+def test_nothing_is_sent_to_a_refused_address(hook, listener, monkeypatch):
+    monkeypatch.setattr("agents.dispatch.wire.is_cloud_internal", lambda address: True)
+    call = hook.send()
+    assert (call.state, listener.requests) == ("failed", [])
+    assert "link-local" in call.result.text

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agents.rendering.addresses import refusal
+from agents.rendering.addresses import is_cloud_internal, refusal
 
 REFUSED = {
     "unspecified": ["0.0.0.0", "0.1.2.3", "::"],
@@ -36,3 +36,14 @@ def test_an_address_that_is_not_public_is_refused_by_name(address, why):
 )
 def test_a_public_address_beside_a_refused_range_is_allowed(address):
     assert refusal(address) is None
+
+
+@pytest.mark.parametrize(
+    ("address", "internal"),
+    [
+        *((each, True) for each in ("169.254.1.1", "::ffff:169.254.1.1", "fe80::1", "fd00:ec2::1")),
+        *((each, False) for each in ("127.0.0.1", "10.0.0.5", "fd12::1", "100.64.0.1", "8.8.8.8")),
+    ],
+)
+def test_a_connector_may_reach_the_intranet_but_not_the_clouds_own_services(address, internal):
+    assert is_cloud_internal(address) == internal
