@@ -118,7 +118,7 @@ if REDIS_URL:
             "BACKEND": "django.core.cache.backends.redis.RedisCache",
             "LOCATION": REDIS_URL,
             "KEY_PREFIX": f"{REDIS_PREFIX}cache",
-            "OPTIONS": _timeouts,
+            "OPTIONS": {**_timeouts, "serializer": "console.serving.cache.JsonSerializer"},
         }
     }
 else:

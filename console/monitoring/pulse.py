@@ -12,7 +12,7 @@ from django.utils import timezone
 from agents.models import AuditEvent, AuditHead, DecisionTally
 from memory.models.cases import BINDING, Case, Cover
 
-_CACHE_KEY = "pratique:pulse"
+_CACHE_KEY = "pulse"
 _TALLY_BATCH = 20_000  # audit rows of a tenant, in one sweep
 
 
@@ -27,8 +27,11 @@ class Pulse:
 
 
 def last() -> Pulse | None:
-    kept = cache.get(_CACHE_KEY)
-    return Pulse(*kept) if kept else None
+    if not (kept := cache.get(_CACHE_KEY)):
+        return None
+    at, behind = kept
+    read = datetime.fromisoformat
+    return Pulse(read(at), {case: read(since) for case, since in behind.items()})
 
 
 def propagating(pulse: Pulse | None) -> list[tuple[Case, datetime]]:
@@ -43,8 +46,9 @@ def propagating(pulse: Pulse | None) -> list[tuple[Case, datetime]]:
 @shared_task(name="console.pulse")
 def beat() -> None:
     _tally_decisions()
-    now = timezone.now()
-    cache.set(_CACHE_KEY, (now, {case.id: since for case, since in propagating(last())}), None)
+    now = timezone.now().isoformat()
+    behind = {case.id: since.isoformat() for case, since in propagating(last())}
+    cache.set(_CACHE_KEY, (now, behind), None)
 
 
 def _tally_decisions() -> None:

@@ -1,5 +1,7 @@
 """Pratique keeps to its own keys on a Redis that other applications and installs use too."""
 
+import json
+
 import httpx
 import pytest
 import redis
@@ -34,6 +36,8 @@ def test_it_touches_no_key_or_channel_but_its_own(make_stack, broker, smtp_serve
         stack.worker.stop(grace=60)
 
         assert server.acl_log() == []
+        [pulse] = server.scan_iter("*pulse")
+        assert json.loads(server.get(pulse))[1] == {}  # and not a pickle, which is code
         assert {key: server.dump(key) for key in theirs} == theirs
 
 
