@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from agents import audit, limits
 from agents.calls import lease, requirements, review, routing
@@ -184,8 +185,6 @@ def _open(actor: Actor, call: Call, label: Label, verdict: Verdict) -> None:
     elif verdict.decision == "review":
         call.state = State.QUEUED
         requirements.ask(call, label, verdict)
-        if verdict == decision.TAINTED_STORE:
-            call.risk = Call.Risk.HIGH
         call.due_at = call.created_at + timedelta(seconds=label.deadline_seconds)
     elif label.executor == "harness":  # `allow` is itself the lease
         call.state = State.DISPATCHED
@@ -201,10 +200,12 @@ def _open(actor: Actor, call: Call, label: Label, verdict: Verdict) -> None:
 
 
 def _queue_is_full(run: Run) -> bool:
-    return len(_queued(run.origin_id)) >= limits.QUEUED_CALLS_PER_RUN
+    now = timezone.now()
+    waiting = [due for due in _deadlines(run.origin_id) if due is None or due > now]
+    return len(waiting) >= limits.QUEUED_CALLS_PER_RUN
 
 
 @compiled
-def _queued(conversation: str) -> QuerySet[Call, str]:
+def _deadlines(conversation: str) -> QuerySet[Call, datetime | None]:
     calls = Call.objects.filter(conversation=conversation, state=State.QUEUED)
-    return calls.values_list("state", flat=True)
+    return calls.values_list("due_at", flat=True)

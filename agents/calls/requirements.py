@@ -8,7 +8,7 @@ If only who must approve or how many has changed, the votes that still count are
 
 from collections.abc import Sequence
 
-from django.db.models import QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from agents.calls import routing, states
 from agents.calls.judging import context_of, judge
@@ -17,7 +17,7 @@ from agents.gate import decision
 from agents.gate.decision import Verdict
 from agents.gate.label import Label
 from agents.identity.actors import Actor
-from agents.models import Call, Plan, Role, Tool, Vote
+from agents.models import Call, Plan, Role, Seat, Tool, Vote
 from agents.runs import stores
 
 
@@ -25,16 +25,23 @@ def ask(call: Call, label: Label, verdict: Verdict) -> None:
     """Set the requirements of a call that is about to be saved as queued."""
     routing.place(call)
     call.review_rules = sorted({verdict.rule, *(each.rule for each in _reasons(call, label))})
+    if decision.TAINTED_STORE.rule in call.review_rules:
+        call.risk = max(call.risk, Call.Risk.HIGH)
     call.store_version = stores.version(call, label)
     call.approvals_needed = max(call.approvals_needed, label.approvals)
 
 
-def approvals(call: Call) -> QuerySet[Vote]:
-    """The votes that count: for this very version, by people who are still its reviewers."""
-    votes = call.votes.filter(version=call.version, digest=call.digest, approves=True)
-    if call.group_id:
-        votes = votes.filter(member__seats__group=call.group_id)
-    return votes.filter(member__roles__contains=Role.REVIEWER.value)
+def approvals(*calls: Call) -> QuerySet[Vote]:
+    """The votes that count: for a call's saved version, by people who are still its reviewers."""
+    seat = Seat.objects.filter(member=OuterRef("member"), group=OuterRef("call__group"))
+    return Vote.objects.filter(
+        Q(call__group=None) | Exists(seat),
+        call__in=calls,
+        approves=True,
+        version=F("call__version"),
+        digest=F("call__digest"),
+        member__roles__contains=Role.REVIEWER.value,
+    )
 
 
 def have_votes(call: Call, label: Label) -> bool:

@@ -26,6 +26,9 @@ def fill(apps: Apps, schema_editor: object) -> None:
         text__contains='"settled_by": ', result__kind="tool_error"
     )
     settled.update(result=None)
+    # A run's task now makes it private, and with it the runs that it is linked to.
+    tasked = runs.filter(planner=None).exclude(task="").values("circle")
+    runs.filter(private=False, circle__in=tasked).update(private=True)
     writes.update(written_at=F("created_at"))
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from agents import limits
 from agents.models import Source, Tool
+from tests.cast import overdue
 
 DOC = Path(__file__).parents[2] / "docs" / "limits.md"
 
@@ -115,3 +116,9 @@ def test_a_list_comes_in_pages(acme, run):
     second = acme.agent.get("/calls", limit=2, cursor=first.next)
     assert ([call.id for call in first.calls + second.calls], second.next) == (ids, None)
     acme.agent.get("/calls", 400, limit=limits.MAX_PAGE_SIZE + 1)
+
+
+def test_an_expired_call_makes_room_in_the_queue_without_a_worker(tainted):
+    first, *_ = tainted.batch(*[("send_email", {})] * limits.QUEUED_CALLS_PER_RUN)
+    overdue(first)
+    assert [tainted.send().state for _ in range(2)] == ["queued", "denied"]

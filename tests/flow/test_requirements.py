@@ -4,7 +4,7 @@ import pytest
 
 from agents.calls.groups import save_group
 from agents.identity.members import set_roles
-from agents.models import AuditEvent, Member, ReviewGroup, Vote
+from agents.models import AuditEvent, Call, Member, ReviewGroup, Vote
 from tests.cast import MAIL
 
 
@@ -221,3 +221,10 @@ def test_the_card_links_to_the_writes_that_the_call_acts_on(acme, commit, staff,
     assert page.words.count("Since this call was requested") == 1
     assert elsewhere.id not in page.html
     assert "canary" not in page.html
+
+
+def test_a_clean_runs_call_on_a_tainted_store_is_not_listed_as_routine(acme, commit, run, tainted):
+    acme.label("commit", always_review=True)
+    call = acme.reviewer.approve(run.call("commit"))
+    tainted.use("add")
+    assert Call.objects.get(id=sent_back(acme, call).id).risk == Call.Risk.HIGH

@@ -1,4 +1,4 @@
-"""Calls that waited under release 0.1.0, which kept no review rules and no conversation."""
+"""Calls and runs that were under way in release 0.1.0, which kept no review rules."""
 
 from importlib import import_module
 
@@ -7,7 +7,7 @@ from django.apps import apps
 
 from agents import limits
 from agents.calls.groups import save_group
-from agents.models import Call
+from agents.models import Call, Run
 from tests.quarantine.cast import quarantine
 
 MIGRATION = import_module("agents.migrations.0015_fill_review_requirements")
@@ -76,3 +76,10 @@ def test_a_settled_call_loses_the_error_that_was_overruled(acme, unknown):
     Call.objects.update(result=unknown.result)
     upgrade()
     assert acme.agent.poll(unknown).result is None
+
+
+def test_a_conversation_that_began_with_a_task_becomes_private(acme, run):
+    later = acme.agent.run(continues=acme.agent.run(task="Use the code 4711").id)
+    Run.objects.update(private=False)
+    upgrade()
+    assert (later.get().private, run.get().private) == (True, False)

@@ -28,11 +28,10 @@ _WHY = {  # the gate's own reasons speak to the model
     "tainted_high_risk": "The tool is high-risk, and the run has read untrusted text.",
     "always_review": "Every call to this tool needs approval.",
     "unknown_url": "The run holds private data, which a URL that the model composed could leak.",
-    "tainted_store": "The tool is high-risk, and acts on what a tainted run has written.",
+    "tainted_store": "The call acts on what a tainted run has written.",
     "rerequested": "An earlier call that did not run was requested again.",
     "definition_changed": "The tool's definition changed while the call waited. Decide it again.",
-    "store_changed": "A store that this call acts on was written to while it waited. "
-    "Check the writes that are listed below.",
+    "store_changed": "A store that this call acts on was written to while it waited.",
     "quarantine_lifted": "A quarantine held this call, and no longer does.",
     "restored": "The service was restored from a backup, which voids earlier approvals.",
     "approvals_missing": "It was approved, but it now needs more approvals, "

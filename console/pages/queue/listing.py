@@ -1,14 +1,14 @@
 """The list of calls, and rejecting several at once. Approving is one at a time, from the card."""
 
 from django.contrib import messages
-from django.db.models import Count, Exists, F, OuterRef, Q
+from django.db.models import Count
 from django.http import HttpResponse
 from django.utils import timezone
 
 from agents import access, limits
-from agents.calls import groups, reservations, review, routing
+from agents.calls import groups, requirements, reservations, review, routing
 from agents.errors import Conflict, Forbidden, Invalid
-from agents.models import Agent, Call, Role, Seat, Vote
+from agents.models import Agent, Call, Role
 from agents.text import digest
 from agents.tools import registry
 from console.pages.base import FORM, PageRequest, ProblemShown, done, page, paginate, show
@@ -30,7 +30,7 @@ def calls(request: PageRequest) -> HttpResponse:
     found = filters.rows().select_related("run__agent", "run__user", "group")
     paged = paginate(request, found.annotate(voted=filters.voted()), *filters.shelf.order)
     ids = [call.id for call in paged.rows]
-    votes = _approvals(ids)
+    votes = dict(requirements.approvals(*paged.rows).values_list("call").annotate(n=Count("*")))
     tabs = inbox.tabs(request)
     taken = reservations.live().filter(call__in=ids, call__state=Call.State.QUEUED)
     reserved = {each.call_id: each.member.name for each in taken}
@@ -75,19 +75,6 @@ def calls(request: PageRequest) -> HttpResponse:
     if request.htmx:
         return show(request, "queue/live.html", context)
     return show(request, "queue/list.html", context | _choices(request, filters))
-
-
-def _approvals(ids: list[str]) -> dict[str, int]:
-    """`requirements.approvals`, counted for a page of calls."""
-    seat = Seat.objects.filter(member=OuterRef("member"), group=OuterRef("call__group"))
-    votes = Vote.objects.filter(
-        Q(call__group=None) | Exists(seat),
-        call__in=ids,
-        approves=True,
-        version=F("call__version"),
-        member__roles__contains=Role.REVIEWER.value,
-    )
-    return dict(votes.values_list("call").annotate(n=Count("*")))
 
 
 def _choices(request: PageRequest, filters: Filters) -> dict[str, object]:

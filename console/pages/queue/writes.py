@@ -13,7 +13,7 @@ from agents.tools import registry
 from console.pages.queue.values import values_of
 
 _SEARCHED = 100  # the latest calls of the runs that wrote there
-_LISTED = 5
+_LISTED = 20
 _VALUES = 4  # of each call's arguments
 
 
@@ -28,11 +28,12 @@ def for_card(actor: Actor, call: Call, label: Label) -> dict[str, Any]:
         dispatched_at__isnull=False,
     )
     latest = writers.select_related("run__agent", "run__user").order_by("-dispatched_at")
-    found = []
-    for other in latest[:_SEARCHED]:
+    searched, found = list(latest[:_SEARCHED]), []
+    for other in searched:
         own = labels[other.tool]
         written = places(own.writes, own, other.run.user_id, other.arguments)
         if any(place.overlapping(written) for place in wanted):
             values = values_of(other.arguments, own)
             found.append((other, values[:_VALUES], len(values[_VALUES:])))
-    return {"stores": label.reads, "writes": found[:_LISTED], "more_writes": len(found) > _LISTED}
+    more = len(found) > _LISTED or len(searched) == _SEARCHED
+    return {"stores": label.reads, "writes": found[:_LISTED], "more_writes": more}
