@@ -17,8 +17,8 @@ EXAMPLES = 20  # of each thing that stays
 _TELLING_CHARS = 16  # a shorter text is the same as another by chance
 
 STAYS = {
-    "same_words": "Messages, fetches, calls and memories that hold some of the same words, but "
-    "did not get them from this text. A source or a memory can be erased by its id.",
+    "same_words": "Messages, fetches, calls and memories that had the same words from elsewhere, "
+    "or repeat only a word or two. A source or a memory can be erased by its id.",
     "stores": "Stores that were given the text. Remove it there too, or the next read brings it "
     "back.",
     "sent": "Calls that have sent the text. Their recipients keep it.",

@@ -8,12 +8,13 @@ from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from memory.erasure import wording
-from memory.erasure.wording import BLOT, Strength
+from memory.erasure.wording import BLOT, Strength, Word
 from memory.rules.passages import Span
 
-_PREFIXES = (3, 10)  # a phrase is looked up by its first letters: 10 if it has as many, else 3
+_PREFIXES = (2, 4, 10)  # a phrase is looked up by its first letters, as many of these as it has
 _NEAR = 2  # words that may stand between a weak phrase and the blot that it joins
-_TAG_WORDS = 2  # in a value this short, such as a tag, a name need not be capitalised
+_VALUE_EDGE = re.compile(r'["|\t\n{}\[\]<>:=;,]')  # what a value of JSON, a form or a table ends at
+_KEY_END = re.compile(r'\\*"\s*:')
 _STRUCTURE = re.compile(r'["{}\[\]<>]')  # stays between blots, so JSON in a string still parses
 
 
@@ -34,7 +35,7 @@ class Phrases:
     def add(self, phrases: Iterable[tuple[str, Strength]]) -> None:
         for phrase, strength in phrases:
             self.strength[phrase] = max(strength, self.strength.get(phrase, strength))
-            prefix = _PREFIXES[len(phrase) >= _PREFIXES[1]]
+            prefix = max((each for each in _PREFIXES if each <= len(phrase)), default=1)
             self._lengths[phrase[:prefix]].add(len(phrase))
 
     def at_least(self, strength: Strength, among: Iterable[str]) -> set[str]:
@@ -58,7 +59,9 @@ class Blotter:
 
     phrases: Phrases
     only: Container[str] | None = None  # None: all of them
-    names: bool = False  # a name counts even where no surer phrase stands next to it
+    # A value counts without a surer phrase next to it, unless it is one word in running text.
+    # A name counts there too, if it is capitalised.
+    short: bool = False
 
     def found(self, value: Any) -> set[str]:
         """The phrases in `value` that are blotted out wherever they stand."""
@@ -67,8 +70,8 @@ class Blotter:
     def search(self, value: Any) -> tuple[set[str], set[str]]:
         """What `found` returns, and all the phrases in `value`, however weak."""
         sure, weak = set[str](), set[str]()
-        for text in map(wording.unescaped, _texts(value)):
-            matches = self._matches([word[0] for word in wording.words_in(text)])
+        for text, is_key in _texts(value):
+            matches = self._matches(list(wording.words_in(wording.unescaped(text))), is_key)
             sure.update(match.phrase for match in matches[0])
             weak.update(match.phrase for match in matches[1])
         return sure, sure | weak
@@ -79,22 +82,21 @@ class Blotter:
         if isinstance(value, dict):
             left: dict[str, Any] = {}
             for key, item in value.items():
-                blotted = self.text(key)
+                blotted = self.text(key, is_key=True)
                 while blotted in left:  # two keys that differed only in erased words
                     blotted += BLOT
                 left[blotted] = self(item)
             return left
-        for text in _texts(value):
+        for text, _ in _texts(value):
             if (blotted := self.text(text)) != text:
                 return blotted
         return value
 
-    def text(self, text: str, spans: Iterable[Span] = ()) -> str:
+    def text(self, text: str, spans: Iterable[Span] = (), *, is_key: bool = False) -> str:
         """Blot out the phrases, and `spans`. The length stays, so other passages' places hold."""
-        plain = wording.unescaped(text)
-        words = list(wording.words_in(plain))
+        words = list(wording.words_in(wording.unescaped(text)))
         places = list(spans)
-        matches = _with_neighbours(*self._matches([word[0] for word in words]))
+        matches = _with_neighbours(*self._matches(words, is_key))
         for start, end in _merged((match.start, match.end) for match in matches):
             places += [word.span() for word in words[start:end]]
             gaps = [(one.end(), other.start()) for one, other in pairwise(words[start:end])]
@@ -105,17 +107,31 @@ class Blotter:
             at = end
         return "".join([*parts, text[at:]])
 
-    def _matches(self, written: list[str]) -> tuple[list[_Match], list[_Match]]:
+    def _matches(self, words: list[Word], is_key: bool) -> tuple[list[_Match], list[_Match]]:
         """Those that count by themselves, and those that count only next to one that does."""
         sure: list[_Match] = []
         weak: list[_Match] = []
-        for match in self.phrases.matches(written):
-            if self.only is None or match.phrase in self.only:
-                strength = self.phrases.strength[match.phrase]
-                as_name = written[match.start].istitle() or len(written) <= _TAG_WORDS
-                named = self.names and strength == Strength.NAME and as_name
-                (sure if strength >= Strength.PART or named else weak).append(match)
+        for match in self.phrases.matches([word[0] for word in words]):
+            if self.only is not None and match.phrase not in self.only:
+                continue
+            strength, last = self.phrases.strength[match.phrase], words[match.end - 1]
+            if strength >= Strength.PART:
+                sure.append(match)
+            elif not is_key and not _KEY_END.match(last.string, last.end()):  # keys are the tool's
+                counts = self.short and _stands_out(match, strength, words)
+                (sure if counts else weak).append(match)
         return sure, weak
+
+
+def _stands_out(match: _Match, strength: Strength, words: list[Word]) -> bool:
+    """Whether a short phrase is several words, a capitalised name, or a whole value."""
+    word = words[match.start]
+    if strength == Strength.WEAK:
+        return False
+    if match.end - match.start > 1 or (strength == Strength.NAME and word[0].istitle()):
+        return True
+    gaps = pairwise(words[max(match.start - 1, 0) : match.end + 1])
+    return all(_VALUE_EDGE.search(word.string, one.end(), other.start()) for one, other in gaps)
 
 
 def _with_neighbours(sure: list[_Match], weak: list[_Match]) -> list[_Match]:
@@ -128,15 +144,16 @@ def _with_neighbours(sure: list[_Match], weak: list[_Match]) -> list[_Match]:
     return found
 
 
-def _texts(value: Any) -> Iterator[str]:
-    """Every string and key in a JSON value, and every whole number: it may be a phone's."""
+def _texts(value: Any) -> Iterator[tuple[str, bool]]:
+    """Every string, key and whole number in a JSON value, and whether it is a key."""
     if isinstance(value, dict):
-        value = [*value, *value.values()]
+        yield from ((key, True) for key in value)
+        value = list(value.values())
     if isinstance(value, list | tuple):
         for item in value:
             yield from _texts(item)
     elif isinstance(value, str | int) and not isinstance(value, bool):
-        yield str(value)
+        yield str(value), False
 
 
 def _merged(spans: Iterable[Span]) -> list[Span]:

@@ -3,7 +3,9 @@
 Words reach another person only through a store or a recalled record. So the search follows the
 lineage to the runs that may have been shown them, and then reads each person's text in the order
 of time. A phrase in what their model wrote is a copy if it had reached them in one of those two
-ways, and they had not typed it, fetched it or used it unprompted before.
+ways, and they had not typed it, fetched it or used it unprompted before. A word or two is too
+little for that: it goes only from its own user's text, and from the readings of a store that it
+was written to.
 
 The erased text's own user also loses its whole sentences, wherever those stand.
 """
@@ -112,7 +114,10 @@ class Search:
     def _read_own_words(self) -> list[tuple[datetime, str, str]]:
         """Read where else those who hold the phrases may have them from. Returns their recalls."""
         if any(each.sure and each.text.origin == Origin.STORE for each in self._holders.values()):
-            self._hold(text for text in self.texts.of_store_writes() if text.run not in self._read)
+            writes = self.texts.of_store_writes()
+            self._hold(
+                text for text in writes if text.run not in self._read or text.id in self.taken
+            )
         users = {each.text.user for each in self._holders.values() if each.sure} - {None}
         runs = [
             id
@@ -131,6 +136,7 @@ class Search:
         lost: dict[str, set[str]] = defaultdict(set)  # by row
         left: dict[str, set[str]] = defaultdict(set)
         stored: set[str] = set()  # what somebody wrote to a store as their own
+        passed: set[str] = set()  # what was written to a store as a copy
         recalls.sort(reverse=True)
         for holder in sorted(self._holders.values(), key=_in_order):
             while recalls and recalls[-1][0] <= holder.text.at:
@@ -139,26 +145,30 @@ class Search:
                 people[user].own |= left[record]
             text, person = holder.text, people[holder.text.user]
             copied = holder.certain.union(*(holder.phrases & lost[id] for id in text.parents))
+            repeated: set[str] = set()
             if text.id in self.taken:
                 copied = holder.phrases
             elif text.run in self._exposed and text.origin == Origin.STORE:
-                copied |= holder.phrases - stored
+                telling = self.phrases.at_least(Strength.PART, holder.phrases)
+                copied |= (telling | (holder.phrases & passed)) - stored
             elif text.run in self._exposed and text.origin == Origin.MODEL:
                 repeated = (holder.phrases & person.shown) - person.own
                 copied |= repeated if self._is_owners(text) else repeated - self.not_secret
-            if copied.isdisjoint(holder.sure):
+            if copied.isdisjoint(holder.sure) and text.id not in self.taken:
                 copied = set()
             own = holder.phrases - copied
             lost[text.id] |= copied
             left[text.id] |= own
             person.shown |= copied
-            person.own |= own
-            stored.update(own if text.stored else ())
-            if self.phrases.at_least(Strength.PART, own - self.not_secret):
+            person.own |= own - repeated
+            if text.stored:
+                stored |= own
+                passed |= copied
+            at_least, told = self.phrases.at_least, own - self.not_secret
+            if at_least(Strength.PART, told) or at_least(Strength.VALUE, told & repeated):
                 self.kept.add(text.id)
             if (copied or text.id in self.passages) and text.id not in self.taken:
-                blot = Blotter(self.phrases, lost[text.id], names=self._is_owners(text))
-                self.copies[text.id] = Copy(text.user, blot)
+                self.copies[text.id] = Copy(text.user, self._blotter(text, lost[text.id]))
 
     def _read_runs(self, run_ids: Iterable[str]) -> list[_Holder]:
         unread = set(run_ids) - self._read
@@ -169,8 +179,7 @@ class Search:
         """Keep, and return, those of the texts that hold any phrase."""
         holders = []
         for text in found:
-            blot = Blotter(self.phrases, names=self._is_owners(text))
-            sure, phrases = blot.search(text.value)
+            sure, phrases = self._blotter(text).search(text.value)
             if phrases or text.id in self.passages:
                 certain = self._certain(text, phrases) if self._is_owners(text) else set()
                 holders.append(_Holder(replace(text, value=None), phrases, sure, certain))
@@ -187,6 +196,11 @@ class Search:
         else:
             return set()
         return phrases - Blotter(self.phrases).search(rest)[1]
+
+    def _blotter(self, text: Text, only: set[str] | None = None) -> Blotter:
+        """Short phrases count, except in what another user's model wrote without citing anything."""
+        repeats = text.origin == Origin.STORE or bool(text.parents)
+        return Blotter(self.phrases, only, short=repeats or self._is_owners(text))
 
     def _is_owners(self, text: Text) -> bool:
         return self.owner is not None and text.user == self.owner

@@ -129,8 +129,10 @@ def _source(source: Source, blot: Blotter, reach: Reach) -> None:
     gone = set(urls.typed_in(source.text)) - set(urls.typed_in(left))
     for digests in chunks(map(digest, gone)):
         KnownUrl.objects.filter(source=source, digest__in=digests).delete()
+    if not source.uri.startswith("pratique:") and blot.found(source.uri):
+        source.uri = source.origin or "pratique:erased"
     source.text = left
-    source.save(update_fields=["text", "digest"])
+    source.save(update_fields=["text", "digest", "uri"])
 
 
 def _call(id: str, blot: Blotter) -> None:

@@ -20,20 +20,23 @@ BLOT = "\u2588"
 class Strength(IntEnum):
     """How surely a phrase that turns up in other text is a copy."""
 
-    WEAK = 1  # a pleasantry, a date or a short value: only when it stands next to a surer phrase
-    NAME = 2  # the same, and also alone in what the model of the text's own user wrote
-    PART = 3  # an address, a number, a code, or several uncommon words in a row
-    WHOLE = 4  # a sentence
+    WEAK = 1  # a pleasantry or a passing name: only when it stands next to a surer phrase
+    VALUE = 2  # a word or two, a date or a link: also where `Blotter.short` is set
+    NAME = 3  # a value that is a capitalised word of a short fact
+    PART = 4  # an address, a long number, a code, a short statement, or several uncommon words
+    WHOLE = 5  # a sentence
 
 
 Phrases = Iterator[tuple[str, Strength]]
+Word = re.Match[str] | regex.Match[str]
 
 _SHORTEST = 3  # letters
-_VALUE_LETTERS, _SENTENCE_LETTERS = 8, 16  # anything shorter turns up by chance
+_PART_LETTERS, _VALUE_LETTERS, _SENTENCE_LETTERS = 7, 8, 16  # anything shorter turns up by chance
 _PLEASANTRY_LETTERS = 48  # a longer sentence is somebody's own, even if all its words are common
 _NUMBER_DIGITS, _CODE_LETTERS = 7, 6
 _RUN_WEIGHT, _RUN_WORDS = 4, 24  # a telling run has 4 uncommon words among at most 24
-_FACT_CHARS = 500  # a longer text has too many capitalised words for each to count as a name
+_PAIR_WEIGHT = 1.5  # two uncommon words, of which one may be short
+_FACT_CHARS = 500  # a longer text has too many words for each to count by itself
 
 _PAD = "\u00ad"  # a soft hyphen, which may stand inside a word and is dropped from it
 _UNSPACED = r"[\p{L}&&[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]]"  # one word a letter
@@ -52,9 +55,11 @@ _ESCAPE = re.compile(
 # What separates the values of a listing, a form or JSON. A JSON object's keys are nobody's words.
 _BETWEEN_VALUES = re.compile(r'"\w{1,40}"\s*:|["|\t\n{}\[\]]|</?\w[^<>]{0,300}>')
 _ID = re.compile(r"\b[a-z]{3,4}_[0-9a-v]{24}\b")  # one of Pratique's own
-_URL = re.compile(r"https?://\S+")
+_URL = re.compile(r'https?://[^\s"<>]+')
 _MAIL_ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+")
 _DATE = re.compile(r"\b(?:\d{4}-\d\d-\d\d(?:[T ][\d:.]+Z?)?|\d\d?[./]\d\d?[./]\d{4})")
+_AMOUNT = re.compile(r"\b\d{1,3}(?:[,.']\d{3})+\b")
+_YEAR = re.compile(r"20\d\d")
 _NUMBER = re.compile(r"\d+(?:[ ()./-]{1,2}\d+){0,9}")
 
 
@@ -72,7 +77,7 @@ def unescaped(text: str) -> str:
     return _ESCAPE.sub(plain, text)
 
 
-def words_in(text: str) -> Iterator[re.Match[str] | regex.Match[str]]:
+def words_in(text: str) -> Iterator[Word]:
     return (_ASCII_WORD if text.isascii() else _WORD).finditer(text)
 
 
@@ -85,16 +90,15 @@ def folded(word: str) -> str:
 
 def of_text(text: str, *, parts: bool = True) -> Phrases:
     """The phrases of a text. Without `parts`, only its sentences, addresses, numbers and codes."""
-    is_fact = len(text) <= _FACT_CHARS
     for piece in unescaped(text).split(BLOT):  # or one erasure would look across another's blots
         for sentence in passages.sentences(piece):
             yield from _sentence(sentence)
             yield from _identifiers(sentence)
             for value in _BETWEEN_VALUES.split(sentence) if parts else ():
                 yield from _sentence(value, strength=Strength.PART)
-                written = [word[0] for word in words_in(_URL.sub(" ", _ID.sub(" ", value)))]
-                yield from _telling_runs([folded(word) for word in written])
-                yield from _names(written, Strength.NAME if is_fact else Strength.WEAK)
+                written = _prose(value)
+                yield from _runs([folded(word) for word in written], _RUN_WEIGHT, Strength.PART)
+                yield from _names(written, Strength.WEAK)
 
 
 def of_value(text: str) -> Phrases:
@@ -102,16 +106,18 @@ def of_value(text: str) -> Phrases:
     words = _words(text)
     if _letters(words) >= _VALUE_LETTERS:
         yield from _in_pieces(words, Strength.WHOLE)
-    elif any(map(_weight, words)):
-        yield "".join(words), Strength.NAME
+    elif any(map(_weight, words)) and len(whole := "".join(words)) >= _SHORTEST:
+        yield whole, Strength.NAME
     yield from of_text(text)
+    if len(text) <= _FACT_CHARS:
+        yield from _details(unescaped(text))
 
 
 def of_user_name(name: str) -> Iterator[str]:
     """A user's name and, if it is a mail address, the part before the @."""
     whole, local = ("".join(_words(form)) for form in (name, name.partition("@")[0]))
     forms = {whole} | ({local} - COMMON_WORDS)
-    return (form for form in forms if len(form) >= _SHORTEST)
+    return (form for form in forms if len(form) > 1)
 
 
 def strength_of_name(form: str) -> Strength:
@@ -121,6 +127,11 @@ def strength_of_name(form: str) -> Strength:
 
 def _words(text: str) -> list[str]:
     return [folded(word[0]) for word in words_in(unescaped(text))]
+
+
+def _prose(text: str) -> list[str]:
+    """The words as they are written, other than those of links, ids and dates."""
+    return [word[0] for word in words_in(_URL.sub(" ", _ID.sub(" ", _DATE.sub(" ", text))))]
 
 
 def _weight(word: str) -> float:
@@ -136,14 +147,38 @@ def _letters(words: list[str]) -> int:
 
 
 def _sentence(text: str, strength: Strength = Strength.WHOLE) -> Phrases:
-    words, prose = _words(text), _words(_URL.sub(" ", _ID.sub(" ", _DATE.sub(" ", text))))
+    words, prose = _words(text), [folded(word) for word in _prose(text)]
     letters, uncommon = _letters(prose), any(map(_weight, prose))
     if letters >= _PLEASANTRY_LETTERS or (uncommon and letters >= _SENTENCE_LETTERS):
         yield from _in_pieces(words, strength)
-    elif letters >= _VALUE_LETTERS and _has_name_and_number(prose):
+    elif letters >= _PART_LETTERS and uncommon and (len(prose) > 2 or _has_name_and_number(prose)):
         yield from _in_pieces(words, Strength.PART)
-    elif _letters(words) > _SHORTEST and (uncommon or len(prose) >= 3):
+    elif uncommon and _is_value("".join(words)):
+        yield from _in_pieces(words, Strength.VALUE)
+    elif len(prose) > 2:
         yield from _in_pieces(words, Strength.WEAK)
+
+
+def _is_value(letters: str) -> bool:
+    """Anything shorter, a small number and a recent year are in everyone's text."""
+    if letters.isdigit():
+        return len(letters) > _SHORTEST and not _YEAR.fullmatch(letters)
+    return len(letters) >= _SHORTEST
+
+
+def _details(fact: str) -> Phrases:
+    """Each name, uncommon word, pair of such words and amount in a short text."""
+    for piece in fact.split(BLOT):
+        for value in (v for each in passages.sentences(piece) for v in _BETWEEN_VALUES.split(each)):
+            written = _prose(value)
+            words = [folded(word) for word in written]
+            singles = [
+                *filter(_weight, words),
+                *("".join(_words(n)) for n in _AMOUNT.findall(value)),
+            ]
+            yield from ((each, Strength.VALUE) for each in singles if _is_value(each))
+            yield from _runs(words, _PAIR_WEIGHT, Strength.VALUE)
+            yield from _names(written, Strength.NAME)
 
 
 def _has_name_and_number(words: list[str]) -> bool:
@@ -158,9 +193,9 @@ def _in_pieces(words: list[str], strength: Strength) -> Phrases:
 
 
 def _identifiers(text: str) -> Phrases:
-    """Mail addresses, codes of letters and digits, and long numbers with or without a prefix."""
-    for date in _DATE.findall(text):
-        yield "".join(_words(date)), Strength.WEAK
+    """Dates, links, mail addresses, codes, and long numbers with or without a prefix."""
+    for value in (*_DATE.findall(text), *_URL.findall(text)):
+        yield from _in_pieces(_words(value), Strength.VALUE)
     text = _DATE.sub(",", _ID.sub(",", text))
     for address in _MAIL_ADDRESS.findall(text.replace(_PAD, "")):
         yield "".join(_words(address)), Strength.PART
@@ -173,14 +208,14 @@ def _identifiers(text: str) -> Phrases:
         yield from ((digits, Strength.PART) for digits in endings if len(digits) >= _NUMBER_DIGITS)
 
 
-def _telling_runs(words: list[str]) -> Phrases:
-    """From each uncommon word, the shortest run that holds enough of them."""
+def _runs(words: list[str], least: float, strength: Strength) -> Phrases:
+    """From each uncommon word, the shortest run of words whose weights add up to `least`."""
     weights = [_weight(word) for word in words]
     for start in (at for at, weight in enumerate(weights) if weight):
         total = 0.0
         for end, weight in enumerate(weights[start : start + _RUN_WORDS], start + 1):
-            if (total := total + weight) >= _RUN_WEIGHT:
-                yield "".join(words[start:end]), Strength.PART
+            if (total := total + weight) >= least:
+                yield "".join(words[start:end]), strength
                 break
 
 

@@ -54,7 +54,10 @@ def test_common_words_and_other_peoples_details_stay(text):
 
 def test_a_name_alone_goes_next_to_a_blot_or_where_asked():
     assert blotter()("14 Lindenweg, Zurich") == f"{BLOT * 12}, {BLOT * 6}"
-    assert blotter(names=True)("Fly to Zürich.") == f"Fly to {BLOT * 6}."
+    assert (
+        Blotter(Phrases(wording.of_value(MESSAGE)), short=True)("Fly to Zürich.")
+        == f"Fly to {BLOT * 6}."
+    )
 
 
 @pytest.mark.parametrize("escape", [json.dumps, quote, lambda text: json.dumps(json.dumps(text))])
