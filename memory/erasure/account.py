@@ -19,6 +19,9 @@ _TELLING_CHARS = 16  # a shorter text is the same as another by chance
 STAYS = {
     "same_words": "Messages, fetches, calls and memories that had the same words from elsewhere, "
     "or repeat only a word or two. A source or a memory can be erased by its id.",
+    "unchecked": "Imports into a shared namespace whose rows name no user, and other people's "
+    "notes of a store that this user wrote to in calls that have expired. They may hold the "
+    "user's words: read them, and erase those that do by id.",
     "stores": "Stores that were given the text. Remove it there too, or the next read brings it "
     "back.",
     "sent": "Calls that have sent the text. Their recipients keep it.",
@@ -78,6 +81,7 @@ def _staying(reach: Reach) -> dict[str, set[str]]:
     found_in = Blotter(reach.phrases).found
     return {
         "same_words": reach.kept | (set(_identical(reach)) - reach.taken - reach.copies.keys()),
+        "unchecked": reach.unchecked,
         "stores": {store for label in ran.values() for store in label.writes},
         "sent": {id for id, label in ran.items() if label.sink_risk == "high"},
         "case_targets": {id for id, url in cases.values_list("id", "target") if found_in(url)},

@@ -198,7 +198,7 @@ class Search:
         return phrases - Blotter(self.phrases).search(rest)[1]
 
     def _blotter(self, text: Text, only: set[str] | None = None) -> Blotter:
-        """Short phrases count, except in what another user's model wrote without citing anything."""
+        """Short phrases count, except in what another user's model wrote and cites nothing."""
         repeats = text.origin == Origin.STORE or bool(text.parents)
         return Blotter(self.phrases, only, short=repeats or self._is_owners(text))
 

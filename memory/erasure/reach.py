@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from agents import audit, limits
 from agents.bulk import chunks
-from agents.models import Call, EndUser, Run, Source
+from agents.models import Call, EndUser, Exposure, Run, Source
 from memory import attributes
 from memory.erasure import paraphrases, texts, wording
 from memory.erasure.blotting import Blotter, Phrases
@@ -42,6 +42,7 @@ class Reach:
     copies: dict[str, Copy] = field(default_factory=dict)
     passages: dict[str, list[Span]] = field(default_factory=dict)  # of the named records, by source
     kept: set[str] = field(default_factory=set)
+    unchecked: set[str] = field(default_factory=set)  # what may be an erased user's, and stays
 
     @property
     def taken(self) -> set[str]:
@@ -160,7 +161,20 @@ def of_user(user: EndUser) -> Reach:
     written = _ids(Record.objects.filter(run__user=user))
     reach.take(_ids(Source.objects.filter(run__user=user)), _ids(without_run) | written)
     reach.find_copies(None, also=Q(namespace__user=None, run=None), skip=runs)
+    reach.unchecked = _unchecked(user) - reach.records
     return reach
+
+
+def _unchecked(user: EndUser) -> set[str]:
+    """Shared imports whose rows name nobody, and notes that may quote the user's expired text."""
+    records = Record.objects.filter(tenant_id=user.tenant_id).exclude(state=Record.State.ERASED)
+    imported = records.filter(namespace__user=None).exclude(batch="").values("batch")
+    unnamed = imported.annotate(users=Count("imported_for")).filter(users=0)
+    tools = Texts(user.tenant_id)
+    expired = Call.objects.filter(run__user=user, tool__in=tools.writing, arguments={})
+    readers = Exposure.objects.filter(ref__in=expired.exclude(erased_at=None).values("run"))
+    notes = records.filter(source__run__in=readers.values("run"))
+    return _ids(unnamed, "batch") | _ids(notes.filter(source__call__tool__in=tools.reading))
 
 
 def _phrases_of(user: EndUser, runs: set[str], records: QuerySet[Record]) -> Phrases:

@@ -48,8 +48,8 @@ class Texts:
         self.tenant_id = tenant_id
         # By every label that a tool has had, as an old call was made under an old one.
         rows = LabelVersion.objects.filter(tenant_id=tenant_id).values_list("tool__name", "fields")
-        self._reading = {name for name, label in rows if label.get("reads")}
-        self._writing = {name for name, label in rows if label.get("writes")}
+        self.reading = {name for name, label in rows if label.get("reads")}
+        self.writing = {name for name, label in rows if label.get("writes")}
 
     def of_runs(self, run_ids: Iterable[str]) -> Iterator[Text]:
         for ids in chunks(run_ids):
@@ -63,7 +63,7 @@ class Texts:
             yield from _written(edits, "before", "after", id="call", run="call__run")
 
     def of_store_writes(self) -> Iterator[Text]:
-        return self._calls(Call.objects.filter(tenant_id=self.tenant_id, tool__in=self._writing))
+        return self._calls(Call.objects.filter(tenant_id=self.tenant_id, tool__in=self.writing))
 
     def of_records(self, records: QuerySet[Record]) -> Iterator[Text]:
         rows = records.exclude(state=Record.State.ERASED).values(
@@ -108,7 +108,7 @@ class Texts:
             yield Text(id, at, user, run, origin, text, (call,) if call else (), personal)
 
     def _origin(self, kind: str, tool: str | None, parent_run: str | None) -> Origin:
-        if tool in self._reading:
+        if tool in self.reading:
             return Origin.STORE
         relayed = parent_run and kind == Source.Kind.USER_MESSAGE  # a parent model wrote it
         return Origin.MODEL if relayed or kind in _RETOLD else Origin.OWN
@@ -119,10 +119,10 @@ class Texts:
             *("arguments", "content", "receipt", "as_written"),
         )
         for id, at, user, run, tool, sent, arguments, content, *rest in rows.iterator(_AT_ONCE):
-            if tool in self._reading:  # what it carries is the store's, such as a draft to send
+            if tool in self.reading:  # what it carries is the store's, such as a draft to send
                 yield Text(id, at, user, run, Origin.STORE, content)
                 content = None
-            stored = bool(sent) and tool in self._writing
+            stored = bool(sent) and tool in self.writing
             yield Text(id, at, user, run, Origin.MODEL, [arguments, content, *rest], stored=stored)
 
 

@@ -38,6 +38,13 @@ def place(
         )
     if named and placement.disputes == [named.id] and quarantines.blocked([named.id]):
         placement = Placement()  # or poison would go on keeping a sound record from being used
+    if named and record.namespace.shared and (placement.retires or placement.disputes):
+        same = _same_note(named)
+        placement = replace(
+            placement,
+            retires=placement.retires and [*placement.retires, *same],
+            disputes=placement.disputes and [*placement.disputes, *same],
+        )
     record.version = 1 + max([*earlier, named.version if named else 0])
     return placement
 
@@ -81,6 +88,18 @@ def _dispute(actor: Actor, record: Record, opponents: Sequence[str]) -> None:
     Record.objects.filter(id__in=[*opponents, record.id], dispute=None).update(dispute=dispute)
     record.dispute = dispute
     audit.record(actor, "dispute.raised", dispute.id, record=record.id, against=list(opponents))
+
+
+def _same_note(named: Record) -> list[str]:
+    """The other users' records of the same claim and evidence. They stand or fall with it."""
+    rows = Record.objects.filter(claim_key=named.claim_key, namespace_id=named.namespace_id)
+    rows = rows.filter(kind=named.kind, state=Record.State.ACTIVE, superseded_by="")
+    evidence = {tuple(root[1:]) for root in named.roots}
+    return [
+        id
+        for id, roots in rows.exclude(id=named.id).values_list("id", "roots")
+        if {tuple(root[1:]) for root in roots} == evidence
+    ]
 
 
 def _numbers(record: Record) -> list[int]:

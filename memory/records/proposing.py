@@ -101,7 +101,9 @@ def enter(
     if earlier := _earlier(record, verdict, quarantines):
         if earlier.record:
             storing.restate([earlier.record.id])
-        return earlier
+        if earlier.record or earlier.verdict.decision == "refused":
+            return earlier
+        verdict = earlier.verdict
 
     if verdict.awaits:
         held = Record.objects.filter(run_id=record.run_id, state=Record.State.HELD)
@@ -120,7 +122,11 @@ def enter(
 
 
 def _earlier(record: Record, verdict: Verdict, quarantines: Quarantines) -> Admission | None:
-    """The answer to a claim that has been stored, held or quarantined before."""
+    """The answer to a claim that has been stored, held or quarantined before.
+
+    If only other users have stored it, the answer admits it and has no record. This user then gets
+    one of their own, which outlives the others' erasure.
+    """
     twins = _twins(record.namespace_id, record.claim_key)
     blocked = quarantines.blocked([twin.id for twin in twins])
     # The user's own words stay theirs to say again, whatever became of an earlier record.
@@ -128,15 +134,28 @@ def _earlier(record: Record, verdict: Verdict, quarantines: Quarantines) -> Admi
         return Admission(verdicts.QUARANTINED_CLAIM)
     if quarantines.binding and barred(record.tenant_id, record.namespace_id, [record]):
         return Admission(verdicts.QUARANTINED_CLAIM)
+    twins = [twin for twin in twins if twin.id not in blocked and twin.kind == record.kind]
+    others, answer = _of_other_users(record, twins), None
     for twin in twins:
-        if twin.id in blocked or twin.kind != record.kind:
-            continue
         if twin.state == Record.State.HELD:
-            if verdict.awaits == twin.awaits and twin.supersedes == record.supersedes:
+            same = verdict.awaits == twin.awaits and twin.supersedes == record.supersedes
+            if same and twin not in others:
                 return Admission(verdict, twin)
         elif not record.supersedes and _adds_nothing(record, twin):
-            return Admission(verdicts.DUPLICATE, twin)
-    return None
+            # A second record of a claim that is being contested would escape the contest.
+            if twin not in others or twin.dispute_id or twin.superseded_by:
+                return Admission(verdicts.DUPLICATE, twin)
+            answer = Admission(verdicts.DUPLICATE)
+    return answer
+
+
+def _of_other_users(record: Record, twins: list[Record]) -> set[Record]:
+    """The twins that other users' runs wrote. A procedure is the tenant's, whoever proposed it."""
+    if not (record.run and record.namespace.shared) or record.kind == Record.Kind.PROCEDURE:
+        return set()
+    runs = Run.objects.filter(id__in=[twin.run_id for twin in twins])
+    others = set(runs.exclude(user=record.run.user_id).values_list("id", flat=True))
+    return {twin for twin in twins if twin.run_id in others}
 
 
 @compiled
