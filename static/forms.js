@@ -1,4 +1,4 @@
-// Forms on every page: a double click, and a draft that comes back after a sign-in.
+// Forms on every page: a double click, the Back button, and a draft that comes back after a sign-in.
 "use strict";
 
 {
@@ -11,6 +11,16 @@
     if (event.defaultPrevented || form.method !== "post") return;
     if (event.timeStamp < sentAt.get(form) + DOUBLE_CLICK_MS) event.preventDefault();
     else sentAt.set(form, event.timeStamp);
+  });
+
+  // Some browsers answer Back with the page as it was left. Sending its form once more is then a
+  // new request, and this field keeps the server from taking it for a repeat.
+  window.addEventListener("pageshow", ({ persisted }) => {
+    if (!persisted) return;
+    for (const stamp of document.getElementsByName("_stamp")) {
+      const field = { type: "hidden", name: "_shown_again", value: Date.now() };
+      stamp.after(Object.assign(document.createElement("input"), field));
+    }
   });
 
   // Move a draft from the list in parts/draft.html into its form. What has no place stays listed.

@@ -12,6 +12,7 @@ class Form:
     def __init__(self, http, action):
         self.http, self.action = http, action
         self.values, self.buttons, self.passwords = {}, {}, []
+        self.refilled_on_back = False  # the browser would put earlier entries into its controls
 
     def __getitem__(self, name):
         values = self.values.get(name, [])
@@ -52,6 +53,7 @@ class _Parser(HTMLParser):
             here = self.page.wsgi_request.get_full_path()
             self.form = Form(self.page.client, urljoin(here, attrs.get("action", "")))
             self.forms.append(self.form)
+            self.autocomplete = attrs.get("autocomplete") != "off"
         elif not self.form:
             return
         elif tag in ("button", "textarea", "select"):
@@ -60,6 +62,8 @@ class _Parser(HTMLParser):
             self.form.values[self.open["name"]] = [attrs["value"]]
         elif tag == "input" and "name" in attrs and "disabled" not in attrs:
             self._input(attrs.get("type"), attrs)
+        if tag in ("input", "textarea", "select") and attrs.get("type") != "hidden":
+            self.form.refilled_on_back = self.autocomplete
 
     def _input(self, kind, attrs):
         ticks = kind in ("checkbox", "radio")

@@ -1,10 +1,11 @@
-"""Double clicks on a slow link, and signing in again, in Chromium."""
+"""Double clicks on a slow link, the Back button, and signing in again, in Chromium."""
 
 import threading
 
 import pytest
 from django.contrib.sessions.models import Session
 
+from agents.identity import members
 from agents.models import Key
 from console.pages import keys as key_pages
 from memory.models import Record
@@ -50,6 +51,44 @@ def test_a_double_click_on_rotate_shows_the_one_new_key(
         page.reload()
         assert page.inner_text("#secret") == secret
     assert Api(secret).get(f"/runs/{run.id}").state == "active"
+    assert Key.objects.count() == 2
+
+
+def test_back_does_not_put_old_roles_over_a_colleagues_removal(acme, browse):
+    kim = members.add_member(actor=acme.operator, name="Kim", roles=["reviewer"])
+    page = browse(f"people/{kim.id}/")
+    page.check("[value=admin]")
+    page.click("text=Save roles")
+    page.wait_for_selector("text=Saved the roles")
+    members.set_roles(actor=acme.operator, member=kim, roles=[])
+    page.go_back()
+    page.check("[value=security]")
+    page.click("text=Save roles")
+    page.wait_for_selector("text=Saved the roles")
+    kim.refresh_from_db()
+    assert kim.roles == ["security"]
+
+
+def test_back_does_not_move_a_tick_to_another_call(acme, browse, tainted):
+    calls = [tainted.send(subject=subject) for subject in "ab"]
+    page = browse("queue/")
+    page.check(f"[type=checkbox][value^={calls[0].id}]")
+    browse("keys/")
+    acme.reviewer.approve(calls[0])
+    page.go_back()
+    assert not page.is_checked(f"[type=checkbox][value^={calls[1].id}]")
+
+
+def test_a_form_on_a_page_that_the_browser_kept_for_back_is_no_repeat(browse):
+    """Chromium loads the page anew, so its part is played here: the same form, shown again."""
+    page = browse("keys/")
+    form = page.locator("form", has_text="Create personal key")
+    send = "f => fetch('', {method: 'POST', body: new FormData(f, f.querySelector('button'))})"
+    for _ in range(2):
+        form.evaluate(send)
+    assert Key.objects.count() == 1
+    page.evaluate("dispatchEvent(new PageTransitionEvent('pageshow', {persisted: true}))")
+    form.evaluate(send)
     assert Key.objects.count() == 2
 
 

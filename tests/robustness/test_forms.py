@@ -97,6 +97,8 @@ def test_every_form_on_a_page_has_its_hidden_fields(shown):
         # Disable is never held up, and an upload leads to the preview that has the field.
         if name_of(form.action) in OVERWRITE - {"agent-switch", "user-switch", "label-file"}:
             assert form[stale.FIELD], form.action
+        if form[stale.FIELD]:
+            assert not form.refilled_on_back, f'{form.action} needs autocomplete="off"'
 
 
 @each([row for row in POSTS if name_of(row.path) in OVERWRITE])
