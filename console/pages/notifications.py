@@ -1,7 +1,5 @@
 """Where reviewers are told that something waits."""
 
-import re
-
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse, HttpResponseRedirect
@@ -14,12 +12,12 @@ from agents.notifications import channels
 from agents.notifications.topics import TOPICS
 from console.pages.base import FORM, POST, PageRequest, ProblemShown, done, page, show, url_for
 from console.pages.groups import ALL_REVIEWERS, chosen_group
-from console.pages.stale import EditForm
+from console.pages.stale import EditForm, Items
 
 
 class ChannelForm(EditForm):
     connector = forms.ChoiceField(label="Send through")
-    recipients = forms.CharField(
+    recipients = Items(
         widget=forms.Textarea({"rows": 2}),
         required=False,
         help_text="For a mail server: addresses, separated by commas or lines.",
@@ -56,7 +54,7 @@ def edit(request: PageRequest, id: str = "") -> HttpResponse:
                 channel=channel,
                 connector=given["connector"],
                 topics=given["topics"],
-                recipients=re.findall(r"[^\s,;]+", given["recipients"]),
+                recipients=given["recipients"],
                 group=chosen_group(request.actor, given["group"]),
             )
             return done(request, "Saved the channel.", url_for(request, "channels"))
@@ -86,7 +84,7 @@ def _form(request: PageRequest, channel: Channel | None) -> ChannelForm:
         now = access.one(channels.channels(request.actor), channel.id)
         return {
             "connector": now.connector,
-            "recipients": ", ".join(now.recipients),
+            "recipients": now.recipients,
             "group": now.group_id or ALL_REVIEWERS,
             "topics": now.topics,
         }

@@ -7,8 +7,11 @@
 
 The page carries the stored values that it showed, in the hidden field `{{ form.seen }}`.
 A form that is just a button names them in its template: `{% seen Access=level %}`.
+Give the `<form>` `autocomplete="off"`. Without it, Back loads the page with the present values in
+the hidden field, and the browser then puts the old ones into the controls.
 """
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -47,6 +50,24 @@ class Stale(Conflict):
     def __init__(self, changes: list[Change]) -> None:
         super().__init__("Nothing was saved: this has changed since you opened the page.")
         self.changes = changes
+
+
+class Items(forms.Field):
+    """A list that is typed as text. Two people's changes to it are merged item by item."""
+
+    separator = ", "
+
+    def split(self, text: str) -> list[str]:
+        return re.findall(r"[^\s,;]+", text)
+
+    def prepare_value(self, value: Any) -> Any:
+        return self.separator.join(value) if isinstance(value, list | tuple) else value
+
+    def to_python(self, value: Any) -> Any:
+        return self.split(value or "")
+
+
+_LISTS = (Items, forms.MultipleChoiceField)
 
 
 class EditForm(forms.Form):
@@ -122,7 +143,7 @@ class EditForm(forms.Form):
             if field := self.fields.get(name):
                 typed = _texts(field, self[name].data)
                 data.setlist(name, _merge(field, before, typed, after))
-                whole = name in self.data and not isinstance(field, forms.MultipleChoiceField)
+                whole = name in self.data and not isinstance(field, _LISTS)
                 if whole and typed not in (before, after):
                     yours = self._words(name, typed)
             label = str(self[name].label) if field else name
@@ -170,8 +191,16 @@ def _texts(field: forms.Field | None, value: Any) -> list[str]:
 
 
 def _merge(field: forms.Field, seen: list[str], typed: list[str], now: list[str]) -> list[str]:
-    """The sender's own changes, applied to the present value. Each checkbox counts by itself."""
-    if isinstance(field, forms.MultipleChoiceField):
-        ticked, unticked = {*typed} - {*seen}, {*seen} - {*typed}
-        return sorted({*now} - unticked | ticked)
-    return now if typed == seen else typed
+    """Apply the sender's own changes to the present value. Each item of a list counts by itself."""
+    if typed == seen:
+        return now
+    if isinstance(field, Items):
+        lists = (field.split("".join(texts)) for texts in (seen, typed, now))
+        return [field.separator.join(_merge_items(*lists))]
+    return _merge_items(seen, typed, now) if isinstance(field, _LISTS) else typed
+
+
+def _merge_items(seen: list[str], typed: list[str], now: list[str]) -> list[str]:
+    removed, known = {*seen} - {*typed}, {*seen, *now}
+    kept = [item for item in now if item not in removed]
+    return kept + [item for item in typed if item not in known]

@@ -46,3 +46,11 @@ def test_a_save_after_the_preview_is_shown_and_not_undone_by_sending_again(acme,
     assert '"block" → "review" Undoes' in page.words
     form_on(page, "Import labels").send(expect=400)
     assert tool(acme, "send_email").label.when_tainted == "block"
+
+
+def test_an_edited_list_that_brings_back_a_removed_item_counts_as_undoing(acme, staff):
+    for hosts in (["a.test", "b.test"], ["a.test"]):
+        acme.label("get", url_arguments=["url"], fetch_allowlist=hosts)
+    file = b'[tools.get]\nurl_arguments = ["url"]\nfetch_allowlist = ["a.test", %s"c.test"]'
+    assert "Undoes" in preview(staff, file % b'"b.test", ').words
+    assert "Undoes" not in preview(staff, file % b"").words

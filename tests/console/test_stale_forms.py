@@ -177,6 +177,42 @@ def test_a_label_keeps_the_colleagues_field_and_gets_mine(acme, staff):
     assert (label.approvals, label.deadline_seconds) == (3, 60)
 
 
+def test_a_host_or_a_condition_that_a_colleague_changed_is_merged_with_mine(acme, staff):
+    small, euros = {"amount": {"one_of": [5]}}, {"currency": {"one_of": ["EUR"]}}
+    fetches = {"url_arguments": ["url"]}
+    acme.label("pay", **fetches, fetch_allowlist=["a.test", "b.test"], low_risk_when=small)
+    form = form_on(staff.get("tools/tool/pay/"), "Save label")
+    acme.label("pay", **fetches, fetch_allowlist=["a.test", "c.test"], low_risk_when=small | euros)
+    conditions = form["low_risk_when"] + '\r\nto = { one_of = ["me"] }'
+    page = refused(form, fetch_allowlist="b.test,d.test", low_risk_when=conditions)
+    assert "You changed this too" not in page.words
+    form_on(page, "Save label").send()
+    label = tool(acme, "pay").label
+    assert label.fetch_allowlist == ("c.test", "d.test")
+    assert set(label.as_fields()["low_risk_when"]) == {"amount", "currency", "to"}
+
+
+def test_a_recipient_that_a_colleague_removed_stays_removed(acme, staff):
+    options = {"sender": "a@acme.test", "host": "mail.acme.test", "security": "starttls"}
+    save_connector(actor=acme.operator, name="mail", kind="smtp", options=options, secret="")
+    save = partial(save_channel, actor=acme.operator, connector="mail", topics=["calls"])
+    channel = save(recipients=["ann@acme.test", "left@acme.test"])
+    form = form_on(staff.get(f"people/notifications/{channel.id}/"), "Save")
+    save(recipients=["ann@acme.test"], channel=channel)
+    form_on(refused(form, recipients=f"{form['recipients']};\r\nbo@acme.test"), "Save").send()
+    assert Channel.objects.get().recipients == ["ann@acme.test", "bo@acme.test"]
+
+
+@pytest.mark.parametrize("typed", ["dry\r\nrude\r\nvery warm", "dry, rude, very warm"])
+def test_an_attributes_value_that_a_colleague_removed_stays_removed(acme, staff, typed):
+    set_tone = partial(attributes.set_attribute, actor=acme.operator, name="tone", risk="low")
+    set_tone(values=["dry", "rude"])
+    form = form_on(staff.get("memory/attributes/", name="tone"), "Save")
+    set_tone(values=["dry"])
+    form_on(refused(form, values=typed), "Save").send()
+    assert attributes.listing(acme.tenant.id, "tone").values == ("dry", "very warm")
+
+
 def test_labelling_many_tools_keeps_the_answers_for_those_that_nobody_labelled(acme, staff):
     for name in "ab":
         register(acme, name)

@@ -22,7 +22,7 @@ from console.pages.base import (
     url_for,
 )
 from console.pages.memory import fields
-from console.pages.stale import EditForm, seen
+from console.pages.stale import EditForm, Items, seen
 from memory import attributes, namespaces
 from memory.models import Attribute, Grant, Namespace, Record, WriteLimit
 from memory.rules.attributes import DEFAULTS
@@ -30,10 +30,18 @@ from memory.rules.attributes import DEFAULTS
 ACCESS = {"none": "No access", "read": "Reads", "write": "Reads and writes"}
 
 
+class _Values(Items):
+    separator = "\n"
+
+    def split(self, text: str) -> list[str]:
+        lines = text.strip().splitlines()
+        return [each.strip() for each in (lines[0].split(",") if len(lines) == 1 else lines)]
+
+
 class AttributeForm(EditForm):
     name = forms.CharField(widget=forms.TextInput({"placeholder": "report.tone"}))
     risk = forms.ChoiceField(choices=Attribute.Risk.choices, initial=Attribute.Risk.CONFIRM)
-    values = forms.CharField(
+    values = _Values(
         required=False,
         widget=forms.Textarea({"rows": 5}),
         help_text="One a line, or all on one line with commas. A low-risk attribute needs them: "
@@ -41,20 +49,20 @@ class AttributeForm(EditForm):
     )
 
     def clean_values(self) -> list[str]:
-        lines: list[str] = self.cleaned_data["values"].splitlines()
-        typed_in_one = len(lines) == 1 and "values" in self.changed_data
-        return lines[0].split(",") if typed_in_one else lines
+        """A single stored value may hold a comma. Left as it is, it is not split."""
+        stored = list(self.initial.get("values", ()))
+        return stored if [self["values"].data] == stored else list(self.cleaned_data["values"])
 
 
 @page(methods=FORM)
 def attribute_list(request: PageRequest) -> HttpResponse:
     edited = request.GET.get("name", "")
 
-    def stored() -> dict[str, str]:
+    def stored() -> dict[str, object]:
         """The attribute that is edited, or the one that a new entry of this name would replace."""
         name = edited or (drafts.sent(request) or QueryDict()).get("name", "").strip().lower()
         if found := attributes.listings(request.tenant.id).get(name):
-            return {"name": name, "risk": found.risk, "values": "\n".join(found.values)}
+            return {"name": name, "risk": found.risk, "values": found.values}
         return {"name": edited} if edited else {}
 
     form = AttributeForm(request, stored)

@@ -15,7 +15,7 @@ from console.pages.tools import wording
 class Difference:
     tool: Tool
     change: str
-    undoes: LabelVersion | None  # set if the field goes back to a value that it had before
+    undoes: LabelVersion | None  # set if the field, or an item of it, goes back to what it was
 
 
 def of_file(tenant_id: str, labels: Mapping[str, Label]) -> list[Difference]:
@@ -36,8 +36,14 @@ def of_file(tenant_id: str, labels: Mapping[str, Label]) -> list[Difference]:
 def _undone(
     history: list[tuple[LabelVersion, Label]], field: str, label: Label
 ) -> LabelVersion | None:
-    """The latest version that moved `field` away from its value in `label`."""
-    for (row, _), (_, before) in pairwise(history):
-        if getattr(before, field) == getattr(label, field):
+    """Return the latest version whose change to `field` would be reversed, even for one item."""
+    values = [(row, getattr(each, field)) for row, each in history]  # the present one first
+    new = getattr(label, field)
+    for (row, after), (_, before) in pairwise(values):
+        if before == new:
             return row
+        if isinstance(new, tuple | Mapping):
+            changed_then, changed_by_file = {*before} ^ {*after}, {*values[0][1]} ^ {*new}
+            if changed_then & changed_by_file:
+                return row
     return None

@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 
 from agents.gate.label import Label, LabelError
-from console.pages.stale import EditForm
+from console.pages.stale import EditForm, Items
 from console.pages.tools.wording import toml_lines
 
 WORST_CASE = "What is the worst an attacker could do with these arguments?"
@@ -17,23 +17,21 @@ RISKS = [
 ]
 
 
-class Names(forms.Field):
+class Names(Items):
     """A list, typed with commas or spaces between."""
 
     def __init__(self, label: str, help_text: str) -> None:
         super().__init__(label=label, help_text=help_text, required=False)
 
-    def prepare_value(self, value: Any) -> Any:
-        return ", ".join(value) if isinstance(value, list | tuple) else value
 
-    def to_python(self, value: Any) -> list[str]:
-        return str(value or "").replace(",", " ").split()
-
-
-class Conditions(forms.Field):
+class Conditions(Items):
     """Written as in a label file, which alone tells the number 1 from the text "1"."""
 
     widget = forms.Textarea({"rows": 2, "class": "mono", "spellcheck": "false"})
+    separator = "\n"
+
+    def split(self, text: str) -> list[str]:
+        return [line.strip() for line in text.splitlines()]
 
     def prepare_value(self, value: Any) -> Any:
         return "\n".join(toml_lines(value)) if isinstance(value, dict) else value
