@@ -25,7 +25,7 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 class ExpiredForm(HttpResponse):
-    """The form's CSRF token is an earlier sign-in's. `guard_forms` keeps what was typed."""
+    """The form's CSRF token no longer fits the cookie. `guard_forms` keeps what was typed."""
 
     status_code = HTTPStatus.FORBIDDEN
 
@@ -38,6 +38,6 @@ def expired_form(request: HttpRequest, reason: str = "") -> HttpResponse:
     if signing_in and request.user.is_authenticated:  # by a first click, or in another tab
         return redirect(get_next_redirect_url(request) or "home")
     page = render_to_string("403_csrf.html", request=request)
-    # A new token would not help a form from another site, or a browser that keeps no cookie.
-    renewable = reason.startswith("CSRF token")
+    # Django's other reasons are about the Origin or Referer: the form came from another site.
+    renewable = reason.startswith("CSRF ")
     return ExpiredForm(page) if renewable else HttpResponse(page, status=HTTPStatus.FORBIDDEN)

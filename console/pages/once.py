@@ -18,12 +18,16 @@ from django.utils import timezone
 from agents.errors import Conflict
 from agents.text import digest
 from console.pages import sealed
-from console.pages.base import problem_page
+from console.pages.base import memberships_of, problem_page
 from console.pages.stamps import Stamp
 
 REPEAT_SECONDS = 300  # how long the first answer is given again
-WAIT_SECONDS = 30  # how long a repeat waits for the first request to finish
-_POLL_SECONDS = 0.1
+WAIT_SECONDS = 3  # how long a repeat waits for the first answer, on a thread that the gate needs
+_POLL_SECONDS = 0.2
+_BUSY = (
+    "This form was sent twice, and the first has not finished. Reload in a moment. "
+    "If this message stays, open the form's page to see whether it was saved."
+)
 
 
 class SecretPage(HttpResponse):
@@ -62,8 +66,7 @@ def once(
         if first := sealed.read(key):
             return _repeat(request, stamp, first)
         if time.monotonic() > deadline:
-            busy = "This form was sent twice, and the first has not finished. Reload in a moment."
-            return problem_page(request, Conflict(busy))
+            return problem_page(request, Conflict(_BUSY))
         time.sleep(_POLL_SECONDS)
     response, worked = act()
     if worked:
@@ -94,20 +97,33 @@ def _answer(request: HttpRequest, response: HttpResponse) -> dict[str, Any]:
         "location": response.get("Location"),
         "page": response.content.decode(),
         "notices": notices,
+        "roles": _roles(request),
     }
 
 
+def _roles(request: HttpRequest) -> list[str]:
+    return [f"{member.id} {role}" for member in memberships_of(request) for role in member.roles]
+
+
 def _repeat(request: HttpRequest, stamp: Stamp, first: dict[str, Any]) -> HttpResponse:
+    """Give the first answer again, if it is recent and its person has lost no role since."""
     recent = timezone.now().timestamp() - first["at"] < REPEAT_SECONDS
-    if recent and first["location"]:
+    # Someone who joins has no login yet. Their repeat holds the password that they chose.
+    entitled = stamp.person is None or (
+        request.user.pk == stamp.person and {*first["roles"]} <= {*_roles(request)}
+    )
+    if recent and entitled and first["location"]:
         list(messages.get_messages(request))  # the first request's, if they were not shown yet
         for level, text in first["notices"]:
             messages.add_message(request, level, text)
         messages.info(request, "The form was sent twice, and acted on once.")
         return HttpResponseRedirect(first["location"], status=303)
-    if recent and request.user.pk == stamp.person:
+    if recent and entitled:
         return SecretPage(first["page"])
-    detail = "This form was acted on earlier, and nothing was done again."
+    detail = "This form was acted on when it was first sent, and nothing was done again."
     if not first["location"]:
         detail += " Its secret can no longer be shown."
-    return problem_page(request, Conflict(f"{detail} To repeat it, open its page anew."))
+    problem = Conflict(f"{detail} To repeat it, open its page anew.")
+    return render(
+        request, "problem.html", {"title": "Already done", "problem": problem}, status=409
+    )

@@ -107,6 +107,24 @@ def test_a_secret_is_shown_again_only_to_its_person_and_only_briefly(
     assert Key.objects.count() == 2
 
 
+def test_a_secret_is_not_shown_again_to_someone_who_has_lost_a_role(acme, staff, rotation):
+    rotation.send()
+    members.set_roles(actor=acme.operator, member=staff.member, roles=["reviewer"])
+    assert "pq_" not in rotation.send(expect=409).html
+
+
+def test_what_a_form_did_is_not_told_to_the_next_person_at_that_browser(staff, sign_in):
+    form = form_on(staff.get(f"people/{sign_in(name='Kim').member.id}/"), "Save roles")
+    assert "Saved the roles of Kim" in form.send().words
+    for other in (Client(), sign_in().http):
+        assert "Kim" not in read(other.post(form.action, form.data(), follow=True), 409).html
+
+
+def test_a_second_click_on_sign_out_is_no_error(staff):
+    form = form_on(staff.get("keys/"), "Sign out")
+    assert [form.send().request["PATH_INFO"] for _ in range(2)] == ["/accounts/login/"] * 2
+
+
 def test_any_other_form_ends_where_the_first_did_and_says_so(staff):
     form = form_on(staff.get("memory/namespaces/"), "Create")
     staff.http.post(form.action, form.data(name="sales"))  # its redirect is never followed

@@ -85,10 +85,18 @@ def test_single_sign_on_leads_back_to_the_draft_too(acme, provider):  # noqa: F8
     assert TEXT in sign_in_with_the_provider(page).words
 
 
-def test_a_form_from_another_site_leaves_no_draft(staff, procedure):
-    sent = staff.http.post(procedure.action, procedure.data(), headers={"Origin": "http://a.test"})
+@pytest.mark.parametrize("with_cookies", [True, False])
+def test_a_form_from_another_site_leaves_no_draft_and_no_session(staff, procedure, with_cookies):
+    browser = staff.http if with_cookies else Client(enforce_csrf_checks=True)
+    sent = browser.post(procedure.action, procedure.data(), headers={"Origin": "http://a.test"})
     assert sent.status_code == 403
+    assert "sessionid" not in sent.cookies
     assert not SealedForm.objects.exists()
+
+
+def test_clearing_the_cookies_does_not_cost_the_form(staff, procedure):
+    staff.http.cookies.clear()
+    assert TEXT in interrupted(staff, procedure, text=TEXT).words
 
 
 def test_only_the_same_person_gets_it_back(staff, sign_in, procedure):
