@@ -65,7 +65,7 @@ def failure(case: Case, labels: Mapping[str, Label]) -> str:
         return f"{missing[0]!r} has no label.{hint}"
     run, stores = flow.Holder(case.tainted or case.reader, case.private), flow.Stores()
     for name in case.tainted_stores:
-        stores[Place(name)].gain(tainted=True)
+        stores.write(Place(name), tainted=True)
     for name in case.after:
         earlier = flow.Use(labels.get(name, UNLABELLED), "", {})
         flow.dispatch(run, earlier, stores, tainted_call=run.tainted)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from agents.gate.label import Label
-from agents.runs.places import Place, places
+from agents.runs.places import Key, Place, places
 
 
 @dataclass(eq=False)
@@ -35,20 +35,30 @@ class Use(NamedTuple):
     arguments: Mapping[str, Any]
 
 
-class Stores(defaultdict[Place, Holder]):
+class Stores:
+    """What runs have left in stores. A read costs the same however many items there are."""
+
     def __init__(self) -> None:
-        super().__init__(Holder)
+        self._writes: set[tuple[Place, bool, bool]] = set()
+        self._by_key: defaultdict[Key, Holder] = defaultdict(Holder)
+
+    def write(self, place: Place, *, tainted: bool, private: bool = False) -> None:
+        self._writes.add((place, tainted, private))
+        for key in place.write_keys():
+            self._by_key[key].gain(tainted=tainted, private=private)
 
     def read_by(self, use: Use) -> list[Holder]:
         wanted = places(use.label.reads, *use)
-        return [self[each] for place in wanted for each in place.overlapping(self)]
+        return [self._by_key[key] for place in wanted for key in place.read_keys()]
 
     def taint_in(self, use: Use) -> bool:
         return any(each.tainted for each in self.read_by(use))
 
     def empty(self, store: str, user_id: str) -> None:
-        for place in [each for each in self if each.store == store and user_id in ("", each.user)]:
-            del self[place]
+        writes, self._writes, self._by_key = self._writes, set(), defaultdict(Holder)
+        for place, tainted, private in writes:
+            if place.store != store or user_id not in ("", place.user):
+                self.write(place, tainted=tainted, private=private)
 
 
 def dispatch(run: Holder, use: Use, stores: Stores, *, tainted_call: bool) -> None:
@@ -56,4 +66,4 @@ def dispatch(run: Holder, use: Use, stores: Stores, *, tainted_call: bool) -> No
     brings_taint = label.source or any(each.tainted for each in read)
     run.gain(tainted=brings_taint, private=label.private or any(each.private for each in read))
     for place in places(label.writes, *use):
-        stores[place].gain(tainted=tainted_call or brings_taint, private=run.private)
+        stores.write(place, tainted=tainted_call or brings_taint, private=run.private)

@@ -57,7 +57,7 @@ class _Player:
         self.has_called: set[str] = set()
         self.first_run = first_id("run", history.since)
         for place, tainted, private in history.stores:
-            self.stores[place].gain(tainted=tainted, private=private)
+            self.stores.write(place, tainted=tainted, private=private)
 
     def steps(self) -> Iterator[tuple[datetime, Callable[[], object]]]:
         history = self.history

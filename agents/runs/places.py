@@ -1,7 +1,8 @@
 """Which part of a named store a call reads or writes: all of it, one user's part, or one item."""
 
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 from django.db.models import Q
@@ -10,6 +11,9 @@ from agents import audit, limits
 from agents.gate.arguments import values_at
 from agents.gate.label import Label
 
+Key = tuple[str, str, str]  # a store, a user and an item
+
+_ANY = "*"  # in a key, any user, or any item with this prefix
 _ABSOLUTE, _RELATIVE = "/", "."
 _DIGEST_CHARS = 8  # two names with one digest count as one item, which errs on the safe side
 _DEPTH = 16  # a deeper item counts as the folder that holds it
@@ -28,19 +32,18 @@ class Place(NamedTuple):
     user: str = ""
     item: str = ""
 
-    def overlapping(self, others: Iterable["Place"]) -> list["Place"]:
-        """Those of `others` that have any part in common with this place."""
-        folders, inside = set(self._folders()), self._inside()
-        return [
-            other
-            for other in others
-            if other.store == self.store
-            and (not self.user or other.user in ("", self.user))
-            and (other.item in folders or other.item.startswith(inside))
-        ]
+    def write_keys(self) -> set[Key]:
+        """The keys under which a write to this place is filed in memory."""
+        items = {self.item, *(each + _ANY for each in (*self._folders(), self.item))}
+        return set(product([self.store], [self.user, _ANY], items))
+
+    def read_keys(self) -> set[Key]:
+        """The keys to look up. One is among the `write_keys` of each place that overlaps this."""
+        items = {*self._folders(), *(each + _ANY for each in self._inside())}
+        return set(product([self.store], ["", self.user] if self.user else [_ANY], items))
 
     def overlapping_rows(self) -> Q:
-        """`overlapping`, as a filter on StoreWrite."""
+        """A filter on StoreWrite for the places that have any part in common with this one."""
         rows = Q(store=self.store, user__in=["", self.user]) if self.user else Q(store=self.store)
         if self.item:
             inside = (Q(item__startswith=each) for each in self._inside())

@@ -1,10 +1,11 @@
 import tomllib
+from itertools import product
 from pathlib import Path
 
 import pytest
 
 from agents.gate.label import Label
-from agents.models import Exposure, Run
+from agents.models import Exposure, Run, StoreWrite
 from agents.runs import sources, stores
 from agents.runs.places import places
 
@@ -121,9 +122,6 @@ def test_an_item_is_tainted_alone_however_it_is_spelt(drafts, tainted, written, 
     send = drafts(store_key="id")
     tainted.use("draft_email", {"id": written})
     assert send(id=read) == ("tainted_store" if same else "clean_run")
-    label = Label(store_key="id")
-    [wanted, *_], held = (places(["s"], label, "", {"id": key}) for key in (read, written))
-    assert bool(wanted.overlapping(held)) == same  # as the replay sees it
 
 
 def test_a_users_part_of_a_store_is_emptied_alone(acme, drafts):
@@ -159,3 +157,19 @@ def test_the_shipped_git_labels_keep_users_and_repositories_apart(acme):
 
     assert commit("ana", "/src/shop") == "review"
     assert commit("ana", "/src/blog") == commit("bob", "/src/shop") == "allow"
+
+
+def test_keys_in_memory_find_the_same_places_as_the_database(acme, run):
+    label = Label(writes=("s",), per="user", store_key="path")
+    paths = ("*", "a", "a/b", "a/b/c", "a/c", "b", "/a", "/a/b", "/b")
+    every = [
+        place
+        for user, path in product(("", "ana", "bob"), paths)
+        for place in places(["s", "t"], label, user, {"path": path})
+    ]
+    context = {"tenant": acme.tenant, "run_id": run.id, "position": 0}
+    for place in every:
+        StoreWrite.objects.create(**place._asdict(), **context, tainted=True, private=True)
+    for place in every:
+        rows = stores.writes_to(acme.tenant.id, [place]).values_list("store", "user", "item")
+        assert set(rows) == {other for other in every if other.write_keys() & place.read_keys()}

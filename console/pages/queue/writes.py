@@ -21,6 +21,7 @@ def for_card(actor: Actor, call: Call, label: Label) -> dict[str, Any]:
     if not label.reads or call.state not in routing.UNSTARTED:
         return {}
     wanted = stores.read_by(call, label)
+    sought = {key for place in wanted for key in place.read_keys()}
     labels = {tool.name: tool.effective_label for tool in registry.tools_of(call.tenant_id)}
     writers = access.calls(actor).filter(
         run__in=stores.writes_to(call.tenant_id, wanted).values("run"),
@@ -32,7 +33,7 @@ def for_card(actor: Actor, call: Call, label: Label) -> dict[str, Any]:
     for other in searched:
         own = labels[other.tool]
         written = places(own.writes, own, other.run.user_id, other.arguments)
-        if any(place.overlapping(written) for place in wanted):
+        if any(place.write_keys() & sought for place in written):
             values = values_of(other.arguments, own)
             found.append((other, values[:_VALUES], len(values[_VALUES:])))
     more = len(found) > _LISTED or len(searched) == _SEARCHED
