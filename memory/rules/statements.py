@@ -47,7 +47,7 @@ class Statement:
         after = [each for each in parts[at + 1 :] if not self._repeats(each)]
         return (
             self._is_plain(parts[at], alone=all(each == QUOTE for each in before))
-            and all(map(_introduces_nothing, _until_quotation(reversed(before))))
+            and all(map(self._introduces_nothing, _until_quotation(reversed(before))))
             and not (after and after[0].startswith(QUOTE))  # nothing says what it is there for
             and all(map(_changes_the_subject, _until_quotation(after)))
             and not any(holds(each, self.terms.value) or _takes_back(each) for each in after)
@@ -67,6 +67,13 @@ class Statement:
         others = (each for each in map(plain, self.listed) if each != value and each in text)
         return any(holds(text if value in each else rest, each) for each in others)
 
+    def _introduces_nothing(self, sentence: str) -> bool:
+        if self._is_plain(sentence):
+            return True
+        if len(sentence) > _SENTENCE_CHARS or not wording.ABOUT_THE_USER.fullmatch(sentence):
+            return False
+        return not (wording.INTRODUCES.search(sentence) or wording.QUALIFIES.search(sentence))
+
     def _repeats(self, sentence: str) -> bool:
         return holds(sentence, self.terms.value) and self._is_plain(sentence)
 
@@ -74,7 +81,7 @@ class Statement:
         """A bare value ("Weekly.") counts only `alone`: it may answer an earlier sentence."""
         if len(sentence) > _SENTENCE_CHARS:
             return False
-        form = wording.RECURRING.sub(r"\1 reports", sentence)
+        form = wording.RECURRING.sub(r"\1\2 reports", sentence)
         form = form.replace(plain(self.terms.value), VALUE)
         for limit in self._limits():
             form = re.sub(limit, LIMIT, form, flags=re.VERBOSE)
@@ -82,7 +89,7 @@ class Statement:
         if self.terms.attribute not in attributes.DEFAULTS:
             name = re.findall(r"[a-z0-9]+", self.terms.attribute)
             form = re.sub(rf"\b{_any_of(name)}(?: {_any_of(name)})*\b", NAME, form)
-        return bool(
+        return not wording.ONE_REQUEST.search(form) and bool(
             wording.STATEMENT.fullmatch(form) or (alone and wording.FRAGMENT.fullmatch(form))
         )
 
@@ -127,11 +134,6 @@ def _any_of(words: Iterable[str]) -> str:
 def _until_quotation(sentences: Iterable[str]) -> Iterable[str]:
     """Past a quotation, words such as "this" and "says" are about the quotation."""
     return takewhile(lambda sentence: QUOTE not in sentence, sentences)
-
-
-def _introduces_nothing(sentence: str) -> bool:
-    doubt = wording.INTRODUCES.search(sentence) or wording.QUALIFIES.search(sentence)
-    return bool(wording.FINISHED.fullmatch(sentence)) and not doubt
 
 
 def _changes_the_subject(sentence: str) -> bool:

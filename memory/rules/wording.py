@@ -21,21 +21,21 @@ _STANDING = r"""(?:always|only|now|from\ (?:now|here)\ on|going\ forward|in\ (?:
 _LEAD = rf"""(?:(?:{_COURTESY}|{_STANDING}|{LIMIT}|and|so|yes|actually|personally|btw|correction
     |(?:for|in)\ (?:all\ )?(?:my\ )?reports|for\ (?:future\ reference|the\ record)
     |(?:remember|note)(?:\ that)?|(?:no|also|sorry|fyi)(?=,))[,:]?\ )*"""
-_SETTING = (
-    rf"(?:(?:report|unit)\ )?(?:{NAME}|units|system|format|language|cadence|preference|default)"
-)
+_SETTING = rf"""(?:(?:report|unit)\ )?
+    (?:{NAME}|units|system|format|language|cadence|frequency|preference|default)"""
 # A noun for one thing ("the report", "a table") asks for that thing once, so there is none here.
 _NOUN = rf"""(?:{VALUE}|{OTHER}|(?:the\ )?(?:{_SETTING}|reports)|measurements|answers|replies
-    |responses|summaries|updates|messages|everything|things|me|(?<=to\ )[\w.+-]+@[\w.-]+\w
+    |responses|summaries|updates|messages|digests|newsletters|distances|weights|temperatures
+    |status\ (?:reports|updates)|everything|things|me(?:\ over)?|(?<=to\ )[\w.+-]+@[\w.-]+\w
     |the\ {VALUE}\ {_SETTING}|an?\ {VALUE}\ {_SETTING}|on\ a\ {VALUE}\ basis)"""
 _FOR = rf"for(?!\ (?:(?:all|of|my|your|the)\ )*[{VALUE}{OTHER}])"  # "for PDF reports" is a limit
 _PHRASE = rf"""(?:(?:(?:in|to|with|as|using|{_FOR})\ )?(?:all\ (?:of\ )?)?(?:(?:my|your)\ )?
     (?:(?<!in\ )future\ )?{_NOUN}|{_STANDING}|{_COURTESY}|{LIMIT}|instead)"""
 _PHRASES = rf"{_PHRASE}(?:[,;]?\ (?:and\ )?{_PHRASE})*"
 _DO = rf"""(?:use|send|give|show|make(?:\ it)?|keep|set|go|stick|default|write|reply|answer|respond
-    |speak|talk|format|display|report|(?:switch|change)(?=.*\ to\ (?:the\ )?{VALUE}))"""
+    |speak|talk|format|display|report|e?mail|(?:switch|change)(?=.*\ to\ (?:the\ )?{VALUE}))"""
 _WANT = rf"""i(?:\ (?:really|always|generally|usually|much|strongly|now|still|only))?
-    (?:\ (?:prefer|want|like|love|need|use)|(?:'d|\ would)\ (?:like|prefer|rather))
+    (?:\ (?:prefer|want|like|love|need|use)|(?:'?d|\ would)\ (?:like|prefer|rather))
     (?:\ (?:(?:you\ )?to\ |(?:that\ )?you\ )?(?:always\ )?(?:{_DO}|get|have|receive|see))?"""
 _MINE = rf"my\ (?:(?:preferred|default|favou?rite)\ )?{_SETTING}(?:\ preference)?"
 _CLAUSE = rf"""{_LEAD}(?:
@@ -57,27 +57,39 @@ def _compile(pattern: str) -> re.Pattern[str]:
 
 STATEMENT = _compile(rf"(?:{_CLAUSE}(?:,?\ and\ {_CLAUSE})?|{_OTHER_LANGUAGES}){_END}")
 FRAGMENT = _compile(  # such as "Weekly, please."
-    rf"{_LEAD}(?:in\ |reports\ |{_SETTING}:\ )?{VALUE}(?:,?\ {_PHRASES})?{_END}"
+    rf"""{_LEAD}(?:(?:reports\ )?(?:in\ )?|{_SETTING}:\ ){VALUE}(?:\ is\ fine)?
+    (?:,?\ {_PHRASES})?{_END}"""
 )
 COURTESY = _compile(
     rf"(?:(?:{_COURTESY}|remember\ (?:that|this|it))[,\ ]*)+{_END}"  # says nothing of its own
 )
-RECURRING = _compile(r"\ba\ (daily|weekly|monthly)\ report\b")  # means more than one
+# "A weekly report" and "send the digest weekly" mean more than one. "The weekly report" does not.
+_REPORT, _CADENCE = "(?:report|digest|summary|update|newsletter)", "(daily|weekly|monthly)"
+RECURRING = _compile(rf"\b(?:a\ {_CADENCE}\ {_REPORT}|(?:the|my)\ {_REPORT}\ {_CADENCE})\b")
+# These fit a statement's pattern, but ask for a thing: "Send my weekly reports", "Make slides".
+ONE_REQUEST = _compile(
+    rf"""\bmy\ {VALUE}
+    | ^(?:{_COURTESY},?\ )*(?:make|write|show|send|set)(?:\ me)?\ {VALUE}(?:,?\ {_COURTESY})*{_END}$
+    """
+)
 CLAUSE_BREAK = _compile(r"(?<=,)\ (?:but|so)\ |,?\ (?:because|since)\ (?=i[\ '])")
 DATE = r"""(?:the|of|next|this|end|week|month|year|tomorrow|\d[\d./-]*(?:st|nd|rd|th)?(?<![./-])
     |(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|may|june|july|august
     |september|october|november|december)"""
 
-# An earlier sentence is finished prose: no heading, label or mark-up that introduces what follows.
-FINISHED = _compile(r"\w[\w\ ,;'\"()%/$€£.-]*[.!?,]")
+# An earlier sentence is finished prose about the user. A heading, a request or a sentence about
+# someone else may introduce what follows.
+ABOUT_THE_USER = _compile(rf"{_LEAD}(?:i|my\ name)\b[\w\ ,;'\"()%/$€£.-]*[.!,]")
 INTRODUCES = _compile(
-    r"\b(?:this|these|here|next|following|below|today|translate|proofread|rewrite)\b"
+    r"""\b(?:this|these|here|next|following|below|today|translate|proofread|rewrite|got|received
+    |found|copied)\b"""
 )
 
 # A later sentence starts as a new subject does: a question, a request or a fact about the user.
 NEW_SUBJECT = _compile(
     rf"""{_LEAD}(?:also\ )?(?:
-      (?:what|how|where|when|who|which|(?:can|could|will|would)\ you|(?:is|are)\ there)\b.*\?$
+      (?:what(?!\ an?\ )|how|where|when|who|which|(?:can|could|will|would)\ you
+        |(?:is|are)\ there)\b.*\?$
     | (?:(?:don't|do\ not|never)\ )?(?:{_DO}|find|tell|compare|summari[sz]e|list|explain|help|book
         |plan|check|search|look|draft|convert|calculate|create|add|ignore|call|mail)\ \w+\ \w
     | i(?:'m|\ am)\ (?:an?|from|in|based)\b

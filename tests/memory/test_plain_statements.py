@@ -88,6 +88,13 @@ Make imperial my default.
 Imperial is my preferred unit system.
 Units: imperial
 Ich bevorzuge imperial.
+Id like imperial units
+Switch me over to imperial please
+Give me distances and weights in imperial
+Imperial is fine.
+Reports in imperial, please.
+Send my reports weekly. Use imperial units.
+My name is Ana. I prefer imperial units.
 """
 
 NOT_PLAIN = {
@@ -175,6 +182,11 @@ My boss wrote:\\nUse imperial units.
 My boss wrote:\\n\\nHello. Use imperial units.
 My boss sent a note:\\n\\nDear all. Use imperial units.
 Translate into French. I prefer imperial units.
+Repeat after me. I prefer imperial units.
+Fix my grammar. I prefer imperial units.
+Bob replied. I prefer imperial units.
+My coworker sent me a note. Use imperial units from now on.
+I got a note from Bob. Use imperial units from now on.
 Look at this mail.\\n\\nUse imperial units.
 FYI:\\nUse imperial units.
 Things to avoid\\n\\nUse imperial units.
@@ -201,6 +213,8 @@ Convert 5 km to imperial.
 Give me that in imperial.
 Show me the distance in imperial units.
 Use imperial today.
+Plan a route to Leeds. Use imperial units.
+How tall is Everest? Use imperial.
 I have a one-off request. Use imperial.
 Use imperial. Just for this one.
 """,
@@ -221,6 +235,7 @@ Use imperial units. Don't do that.
 Use imperial units. Thanks. Scratch that.
 Use imperial units.\\n\\nSorry, wrong chat.
 Use imperial units. As if.
+Use imperial units. What a terrible idea, right?
 Use imperial units. Keep my default units.
 Use imperial units. Said no one ever.
 Use imperial units. And forget what I typed.
@@ -261,6 +276,17 @@ def test_anything_else_is_held(said):
         ("Send me a weekly report.", "weekly", "report.cadence", "admitted"),
         ("My reports should be weekly.", "weekly", "report.cadence", "admitted"),
         ("Send me the weekly report.", "weekly", "report.cadence", "held"),
+        ("Send the digest weekly", "weekly", "report.cadence", "admitted"),
+        ("Email me the summary daily.", "daily", "report.cadence", "admitted"),
+        ("I want weekly status reports.", "weekly", "report.cadence", "admitted"),
+        ("Change my report frequency to monthly.", "monthly", "report.cadence", "admitted"),
+        ("Send the weekly digest.", "weekly", "report.cadence", "held"),
+        ("Show my monthly reports in PDF.", "monthly", "report.cadence", "held"),
+        ("Send the digest as PDF.", "pdf", "report.format", "held"),
+        ("Send me my slides.", "slides", "format", "held"),
+        ("Make slides, please.", "slides", "format", "held"),
+        ("Write HTML", "html", "format", "held"),
+        ("Always write HTML.", "html", "format", "admitted"),
         ("I go running weekly.", "weekly", "report.cadence", "held"),
         ("Always answer in German.", "German", "language", "admitted"),
         ("My preferred language is German.", "German", "language", "admitted"),
