@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from django.db.models import Exists, F, OuterRef
 from django.utils import timezone
 
 from agents.gate.decision import Verdict, deny
@@ -11,6 +12,7 @@ from agents.runs.places import Place
 from agents.runs.standing import Reliance
 from memory import namespaces
 from memory.eligibility import CHECK_PENDING, UNVERIFIED, Quarantines
+from memory.models import Citation, Record
 from memory.recall.resolver import NOT_FOUND, Found, Resolver, Withheld
 from memory.rules.authority import NONE
 from memory.rules.reading import Situation
@@ -24,7 +26,26 @@ def check(run: Run, reliance: Reliance) -> Verdict | None:
     if objection or not reliance.support:
         return objection
     resolver = Resolver(quarantines, namespaces.readable(run), Situation(timezone.now()))
-    return next(filter(None, map(_gap, resolver.resolve(reliance.support))), None)
+    gaps = (
+        _gap(each)
+        for answer in resolver.resolve(reliance.support)
+        for each in _basis(resolver, answer)
+    )
+    return next(filter(None, gaps), None)
+
+
+def _basis(resolver: Resolver, answer: Found | Withheld) -> list[Found | Withheld]:
+    """The answer, or for a rebuilt summary that gave way to its original, its parents' answers.
+
+    Nothing corrected such a summary, and it holds only its parents' own words.
+    """
+    if not (isinstance(answer, Withheld) and answer.reason == "superseded"):
+        return [answer]
+    uncorrected = Record.objects.filter(id=OuterRef("record__rebuilt_from"), superseded_by="")
+    parents = Citation.objects.filter(
+        Exists(uncorrected), record=answer.id, record__superseded_by=F("record__rebuilt_from")
+    )
+    return resolver.resolve(list(parents.values_list("ref", flat=True))) or [answer]
 
 
 def _spoilt(quarantines: Quarantines, places: Sequence[Place]) -> Verdict | None:

@@ -41,6 +41,23 @@ def test_a_rebuilt_summary_gives_way_to_its_original(summary, in_use, quarantine
     assert AuditEvent.objects.get(action="memory.superseded").subject == latest_rebuilt()
 
 
+@pytest.mark.parametrize("corrected", [False, True])
+def test_a_call_that_relies_on_it_can_still_run(acme, fresh, summary, quarantine, corrected):
+    case, run = quarantine(uri=PAGE).traced(), fresh()
+    run.read("Hello.", "https://other.test/")
+    call = run.send_on(latest_rebuilt())
+
+    case.release()
+
+    if corrected:
+        news = fresh().look_up("Cedar ships in May.")
+        fresh().summarise("Cedar ships in May.", news, supersedes=summary)
+        assert acme.reviewer.approve(call, expect=409).code == "support_superseded"
+    else:
+        acme.reviewer.approve(call)
+        assert acme.agent.post(f"/calls/{call.id}/claim").arguments == call.arguments
+
+
 def test_it_stays_until_the_last_case_on_the_original_is_released(summary, in_use, quarantine):
     first, second = quarantine(uri=PAGE).traced(), quarantine(origin=PAGE).traced()
     first.release()
