@@ -10,11 +10,12 @@ from agents.compiled import compiled
 from agents.models import Source
 from memory.models import Case, Citation, Record
 from memory.models.cases import BINDING
-from memory.rules.passages import fold
+from memory.rules.passages import fold, normalised
 
 Kind = Record.Kind
 # A preference is its user's to say again, and each outcome is an event of its own.
 _KINDS = (Kind.OBSERVATION, Kind.SUMMARY)
+_WORDS = 6  # of a passage, that a search for wider ones looks for
 _COMPARED = ("kind", "namespace", "taints", "claim_key", "text")
 
 
@@ -42,9 +43,8 @@ def stored(named: Record) -> set[Record]:
     """
     records = Record.objects.filter(kind=named.kind).exclude(id=named.id).only(*_COMPARED)
     places = [records.filter(claim_key=named.claim_key, tenant_id=named.tenant_id)]
-    word = max(re.findall(r"\w+", named.text), key=len, default="")
-    if word and named.kind == Kind.OBSERVATION:
-        wider = records.filter(text__icontains=word)
+    if named.kind == Kind.OBSERVATION and (words := _rare_words(named.text)):
+        wider = records.filter(*(Q(text__icontains=word) for word in words))
         places.append(wider.filter(namespace_id=named.namespace_id))
         if named.source:
             page = Source.objects.filter(tenant_id=named.tenant_id, page_key=named.source.page_key)
@@ -66,6 +66,16 @@ def _named(tenant_id: str, namespace_id: str) -> QuerySet[Record]:
     cases = Case.objects.filter(tenant_id=tenant_id, state__in=BINDING)
     rows = Record.objects.filter(id__in=cases.values("target")).only(*_COMPARED)
     return rows.filter(Q(namespace_id=namespace_id) | Q(taints=True))
+
+
+def _rare_words(text: str) -> list[str]:
+    """A few of its words, by which the database can rule out nearly every other record.
+
+    SQLite ignores case only in ASCII, so another word is used only if there is none.
+    """
+    words = sorted(set(re.findall(r"\w+", normalised("NFC", text))))
+    words.sort(key=lambda word: (word.isalpha(), -len(word)))  # numbers, then the longest
+    return [word for word in words if word.isascii()][:_WORDS] or words[:1]
 
 
 def _folded(record: Record) -> str:

@@ -3,6 +3,7 @@
 import pytest
 
 from memory.models import Record
+from memory.quarantine import twins
 from tests.console.memories import imported
 from tests.memory.cast import PAGE, POISON, id_of
 
@@ -63,6 +64,17 @@ def test_other_peoples_own_facts_and_chance_matches_are_no_twins(fresh, quaranti
 
     for user, records in (("bob", before), ("carol", keep("carol"))):
         assert len(fresh(user=user).fetch(*records).records) == 3
+
+
+def test_a_search_for_twins_loads_no_record_that_only_shares_a_word(fresh, monkeypatch):
+    named, wider = note(fresh(), 1), note(fresh(), 2, WIDER)
+    note(fresh(), 3, "Our reports are printed on recycled paper.")
+    compared = []
+    monkeypatch.setattr(twins, "is_twin", lambda record, _: compared.append(record.id))
+
+    twins.stored(Record.objects.get(id=id_of(named)))
+
+    assert set(compared) == {id_of(wider)}
 
 
 def test_an_import_brings_in_no_twin(acme, fresh, quarantine):
