@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from django.db.models import Q, QuerySet
+from django.db.models import Min, Q, QuerySet
 from django.db.models.functions import Length
 
 from agents import audit, limits
@@ -64,26 +64,36 @@ def same_text_outside(
 def served_again(case: Case, source: Source) -> bool:
     """Whether a fetch after a case's window shows a page that is unchanged, or has been put back.
 
-    The window covers all that the page served, sound or not. If it is still poisoned, it serves
-    the last text that it changed to, so that one alone is still caught there. A case on one URI
-    also means that URI's only text, where a case on an origin takes it for an unchanged page.
+    The window covers all that the page served, sound or not, so the order of its texts has to
+    tell which was the poison. Where it cannot, the text stays caught.
     """
     if not case.until:
         return False
-    page = Source.objects.filter(
-        tenant_id=case.tenant_id, page_key=source.page_key, created_at__lte=case.until
-    ).exclude(kind=Kind.TOOL_ERROR)
-    same = page.filter(same_text(source.digest)).order_by("created_at")
+    page = Source.objects.filter(tenant_id=case.tenant_id, page_key=source.page_key)
+    page = page.exclude(kind=Kind.TOOL_ERROR)
+    same = page.filter(same_text(source.digest), created_at__lte=case.until).order_by("created_at")
     if not (first := same.values_list("created_at", "kind", "call__tool").first()):
         return False
     at, kind, tool = first
-    # A search's excerpt, or another tool's rendering of the page, is no change to it.
-    others = page.filter(kind=kind, call__tool=tool).exclude(same_text(source.digest))
-    earlier = others.filter(created_at__lt=at)
-    newer = others.filter(created_at__gt=at).exclude(digest__in=earlier.values("digest"))
-    if (case.since and at < case.since) or newer.exists():
+    if case.since and at < case.since:
         return True
-    return case.target_kind == Case.Target.ORIGIN and not earlier.exists()
+    # A search's excerpt, or another tool's rendering of the page, is no change to it.
+    others = _first_seen(page.filter(kind=kind, call__tool=tool).exclude(same_text(source.digest)))
+    if not others:  # a case on one URI means its only text, but most pages of an origin are sound
+        return case.target_kind == Case.Target.ORIGIN
+    if case.since and min(others) < at:  # the page changed to it after the poisoning began
+        return False
+    # The text that was newest when the case opened is the poison. So may any later one be.
+    return any(at < other <= min(case.until, case.created_at) for other in others)
+
+
+def _first_seen(sources: QuerySet[Source]) -> list[datetime]:
+    """When each distinct text first arrived. Its expired fetches have a keyed digest."""
+    first = dict(sources.values_list("digest").annotate(Min("created_at")))
+    for plain in list(first):
+        if plain in first and (expired := first.pop(audit.keyed(plain), None)):
+            first[plain] = min(first[plain], expired)
+    return list(first.values())
 
 
 def _digests(sources: QuerySet[Source]) -> set[str]:

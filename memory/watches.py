@@ -29,6 +29,12 @@ def catch_arrivals(refs: list[str]) -> None:
         _judge(case_id, source, watches)
 
 
+def still_caught(case: Case, source: Source) -> bool:
+    """Whether the case would catch this text if its page served it again after the window."""
+    watched = case.watches.filter(key=_text_key(source)).exists()
+    return watched and not copies.served_again(case, source)
+
+
 def _judge(case_id: str, source: Source, watches: list[Watch]) -> None:
     """Catch a source, if it should be. `watches` are the case's on its text and its address."""
     at, text_key = source.created_at, _text_key(source)

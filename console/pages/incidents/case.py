@@ -17,10 +17,12 @@ from agents.models import AuditEvent, Call, Role, Source
 from agents.tools import registry
 from console.pages.base import POST, PageRequest, page, show
 from console.pages.incidents import picture
+from memory import watches
 from memory.models import Case, Cover, Reconciliation, Ruling
-from memory.quarantine import blocked_stores, cases, glance, graph, impact, report
+from memory.quarantine import blocked_stores, cases, finding, glance, graph, impact, report
 
 LISTED = 50  # moments of the history, and overlapping cases
+LATEST_TEXTS = 5  # of a URI
 
 _RULINGS = {
     Ruling.Action.RELEASE_REQUESTED: "asked for a release",
@@ -79,6 +81,18 @@ def overlapping(case: Case, covers: QuerySet[Cover]) -> list[dict[str, Any]]:
     return [dict(row) for row in found.order_by("-shared", "case")[:LISTED]]
 
 
+def latest_texts(request: PageRequest, case: Case) -> list[tuple[finding.Revision, bool]]:
+    """The URI's latest texts, newest first, each with whether the case still catches it."""
+    if case.target_kind != Case.Target.URI:
+        return []
+    revisions = finding.revisions(actor=request.actor, uri=case.target)
+    latest = [each for each in reversed(revisions) if each.chars][:LATEST_TEXTS]
+    if not case.until:
+        return [(each, True) for each in latest]
+    sources = Source.objects.defer("text").in_bulk([each.source for each in latest])
+    return [(each, watches.still_caught(case, sources[each.source])) for each in latest]
+
+
 @page()
 def overview(request: PageRequest, id: str) -> HttpResponse:
     case = find(request, id)
@@ -104,6 +118,7 @@ def overview(request: PageRequest, id: str) -> HttpResponse:
         "graph": drawing,
         "groups": groups,
         "stores": blocked_stores.of_case(reach),
+        "texts": latest_texts(request, case) if case.until else [],
         "coverage": impact.coverage(reach, most),
         "overlapping": overlapping(case, reach.covers),
         "history": history[-LISTED:],

@@ -12,10 +12,9 @@ from console.pages.instants import PastUntil
 from console.pages.queue.values import deed, receipt_of
 from console.pages.stale import EditForm
 from memory.models import Case, Reconciliation
-from memory.quarantine import cases, effects, ending, finding, impact, lifting
+from memory.quarantine import cases, effects, ending, impact, lifting
 
 Outcome = Reconciliation.Outcome
-LATEST_REVISIONS = 5
 
 
 class Finding(EditForm):
@@ -122,13 +121,11 @@ def lift(request: PageRequest, id: str) -> HttpResponse:
             waits = "Your request is recorded. Nothing changes until a second person agrees."
             allowed = "It can be fetched again, unless it still serves the poison."
             return done(request, allowed if lifted else waits, url_for(request, "case", id))
-    by_uri = case.target_kind == Case.Target.URI
-    revisions = finding.revisions(actor=request.actor, uri=case.target) if by_uri else []
     context = {
         "case": case,
         "form": form,
         "asked": lifting.request(case),
-        "revisions": revisions[::-1][:LATEST_REVISIONS],
+        "texts": case_page.latest_texts(request, case),
     }
     return show(request, "incidents/lift.html", context)
 
