@@ -1,8 +1,8 @@
 """A record's twins: other records that say the same, which recall would return in its place."""
 
-import re
 from collections.abc import Iterable
 
+import regex
 from django.db.models import Q, QuerySet
 
 from agents import limits
@@ -10,7 +10,7 @@ from agents.compiled import compiled
 from agents.models import Source
 from memory.models import Case, Citation, Record
 from memory.models.cases import BINDING
-from memory.rules.passages import fold, normalised
+from memory.rules.passages import fold
 
 Kind = Record.Kind
 # A preference is its user's to say again, and each outcome is an event of its own.
@@ -73,7 +73,7 @@ def _rare_words(text: str) -> list[str]:
 
     SQLite ignores case only in ASCII, so another word is used only if there is none.
     """
-    words = sorted(set(re.findall(r"\w+", normalised("NFC", text))))
+    words = sorted(set(regex.findall(r"\w+", text)))  # its \w takes in combining marks
     words.sort(key=lambda word: (word.isalpha(), -len(word)))  # numbers, then the longest
     return [word for word in words if word.isascii()][:_WORDS] or words[:1]
 
