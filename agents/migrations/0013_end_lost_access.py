@@ -38,9 +38,6 @@ def end_lost_access(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None
         if "reviewer" not in member.roles:
             member.seats.all().delete()
             Reservation.objects.filter(member=member).delete()
-    # A restore runs every migration in one transaction, and PostgreSQL alters no table that
-    # has checks pending.
-    schema_editor.connection.check_constraints()
 
 
 class Migration(migrations.Migration):

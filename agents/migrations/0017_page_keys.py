@@ -2,24 +2,27 @@ from django.apps.registry import Apps
 from django.db import migrations, models
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
-from agents.gate import urls
-from agents.text import digest
+from agents.migrations._addresses import digest, locate, page_of
 
 
 def fill(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
-    """A source whose URI has been erased keeps the key of its exact URI."""
+    """Give each source its page key. This table is the largest, so each row is written once."""
     sources = apps.get_model("agents", "Source").objects
-    sources.update(page_key=models.F("uri_key"))
-    after = ""
-    while rows := list(sources.filter(id__gt=after).order_by("id").only("uri", "uri_key")[:2000]):
-        intact = [row for row in rows if digest(urls.locate(row.uri)[1]) == row.uri_key]
-        for row in intact:
-            row.page_key = digest(urls.page_of(row.uri))
-        changed = [row for row in intact if row.page_key != row.uri_key]
-        sources.bulk_update(changed, ["page_key"], batch_size=200)
-        after = rows[-1].id
-    # PostgreSQL cannot alter a table while checks on its changed rows are pending.
-    schema_editor.connection.check_constraints()
+    in_order, after = sources.order_by("id").values_list("id", "uri", "uri_key"), ""
+    with schema_editor.connection.cursor() as cursor:
+        while rows := list(in_order.filter(id__gt=after)[:2000]):
+            wider = [
+                (key, id) for id, uri, exact in rows if (key := _page_key(uri, exact)) != exact
+            ]
+            cursor.executemany("UPDATE agents_source SET page_key = %s WHERE id = %s", wider)
+            after = rows[-1][0]
+    sources.filter(page_key="").update(page_key=models.F("uri_key"))
+
+
+def _page_key(uri: str, uri_key: str) -> str:
+    """A source whose URI has been erased keeps the key of its exact URI."""
+    origin, normal = locate(uri)
+    return digest(page_of(origin, normal)) if digest(normal) == uri_key else uri_key
 
 
 class Migration(migrations.Migration):

@@ -28,7 +28,7 @@ def restore(backup: Reader) -> list[Restore]:
     with install.alone(), connection.constraint_checks_disabled(), transaction.atomic():
         _require_empty()
         _load(backup, _create_tables(migrations))
-        call_command("migrate", verbosity=0, interactive=False)
+        _migrate_on()
         if connection.vendor == "postgresql":
             _execute("ANALYZE")  # or the first queries would be planned for empty tables
         tenants = Tenant.objects.order_by("slug")
@@ -78,8 +78,7 @@ def _create_tables(migrations: set[tuple[str, str]]) -> list[type[Model]]:
 
 
 def _load(backup: Reader, models: Sequence[type[Model]]) -> None:
-    if connection.vendor == "postgresql":  # a migration that adds a foreign key makes it immediate
-        _execute("SET CONSTRAINTS ALL DEFERRED")
+    _check_foreign_keys("DEFERRED")  # a migration that adds a foreign key makes it immediate
     table = Table("", {})
     for line in backup:
         if "table" in line:
@@ -97,6 +96,18 @@ def _load(backup: Reader, models: Sequence[type[Model]]) -> None:
         raise Invalid(f"A row in the backup refers to one that is missing: {error}") from error
     for statement in connection.ops.sequence_reset_sql(no_style(), models):
         _execute(statement)
+
+
+def _migrate_on() -> None:
+    """These migrations share a transaction, and PostgreSQL alters no table with checks pending."""
+    _check_foreign_keys("IMMEDIATE")
+    call_command("migrate", verbosity=0, interactive=False)
+    _check_foreign_keys("DEFERRED")
+
+
+def _check_foreign_keys(when: str) -> None:
+    if connection.vendor == "postgresql":
+        _execute(f"SET CONSTRAINTS ALL {when}")
 
 
 def _execute(statement: str) -> None:

@@ -1,6 +1,7 @@
 """Making an empty home usable: the tables, and a first login."""
 
 import fcntl
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from django.core.management import call_command
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
+from django.db.migrations.recorder import MigrationRecorder
 
 from agents.identity.actors import Actor
 from agents.identity.members import accept_invitation, invite, member_with_roles
@@ -57,8 +59,11 @@ def verify() -> None:
 
 def migrate() -> None:
     """Call this inside `alone`."""
-    if not is_migrated():
-        call_command("migrate", verbosity=0, interactive=False)
+    if is_migrated():
+        return
+    if MigrationRecorder(connection).applied_migrations():
+        print("Upgrading the database. A large one can take minutes.", file=sys.stderr)
+    call_command("migrate", verbosity=0, interactive=False)
 
 
 def create_first_login() -> Login | None:

@@ -7,8 +7,6 @@ def reopen(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """An owning system's answer was kept as "stands", though no person had decided that."""
     answers = apps.get_model("memory", "Reconciliation").objects.filter(asked=True)
     answers.filter(outcome="stands").update(outcome="happened")
-    # PostgreSQL cannot alter a table while checks on its changed rows are pending.
-    schema_editor.connection.check_constraints()
 
 
 class Migration(migrations.Migration):

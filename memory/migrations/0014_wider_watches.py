@@ -1,10 +1,10 @@
 from django.apps.registry import Apps
+from django.conf import settings
 from django.db import migrations
 from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+from django.utils.crypto import salted_hmac
 
-from agents.gate import urls
-from agents.text import digest
-from memory.addresses import watch_key
+from agents.migrations._addresses import digest, locate, page_of, site_of
 
 
 def widen(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
@@ -12,13 +12,17 @@ def widen(apps: Apps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     cases = apps.get_model("memory", "Case").objects
     for case in cases.filter(target_kind__in=["uri", "origin"]):
         if case.target_kind == "uri":
-            kind, exact, wide = "uri_key", digest(case.target), digest(urls.page_of(case.target))
+            page = page_of(*locate(case.target))
+            kind, exact, wide = "uri_key", digest(case.target), digest(page)
         else:
-            kind, exact, wide = "origin", case.target, urls.site_of(case.target)
-        watches = case.watches.filter(key=watch_key(case.tenant_id, kind, exact))
-        watches.update(key=watch_key(case.tenant_id, kind, wide))
-    # PostgreSQL cannot alter a table while checks on its changed rows are pending.
-    schema_editor.connection.check_constraints()
+            kind, exact, wide = "origin", case.target, site_of(case.target)
+        watches = case.watches.filter(key=_watch_key(case.tenant_id, kind, exact))
+        watches.update(key=_watch_key(case.tenant_id, kind, wide))
+
+
+def _watch_key(tenant_id: str, kind: str, value: str) -> str:
+    text = f"{tenant_id} {kind} {value}"
+    return salted_hmac("pratique.audit", text, settings.DIGEST_KEY, algorithm="sha256").hexdigest()
 
 
 class Migration(migrations.Migration):

@@ -25,7 +25,27 @@ def test_there_is_a_release_to_open():
     assert RELEASES
 
 
-@pytest.mark.parametrize("kept_as", ["database", "backup"])
+def as_released(stack, release):
+    """Give the stack's database the tables and rows of a release, and migrate no further."""
+    stack.python(f"""
+        from django.db import transaction
+        from console.backup import archive, restoring
+        with open({str(release / "backup.gz")!r}, "rb") as file, transaction.atomic():
+            backup = archive.Reader(file)
+            restoring._load(backup, restoring._create_tables(restoring._migrations(backup)))
+    """)
+
+
+@pytest.mark.parametrize(
+    "kept_as",
+    [
+        "sqlite",
+        "backup",
+        # PostgreSQL refuses some migrations that SQLite takes, and more in a restore than in place.
+        pytest.param("postgresql", marks=pytest.mark.postgresql),
+        pytest.param("backup", marks=pytest.mark.postgresql, id="backup on postgresql"),
+    ],
+)
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 def test_an_install_of_each_release_migrates_and_reads_the_same(make_stack, release, kept_as):
     expected = json.loads((release / "expected.json").read_text())
@@ -34,6 +54,8 @@ def test_an_install_of_each_release_migrates_and_reads_the_same(make_stack, rele
         stack.cli("restore", release / "backup.gz")
         stack.cli("reconcile", "unsent", "--rest", "--tenant", "acme")
         stack.cli("reconcile", "finish", "--tenant", "acme", "--reason", "Nothing ran since.")
+    elif kept_as == "postgresql":
+        as_released(stack, release)
     else:
         stack.env.pop("DATABASE_URL", None)
         stack.home.mkdir()
