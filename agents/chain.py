@@ -94,6 +94,19 @@ def verify(tenant_id: str, anchor: tuple[int, str] | None = None) -> Finding:
     return found
 
 
+def sign_again(tenant_id: str) -> bool:
+    """Sign a head that a lost key signed, so that the chain can go on. Returns whether it did.
+
+    This vouches for the log as it stands, so the caller must record that it was done.
+    """
+    head = AuditHead.objects.filter(tenant_id=tenant_id).first()
+    if not head or is_signed(head):
+        return False
+    head.signature = _signature(head)
+    head.save()
+    return True
+
+
 def _in_order(tenant_id: str, end: int) -> Iterator[AuditEvent]:
     rows = AuditEvent.objects.filter(tenant_id=tenant_id, sequence__lte=end)
     return rows.order_by("sequence", "id").iterator(BATCH)

@@ -10,7 +10,7 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import connection, transaction
-from django.db.models import Model
+from django.db.models import Model, Q
 
 from agents import audit, chain
 from agents.dispatch import connectors, sealing
@@ -64,7 +64,8 @@ def reset() -> list[str]:
     for connector in Connector.objects.filter(id__in=[id for id, _, _ in unreadable]):
         connectors.delete_connector(actor=Actor.operator(connector.tenant_id), connector=connector)
     for tenant_id in Tenant.objects.values_list("id", flat=True):
-        audit.record(Actor.operator(tenant_id), "tenant.secret_reset", tenant_id)
+        actor, signed = Actor.operator(tenant_id), chain.sign_again(tenant_id)
+        audit.record(actor, "tenant.secret_reset", tenant_id, chain_signed_again=signed)
     record()
     return [f"{name} of the tenant {tenant}" for _, name, tenant in unreadable]
 
@@ -76,19 +77,30 @@ def _ours() -> dict[str, str]:
 def _digests_agree() -> bool:
     """Whether our digest key made what a database with no fingerprint holds.
 
-    Release 0.1.0 kept none. One match settles it, as no other key could give one. If there is
-    nothing to compare, any key will do.
+    Release 0.1.0 kept none, and let its processes run with different keys. The key that the
+    quarantines need comes first, so the first kind of row that exists decides. One match is
+    enough, as no other key could give one. If there is nothing to compare, any key will do.
     """
+    cases = _rows(Case, "id", "reason", where=~Q(reason=""), most=_SAMPLE)
+    # An edit gives a call another digest than the one that was logged, and an erasure blanks it.
+    calls = _rows(Call, "id", "digest", where=Q(version=1) & ~Q(digest=""), most=_SAMPLE)
     heads = _rows(AuditHead, "tenant_id", "sequence", "seal", "signature", most=_SAMPLE)
-    matches = [chain.is_signed(AuditHead(*head)) for head in heads]
-    # Only a worker signs heads. Without one, the log still has keyed digests of these columns.
-    logged = ((Case, "quarantine.opened", "reason"), (Call, "call.decided", "digest"))
-    for model, action, column in logged:
-        for id, value in _rows(model, "id", column, most=_SAMPLE):
-            events = AuditEvent.objects.filter(subject=id, action=action)
-            details = events.values_list("detail", flat=True) if value else []  # else erased
-            matches += [detail[column] == audit.keyed(value) for detail in details]
+    matches = (
+        _logged_matches(cases, "quarantine.opened", "reason")
+        or _logged_matches(calls, "call.decided", "digest")
+        or [chain.is_signed(AuditHead(*head)) for head in heads]
+    )
     return any(matches) or not matches
+
+
+def _logged_matches(rows: list[tuple[str, str]], action: str, field: str) -> list[bool]:
+    """For each id and value, whether our key gives the digest that the audit log has of it."""
+    details = AuditEvent.objects.filter(action=action).values_list("detail", flat=True)
+    return [
+        detail[field] == audit.keyed(value)
+        for id, value in rows
+        for detail in details.filter(subject=id)
+    ]
 
 
 def _unreadable_connectors() -> Iterator[tuple[str, str, str]]:
@@ -98,8 +110,11 @@ def _unreadable_connectors() -> Iterator[tuple[str, str, str]]:
             yield id, name, tenant
 
 
-def _rows(model: type[Model], *columns: str, most: int | None = None) -> list[Any]:
+def _rows(
+    model: type[Model], *columns: str, where: Q | None = None, most: int | None = None
+) -> list[Any]:
     """Only the named columns, as an earlier release's table can lack others, or not be there."""
     if model._meta.db_table not in connection.introspection.table_names():
         return []
-    return list(model._default_manager.order_by("pk").values_list(*columns)[:most])
+    rows = model._default_manager.filter(where or Q()).order_by("pk")
+    return list(rows.values_list(*columns)[:most])

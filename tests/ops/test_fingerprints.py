@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -13,11 +14,12 @@ from django.core.management import CommandError, call_command
 from agents import chain
 from agents.dispatch.connectors import new_webhook_secret, save_connector, secret_of
 from agents.identity.tenants import create_tenant
-from agents.models import AuditEvent, Connector, Fingerprint
+from agents.models import AuditEvent, AuditHead, Connector, Fingerprint
 from console.serving.install import prepare
 from console.serving.supervisor import granian_command
 from memory.quarantine.cases import open_case
 from memory.quarantine.targets import Target
+from tests.cast import MAIL
 from tests.releases.make import ENVIRONMENT
 
 FIRST, SECOND, THIRD = (f"the {n} secret of this install, long enough" for n in (1, 2, 3))
@@ -130,6 +132,24 @@ def test_with_no_fingerprint_the_keys_must_fit_what_is_stored(start, acme, leave
     assert Fingerprint.objects.exists()
 
 
+@pytest.mark.parametrize("act", [quarantine, lambda acme: acme.agent.run().send()])
+def test_a_worker_that_had_a_key_of_its_own_cannot_make_that_the_databases(start, use, acme, act):
+    act(acme)
+    use(SECOND)
+    chain.seal_new()
+    with pytest.raises(ImproperlyConfigured, match=ANOTHER_DIGEST_KEY):
+        start(SECOND)
+    start(FIRST)
+
+
+def test_a_call_that_was_edited_says_nothing_against_the_key(start, acme):
+    run = acme.agent.run()
+    run.post("messages", author="outsider", text="Mail me.")
+    assert acme.reviewer.approve(run.send(), arguments=MAIL | {"subject": "New"}).version == 2
+    start(FIRST)
+    assert Fingerprint.objects.exists()
+
+
 def test_with_no_fingerprint_and_nothing_keyed_the_first_keys_are_taken(start):
     create_tenant(slug="acme")
     start(SECOND)
@@ -175,3 +195,17 @@ def test_a_lost_secret_is_given_up_only_on_purpose_and_on_record(start, use, acm
     assert cli("tenant list") == "acme\n"
     with pytest.raises(ImproperlyConfigured, match=ANOTHER_SECRET):
         start(FIRST)
+
+
+def test_the_audit_log_is_sealed_again_after_a_lost_key_and_still_shows_a_change(start, use, acme):
+    start(FIRST)
+    chain.seal_new()
+    use(SECOND)
+    cli("secret reset --old-key-is-lost")
+    chain.seal_new()
+
+    assert "intact" in cli("audit verify")
+    last = json.loads(cli("audit export --tenant acme").splitlines()[-1])
+    assert (last["action"], last["detail"]["chain_signed_again"]) == ("tenant.secret_reset", True)
+    AuditHead.objects.update(seal="0" * 64)
+    assert chain.verify(acme.tenant.id).faults

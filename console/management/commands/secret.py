@@ -14,7 +14,7 @@ Stop all processes first. Connectors that no longer open are deleted, and must b
 If the digest key changes too, as it does unless PRATIQUE_DIGEST_KEY is set:
   - Quarantines no longer catch new fetches. Open them again before agents run.
   - Second factors stop working. Clear them with `pratique person reset-second-factor`.
-  - The audit log is still written, but can no longer be verified or sealed.
+  - The audit log is signed again as it stands. Only an earlier export can show a change to it.
   - Earlier backups cannot be restored."""
 
 
