@@ -6,6 +6,7 @@ from agents.calls.groups import save_group
 from agents.identity.members import set_roles
 from agents.models import AuditEvent, Call, Member, ReviewGroup, Vote
 from tests.cast import MAIL
+from tests.console.filling import forms_on
 
 
 def give_roles(acme, person, *roles):
@@ -118,8 +119,9 @@ def test_a_write_to_its_store_before_the_vote_sends_a_call_back(acme, commit, ta
 
 def test_the_console_says_that_the_store_was_written_to(acme, commit, staff, tainted):
     call = tainted.call("commit")
+    form = next(each for each in forms_on(staff.get(f"queue/{call.id}/")) if each["version"])
     tainted.use("add")
-    page = staff.post(f"queue/{call.id}/", expect=409, action="approve", version=1)
+    page = form.send(expect=409, action="approve")
     assert "Your approval was not counted" in page.words
     assert "was written to while it waited" in page.words
     assert acme.agent.poll(call).version == 2
