@@ -98,6 +98,7 @@ def _findings() -> Iterator[checks.CheckMessage]:
 def _database_findings() -> Iterator[checks.CheckMessage]:
     try:
         install.verify()
+        database.require_writable()
         for name, cost in _SERVER_SETTINGS.items():
             if database.server_setting(name) == "off":
                 yield checks.Warning(f"PostgreSQL has {name} off, so {cost}.", id="pratique.W003")

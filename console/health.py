@@ -12,6 +12,7 @@ from django.views.decorators.http import require_safe
 
 from console.celery import app
 from console.monitoring import pulse
+from console.serving.database import require_writable
 from console.serving.install import is_migrated
 
 logger = logging.getLogger(__name__)
@@ -55,6 +56,7 @@ def _passes(name: str, probe: Callable[[], bool]) -> bool:
 def _database() -> bool:
     with connection.cursor() as cursor:
         cursor.execute("SELECT 1")
+    require_writable()
     return True
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from django.core.management import BaseCommand, CommandError, CommandParser
-from django.db import NotSupportedError, OperationalError, ProgrammingError
+from django.db import InternalError, NotSupportedError, OperationalError, ProgrammingError
 
 from agents.errors import Problem
 from agents.identity.actors import Actor
@@ -38,8 +38,8 @@ class Command(BaseCommand):
             self.run(**options)
         except Problem as problem:
             raise CommandError(problem.detail) from problem
-        except (NotSupportedError, OperationalError, ProgrammingError) as error:
-            # The server is too old, is down, or refuses an option or the role of DATABASE_URL.
+        except (InternalError, NotSupportedError, OperationalError, ProgrammingError) as error:
+            # The server is too old, down or read-only, or refuses DATABASE_URL's options or role.
             raise CommandError(database.explain(error)) from error
 
     def add_base_argument(self, parser: CommandParser, *args: Any, **kwargs: Any) -> None:

@@ -37,6 +37,12 @@ def require_utf8() -> None:
         )
 
 
+def require_writable() -> None:
+    """Raise if the database takes no writes, as a standby does. No call could be decided there."""
+    if server_setting("transaction_read_only") == "on":
+        raise DatabaseError("it is read-only. Point DATABASE_URL at the primary server.")
+
+
 def server_setting(name: str) -> str | None:
     """The value of one of PostgreSQL's settings, or None on SQLite."""
     if connection.vendor != "postgresql":

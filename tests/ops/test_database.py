@@ -4,6 +4,7 @@ import secrets
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import psycopg
 import pytest
 from django.core.exceptions import ImproperlyConfigured
@@ -105,6 +106,20 @@ def test_the_check_names_a_server_that_skips_fsync_and_a_misspelt_option(make_st
     assert stack.cli("tenant", "list", check=False).stderr == (
         'pratique: The database cannot be used: invalid connection option "sslmod"\n'
     )
+
+
+@pytest.mark.postgresql
+def test_a_read_only_database_such_as_a_standby_is_not_ready(make_stack):
+    stack = make_stack(serve=False)
+    stack.start_server()
+    stack.kill_server()
+    with_defaults(stack, default_transaction_read_only="on").start_server()
+
+    ready = httpx.get(f"{stack.url}/readyz", trust_env=False, timeout=60)
+    assert (ready.status_code, ready.json()["checks"]["database"]) == (503, "failing")
+    assert "it is read-only" in stack.cli("check").stderr
+    refusal = stack.cli("tenant", "create", "acme", check=False).stderr
+    assert refusal.startswith("pratique: The database cannot be used: cannot execute INSERT")
 
 
 @pytest.mark.parametrize(
