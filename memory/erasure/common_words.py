@@ -31,6 +31,18 @@ _GROUPS = [
     weekend month months year years hour hours minutes daily weekly monthly quarterly yearly pm utc
     monday tuesday wednesday thursday friday saturday sunday january february march april june july
     august september october november december jan feb mar apr jun jul aug sep oct nov dec""",
+    # The small words of German, French and Spanish, without their accents.
+    """der die das den dem des ein eine einen einem einer kein keine und oder aber nicht auch noch
+    nur schon ist sind war habe hat haben wird werden kann konnen bin ich du er sie es wir ihr uns
+    mir mich dir dich ihnen sich mein meine dein deine ihre unser unsere im zu zum zur von vom bei
+    nach aus auf fur uber um gegen dass wenn wie als ja nein bitte gut heute morgen problem""",
+    """le la les un une et ou mais ne pas est sont ai je tu il elle nous vous ils mon ma mes votre
+    de au aux en dans pour par sur avec ce cette que qui oui
+    el los las una y o pero es esta yo mi su del al con por para como muy si""",
+    # The small words of Chinese. Each character counts as a word.
+    " ".join(
+        "我你您他她它们的了是在有不没这那个和与也都很就要会能吗呢吧啊对给把被请好谢问题今明天"
+    ),
 ]
 
 COMMON_WORDS = STOP_WORDS.union(*(group.split() for group in _GROUPS))

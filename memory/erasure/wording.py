@@ -136,9 +136,11 @@ def _prose(text: str) -> list[str]:
 
 def _weight(word: str) -> float:
     """How much a word tells. In most languages the short words are the common ones."""
+    if word in COMMON_WORDS:
+        return 0
     if not word.isascii() and _IS_UNSPACED.match(word):
-        return 0.4
-    return 0 if word in COMMON_WORDS else 1 if len(word) > 3 else 0.5
+        return 0.5
+    return 1 if len(word) > 3 else 0.5
 
 
 def _letters(words: list[str]) -> int:

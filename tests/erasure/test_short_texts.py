@@ -114,6 +114,24 @@ def test_one_plain_word_of_a_fact_leaves_its_users_call_and_is_named(acme, fresh
     assert told.stays[0].examples == [call.id]
 
 
+@pytest.mark.parametrize(
+    ("fact", "unrelated", "copy"),
+    [
+        ("Ich habe Zöliakie, das ist kein Problem.", "Das ist kein Problem für uns.", "Zöliakie"),
+        ("我有糖尿病。这个问题很严重。", "这个问题我们明天讨论。", "糖尿病"),
+    ],
+)
+def test_the_small_words_of_other_languages_prove_no_copy(acme, fresh, fact, unrelated, copy):
+    fact, run = fresh().look_up(fact), fresh()
+    run.fetch(fact)
+    run.read()
+    calls = [run.send(body=body) for body in (unrelated, f"{unrelated} {copy}")]
+
+    erase(acme, record=id_of(fact))
+
+    assert [acme.agent.poll(call).state for call in calls] == ["queued", "cancelled"]
+
+
 def test_the_words_go_from_the_uri_of_a_source_that_is_blotted(acme, fresh):
     say_and_save(fresh, "I live at 14 Lindenweg", {"body": "14 Lindenweg"})
     fresh(user="bob").use("read_drafts", output="14 Lindenweg", uri="https://d.test/14-Lindenweg")
