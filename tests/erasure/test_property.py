@@ -21,7 +21,7 @@ from tests.memory.cast import PAGE, id_of, session
 from tests.quarantine.cast import quarantine
 
 USERS = ("wendy", "yves", "zoe")  # no id has these first letters in it
-STEPS = 45
+STEPS = 35
 NEWS = "The vendor raises its prices in spring."  # on a public page, which anyone may fetch
 SAME = "Please use weekly for my reports."  # which anyone may type
 CODE = re.compile(r"k\d{3}q\d{4}")
@@ -50,12 +50,22 @@ class World:
         self.authors = {}  # code -> the user whose text it marks
         self.messages = {}  # code -> the source that it first stood in
         self.composed = {user: set() for user in USERS}  # what else their models wrote
+        self.pages = {}  # user -> their first fetch of the public page
+        self.own = {user: set() for user in USERS}  # ids of rows that only that user may lose
         shared(acme, "team")
 
     def play(self):
         for chat in self.chats:
             self.say(chat)
-            self.draft(chat)
+            self.draft(chat, chat.shown[0])
+        for chat in self.chats:
+            self.fetch(chat)
+            self.note(chat, chat.sources[-1], namespace="team")
+        self.draft(self.random.choice(self.chats), NEWS)
+        for chat in self.chats:  # each passes on all that the store holds, in calls that wait
+            self.list(chat)
+            for body in self.drafts:
+                self.send(chat, body, "wait")
         steps = [self.say, self.fetch, self.prefer, self.save, self.send, self.load, self.report]
         steps += [self.new_run, self.summarise, *[self.draft, self.list, self.recall] * 2]
         steps += [self.note] * 3
@@ -72,8 +82,11 @@ class World:
         text = self.random.choice([*chat.shown, MAIL["body"]])
         codes = CODE.findall(text)
         if codes and self.random.random() < 0.5:
-            text, codes = f"Regarding {codes[0]}", []
-        if not codes:
+            text = f"Regarding {codes[0]}"
+        return self.written(chat, text)
+
+    def written(self, chat, text):
+        if text.startswith("Regarding") or not CODE.search(text):
             self.composed[chat.user].add(text.rstrip("."))
         return text
 
@@ -87,17 +100,21 @@ class World:
     def say(self, chat):
         code, text = self.fresh_text(chat.user)
         self.messages[code] = chat.run.say(text)
+        self.own[chat.user].add(self.messages[code])
         self.show(chat, self.messages[code], text)
 
     def prefer(self, chat):
-        chat.run.prefer("weekly", said=SAME)
+        self.own[chat.user].add(id_of(chat.run.prefer("weekly", said=SAME)))
 
     def fetch(self, chat):
         if (call := chat.run.call("web_fetch", {"url": PAGE})).decision == "allow":
-            self.show(chat, self.acme.agent.report(call, output=NEWS).source, NEWS)
+            source = self.acme.agent.report(call, output=NEWS).source
+            self.pages.setdefault(chat.user, source)
+            self.own[chat.user] |= {call.id, source}
+            self.show(chat, source, NEWS)
 
-    def draft(self, chat):
-        body = self.restated(chat) if self.drafts[2:] else chat.shown[0]
+    def draft(self, chat, body=None):
+        body = self.written(chat, body) if body else self.restated(chat)
         self.drafts.append(body)
         chat.run.use("draft_email", {**MAIL, "body": body}, output=f"Saved: {json.dumps(body)}")
 
@@ -105,11 +122,13 @@ class World:
         text = "\n".join([f"To {MAIL['to']}:", *self.drafts[-4:]])
         self.show(chat, chat.run.use("read_drafts", output=text), text)
 
-    def note(self, chat):
+    def note(self, chat, read=None, **where):
         if chat.sources:
-            source, text = self.random.choice(chat.sources)
-            where = self.random.choice([{}, {"namespace": "team"}])
-            chat.run.propose("observation", source=source, passage=text, **where)
+            source, text = read or self.random.choice(chat.sources)
+            where = where or self.random.choice([{}, {"namespace": "team"}])
+            note = chat.run.propose("observation", source=source, passage=text, **where)
+            if source in self.own[chat.user]:
+                self.own[chat.user].add(id_of(note))
 
     def recall(self, chat):
         records = chat.run.recall(kinds=["observation", "summary"], limit=3).records
@@ -124,10 +143,12 @@ class World:
     def save(self, chat):
         chat.run.post("snapshots", state={"notes": [self.restated(chat)], "step": 1})
 
-    def send(self, chat):
+    def send(self, chat, body=None, verdict=None):
         chat.run.read("An outsider's mail.", f"https://mail.test/{chat.user}")
-        call = chat.run.send(body=self.restated(chat))
-        verdict = self.random.choice(["wait", "approve", "reject"])
+        call = chat.run.send(body=self.written(chat, body) if body else self.restated(chat))
+        if call.arguments.body == NEWS:  # which everyone has fetched for themselves
+            self.own[chat.user].add(call.id)
+        verdict = verdict or self.random.choice(["wait", "approve", "reject"])
         if verdict != "wait":
             self.acme.reviewer.review(call, verdict=verdict, reason=call.arguments.body)
 
@@ -170,13 +191,17 @@ def test_an_erasure_leaves_no_copy_and_changes_nothing_else_of_anyones(acme, see
     user = USERS[seed % len(USERS)]
     erased = {code for code, author in world.authors.items() if author == user}
     target = {"user": user}
-    if kind := [None, "source", None, "record"][seed % 4]:
+    kind = [None, "source", None, "record", None, "page", None, "record"][seed % 8]
+    if kind == "page":
+        erased, target = set(), {"source": world.pages[user]}
+    elif kind:
         erased = {code := min(erased)}
         source = world.messages[code]
         passage = {"source": source, "passage": Source.objects.get(id=source).text}
         note = world.chats[USERS.index(user)].run.propose("observation", **passage)
         target = {kind: source if kind == "source" else id_of(note)}
-    marks = erased | (set() if kind else world.composed[user])
+    marks = {NEWS[:-1]} if kind == "page" else erased | (set() if kind else world.composed[user])
+    spared = set().union(*(ids for name, ids in world.own.items() if name != user))
     before, preview = texts_of_others(user), acme.security.post("/erasures/preview", **target)
 
     told = acme.security.post("/erasures", reason="Asked to.", **target)
@@ -184,10 +209,12 @@ def test_an_erasure_leaves_no_copy_and_changes_nothing_else_of_anyones(acme, see
     assert {code: places_holding(code) for code in erased} == {code: [] for code in erased}
     assert kind or places_holding(user) == []
     assert dict(told) == dict(preview)
+    assert spared <= {id for _, id in before}
     cancelled = 0
     for (model, id), old in before.items():
         if (new := model.objects.values(*old).get(id=id)) == old:
             continue
+        assert id not in spared, (old, new)
         assert any(mark in str(old) for mark in marks), (old, new)
         if new.get("state") == "erased":  # only if it cites the text, or says nothing else
             cites = Record.objects.get(id=id).kind == "summary"
@@ -199,3 +226,4 @@ def test_an_erasure_leaves_no_copy_and_changes_nothing_else_of_anyones(acme, see
             cancelled += waiting
         assert lost_only(old, new, marks), (old, new)
     assert cancelled == told.others.cancelled
+    assert cancelled or kind == "page"
