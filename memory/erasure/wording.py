@@ -97,7 +97,8 @@ def of_text(text: str, *, parts: bool = True) -> Phrases:
             for value in _BETWEEN_VALUES.split(sentence) if parts else ():
                 yield from _sentence(value, strength=Strength.PART)
                 written = _prose(value)
-                yield from _runs([folded(word) for word in written], _RUN_WEIGHT, Strength.PART)
+                runs = _runs([folded(word) for word in written], _RUN_WEIGHT)
+                yield from (("".join(run), Strength.PART) for run in runs)
                 yield from _names(written, Strength.WEAK)
 
 
@@ -179,7 +180,9 @@ def _details(fact: str) -> Phrases:
                 *("".join(_words(n)) for n in _AMOUNT.findall(value)),
             ]
             yield from ((each, Strength.VALUE) for each in singles if _is_value(each))
-            yield from _runs(words, _PAIR_WEIGHT, Strength.VALUE)
+            for run in _runs(words, _PAIR_WEIGHT):
+                telling = _letters(run) >= _PART_LETTERS and _has_name_and_number(run)
+                yield "".join(run), Strength.PART if telling else Strength.VALUE
             yield from _names(written, Strength.NAME)
 
 
@@ -210,14 +213,14 @@ def _identifiers(text: str) -> Phrases:
         yield from ((digits, Strength.PART) for digits in endings if len(digits) >= _NUMBER_DIGITS)
 
 
-def _runs(words: list[str], least: float, strength: Strength) -> Phrases:
+def _runs(words: list[str], least: float) -> Iterator[list[str]]:
     """From each uncommon word, the shortest run of words whose weights add up to `least`."""
     weights = [_weight(word) for word in words]
     for start in (at for at, weight in enumerate(weights) if weight):
         total = 0.0
         for end, weight in enumerate(weights[start : start + _RUN_WORDS], start + 1):
             if (total := total + weight) >= least:
-                yield "".join(words[start:end]), strength
+                yield words[start:end]
                 break
 
 

@@ -54,14 +54,14 @@ class World:
         self.own = {user: set() for user in USERS}  # ids of rows that only that user may lose
         shared(acme, "team")
 
-    def play(self):
+    def play(self, user):
         for chat in self.chats:
             self.say(chat)
             self.draft(chat, chat.shown[0])
         for chat in self.chats:
             self.fetch(chat)
             self.note(chat, chat.sources[-1], namespace="team")
-        self.draft(self.random.choice(self.chats), NEWS)
+        self.draft(self.chats[USERS.index(user)], NEWS)
         for chat in self.chats:  # each passes on all that the store holds, in calls that wait
             self.list(chat)
             for body in self.drafts:
@@ -187,8 +187,8 @@ def lost_only(before, after, marks):
 @pytest.mark.parametrize("seed", range(8))
 def test_an_erasure_leaves_no_copy_and_changes_nothing_else_of_anyones(acme, seed):
     world = World(acme, seed)
-    world.play()
     user = USERS[seed % len(USERS)]
+    world.play(user)
     erased = {code for code, author in world.authors.items() if author == user}
     target = {"user": user}
     kind = [None, "source", None, "record", None, "page", None, "record"][seed % 8]

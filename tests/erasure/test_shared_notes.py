@@ -58,6 +58,15 @@ def test_what_is_already_shared_needs_no_second_review(fresh, notes):
     assert (note.decision, Record.objects.get(id=id_of(note)).run_id) == ("admitted", run.id)
 
 
+def test_a_note_that_waits_for_review_is_each_users_own_too(acme, fresh):
+    shared(acme, "research")
+    held = [fresh(user=user).note(NEWS, namespace="research") for user in ("alice", "bob")]
+
+    erase(acme, user="alice")
+
+    assert [Record.objects.get(id=id_of(each)).state for each in held] == ["erased", "held"]
+
+
 def test_a_correction_of_one_replaces_both(fresh, notes):
     correct(fresh, notes[0], PAGE)
 

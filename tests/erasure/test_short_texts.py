@@ -74,6 +74,21 @@ def test_a_short_fact_goes_from_what_another_users_model_wrote(acme, fresh, said
     assert Snapshot.objects.get().state == f"Remember {BLOT * len(said)} for later"
 
 
+@pytest.mark.parametrize(
+    ("said", "part"),
+    [("My PIN is 4821.", "PIN is 4821"), ("Moved to 3 rue de la Paix.", "3 rue de la Paix")],
+)
+def test_so_does_a_word_with_its_number(acme, fresh, said, part):
+    targets = say_and_save(fresh, said, {"body": part})
+    carol = fresh(user="carol")
+    carol.use("read_drafts", output=f"1 draft: {part}")
+    carol.post("snapshots", state=f"Remember {part} for later")
+
+    erase(acme, record=targets["record"])
+
+    assert Snapshot.objects.get().state == f"Remember {BLOT * len(part)} for later"
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_word_or_two_costs_nobody_else_a_call_and_the_preview_names_it(acme, fresh, kind):
     draft = {"subject": "Vendor lunch", "priority": "urgent", "on": "2027-03-01"}
