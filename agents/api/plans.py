@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from agents import access, limits
 from agents.api.base import EVERYONE, Body, Endpoint, Page, PageQuery, operation, page
-from agents.api.parsing import Id, Instant, Object, Shape
+from agents.api.parsing import Id, Object, Shape
 from agents.api.runs import AGENT, Decided, RunEndpoint, decided
 from agents.gate.plan import blanks_in
 from agents.models import STAFF_ROLES, Plan, Role, StandingPlan
@@ -49,7 +49,7 @@ class PlanPage(Page):
 class NewStandingPlan(Terms):
     name = Id()
     agent = Id(default=None, allow_null=True, help_text="By name. Without one, every agent.")
-    expires_at = Instant(default=None, allow_null=True)
+    expires_at = serializers.DateTimeField(default=None, allow_null=True)  # the year 9999 too
 
 
 class StandingAnswer(NewStandingPlan):
