@@ -4,6 +4,7 @@ If outsiders do, the server takes nothing that the harness reports for the user'
 """
 
 from django.db import transaction
+from django.db.models import Q
 
 from agents import audit, locks
 from agents.bulk import insert_each
@@ -34,10 +35,13 @@ def set_writers(*, actor: Actor, agent: Agent, writers: str) -> None:
 
 
 def _taint_open_runs(actor: Actor, agent: Agent) -> None:
-    """Taint each open run that holds a message which this agent took for its user's."""
+    """Taint each open run that holds a message or a task which this agent took for its user's."""
     messages = Source.objects.filter(run__agent=agent, kind=Source.Kind.USER_MESSAGE)
     holders = Exposure.objects.filter(ref__in=messages.values("id")).values("run_id")
-    runs = Run.objects.filter(id__in=holders, tainted=False, ended_at=None)
+    # A task is no source, so every run that is linked to one with a task counts as holding it.
+    tasked = Run.objects.filter(agent=agent).exclude(task="").values("circle")
+    holding = Q(id__in=holders) | Q(circle__in=tasked)
+    runs = Run.objects.filter(holding, tenant_id=agent.tenant_id, tainted=False, ended_at=None)
     why = {"cause": TaintEvent.Cause.OUTSIDER_MESSAGE, "ref": agent.id}
     insert_each(TaintEvent(**why), "run_id", runs.values("id"))
     insert_each(audit.event(actor, "run.tainted", "", **why), "subject", runs.values("id"))

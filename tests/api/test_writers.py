@@ -101,6 +101,15 @@ def test_a_change_to_outsiders_taints_the_open_runs_that_hold_its_messages(acme,
     assert run.get().taint.cause == "outsider_message"
 
 
+def test_a_change_to_outsiders_taints_the_open_runs_that_hold_its_task(acme):
+    run = acme.agent.run(task=TICKET)
+    other = acme.key("agent", "other")
+    handed_on, unrelated = other.run(continues=run.id), other.run(task=TICKET)
+    change(acme, "agent", "outsiders")
+    decisions = [each.send().decision for each in (run, handed_on, unrelated)]
+    assert decisions == ["review", "review", "allow"]
+
+
 def test_each_change_is_audited_once(acme, helpdesk):
     for writers in ("outsiders", "user", "user"):
         change(acme, "helpdesk", writers)
