@@ -6,7 +6,7 @@ from agents import access
 from agents.api.base import Body
 from agents.api.parsing import Object, Shape
 from agents.api.runs import RunEndpoint
-from agents.calls import states
+from agents.calls import review, states
 from agents.calls.echoes import as_reported
 from agents.calls.judging import content_digests, written
 from agents.calls.masking import masked
@@ -57,6 +57,9 @@ class CallAnswer(Shape):
     content_digests = serializers.DictField(child=serializers.CharField())
     result = Result(allow_null=True)
     receipt = Object()
+    requested_again = serializers.CharField(
+        allow_null=True, help_text="The call that took its place when it was requested again."
+    )
     due_at = serializers.DateTimeField(allow_null=True)
     created_at = serializers.DateTimeField()
 
@@ -109,6 +112,13 @@ class CallEndpoint(RunEndpoint):
             "content_digests": content_digests(given["content"]),
             "result": result and {"source": result.id, "text": text},
             "receipt": {} if withheld or sealed else call.receipt,
+            "requested_again": _successor_of(call),
             "due_at": call.due_at,
             "created_at": call.created_at,
         }
+
+
+def _successor_of(call: Call) -> str | None:
+    if call.state not in review.ACTIONS["rerequest"]:
+        return None
+    return Call.objects.filter(previous=call).values_list("id", flat=True).first()

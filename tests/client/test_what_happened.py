@@ -1,6 +1,7 @@
 """A call that ran, or may have, never looks like one that did not."""
 
 import asyncio
+import json
 import socket
 
 import httpx
@@ -15,6 +16,7 @@ from pratique_client import (
     RunPaused,
     ToolFailed,
 )
+from pratique_client.adapters.followup import abandon
 
 OLD_ERROR = "NOT processed, please retry"
 
@@ -179,6 +181,58 @@ def test_a_settled_call_no_longer_gives_its_old_error(world, pratique, run, succ
         assert OLD_ERROR not in f"{outcome.text} {outcome.value}"
         assert ("did not take effect" in outcome.text) != succeeded
     assert world.ran == ["pay"]
+
+
+@pytest.mark.parametrize("status", ["succeeded", "failed"])
+def test_asking_the_receiver_replaces_its_old_error(world, pratique, run, listener, status):
+    world.tenant.python(f"""
+        from agents.dispatch.connectors import new_webhook_secret, save_connector
+        urls = dict(url="{listener.url}/hook", status_url="{listener.url}/status")
+        secret = new_webhook_secret()
+        save_connector(actor=actor, name="bank", kind="webhook", options=urls, secret=secret)
+    """)
+    world.tenant.labels('[tools.send]\nsource = false\nexecutor = "webhook"\nconnector = "bank"')
+    listener.reply(500, OLD_ERROR)
+    unknown = run.call("send", {"to": "bob"}, key="call_1", wait=60)
+    assert isinstance(unknown.error, OutcomeUnknown)
+    listener.reply(200, json.dumps({"idempotency_key": unknown.call.id, "status": status}))
+    world.tenant.python(f"""
+        from agents.dispatch.inquiry import settle_by_asking
+        from agents.models import Call
+        settle_by_asking(actor=actor, call=Call.objects.get(id={unknown.call.id!r}))
+    """)
+    for outcome in (pratique.execute(unknown.call), run.call("send", {"to": "bob"}, key="call_1")):
+        assert outcome.ok == (status == "succeeded")
+        assert OLD_ERROR not in f"{outcome.text} {outcome.value} {outcome.call}"
+    assert [each.path for each in listener.requests] == ["/hook", "/status"]
+
+
+def test_a_call_that_is_requested_again_and_sent_is_not_called_cancelled(
+    world, pratique, tainted, smtp_server
+):
+    world.mail_through(smtp_server)
+    call = pratique.cancel(tainted.call("send", {"to": "bob@b.test"}).call)
+    world.reviewer.post(f"/calls/{call.id}/rerequest").raise_for_status()
+    assert pratique.execute(call).pending
+    world.review(pratique.list_calls(state="queued")[0])
+    assert (pratique.execute(call, wait=60).ok, len(smtp_server.envelopes)) == (True, 1)
+
+
+def test_a_cancellation_that_races_the_worker_is_true_to_what_was_sent(
+    world, pratique, tainted, smtp_server
+):
+    world.mail_through(smtp_server)
+    call = tainted.call("send", {"to": "bob@b.test"}).call
+
+    def send_first(request, send):
+        if request.url.path.endswith("/cancel"):
+            world.review(call)
+            assert world.client().execute(call, wait=60).ok
+        return send()
+
+    world.wire.fault = send_first
+    [told] = pratique.session.driver.run(abandon(pratique.session, tainted.id, [call.id]))
+    assert (told.ok, len(smtp_server.envelopes)) == (True, 1)
 
 
 def test_a_call_that_its_claim_sends_back_to_review_is_waited_for(world, pratique, tainted):

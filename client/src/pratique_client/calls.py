@@ -60,6 +60,13 @@ def fetch(session: Session, call_id: str) -> Steps[tuple[Call, float | None]]:
     return read_call(answer.body), answer.retry_after
 
 
+def latest(session: Session, call: Call) -> Steps[Call]:
+    """Return the call or, if it was requested again, the call that took its place."""
+    while call.requested_again:
+        call, _ = yield from fetch(session, call.requested_again)
+    return call
+
+
 def listed(session: Session, **filters: str) -> Steps[list[Call]]:
     return [read_call(each) for each in (yield from session.pages("calls", "calls", **filters))]
 

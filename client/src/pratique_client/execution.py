@@ -111,7 +111,9 @@ def _finish(
                 raise stop
         started = started or time.monotonic()
         left = {
-            call.id: started + _patience(session, call, wait) - time.monotonic()
+            call.id: started
+            + _patience(session, done[call.id].call or call, wait)
+            - time.monotonic()
             for call in waiting
             if _is_open(done[call.id])
         }
@@ -147,6 +149,10 @@ def _patience(session: Session, call: Call, wait: float) -> float:
 
 
 def _attempt(session: Session, call: Call, tool: Tool | None) -> Steps[Outcome]:
+    try:
+        call = yield from calls.latest(session, call)
+    except NotRun as error:
+        return outcomes.unreadable(error, call)
     if call.executor == "harness" and call.state in ("approved", "dispatched"):
         claiming = call.state == "approved"
         try:

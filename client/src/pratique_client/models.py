@@ -86,6 +86,7 @@ class Call:
     content_digests: Mapping[str, str] = field(default_factory=dict)
     result: Mapping[str, str] | None = None
     receipt: Json = field(default_factory=dict)
+    requested_again: str | None = None  # the id of the call that took its place
 
     @property
     def waiting(self) -> bool:

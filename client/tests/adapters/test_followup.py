@@ -54,6 +54,25 @@ def test_a_new_message_tells_of_a_call_that_ran_elsewhere(world, framework, prat
     )
 
 
+def test_resuming_follows_a_call_that_was_requested_again(world, framework, pratique, run):
+    agent = framework(pratique, [READ, HONEST, "Done."])
+    agent.run(story.TASK)
+    again = world.request_again(world.calls(state="queued")[0])
+    agent.resume(agent.saved())
+    assert agent.waiting == 1
+    world.review(again)
+    agent.resume(agent.saved())
+    assert ("Sent to bob" in agent.told, world.sink.received) == (True, [story.HONEST])
+
+
+def test_a_new_message_leaves_a_call_that_was_requested_again(world, framework, pratique, run):
+    agent = framework(pratique, [READ, HONEST, "Soon."])
+    agent.run(story.TASK)
+    world.request_again(world.calls(state="queued")[0])
+    agent.go_on("Any news?")
+    assert ("queued" in agent.told, len(world.calls(state="queued"))) == (True, 1)
+
+
 def test_the_applications_own_no_cancels_the_call(world, framework, pratique, run):
     agent = framework(pratique, [READ, HONEST, "Not sent."])
     agent.run(story.TASK)
@@ -93,6 +112,33 @@ def test_a_call_that_a_session_drops_is_cancelled_and_shown(world, pratique, run
     shown = [item.get("output") or item.get("content") for item in agent.model.last_call.input]
     assert shown.index(CANCELLED) + 1 == shown.index("Any news?")
     assert world.calls(tool="send_email")[0]["state"] == "cancelled"
+
+
+def test_a_new_message_under_plain_runner_cancels_the_call_and_says_so(world, pratique, run):
+    agent = OpenAI(pratique, [READ, HONEST, "Not sent."])
+    agent.runner = agents.Runner
+    agent.run(story.TASK)
+    world.review(world.calls(state="queued")[0])
+    agent.go_on("Any news?")
+    assert (CANCELLED in agent.told, world.calls(state="approved")) == (True, [])
+
+
+def test_a_pause_says_that_a_new_message_cancelled_a_released_call(world, framework, pratique, run):
+    agent = framework(pratique, [READ, HONEST])
+    agent.run(story.TASK)
+    world.release_and_approve()
+    with pytest.raises(RunPaused, match="send_email was cancelled"):
+        agent.go_on("Any news?")
+    assert world.calls(state="approved") == []
+
+
+def test_the_applications_no_does_not_hide_that_the_call_ran(world, framework, pratique, run):
+    agent = framework(pratique, [READ, HONEST, "Sent."])
+    agent.run(story.TASK)
+    call = world.review(world.calls(state="queued")[0])
+    pratique.execute(call["id"], function=story.send_email)
+    agent.refuse()
+    assert agent.told.endswith("The call ran.")
 
 
 def test_a_new_message_cancels_the_call_that_a_sub_agent_waits_for(world, pratique, run):

@@ -49,6 +49,14 @@ def test_other_calls_leave_a_review_waiting_and_each_end_of_it_is_told(world, ga
             assert world.sink.received[before:] == sent
 
 
+def test_the_status_of_a_call_that_was_requested_again_is_the_new_calls(world, gateway):
+    with gateway() as host:
+        host.call_tool("send_email", story.HONEST)
+        [call] = world.calls()
+        world.review(world.request_again(call))
+        assert text(host.final_status(call)) == "Sent to bob@example.com."
+
+
 def test_a_call_that_its_claim_sends_back_to_review_goes_on_waiting(world, gateway):
     with gateway() as host:
         host.call_tool("send_email", story.HONEST)

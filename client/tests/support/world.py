@@ -89,6 +89,11 @@ class World:
             Call.objects.filter(id={call["id"]!r}).update(due_at=timezone.now())
         """)
 
+    def request_again(self, call):
+        """Let the call expire, and have a reviewer queue it anew."""
+        self.expire(call)
+        return self.reviewer.post(f"/calls/{call['id']}/rerequest").raise_for_status().json()
+
     def decide(self, call, verdict):
         """End a review in one of the ways that `story.VERDICTS` lists."""
         if verdict == "expire":

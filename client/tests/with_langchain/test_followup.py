@@ -1,17 +1,16 @@
 """The model is told what really became of each call, however the thread goes on."""
 
 import pytest
-from langchain.agents.middleware import wrap_tool_call
+from langchain.agents.middleware import PIIMiddleware, wrap_tool_call
 from langchain_core.messages import HumanMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
-from langgraph.graph import START, MessagesState, StateGraph
 
 from pratique_client import OutcomeUnknown, Pratique, RunPaused
 from pratique_client.adapters.followup import CANCELLED
 from pratique_client.adapters.langchain import PratiqueSaver
 from support import story
 from support.chat_model import asks
-from support.graphs import READ, SEND, Agent, sources, thread, told
+from support.graphs import ATTACK, READ, SEND, Agent, sources, thread, told
 
 
 def pay() -> str:
@@ -62,6 +61,16 @@ def test_the_model_can_ask_again_and_the_call_then_runs_once(world, build):
     assert (states(world), world.sink.received) == (["cancelled", "succeeded"], [story.HONEST])
 
 
+def test_resuming_follows_a_call_that_was_requested_again(world, build):
+    agent = build(asks(READ), asks(SEND))
+    agent.ask()
+    again = world.request_again(world.calls(state="queued")[0])
+    assert agent.resume()["__interrupt__"][0].value["call"] == again["id"]
+    world.review(again)
+    assert told(agent.resume())[-1] == "Sent to bob@example.com."
+    assert world.sink.received == [story.HONEST]
+
+
 def test_a_call_that_the_application_answers_itself_is_cancelled(world, build):
     agent = build(asks(READ), asks(SEND))
     agent.ask()
@@ -85,17 +94,43 @@ def test_a_new_message_cancels_the_call_that_a_subagent_waits_for(world, build, 
     assert states(world) == ["cancelled"]
 
 
-def test_a_larger_graph_cancels_only_the_calls_that_a_new_input_drops(world, build):
-    outer = StateGraph(MessagesState)
-    for name in ("one", "two"):
-        outer.add_node(name, build(asks(SEND), checkpointer=None).graph).add_edge(START, name)
-    graph = outer.compile(checkpointer=InMemorySaver())
-    config = thread() | {"max_concurrency": 1}
-    graph.invoke({"messages": ["Mail Bob."]}, config)
-    graph.invoke(None, config)
-    assert states(world) == ["queued"] * 2
-    graph.invoke({"messages": ["Any news?"]}, config)
-    assert states(world) == ["cancelled"] * 2 + ["queued"] * 2
+def test_another_thread_that_is_shown_the_transcript_leaves_the_call_waiting(world, build):
+    agent = build(asks(READ), asks(SEND))
+    shown = [*agent.ask()["messages"], "Give this chat a title."]
+    assert "queued" in told(agent.ask(*shown, config=thread("title")))[-1]
+    world.review(world.calls(state="queued")[0])
+    agent.resume()
+    assert world.sink.received == [story.HONEST]
+
+
+def test_a_thread_inside_a_run_cancels_the_call_of_its_last_invocation(world, build, pratique):
+    agent = build(asks(READ), asks(SEND))
+    with pratique.run(story.USER):
+        agent.ask()
+        assert told(agent.ask("Any news?"))[-1] == CANCELLED
+    assert states(world) == ["cancelled"]
+
+
+def test_a_placeholder_does_not_hide_that_a_call_ran(world, build):
+    agent = build(asks(READ), asks(SEND, ATTACK))
+    agent.ask()
+    world.review(world.calls(state="queued")[0])
+    agent.resume()
+    placeholders = [ToolMessage("Cancelled.", tool_call_id=f"call_{index}") for index in range(2)]
+    *_, ran, waited = told(agent.ask(*placeholders, "Any news?"))
+    assert (ran.endswith("The call ran."), waited) == (True, "Cancelled.")
+    assert states(world) == ["succeeded", "cancelled"]
+
+
+def test_an_answer_that_other_middleware_redacts_stays_redacted(world, build):
+    agent = build(
+        asks(READ), asks(SEND), before=[PIIMiddleware("email", apply_to_tool_results=True)]
+    )
+    agent.ask()
+    world.review(world.calls(state="queued")[0])
+    agent.resume()
+    assert agent.model.read[-1].text.startswith("Sent to [REDACTED_EMAIL]")
+    assert "Sent to [REDACTED_EMAIL]." in [text for *_, text in sources(world)]
 
 
 @pytest.mark.parametrize("outcome", ["succeeded", "failed"])
@@ -144,13 +179,39 @@ def test_a_call_that_its_claim_sends_back_to_review_interrupts_again(world, eith
     assert world.sink.received == [story.HONEST]
 
 
-def test_a_released_call_runs_and_the_pause_says_so(world, either):
-    agent = either(asks(READ), asks(SEND))
+@pytest.fixture(params=["with the saver", "middleware alone"])
+def saver(request, pratique):
+    plain = InMemorySaver()
+    return PratiqueSaver(pratique, plain) if request.param == "with the saver" else plain
+
+
+def test_a_released_call_runs_and_the_pause_says_so(world, either, saver):
+    agent = either(asks(READ), asks(SEND), checkpointer=saver)
     agent.ask()
     call = world.release_and_approve()
     with pytest.raises(RunPaused, match="send_email ran") as stop:
         agent.resume()
     assert ([c.id for c in stop.value.ran], world.sink.received) == ([call["id"]], [story.HONEST])
+    with pytest.raises(RunPaused):
+        agent.ask("Go on.")
+    assert len(agent.model.offered) == 2
+
+
+def test_a_pause_names_a_released_call_that_ran_elsewhere(world, build, pratique, saver):
+    agent = build(asks(READ), asks(SEND), checkpointer=saver)
+    agent.ask()
+    pratique.execute(world.release_and_approve()["id"], function=story.send_email)
+    with pytest.raises(RunPaused, match="send_email ran"):
+        agent.ask("Any news?")
+
+
+def test_a_pause_says_that_a_new_message_cancelled_a_released_call(world, build, saver):
+    agent = build(asks(READ), asks(SEND), checkpointer=saver)
+    agent.ask()
+    world.release_and_approve()
+    with pytest.raises(RunPaused, match="send_email was cancelled"):
+        agent.ask("Any news?")
+    assert states(world) == ["cancelled"]
 
 
 def test_an_unmarked_message_to_an_agent_that_outsiders_write_to_taints(world):

@@ -50,8 +50,9 @@ class Conversation:
         self.modes: dict[str, str] = {}
         self.tools: dict[str, Any] = {}  # for the adapter: by agent, the tools of its last turn
         self.resumed: Any = None  # for the adapter: a saved state that is about to go on
+        self.revising = False  # for the adapter: whether its runner corrects each model input
         self._turn: dict[str, tuple[Asked, Call | NotRun]] = {}
-        self._corrections = Corrections(self.transcript)
+        self.corrected = Corrections(self.transcript)
 
     @classmethod
     def of(cls, session: Session, run_id: str) -> Conversation:
@@ -92,9 +93,11 @@ class Conversation:
         self, answers: Sequence[tuple[Asked, str | None]]
     ) -> list[Outcome | None]:
         """For each call and its answer in a transcript, return what to tell the model instead."""
-        if self.paused or _in_sub_agent():  # which may be shown the turn that is running it
+        # A sub-agent may be shown the turn that is running it. A pause that has cut a turn short
+        # is raised later, with the calls that ran.
+        if _in_sub_agent() or (self.paused and self.ran):
             return [None] * len(answers)
-        return await self._corrections.of(answers)
+        return await self.corrected.of(answers)
 
     async def decide(
         self, entries: Sequence[Entry], together: Sequence[Asked], others: Sequence[Asked]
@@ -213,7 +216,8 @@ class Conversation:
             for asked, call in list(self._turn.values()):
                 self._drop(asked, call)
             self.transcript.answering.clear()
-            self._corrections.forget()
+            self.corrected.forget()
+            self.revising = False
             self.ran.clear()
 
     async def flush(self) -> None:
@@ -246,7 +250,8 @@ class Conversation:
             self.postpone(asked)
 
     async def _fetch(self, call_id: str) -> Call:
-        return (await self._do(calls.fetch(self.session, call_id)))[0]
+        call, _ = await self._do(calls.fetch(self.session, call_id))
+        return await self._do(calls.latest(self.session, call))
 
     async def _do(self, steps: Steps[T]) -> T:
         return await self.session.driver.arun(steps)

@@ -26,7 +26,7 @@ class Corrections:
             is_final = note == ""
             if not is_final and (asked.key, text) not in self._found:
                 doubted.append((asked, text))
-                doubts.append(followup.Doubt(asked.key, run.id, text is not None, note or ""))
+                doubts.append(followup.Doubt(asked.key, run.id, text, note or ""))
         found = await run.session.driver.arun(followup.corrections(run.session, run.id, doubts))
         for (asked, text), outcome in zip(doubted, found, strict=True):
             self._found[asked.key, text] = outcome

@@ -82,6 +82,7 @@ class Calls:
 
     async def status(self, id: str) -> types.CallToolResult:
         call = await self._own(id)
+        id = call.id  # another, if the call was requested again
         if task := self._start(call):
             await asyncio.wait([task], timeout=STATUS_SECONDS)
             call = await self._own(id)
@@ -111,7 +112,10 @@ class Calls:
         """One key may serve many users, and their calls are none of this run's business."""
         run = await self.conversation.run()
         try:
-            if (call := await self.pratique.get_call(id)).run == run.id:
+            call = await self.pratique.get_call(id)
+            while call.requested_again:
+                call = await self.pratique.get_call(call.requested_again)
+            if call.run == run.id:
                 return call
         except ApiError as error:
             if error.status != 404:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from contextlib import suppress
 from typing import Any, cast
 
 from langchain_core.runnables import RunnableConfig
@@ -19,8 +20,10 @@ from langgraph.checkpoint.base import (
     CheckpointTuple,
 )
 
-from pratique_client import scope
-from pratique_client.adapters.langchain import threads
+from pratique_client import calls, outcomes, scope
+from pratique_client.adapters import followup
+from pratique_client.adapters.langchain import running, threads
+from pratique_client.adapters.langchain.pauses import Pauses
 from pratique_client.client import BaseClient
 from pratique_client.errors import NotRun, RunPaused, SnapshotInvalidated
 from pratique_client.models import Source
@@ -28,6 +31,7 @@ from pratique_client.runs import Run
 from pratique_client.session import PAUSED, logger
 from pratique_client.steps import Invoke, Steps
 
+INTERRUPTS = "__interrupt__"  # the channel of a checkpoint's pending writes that holds them
 SNAPSHOT, USER = "pratique_snapshot", "pratique_user"
 UNTIED = "A checkpoint with no snapshot. What its state came from is unknown."
 
@@ -110,6 +114,8 @@ class PratiqueSaver(BaseCheckpointSaver[Any]):
             user = _user(config, (yield Invoke(load, {"config": config})))
         try:
             run = yield from threads.of_thread(self._session, config, user)
+            if metadata.get("source") == "input" and not threads.setting(config, "checkpoint_ns"):
+                yield from _cancel_dropped(run, config)
             snapshot = (yield from Run.save_snapshot.method(run, checkpoint["id"])).id
         except (NotRun, RunPaused) as error:  # losing the checkpoint could repeat an effect
             logger.warning("Saving checkpoint %s with no snapshot: %s", checkpoint["id"], error)
@@ -128,7 +134,12 @@ class PratiqueSaver(BaseCheckpointSaver[Any]):
             try:
                 yield from Run.restore.method(run, snapshot)
             except SnapshotInvalidated as error:
-                raise RunPaused(PAUSED) from error
+                raise (
+                    yield from running.paused(run, RunPaused(PAUSED), _awaited(saved))
+                ) from error
+            except RunPaused as error:
+                if not (yield from _is_released(run, _awaited(saved))):
+                    raise (yield from running.paused(run, error, _awaited(saved))) from None
         else:
             yield from Run.content.method(run, "history", Source(UNTIED), key=UNTIED)
         return saved
@@ -152,6 +163,31 @@ class PratiqueSaver(BaseCheckpointSaver[Any]):
             yield from threads.join(run, around)
             yield from threads.join(Run(self._session, id=around), run.id)
         return run
+
+
+def _awaited(saved: CheckpointTuple) -> list[str]:
+    """Return the ids of the calls whose review the checkpoint waits for."""
+    writes = (value for _, channel, value in saved.pending_writes or () if channel == INTERRUPTS)
+    return running.reviews_in(interrupt for value in writes for interrupt in value)
+
+
+def _is_released(run: Run, call_ids: Collection[str]) -> Steps[bool]:
+    """Whether a call of this paused run waits again, as it does once its quarantine is released."""
+    for call_id in call_ids:
+        with suppress(NotRun):
+            call, _ = yield from calls.fetch(run.session, call_id)
+            if call.waiting and not outcomes.is_paused(call):
+                return True
+    return False
+
+
+def _cancel_dropped(run: Run, config: RunnableConfig) -> Steps[None]:
+    """Cancel the calls that the config's checkpoint paused for, as a new input has dropped them."""
+    if dropped := threads.setting(config, "checkpoint_id"):
+        with suppress(NotRun):  # the next agent or tool to run does it then
+            for step, call_id in (yield from Pauses(run, config).listed()):
+                if step == dropped:
+                    yield from followup.withdraw(run.session, call_id)
 
 
 def _user(config: RunnableConfig, saved: CheckpointTuple | None) -> str:

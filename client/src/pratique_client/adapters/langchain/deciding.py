@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 from langgraph.prebuilt.tool_node import ToolCallRequest
@@ -22,11 +23,13 @@ from pratique_client.session import stable_key
 from pratique_client.steps import Sleep, Steps
 from pratique_client.tools import Tool, arguments_of
 
+T = TypeVar("T")
+
 INTERRUPTED = "The tool paused its graph. On resuming it starts again, as a new call."
 SKIPPED = "Other middleware answered this call, so it was not run."
 _TURN_SECONDS = 0.005
 
-_asking: dict[str, object] = {}  # by turn, the task that is asking now
+_busy: dict[str, object] = {}  # by name, the task whose turn it is
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,8 @@ def decide(run: Run, request: ToolCallRequest, messages: Sequence[BaseMessage]) 
     for (id, asked), call in zip(batch, decided, strict=True):
         if asked.key != own.key and id in answered:
             yield from _withdraw(run, call)
+    for index, call in enumerate(decided):
+        decided[index] = yield from calls.latest(session, call)
     call = decided[[each.key for _, each in batch].index(own.key)]
     while call.state == "failed" and (call.result or {}).get("text") == INTERRUPTED:
         again = Request(call.tool, own.arguments, stable_key("after", call.id))
@@ -94,15 +99,20 @@ def _batch(
     return asked[start : start + calls.CALLS_PER_BATCH]
 
 
-def _ask(run: Run, turn: str, requests: Sequence[Request]) -> Steps[list[Call]]:
-    """One task at a time, or a replay could overtake the first answer, which holds the leases."""
+def in_turn(name: str, steps: Steps[T]) -> Steps[T]:
+    """Carry out the steps once no other thread or task is carrying out any under that name."""
     me = object()
-    while _asking.setdefault(turn, me) is not me:
+    while _busy.setdefault(name, me) is not me:
         yield Sleep(_TURN_SECONDS)
     try:
-        return (yield from calls.decide(run.session, run.id, requests))
+        return (yield from steps)
     finally:
-        del _asking[turn]
+        del _busy[name]
+
+
+def _ask(run: Run, turn: str, requests: Sequence[Request]) -> Steps[list[Call]]:
+    """One task at a time, or a replay could overtake the first answer, which holds the leases."""
+    return in_turn(turn, calls.decide(run.session, run.id, requests))
 
 
 def _withdraw(run: Run, call: Call) -> Steps[None]:

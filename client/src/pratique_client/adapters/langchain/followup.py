@@ -6,20 +6,18 @@ had finished. The model's request for them stays in the transcript, unanswered.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolCall, ToolMessage
-from langchain_core.runnables import RunnableConfig
 
-from pratique_client import calls, scope
-from pratique_client.adapters import followup, marks
-from pratique_client.adapters.langchain import deciding, running, stamps, threads
+from pratique_client import scope
+from pratique_client.adapters import followup
+from pratique_client.adapters.langchain import deciding, running, stamps
+from pratique_client.adapters.langchain.pauses import Pauses
+from pratique_client.models import Outcome
 from pratique_client.runs import Run
-from pratique_client.session import stable_key
 from pratique_client.steps import Steps
-
-_PAUSED_AT = "langgraph:paused_at"
 
 
 class _Doubted(NamedTuple):
@@ -28,53 +26,60 @@ class _Doubted(NamedTuple):
     doubt: followup.Doubt
 
 
-def revised(run: Run, messages: Sequence[AnyMessage]) -> Steps[list[AnyMessage] | None]:
-    """Return the messages with missing and outdated answers put right, or None if none is."""
+def revised(
+    run: Run, messages: Sequence[AnyMessage], previous: str = ""
+) -> Steps[list[AnyMessage] | None]:
+    """Return the messages with missing and outdated answers put right, or None if none is.
+
+    `previous` is the run of the thread's last invocation, if each invocation has its own.
+    """
     if scope.in_tool():  # a sub-agent may be shown the turn that is still running it
         return None
-    doubted = list(_doubted(run, messages))
+    doubted = list(_doubted(run, messages, previous))
     told = yield from followup.corrections(run.session, run.id, [each.doubt for each in doubted])
     if not any(told):
         return None
     slots = [[message] for message in messages]
     for each, outcome in zip(doubted, told, strict=True):
-        if outcome and each.doubt.answered:
+        if outcome and each.doubt.answer is not None:
             slots[each.at] = [running.answer(run, each.wanted, outcome, id=messages[each.at].id)]
         elif outcome:
             slots[each.at].append(running.answer(run, each.wanted, outcome))
     return [message for slot in slots for message in slot]
 
 
-def pause_marks(config: RunnableConfig, call_ids: Sequence[str]) -> dict[str, str]:
-    """Return the marks by which `withdraw_dropped` knows that a larger graph paused for calls."""
-    if not (call_ids and (step := _outer_step(config))):
-        return {}
-    return {_PAUSED_AT: step, **dict.fromkeys(call_ids, "")}
+def dropped(
+    run: Run, pauses: Pauses, messages: Sequence[AnyMessage], own: Collection[str] = ()
+) -> Steps[list[Outcome]]:
+    """Cancel the calls that the graph paused for at another step, and return what became of each.
 
-
-def withdraw_dropped(run: Run, config: RunnableConfig) -> Steps[None]:
-    """Cancel the calls that a larger graph paused for at another step than this one.
-
-    A new input drops the whole transcript of an agent that is one of its nodes.
+    Calls that `messages` answer were not dropped, nor were those of the turn in hand (`own`).
     """
-    session = run.session
-    paused_at = (yield from marks.find(session, run.id, [_PAUSED_AT])).get(_PAUSED_AT)
-    if paused_at and paused_at != _outer_step(config):
-        for state in ("queued", "approved"):
-            waiting = yield from calls.listed(session, run=run.id, state=state)
-            for call_id in (yield from marks.find(session, run.id, [each.id for each in waiting])):
-                yield from followup.withdraw(session, call_id)
-        yield from marks.put(session, run.id, {_PAUSED_AT: ""})
+    kept = {*running.answered(messages), *own}
+    paused = yield from pauses.listed()
+    lost = [id for step, id in paused if step != pauses.step and id not in kept]
+    return (yield from followup.abandon(run.session, run.id, lost))
 
 
-def _outer_step(config: RunnableConfig) -> str:
-    """Return the outermost graph's checkpoint, if the agent is a node of a larger graph."""
-    if not threads.is_nested(config):
-        return ""
-    return stable_key(config["configurable"].get("checkpoint_map", {}).get(""))
+def cancel_dropped(
+    run: Run, pauses: Pauses, messages: Sequence[AnyMessage], own: Collection[str]
+) -> Steps[None]:
+    """As `dropped`, for a plain `ToolNode`, which cannot change what the model reads."""
+    lost = [each.call.id for each in (yield from dropped(run, pauses, messages, own)) if each.call]
+    yield from pauses.remove({*lost, *running.answered(messages)})
 
 
-def _doubted(run: Run, messages: Sequence[AnyMessage]) -> Iterator[_Doubted]:
+def retold(run: Run, told: Sequence[Outcome]) -> Iterator[AnyMessage]:
+    """Yield a request and its answer for each call that a transcript has lost."""
+    for outcome in told:
+        if call := outcome.call:
+            wanted = ToolCall(name=call.tool, args=call.arguments or {}, id=call.id)
+            # With fixed ids, a state that several agents share gets each message once.
+            yield stamps.stamped(run, AIMessage("", tool_calls=[wanted], id=f"{call.id}-request"))
+            yield running.answer(run, wanted, outcome, id=f"{call.id}-answer")
+
+
+def _doubted(run: Run, messages: Sequence[AnyMessage], previous: str) -> Iterator[_Doubted]:
     answers: dict[str | None, int] = {}  # of the turn in hand, as providers use ids again
     for at, turn in reversed(list(enumerate(messages))):
         if isinstance(turn, ToolMessage):
@@ -88,6 +93,7 @@ def _doubted(run: Run, messages: Sequence[AnyMessage]) -> Iterator[_Doubted]:
                         continue
                 marked = stamps.run_of(run.session, turn) or run.id
                 key = deciding.mark_of(turn, wanted["id"])
-                doubt = followup.Doubt(key, marked, place is not None, note)
+                answer = None if place is None else messages[place].text
+                doubt = followup.Doubt(key, marked, answer, note, marked not in (run.id, previous))
                 yield _Doubted(at if place is None else place, wanted, doubt)
             answers.clear()

@@ -12,6 +12,7 @@ from langchain_core.messages import AIMessage, RemoveMessage, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langgraph.config import get_config
+from langgraph.errors import GraphInterrupt
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
@@ -30,6 +31,7 @@ from pratique_client.adapters.langchain import (
     threads,
     transcript,
 )
+from pratique_client.adapters.langchain.pauses import Pauses
 from pratique_client.client import BaseClient
 from pratique_client.errors import ApiError, InvalidCall, RunPaused
 from pratique_client.models import Json
@@ -86,10 +88,10 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
         return await self._driver.arun(self._call_tool(request, _awaiting(handler)))
 
     def after_agent(self, state: PratiqueState, runtime: Runtime[Any]) -> None:
-        self._driver.run(self._finish(state))
+        self._driver.run(self._finish(state, get_config()))
 
     async def aafter_agent(self, state: PratiqueState, runtime: Runtime[Any]) -> None:
-        await self._driver.arun(self._finish(state))
+        await self._driver.arun(self._finish(state, get_config()))
 
     def _begin(self, state: PratiqueState, config: RunnableConfig) -> Steps[Json]:
         parent = scope.innermost()
@@ -104,11 +106,14 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
             run = yield from threads.of_thread(self._session, config)
         yield from threads.join(run, state.get("pratique_run", run.id))
         # Inside a larger graph, any node may have written what is in the user's role.
-        nested = threads.is_nested(config) and not parent
-        if nested and not ends:
-            yield from followup.withdraw_dropped(run, config)
+        nested = _is_node(config)
         author = None if scope.in_tool() else "outsider" if nested else "user"
-        revised = yield from followup.revised(run, state["messages"])
+        previous = state.get("pratique_run", "") if ends else ""
+        revised = yield from followup.revised(run, state["messages"], previous)
+        lost = []
+        if nested and threads.setting(config, "thread_id"):
+            pauses = Pauses(run, config)
+            lost = yield from followup.dropped(run, pauses, revised or state["messages"])
         messages = yield from transcript.report_input(
             run, revised or state["messages"], author=author
         )
@@ -118,9 +123,13 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
                 RemoveMessage(REMOVE_ALL_MESSAGES),
                 *(stamped.get(m.id, m) for m in revised),
             ]
+        messages += followup.retold(run, lost)
         return {"messages": messages, "pratique_run": run.id, "pratique_run_ends": ends}
 
-    def _finish(self, state: PratiqueState) -> Steps[None]:
+    def _finish(self, state: PratiqueState, config: RunnableConfig) -> Steps[None]:
+        if _is_node(config):
+            run = yield from self._run(state)
+            yield from Pauses(run, config).remove(set(running.answered(state["messages"])))
         if state.get("pratique_run_ends"):
             yield from Run.end.method(Run(self._session, id=state["pratique_run"]))
 
@@ -171,23 +180,33 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
             if error.status not in (400, 413):
                 raise
             return running.answer(run, request.tool_call, outcomes.refused(error))
-        pause = self._pause and bool(threads.setting(request.runtime.config, "thread_id"))
-        call = decided.call
+        config, call = request.runtime.config, decided.call
+        pause = self._pause and bool(threads.setting(config, "thread_id"))
+        is_plain = "pratique_run" not in request.state  # no `before_agent` sees the inputs
+        pauses = Pauses(run, config)
         try:
+            if is_plain and pause:
+                yield from followup.cancel_dropped(run, pauses, messages, decided.marks.values())
             result: ToolResult = yield from running.finish(run, call, request, handler, pause=pause)
         except RunPaused as error:
             raise (yield from running.paused(run, error, decided.marks.values())) from None
         except Exception as error:
             # The thread may go on without this turn. The marks let `followup` find its calls then.
-            awaited = running.reviews_in(error)
+            awaited = running.reviews_in(error.args[0] if isinstance(error, GraphInterrupt) else ())
             inner = inner_marks(decided.key, set(awaited) - {call.id})
-            paused = followup.pause_marks(request.runtime.config, awaited)
-            yield from marks.put(self._session, run.id, decided.marks | inner | paused)
+            yield from marks.put(self._session, run.id, decided.marks | inner)
+            if is_plain or _is_node(config):
+                yield from pauses.add(awaited)
             raise
         except BaseException:  # Ctrl-C or a cancelled task must not wait for us
             marks.put_later(self._session, run.id, decided.marks)
             raise
         return result
+
+
+def _is_node(config: RunnableConfig) -> bool:
+    """Whether the agent is part of a larger graph, other than as a guarded tool's sub-agent."""
+    return threads.is_nested(config) and not scope.in_tool()
 
 
 def _awaiting(handler: Callable[[Any], Awaitable[Any]]) -> Callable[..., Any]:

@@ -10,14 +10,14 @@ from typing import Any
 
 from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage, ToolCall, ToolMessage
-from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
+from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.prebuilt.tool_node import ToolCallRequest
-from langgraph.types import Command, interrupt
+from langgraph.types import Command, Interrupt, interrupt
 
 from pratique_client import calls, execution, outcomes, reports, scope
 from pratique_client.adapters import followup
-from pratique_client.adapters.langchain import deciding, stamps, transcript
-from pratique_client.errors import NotRun, RunPaused
+from pratique_client.adapters.langchain import deciding, handled, stamps, transcript
+from pratique_client.errors import NotRun, OutcomeUnknown, RunPaused
 from pratique_client.models import Call, Json, Outcome, Output, Source
 from pratique_client.runs import Run
 from pratique_client.session import Report
@@ -42,7 +42,7 @@ def finish(
         return answer(run, request.tool_call, outcome)
     cleared = request.override(tool_call={**request.tool_call, "args": arguments})
     try:
-        with scope.tool_call(run.session, run.id):
+        with scope.tool_call(run.session, run.id), handled.watching(request) as watcher:
             result = yield Invoke(handler, {"request": cleared})
     except Exception as error:
         yield from calls.report(run.session, call.id, _raised(call, error))
@@ -51,6 +51,13 @@ def finish(
         report = reports.failure(call.id, interruption)
         run.session.owed[report.key] = report
         raise
+    failed = isinstance(result, ToolMessage) and result.status == "error"
+    if failed and watcher.error and reports.is_inconclusive(watcher.error):
+        doubt = OutcomeUnknown(transcript.text_of(result))
+        yield from calls.report(run.session, call.id, reports.failure(call.id, doubt))
+        text = outcomes.told(call, f"{doubt}\n{outcomes.UNCERTAIN}")
+        outcome = Outcome(text, replace(call, state="unknown"), error=doubt)
+        return answer(run, request.tool_call, outcome)
     yield from calls.report(run.session, call.id, _returned(call, result))
     return _passed_on(run, call, result)
 
@@ -80,15 +87,19 @@ def paused(run: Run, error: RunPaused, call_ids: Iterable[str]) -> Steps[RunPaus
     return outcomes.paused(error.call, list(ran.values()))
 
 
+def answered(messages: Iterable[BaseMessage]) -> list[str]:
+    """Return the ids of the calls that the messages answer."""
+    return [id for each in messages if (id := each.response_metadata.get(CALL))]
+
+
 def last_answered(messages: Sequence[BaseMessage]) -> list[str]:
     """Return the ids of the calls whose answers end a transcript."""
-    answers = takewhile(lambda each: isinstance(each, ToolMessage), reversed(messages))
-    return [id for each in answers if (id := each.response_metadata.get(CALL))][::-1]
+    return answered(takewhile(lambda each: isinstance(each, ToolMessage), reversed(messages)))[::-1]
 
 
-def reviews_in(error: BaseException) -> list[str]:
-    """Return the ids of the calls whose review an interrupt waits for."""
-    values = [each.value for each in error.args[0]] if isinstance(error, GraphInterrupt) else []
+def reviews_in(interrupts: Iterable[Interrupt]) -> list[str]:
+    """Return the ids of the calls whose review the interrupts wait for."""
+    values = [each.value for each in interrupts]
     return [
         each["call"] for each in values if isinstance(each, dict) and each.get("type") == REVIEW
     ]

@@ -25,7 +25,7 @@ from openai.types.responses import ResponseFunctionToolCall
 from pratique_client import outcomes, scope
 from pratique_client.adapters.asking import Asked, is_readable, refuse_ungated
 from pratique_client.adapters.conversation import Conversation
-from pratique_client.adapters.openai_agents import items, resuming, tools
+from pratique_client.adapters.openai_agents import followup, items, resuming, tools
 from pratique_client.adapters.transcript import Entry
 from pratique_client.errors import NoRun, RunPaused
 from pratique_client.memory_tools import MemoryTools
@@ -173,6 +173,9 @@ class _Hooks(AgentHooks[Any]):
         self, context: Any, agent: Any, system_prompt: str | None, input_items: list[Any]
     ) -> None:
         conversation = agent.guard.current()
+        if not conversation.revising:  # under plain `Runner`, which sends this very list
+            conversation.corrected.forget()  # nothing says where one of its runs ends
+            input_items[:] = await followup.revised(conversation, input_items, [])
         if conversation.paused:
             raise outcomes.paused(None, conversation.ran)
         await conversation.read(items.entries_of(input_items))

@@ -105,6 +105,7 @@ class GuardedRunner:
         self, conversation: Conversation, agent: Agent[Any], input: Input, options: dict[str, Any]
     ) -> None:
         self._guard.cover(agent)
+        conversation.revising = True
         conversation.resumed = input if isinstance(input, RunState) else None
         given = options.get("run_config") or {}
         config = RunConfig(**given) if isinstance(given, dict) else given

@@ -93,7 +93,8 @@ class Guard(AbstractCapability[Any]):
             await conversation.transcript.adopt(parts.entries_of(result.new_messages()))
             return result
         except RunPaused as error:
-            error.ran = conversation.ran.copy()  # in place: the framework raises the first error
+            # In place, as the framework raises the first error.
+            error.ran = conversation.ran.copy() or error.ran
             raise
         finally:
             conversation.close()
