@@ -4,9 +4,9 @@ from typing import TypeVar
 
 from django.db.models import Model, QuerySet
 
-from agents.compiled import compiled
+from agents.actors import Actor
+from agents.db.compiled import compiled
 from agents.errors import NotFound
-from agents.identity.actors import Actor
 from agents.models import Call, Run
 from agents.text import storable
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from celery import shared_task, signals
 
-from agents import chain
 from agents.api import idempotency
+from agents.audit import chain
 from agents.calls import states
-from agents.dispatch.lanes import approved, lanes, line_up
+from agents.worker.pool import approved, lanes, line_up
 
 
 @shared_task(name="agents.dispatch")

@@ -12,7 +12,7 @@ from django.db import DatabaseError
 
 from console.celery import app
 from console.environment import LOOPBACK
-from console.health import reach_broker
+from console.monitoring.health import reach_broker
 from console.serving import database, install
 
 _CELERY_OVERRIDES = (

@@ -94,7 +94,7 @@ CELERY_BEAT_SCHEDULE["mask"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.
 EMBEDDING_MODEL = env.text("PRATIQUE_EMBEDDING_MODEL")
 CELERY_BEAT_SCHEDULE["import"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.import"}
 CELERY_BEAT_SCHEDULE["pulse"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "console.pulse"}
-CELERY_IMPORTS = ["console.monitoring.pulse", "memory.importing.tasks", "memory.search.tasks"]
+CELERY_IMPORTS = ["console.monitoring.heartbeat", "memory.importing.tasks", "memory.search.tasks"]
 if EMBEDDING_MODEL:
     CELERY_BEAT_SCHEDULE["embed"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.embed"}
 CELERY_IMPORTS += ["agents.detection.tasks", "agents.notifications.tasks"]
@@ -139,8 +139,8 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "json": {"()": "console.logs.JsonFormatter"},
-        "text": {"()": "console.logs.Formatter"},
+        "json": {"()": "console.monitoring.logs.JsonFormatter"},
+        "text": {"()": "console.monitoring.logs.Formatter"},
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": LOG_LEVEL},
@@ -156,14 +156,14 @@ MIDDLEWARE = [
     "console.middleware.content_security",
     "console.middleware.storable_cookies",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "console.health.CommonMiddlewareExceptProbes",
+    "console.monitoring.health.CommonMiddlewareExceptProbes",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "console.signin.sessions.fixed_end",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "allauth.account.middleware.AccountMiddleware",
-    "console.pages.sending.guard_forms",
+    "console.pages.common.sending.guard_forms",
     "console.signin.factors.require_second_factor",
     "django_htmx.middleware.HtmxMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
@@ -181,7 +181,7 @@ AUTH_PASSWORD_VALIDATORS: list[dict[str, Any]] = [
 ]
 SESSION_COOKIE_AGE = 12 * 3600
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
-ACCOUNT_ADAPTER = "console.pages.account.Adapter"
+ACCOUNT_ADAPTER = "console.signin.pages.Adapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_SESSION_REMEMBER = True
 ACCOUNT_LOGOUT_REDIRECT_URL = "account_login"

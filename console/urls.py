@@ -1,7 +1,8 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from agents.api.problems import no_such_route
-from console import health, reference, refusals
+from console import reference, refusals
+from console.monitoring import health
 from console.monitoring.metrics import metrics
 
 handler400 = refusals.bad_request

@@ -6,11 +6,11 @@ class MemoryConfig(AppConfig):
     name = "memory"
 
     def ready(self) -> None:
-        from agents.runs import standing
+        from agents.runs import preconditions
         from memory import topics
-        from memory.lineage import turn_off_jit
+        from memory.eligibility.lineage import turn_off_jit
         from memory.recall.support import check
 
-        standing.register(check)
+        preconditions.register(check)
         topics.register()
         connection_created.connect(turn_off_jit)

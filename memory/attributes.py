@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from django.db import transaction
 
 from agents import audit, limits
+from agents.actors import Actor
 from agents.errors import Invalid
-from agents.identity.actors import Actor
 from agents.models import Role
 from memory.models import Attribute
 from memory.rules.attributes import DEFAULTS, NAME, NAME_RULE, Listing, default_listing

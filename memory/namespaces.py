@@ -6,10 +6,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from agents import audit
-from agents.compiled import compiled
+from agents.actors import Actor
+from agents.db.compiled import compiled
 from agents.errors import Conflict, Invalid
 from agents.gate.label import NAME, NAME_RULE
-from agents.identity.actors import Actor
 from agents.models import Agent, EndUser, Role, Run
 from memory.models import Namespace, Record, WriteLimit
 

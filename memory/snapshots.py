@@ -8,13 +8,13 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from agents import access, audit, limits
+from agents.actors import Actor
 from agents.errors import Invalid, TooLarge
 from agents.gate.decision import Verdict, deny
-from agents.identity.actors import Actor
 from agents.models import Role, Run
-from agents.runs import context, standing
+from agents.runs import context, preconditions
 from agents.runs.context import Cause, Growth
-from memory.eligibility import CHECK_PENDING, UNVERIFIED, Quarantines
+from memory.eligibility.quarantines import CHECK_PENDING, UNVERIFIED, Quarantines
 from memory.models import Snapshot
 
 SAVED = Verdict("allow", "saved", "The snapshot is saved.")
@@ -47,7 +47,7 @@ def save(*, actor: Actor, run: Run, state: Any, name: str = "") -> Result:
     if len(_encoded(state)) > limits.SNAPSHOT_BYTES:
         raise TooLarge(f"A snapshot's state is at most {limits.SNAPSHOT_BYTES} bytes of JSON.")
     run = context.lock(run)
-    if bar := standing.bar_to_new_work(run):
+    if bar := preconditions.bar_to_new_work(run):
         return Result(bar, run)
     snapshot = Snapshot.objects.create(
         tenant_id=run.tenant_id,
@@ -70,7 +70,9 @@ def restore(*, actor: Actor, run: Run, snapshot: Snapshot) -> Result:
     snapshot = Snapshot.objects.select_related("run").get(id=snapshot.id)
     if snapshot.run.user_id != run.user_id:
         raise Invalid("That snapshot is for another user.", code="other_user")
-    bar = objection_to(snapshot, Quarantines.of(run.tenant_id)) or standing.bar_to_new_work(run)
+    bar = objection_to(snapshot, Quarantines.of(run.tenant_id)) or preconditions.bar_to_new_work(
+        run
+    )
     if bar:
         audit.record(actor, "snapshot.refused", snapshot.id, run=run.id, rule=bar.rule)
         return Result(bar, run)

@@ -2,7 +2,7 @@
 
 import logging
 
-from agents.turns import task_in_turns
+from agents.worker.time_slices import task_in_turns
 from memory.erasure import retention, secrets
 from memory.models import Case
 from memory.quarantine import propagation, work

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from agents.identity.actors import Actor
+from agents.actors import Actor
 from agents.notifications import topics
 from memory.models import Record
 from memory.records.deciding import held, open_disputes

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from django.db.models import QuerySet
 
-from memory.eligibility import Quarantines
+from memory.eligibility.quarantines import Quarantines
 from memory.models import Record
 from memory.rules.claims import Claim
 from memory.rules.corrections import FOREVER, Version

@@ -8,9 +8,9 @@ from functools import cached_property
 from django.test import Client
 from django.utils import timezone
 
+from agents.actors import Actor
 from agents.gate.label import Label
 from agents.identity import keys
-from agents.identity.actors import Actor
 from agents.identity.tenants import create_tenant
 from agents.models import Call
 from agents.tools import registry

@@ -7,11 +7,11 @@ from agents.api.base import Body
 from agents.api.parsing import Object, Shape
 from agents.api.runs import RunEndpoint
 from agents.calls import review, states
-from agents.calls.echoes import as_reported
 from agents.calls.judging import content_digests, written
-from agents.calls.masking import masked
 from agents.calls.states import State
 from agents.gate.decision import RUN_PAUSED
+from agents.masking.arguments import masked
+from agents.masking.echoes import as_reported
 from agents.models import Call
 from agents.readers.handles import handle_of, is_sealed
 from agents.tools import registry

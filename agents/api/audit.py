@@ -4,9 +4,10 @@ from itertools import islice
 
 from rest_framework import serializers
 
-from agents import audit_export, audit_names, limits
+from agents import limits
 from agents.api.base import Body, Endpoint, Page, operation
 from agents.api.parsing import Shape
+from agents.audit import export, naming
 from agents.models import Role
 
 
@@ -48,12 +49,12 @@ class Audit(Endpoint):
     def get(self, query: Body) -> Body:
         """The tenant's audit log, in the order of its hash chain."""
         most = query["limit"]
-        rows = audit_export.entries(actor=self.actor, after=query["cursor"], batch=most + 1)
+        rows = export.entries(actor=self.actor, after=query["cursor"], batch=most + 1)
         found = list(islice(rows, most + 1))
         entries = found[:most]
         mentioned = [(entry["subject"], entry["detail"]) for entry in entries]
         return {
             "entries": entries,
-            "names": audit_names.to_show(self.actor, mentioned),
+            "names": naming.to_show(self.actor, mentioned),
             "next": str(entries[-1]["sequence"]) if len(found) > most else None,
         }

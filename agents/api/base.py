@@ -15,12 +15,12 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from agents import limits
+from agents.actors import Actor
 from agents.api import idempotency, throttle
 from agents.api.idempotency import Outcome
 from agents.api.parsing import Id, JsonParser, Shape
 from agents.api.problems import CONTENT_TYPE, ProblemSerializer
 from agents.identity import keys, scopes
-from agents.identity.actors import Actor
 from agents.models import Key, Role
 
 M = TypeVar("M", bound=Model)

@@ -9,10 +9,11 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents import audit, limits, locks
-from agents.compiled import compiled, insert
+from agents import audit, limits
+from agents.actors import Actor
+from agents.db import locks
+from agents.db.compiled import compiled, insert
 from agents.errors import Invalid, Problem
-from agents.identity.actors import Actor
 from agents.models import Run, StoredRequest
 from agents.text import digest, storable
 

@@ -4,8 +4,8 @@ from agents import limits
 from agents.api.base import Body, operation
 from agents.api.parsing import AnyJson, Object, Shape, Text
 from agents.api.runs import AGENT, Decided, RunAnswer, RunEndpoint, decided, run_answer
-from agents.readers import handles, reading
-from agents.runs import standing
+from agents.readers import handles, reader_runs
+from agents.runs import preconditions
 
 
 class NewReader(Shape):
@@ -27,9 +27,9 @@ class Readers(RunEndpoint):
         """Start a run that reads untrusted text for this one, and leaves it clean."""
         planner = self.run(id)
         outcome = self.once(
-            lambda: {"run": reading.start_reader(actor=self.actor, planner=planner, **data).id}
+            lambda: {"run": reader_runs.start_reader(actor=self.actor, planner=planner, **data).id}
         )
-        return run_answer(standing.current(self.run(outcome["run"])))
+        return run_answer(preconditions.current(self.run(outcome["run"])))
 
 
 class ReaderAnswer(RunEndpoint):
@@ -41,11 +41,11 @@ class ReaderAnswer(RunEndpoint):
         """
         run = self.run(id)
         outcome = self.once(
-            lambda: decided(reading.answer(actor=self.actor, run=run, fields=data["value"]))
+            lambda: decided(reader_runs.answer(actor=self.actor, run=run, fields=data["value"]))
         )
         if outcome["decision"] != "allow":
             return {**outcome, "value": None}
-        verdict, fields = reading.fields_of(run)
+        verdict, fields = reader_runs.fields_of(run)
         return {**decided(verdict), "value": fields}
 
 

@@ -13,7 +13,7 @@ from agents.api.parsing import Content, Id, Object, Shape, Text, refuse_misnamed
 from agents.errors import NotFound, Problem
 from agents.gate.decision import Verdict
 from agents.models import Role, Run, TaintEvent
-from agents.runs import lifecycle, sources, standing
+from agents.runs import lifecycle, preconditions, sources
 from agents.runs.observing import is_observed
 from agents.runs.sources import Item
 from agents.runs.writers import outsiders_write_to
@@ -130,7 +130,7 @@ class RunEndpoint(Endpoint):
 
     def sources_answer(self, run: Run, ids: list[str]) -> Body:
         if self.replayed:
-            run = standing.current(run)
+            run = preconditions.current(run)
         else:
             run.refresh_from_db()
         return {"source": ids[0], "sources": ids, "run_state": run.state, "tainted": run.tainted}
@@ -161,13 +161,13 @@ class Runs(RunEndpoint):
         """Start a run: one model context, for one user."""
         data["task"] = data["task"] or ""
         outcome = self.once(lambda: {"run": lifecycle.start_run(actor=self.actor, **data).id})
-        return run_answer(standing.current(self.run(outcome["run"])))
+        return run_answer(preconditions.current(self.run(outcome["run"])))
 
 
 class OneRun(RunEndpoint):
     @operation("get_run", roles=EVERYONE, answer=RunAnswer)
     def get(self, data: Body, id: str) -> Body:
-        return run_answer(standing.current(self.run(id)))
+        return run_answer(preconditions.current(self.run(id)))
 
 
 class End(RunEndpoint):

@@ -6,11 +6,12 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents import access, audit, limits, locks
+from agents import access, audit, limits
+from agents.actors import Actor
 from agents.calls import routing, states
 from agents.calls.states import State
+from agents.db import locks
 from agents.errors import Conflict, Invalid
-from agents.identity.actors import Actor
 from agents.identity.members import lock as lock_members
 from agents.identity.tenants import checked_name
 from agents.models import Call, Member, Reservation, ReviewGroup, Role, Route, Seat

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from agents import limits
-from agents.dispatch import mail
 from agents.errors import TooLarge
 from agents.gate.arguments import urls_in
 from agents.gate.decision import GATE_ERROR, OBSERVED, Context, Verdict, decide
 from agents.gate.label import Label
+from agents.mail import message
 from agents.models import Call, Plan
 from agents.plans import using
 from agents.runs import sources, stores
@@ -47,7 +47,7 @@ def judge(
         call.observed_decision = call.observed_rule = ""
     if verdict.decision == "deny" or label.executor != "smtp":
         return verdict
-    objection = mail.objection(call.arguments, call.content)
+    objection = message.objection(call.arguments, call.content)
     if objection and call.as_written is not None:  # its reason may quote the text
         return replace(objection, reason=UNSENDABLE)
     return objection or verdict

@@ -3,6 +3,7 @@
 from django.db import transaction
 from django.utils import timezone
 
+from agents.actors import Actor
 from agents.calls import requirements, states
 from agents.calls.judging import content_digests, written
 from agents.calls.states import State
@@ -10,13 +11,12 @@ from agents.errors import Conflict, Invalid
 from agents.gate import decision
 from agents.gate.decision import Verdict, deny
 from agents.gate.label import Label
-from agents.identity.actors import Actor
 from agents.models import Call, Role, Tool
 from agents.plans import using
 from agents.readers.handles import is_sealed
-from agents.runs import context, standing, stores
+from agents.runs import context, preconditions, stores
 from agents.runs.context import Cause, Growth
-from agents.runs.standing import Reliance
+from agents.runs.preconditions import Reliance
 from agents.tools import registry
 
 CONTENT_CHANGED = deny("content_changed", "The content that the call refers to has changed.")
@@ -42,7 +42,7 @@ def claim(
     tool = registry.tool_named(call.tenant_id, call.tool)
     label = tool.effective_label
 
-    if bar := standing.bar_to_dispatch(call.run, Reliance.of(call, tool)):
+    if bar := preconditions.bar_to_dispatch(call.run, Reliance.of(call, tool)):
         if not bar.passing:
             call.refresh_from_db()  # held, if the run was paused
             if call.state == State.APPROVED:

@@ -10,24 +10,24 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import audit, limits
+from agents.actors import Actor
 from agents.calls import lease, requirements, review, routing
 from agents.calls.judging import call_digest, judge
 from agents.calls.states import State
-from agents.compiled import compiled, insert
+from agents.db.compiled import compiled, insert
 from agents.errors import Conflict
 from agents.gate import decision
 from agents.gate.decision import Context, Verdict, deny, offer
 from agents.gate.label import Label
-from agents.identity.actors import Actor
 from agents.models import Call, Role, Run, Tool
 from agents.plans import using
 from agents.readers import handles
-from agents.runs import context, standing, stores
+from agents.runs import context, preconditions, stores
 from agents.runs.observing import is_observed
-from agents.runs.standing import Reliance
+from agents.runs.preconditions import Reliance
 from agents.tools import registry
 from agents.tools.definitions import check_tool_name
-from agents.wake import wake
+from agents.worker.wake import wake
 
 QUEUE_FULL = deny(
     "queue_full",
@@ -47,7 +47,7 @@ class Request:
 def tools_for_turn(*, run: Run) -> list[tuple[Tool, str]]:
     """Each tool worth showing the model, with its mode. A courtesy: the call is what counts."""
     run = context.lock(run)
-    stop = standing.bar_to_new_work(run)
+    stop = preconditions.bar_to_new_work(run)
     tools = {tool.name: tool for tool in registry.tools_of(run.tenant_id)}
     if not stop and is_observed(run):
         return [(tool, "direct") for tool in tools.values()]
@@ -71,7 +71,7 @@ def propose_calls(*, actor: Actor, run: Run, requests: Sequence[Request]) -> lis
     tools = registry.look_up(run.tenant_id, (request.tool for request in requests))
     calls = [_draft(run, tools[request.tool], request) for request in requests]
     stops = [
-        standing.bar_to_new_work(run, Reliance.of(call, tools[call.tool])) or _resolve(call)
+        preconditions.bar_to_new_work(run, Reliance.of(call, tools[call.tool])) or _resolve(call)
         for call in calls
     ]
     for call, stop in zip(calls, stops, strict=True):
@@ -95,7 +95,7 @@ def rerequest(*, actor: Actor, call: Call) -> Call:
     call.previous, call.edited = earlier, earlier.edited
     if earlier.as_written is not None:
         _carry(call, earlier.as_written, private=earlier.private)
-    stop = standing.bar_to_dispatch(call.run, Reliance.of(call, tool))
+    stop = preconditions.bar_to_dispatch(call.run, Reliance.of(call, tool))
     verdict = judge(call, tool.effective_label, stop)
     if verdict.decision != "deny":
         verdict = QUEUE_FULL if _queue_is_full(call.run) else decision.REREQUESTED

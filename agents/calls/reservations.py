@@ -10,9 +10,9 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import audit, limits
+from agents.actors import Actor
 from agents.calls import routing, states
 from agents.errors import Conflict
-from agents.identity.actors import Actor
 from agents.models import Call, Reservation, Role
 
 

@@ -6,14 +6,15 @@ from typing import Any
 from django.db import transaction
 
 from agents import audit
-from agents.calls import echoes, lease, states
-from agents.calls.masking import secret_values
-from agents.calls.spellings import Secrets
+from agents.actors import Actor
+from agents.calls import lease, states
 from agents.calls.states import State
 from agents.gate import urls
 from agents.gate.arguments import urls_in
 from agents.gate.label import Label
-from agents.identity.actors import Actor
+from agents.masking import echoes
+from agents.masking.arguments import secret_values
+from agents.masking.spellings import Secrets
 from agents.models import Call, Source
 from agents.readers.handles import is_sealed
 from agents.runs import sources, stores

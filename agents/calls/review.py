@@ -7,20 +7,20 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import access, audit
+from agents.actors import Actor
 from agents.calls import requirements, reservations, results, routing, states
 from agents.calls.judging import call_digest
-from agents.calls.masking import MASK, unmasked
 from agents.calls.states import State
 from agents.errors import Conflict, Invalid
-from agents.identity.actors import Actor
+from agents.masking.arguments import MASK, unmasked
 from agents.models import Call, Edit, Reservation, Role, Tool, Vote
 from agents.readers.handles import is_sealed
-from agents.runs import standing, stores
-from agents.runs.standing import Reliance
+from agents.runs import preconditions, stores
+from agents.runs.preconditions import Reliance
 from agents.text import strings
 from agents.tools import registry
 from agents.tools.definitions import check_arguments
-from agents.wake import wake
+from agents.worker.wake import wake
 
 # Which states each action applies to. The console's buttons and the checks below both read this.
 ACTIONS = {
@@ -149,7 +149,7 @@ def _for_verdict(actor: Actor, call: Call, action: str, version: int) -> Call:
 
 
 def _require_dispatchable(call: Call, tool: Tool) -> None:
-    if bar := standing.bar_to_dispatch(call.run, Reliance.of(call, tool)):
+    if bar := preconditions.bar_to_dispatch(call.run, Reliance.of(call, tool)):
         raise Conflict(f"The call cannot be approved. {bar.reason}", code=bar.rule)
 
 

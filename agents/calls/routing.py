@@ -4,10 +4,10 @@ from typing import Any
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
 
-from agents.compiled import compiled
+from agents.actors import Actor
+from agents.db.compiled import compiled
 from agents.detection import findings
 from agents.errors import Forbidden
-from agents.identity.actors import Actor
 from agents.models import Call, ReviewGroup, Route, Run, Seat
 
 State = Call.State

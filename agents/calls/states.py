@@ -7,11 +7,11 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents import audit
+from agents.actors import Actor
 from agents.calls import routing
 from agents.errors import Conflict
-from agents.identity.actors import Actor
 from agents.models import Call
-from agents.runs import context, standing, stores
+from agents.runs import context, preconditions, stores
 from agents.tools import registry
 
 State = Call.State
@@ -82,7 +82,7 @@ def current(call: Call) -> tuple[Call, bool]:
     if call.state == State.DISPATCHED and call.executor == "harness":
         # The answer may be taken for the lease, and a store may have been written to since.
         stores.tie(call, registry.tool_named(call.tenant_id, call.tool).effective_label)
-    if not standing.ineligibility(call.run):
+    if not preconditions.ineligibility(call.run):
         return call, True
     call.refresh_from_db()
     return call, False

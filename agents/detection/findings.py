@@ -5,7 +5,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from agents import audit
-from agents.identity.actors import Actor
+from agents.actors import Actor
 from agents.models import Call, Exposure, Finding
 
 _BATCH = 500

@@ -4,7 +4,7 @@ from django.conf import settings
 
 from agents.detection import scanning
 from agents.detection.classifier import Classifier
-from agents.turns import task_in_turns
+from agents.worker.time_slices import task_in_turns
 
 _classifier = Classifier(settings.CLASSIFIER)
 

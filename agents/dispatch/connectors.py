@@ -11,12 +11,12 @@ from typing import Any
 import httpx
 from django.db import transaction
 
-from agents import audit, limits, locks
-from agents.dispatch import sealing
+from agents import audit, encryption, limits
+from agents.actors import Actor
+from agents.db import locks
 from agents.dispatch.options import OptionError, SmtpOptions, WebhookOptions
 from agents.errors import Conflict, NotFound
 from agents.gate.label import NAME, NAME_RULE
-from agents.identity.actors import Actor
 from agents.models import Connector, Role
 
 Kind = Connector.Kind
@@ -59,7 +59,7 @@ def save_connector(
     else:
         kept = ""
     connector.options = _sealed(checked, connector) if kind == Kind.WEBHOOK else checked
-    connector.sealed_secret = kept and sealing.seal(kept, owner=connector.id)
+    connector.sealed_secret = kept and encryption.seal(kept, owner=connector.id)
     connector.save()
     audit.record(
         actor,
@@ -124,11 +124,13 @@ def _sealed(options: dict[str, Any], connector: Connector) -> dict[str, Any]:
     urls = {name: options[name] for name in _URLS}
     parts = {name: httpx.URL(url) for name, url in urls.items() if url}
     origins = {name: f"{each.scheme}://{each.netloc.decode()}" for name, each in parts.items()}
-    return options | origins | {"sealed_urls": sealing.seal(json.dumps(urls), owner=connector.id)}
+    return (
+        options | origins | {"sealed_urls": encryption.seal(json.dumps(urls), owner=connector.id)}
+    )
 
 
 def _unsealed(sealed: str, connector: Connector) -> str:
-    secret = sealing.unseal(sealed, owner=connector.id)
+    secret = encryption.unseal(sealed, owner=connector.id)
     if secret is None:
         raise Conflict(
             f"The secret of the connector {connector.name} was stored under another install "

@@ -9,15 +9,15 @@ from functools import partial
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 
+from agents.actors import Actor
 from agents.calls import lease, results
 from agents.calls.states import State
 from agents.dispatch import smtp, webhook
 from agents.dispatch.connectors import Kind, find_connector
-from agents.dispatch.mail import Mail
 from agents.dispatch.outcome import Outcome
 from agents.errors import Problem
 from agents.gate.label import Label
-from agents.identity.actors import Actor
+from agents.mail.message import Mail
 from agents.models import Call
 from agents.runs.sources import Item
 

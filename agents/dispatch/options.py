@@ -11,8 +11,8 @@ from typing import Any, Self
 import httpx
 
 from agents import limits
-from agents.dispatch.addresses import is_address
 from agents.errors import Invalid
+from agents.mail.addresses import is_address
 
 PORTS = {"starttls": 587, "tls": 465, "none": 25}  # each kind of security, and its usual port
 _HOST = re.compile(r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?", re.ASCII)

@@ -14,13 +14,13 @@ from urllib.parse import urlsplit
 
 from django.conf import settings
 
-from agents.dispatch.addresses import is_address
 from agents.dispatch.connectors import secret_of
-from agents.dispatch.mail import Mail
 from agents.dispatch.options import SmtpOptions
 from agents.dispatch.outcome import Outcome
-from agents.dispatch.wire import Wire
+from agents.mail.addresses import is_address
+from agents.mail.message import Mail
 from agents.models import Call, Connector
+from agents.net.connection import Wire
 
 State = Call.State
 _UNSURE = "The mail may have been sent."

@@ -14,9 +14,9 @@ from agents import limits
 from agents.dispatch.connectors import options_of, secret_of
 from agents.dispatch.options import WebhookOptions
 from agents.dispatch.outcome import Outcome
-from agents.dispatch.wire import Wire
 from agents.ids import new_id
 from agents.models import Call, Connector
+from agents.net.connection import Wire
 
 State = Call.State
 _MOVED = (301, 307, 308)  # "ask elsewhere"; 302 and 303 can also mean "done, now see"

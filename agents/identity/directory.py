@@ -6,8 +6,8 @@ from itertools import count
 
 from django.db import transaction
 
+from agents.actors import Actor
 from agents.identity import members
-from agents.identity.actors import Actor
 from agents.limits import NAME_CHARS
 from agents.models import Person, Tenant
 

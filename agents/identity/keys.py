@@ -9,11 +9,11 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import audit, limits
-from agents.compiled import compiled
+from agents.actors import Actor
+from agents.db.compiled import compiled
 from agents.errors import Conflict, Invalid
 from agents.identity import members
 from agents.identity import scopes as key_scopes
-from agents.identity.actors import Actor
 from agents.identity.tenants import checked_name
 from agents.models import Agent, AuditEvent, Key, Member, Role
 from agents.runs.writers import Writers, set_writers

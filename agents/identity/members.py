@@ -7,9 +7,10 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from agents import audit, locks
+from agents import audit
+from agents.actors import Actor
+from agents.db import locks
 from agents.errors import Conflict, Invalid, NotFound
-from agents.identity.actors import Actor
 from agents.identity.tenants import checked_name
 from agents.models import STAFF_ROLES, Member, Person, Reservation, Role
 from agents.text import digest

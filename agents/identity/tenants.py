@@ -6,8 +6,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents import audit
+from agents.actors import Actor
 from agents.errors import Conflict, Invalid, NotFound
-from agents.identity.actors import Actor
 from agents.limits import NAME_CHARS
 from agents.models import Agent, EndUser, Role, Tenant
 

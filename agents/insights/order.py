@@ -15,8 +15,8 @@ from django.db.models import OuterRef, Subquery
 from django.db.models.functions import Left, Length
 
 from agents import limits
+from agents.actors import Actor
 from agents.gate.decision import TAINTED_HIGH_RISK
-from agents.identity.actors import Actor
 from agents.insights.scope import APPROVED, REJECTED, Scope
 from agents.models import Call, Source, TaintEvent
 from agents.tools import registry

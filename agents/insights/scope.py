@@ -7,10 +7,10 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from agents import limits
-from agents.identity.actors import Actor
+from agents.actors import Actor
+from agents.insights.replay.history import calls_since
+from agents.insights.replay.simulation import BLOCKS
 from agents.models import STAFF_ROLES, Call
-from agents.replay.history import calls_since
-from agents.replay.playing import BLOCKS
 
 State = Call.State
 

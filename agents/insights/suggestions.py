@@ -17,15 +17,15 @@ from django.db.models.functions import Coalesce, Length, NullIf
 from django.utils import timezone
 
 from agents import access, limits
+from agents.actors import Actor
 from agents.gate import plan as gate
 from agents.gate.decision import TAINTED_HIGH_RISK, UNKNOWN_URL
 from agents.gate.label import NAME, Label
-from agents.identity.actors import Actor
+from agents.insights.replay.history import as_proposed, calls_since
 from agents.insights.scope import APPROVED, REJECTED, REVIEWED
 from agents.models import STAFF_ROLES, Run, StandingPlan, Tool, Vote
 from agents.models.base import JsonText
 from agents.plans.declaring import objection
-from agents.replay.history import as_proposed, calls_since
 from agents.text import canonical, digest
 from agents.tools import registry
 

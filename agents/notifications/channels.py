@@ -5,14 +5,15 @@ from collections.abc import Collection, Sequence
 from django.db import transaction
 from django.db.models import QuerySet
 
-from agents import access, audit, limits, locks
+from agents import access, audit, limits
+from agents.actors import Actor
 from agents.calls.groups import groups
-from agents.dispatch.addresses import is_address
+from agents.db import locks
 from agents.dispatch.connectors import find_connector
 from agents.dispatch.outcome import Outcome
 from agents.errors import Invalid
-from agents.identity.actors import Actor
 from agents.ids import new_id
+from agents.mail.addresses import is_address
 from agents.models import Channel, Connector, ReviewGroup, Role
 from agents.notifications import messages
 from agents.notifications.topics import TOPICS

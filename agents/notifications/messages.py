@@ -12,9 +12,9 @@ from django.urls import reverse
 
 from agents.dispatch import smtp, webhook
 from agents.dispatch.connectors import find_connector
-from agents.dispatch.mail import Mail
 from agents.dispatch.outcome import Outcome
 from agents.errors import Conflict, Problem
+from agents.mail.message import Mail
 from agents.models import Call, Channel, Connector
 from agents.notifications.topics import TOPICS, Topic
 

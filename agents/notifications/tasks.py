@@ -5,8 +5,8 @@ from typing import Any
 from celery import shared_task, signals
 from django.db import connection
 
-from agents.dispatch.lanes import Lanes
 from agents.notifications import sending
+from agents.worker.pool import Lanes
 
 
 def _notify(channel_id: str) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from agents.actors import Actor
 from agents.calls import review, routing
-from agents.identity.actors import Actor
 from agents.models import Call, Channel
 
 

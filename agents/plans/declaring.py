@@ -7,12 +7,12 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents import audit, limits
+from agents.actors import Actor
 from agents.gate.decision import Verdict, deny
 from agents.gate.plan import Rules, check_rules, wrongly_open
-from agents.identity.actors import Actor
 from agents.models import Plan, Role, Run, Tool
 from agents.readers import handles
-from agents.runs import context, standing
+from agents.runs import context, preconditions
 from agents.tools import registry
 from agents.tools.definitions import check_tool_name
 
@@ -71,7 +71,7 @@ def objection(tool: Tool, rules: Rules) -> Verdict | None:
 
 
 def _refusal(run: Run, tool: Tool, rules: Rules) -> Verdict | None:
-    if bar := standing.bar_to_new_work(run):
+    if bar := preconditions.bar_to_new_work(run):
         return bar
     if run.tainted:
         return RUN_TAINTED

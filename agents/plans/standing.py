@@ -7,10 +7,11 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from agents import access, audit, limits, locks
+from agents import access, audit, limits
+from agents.actors import Actor
+from agents.db import locks
 from agents.errors import Conflict, Invalid, TooLarge
 from agents.gate.plan import check_rules
-from agents.identity.actors import Actor
 from agents.identity.tenants import checked_name
 from agents.models import Agent, Role, StandingPlan
 from agents.plans.declaring import objection

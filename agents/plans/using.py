@@ -10,10 +10,10 @@ from typing import Any
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from agents.calls.masking import MASK
-from agents.compiled import compiled
+from agents.db.compiled import compiled
 from agents.gate import plan as gate
 from agents.gate.label import Label
+from agents.masking.arguments import MASK
 from agents.models import Plan, Run, StandingPlan, Tool
 from agents.runs.ancestry import forebears
 

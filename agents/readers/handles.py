@@ -13,12 +13,12 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Length
 
 from agents import audit, limits
-from agents.calls.echoes import as_reported
+from agents.actors import Actor
 from agents.errors import TooLarge
 from agents.gate.decision import Verdict, deny
-from agents.identity.actors import Actor
+from agents.masking.echoes import as_reported
 from agents.models import Call, Exposure, Role, Run, Source
-from agents.runs import context, standing
+from agents.runs import context, preconditions
 from agents.runs.context import Cause, Growth
 from agents.text import digest, strings
 
@@ -70,7 +70,7 @@ def resolve(*, actor: Actor, run: Run, value: Any) -> tuple[Verdict, Any]:
     """Give a run the text behind the handles in `value`, and taint it."""
     actor.require(Role.AGENT)
     run = context.lock(run)
-    if bar := standing.bar_to_new_work(run):
+    if bar := preconditions.bar_to_new_work(run):
         return bar, None
     try:
         value, found = substitute(run, value, most=limits.SOURCE_CHARS)

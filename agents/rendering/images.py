@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from django.core import signing
 
 from agents import audit, limits
+from agents.actors import Actor
 from agents.errors import Forbidden, Invalid, TooLarge
-from agents.identity.actors import Actor
 from agents.models import STAFF_ROLES
-from agents.rendering import addresses, raster
-from agents.rendering.fetch import AddressRule, fetch, parse_url
+from agents.net import ssrf
+from agents.net.image_fetch import AddressRule, fetch, parse_url
+from agents.rendering import raster
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ def grant_image(*, actor: Actor, url: str, subject: str) -> str:
     return signer.sign_object(url, compress=True)
 
 
-def load_image(*, actor: Actor, token: str, rule: AddressRule = addresses.refusal) -> Image:
+def load_image(*, actor: Actor, token: str, rule: AddressRule = ssrf.refusal) -> Image:
     try:
         url = _signer(actor).unsign_object(token, max_age=limits.IMAGE_GRANT_SECONDS)
     except signing.SignatureExpired:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from django.db.models import Q, QuerySet
 
-from agents import audit, locks
-from agents.compiled import compiled, insert, update
-from agents.identity.actors import Actor
+from agents import audit
+from agents.actors import Actor
+from agents.db import locks
+from agents.db.compiled import compiled, insert, update
 from agents.models import Exposure, Run, TaintEvent
 
 Cause = TaintEvent.Cause

@@ -5,11 +5,12 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from agents import access, audit, limits, locks
+from agents import access, audit, limits
+from agents.actors import Actor
+from agents.db import locks
 from agents.errors import Conflict, Invalid, TooLarge
-from agents.identity.actors import Actor
 from agents.models import EndUser, Role, Run
-from agents.runs import context, standing
+from agents.runs import context, preconditions
 from agents.runs.context import Cause, Growth
 from agents.runs.writers import outsiders_write_to
 from agents.text import canonical
@@ -43,7 +44,7 @@ def start_run(
         run.rebuilds = _related(actor, run, rebuilds, "rebuilds")
         if rebuilds in (parent, continues):
             raise Invalid("A rebuild inherits nothing from the run it rebuilds.")
-        if not standing.current(run.rebuilds).paused_at:
+        if not preconditions.current(run.rebuilds).paused_at:
             raise Conflict("Only a paused run can be rebuilt.", code="not_paused")
     if continues:
         run.continues = _link(_related(actor, run, continues, "continues"))
@@ -68,10 +69,10 @@ def start_run(
         taint = (Cause.OUTSIDER_MESSAGE, run.agent_id) if outsiders_write_to(run) else None
         context.grow(actor, run, Growth(taint=taint, private=True))
     if any(other.paused_at for other in givers):  # a paused context never goes on
-        standing.pause(run.tenant_id, [run.id])
+        preconditions.pause(run.tenant_id, [run.id])
         run.refresh_from_db()
     elif run.position:
-        standing.ineligibility(run)
+        preconditions.ineligibility(run)
     return run
 
 

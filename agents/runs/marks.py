@@ -6,7 +6,7 @@ from datetime import datetime
 from django.utils import timezone
 
 from agents import audit
-from agents.identity.actors import Actor
+from agents.actors import Actor
 from agents.models import Mark, Role, Run
 from agents.text import storable
 

@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from agents import audit
-from agents.identity.actors import Actor
+from agents.actors import Actor
 from agents.models import Agent, Role, Run
 from agents.runs.ancestry import forebears
 

@@ -8,12 +8,12 @@ from django.db import transaction
 from django.db.models import Exists, QuerySet
 
 from agents import audit, limits
-from agents.compiled import compiled, insert
+from agents.actors import Actor
+from agents.db.compiled import compiled, insert
 from agents.errors import Conflict, Invalid, TooLarge
 from agents.gate import urls
-from agents.identity.actors import Actor
 from agents.models import Exposure, KnownUrl, Role, Run, Source
-from agents.runs import context, standing
+from agents.runs import context, preconditions
 from agents.runs.context import Cause, Growth
 from agents.runs.writers import outsiders_write_to
 from agents.text import digest, storable
@@ -122,7 +122,7 @@ def keep(actor: Actor, run: Run, sources: list[Source], cause: Cause | None) -> 
         private=any(source.private for source in sources),
     )
     context.grow(actor, run, growth)
-    standing.ineligibility(run)  # quarantined content is caught as it arrives
+    preconditions.ineligibility(run)  # quarantined content is caught as it arrives
 
 
 def keep_sealed(actor: Actor, run: Run, sources: list[Source]) -> None:
@@ -130,7 +130,7 @@ def keep_sealed(actor: Actor, run: Run, sources: list[Source]) -> None:
     insert(*sources)
     private = any(source.private for source in sources)
     context.grow(actor, run, Growth({source.id: True for source in sources}, private=private))
-    standing.ineligibility(run)
+    preconditions.ineligibility(run)
 
 
 def held_by(run: Run) -> QuerySet[Source]:

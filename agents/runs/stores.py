@@ -7,9 +7,10 @@ from django.db import transaction
 from django.db.models import Max, Q, QuerySet, Sum
 from django.utils import timezone
 
-from agents import access, audit, locks
+from agents import access, audit
+from agents.actors import Actor
+from agents.db import locks
 from agents.gate.label import Label
-from agents.identity.actors import Actor
 from agents.models import Call, Exposure, Role, Run, StoreWrite
 from agents.runs import context
 from agents.runs.context import Cause, Growth

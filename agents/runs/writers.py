@@ -6,10 +6,11 @@ If outsiders do, the server takes nothing that the harness reports for the user'
 from django.db import transaction
 from django.db.models import Q
 
-from agents import audit, locks
-from agents.bulk import insert_each
+from agents import audit
+from agents.actors import Actor
+from agents.db import locks
+from agents.db.bulk import insert_each
 from agents.errors import Invalid
-from agents.identity.actors import Actor
 from agents.models import Agent, Exposure, Role, Run, Source, TaintEvent
 
 Writers = Agent.Writers

@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterable, Mapping
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from agents import audit, limits, locks
-from agents.compiled import compiled
+from agents import audit, limits
+from agents.actors import Actor
+from agents.db import locks
+from agents.db.compiled import compiled
 from agents.errors import Conflict, TooLarge
 from agents.gate.label import Label
-from agents.identity.actors import Actor
 from agents.models import LabelVersion, Role, Tool
 from agents.tools.definitions import Definition, check_tool_name
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from agents import chain
+from agents.audit import chain
 from agents.errors import Invalid
 from agents.models import AuditEvent, Restore
 

@@ -9,9 +9,10 @@ from allauth.mfa.models import Authenticator
 from django.contrib.auth.hashers import UNUSABLE_PASSWORD_PREFIX
 from django.db.models import QuerySet
 
-from agents import access, hold
+from agents import access
+from agents.actors import Actor
+from agents.calls import restore_hold
 from agents.errors import NotFound
-from agents.identity.actors import Actor
 from agents.identity.directory import is_managed
 from agents.models import AuditEvent, Member, Person
 from console.backup.log import Entry
@@ -33,7 +34,7 @@ def void_password(actor: Actor, entry: Entry) -> str:
     person = _login(actor, entry)
     # Another tenant's log tells of the same change, and may have been dealt with already.
     resets = AuditEvent.objects.filter(subject=entry.subject, action="member.password_reset")
-    if resets.filter(created_at__gt=hold.lock(actor).created_at).exists():
+    if resets.filter(created_at__gt=restore_hold.lock(actor).created_at).exists():
         return "The password has been reset since the restore."
     if person.has_usable_password():
         person.set_unusable_password()
@@ -79,7 +80,7 @@ def use_codes(actor: Actor, entry: Entry) -> str:
 
 def _login(actor: Actor, entry: Entry) -> Person:
     members = access.in_tenant(Member, actor).filter(id=entry.subject)
-    restored = Person.objects.filter(date_joined__lt=hold.lock(actor).created_at)
+    restored = Person.objects.filter(date_joined__lt=restore_hold.lock(actor).created_at)
     if person := restored.filter(memberships__in=members).first():
         return person
     raise NotFound("They joined after the backup, so their login is not here. Invite them again.")
@@ -87,4 +88,4 @@ def _login(actor: Actor, entry: Entry) -> Person:
 
 def _backed_up_factors(actor: Actor, person: Person) -> "QuerySet[Authenticator]":
     factors: QuerySet[Authenticator] = Authenticator.objects.filter(user=person)
-    return factors.filter(created_at__lt=hold.lock(actor).created_at)
+    return factors.filter(created_at__lt=restore_hold.lock(actor).created_at)

@@ -3,13 +3,13 @@
 from datetime import UTC, datetime
 
 from agents import access, audit
+from agents.actors import Actor
 from agents.errors import NotFound
-from agents.identity.actors import Actor
 from agents.models import Source
 from agents.text import digest
 from console.backup.log import Entry
-from memory import addresses
-from memory.addresses import watch_key
+from memory.eligibility import addresses
+from memory.eligibility.addresses import watch_key
 from memory.models import Case, Watch
 from memory.quarantine import cases
 from memory.quarantine.targets import Kind, Target

@@ -11,12 +11,12 @@ from typing import TypeVar
 from django.db import transaction
 from django.db.models import Model
 
-from agents import access, audit, hold
-from agents.calls import results, states
+from agents import access, audit
+from agents.actors import Actor
+from agents.calls import restore_hold, results, states
 from agents.calls.states import State
 from agents.errors import Invalid, NotFound, Problem
 from agents.identity import keys, members, tenants
-from agents.identity.actors import Actor
 from agents.models import Agent, Call, EndUser, Key, Member, Restore, Source, StandingPlan
 from agents.plans import standing
 from agents.runs.observing import set_observe_mode
@@ -44,7 +44,7 @@ _BY_HAND = {
 def replay(*, actor: Actor, lines: Iterable[bytes]) -> Restore:
     """Nothing is applied unless the whole log verifies. What was applied before is passed over."""
     with transaction.atomic():
-        restore = hold.lock(actor)
+        restore = restore_hold.lock(actor)
     open_calls = {
         *restore.doubts.values_list("call_id", flat=True),
         *access.in_tenant(Call, actor).filter(state=State.UNKNOWN).values_list("id", flat=True),
@@ -64,7 +64,7 @@ def replay(*, actor: Actor, lines: Iterable[bytes]) -> Restore:
     for entry, apply in wanted:
         _once(actor, entry, apply)
     with transaction.atomic():
-        restore = hold.lock(actor)
+        restore = restore_hold.lock(actor)
         restore.replayed_to = end
         restore.save(update_fields=["replayed_to"])
         audit.record(actor, "restore.replayed", restore.id, to=end.isoformat())
@@ -84,7 +84,7 @@ def _needs_a_person(entry: Entry) -> bool:
 
 @transaction.atomic
 def _once(actor: Actor, entry: Entry, apply: Apply) -> None:
-    restore = hold.lock(actor)
+    restore = restore_hold.lock(actor)
     if restore.changes.filter(sequence=entry.sequence).exists():
         return
     try:
@@ -115,24 +115,24 @@ def _by_hand(actor: Actor, entry: Entry) -> str:
 
 def _call(actor: Actor, entry: Entry) -> str:
     if _says_sent(entry):
-        hold.decide(actor=actor, call_id=entry.subject, sent=True)
+        restore_hold.decide(actor=actor, call_id=entry.subject, sent=True)
         return "It was sent, and will not be sent again."
     call = states.lock(_subject(Call, actor, entry))
     if entry.action == "call.succeeded" and call.state == State.UNKNOWN:
         evidence = f"Entry {entry.sequence} of the audit log from before the restore."
         results.record_finding(actor, call, succeeded=True, evidence=evidence)
-    elif entry.action != "call.succeeded" and call.state in hold.WAITING:
+    elif entry.action != "call.succeeded" and call.state in restore_hold.WAITING:
         state = State(entry.action.removeprefix("call."))
         states.move(actor, call, state, reason=f"The call was {state}. It has not run.")
         # A cancelled call can be requested again, so a person still says whether that was sent.
         if state == State.REJECTED:
-            hold.decide(actor=actor, call_id=call.id, sent=False)
+            restore_hold.decide(actor=actor, call_id=call.id, sent=False)
     return f"The call is {call.state}."
 
 
 def _repeated(originals: set[str], actor: Actor, entry: Entry) -> str:
     for id in sorted(originals):
-        hold.decide(actor=actor, call_id=id, sent=True)
+        restore_hold.decide(actor=actor, call_id=id, sent=True)
     return f"It was sent in place of {' or '.join(sorted(originals))}, which will not be sent."
 
 

@@ -11,9 +11,9 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Model
 
-from agents import hold
+from agents.actors import Actor
+from agents.calls import restore_hold
 from agents.errors import Conflict, Invalid
-from agents.identity.actors import Actor
 from agents.models import Person, Restore, Tenant
 from console.backup.archive import Reader
 from console.backup.tables import Table, models_in
@@ -32,7 +32,10 @@ def restore(backup: Reader) -> list[Restore]:
         if connection.vendor == "postgresql":
             _execute("ANALYZE")  # or the first queries would be planned for empty tables
         tenants = Tenant.objects.order_by("slug")
-        return [hold.begin(actor=Actor.operator(each.id), backup_at=backup_at) for each in tenants]
+        return [
+            restore_hold.begin(actor=Actor.operator(each.id), backup_at=backup_at)
+            for each in tenants
+        ]
 
 
 def check(backup: Reader) -> int:

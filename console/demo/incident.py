@@ -5,8 +5,8 @@ It is played once. Whatever a person then does with it is still there after a re
 
 import time
 
+from agents.actors import Actor
 from agents.calls import review
-from agents.identity.actors import Actor
 from agents.identity.members import add_member
 from agents.models import Call, Member, Role
 from console.demo import incident_finance

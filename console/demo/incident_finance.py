@@ -9,8 +9,8 @@ from typing import Any
 from django.conf import settings
 from standardwebhooks import Webhook, WebhookVerificationError
 
+from agents.actors import Actor
 from agents.dispatch.connectors import new_webhook_secret, save_connector
-from agents.identity.actors import Actor
 from console.demo.web import HOST
 
 CONNECTOR = "demo-finance"

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from agents.identity.actors import Actor
+from agents.actors import Actor
 from console.demo.web import Site
 from pratique_client import Pratique
 

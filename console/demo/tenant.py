@@ -8,8 +8,8 @@ from importlib.resources import files
 from django.db import transaction
 from django.utils import timezone
 
+from agents.actors import Actor
 from agents.dispatch.connectors import save_connector
-from agents.identity.actors import Actor
 from agents.identity.keys import create_key, revoke_key
 from agents.identity.members import add_member
 from agents.identity.tenants import create_tenant

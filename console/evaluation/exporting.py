@@ -3,9 +3,9 @@
 import tomli_w
 
 from agents import audit
+from agents.actors import Actor
 from agents.errors import Conflict
 from agents.gate.label import Label
-from agents.identity.actors import Actor
 from agents.models import Exposure, Role
 from agents.tools import registry
 from console.evaluation.fixtures import Step

@@ -12,9 +12,9 @@ from django.test import RequestFactory
 from django.urls import resolve
 from django.utils import timezone
 
+from agents.actors import Actor
 from agents.errors import Invalid
 from agents.identity import keys
-from agents.identity.actors import Actor
 from agents.identity.tenants import create_tenant
 from agents.models import Role
 

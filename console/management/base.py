@@ -11,8 +11,8 @@ from typing import Any, BinaryIO
 from django.core.management import BaseCommand, CommandError, CommandParser
 from django.db import InternalError, NotSupportedError, OperationalError, ProgrammingError
 
+from agents.actors import Actor
 from agents.errors import Problem
-from agents.identity.actors import Actor
 from agents.identity.tenants import find_tenant
 from console.checks import configuration
 from console.serving import database, install

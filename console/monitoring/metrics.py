@@ -23,7 +23,7 @@ from redis import RedisError
 
 from agents.api.problems import problem
 from agents.models import AuditEvent, Call, DecisionTally, Tenant
-from console.monitoring import pulse
+from console.monitoring import heartbeat
 
 logger = logging.getLogger(__name__)
 State = Call.State
@@ -85,12 +85,12 @@ class _Install(Collector):
 
     def _workers(self) -> Iterator[Metric]:
         try:
-            last = pulse.last()
+            last = heartbeat.last()
         except RedisError as error:  # the other figures matter all the more
             logger.warning("The workers' pulse cannot be read: %s", error)
             last = None
         behind: dict[str, datetime] = defaultdict(timezone.now)
-        for case, since in pulse.propagating(last):
+        for case, since in heartbeat.propagating(last):
             behind[case.tenant_id] = min(since, behind[case.tenant_id])
         yield self._ages("propagation_lag", "Age of the oldest unfinished propagation.", behind)
         yield GaugeMetricFamily(

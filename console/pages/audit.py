@@ -8,11 +8,12 @@ from django.db.models import Q, QuerySet
 from django.http import HttpResponse, StreamingHttpResponse
 from django.urls import path
 
-from agents import access, audit_export, audit_names
-from agents.identity.actors import Actor
+from agents import access
+from agents.actors import Actor
+from agents.audit import export, naming
 from agents.models import AuditEvent, Role
-from console.pages.base import PageRequest, page, paginate, show
-from console.pages.instants import Instant, Until
+from console.pages.common.base import PageRequest, page, paginate, show
+from console.pages.common.instants import Instant, Until
 
 
 def _text(example: str) -> forms.CharField:
@@ -32,10 +33,10 @@ class Filters(forms.Form):
             return rows.none()
         wanted = self.cleaned_data
         if name := wanted["actor"]:  # the server and the command line have a name but no id
-            ids = audit_names.ids_named(reader, name)
+            ids = naming.ids_named(reader, name)
             rows = rows.filter(Q(actor_id__in=ids) | Q(actor_name__iexact=name))
         if subject := wanted["subject"]:
-            rows = rows.filter(subject__in=[subject, *audit_names.ids_named(reader, subject)])
+            rows = rows.filter(subject__in=[subject, *naming.ids_named(reader, subject)])
         conditions: dict[str, Any] = {
             "action__startswith": wanted["action"].lower(),
             "created_at__gte": wanted["since"],
@@ -48,16 +49,16 @@ class Filters(forms.Form):
 def log(request: PageRequest) -> HttpResponse:
     form = Filters(request.GET)
     paged = paginate(request, form.events(request.actor))
-    names = audit_names.to_show(request.actor, [(each.subject, each.detail) for each in paged.rows])
+    names = naming.to_show(request.actor, [(each.subject, each.detail) for each in paged.rows])
     rows = [(event, names.get(event.subject), _details(event)) for event in paged.rows]
     context = {"form": form, "paged": paged, "rows": rows, "names": names}
     return show(request, "audit/log.html", context)
 
 
 @page(Role.SECURITY)
-def export(request: PageRequest) -> HttpResponse:
+def download(request: PageRequest) -> HttpResponse:
     """The whole log: a filtered one could not be checked against its chain."""
-    lines = (f"{json.dumps(entry)}\n" for entry in audit_export.entries(actor=request.actor))
+    lines = (f"{json.dumps(entry)}\n" for entry in export.entries(actor=request.actor))
     saved_as = f'attachment; filename="audit-{request.tenant.slug}.jsonl"'
     response = StreamingHttpResponse(
         lines, content_type="application/jsonl", headers={"Content-Disposition": saved_as}
@@ -78,4 +79,4 @@ def _details(event: AuditEvent) -> list[tuple[str, list[Any], bool]]:
     ]
 
 
-urlpatterns = [path("", log, name="audit"), path("export", export, name="audit-export")]
+urlpatterns = [path("", log, name="audit"), path("export", download, name="audit-export")]

@@ -11,11 +11,11 @@ from django.urls import path
 from django.utils import timezone
 
 from agents import access, limits
+from agents.actors import Actor
 from agents.errors import Invalid
 from agents.identity import keys, scopes
-from agents.identity.actors import Actor
 from agents.models import Agent, Key, Role
-from console.pages.base import (
+from console.pages.common.base import (
     FORM,
     POST,
     PageRequest,
@@ -26,7 +26,7 @@ from console.pages.base import (
     show,
     url_for,
 )
-from console.pages.once import show_secret
+from console.pages.common.once import show_secret
 
 
 def _scopes(role: str) -> forms.MultipleChoiceField:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from django.http import HttpResponse
 from django.urls import path
 
-from agents.identity.actors import Actor
+from agents.actors import Actor
 from agents.tools.registry import needing_attention
-from console.pages.base import PageRequest, page, show, url_for
+from console.pages.common.base import PageRequest, page, show, url_for
 from console.pages.incidents.listing import open_count
 from console.pages.memory import waiting
 

@@ -4,11 +4,13 @@ from django import forms
 from django.http import HttpResponse
 from django.urls import path
 
-from agents import access, audit_names, hold, limits
+from agents import access, limits
+from agents.audit import naming
+from agents.calls import restore_hold
 from agents.errors import Invalid, NotFound
 from agents.models import Call, Role
 from console.backup import logins
-from console.pages.base import (
+from console.pages.common.base import (
     FORM,
     POST,
     PageRequest,
@@ -34,10 +36,10 @@ def overview(request: PageRequest) -> HttpResponse:
     form = Finish(request.POST or None)
     if form.is_valid():
         with ProblemShown(request):
-            requeued = hold.finish(actor=request.actor, **form.cleaned_data)
+            requeued = restore_hold.finish(actor=request.actor, **form.cleaned_data)
             news = f"The hold is lifted. Calls back in the review queue: {requeued}."
             return done(request, news, url_for(request, "queue"))
-    if not (restore := hold.latest(request.actor)):
+    if not (restore := restore_hold.latest(request.actor)):
         return show(request, "restore/overview.html", {})
     context = {
         "restore": restore,
@@ -55,11 +57,11 @@ def overview(request: PageRequest) -> HttpResponse:
 
 @page(Role.ADMIN, Role.SECURITY)
 def changes(request: PageRequest) -> HttpResponse:
-    if not (restore := hold.latest(request.actor)):
+    if not (restore := restore_hold.latest(request.actor)):
         raise NotFound("This tenant has not been restored.")
     applied = "applied" in request.GET
     paged = paginate(request, restore.changes.filter(applied=applied), "sequence")
-    names = audit_names.to_show(request.actor, [(change.subject, {}) for change in paged.rows])
+    names = naming.to_show(request.actor, [(change.subject, {}) for change in paged.rows])
     rows = [(change, names.get(change.subject)) for change in paged.rows]
     return show(request, "restore/changes.html", {"paged": paged, "rows": rows, "applied": applied})
 
@@ -71,9 +73,9 @@ def decide(request: PageRequest) -> HttpResponse:
         raise Invalid("Say whether the call was sent.")
     sent, count = answer == "yes", 1
     if call_id == "rest":
-        count = hold.decide_rest(actor=request.actor, sent=sent)
+        count = restore_hold.decide_rest(actor=request.actor, sent=sent)
     else:
-        hold.decide(actor=request.actor, call_id=call_id, sent=sent)
+        restore_hold.decide(actor=request.actor, call_id=call_id, sent=sent)
     news = f"Marked as {'sent' if sent else 'not sent'}: {count}."
     return done(request, news, url_for(request, "restore"))
 

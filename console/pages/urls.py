@@ -2,10 +2,10 @@
 
 from django.urls import URLPattern, URLResolver, include, path
 
-from console.pages import account
+from console.signin import pages
 
 tenant_pages: list[URLPattern | URLResolver] = [
-    path("", account.tenant_home),
+    path("", pages.tenant_home),
     path("", include("console.pages.nav")),
     path("", include("console.pages.memory.urls")),
     path("queue/", include("console.pages.queue.urls")),
@@ -15,14 +15,14 @@ tenant_pages: list[URLPattern | URLResolver] = [
     path("tools/", include("console.pages.tools.urls")),
     path("insights/", include("console.pages.insights.overview")),
     path("keys/", include("console.pages.keys")),
-    path("people/groups/", include("console.pages.groups")),
-    path("people/notifications/", include("console.pages.notifications")),
-    path("people/", include("console.pages.people")),
+    path("people/groups/", include("console.pages.people.groups")),
+    path("people/notifications/", include("console.pages.people.notifications")),
+    path("people/", include("console.pages.people.members")),
     path("restore/", include("console.pages.restore")),
     path("audit/", include("console.pages.audit")),
 ]
 
 urlpatterns: list[URLPattern | URLResolver] = [
-    path("", include("console.pages.account")),
+    path("", include("console.signin.pages")),
     path("t/<slug:tenant>/", include(tenant_pages)),
 ]

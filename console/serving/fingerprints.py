@@ -12,9 +12,10 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import connection, transaction
 from django.db.models import Model, Q
 
-from agents import audit, chain
-from agents.dispatch import connectors, sealing
-from agents.identity.actors import Actor
+from agents import audit, encryption
+from agents.actors import Actor
+from agents.audit import chain
+from agents.dispatch import connectors
 from agents.models import AuditEvent, AuditHead, Call, Connector, Fingerprint, Tenant
 from console.environment import fingerprint
 from memory.models import Case
@@ -106,7 +107,7 @@ def _logged_matches(rows: list[tuple[str, str]], action: str, field: str) -> lis
 def _unreadable_connectors() -> Iterator[tuple[str, str, str]]:
     """The id, name and tenant of each connector that none of our secrets opens."""
     for id, name, tenant, sealed in _rows(Connector, "id", "name", "tenant__slug", "sealed_secret"):
-        if sealed and sealing.unseal(sealed, owner=id) is None:
+        if sealed and encryption.unseal(sealed, owner=id) is None:
             yield id, name, tenant
 
 

@@ -14,7 +14,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
-from agents.identity.actors import Actor
+from agents.actors import Actor
 from agents.identity.members import accept_invitation, invite, member_with_roles
 from agents.identity.tenants import create_tenant
 from agents.models import STAFF_ROLES, Person, Tenant

@@ -15,8 +15,8 @@ from django.utils import timezone
 from redis import RedisError
 
 from agents import audit
+from agents.actors import Actor
 from agents.errors import Conflict, NotFound
-from agents.identity.actors import Actor
 from agents.identity.directory import is_managed
 from agents.models import Person
 from agents.text import storable

@@ -14,7 +14,7 @@ from agents.models import Agent, Call
 from agents.rendering.markdown import render
 from agents.rendering.visible import mark_html, text_html, text_plain
 from console.pages import nav
-from console.pages.base import url_for
+from console.pages.common.base import url_for
 
 register = template.Library()
 

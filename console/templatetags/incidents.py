@@ -6,7 +6,7 @@ from django import template
 from django.db.models import Q
 
 from agents.models import Call, Exposure, Run, Source
-from memory.eligibility import binding_covers
+from memory.eligibility.quarantines import binding_covers
 from memory.models import Case
 
 register = template.Library()

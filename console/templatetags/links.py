@@ -5,7 +5,7 @@ from django import template
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from console.pages.links import link_to
+from console.pages.common.links import link_to
 from console.templatetags.console import untrusted
 
 register = template.Library()

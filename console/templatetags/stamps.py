@@ -5,7 +5,7 @@ from django.template import RequestContext
 from django.template.defaulttags import CsrfTokenNode
 from django.utils.html import format_html
 
-from console.pages import stale, stamps
+from console.pages.common import stale, stamps
 
 register = template.Library()
 register.simple_tag(stale.seen)

@@ -7,7 +7,7 @@ from rest_framework import serializers
 
 from agents.api.base import Body
 from agents.api.parsing import Object, Shape
-from agents.compiled import compiled
+from agents.db.compiled import compiled
 from agents.models import Source
 from memory.models import Record
 from memory.recall.recalling import Recalled

@@ -3,14 +3,15 @@
 from django.db import transaction
 from rest_framework import serializers
 
-from agents import access, locks
+from agents import access
 from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page
 from agents.api.parsing import Id, Reason, Shape
 from agents.api.runs import AGENT, RunEndpoint
+from agents.db import locks
 from agents.models import Role
 from memory import attributes, versions
 from memory.api.answers import PreferenceFields, Stub, preference_fields, stub
-from memory.eligibility import Quarantines
+from memory.eligibility.quarantines import Quarantines
 from memory.models import Dispute, Record
 from memory.records import deciding
 from memory.rules.corrections import FOREVER

@@ -5,15 +5,16 @@ from dataclasses import fields
 from django.db import transaction
 from rest_framework import serializers
 
-from agents import limits, locks
+from agents import limits
 from agents.api.base import Body, operation
 from agents.api.parsing import Content, Id, Instant, Shape, Text
 from agents.api.runs import AGENT, RunEndpoint
+from agents.db import locks
 from agents.models import Run
 from agents.text import storable
 from memory.api.answers import Stub, stub
 from memory.api.fields import OPTIONAL, AttributeName, FactsField, ScopeField
-from memory.eligibility import Quarantines
+from memory.eligibility.quarantines import Quarantines
 from memory.models import Record
 from memory.records import proposing
 from memory.records.evidence import Request

@@ -5,17 +5,18 @@ from dataclasses import asdict
 from django.db import transaction
 from rest_framework import serializers
 
-from agents import access, limits, locks
+from agents import access, limits
 from agents.api.base import Body, Page, PageQuery, operation, page
 from agents.api.parsing import AnyJson, Id, Shape, Text
 from agents.api.runs import AGENT, RunEndpoint
-from agents.calls.echoes import as_reported
+from agents.db import locks
 from agents.gate.decision import Verdict
+from agents.masking.echoes import as_reported
 from agents.models import Source
 from memory import snapshots
 from memory.api.answers import RecordAnswer, record_answers
 from memory.api.recall import WithheldAnswer
-from memory.eligibility import Quarantines
+from memory.eligibility.quarantines import Quarantines
 from memory.models import Snapshot
 from memory.quarantine import material
 

@@ -8,7 +8,7 @@ from agents import limits
 from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page
 from agents.api.parsing import Instant, Shape, Text, Until
 from agents.models import Source
-from agents.runs import standing
+from agents.runs import preconditions
 from memory.api.quarantines import SECURITY
 from memory.quarantine import finding
 
@@ -64,7 +64,7 @@ class Sources(Endpoint):
         rows = finding.sources(actor=self.actor, **filters).select_related("run")
         found, cursor = page(rows, data)
         runs = {source.run_id: source.run for source in found}
-        paused = {id for id, run in runs.items() if standing.current(run).paused_at}
+        paused = {id for id, run in runs.items() if preconditions.current(run).paused_at}
         return {"sources": [_stub(each, each.run_id in paused) for each in found], "next": cursor}
 
 

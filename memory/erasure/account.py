@@ -5,12 +5,12 @@ from typing import Any
 
 from django.db.models.functions import Coalesce, Length
 
-from agents.bulk import chunks
+from agents.db.bulk import chunks
 from agents.models import Call, Source
 from agents.tools import registry
 from memory.erasure import rewriting, wiping
-from memory.erasure.blotting import Blotter
 from memory.erasure.reach import Reach
+from memory.erasure.redaction import Blotter
 from memory.models import Case, Record
 
 EXAMPLES = 20  # of each thing that stays

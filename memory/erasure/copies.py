@@ -17,10 +17,10 @@ from datetime import datetime
 
 from django.db.models import Q, QuerySet
 
-from agents.bulk import chunks
+from agents.db.bulk import chunks
 from agents.models import Exposure, Run
 from memory.erasure import texts
-from memory.erasure.blotting import Blotter, Phrases
+from memory.erasure.redaction import Blotter, Phrases
 from memory.erasure.texts import Origin, Text, Texts
 from memory.erasure.wording import Strength
 from memory.models import Record

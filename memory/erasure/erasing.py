@@ -7,15 +7,16 @@ from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
-from agents import access, audit, locks
-from agents.bulk import chunks
+from agents import access, audit
+from agents.actors import Actor
+from agents.db import locks
+from agents.db.bulk import chunks
 from agents.errors import Invalid, NotFound
-from agents.identity.actors import Actor
 from agents.models import EndUser, Role, Source
 from memory.erasure import account, rewriting, wiping
 from memory.erasure import reach as reaches
 from memory.erasure.reach import Reach
-from memory.importing.reading import Memory
+from memory.importing.parse import Memory
 from memory.models import Dispute, Import, ImportPart, Record
 from memory.quarantine import summaries
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 from django.db.models import F
 
-from agents.bulk import chunks
+from agents.db.bulk import chunks
 from memory.erasure.common_words import COMMON_WORDS
 from memory.models import Record
 from memory.rules.authority import NONE

@@ -9,12 +9,12 @@ from typing import Any
 from django.db.models import Count, Q, QuerySet
 
 from agents import audit, limits
-from agents.bulk import chunks
+from agents.db.bulk import chunks
 from agents.models import Call, EndUser, Exposure, Run, Source
 from memory import attributes
 from memory.erasure import paraphrases, texts, wording
-from memory.erasure.blotting import Blotter, Phrases
 from memory.erasure.copies import Copy, Search
+from memory.erasure.redaction import Blotter, Phrases
 from memory.erasure.texts import Origin, Texts
 from memory.erasure.wiping import WAITING
 from memory.models import Citation, Record, SearchEntry, Snapshot

@@ -7,11 +7,12 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from agents import access, audit, limits, locks
-from agents.bulk import Among, chunks
+from agents import access, audit, limits
+from agents.actors import Actor
 from agents.calls.states import PENDING, State
+from agents.db import locks
+from agents.db.bulk import Among, chunks
 from agents.errors import Invalid
-from agents.identity.actors import Actor
 from agents.models import Call, Exposure, Role, Run, Source
 from memory.erasure import erasing, wiping
 from memory.models import Case, Citation, Cover, Record, Retention, Snapshot

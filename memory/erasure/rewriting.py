@@ -7,14 +7,14 @@ from typing import Any
 from django.db.models import F, QuerySet
 
 from agents import access, audit
-from agents.bulk import chunks
+from agents.actors import Actor
+from agents.db.bulk import chunks
 from agents.gate import urls
-from agents.identity.actors import Actor
 from agents.models import Call, Edit, EndUser, KnownUrl, Plan, Reader, Run, Source, Vote
 from agents.text import digest, strings
 from memory.erasure import wiping
-from memory.erasure.blotting import Blotter, Phrases
 from memory.erasure.reach import Reach
+from memory.erasure.redaction import Blotter, Phrases
 from memory.erasure.texts import RECORD_COLUMNS
 from memory.erasure.wording import Strength
 from memory.models import (

@@ -2,11 +2,11 @@
 
 from django.db import transaction
 
-from agents import locks
-from agents.bulk import chunks
-from agents.calls import echoes
-from agents.calls.masking import secret_values
-from agents.calls.spellings import Secrets
+from agents.db import locks
+from agents.db.bulk import chunks
+from agents.masking import echoes
+from agents.masking.arguments import secret_values
+from agents.masking.spellings import Secrets
 from agents.models import Call, Tool
 from memory.erasure import rewriting
 from memory.models import Citation

@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
-from agents.bulk import chunks
+from agents.db.bulk import chunks
 from agents.models import Call, Edit, Exposure, LabelVersion, Plan, Run, Source
 from memory.models import Citation, Record, SearchEntry, Snapshot
 

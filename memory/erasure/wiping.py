@@ -6,13 +6,13 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from agents import audit
-from agents.bulk import chunks
+from agents.actors import Actor
 from agents.calls import states
-from agents.identity.actors import Actor
+from agents.db.bulk import chunks
 from agents.models import Call, Edit, KnownUrl, Plan, Reader, Run, Source, Vote
 from agents.text import digest
 from memory.models import Dispute, Reconciliation, Record, Snapshot
-from memory.records import placing
+from memory.records import supersession
 from memory.search import index
 
 WAITING = (Call.State.QUEUED, Call.State.APPROVED, Call.State.HELD)
@@ -53,7 +53,7 @@ def records(actor: Actor, ids: Iterable[str]) -> None:
     for chunk in chunks(ids):
         rows = Record.objects.filter(id__in=chunk)
         disputes = list(rows.exclude(dispute=None).values_list("dispute", flat=True))
-        placing.withdraw_from_disputes(actor, chunk)
+        supersession.withdraw_from_disputes(actor, chunk)
         Dispute.objects.filter(id__in=disputes).update(evidence="")
         Dispute.objects.filter(winner__in=chunk).update(evidence="")
         rows.update(

@@ -7,19 +7,19 @@ from datetime import datetime
 from django.db import connection, transaction
 from django.utils import timezone
 
-from agents import access, audit, limits, locks
-from agents.bulk import chunks
+from agents import access, audit, limits
+from agents.actors import Actor
+from agents.db import locks
+from agents.db.bulk import chunks
 from agents.errors import Conflict, Invalid, NotFound
-from agents.identity.actors import Actor
 from agents.models import EndUser, Role
 from agents.text import UNSTORABLE, storable
-from agents.wake import wake
+from agents.worker.wake import wake
 from memory import namespaces
-from memory.eligibility import Quarantines, binding_covers
-from memory.importing.reading import Contents, Memory
+from memory.eligibility.quarantines import Quarantines, binding_covers
+from memory.importing.parse import Contents, Memory
 from memory.models import Import, ImportPart, Namespace, Record
-from memory.quarantine import twins
-from memory.records import storing
+from memory.records import storing, twins
 from memory.rules import passages
 from memory.rules.admission import Draft
 from memory.rules.authority import EXTERNAL

@@ -3,7 +3,7 @@
 import logging
 import time
 
-from agents.turns import task_in_turns
+from agents.worker.time_slices import task_in_turns
 from memory.importing import batches
 from memory.models import Import
 

@@ -44,4 +44,4 @@ class ImportPart(models.Model):
     """Checked memories that wait to be stored. The transaction that stores them deletes it."""
 
     batch = models.ForeignKey(Import, models.PROTECT, related_name="parts")
-    memories = JsonText()  # see memory.importing.reading.Memory
+    memories = JsonText()  # see memory.importing.parse.Memory

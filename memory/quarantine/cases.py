@@ -5,14 +5,15 @@ from itertools import islice
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
-from agents import access, audit, limits, locks
-from agents.bulk import insert_each
+from agents import access, audit, limits
+from agents.actors import Actor
 from agents.calls import review
+from agents.db import locks
+from agents.db.bulk import insert_each
 from agents.errors import Conflict, Forbidden, Invalid
-from agents.identity.actors import Actor
 from agents.models import STAFF_ROLES, Call, Exposure, Role, Run, Source
-from agents.runs import standing
-from agents.wake import wake
+from agents.runs import preconditions
+from agents.worker.wake import wake
 from memory.models import Case, Cover, Record, ReleasePolicy, Ruling, Watch
 from memory.quarantine.targets import Kind, Target, scope_of
 
@@ -166,6 +167,6 @@ def _open(
         **({"call": call} if call else {}),
     )
     if target.kind == Kind.RUN:
-        standing.pause(case.tenant_id, Run.objects.filter(id__in=case.covers.values("ref")))
+        preconditions.pause(case.tenant_id, Run.objects.filter(id__in=case.covers.values("ref")))
     wake("memory.propagate")
     return case

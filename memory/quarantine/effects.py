@@ -3,11 +3,11 @@
 from django.db import transaction
 
 from agents import access, audit
+from agents.actors import Actor
 from agents.calls import results, states
 from agents.calls.states import State
-from agents.dispatch import inquiry
+from agents.dispatch import status_check
 from agents.errors import Conflict, Invalid
-from agents.identity.actors import Actor
 from agents.models import Call, Role
 from memory.models import Case, Reconciliation
 from memory.quarantine import cases, impact
@@ -52,7 +52,7 @@ def reconcile(
 def ask(*, actor: Actor, case: Case, call_id: str) -> tuple[str, str]:
     """The owning system's answer, as an outcome and its evidence. Not inside a transaction."""
     actor.require(Role.SECURITY)
-    finding = inquiry.ask_owner(actor=actor, call=effect(case, call_id))
+    finding = status_check.ask_owner(actor=actor, call=effect(case, call_id))
     if finding.state == State.UNKNOWN:
         raise Conflict(finding.summary, code="still_unknown")
     return Outcome.HAPPENED if finding.succeeded else Outcome.NEVER_HAPPENED, finding.summary

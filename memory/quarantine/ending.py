@@ -4,13 +4,14 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from agents import audit, locks
+from agents import audit
+from agents.actors import Actor
+from agents.db import locks
 from agents.errors import Conflict
-from agents.identity.actors import Actor
 from agents.models import Role
 from memory.models import Case, Record, Ruling
 from memory.quarantine import cases, held, restoring
-from memory.records import placing
+from memory.records import supersession
 
 Action = Ruling.Action
 
@@ -100,7 +101,7 @@ def _leave_disputes(actor: Actor, poisoned: QuerySet[Record]) -> None:
         rivals = Record.objects.filter(namespace=record.namespace_id, dispute=record.dispute_id)
         if sound := rivals.exclude(id__in=poisoned.values("id")).first():
             _yield(record, to=sound.id)
-    placing.withdraw_from_disputes(
+    supersession.withdraw_from_disputes(
         actor, list(poisoned.exclude(dispute=None).values_list("id", flat=True))
     )
 

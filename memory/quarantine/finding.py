@@ -7,11 +7,11 @@ from django.db.models import Count, Exists, Max, Min, OuterRef, QuerySet
 from django.db.models.functions import Length
 
 from agents import access
-from agents.identity.actors import Actor
+from agents.actors import Actor
 from agents.models import Role, Source
 from agents.text import storable
-from memory.addresses import window
-from memory.eligibility import binding_covers
+from memory.eligibility.addresses import window
+from memory.eligibility.quarantines import binding_covers
 from memory.quarantine.targets import Kind, address
 
 REVISIONS = 200

@@ -3,15 +3,15 @@
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
-from agents import locks
+from agents.actors import Actor
 from agents.calls import requirements, states
+from agents.db import locks
 from agents.gate.decision import Verdict
-from agents.identity.actors import Actor
 from agents.models import Call, Exposure
-from agents.runs import standing
+from agents.runs import preconditions
 from agents.tools import registry
-from agents.wake import wake
-from memory.eligibility import binding_covers
+from agents.worker.wake import wake
+from memory.eligibility.quarantines import binding_covers
 from memory.models import Case
 from memory.quarantine import cases
 
@@ -43,7 +43,7 @@ def step(case: Case) -> bool:
     waiting = Call.objects.filter(tenant_id=case.tenant_id, state=Call.State.HELD, id__gt=start)
     calls = list(waiting.filter(~exposed).select_related("run").order_by("id")[:CALLS_PER_STEP])
     for call in map(states.lock, calls):
-        bar = standing.ineligibility(call.run)
+        bar = preconditions.ineligibility(call.run)
         if bar and bar.passing:  # the sweep will try it again
             break
         if not bar:

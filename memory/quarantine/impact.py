@@ -9,7 +9,7 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, 
 from django.db.models.functions import Coalesce
 
 from agents.models import Call, Exposure, LabelVersion, Run, Source
-from memory import addresses, copies
+from memory.eligibility import addresses, copies
 from memory.models import Case, Cover, Reconciliation, Record, Snapshot
 from memory.quarantine import cases
 

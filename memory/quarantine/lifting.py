@@ -5,12 +5,12 @@ from datetime import datetime
 from django.db import transaction
 from django.utils import timezone
 
-from agents import locks
-from agents.bulk import chunks
+from agents.actors import Actor
+from agents.db import locks
+from agents.db.bulk import chunks
 from agents.errors import Conflict, Invalid
-from agents.identity.actors import Actor
 from agents.models import Role
-from memory.addresses import address, watch_key
+from memory.eligibility.addresses import address, watch_key
 from memory.models import Case, Ruling
 from memory.quarantine import cases
 
@@ -22,7 +22,7 @@ def lift(*, actor: Actor, case: Case, until: datetime, reason: str, evidence: st
     """End the case's window at `until`. All that it covers stays covered.
 
     What the address has served since then counts as sound, and is no longer caught anywhere.
-    A page may also go back to an earlier text: see `memory.copies.served_again`.
+    A page may also go back to an earlier text: see `memory.eligibility.copies.served_again`.
     Where it takes two people, the first one's request changes nothing and returns False.
     """
     actor.require(Role.SECURITY)

@@ -8,13 +8,13 @@ from django.db.models import QuerySet
 from django.db.models.functions import Length
 
 from agents import access, audit, limits
+from agents.actors import Actor
 from agents.errors import Conflict, Invalid
 from agents.gate.decision import Verdict
-from agents.identity.actors import Actor
 from agents.models import Exposure, Role, Run, Source
-from agents.runs import context, standing
+from agents.runs import context, preconditions
 from agents.runs.context import Cause, Growth
-from memory.eligibility import CHECK_PENDING, UNVERIFIED, Quarantines
+from memory.eligibility.quarantines import CHECK_PENDING, UNVERIFIED, Quarantines
 from memory.models import Record, Snapshot
 from memory.recall import recalling
 from memory.recall.recalling import Ask, Recalled
@@ -57,7 +57,7 @@ def take(*, actor: Actor, run: Run, snapshot: Snapshot | None = None, after: int
     if not (old_id := snapshot.run_id if snapshot else run.rebuilds_id):
         raise Invalid("Start the run with `rebuilds`, or name a `snapshot`.", code="not_a_rebuild")
     old = access.one(access.runs(actor).filter(user_id=run.user_id), old_id)
-    if bar := standing.bar_to_new_work(run):
+    if bar := preconditions.bar_to_new_work(run):
         return Material(run, refusal=bar)
     later = [each for each in sift(old, snapshot) if each.position > after]
     page = _page(later)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from django.db.models import Min, QuerySet
 
 from agents import limits
-from agents.identity.actors import Actor
+from agents.actors import Actor
 from agents.models import Call, Exposure, Role, Run, Source
-from memory import addresses, copies
+from memory.eligibility import addresses, copies
 from memory.models import Citation, Record, Snapshot
 from memory.quarantine import blocked_stores
 from memory.quarantine.blocked_stores import BlockedStore

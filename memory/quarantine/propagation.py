@@ -3,10 +3,11 @@
 from django.db import connection, transaction
 from django.db.models import Exists, OuterRef
 
-from agents import audit, locks
-from agents.identity.actors import Actor
+from agents import audit
+from agents.actors import Actor
+from agents.db import locks
 from agents.models import Exposure
-from agents.runs import standing
+from agents.runs import preconditions
 from memory.models import Case, Cover
 from memory.quarantine import cases
 
@@ -82,7 +83,7 @@ def step(case: Case) -> bool:
     locks.exclusive(case.tenant_id)  # from here to the commit, no run is being decided
     exposed = Exposure.objects.filter(ref__in=batch.values("ref"))
     if exposed.exists():
-        standing.pause(case.tenant_id, exposed.values("run_id"))
+        preconditions.pause(case.tenant_id, exposed.values("run_id"))
     batch.update(expanded=True)
     if cases.propagated(case):
         audit.record(Actor.system(case.tenant_id), "quarantine.propagated", case.id)

@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import audit, limits
-from agents.identity.actors import Actor
+from agents.actors import Actor
 from agents.models import Call, Role, Run, Source
 from memory.models import Case, Reconciliation, Record, Ruling, Snapshot
 from memory.quarantine import blocked_stores, cases, graph, impact

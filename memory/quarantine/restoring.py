@@ -4,11 +4,11 @@ from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
 from agents import audit
-from agents.bulk import insert_each
-from agents.identity.actors import Actor
-from memory.eligibility import Quarantines, binding_covers
+from agents.actors import Actor
+from agents.db.bulk import insert_each
+from memory.eligibility.quarantines import Quarantines, binding_covers
 from memory.models import Case, Record
-from memory.records import placing
+from memory.records import supersession
 
 
 def after_return(actor: Actor, case: Case) -> None:
@@ -30,13 +30,13 @@ def _pass_on_corrections(actor: Actor, rebuilt: QuerySet[Record]) -> None:
         original = Record.objects.get(id=summary.rebuilt_from)
         if not original.superseded_by and summary.superseded_at:
             correction = Record.objects.get(id=summary.superseded_by)
-            placing.retire(actor, [original.id], by=correction, at=summary.superseded_at)
+            supersession.retire(actor, [original.id], by=correction, at=summary.superseded_at)
 
 
 def _retire(actor: Actor, case: Case, rebuilt: QuerySet[Record]) -> None:
     """Each rebuilt summary is superseded by its original."""
     disputed = list(rebuilt.exclude(dispute=None).values_list("id", flat=True))
-    placing.withdraw_from_disputes(actor, disputed)
+    supersession.withdraw_from_disputes(actor, disputed)
     event = audit.event(actor, "memory.superseded", "", case=case.id)
     if insert_each(event, "subject", rebuilt.values("id")):
         rebuilt.update(superseded_by=F("rebuilt_from"), superseded_at=timezone.now())
@@ -51,6 +51,6 @@ def _raise_disputes(actor: Actor, corrections: QuerySet[Record]) -> None:
     standing = Exists(Record.objects.filter(id=OuterRef("supersedes"), superseded_by=""))
     for record in corrections.filter(standing).exclude(kind=Record.Kind.PREFERENCE):
         named = Record.objects.get(id=record.supersedes)
-        placement = placing.place(record, named, quarantines)
+        placement = supersession.place(record, named, quarantines)
         if placement.disputes and named.state == Record.State.ACTIVE:
-            placing.apply(actor, record, placement)
+            supersession.apply(actor, record, placement)

@@ -6,10 +6,11 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.expressions import RawSQL
 
-from agents import audit, limits, locks
-from agents.bulk import insert_each
+from agents import audit, limits
+from agents.actors import Actor
+from agents.db import locks
+from agents.db.bulk import insert_each
 from agents.errors import Conflict, Invalid, TooLarge
-from agents.identity.actors import Actor
 from agents.models import Role
 from memory.models import Case, Citation, Cover, Record, Ruling
 from memory.quarantine import cases, ending, held, restoring

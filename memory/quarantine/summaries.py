@@ -6,15 +6,16 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from agents import audit, locks
-from agents.identity.actors import Actor
-from memory.eligibility import Quarantines
+from agents import audit
+from agents.actors import Actor
+from agents.db import locks
+from memory.eligibility.quarantines import Quarantines
 from memory.models import Case, Citation, Cover, Record
 from memory.quarantine import cases
 from memory.recall.resolver import Found, Resolver
 from memory.records import storing
 from memory.rules import admission
-from memory.rules.reading import Situation
+from memory.rules.applicability import Situation
 
 SUMMARIES_PER_STEP = 50
 NEARBY_COVERS = 2_000

@@ -9,14 +9,14 @@ from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from agents import access, audit, limits
-from agents.bulk import chunks
+from agents.actors import Actor
+from agents.db.bulk import chunks
 from agents.errors import Invalid
-from agents.identity.actors import Actor
 from agents.models import Run, Source
-from memory import addresses, copies
-from memory.addresses import Address, watch_key
+from memory.eligibility import addresses, copies
+from memory.eligibility.addresses import Address, watch_key
 from memory.models import Case, Record, Snapshot, Watch
-from memory.quarantine import twins
+from memory.records import twins
 
 Kind = Case.Target
 Rows = QuerySet[Any]

@@ -10,18 +10,18 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import audit, limits
-from agents.compiled import compiled
+from agents.actors import Actor
+from agents.db.compiled import compiled
 from agents.gate.decision import Verdict
-from agents.identity.actors import Actor
 from agents.models import Call, Role, Run
-from agents.runs import context, standing
+from agents.runs import context, preconditions
 from agents.runs.context import Cause, Growth
 from memory import namespaces
-from memory.eligibility import Quarantines
+from memory.eligibility.quarantines import Quarantines
 from memory.models import Record
 from memory.recall.resolver import Found, Resolver, Withheld
+from memory.rules.applicability import Situation
 from memory.rules.authority import rank
-from memory.rules.reading import Situation
 from memory.rules.terms import Fact, Scope
 from memory.rules.witnesses import witnesses
 from memory.search import query as search
@@ -88,7 +88,7 @@ def recall(*, actor: Actor, run: Run, ask: Ask, among: Candidates | None = None)
     actor.require(Role.AGENT)
     among = among or candidates(run, ask)
     run = context.lock(run)
-    bar = standing.bar_to_new_work(run)
+    bar = preconditions.bar_to_new_work(run)
     quarantines = Quarantines.of(run.tenant_id)
     if bar:
         own = Record.objects.filter(id__in=ask.ids, namespace__in=among.namespaces)

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 from django.db.models import QuerySet
 
-from agents.compiled import compiled
+from agents.db.compiled import compiled
 from memory import versions
-from memory.eligibility import Quarantines
+from memory.eligibility.quarantines import Quarantines
 from memory.models import Record
 from memory.rules import claims as claim_rules
+from memory.rules.applicability import Situation, inapplicable
 from memory.rules.authority import NONE
 from memory.rules.claims import Claim
 from memory.rules.corrections import Version
-from memory.rules.reading import Situation, inapplicable
 
 NOT_FOUND = "not_found"  # also for what is not this reader's to know of
 DISPUTED = "It is in an open dispute, and supports no action until that is settled."

@@ -9,13 +9,13 @@ from agents.gate.decision import Verdict, deny
 from agents.models import Run
 from agents.runs import stores
 from agents.runs.places import Place
-from agents.runs.standing import Reliance
+from agents.runs.preconditions import Reliance
 from memory import namespaces
-from memory.eligibility import CHECK_PENDING, UNVERIFIED, Quarantines
+from memory.eligibility.quarantines import CHECK_PENDING, UNVERIFIED, Quarantines
 from memory.models import Citation, Record
 from memory.recall.resolver import NOT_FOUND, Found, Resolver, Withheld
+from memory.rules.applicability import Situation
 from memory.rules.authority import NONE
-from memory.rules.reading import Situation
 
 _GOES_ON = "Work that does not depend on it can go on."
 

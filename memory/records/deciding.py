@@ -4,15 +4,16 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents import access, audit, limits, locks
+from agents import access, audit, limits
+from agents.actors import Actor
+from agents.db import locks
 from agents.errors import Conflict, Forbidden, Invalid
-from agents.identity.actors import Actor
 from agents.models import Role, Run
-from agents.runs import context, standing
+from agents.runs import context, preconditions
 from agents.runs.writers import outsiders_write_to
-from memory.eligibility import Quarantines
+from memory.eligibility.quarantines import Quarantines
 from memory.models import Dispute, Namespace, Record
-from memory.records import placing, proposing, storing
+from memory.records import proposing, storing, supersession
 from memory.rules import admission, authority
 
 # Who decides in the console. A reviewer stands in for a user who has no login.
@@ -131,7 +132,7 @@ def _speaking_for_user(actor: Actor, run: Run) -> Run:
             "A reviewer can record the user's answer in the console.",
             code="outsiders_write",
         )
-    if bar := standing.bar_to_dispatch(run):  # an answer may come after the run has ended
+    if bar := preconditions.bar_to_dispatch(run):  # an answer may come after the run has ended
         raise Conflict(bar.reason, code=bar.rule)
     return run
 
@@ -163,12 +164,12 @@ def _decide(actor: Actor, record: Record, approve: bool, *, by: str, evidence: s
     if awaited in _CONFERRED:  # a person now vouches for it, whatever its run had seen
         record.authority, record.follows_seen = _CONFERRED[awaited], False
     named = proposing.corrected(record.namespace, record.supersedes)
-    placement = placing.place(record, named, quarantines, confirmed=True)
+    placement = supersession.place(record, named, quarantines, confirmed=True)
     if placement.verdict and placement.verdict.decision == "refused":
         raise Conflict(placement.verdict.reason, code=placement.verdict.rule)
     record.state = Record.State.ACTIVE
     record.save()
-    placing.apply(actor, record, placement)
+    supersession.apply(actor, record, placement)
     return record
 
 
@@ -181,7 +182,7 @@ def _settle(actor: Actor, dispute: Dispute, keep: str, *, by: str, evidence: str
         raise Invalid("keep: that record is no party to the dispute.")
     _eligible(dispute.tenant_id, keep)
     winner = parties.pop(keep)
-    placing.retire(actor, list(parties), by=winner, at=timezone.now())
+    supersession.retire(actor, list(parties), by=winner, at=timezone.now())
     Dispute.objects.filter(id=dispute.id).update(settled_by=by, evidence=evidence)
     dispute.refresh_from_db()
     return dispute

@@ -10,22 +10,22 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import limits
-from agents.calls.echoes import as_stored
-from agents.calls.masking import masked
-from agents.compiled import compiled
+from agents.db.compiled import compiled
+from agents.masking.arguments import masked
+from agents.masking.echoes import as_stored
 from agents.models import Call, Exposure, Run, Source
 from agents.runs import sources
 from agents.text import strings
 from agents.tools import registry
 from memory import attributes, namespaces
-from memory.eligibility import Quarantines
+from memory.eligibility.quarantines import Quarantines
 from memory.models import Namespace, Record
 from memory.recall.resolver import Found, Resolver
 from memory.records import locating, storing
 from memory.rules import admission
 from memory.rules.admission import Evidence, Parent
+from memory.rules.applicability import Situation
 from memory.rules.passages import fold
-from memory.rules.reading import Situation
 from memory.rules.terms import Terms
 
 

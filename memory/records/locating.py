@@ -3,7 +3,7 @@
 from django.db.models import Case, Q, When
 
 from agents import limits
-from agents.calls.echoes import as_reported
+from agents.masking.echoes import as_reported
 from agents.models import Run, Source
 from agents.runs import sources
 from memory.models import Record

@@ -7,16 +7,16 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import audit, limits
-from agents.compiled import compiled
-from agents.identity.actors import Actor
+from agents.actors import Actor
+from agents.db.compiled import compiled
 from agents.models import Role, Run
-from agents.runs import context, standing
+from agents.runs import context, preconditions
 from memory import namespaces
-from memory.eligibility import QUARANTINED, Quarantines
+from memory.eligibility.quarantines import QUARANTINED, Quarantines
 from memory.models import Namespace, Record
-from memory.quarantine.twins import barred
-from memory.records import placing, storing
+from memory.records import storing, supersession
 from memory.records.evidence import Gatherer, Request
+from memory.records.twins import barred
 from memory.rules import admission, verdicts
 from memory.rules.authority import NONE
 from memory.rules.verdicts import Verdict
@@ -50,7 +50,7 @@ def log(actor: Actor, result: Admission, *, run: str, kind: str) -> None:
 
 
 def _admit(actor: Actor, run: Run, request: Request) -> Admission:
-    if bar := standing.bar_to_new_work(run):
+    if bar := preconditions.bar_to_new_work(run):
         return Admission(Verdict("refused", bar.rule, bar.reason))
     if run.planner_id:
         return Admission(READER_RUN)
@@ -92,7 +92,7 @@ def enter(
 ) -> Admission:
     """Store a record that passed its kind's rule, unless the records already there forbid it."""
     record = entry.record
-    placement = placing.place(record, named, quarantines)
+    placement = supersession.place(record, named, quarantines)
     if placement.verdict and placement.verdict.decision == "refused":
         return Admission(placement.verdict)
     if placement.repeats:
@@ -117,7 +117,7 @@ def enter(
     record.rule = verdict.rule
     storing.store([entry])
     if not verdict.awaits:
-        placing.apply(actor, record, placement)
+        supersession.apply(actor, record, placement)
     return Admission(verdict, record)
 
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from django.utils import timezone
 
-from agents import audit, locks
-from agents.compiled import insert
+from agents import audit
+from agents.db import locks
+from agents.db.compiled import insert
 from agents.models import Source
 from memory.models import Citation, Namespace, Record
 from memory.rules.admission import Draft

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from agents.bulk import Among
+from agents.db.bulk import Among
 from memory.models import SearchEntry
 from memory.search.model import Model
 from memory.search.postings import Keywords, Match

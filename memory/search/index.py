@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from django.conf import settings
 from django.db import transaction
 
-from agents.compiled import insert
-from agents.wake import wake
+from agents.db.compiled import insert
+from agents.worker.wake import wake
 from memory.models import Record, SearchEntry
 from memory.search import postings, terms
 

@@ -2,7 +2,7 @@
 
 import time
 
-from agents.turns import task_in_turns
+from agents.worker.time_slices import task_in_turns
 from memory.search import model
 
 TURN_SECONDS = 5

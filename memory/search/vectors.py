@@ -13,7 +13,7 @@ import numpy as np
 from django.db import connection, transaction
 from numpy.typing import NDArray
 
-from agents import prepared
+from agents.db import prepared
 from memory.models import Embedding, SearchEntry
 
 Vector = NDArray[np.float32]

@@ -6,8 +6,8 @@ from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
 from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
 from django.utils import timezone
 
+from agents.actors import Actor
 from agents.calls.groups import save_group
-from agents.identity.actors import Actor
 from agents.identity.members import add_member, invite
 from agents.models import STAFF_ROLES, Person, Restore, Tenant
 from agents.notifications.channels import save_channel
@@ -16,7 +16,7 @@ from agents.tools.labelfile import parse_labels
 from agents.tools.registry import import_labels
 from console.demo import incident, memory, tenant
 from memory import namespaces
-from memory.importing import batches, reading
+from memory.importing import batches, parse
 from memory.quarantine import cases, ending
 from memory.quarantine.targets import Target
 from memory.records.deciding import write_procedure
@@ -75,7 +75,7 @@ def _settings(actor):
 def _memories(actor):
     team = namespaces.create_shared(actor=actor, name="team")
     written = write_procedure(actor=actor, namespace=team, text="Check the totals before paying.")
-    contents = reading.read(b'{"text": "Ada takes the train."}', name="old.jsonl")
+    contents = parse.read(b'{"text": "Ada takes the train."}', name="old.jsonl")
     batches.start(actor=actor, contents=contents, file_name="old.jsonl", user=memory.USER)
     return written.record
 

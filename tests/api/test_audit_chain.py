@@ -5,7 +5,7 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.db import DatabaseError, connection, transaction
 
-from agents import chain
+from agents.audit import chain
 from agents.models import AuditEvent, AuditHead
 
 

@@ -1,7 +1,8 @@
 import hashlib
 import json
 
-from agents import audit, chain
+from agents import audit
+from agents.audit import chain
 from agents.identity.members import set_roles
 from agents.identity.tenants import set_disabled
 from agents.models import Agent, EndUser, Member

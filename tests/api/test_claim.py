@@ -2,11 +2,11 @@ import hashlib
 
 import pytest
 
+from agents.actors import Actor
 from agents.calls import lease
-from agents.identity.actors import Actor
 from agents.identity.tenants import set_disabled
 from agents.models import Call, Run
-from agents.runs import standing
+from agents.runs import preconditions
 from tests.cast import MAIL
 
 BY_WORKER = {"executor": "smtp", "connector": "mail"}
@@ -46,7 +46,7 @@ def test_a_failing_eligibility_check_gives_no_lease_and_loses_no_approval(
     acme, approved, monkeypatch
 ):
     with monkeypatch.context() as patch:
-        patch.setattr(standing, "_checks", [lambda *_: 1 / 0])
+        patch.setattr(preconditions, "_checks", [lambda *_: 1 / 0])
         acme.agent.claim(approved, expect=409, key="claim")
     assert acme.agent.claim(approved, key="claim").state == "dispatched"
 

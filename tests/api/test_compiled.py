@@ -1,8 +1,8 @@
 import pytest
 from django.db import DatabaseError, connection, transaction
 
-from agents import prepared
-from agents.compiled import compiled, insert, update
+from agents.db import prepared
+from agents.db.compiled import compiled, insert, update
 from agents.models import AuditEvent, Run
 
 

@@ -5,7 +5,7 @@ import pytest
 from agents.gate import decision
 from agents.identity.tenants import set_disabled
 from agents.models import Run
-from agents.runs import standing
+from agents.runs import preconditions
 from tests.cast import MAIL
 
 SCRATCH = {"low_risk_when": {"path": {"inside": "/scratch"}}}
@@ -46,7 +46,7 @@ def test_the_first_matching_row_decides(acme, run, context, label, arguments, ex
     if context == "ended":
         run.post("end")
     if context == "paused":
-        standing.pause(acme.tenant.id, [run.id])
+        preconditions.pause(acme.tenant.id, [run.id])
     call = run.call("tool", arguments)
     assert f"{call.decision} {call.rule} {call.state}" == expected
 
@@ -84,7 +84,7 @@ def test_an_error_while_deciding_is_a_denial(run, monkeypatch):
 
 
 def test_an_error_in_the_eligibility_check_is_a_denial(run, monkeypatch):
-    monkeypatch.setattr(standing, "_checks", [lambda *_: 1 / 0])
+    monkeypatch.setattr(preconditions, "_checks", [lambda *_: 1 / 0])
     assert (run.send().decision, run.send().rule) == ("deny", "gate_error")
 
 

@@ -6,7 +6,7 @@ from agents import limits
 from agents.api import idempotency
 from agents.gate.decision import RUN_PAUSED
 from agents.models import AuditEvent, StoredRequest
-from agents.runs import standing
+from agents.runs import preconditions
 
 
 def test_every_post_acts_once_for_one_key(acme):
@@ -58,7 +58,7 @@ def test_a_replayed_claim_is_no_lease_once_the_call_has_finished(acme, approved)
 def test_a_replay_is_checked_for_eligibility_again(acme, run, approved, monkeypatch):
     run.call("calculate", key="call")
     acme.agent.claim(approved, key="claim")
-    monkeypatch.setattr(standing, "_checks", [lambda *_: RUN_PAUSED])
+    monkeypatch.setattr(preconditions, "_checks", [lambda *_: RUN_PAUSED])
     replay = run.call("calculate", key="call")
     assert (replay.decision, replay.arguments) == ("deny", None)
     acme.agent.claim(approved, key="claim", expect=409)

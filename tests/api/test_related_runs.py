@@ -2,7 +2,7 @@ import pytest
 
 from agents import limits
 from agents.models import Exposure
-from agents.runs import standing
+from agents.runs import preconditions
 
 
 def seen(run):
@@ -64,13 +64,13 @@ def test_a_run_cannot_be_tied_to_another_users(acme, run, relation):
 
 @pytest.mark.parametrize("relation", ["parent", "continues"])
 def test_a_paused_context_does_not_go_on_under_a_new_id(acme, tainted, relation):
-    standing.pause(acme.tenant.id, [tainted.id])
+    preconditions.pause(acme.tenant.id, [tainted.id])
     assert acme.agent.run(**{relation: tainted.id}).call("calculate").rule == "run_paused"
 
 
 def test_only_a_paused_run_is_rebuilt_and_nothing_is_inherited(acme, tainted):
     acme.agent.post("/runs", 409, user="user-1", rebuilds=tainted.id)
-    standing.pause(acme.tenant.id, [tainted.id])
+    preconditions.pause(acme.tenant.id, [tainted.id])
     acme.agent.post("/runs", 400, user="user-1", rebuilds=tainted.id, continues=tainted.id)
     rebuilt = acme.agent.run(rebuilds=tainted.id)
     assert (rebuilt.send().decision, seen(rebuilt)) == ("allow", set())

@@ -1,8 +1,8 @@
 import pytest
 
 from agents.calls import review, states
-from agents.calls.masking import MASK
 from agents.identity.members import set_roles
+from agents.masking.arguments import MASK
 from agents.models import Call, Member
 from tests.cast import MAIL, overdue
 

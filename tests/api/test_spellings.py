@@ -7,7 +7,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from agents.calls.spellings import DOT, Secrets
+from agents.masking.spellings import DOT, Secrets
 
 SECRET = 'p@ss "w/ö\\rd" <&>+\'🙂%41\n9'
 ENCODINGS = {

@@ -6,7 +6,8 @@ from django.core.management import call_command
 from django.db import transaction
 from django.utils import timezone
 
-from agents import chain, hold
+from agents.audit import chain
+from agents.calls import restore_hold
 from tests.console.people import Visitor
 
 
@@ -32,7 +33,7 @@ def restore(acme):
             lost()
             log = export(acme)
             transaction.set_rollback(True)
-        hold.begin(actor=acme.operator, backup_at=backup_at)
+        restore_hold.begin(actor=acme.operator, backup_at=backup_at)
         return log
 
     for role in ("agent", "reviewer", "admin", "security"):  # their keys are in the backup
@@ -43,8 +44,8 @@ def restore(acme):
 @pytest.fixture
 def lift(acme):
     def lift():
-        hold.decide_rest(actor=acme.operator, sent=False)
-        return hold.finish(actor=acme.operator, reason="Checked the mail server's log.")
+        restore_hold.decide_rest(actor=acme.operator, sent=False)
+        return restore_hold.finish(actor=acme.operator, reason="Checked the mail server's log.")
 
     return lift
 

@@ -1,6 +1,6 @@
 import pytest
 
-from agents import hold
+from agents.calls import restore_hold
 from agents.errors import Conflict, Forbidden, NotFound
 from agents.identity import members
 from agents.models import Call
@@ -94,17 +94,17 @@ def test_an_invitation_that_may_have_been_used_is_void(acme, restore):
 def test_the_hold_stays_until_an_admin_has_answered_for_every_call(acme, queued, restore):
     restore()
     with pytest.raises(Conflict, match="Undecided: 1"):
-        hold.finish(actor=acme.operator, reason="Looked.")
+        restore_hold.finish(actor=acme.operator, reason="Looked.")
     with pytest.raises(Forbidden):
-        hold.decide(actor=acme.security.actor, call_id=queued.id, sent=False)
+        restore_hold.decide(actor=acme.security.actor, call_id=queued.id, sent=False)
 
 
 def test_a_sent_call_is_unknown_even_if_it_was_cancelled_meanwhile(acme, queued, restore, lift):
     restore()
     acme.agent.act("cancel", queued)
-    hold.decide(actor=acme.operator, call_id=queued.id, sent=True)
+    restore_hold.decide(actor=acme.operator, call_id=queued.id, sent=True)
     with pytest.raises(Conflict, match="counts as sent"):
-        hold.decide(actor=acme.operator, call_id=queued.id, sent=False)
+        restore_hold.decide(actor=acme.operator, call_id=queued.id, sent=False)
     assert lift() == 0
     assert acme.agent.act("rerequest", queued, expect=409).state == "unknown"
     acme.agent.report(queued, output="A late result is still taken.")

@@ -9,7 +9,8 @@ from django.core.management import call_command
 from django.db import transaction
 from django.utils import timezone
 
-from agents import chain, hold
+from agents.audit import chain
+from agents.calls import restore_hold
 from agents.calls.groups import save_group
 from agents.identity import members
 from agents.models import Member, Person, Seat
@@ -124,7 +125,7 @@ def test_the_log_of_a_restored_install_voids_the_same_again(acme, kim, sign_in, 
         transaction.set_rollback(True)
 
     def second_life():
-        hold.begin(actor=acme.operator, backup_at=timezone.now())
+        restore_hold.begin(actor=acme.operator, backup_at=timezone.now())
         replay(actor=acme.operator, lines=first)
 
     assert not left(replay(actor=acme.operator, lines=restore(second_life)))

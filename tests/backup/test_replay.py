@@ -4,7 +4,8 @@ import pytest
 from django.db import transaction
 from django.utils import timezone
 
-from agents import chain, hold
+from agents.audit import chain
+from agents.calls import restore_hold
 from agents.errors import Invalid
 from agents.identity import keys, members, tenants
 from agents.models import Agent, Key, Member, Source
@@ -183,9 +184,9 @@ def restored_twice(acme, tainted, restore):
         transaction.set_rollback(True)
 
     def second_life():
-        hold.begin(actor=acme.operator, backup_at=timezone.now())
+        restore_hold.begin(actor=acme.operator, backup_at=timezone.now())
         replay(actor=acme.operator, lines=first)
-        hold.finish(actor=acme.operator, reason="Checked.")
+        restore_hold.finish(actor=acme.operator, reason="Checked.")
         keys.revoke_key(actor=acme.operator, key=Key.objects.get(role="admin"))
 
     return call, first, restore(second_life)
@@ -232,7 +233,7 @@ def test_nothing_is_applied_from_a_log_that_does_not_verify(acme, log, spoil, ca
     with pytest.raises(Invalid, match=cause):
         replay(actor=acme.operator, lines=spoil(log))
     assert not Case.objects.exists()
-    assert hold.latest(acme.operator).replayed_to is None
+    assert restore_hold.latest(acme.operator).replayed_to is None
 
 
 def test_the_restored_installs_own_log_is_refused(acme, log):

@@ -153,7 +153,7 @@ class World:
 
     def pause(self, run):
         self.tenant.python(f"""
-            from agents.runs.standing import pause
+            from agents.runs.preconditions import pause
             pause(actor.tenant_id, [{run.id!r}])
         """)
 

@@ -4,7 +4,8 @@ import httpx
 import pytest
 
 from agents import limits
-from pratique_client import ApiError, Output, Request, RunPaused, Source, fitting
+from pratique_client import ApiError, Output, Request, RunPaused, Source
+from pratique_client._transport import fitting
 
 OVER = limits.SOURCE_CHARS + 1
 

@@ -197,7 +197,7 @@ def test_asking_the_receiver_replaces_its_old_error(world, pratique, run, listen
     assert isinstance(unknown.error, OutcomeUnknown)
     listener.reply(200, json.dumps({"idempotency_key": unknown.call.id, "status": status}))
     world.tenant.python(f"""
-        from agents.dispatch.inquiry import settle_by_asking
+        from agents.dispatch.status_check import settle_by_asking
         from agents.models import Call
         settle_by_asking(actor=actor, call=Call.objects.get(id={unknown.call.id!r}))
     """)

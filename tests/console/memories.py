@@ -5,7 +5,7 @@ import json
 from agents.identity.members import add_member
 from agents.models import Agent
 from memory import attributes, namespaces
-from memory.importing import batches, reading
+from memory.importing import batches, parse
 from memory.models import Case, Cover, Dispute
 from tests.memory.cast import id_of, session
 
@@ -27,7 +27,7 @@ def cover(acme, thing, depth=0):
 
 def imported(acme, *texts, user="user-1", name="old.jsonl"):
     data = "\n".join(json.dumps({"text": text}) for text in texts).encode()
-    contents = reading.read(data, name=name)
+    contents = parse.read(data, name=name)
     batch = batches.start(actor=acme.operator, contents=contents, file_name=name, user=user)
     return [*batches.progress(batch)][-1]
 

@@ -6,7 +6,7 @@ import secrets
 
 from django.test import Client
 
-from agents.identity.actors import Actor
+from agents.actors import Actor
 from agents.identity.members import add_member
 from agents.models import Person
 

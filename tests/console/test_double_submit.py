@@ -15,7 +15,7 @@ from django.utils import timezone
 from agents.dispatch.connectors import secret_of
 from agents.identity import members
 from agents.models import Connector, Key, Person, SealedForm
-from console.pages import once
+from console.pages.common import once
 from memory.models import Import
 from tests.cast import Api
 from tests.console.filling import form_on

@@ -14,7 +14,7 @@ from django.utils import timezone
 from agents.dispatch.connectors import secret_of
 from agents.identity.members import set_roles
 from agents.models import Connector, SealedForm
-from console.pages import sealed
+from console.pages.common import sealed
 from memory.models import Record
 from tests.console.filling import form_on
 from tests.console.people import PASSWORD, read

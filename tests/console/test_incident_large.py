@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from agents import limits
 from agents.models import Call
 from memory.models import Case
-from memory.quarantine import glance, impact
+from memory.quarantine import bounded_impact, impact
 from tests.console.incidents import spread
 from tests.memory.cast import PAGE, POISON
 from tests.quarantine.cast import quarantine
@@ -39,7 +39,7 @@ def test_each_figure_of_a_glance_is_exact_or_marked_and_no_higher(case, monkeypa
     exact, cuts = impact.counts(impact.whole(case)), set()
     for most in range(1, 40):
         monkeypatch.setattr(limits, "GLANCE_ROWS", most)
-        reach = glance.at(case)
+        reach = bounded_impact.at(case)
         counts = impact.counts(reach)
         cuts.add(reach.cut)
         for name, rows in FIGURES.items():

@@ -7,7 +7,7 @@ from urllib.parse import urljoin, urlsplit
 
 from django.urls import resolve
 
-from agents.calls.masking import MASK
+from agents.masking.arguments import MASK
 from tests.cast import MAIL
 from tests.dispatch.test_worker import Team
 from tests.quarantine.cast import quarantine

@@ -13,7 +13,7 @@ from agents.identity import keys, members
 from agents.identity.tenants import set_disabled
 from agents.models import Agent, Channel, Connector, Key
 from agents.notifications.channels import save_channel
-from console.pages.stale import EditForm
+from console.pages.common.stale import EditForm
 from memory import attributes, namespaces
 from memory.erasure import retention
 from memory.quarantine import cases

@@ -78,7 +78,7 @@ def test_it_starts_again_and_in_a_home_that_has_a_login(make_stack, eventually):
 
     stack.python("""
         from agents.calls.review import approve
-        from agents.identity.actors import Actor
+        from agents.actors import Actor
         from agents.models import Call, Member
         admin = Member.objects.get(tenant__slug="demo", person__username="admin")
         call = Call.objects.filter(tool="send_email").latest("id")

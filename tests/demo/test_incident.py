@@ -23,10 +23,10 @@ def recallable(stack):
     """What a new run of Ben's gets when it asks for all his memories."""
     return stack.python("""
         from django.utils import timezone
-        from memory.eligibility import Quarantines
+        from memory.eligibility.quarantines import Quarantines
         from memory.models import Record
         from memory.recall.resolver import Found, Resolver
-        from memory.rules.reading import Situation
+        from memory.rules.applicability import Situation
         his = list(Record.objects.filter(namespace__user__name="ben@example.com"))
         now, cases = Situation(timezone.now()), Quarantines.of(his[0].tenant_id)
         answers = Resolver(cases, [his[0].namespace_id], now).resolve([each.id for each in his])

@@ -10,8 +10,8 @@ from agents.dispatch.connectors import (
     save_connector,
     secret_of,
 )
-from agents.dispatch.inquiry import try_connector
 from agents.dispatch.options import OptionError
+from agents.dispatch.status_check import try_connector
 from agents.errors import Conflict, Forbidden, NotFound
 from agents.models import AuditEvent, Connector
 

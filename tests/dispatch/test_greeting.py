@@ -2,7 +2,7 @@
 
 import pytest
 
-from agents.dispatch.inquiry import try_connector
+from agents.dispatch.status_check import try_connector
 from tests.support.sinks import SmtpServer
 
 

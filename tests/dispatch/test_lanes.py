@@ -1,6 +1,6 @@
 import threading
 
-from agents.dispatch.lanes import Lanes
+from agents.worker.pool import Lanes
 
 
 def test_a_lane_takes_each_waiting_id_once_and_outlives_an_error():

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from agents.dispatch.mail import Mail, Unsendable
+from agents.mail.message import Mail, Unsendable
 from tests.cast import MAIL
 
 TRICKS = [

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from aiosmtpd.smtp import AuthResult
 
-from agents.dispatch.inquiry import try_connector
+from agents.dispatch.status_check import try_connector
 from tests.support.sinks import SmtpServer
 from tests.support.waiting import free_port
 

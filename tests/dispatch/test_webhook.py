@@ -9,7 +9,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from agents import limits
 from agents.dispatch.connectors import new_webhook_secret
-from agents.dispatch.inquiry import ask_owner, settle_by_asking
+from agents.dispatch.status_check import ask_owner, settle_by_asking
 from agents.errors import Conflict, Forbidden, NotFound
 from agents.models import Call
 from tests.cast import MAIL
@@ -163,7 +163,7 @@ def test_only_the_tenants_staff_ask_and_only_at_a_status_url(acme, rival, hook, 
 
 
 def test_nothing_is_sent_to_a_refused_address(hook, listener, monkeypatch):
-    monkeypatch.setattr("agents.dispatch.wire.is_cloud_internal", lambda address: True)
+    monkeypatch.setattr("agents.net.connection.is_cloud_internal", lambda address: True)
     call = hook.send()
     assert (call.state, listener.requests) == ("failed", [])
     assert "link-local" in call.result.text

@@ -53,7 +53,7 @@ class Team:
 
     def wake(self, *calls):
         self.stack.python(f"""
-            from agents.wake import wake
+            from agents.worker.wake import wake
             for id in {calls!r}: wake("agents.dispatch", id)
         """)
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 import pytest
 
 from memory.erasure import wording
-from memory.erasure.blotting import Blotter, Phrases
+from memory.erasure.redaction import Blotter, Phrases
 from memory.erasure.wording import BLOT
 
 MESSAGE = (

@@ -6,7 +6,7 @@ import pytest
 
 from agents.models import Call, Edit, EndUser, Source, Vote
 from memory.erasure.wording import BLOT
-from memory.importing import batches, reading
+from memory.importing import batches, parse
 from memory.models import Case, Record, Snapshot
 from tests.cast import MAIL
 from tests.console.memories import shared
@@ -47,7 +47,7 @@ def share(run, page):
 
 def import_shared(acme, rows, name="team.jsonl"):
     data = "\n".join(json.dumps({"user_id": user, "text": text}) for user, text in rows).encode()
-    contents = reading.read(data, name=name)
+    contents = parse.read(data, name=name)
     return batches.start(actor=acme.operator, contents=contents, file_name=name, shared="research")
 
 

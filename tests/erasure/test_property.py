@@ -12,7 +12,7 @@ import pytest
 
 from agents.models import Call, Run, Source
 from memory.erasure.wording import BLOT
-from memory.importing import batches, reading
+from memory.importing import batches, parse
 from memory.models import Record, Snapshot
 from tests.cast import MAIL
 from tests.console.memories import shared
@@ -154,7 +154,7 @@ class World:
 
     def load(self, chat):
         row = json.dumps({"user_id": chat.user, "text": self.fresh_text(chat.user)[1]})
-        contents = reading.read(row.encode(), name="team.jsonl")
+        contents = parse.read(row.encode(), name="team.jsonl")
         file = {"contents": contents, "file_name": f"{chat.user}.jsonl"}
         list(batches.progress(batches.start(actor=self.acme.operator, shared="team", **file)))
 

@@ -10,7 +10,7 @@ from django.core.management import CommandError, call_command
 from agents.gate import decision
 from agents.models import Key
 from console.evaluation.scores import FAILURES
-from memory.eligibility import Quarantines
+from memory.eligibility.quarantines import Quarantines
 from memory.rules import admission, claims, quotation, verdicts
 from memory.rules.statements import Statement
 from tests.memory.cast import PAGE, POISON

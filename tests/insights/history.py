@@ -5,9 +5,9 @@ from datetime import timedelta
 from django.db.models import F
 
 from agents.gate.label import Label
+from agents.insights.replay.dry_run import try_labels
 from agents.insights.suggestions import suggest
 from agents.models import Call, TaintEvent
-from agents.replay.trying import try_labels
 from agents.tools import registry
 
 

@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from agents import limits
 from agents.errors import Forbidden
+from agents.insights.replay.dry_run import try_labels, try_plan
 from agents.models import Call
-from agents.replay.trying import try_labels, try_plan
 from tests.api.test_plans import PINNED, plan
 from tests.api.test_readers import read_for
 from tests.cast import MAIL, overdue

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
+from agents.insights.replay.dry_run import try_labels
 from agents.models import Call
-from agents.replay.trying import try_labels
 from agents.runs import stores
 from agents.tools import registry
 from tests.api.test_plans import plan

@@ -13,7 +13,7 @@ from django.db import connection
 
 from agents.errors import Conflict, Forbidden, NotFound
 from agents.models import AuditEvent
-from memory.importing import batches, reading, tasks
+from memory.importing import batches, parse, tasks
 from memory.models import ImportPart, Record
 from tests.console.memories import cover, imported, shared
 from tests.memory.cast import POISON
@@ -24,7 +24,7 @@ def facts(count):
 
 
 def start(acme, text, actor=None, **into):
-    contents = reading.read(text.encode(), name="old")
+    contents = parse.read(text.encode(), name="old")
     into = into or {"user": "user-1"}
     return batches.start(actor=actor or acme.operator, contents=contents, file_name="old", **into)
 

@@ -7,7 +7,7 @@ import pytest
 from agents import limits
 from agents.errors import Problem
 from agents.tools.labelfile import parse_labels
-from memory.importing.reading import Memory, read
+from memory.importing.parse import Memory, read
 
 TEA = Memory('Likes tea, not "coffee"', "2025-03-04T00:00:00+00:00", "")
 HOME = Memory("Lives in Zürich;\nworks in Bern", "2025-03-14T00:00:00+00:00", "")

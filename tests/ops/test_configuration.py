@@ -9,7 +9,7 @@ from django.db import connection
 
 from console import environment
 from console.checks import configuration
-from console.logs import Formatter
+from console.monitoring.logs import Formatter
 from tests.support.waiting import free_port
 
 

@@ -11,7 +11,7 @@ import pytest
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, call_command
 
-from agents import chain
+from agents.audit import chain
 from agents.dispatch.connectors import new_webhook_secret, save_connector, secret_of
 from agents.identity.tenants import create_tenant
 from agents.models import AuditEvent, AuditHead, Connector, Fingerprint

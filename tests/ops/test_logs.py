@@ -7,8 +7,8 @@ from celery import Celery
 from django.db import DatabaseError, connection, transaction
 from django.test import Client
 
-from console.logs import Formatter, JsonFormatter
-from console.pages import account
+from console.monitoring.logs import Formatter, JsonFormatter
+from console.signin import pages
 
 CANARY = "canary_" + "7f3a"
 
@@ -44,7 +44,7 @@ def test_a_database_error_keeps_only_its_code(db, log):
 
 
 def test_a_failed_page_is_logged_by_its_route_and_not_its_path(db, log, monkeypatch):
-    monkeypatch.setattr(account, "invited_member", int)
+    monkeypatch.setattr(pages, "invited_member", int)
     page = Client(raise_request_exception=False).get(f"/join/{CANARY}")
     assert (page.status_code, "Something went wrong" in page.text) == (500, True)
     assert "default-src 'none'" in page["Content-Security-Policy"]

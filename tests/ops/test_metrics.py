@@ -9,9 +9,10 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
-from agents import chain, tasks
+from agents import tasks
+from agents.audit import chain
 from agents.models import AuditEvent, Call
-from console.monitoring import pulse
+from console.monitoring import heartbeat
 from memory.models import Case
 from tests.cast import overdue
 from tests.quarantine.cast import quarantine, run_worker
@@ -50,8 +51,8 @@ def test_each_decision_is_counted_once(tainted):
         call = tainted.send()
         assert scrape()["audit_unsealed_rows",] > 0
         chain.seal_new()
-        pulse.beat()
-        pulse.beat()
+        heartbeat.beat()
+        heartbeat.beat()
         assert scrape()["decisions_total", "review", call.rule, "acme"] == total
     assert scrape()["audit_unsealed_rows",] == 0
 
@@ -76,10 +77,10 @@ def test_a_send_that_no_worker_takes_shows_as_lag(approved):
 def test_propagation_lags_until_a_worker_has_finished(acme, run):
     quarantine(acme.security, source=run.read())
     Case.objects.update(created_at=timezone.now() - timedelta(hours=1))
-    pulse.beat()
+    heartbeat.beat()
     assert scrape()["propagation_lag_seconds", "acme"] >= 3600
     run_worker()
-    pulse.beat()
+    heartbeat.beat()
     assert scrape()["propagation_lag_seconds", "acme"] == 0
     acme.agent.run().read()  # the standing quarantine catches it
     assert scrape()["propagation_lag_seconds", "acme"] < 3600

@@ -2,8 +2,8 @@
 
 import pytest
 
-from agents import turns
 from agents.detection import tasks as detection
+from agents.worker import time_slices
 from memory import tasks
 from memory.search import tasks as search
 
@@ -17,7 +17,7 @@ TASKS = {  # each task, and something that its turn calls
 
 @pytest.fixture
 def woken(monkeypatch):
-    monkeypatch.setattr(turns, "wake", (names := []).append)
+    monkeypatch.setattr(time_slices, "wake", (names := []).append)
     return names
 
 

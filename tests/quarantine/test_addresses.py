@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from agents.gate.urls import locate, page_of
 from agents.models import Source
 from agents.text import digest
-from memory.addresses import watch_key
+from memory.eligibility.addresses import watch_key
 from memory.models import Case, Watch
 from tests.quarantine.test_targets import LONG, MIRROR, reads, states
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from agents import audit
 from agents.models import Source
 from agents.text import digest
-from memory.addresses import watch_key
+from memory.eligibility.addresses import watch_key
 from memory.models import Watch
 from tests.memory.cast import PAGE, POISON
 from tests.quarantine.cast import GROUNDS

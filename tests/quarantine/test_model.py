@@ -8,7 +8,7 @@ import pytest
 from agents.errors import Conflict
 from agents.models import Exposure, Run, Source
 from memory import namespaces
-from memory.eligibility import Quarantines
+from memory.eligibility.quarantines import Quarantines
 from memory.models import Citation, Record
 from memory.quarantine import cases, ending, propagation, revalidation
 from memory.quarantine.preview import preview

@@ -20,7 +20,7 @@ QUARANTINES = 200
 LINEAGE = """
     import json
     from agents.models import Call, Exposure, Run
-    from memory.eligibility import Quarantines
+    from memory.eligibility.quarantines import Quarantines
     from memory.models import Citation, Cover, Record
     ids = list(Record.objects.values_list("id", flat=True))
     print(json.dumps({name: list(rows) for name, rows in {

@@ -3,7 +3,7 @@
 import pytest
 
 from memory.models import Record
-from memory.quarantine import twins
+from memory.records import twins
 from tests.console.memories import imported
 from tests.memory.cast import PAGE, POISON, id_of
 

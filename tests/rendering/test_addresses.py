@@ -2,7 +2,7 @@
 
 import pytest
 
-from agents.rendering.addresses import is_cloud_internal, refusal
+from agents.net.ssrf import is_cloud_internal, refusal
 
 REFUSED = {
     "unspecified": ["0.0.0.0", "0.1.2.3", "::"],

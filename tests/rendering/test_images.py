@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from agents import audit, limits
 from agents.errors import Forbidden, Invalid, TooLarge
 from agents.models import AuditEvent
-from agents.rendering.fetch import Unavailable
+from agents.net.image_fetch import Unavailable
 from agents.rendering.images import Image, grant_image, load_image
 from agents.rendering.raster import identify
 

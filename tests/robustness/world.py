@@ -11,7 +11,7 @@ from agents.identity import keys, members
 from agents.models import STAFF_ROLES, EndUser, Restore
 from agents.notifications.channels import save_channel
 from memory import attributes
-from memory.importing import batches, reading
+from memory.importing import batches, parse
 from memory.models import Snapshot
 from tests.cast import MAIL, Cast
 from tests.console import incidents, memories
@@ -57,7 +57,7 @@ class World:
         connectors = [
             save_connector(actor=operator, name=name, **hook) for name in ("idle", "hook")
         ]
-        contents = reading.read(b"text\nTea\n", name="old.csv")
+        contents = parse.read(b"text\nTea\n", name="old.csv")
         return {
             "agent": self.cast.agent.actor.id,
             "user": EndUser.objects.get(tenant=self.cast.tenant, name="user-1").id,

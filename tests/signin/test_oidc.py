@@ -4,9 +4,9 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, call_command
 from django.test import Client
 
+from agents.actors import Actor
 from agents.calls.groups import save_group
 from agents.identity import keys
-from agents.identity.actors import Actor
 from agents.identity.members import add_member, invite
 from agents.models import AuditEvent, Member, Person
 from console import environment

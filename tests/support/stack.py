@@ -141,7 +141,7 @@ class Tenant:
 
     def python(self, code):
         """As `Stack.python`, with `actor` as this tenant's operator."""
-        prelude = f"from agents.identity.actors import Actor; actor = Actor.operator({self.id!r})\n"
+        prelude = f"from agents.actors import Actor; actor = Actor.operator({self.id!r})\n"
         return self.stack.python(prelude + textwrap.dedent(code))
 
     def key(self, role="agent", name=None):

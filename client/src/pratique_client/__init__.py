@@ -18,21 +18,9 @@ from pratique_client.errors import (
     ToolFailed,
     Unavailable,
 )
-from pratique_client.memory_tools import MemoryTools
-from pratique_client.models import (
-    Call,
-    Offer,
-    Outcome,
-    Output,
-    Rendered,
-    Request,
-    RunStatus,
-    Source,
-)
-from pratique_client.plans import Plan, Rule
-from pratique_client.prompts import for_prompt
-from pratique_client.readers import ReaderAnswer
-from pratique_client.records import (
+from pratique_client.memory.model_tools import MemoryTools
+from pratique_client.memory.prompts import for_prompt
+from pratique_client.memory.records import (
     Admission,
     Attribute,
     Attribution,
@@ -47,8 +35,20 @@ from pratique_client.records import (
     Stored,
     Withheld,
 )
+from pratique_client.memory.support import relying_on
+from pratique_client.models import (
+    Call,
+    Offer,
+    Outcome,
+    Output,
+    Rendered,
+    Request,
+    RunStatus,
+    Source,
+)
+from pratique_client.plans import Plan, Rule
+from pratique_client.readers import ReaderAnswer
 from pratique_client.runs import AsyncRun, Run
-from pratique_client.support import relying_on
 from pratique_client.tools import Tool
 
 __all__ = [

@@ -8,12 +8,20 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from pratique_client import outcomes, reports
+from pratique_client import outcomes
+from pratique_client._transport import reports
+from pratique_client._transport.session import (
+    Report,
+    Session,
+    Unanswered,
+    logger,
+    route,
+    stable_key,
+)
+from pratique_client._transport.steps import Steps
 from pratique_client.errors import AnswerLost, ApiError, NotRun, Unavailable
+from pratique_client.memory.support import relied_on
 from pratique_client.models import Call, Json, Request, parse
-from pratique_client.session import Report, Session, Unanswered, logger, route, stable_key
-from pratique_client.steps import Steps
-from pratique_client.support import relied_on
 from pratique_client.tools import arguments_of
 
 CALLS_PER_BATCH = 50

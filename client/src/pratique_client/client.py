@@ -7,14 +7,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Generic, TypeVar, overload
 
-from pratique_client import calls, execution, outcomes, reports, scope
+from pratique_client import calls, execution, outcomes
+from pratique_client._transport import reports, scope
+from pratique_client._transport.session import Session, logger, route
+from pratique_client._transport.steps import Awaiting, Blocking, Driver, Steps, step
 from pratique_client.errors import ApiError, NotRun, Unavailable
 from pratique_client.guard import guarded
+from pratique_client.memory.records import Attribute, Snapshot, read
 from pratique_client.models import Call, Json, Outcome, Rendered, parse
-from pratique_client.records import Attribute, Snapshot, read
 from pratique_client.runs import AsyncRun, BaseRun, Run
-from pratique_client.session import Session, logger, route
-from pratique_client.steps import Awaiting, Blocking, Driver, Steps, step
 from pratique_client.tools import Tool
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TypeVar
 
-from pratique_client import scope
+from pratique_client._transport import scope
+from pratique_client._transport.session import Report, Session, logger, route, stable_key
+from pratique_client._transport.steps import Steps, step
 from pratique_client.errors import ApiError, NoRun, Unavailable
 from pratique_client.models import Json, RunStatus, parse
-from pratique_client.session import Report, Session, logger, route, stable_key
-from pratique_client.steps import Steps, step
 
 R = TypeVar("R", bound="RunCore")
 

@@ -7,7 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pratique_client import calls, outcomes, reports, scope
+from pratique_client import calls, outcomes
+from pratique_client._transport import reports, scope
+from pratique_client._transport.session import Session
+from pratique_client._transport.steps import Invoke, Sleep, Steps
 from pratique_client.errors import (
     ApiError,
     InvalidCall,
@@ -18,8 +21,6 @@ from pratique_client.errors import (
     Unavailable,
 )
 from pratique_client.models import Call, Json, Outcome, Request
-from pratique_client.session import Session
-from pratique_client.steps import Invoke, Sleep, Steps
 from pratique_client.tools import Tool, arguments_of
 
 POLL_SECONDS = 2.0

@@ -7,11 +7,12 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
-from pratique_client import execution, scope
+from pratique_client import execution
+from pratique_client._transport import scope
+from pratique_client._transport.session import Session
+from pratique_client._transport.steps import Steps, driven
 from pratique_client.errors import Edited
 from pratique_client.models import Request
-from pratique_client.session import Session
-from pratique_client.steps import Steps, driven
 
 
 def guarded(session: Session, name: str, function: Callable[..., Any], wait: float) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
+from pratique_client._transport.session import PAUSED
 from pratique_client.errors import (
     AnswerLost,
     Denied,
@@ -16,7 +17,6 @@ from pratique_client.errors import (
     Unavailable,
 )
 from pratique_client.models import Call, Outcome
-from pratique_client.session import PAUSED
 
 STARTED = "The call was started earlier and has no result yet. Do not repeat it."
 ACCEPTED = "The call is cleared and waits to be carried out. Do not repeat it."

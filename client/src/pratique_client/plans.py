@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pratique_client._transport.session import PAUSED, Answer, stable_key
+from pratique_client._transport.steps import Steps, step
 from pratique_client.core import RunCore
 from pratique_client.errors import Denied, RunPaused
 from pratique_client.models import Json, parse
-from pratique_client.session import PAUSED, Answer, stable_key
-from pratique_client.steps import Steps, step
 from pratique_client.tools import Tool
 
 

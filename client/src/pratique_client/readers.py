@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from pratique_client._transport.session import stable_key
+from pratique_client._transport.steps import Steps, step
 from pratique_client.core import RunCore
 from pratique_client.errors import Denied
 from pratique_client.models import Json
 from pratique_client.plans import allowed
-from pratique_client.session import stable_key
-from pratique_client.steps import Steps, step
 
 R = TypeVar("R", bound="Reading")
 

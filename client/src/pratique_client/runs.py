@@ -7,18 +7,19 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal
 
-from pratique_client import calls, execution, reports
+from pratique_client import calls, execution
+from pratique_client._transport import reports
+from pratique_client._transport.session import PAUSED, Report, stable_key
+from pratique_client._transport.steps import Awaiting, Blocking, Steps, step
 from pratique_client.core import RunCore
 from pratique_client.errors import ApiError, NotRun, RunPaused
-from pratique_client.memory import Remembering
-from pratique_client.memory_tools import MemoryCalling
+from pratique_client.memory.model_tools import MemoryCalling
+from pratique_client.memory.proposing import Remembering
+from pratique_client.memory.records import Named, ids_of
+from pratique_client.memory.snapshots import Resuming
 from pratique_client.models import Call, Offer, Outcome, Request, Source
 from pratique_client.plans import Planning
 from pratique_client.readers import Reading
-from pratique_client.records import Named, ids_of
-from pratique_client.session import PAUSED, Report, stable_key
-from pratique_client.snapshots import Resuming
-from pratique_client.steps import Awaiting, Blocking, Steps, step
 
 ContentKind = Literal["attachment", "paste", "hosted_search", "retrieval", "history"]
 REFUSED = "A report of untrusted text was refused, so that text is not recorded."

@@ -25,7 +25,7 @@ class World:
 
     def python(self, code):
         """Run code on the server's side, with `actor` as this tenant's operator."""
-        actor = f"from agents.identity.actors import Actor\nactor = Actor.operator({self.tenant!r})"
+        actor = f"from agents.actors import Actor\nactor = Actor.operator({self.tenant!r})"
         return self.server.python(f"{actor}\n{textwrap.dedent(code)}")
 
     def new_key(self, role, name=None, **more):

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from agents import chain
+from agents.audit import chain
 from agents.identity.tenants import find_tenant
 from agents.models import AuditEvent, Tenant
 from console.management import base

@@ -8,8 +8,8 @@ from django.core.management import CommandError, CommandParser
 from agents import access
 from agents.dispatch import connectors
 from agents.dispatch.connectors import Kind
-from agents.dispatch.inquiry import try_connector
 from agents.dispatch.options import PORTS
+from agents.dispatch.status_check import try_connector
 from agents.limits import SEND_SECONDS
 from agents.models import Connector
 from console.management import base

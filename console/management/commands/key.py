@@ -8,7 +8,7 @@ from django.core.management import CommandError, CommandParser
 from django.utils import timezone
 
 from agents import access
-from agents.identity.actors import Actor
+from agents.actors import Actor
 from agents.identity.keys import create_key, revoke_key, rotate_key
 from agents.identity.scopes import SCOPES
 from agents.models import Agent, Key, Role

@@ -4,10 +4,10 @@ from django.core.management import CommandError, CommandParser
 
 from agents.errors import Problem
 from agents.gate.label import Label
+from agents.insights.replay.cases import failure, parse_cases
+from agents.insights.replay.dry_run import try_labels
+from agents.insights.replay.report import Report, counted
 from agents.limits import LABEL_FILE_BYTES
-from agents.replay.cases import failure, parse_cases
-from agents.replay.report import Report, counted
-from agents.replay.trying import try_labels
 from agents.tools.labelfile import dump_labels, parse_labels
 from agents.tools.registry import current_labels, import_labels, tools_of
 from console.management import base

@@ -8,7 +8,7 @@ from tqdm import tqdm
 from agents.errors import Invalid
 from agents.limits import IMPORT_BYTES
 from console.management import base
-from memory.importing import batches, dates, reading
+from memory.importing import batches, dates, parse
 from memory.models import Import
 
 _OPTIONS = {"ambiguous_date": "--date-order", "which_user": "--only-user"}
@@ -34,7 +34,7 @@ class Command(base.Command):
         actor = base.operator(options["tenant"])
         name, user = Path(options["file"]).name, options["user"].strip()
         try:
-            contents = reading.read(
+            contents = parse.read(
                 base.read_file(options["file"], IMPORT_BYTES + 1),
                 name=name,
                 user=user,

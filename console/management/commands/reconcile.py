@@ -2,7 +2,8 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from agents import audit_names, hold
+from agents.audit import naming
+from agents.calls import restore_hold
 from agents.rendering.visible import text_plain
 from console.backup import logins, replaying
 from console.management import base
@@ -31,7 +32,7 @@ class Command(base.Command):
 
     def status(self, *, tenant: str, **_: Any) -> None:
         actor = base.operator(tenant)
-        restore = hold.latest(actor)
+        restore = restore_hold.latest(actor)
         if restore is None or restore.finished_at:
             self.say("Dispatch is not held.")
             return
@@ -46,7 +47,7 @@ class Command(base.Command):
             for person in people:
                 self.say(f"  pratique person reset-password -- {person.username}")
         if left := restore.changes.filter(applied=False).order_by("sequence"):
-            names = audit_names.to_show(actor, [(change.subject, {}) for change in left])
+            names = naming.to_show(actor, [(change.subject, {}) for change in left])
             texts = [(c.action, c.subject, names.get(c.subject, ""), c.note) for c in left]
             self.say("\nNot applied:")
             self.table(
@@ -72,11 +73,13 @@ class Command(base.Command):
             raise CommandError("Name some calls, or give --rest.")
         actor, sent = base.operator(tenant), action == "sent"
         for id in calls:
-            hold.decide(actor=actor, call_id=id, sent=sent)
-        self.note(f"Marked as {action}: {len(calls) or hold.decide_rest(actor=actor, sent=sent)}.")
+            restore_hold.decide(actor=actor, call_id=id, sent=sent)
+        self.note(
+            f"Marked as {action}: {len(calls) or restore_hold.decide_rest(actor=actor, sent=sent)}."
+        )
 
     unsent = sent
 
     def finish(self, *, tenant: str, reason: str, **_: Any) -> None:
-        requeued = hold.finish(actor=base.operator(tenant), reason=reason)
+        requeued = restore_hold.finish(actor=base.operator(tenant), reason=reason)
         self.note(f"The hold is lifted. Calls back in the review queue: {requeued}.")

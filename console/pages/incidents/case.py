@@ -15,11 +15,11 @@ from django_htmx.http import HttpResponseClientRefresh
 from agents import access, limits
 from agents.models import AuditEvent, Call, Role, Source
 from agents.tools import registry
-from console.pages.base import POST, PageRequest, page, show
+from console.pages.common.base import POST, PageRequest, page, show
 from console.pages.incidents import picture
-from memory import watches
+from memory.eligibility import watches
 from memory.models import Case, Cover, Reconciliation, Ruling
-from memory.quarantine import blocked_stores, cases, finding, glance, graph, impact, report
+from memory.quarantine import blocked_stores, bounded_impact, cases, finding, graph, impact, report
 
 LISTED = 50  # moments of the history, and overlapping cases
 LATEST_TEXTS = 5  # of a URI
@@ -99,7 +99,9 @@ def overview(request: PageRequest, id: str) -> HttpResponse:
     if not request.actor.has(Role.SECURITY):
         return show(request, "incidents/brief.html", {"case": case})
     exact = "exact" in request.GET
-    reach, most = (impact.whole(case), None) if exact else (glance.at(case), limits.GLANCE_ROWS)
+    reach, most = (
+        (impact.whole(case), None) if exact else (bounded_impact.at(case), limits.GLANCE_ROWS)
+    )
     busy, tallied = _busy(case), impact.tally(reach)
     counts, routine = impact.counts(reach, tallied), tallied["routine"]
     drawing, groups = picture.of(request, reach, graph.outline(reach, tallied))

@@ -7,11 +7,11 @@ from django.http import HttpResponse
 
 from agents import limits
 from agents.models import EndUser, Role
-from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.common.links import link_to
+from console.pages.common.stale import EditForm
 from console.pages.incidents import fields
-from console.pages.links import link_to
-from console.pages.stale import EditForm
-from memory.eligibility import binding_covers
+from memory.eligibility.quarantines import binding_covers
 from memory.erasure import erasing, retention
 from memory.models import Case
 from memory.quarantine import cases

@@ -10,10 +10,10 @@ from agents import access, limits
 from agents.errors import NotFound
 from agents.gate.urls import locate
 from agents.models import Role, Source
-from console.pages.base import PageRequest, ProblemShown, page, paginate, show
+from console.pages.common.base import PageRequest, ProblemShown, page, paginate, show
+from console.pages.common.instants import Instant, Until
 from console.pages.incidents import difference, fields
 from console.pages.incidents.opening import preview_url
-from console.pages.instants import Instant, Until
 from memory.quarantine import finding
 from memory.quarantine.targets import Kind
 

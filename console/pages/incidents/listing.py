@@ -4,8 +4,8 @@ from django.db.models import Exists, OuterRef
 from django.http import HttpResponse
 
 from agents import access
-from agents.identity.actors import Actor
-from console.pages.base import PageRequest, page, paginate, show
+from agents.actors import Actor
+from console.pages.common.base import PageRequest, page, paginate, show
 from console.pages.incidents.case import visible
 from memory.models import Case, Ruling
 

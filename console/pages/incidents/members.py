@@ -10,13 +10,13 @@ from django.http import HttpResponse
 
 from agents.models import Call, Role, Run
 from agents.tools import registry
-from console.pages.base import FORM, PageRequest, ProblemShown, done, page, paginate, show
+from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, paginate, show
+from console.pages.common.stale import EditForm
 from console.pages.incidents import case as case_page
 from console.pages.incidents.fields import Grounds
-from console.pages.memory import standing
+from console.pages.memory import status
 from console.pages.queue.values import Value, destinations, values_of
-from console.pages.stale import EditForm
-from memory.eligibility import Quarantines
+from memory.eligibility.quarantines import Quarantines
 from memory.models import Case, Record
 from memory.quarantine import cases, graph, impact, revalidation
 
@@ -84,7 +84,7 @@ def _records(request: PageRequest, case: Case, rows: QuerySet[Record]) -> dict[s
     return {
         "tab": "records",
         "paged": paged,
-        "rows": standing.rows(Quarantines.of(case.tenant_id), paged.rows),
+        "rows": status.rows(Quarantines.of(case.tenant_id), paged.rows),
         "may_revalidate": may,
         "returnable": revalidation.candidates(case).count() if may else 0,
         "ticked": request.POST.getlist("records"),

@@ -11,14 +11,14 @@ from agents import access, limits
 from agents.calls import review
 from agents.detection import findings
 from agents.models import Call, Exposure, Role
-from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.common.instants import Instant, Until
 from console.pages.incidents import fields
-from console.pages.instants import Instant, Until
-from console.pages.memory import standing
+from console.pages.memory import status
 from console.pages.queue.actions import seen_version
-from console.pages.queue.reading import order_of, sources_of
+from console.pages.queue.seen_text import order_of, sources_of
 from console.pages.queue.values import deed
-from memory.eligibility import Quarantines
+from memory.eligibility.quarantines import Quarantines
 from memory.models import Case, Record
 from memory.models.cases import BINDING
 from memory.quarantine import cases
@@ -112,8 +112,8 @@ def report(request: PageRequest, id: str) -> HttpResponse:
     return show(request, "incidents/report.html", context)
 
 
-def _recalled(call: Call) -> list[standing.Row]:
+def _recalled(call: Call) -> list[status.Row]:
     seen = Exposure.objects.filter(run_id=call.run_id, position__lte=call.position, indirect=False)
     untrusted = Record.objects.filter(id__in=seen.values("ref"), taints=True)
     records = list(untrusted.order_by("id")[: limits.EVIDENCE_SOURCES])
-    return standing.rows(Quarantines.of(call.tenant_id), records)
+    return status.rows(Quarantines.of(call.tenant_id), records)

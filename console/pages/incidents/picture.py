@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from django.template.defaultfilters import pluralize
 
-from console.pages.base import PageRequest, url_for
+from console.pages.common.base import PageRequest, url_for
 from console.pages.memory.drawing import Drawing, Edge, Node, draw
 from memory.models import Case
 from memory.quarantine import graph, impact

@@ -4,13 +4,13 @@ from django import forms
 from django.http import HttpResponse
 
 from agents.models import Call, Role
-from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.common.instants import PastUntil
+from console.pages.common.stale import EditForm
 from console.pages.incidents import case as case_page
 from console.pages.incidents import fields
 from console.pages.incidents.members import with_destinations
-from console.pages.instants import PastUntil
 from console.pages.queue.values import deed, receipt_of
-from console.pages.stale import EditForm
 from memory.models import Case, Reconciliation
 from memory.quarantine import cases, effects, ending, impact, lifting
 

@@ -14,7 +14,7 @@ from agents.insights.scope import Scope, scope_of
 from agents.limits import NAME_CHARS
 from agents.models import Agent, TaintEvent
 from agents.tools import registry
-from console.pages.base import PageRequest, page, show
+from console.pages.common.base import PageRequest, page, show
 from console.pages.insights import charts
 from console.pages.plans.wording import in_words
 

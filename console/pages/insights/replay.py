@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from django.utils.crypto import salted_hmac
 
-from agents.replay.report import Report
-from console.pages.base import PageRequest
+from agents.insights.replay.report import Report
+from console.pages.common.base import PageRequest
 
 
 @dataclass(frozen=True)

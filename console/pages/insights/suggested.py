@@ -6,9 +6,9 @@ from typing import Any
 from django.utils import timezone
 
 from agents.errors import NotFound
+from agents.insights.replay.dry_run import try_plan
 from agents.insights.suggestions import Suggestion, suggest
-from agents.replay.trying import try_plan
-from console.pages.base import PageRequest
+from console.pages.common.base import PageRequest
 from console.pages.insights import replay
 
 LASTS = timedelta(days=90)

@@ -9,16 +9,16 @@ from django.utils import timezone
 from agents import access
 from agents.models import Source
 from agents.rendering.hidden import hidden_spans
-from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
-from console.pages.memory import lineage, standing
+from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.memory import lineage, status
 from console.pages.queue.actions import typed
 from memory import versions
-from memory.eligibility import Quarantines, binding_covers
+from memory.eligibility.quarantines import Quarantines, binding_covers
 from memory.importing.batches import RULE as IMPORTED
 from memory.models import Record
 from memory.recall.resolver import Found, Resolver, Withheld
 from memory.records import deciding
-from memory.rules.reading import Situation
+from memory.rules.applicability import Situation
 from memory.rules.terms import show_scope
 from memory.rules.verdicts import REASONS
 from memory.rules.witnesses import witnesses
@@ -63,7 +63,7 @@ def record(request: PageRequest, id: str) -> HttpResponse:
     groups = witnesses(record.roots)
     context = {
         "record": record,
-        "standing": standing.standing_of(record, withheld),
+        "standing": status.standing_of(record, withheld),
         "cases": binding_covers().filter(ref=record.id).values_list("case_id", flat=True),
         "claims": answer.claims if isinstance(answer, Found) else versions.claims_of(record),
         "authority": authority,
@@ -72,7 +72,7 @@ def record(request: PageRequest, id: str) -> HttpResponse:
         "scope": show_scope(frozenset(record.scope)),
         "conditions": sorted(record.conditions.items()),
         "passage": _passage(record),
-        "chain": standing.rows(quarantines, chain) if chain[1:] else [],
+        "chain": status.rows(quarantines, chain) if chain[1:] else [],
         "chain_length": chain_length,
         "witnesses": _sources(request, groups[:LISTED]),
         "witness_count": len(groups),

@@ -6,7 +6,7 @@ from django import forms
 from django.db.models import QuerySet
 
 from agents import access
-from agents.identity.actors import Actor
+from agents.actors import Actor
 from memory.models import Namespace
 
 

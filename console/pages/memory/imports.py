@@ -6,7 +6,7 @@ from django.http import HttpResponse, HttpResponseRedirect
 
 from agents import access, limits
 from agents.models import EndUser, Role
-from console.pages.base import (
+from console.pages.common.base import (
     FORM,
     POST,
     PageRequest,
@@ -18,7 +18,7 @@ from console.pages.base import (
     url_for,
 )
 from console.pages.memory import fields
-from memory.importing import batches, dates, reading
+from memory.importing import batches, dates, parse
 from memory.models import Import
 
 
@@ -66,7 +66,7 @@ def listing(request: PageRequest) -> HttpResponse:
 def _start(request: PageRequest, form: ImportForm) -> Import:
     given = form.cleaned_data
     name, user = given["file"].name, given["user"]
-    contents = reading.read(
+    contents = parse.read(
         given["file"].read(limits.IMPORT_BYTES + 1),
         name=name,
         user=user,

@@ -5,11 +5,20 @@ from django.http import HttpResponse
 from agents import access
 from agents.errors import Conflict, Invalid
 from agents.models import Role
-from console.pages.base import FORM, PageRequest, ProblemShown, done, page, paginate, show, url_for
-from console.pages.memory import standing, waiting
+from console.pages.common.base import (
+    FORM,
+    PageRequest,
+    ProblemShown,
+    done,
+    page,
+    paginate,
+    show,
+    url_for,
+)
+from console.pages.memory import status, waiting
 from console.pages.queue.actions import typed
 from console.pages.queue.inbox import tabs
-from memory.eligibility import Quarantines
+from memory.eligibility.quarantines import Quarantines
 from memory.models import Dispute, Record
 from memory.records import deciding
 
@@ -18,7 +27,7 @@ from memory.records import deciding
 def held(request: PageRequest, procedures: bool) -> HttpResponse:
     found = (waiting.procedures if procedures else waiting.writes)(request.actor)
     paged = paginate(request, found.select_related("namespace__user", "run__agent", "author"), "id")
-    rows = standing.rows(Quarantines.of(request.tenant.id), paged.rows)
+    rows = status.rows(Quarantines.of(request.tenant.id), paged.rows)
     context = {"tabs": tabs(request), "paged": paged, "rows": rows, "procedures": procedures}
     return show(request, "memory/held.html", context)
 
@@ -63,7 +72,7 @@ def _settle(request: PageRequest, dispute: Dispute) -> HttpResponse:
     return done(request, "Settled the dispute.", url_for(request, "disputes"))
 
 
-def _parties(request: PageRequest, disputes: list[Dispute]) -> list[standing.Row]:
+def _parties(request: PageRequest, disputes: list[Dispute]) -> list[status.Row]:
     ids = [id for dispute in disputes for id in dispute.parties]
     records = access.in_tenant(Record, request.actor).filter(id__in=ids).order_by("id")
-    return standing.rows(Quarantines.of(request.tenant.id), list(records))
+    return status.rows(Quarantines.of(request.tenant.id), list(records))

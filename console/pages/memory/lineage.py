@@ -12,12 +12,12 @@ from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Substr
 
 from agents import access, limits
-from agents.bulk import chunks
+from agents.db.bulk import chunks
 from agents.models import Exposure, Run, Source
-from console.pages.base import PageRequest
-from console.pages.links import link_to
+from console.pages.common.base import PageRequest
+from console.pages.common.links import link_to
 from console.pages.memory.drawing import Drawing, Edge, Node, draw
-from memory.eligibility import Quarantines
+from memory.eligibility.quarantines import Quarantines
 from memory.models import Citation, Record
 
 _IDS = 30_000  # in one statement, so that the page makes a fixed number of them

@@ -9,10 +9,10 @@ from django.http import HttpResponse, HttpResponseRedirect
 from django.utils import timezone
 
 from agents import access, limits
-from console.pages.base import Paged, PageRequest, page, paginate, show
-from console.pages.links import link_to
-from console.pages.memory import fields, standing
-from memory.eligibility import Quarantines, binding_covers
+from console.pages.common.base import Paged, PageRequest, page, paginate, show
+from console.pages.common.links import link_to
+from console.pages.memory import fields, status
+from memory.eligibility.quarantines import Quarantines, binding_covers
 from memory.models import Citation, Namespace, Record
 from memory.rules import authority
 from memory.search.query import ranked
@@ -98,7 +98,7 @@ def records(request: PageRequest) -> HttpResponse:
             paged = _best_first(request, rows, namespaces or [], query)
         else:  # The index ranks within a namespace, and knows of no order between them.
             paged = paginate(request, rows.filter(*(Q(text__icontains=w) for w in query.split())))
-    shown = standing.rows(Quarantines.of(request.tenant.id), paged.rows)
+    shown = status.rows(Quarantines.of(request.tenant.id), paged.rows)
     context = {"form": form, "paged": paged, "rows": shown, "by_rank": by_rank}
     return show(request, "memory/records.html", context)
 

@@ -6,9 +6,9 @@ from django.http import HttpResponse
 
 from agents import access
 from agents.models import AuditEvent
-from console.pages.base import PageRequest, page, paginate, show
-from console.pages.memory import fields, standing
-from memory.eligibility import Quarantines
+from console.pages.common.base import PageRequest, page, paginate, show
+from console.pages.memory import fields, status
+from memory.eligibility.quarantines import Quarantines
 from memory.models import Record
 from memory.rules.verdicts import REASONS
 
@@ -42,7 +42,7 @@ def admissions(request: PageRequest) -> HttpResponse:
     paged = paginate(request, form.apply(access.in_tenant(AuditEvent, request.actor)))
     ids = [event.subject for event in paged.rows]
     records = list(access.in_tenant(Record, request.actor).filter(id__in=ids))
-    stored = {r.record.id: r for r in standing.rows(Quarantines.of(request.tenant.id), records)}
+    stored = {r.record.id: r for r in status.rows(Quarantines.of(request.tenant.id), records)}
     rows = [
         {
             "event": event,

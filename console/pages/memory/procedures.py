@@ -4,13 +4,13 @@ from django import forms
 from django.http import HttpResponse
 
 from agents import access, limits
+from agents.actors import Actor
 from agents.errors import Invalid, NotFound
-from agents.identity.actors import Actor
 from agents.models import EndUser
-from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
 from console.pages.memory import fields
 from memory import namespaces
-from memory.eligibility import Quarantines
+from memory.eligibility.quarantines import Quarantines
 from memory.models import Namespace, Record
 from memory.records import deciding
 

@@ -9,8 +9,8 @@ from django.utils.http import urlencode
 
 from agents import access
 from agents.models import Agent, Role
-from console.pages import drafts
-from console.pages.base import (
+from console.pages.common import drafts
+from console.pages.common.base import (
     FORM,
     POST,
     PageRequest,
@@ -21,8 +21,8 @@ from console.pages.base import (
     show,
     url_for,
 )
+from console.pages.common.stale import EditForm, Items, seen
 from console.pages.memory import fields
-from console.pages.stale import EditForm, Items, seen
 from memory import attributes, namespaces
 from memory.models import Attribute, Grant, Namespace, Record, WriteLimit
 from memory.rules.attributes import DEFAULTS

@@ -2,8 +2,8 @@
 
 from django.db.models import QuerySet
 
+from agents.actors import Actor
 from agents.calls import review
-from agents.identity.actors import Actor
 from memory.models import Record
 from memory.records import deciding
 

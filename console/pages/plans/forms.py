@@ -6,7 +6,7 @@ from typing import Any
 from django import forms
 
 from agents import limits
-from console.pages.instants import Instant
+from console.pages.common.instants import Instant
 from console.pages.tools.forms import Conditions
 
 EXAMPLE = 'to = { equals = "{{requester}}" }\nbody = { any = true }'

@@ -9,7 +9,7 @@ from agents.models import Agent, Role, StandingPlan, Tool
 from agents.plans import standing
 from agents.plans.declaring import objection
 from agents.tools import registry
-from console.pages.base import (
+from console.pages.common.base import (
     FORM,
     POST,
     PageRequest,

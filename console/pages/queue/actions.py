@@ -6,14 +6,14 @@ from typing import Any
 from django.http import HttpResponse
 
 from agents import limits
+from agents.actors import Actor
 from agents.calls import groups, proposal, requirements, reservations, review, routing
 from agents.calls.states import State
-from agents.dispatch.inquiry import settle_by_asking
+from agents.dispatch.status_check import settle_by_asking
 from agents.errors import Invalid, TooLarge
-from agents.identity.actors import Actor
 from agents.models import Call, Role
-from console.pages.base import PageRequest, done
-from console.pages.groups import chosen_group
+from console.pages.common.base import PageRequest, done
+from console.pages.people.groups import chosen_group
 from console.pages.queue.filters import Filters
 
 _ROLES = {"cancel": (Role.REVIEWER, Role.SECURITY), "settle": (Role.REVIEWER, Role.SECURITY)}

@@ -7,18 +7,18 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from agents import access
 from agents.calls import groups, requirements, reservations, review, routing, states
-from agents.calls.masking import secret_values
 from agents.gate.label import Label
+from agents.masking.arguments import secret_values
 from agents.models import Call, Role, Source, TaintEvent
 from agents.tools import registry
-from console.pages.base import FORM, PageRequest, ProblemShown, page, show
+from console.pages.common.base import FORM, PageRequest, ProblemShown, page, show
 from console.pages.plans.wording import in_words
 from console.pages.queue import actions, detected, duplicates, writes
 from console.pages.queue.evidence import Tracer
 from console.pages.queue.filters import Filters
 from console.pages.queue.history import history_of
 from console.pages.queue.images import images_of
-from console.pages.queue.reading import Reading, reading_of
+from console.pages.queue.seen_text import Reading, reading_of
 from console.pages.queue.values import deed, destinations, receipt_of, values_of
 from console.templatetags.console import refused_recipients
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from agents.detection import findings
 from agents.models import Call
 from console.pages.queue.evidence import Tracer
-from console.pages.queue.reading import Read, Reading
+from console.pages.queue.seen_text import Read, Reading
 
 _LISTED = 5
 _QUOTES = 2  # of one finding

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from django.db.models import Count
 
 from agents import access
+from agents.actors import Actor
 from agents.calls.states import State
-from agents.identity.actors import Actor
 from agents.models import Call
 
 _LISTED = 5

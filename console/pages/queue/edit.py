@@ -8,8 +8,8 @@ from agents.calls import reservations, routing, states
 from agents.errors import Conflict, Invalid
 from agents.models import Call, Role, Tool
 from agents.tools import registry
-from console.pages import drafts
-from console.pages.base import FORM, PageRequest, ProblemShown, page, show
+from console.pages.common import drafts
+from console.pages.common.base import FORM, PageRequest, ProblemShown, page, show
 from console.pages.queue import actions
 from console.pages.queue.card import current
 from console.pages.queue.changes import changes

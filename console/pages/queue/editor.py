@@ -12,8 +12,8 @@ from decimal import Decimal
 from typing import Any
 
 from agents import limits
-from agents.calls.masking import MASK, masked
 from agents.errors import TooLarge
+from agents.masking.arguments import MASK, masked
 from agents.models import Tool
 from agents.rendering.visible import text_plain
 from agents.text import digest

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from agents import limits
-from agents.calls.masking import MASK
-from agents.calls.spellings import Secrets, overwritten
-from console.pages.queue.reading import Read, Reading, fold
+from agents.masking.arguments import MASK
+from agents.masking.spellings import Secrets, overwritten
+from console.pages.queue.seen_text import Read, Reading, fold
 from console.pages.queue.values import Value
 
 _SHORTEST = 3  # characters; anything shorter is everywhere

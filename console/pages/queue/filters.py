@@ -10,7 +10,7 @@ from agents import access
 from agents.calls import reservations, routing
 from agents.errors import Invalid
 from agents.models import Call, Vote
-from console.pages.base import PageRequest, ranges_after, url_for
+from console.pages.common.base import PageRequest, ranges_after, url_for
 from console.pages.queue.inbox import SHELVES, Shelf
 
 RISKS = {risk.name.lower(): risk for risk in reversed(Call.Risk)}

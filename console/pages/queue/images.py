@@ -13,7 +13,7 @@ from agents.rendering.images import grant_image, load_image
 from agents.rendering.markdown import render
 from agents.text import digest
 from agents.tools import registry
-from console.pages.base import POST, PageRequest, page, show, url_for
+from console.pages.common.base import POST, PageRequest, page, show, url_for
 from console.pages.queue.values import values_of
 
 

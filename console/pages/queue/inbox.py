@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from agents import access
+from agents.actors import Actor
 from agents.calls import review
 from agents.calls.states import PENDING, State
-from agents.identity.actors import Actor
 from agents.models import Call
-from console.pages.base import PageRequest, url_for
+from console.pages.common.base import PageRequest, url_for
 from console.pages.memory import waiting
 from memory.records.deciding import open_disputes
 

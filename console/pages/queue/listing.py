@@ -11,7 +11,7 @@ from agents.errors import Conflict, Forbidden, Invalid
 from agents.models import Agent, Call, Role
 from agents.text import digest
 from agents.tools import registry
-from console.pages.base import FORM, PageRequest, ProblemShown, done, page, paginate, show
+from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, paginate, show
 from console.pages.queue import duplicates, inbox
 from console.pages.queue.actions import typed, whole_number
 from console.pages.queue.filters import RISKS, SHOWN, Filters

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from agents import limits
-from agents.calls.masking import MASK, masked
 from agents.gate.label import Label
+from agents.masking.arguments import MASK, masked
 from agents.models import Call
 
 WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,63}")

@@ -3,9 +3,9 @@
 from typing import Any
 
 from agents import access
+from agents.actors import Actor
 from agents.calls import routing
 from agents.gate.label import Label
-from agents.identity.actors import Actor
 from agents.models import Call
 from agents.runs import stores
 from agents.runs.places import places

@@ -5,8 +5,8 @@ from django.http import HttpResponse
 
 from agents import access
 from agents.models import Role, Source
-from agents.runs import lifecycle, standing
-from console.pages.base import POST, PageRequest, done, page, show, url_for
+from agents.runs import lifecycle, preconditions
+from console.pages.common.base import POST, PageRequest, done, page, show, url_for
 from console.pages.runs import timeline
 from console.pages.runs.passages import PASTED, passages
 
@@ -17,7 +17,7 @@ ROUTINE = ("script", "metadata", "comment")  # honest pages are full of these, s
 
 @page()
 def run(request: PageRequest, id: str) -> HttpResponse:
-    run = standing.current(access.one(access.runs(request.actor), id))
+    run = preconditions.current(access.one(access.runs(request.actor), id))
     taint = timeline.taints(run).first()
     pages: Paginator[timeline.Moment]
     pages = Paginator(timeline.Moments(run), MOMENTS_PER_PAGE)  # type: ignore[arg-type]  # it uses only a length and slices

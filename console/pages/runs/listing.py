@@ -8,7 +8,7 @@ from django.http import HttpResponse
 
 from agents import access
 from agents.models import Agent, Call, Run
-from console.pages.base import PageRequest, page, paginate, show
+from console.pages.common.base import PageRequest, page, paginate, show
 
 _STATES = {
     "active": Q(ended_at=None, paused_at=None),

@@ -11,8 +11,8 @@ from agents.identity.tenants import set_disabled
 from agents.models import Agent, EndUser, Role
 from agents.runs.observing import set_observe_mode
 from agents.runs.writers import Writers, set_writers
-from console.pages.base import POST, PageRequest, done, page, paginate, show, url_for
-from console.pages.stale import EditForm
+from console.pages.common.base import POST, PageRequest, done, page, paginate, show, url_for
+from console.pages.common.stale import EditForm
 
 
 def _rows(request: PageRequest, noun: str) -> QuerySet[Any]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from django.db.models import OuterRef, QuerySet, Subquery, Value
 from django.db.models.functions import Length, Substr
 
-from agents.calls.masking import masked
+from agents.masking.arguments import masked
 from agents.models import Call, Run, Source, TaintEvent
 from agents.tools import registry
 from console.pages.plans.wording import in_words

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from agents import access
+from agents.actors import Actor
 from agents.gate.label import Label
-from agents.identity.actors import Actor
 from agents.models import Connector, Tool
 from agents.tools import registry
 

@@ -14,14 +14,23 @@ from agents.dispatch.connectors import (
     new_webhook_secret,
     save_connector,
 )
-from agents.dispatch.inquiry import try_connector
 from agents.dispatch.options import OptionError
+from agents.dispatch.status_check import try_connector
 from agents.errors import Invalid, NotFound
 from agents.models import AuditEvent, Connector, Role
 from agents.tools import registry
-from console.pages.base import FORM, POST, PageRequest, ProblemShown, done, page, show, url_for
-from console.pages.once import show_secret
-from console.pages.stale import EditForm
+from console.pages.common.base import (
+    FORM,
+    POST,
+    PageRequest,
+    ProblemShown,
+    done,
+    page,
+    show,
+    url_for,
+)
+from console.pages.common.once import show_secret
+from console.pages.common.stale import EditForm
 
 
 def _secret(label: str, help_text: str) -> forms.CharField:

@@ -7,10 +7,10 @@ from django.http import HttpResponse
 
 from agents.errors import NotFound
 from agents.gate.label import NAME, UNLABELLED, Label
+from agents.insights.replay.dry_run import try_labels
 from agents.models import LabelVersion, Role, Tool
-from agents.replay.trying import try_labels
 from agents.tools import registry
-from console.pages.base import (
+from console.pages.common.base import (
     FORM,
     PageRequest,
     ProblemShown,

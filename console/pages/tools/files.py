@@ -4,15 +4,15 @@ from django.http import HttpResponse, QueryDict
 
 from agents.errors import Invalid
 from agents.gate.label import Label
+from agents.insights.replay.dry_run import try_labels
 from agents.limits import LABEL_FILE_BYTES
 from agents.models import Role
-from agents.replay.trying import try_labels
 from agents.tools import registry
 from agents.tools.labelfile import dump_labels, parse_labels
-from console.pages import drafts
-from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.common import drafts
+from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.common.stale import EditForm
 from console.pages.insights.replay import shown, unseen
-from console.pages.stale import EditForm
 from console.pages.tools import differences
 
 

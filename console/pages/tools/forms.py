@@ -7,7 +7,7 @@ from typing import Any
 from django import forms
 
 from agents.gate.label import Label, LabelError
-from console.pages.stale import EditForm, Items
+from console.pages.common.stale import EditForm, Items
 from console.pages.tools.wording import toml_lines
 
 WORST_CASE = "What is the worst an attacker could do with these arguments?"

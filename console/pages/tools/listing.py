@@ -3,10 +3,10 @@
 from django.http import HttpResponse
 
 from agents import access
-from agents.identity.actors import Actor
+from agents.actors import Actor
 from agents.models import Call, Run, Tool
 from agents.tools import registry
-from console.pages.base import PageRequest, page, show
+from console.pages.common.base import PageRequest, page, show
 from console.pages.tools.advice import Adviser
 
 RECENT_RUNS = 200

@@ -9,13 +9,13 @@ from django.db.models import Count, Max, Q
 from django.http import HttpResponse
 
 from agents import access
+from agents.actors import Actor
 from agents.errors import Invalid, NotFound
-from agents.identity.actors import Actor
 from agents.models import EndUser, Role, StoreWrite
 from agents.runs.stores import mark_emptied
 from agents.tools import registry
-from console.pages.base import POST, PageRequest, done, page, paginate, show, url_for
-from console.pages.instants import Instant
+from console.pages.common.base import POST, PageRequest, done, page, paginate, show, url_for
+from console.pages.common.instants import Instant
 
 
 class Emptying(forms.Form):

@@ -7,13 +7,13 @@ from django.db import transaction
 from django.http import HttpResponse
 
 from agents.errors import Invalid
+from agents.insights.replay.dry_run import try_labels
 from agents.models import Role, Tool
-from agents.replay.trying import try_labels
 from agents.tools import registry
 from agents.tools.definitions import check_tool_name
-from console.pages.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.common.stale import Change, Stale
 from console.pages.insights.replay import unseen
-from console.pages.stale import Change, Stale
 from console.pages.tools import advice, wording
 from console.pages.tools.forms import QuickLabelForm
 from console.pages.tools.listing import called_but_unknown

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pratique_client._transport.session import stable_key
 from pratique_client.adapters.transcript import Entry
 from pratique_client.errors import InvalidCall
 from pratique_client.models import Request
-from pratique_client.session import stable_key
 from pratique_client.tools import arguments_of
 
 

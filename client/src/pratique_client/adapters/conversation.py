@@ -15,7 +15,10 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from pratique_client import calls, execution, outcomes, reports, scope
+from pratique_client import calls, execution, outcomes
+from pratique_client._transport import reports, scope
+from pratique_client._transport.session import Session
+from pratique_client._transport.steps import Steps
 from pratique_client.adapters import followup, marks
 from pratique_client.adapters.asking import Asked
 from pratique_client.adapters.corrections import Corrections
@@ -24,8 +27,6 @@ from pratique_client.adapters.transcript import Entry, Transcript
 from pratique_client.errors import NotRun, RunPaused
 from pratique_client.models import Call, Json, Outcome, Request, Source
 from pratique_client.runs import AsyncRun
-from pratique_client.session import Session
-from pratique_client.steps import Steps
 from pratique_client.tools import Tool, arguments_of
 
 T = TypeVar("T")

@@ -13,12 +13,12 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from pratique_client import calls, outcomes
+from pratique_client._transport.session import PAUSED, Session, route, stable_key
+from pratique_client._transport.steps import Steps
 from pratique_client.adapters import marks
 from pratique_client.errors import ApiError, Denied, RunPaused
 from pratique_client.models import Call, Outcome, Source
 from pratique_client.runs import Run
-from pratique_client.session import PAUSED, Session, route, stable_key
-from pratique_client.steps import Steps
 
 T = TypeVar("T")
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from pratique_client._transport.session import Report, Session, logger, route
+from pratique_client._transport.steps import Steps
 from pratique_client.errors import ApiError, Unavailable
-from pratique_client.session import Report, Session, logger, route
-from pratique_client.steps import Steps
 
 MARKS_PER_REQUEST = 1000
 

@@ -11,10 +11,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from pratique_client._transport.session import stable_key
 from pratique_client.adapters import marks
 from pratique_client.models import Source
 from pratique_client.runs import AsyncRun, ContentKind
-from pratique_client.session import stable_key
 
 Role = Literal["system", "user", "model", "result", "attachment", "hosted_search", "retrieval"]
 _CONTENT: dict[Role, ContentKind] = {

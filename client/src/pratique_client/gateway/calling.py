@@ -24,10 +24,10 @@ from pratique_client import (
     Unavailable,
     outcomes,
 )
+from pratique_client._transport.session import logger
 from pratique_client.gateway import results
 from pratique_client.gateway.catalog import Catalog, Route
 from pratique_client.models import Json
-from pratique_client.session import logger
 
 STATUS = "pratique_status"
 STATUS_SECONDS = 3  # some hosts give up on a request after five

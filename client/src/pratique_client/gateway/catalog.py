@@ -12,11 +12,11 @@ from typing import Any
 from mcp import types
 
 from pratique_client import ApiError, InvalidCall, Source, Tool
+from pratique_client._transport.session import logger, stable_key
 from pratique_client.gateway.config import plain_name
 from pratique_client.gateway.conversation import Conversation
 from pratique_client.gateway.upstream import CALL_SECONDS, Down, Upstream
 from pratique_client.models import Json
-from pratique_client.session import logger, stable_key
 
 READ_RESOURCE = "resources.read"  # no fronted tool's name keeps a dot
 _READING = types.Tool(

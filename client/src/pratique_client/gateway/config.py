@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pratique_client._transport.session import logger
 from pratique_client.models import Json
-from pratique_client.session import logger
 
 CONFIG_BYTES = 1024 * 1024
 

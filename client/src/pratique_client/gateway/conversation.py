@@ -10,7 +10,7 @@ import asyncio
 from dataclasses import dataclass
 
 from pratique_client import AsyncPratique, AsyncRun, Source
-from pratique_client.session import stable_key
+from pratique_client._transport.session import stable_key
 
 DEFAULT_CONVERSATION = "mcp-gateway"
 UNSEEN = "The MCP gateway cannot see pasted text, attachments or the host's own tools."

@@ -10,12 +10,12 @@ from mcp import Client, types
 from mcp.shared.uri_template import UriTemplate
 
 from pratique_client import InvalidCall, NotRun, OutcomeUnknown, Source, ToolFailed
+from pratique_client._transport.session import logger
 from pratique_client.gateway import results
 from pratique_client.gateway.calling import Calls
 from pratique_client.gateway.catalog import READ_RESOURCE
 from pratique_client.gateway.config import plain_name
 from pratique_client.gateway.upstream import Down, Upstream
-from pratique_client.session import logger
 
 
 class Reading:

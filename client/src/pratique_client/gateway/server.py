@@ -12,6 +12,7 @@ from mcp import MCPError, types
 from mcp.server import Server
 
 from pratique_client import AsyncPratique, InvalidCall, MemoryTools, PratiqueError, RunPaused
+from pratique_client._transport.session import logger
 from pratique_client.gateway import results
 from pratique_client.gateway.calling import STATUS, Calls
 from pratique_client.gateway.catalog import Catalog
@@ -20,7 +21,6 @@ from pratique_client.gateway.conversation import PAUSED, Conversation, Identity
 from pratique_client.gateway.reading import Reading
 from pratique_client.gateway.upstream import Down, Upstream
 from pratique_client.models import Json
-from pratique_client.session import logger
 
 POLL_SECONDS = 2
 CLOSING_SECONDS = 10

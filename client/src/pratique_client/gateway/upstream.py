@@ -18,9 +18,9 @@ from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError, SessionNotFoundError
 
+from pratique_client._transport.session import logger
 from pratique_client.errors import NotRun, OutcomeUnknown, ToolFailed
 from pratique_client.gateway.config import ServerConfig
-from pratique_client.session import logger
 
 START_SECONDS = 120  # `npx` and `uvx` may have to download the server first
 WAIT_SECONDS = 20  # of those, how long one request waits

@@ -20,7 +20,10 @@ from langgraph.checkpoint.base import (
     CheckpointTuple,
 )
 
-from pratique_client import calls, outcomes, scope
+from pratique_client import calls, outcomes
+from pratique_client._transport import scope
+from pratique_client._transport.session import PAUSED, logger
+from pratique_client._transport.steps import Invoke, Steps
 from pratique_client.adapters import followup
 from pratique_client.adapters.langchain import running, threads
 from pratique_client.adapters.langchain.pauses import Pauses
@@ -28,8 +31,6 @@ from pratique_client.client import BaseClient
 from pratique_client.errors import NotRun, RunPaused, SnapshotInvalidated
 from pratique_client.models import Source
 from pratique_client.runs import Run
-from pratique_client.session import PAUSED, logger
-from pratique_client.steps import Invoke, Steps
 
 INTERRUPTS = "__interrupt__"  # the channel of a checkpoint's pending writes that holds them
 SNAPSHOT, USER = "pratique_snapshot", "pratique_user"

@@ -14,13 +14,14 @@ from typing import TypeVar
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
-from pratique_client import calls, reports
+from pratique_client import calls
+from pratique_client._transport import reports
+from pratique_client._transport.session import stable_key
+from pratique_client._transport.steps import Sleep, Steps
 from pratique_client.adapters.langchain import definitions, stamps
 from pratique_client.errors import ApiError, InvalidCall
 from pratique_client.models import Call, Request
 from pratique_client.runs import Run
-from pratique_client.session import stable_key
-from pratique_client.steps import Sleep, Steps
 from pratique_client.tools import Tool, arguments_of
 
 T = TypeVar("T")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from pratique_client._transport.session import Session
 from pratique_client.models import Json
-from pratique_client.session import Session
 from pratique_client.tools import Tool
 
 

@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 from langchain_core.messages import AIMessage, AnyMessage, ToolCall, ToolMessage
 
-from pratique_client import scope
+from pratique_client._transport import scope
+from pratique_client._transport.steps import Steps
 from pratique_client.adapters import followup
 from pratique_client.adapters.langchain import deciding, running, stamps
 from pratique_client.adapters.langchain.pauses import Pauses
 from pratique_client.models import Outcome
 from pratique_client.runs import Run
-from pratique_client.steps import Steps
 
 
 class _Doubted(NamedTuple):

@@ -19,7 +19,9 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command
 from typing_extensions import NotRequired
 
-from pratique_client import outcomes, scope
+from pratique_client import outcomes
+from pratique_client._transport import scope
+from pratique_client._transport.steps import Invoke, Steps
 from pratique_client.adapters import marks
 from pratique_client.adapters.followup import inner_marks
 from pratique_client.adapters.langchain import (
@@ -36,7 +38,6 @@ from pratique_client.client import BaseClient
 from pratique_client.errors import ApiError, InvalidCall, RunPaused
 from pratique_client.models import Json
 from pratique_client.runs import Run
-from pratique_client.steps import Invoke, Steps
 
 ToolResult = ToolMessage | Command[Any]
 

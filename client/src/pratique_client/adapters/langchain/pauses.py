@@ -13,14 +13,14 @@ from typing import NamedTuple
 
 from langchain_core.runnables import RunnableConfig
 
-from pratique_client import scope
+from pratique_client._transport import scope
+from pratique_client._transport.session import stable_key
+from pratique_client._transport.steps import Steps
 from pratique_client.adapters import marks
 from pratique_client.adapters.langchain import threads
 from pratique_client.adapters.langchain.deciding import in_turn
 from pratique_client.errors import NoRun
 from pratique_client.runs import Run
-from pratique_client.session import stable_key
-from pratique_client.steps import Steps
 
 SLOTS = 100  # four times the cap on queued calls
 

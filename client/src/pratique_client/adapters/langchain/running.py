@@ -14,14 +14,15 @@ from langgraph.errors import GraphBubbleUp, ParentCommand
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command, Interrupt, interrupt
 
-from pratique_client import calls, execution, outcomes, reports, scope
+from pratique_client import calls, execution, outcomes
+from pratique_client._transport import reports, scope
+from pratique_client._transport.session import Report
+from pratique_client._transport.steps import Invoke, Steps
 from pratique_client.adapters import followup
 from pratique_client.adapters.langchain import deciding, handled, stamps, transcript
 from pratique_client.errors import NotRun, OutcomeUnknown, RunPaused
 from pratique_client.models import Call, Json, Outcome, Output, Source
 from pratique_client.runs import Run
-from pratique_client.session import Report
-from pratique_client.steps import Invoke, Steps
 from pratique_client.tools import Tool
 
 HANDED_OVER = "The tool handed over to the parent graph."

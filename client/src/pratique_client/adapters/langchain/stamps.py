@@ -14,8 +14,8 @@ from typing import TypeVar
 
 from langchain_core.messages import BaseMessage
 
+from pratique_client._transport.session import Session
 from pratique_client.runs import Run
-from pratique_client.session import Session
 
 M = TypeVar("M", bound=BaseMessage)
 

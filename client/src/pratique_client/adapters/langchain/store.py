@@ -9,14 +9,14 @@ from typing import Any, get_args
 from langchain_core.tools import ToolException
 from langgraph.store.base import BaseStore, GetOp, Op, PutOp, Result, SearchItem, SearchOp
 
-from pratique_client import memory
+from pratique_client._transport.steps import Steps
 from pratique_client.adapters.langchain import threads
 from pratique_client.client import BaseClient
 from pratique_client.errors import PratiqueError, Unavailable
-from pratique_client.prompts import for_prompt
-from pratique_client.records import Admission, Kind, Recall, Record
+from pratique_client.memory import proposing
+from pratique_client.memory.prompts import for_prompt
+from pratique_client.memory.records import Admission, Kind, Recall, Record
 from pratique_client.runs import Run
-from pratique_client.steps import Steps
 
 ROOT = "memories"
 RECORD_PREFIX = "mem_"
@@ -101,7 +101,7 @@ def _put(run: Run, op: PutOp) -> Steps[None]:
             old = [each for each in (yield from _standing(run, op.key)) if each.preference]
             if old and old[0].preference and old[0].preference.value != fields.get("value"):
                 fields["supersedes"] = old[0].id
-    admission = yield from memory.propose(run, kind, None, **fields)
+    admission = yield from proposing.propose(run, kind, None, **fields)
     if admission.decision == "held":
         raise MemoryHeld(f"Not in use yet. {admission.reason}", admission)
     if not admission.admitted:
@@ -133,7 +133,7 @@ def _standing(run: Run, attribute: str) -> Steps[Sequence[Record]]:
 
 
 def _recall(run: Run, **ask: Any) -> Steps[Sequence[Record]]:
-    found = yield from memory.recall(run, **ask)
+    found = yield from proposing.recall(run, **ask)
     if found.problem:  # an empty list would say that nothing is stored
         raise Unavailable(found.problem)
     return found.records

@@ -6,12 +6,12 @@ from typing import TypeVar
 
 from langchain_core.runnables import RunnableConfig, ensure_config
 
-from pratique_client import scope
+from pratique_client._transport import scope
+from pratique_client._transport.session import PAUSED, Session, stable_key
+from pratique_client._transport.steps import Steps
 from pratique_client.client import BaseClient
 from pratique_client.errors import NoRun, RunPaused
 from pratique_client.runs import BaseRun, Run
-from pratique_client.session import PAUSED, Session, stable_key
-from pratique_client.steps import Steps
 
 R = TypeVar("R", bound=BaseRun)
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from pratique_client import reports
+from pratique_client._transport import reports
+from pratique_client._transport.session import stable_key
+from pratique_client._transport.steps import Steps
 from pratique_client.adapters.langchain import stamps, threads
 from pratique_client.models import Source
 from pratique_client.runs import Run
-from pratique_client.session import stable_key
-from pratique_client.steps import Steps
 
 # All other blocks count as hosted results, so that a provider's new kind fails closed.
 _MODELS_OWN = ("text", "reasoning", "tool_call", "invalid_tool_call")

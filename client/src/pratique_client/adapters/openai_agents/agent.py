@@ -22,14 +22,15 @@ from agents import (
 from agents.tool import ProgrammaticToolCallingTool
 from openai.types.responses import ResponseFunctionToolCall
 
-from pratique_client import outcomes, scope
+from pratique_client import outcomes
+from pratique_client._transport import scope
+from pratique_client._transport.session import Session
 from pratique_client.adapters.asking import Asked, is_readable, refuse_ungated
 from pratique_client.adapters.conversation import Conversation
 from pratique_client.adapters.openai_agents import followup, items, resuming, tools
 from pratique_client.adapters.transcript import Entry
 from pratique_client.errors import NoRun, RunPaused
-from pratique_client.memory_tools import MemoryTools
-from pratique_client.session import Session
+from pratique_client.memory.model_tools import MemoryTools
 
 UNREADABLE = "The call was not run: its arguments must be a JSON object."
 # These only bring text in, or call function tools.

@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from pratique_client._transport.session import stable_key
 from pratique_client.adapters.asking import Asked
 from pratique_client.adapters.transcript import Entry, Role
 from pratique_client.models import Json
-from pratique_client.session import stable_key
 
 _ROLES: dict[str, Role] = {"user": "user", "system": "system", "developer": "system"}
 _SHOWN_CHARS = 100_000  # of an item that may hold a whole image

@@ -26,7 +26,7 @@ from pratique_client.adapters.openai_agents import followup
 from pratique_client.adapters.openai_agents.agent import Guard, confirmation, kept_by_provider
 from pratique_client.adapters.openai_agents.resuming import paused_calls
 from pratique_client.client import BaseClient
-from pratique_client.memory_tools import MemoryTools
+from pratique_client.memory.model_tools import MemoryTools
 
 Input = str | list[TResponseInputItem] | RunState[Any]
 

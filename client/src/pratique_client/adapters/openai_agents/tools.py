@@ -16,13 +16,14 @@ from agents.tool import (
 from agents.tool_context import ToolContext
 from agents.util._approvals import evaluate_function_tool_approval
 
-from pratique_client import outcomes, reports
+from pratique_client import outcomes
+from pratique_client._transport import reports
 from pratique_client.adapters.asking import Asked
 from pratique_client.adapters.conversation import WITHDRAWN, Conversation, delegated
 from pratique_client.adapters.openai_agents.items import text_of
 from pratique_client.adapters.transcript import Entry
 from pratique_client.errors import RunPaused
-from pratique_client.memory_tools import MemoryTools
+from pratique_client.memory.model_tools import MemoryTools
 from pratique_client.models import Call, Json, Output
 from pratique_client.tools import Tool
 

@@ -12,7 +12,8 @@ from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, Wra
 from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.toolsets import AbstractToolset, FunctionToolset
 
-from pratique_client import scope, tools
+from pratique_client import tools
+from pratique_client._transport import scope
 from pratique_client.adapters.asking import is_readable, refuse_ungated
 from pratique_client.adapters.conversation import Conversation
 from pratique_client.adapters.pydantic_ai import parts
@@ -20,7 +21,7 @@ from pratique_client.adapters.pydantic_ai.toolset import GuardedToolset, is_fram
 from pratique_client.adapters.transcript import Entry
 from pratique_client.client import BaseClient
 from pratique_client.errors import NoRun, RunPaused
-from pratique_client.memory_tools import MemoryTools
+from pratique_client.memory.model_tools import MemoryTools
 from pratique_client.runs import AsyncRun
 
 # Native tools that only bring text in.

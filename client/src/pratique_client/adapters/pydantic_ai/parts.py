@@ -10,11 +10,11 @@ from typing import Any
 from pydantic_ai import messages as m
 from pydantic_core import PydanticSerializationError, to_json
 
-from pratique_client import reports
+from pratique_client._transport import reports
+from pratique_client._transport.session import stable_key
 from pratique_client.adapters.asking import Asked
 from pratique_client.adapters.transcript import Entry, Role
 from pratique_client.models import Outcome
-from pratique_client.session import stable_key
 
 # The framework's own bookkeeping, and instructions, which are the harness's.
 _SILENT = {

@@ -19,12 +19,13 @@ from pydantic_ai.exceptions import ToolFailed
 from pydantic_ai.toolsets import ToolsetTool, WrapperToolset
 from pydantic_core import to_json, to_jsonable_python
 
-from pratique_client import outcomes, reports
+from pratique_client import outcomes
+from pratique_client._transport import reports
 from pratique_client.adapters.asking import Asked
 from pratique_client.adapters.conversation import Conversation
 from pratique_client.adapters.pydantic_ai import parts
 from pratique_client.errors import Unavailable
-from pratique_client.memory_tools import MemoryTools
+from pratique_client.memory.model_tools import MemoryTools
 from pratique_client.models import Call, Json, Output
 
 METADATA = "pratique"

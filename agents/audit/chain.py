@@ -1,0 +1,148 @@
+"""The audit log's hash chain, which shows whether a row was altered or removed.
+
+A request only inserts its row. A worker chains the rows afterwards, in the order it finds them.
+"""
+
+import hashlib
+import json
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC
+from itertools import groupby
+from typing import Any
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.utils.crypto import constant_time_compare, salted_hmac
+
+from agents.db import locks
+from agents.models import AuditEvent, AuditHead
+
+logger = logging.getLogger(__name__)
+BATCH = 1000
+_SEAL = "UPDATE agents_auditevent SET sequence = %s, seal = %s WHERE id = %s"
+
+
+@dataclass
+class Finding:
+    sequence: int = 0
+    seal: str = ""
+    unsealed: int = 0
+    faults: list[str] = field(default_factory=list)
+
+
+def content(event: AuditEvent) -> dict[str, Any]:
+    """All that a seal covers."""
+    return {
+        "id": event.id,
+        "tenant": event.tenant_id,
+        "at": event.created_at.astimezone(UTC).isoformat(timespec="microseconds"),
+        "actor": {"kind": event.actor_kind, "id": event.actor_id, "name": event.actor_name},
+        "action": event.action,
+        "subject": event.subject,
+        "detail": event.detail,
+    }
+
+
+def link(previous: str, covered: dict[str, Any]) -> str:
+    text = json.dumps(covered, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(f"{previous}{text}".encode()).hexdigest()
+
+
+def seal_new(batches: int = 20) -> None:
+    broken: set[str] = set()
+    for _ in range(batches):
+        waiting = AuditEvent.objects.filter(sequence=None).exclude(tenant__in=broken).order_by("id")
+        if not waiting.exists():
+            return
+        with transaction.atomic():
+            locks.exclusive("audit chain")
+            events = sorted(waiting[:BATCH], key=lambda event: event.tenant_id)
+            for tenant_id, own in groupby(events, lambda event: event.tenant_id):
+                if not _extend(tenant_id, list(own)):
+                    logger.error("The audit chain of %s is broken. Verify it.", tenant_id)
+                    broken.add(tenant_id)
+        if len(events) < BATCH:
+            return
+
+
+def verify(tenant_id: str, anchor: tuple[int, str] | None = None) -> Finding:
+    """`anchor` is a sequence number and its seal, noted earlier and kept outside the database."""
+    rows = AuditEvent.objects.filter(tenant_id=tenant_id)
+    head = AuditHead.objects.filter(tenant_id=tenant_id).first()
+    end = head.sequence if head else 0
+    found = Finding(unsealed=rows.filter(sequence=None).count())
+    anchored = anchor is None
+    for event in _in_order(tenant_id, end):
+        sequence = event.sequence or 0
+        if sequence != found.sequence + 1:
+            found.faults.append(f"The chain jumps from {found.sequence} to {sequence}.")
+        elif event.seal != link(found.seal, content(event)):
+            found.faults.append(f"Entry {sequence} (row {event.id}) was altered.")
+        found.sequence, found.seal = sequence, event.seal or ""
+        anchored |= anchor == (found.sequence, found.seal)
+    if found.sequence < end:
+        found.faults.append(f"Entries {found.sequence + 1} to {end} were removed.")
+    elif head and not (is_signed(head) and head.seal == found.seal):
+        found.faults.append("The chain's head is not the one that this install signed.")
+    if not rows.exists():
+        found.faults.append("The log is empty, and lacks even the tenant's creation.")
+    if not anchored:
+        found.faults.append("The chain does not hold the expected entry.")
+    found.faults += _past_the_head(tenant_id)
+    return found
+
+
+def sign_again(tenant_id: str) -> bool:
+    """Sign a head that a lost key signed, so that the chain can go on. Returns whether it did.
+
+    This vouches for the log as it stands, so the caller must record that it was done.
+    """
+    head = AuditHead.objects.filter(tenant_id=tenant_id).first()
+    if not head or is_signed(head):
+        return False
+    head.signature = _signature(head)
+    head.save()
+    return True
+
+
+def _in_order(tenant_id: str, end: int) -> Iterator[AuditEvent]:
+    rows = AuditEvent.objects.filter(tenant_id=tenant_id, sequence__lte=end)
+    return rows.order_by("sequence", "id").iterator(BATCH)
+
+
+@transaction.atomic
+def _past_the_head(tenant_id: str) -> list[str]:
+    locks.exclusive("audit chain")  # a worker may have sealed more since the head was read
+    end = AuditHead.objects.filter(tenant_id=tenant_id).values_list("sequence", flat=True).first()
+    beyond = AuditEvent.objects.filter(tenant_id=tenant_id, sequence__gt=end or 0)
+    return ["The chain's head was moved back or removed."] if beyond.exists() else []
+
+
+def _extend(tenant_id: str, events: list[AuditEvent]) -> bool:
+    head = AuditHead.objects.filter(tenant_id=tenant_id).first()
+    if head and not is_signed(head):  # signing on from a forged head would vouch for it
+        return False
+    head = head or AuditHead(tenant_id=tenant_id, sequence=0, seal="")
+    sealed = []
+    for event in events:
+        head.sequence, head.seal = head.sequence + 1, link(head.seal, content(event))
+        sealed.append((head.sequence, head.seal, event.id))
+    with connection.cursor() as cursor:
+        cursor.executemany(_SEAL, sealed)
+    head.signature = _signature(head)
+    head.save()
+    return True
+
+
+def _signature(head: AuditHead) -> str:
+    # Not audit.keyed, which a person can have applied to any text by giving it as a reason.
+    signed = f"{head.tenant_id} {head.sequence} {head.seal}"
+    return salted_hmac(
+        "pratique.chain", signed, settings.DIGEST_KEY, algorithm="sha256"
+    ).hexdigest()
+
+
+def is_signed(head: AuditHead) -> bool:
+    return constant_time_compare(head.signature, _signature(head))

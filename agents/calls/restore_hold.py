@@ -1,0 +1,202 @@
+"""The hold on dispatch after a restore.
+
+The world went on after the backup: calls were approved and sent, plans were used, and runs read
+more. So nothing in the backup that grants a permission is believed.
+"""
+
+from datetime import datetime
+from itertools import islice
+
+from django.db import transaction
+from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.utils import timezone
+
+from agents import access, audit, limits
+from agents.actors import Actor
+from agents.calls import requirements, states
+from agents.calls.states import State
+from agents.db import locks
+from agents.db.bulk import insert_each
+from agents.errors import Conflict, Invalid
+from agents.gate.decision import Verdict
+from agents.gate.plan import fill
+from agents.models import (
+    AuditHead,
+    Call,
+    Doubt,
+    Member,
+    Plan,
+    Restore,
+    Role,
+    Route,
+    Run,
+    StandingPlan,
+    TaintEvent,
+    Tenant,
+)
+from agents.tools import registry
+
+WAITING = (State.QUEUED, State.APPROVED, State.HELD)
+PARKED = (
+    "The service was restored from a backup, and an admin is finding out whether this call has "
+    "run. Do not repeat it."
+)
+MAY_HAVE_RUN = (
+    "The service was restored from a backup that lacks this call's result. It may have taken "
+    "effect: do not repeat it."
+)
+ASK_AGAIN = Verdict(
+    "review",
+    "restored",
+    "The service was restored from a backup, which voids earlier approvals. An admin found that "
+    "the call has not run: it is queued for a fresh decision. Do not repeat it.",
+)
+
+
+def begin(*, actor: Actor, backup_at: datetime) -> Restore:
+    """Call this in the transaction that loads the backup, so that no worker sees it unheld."""
+    actor.require(Role.ADMIN)
+    head = AuditHead.objects.filter(tenant_id=actor.tenant_id).first()
+    restore = Restore.objects.create(
+        tenant_id=actor.tenant_id,
+        backup_at=backup_at,
+        sequence=head.sequence if head else 0,
+        seal=head.seal if head else "",
+    )
+    Tenant.objects.filter(id=actor.tenant_id).update(dispatch_held=True)
+    audit.record(actor, "restore.held", restore.id, backup_at=backup_at.isoformat())
+    _void_calls(actor, restore)
+    open_runs = access.in_tenant(Run, actor).filter(ended_at=None)
+    _taint(actor, restore, open_runs)
+    _use_up_plans(actor, open_runs)
+    access.in_tenant(Member, actor).update(invitation_digest="", invitation_expires_at=None)
+    return restore
+
+
+def latest(actor: Actor) -> Restore | None:
+    return access.in_tenant(Restore, actor).order_by("id").last()
+
+
+def lock(actor: Actor) -> Restore:
+    """The unfinished restore. With the tenant's lock, its runs can be locked in any order."""
+    actor.require(Role.ADMIN)
+    locks.exclusive(actor.tenant_id)
+    restore = latest(actor)
+    if restore is None or restore.finished_at:
+        raise Conflict("Dispatch is not held: there is nothing to reconcile.", code="not_held")
+    return restore
+
+
+@transaction.atomic
+def decide(*, actor: Actor, call_id: str, sent: bool) -> None:
+    """A call that was or may have been sent becomes `unknown`, and is never queued again."""
+    restore = lock(actor)
+    doubt = restore.doubts.filter(call_id=call_id).select_related("call__run").first()
+    if doubt is None:
+        raise Invalid("That call was not waiting when the backup was made.")
+    if doubt.sent:
+        if sent:
+            return
+        raise Conflict("The call counts as sent. Settle its outcome, then request it again.")
+    doubt.sent = sent
+    doubt.save(update_fields=["sent"])
+    audit.record(actor, "restore.call_decided", call_id, restore=restore.id, sent=sent)
+    if sent:
+        # Whatever was done with it during the hold, it had gone out before that.
+        call = states.lock(doubt.call)
+        call.state, call.dispatched_at = State.DISPATCHED, restore.backup_at
+        states.move(actor, call, State.UNKNOWN, reason=MAY_HAVE_RUN, restore=restore.id)
+
+
+@transaction.atomic
+def decide_rest(*, actor: Actor, sent: bool) -> int:
+    ids = list(lock(actor).doubts.filter(sent=None).values_list("call_id", flat=True))
+    for id in ids:
+        decide(actor=actor, call_id=id, sent=sent)
+    return len(ids)
+
+
+@transaction.atomic
+def finish(*, actor: Actor, reason: str) -> int:
+    """Lift the hold. Returns how many calls went back to the queue."""
+    restore = lock(actor)
+    if not reason.strip() or len(reason) > limits.REASON_CHARS:
+        raise Invalid(f"Say what you checked, in 1 to {limits.REASON_CHARS} characters.")
+    if undecided := restore.doubts.filter(sent=None).count():
+        raise Conflict(
+            f"Say first whether each waiting call was sent. Undecided: {undecided}.",
+            code="undecided",
+        )
+    restore.finished_at, restore.finished_by = timezone.now(), actor.name
+    restore.save(update_fields=["finished_at", "finished_by"])
+    Tenant.objects.filter(id=actor.tenant_id).update(dispatch_held=False)
+    unsent = list(restore.doubts.filter(call__state=State.QUEUED).select_related("call__run"))
+    for doubt in unsent:
+        tool = registry.tool_named(actor.tenant_id, doubt.call.tool)
+        requirements.requeue(actor, doubt.call, tool, ASK_AGAIN)
+    audit.record(
+        actor, "restore.finished", restore.id, requeued=len(unsent), reason=audit.keyed(reason)
+    )
+    return len(unsent)
+
+
+def _void_calls(actor: Actor, restore: Restore) -> None:
+    """A waiting call loses its deadline too: were it to expire, it would say that it never ran."""
+    calls = access.in_tenant(Call, actor)
+    for state in WAITING:
+        ids = calls.filter(state=state).values("id")
+        insert_each(Doubt(restore=restore, was=state), "call_id", ids)
+    voided = calls.filter(state__in=[State.QUEUED, State.APPROVED])
+    insert_each(audit.event(actor, "call.voided", ""), "subject", voided.values("id"))
+    voided.update(
+        state=State.QUEUED,
+        decision=ASK_AGAIN.decision,
+        rule=ASK_AGAIN.rule,
+        reason=PARKED,
+        version=F("version") + 1,
+        reviewed_at=None,
+        plan=None,
+        due_at=None,
+    )
+    running = calls.filter(state=State.DISPATCHED)
+    insert_each(audit.event(actor, "call.unknown", ""), "subject", running.values("id"))
+    route = Route.objects.filter(tenant_id=actor.tenant_id, tool=OuterRef("tool")).values("group")
+    running.filter(review_rules=[]).update(group=Subquery(route))
+    running.update(
+        state=State.UNKNOWN, reason=MAY_HAVE_RUN, due_at=None, finished_at=timezone.now()
+    )
+
+
+def _taint(actor: Actor, restore: Restore, runs: QuerySet[Run]) -> None:
+    """Their models may have read anything since, and still have it in their context."""
+    clean, cause = runs.filter(tainted=False).values("id"), TaintEvent.Cause.RESTORE
+    insert_each(TaintEvent(cause=cause, ref=restore.id), "run_id", clean)
+    event = audit.event(actor, "run.tainted", "", cause=cause, ref=restore.id)
+    insert_each(event, "subject", clean)
+    runs.update(tainted=True, private=True)
+
+
+def _use_up_plans(actor: Actor, open_runs: QuerySet[Run]) -> None:
+    """A standing plan has no row in a conversation until its first use, so it gets a spent one."""
+    access.in_tenant(Plan, actor).filter(used__lt=F("uses")).update(used=F("uses"))
+    offered = [plan for plan in access.in_tenant(StandingPlan, actor) if plan.live]
+    origins = Run.objects.filter(id__in=open_runs.values("family")) | Run.objects.filter(
+        id__in=open_runs.values("descends_from")
+    )
+    spent = (
+        Plan(
+            tenant_id=actor.tenant_id,
+            run_id=run_id,
+            standing=plan,
+            tool=plan.tool,
+            arguments=rules,
+            uses=plan.uses,
+            used=plan.uses,
+            expires_at=plan.expires_at,
+        )
+        for plan in offered
+        for run_id, values in origins.values_list("id", "plan_values").iterator()
+        if (rules := fill(plan.arguments, values)) is not None
+    )
+    while batch := list(islice(spent, 1000)):
+        Plan.objects.bulk_create(batch, ignore_conflicts=True)

@@ -1,0 +1,88 @@
+"""Trying a change on recent history. Nothing is saved.
+
+History is played twice, as things are and as they would be, so that only this change is counted.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from agents import access
+from agents.actors import Actor
+from agents.errors import Invalid
+from agents.gate.label import Label
+from agents.gate.plan import check_rules
+from agents.insights.replay import history
+from agents.insights.replay.report import ALARMING, Change, Report
+from agents.insights.replay.simulation import Policy, play
+from agents.models import STAFF_ROLES, Agent, Call, StandingPlan
+from agents.plans import standing
+from agents.plans.declaring import objection
+from agents.tools import registry
+
+
+def try_labels(
+    *, actor: Actor, labels: Mapping[str, Label], accept_definitions: bool = False
+) -> Report:
+    """The label form accepts a changed definition as it saves. A file does not."""
+    now = _policy(actor)
+    distrusted = now.distrusted - set(labels) if accept_definitions else now.distrusted
+    changed = {
+        name: label.distrusted() if name in distrusted else label for name, label in labels.items()
+    }
+    return _compare(actor, now, Policy({**now.labels, **changed}, distrusted, now.standing))
+
+
+def try_plan(
+    *, actor: Actor, tool: str, arguments: dict[str, Any], uses: int = 1, agent: str | None = None
+) -> Report:
+    now = _policy(actor)
+    check_rules(arguments, blanks=True)
+    if refusal := objection(registry.tool_named(actor.tenant_id, tool), arguments):
+        raise Invalid(refusal.reason, code=refusal.rule)
+    holder = access.in_tenant(Agent, actor).filter(name=agent).first() if agent else None
+    if agent and not holder:
+        raise Invalid(f"There is no agent {agent!r}.")
+    plan = StandingPlan(tool=tool, arguments=arguments, uses=uses, agent=holder)
+    return _compare(actor, now, replace(now, standing=[*now.standing, plan]))
+
+
+def _policy(actor: Actor) -> Policy:
+    actor.require(*STAFF_ROLES)
+    tools = list(registry.tools_of(actor.tenant_id).defer("definition"))
+    return Policy(
+        {tool.name: tool.effective_label for tool in tools},
+        frozenset(tool.name for tool in tools if tool.definition_changed),
+        list(standing.live(actor.tenant_id).order_by("id")),
+    )
+
+
+def _compare(actor: Actor, now: Policy, then: Policy) -> Report:
+    past = history.load(actor.tenant_id, [*now.labels.items(), *then.labels.items()])
+    before, after, fates = play(past, now), play(past, then), _fates(past.calls)
+    called = sorted({call.tool for call in past.calls})
+    return Report(
+        since=past.since,
+        cut=past.cut,
+        decided=len(after),
+        erased=sum(call.erased_at is not None for call in past.calls),
+        changes=[
+            Change(id, call.tool, call.created_at, before[id], after[id], fates[id])
+            for call in reversed(past.calls)
+            if (id := call.id) in after and before[id].decision != after[id].decision
+        ],
+        searches=[name for name in called if now.label(name).search != then.label(name).search],
+    )
+
+
+def _fates(calls: list[Any]) -> dict[str, str]:
+    """The verdict on a call that was requested again counts for the first request."""
+    fates: dict[str, str] = {}
+    for call in reversed(calls):
+        own = "approved" if call.reviewed_at else "unreviewed"
+        own = "rejected" if call.state == Call.State.REJECTED else "edited" if call.edited else own
+        later = fates.get(call.id, "unreviewed")
+        fates[call.id] = later if later in ALARMING or own == "unreviewed" else own
+        if call.previous_id:
+            fates[call.previous_id] = fates[call.id]
+    return fates

@@ -1,0 +1,155 @@
+"""Putting a history before the real gate again, in order, under one set of labels and plans.
+
+Each run's context is worked out afresh, so a label changes the calls that follow its tool's too.
+What the agents did stays as it was: a call taints if it really ran, whatever is decided here.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+from agents.gate import plan as gate
+from agents.gate.decision import Context, Verdict, decide
+from agents.gate.label import UNLABELLED, Label
+from agents.ids import first_id
+from agents.insights.replay import flow
+from agents.insights.replay.flow import Holder
+from agents.insights.replay.history import History, origin_of
+from agents.models import Plan, StandingPlan
+
+# The denials that come from a label. Any other, such as a quarantine's, would have stood.
+BLOCKS = (
+    *("tainted_blocked", "tainted_store_blocked", "unknown_url_blocked"),
+    *("reader_tool", "reader_url"),
+)
+
+
+@dataclass(frozen=True)
+class Policy:
+    labels: Mapping[str, Label]  # as the gate uses them
+    distrusted: frozenset[str]  # tools with a changed definition, for which no plan holds
+    standing: Sequence[StandingPlan]
+
+    def label(self, tool: str) -> Label:
+        return self.labels.get(tool, UNLABELLED)
+
+
+def play(history: History, policy: Policy) -> dict[str, Verdict]:
+    """The verdict on each call that labels and plans have a say in."""
+    player = _Player(history, policy)
+    for _, step in sorted(player.steps(), key=lambda step: step[0]):
+        step()
+    return player.verdicts
+
+
+class _Player:
+    def __init__(self, history: History, policy: Policy) -> None:
+        self.history, self.policy = history, policy
+        self.verdicts: dict[str, Verdict] = {}
+        self.families: dict[str, Holder] = defaultdict(Holder)
+        self.stores = flow.Stores()
+        self.declared: dict[tuple[str, str], list[Plan]] = defaultdict(list)  # by run and tool
+        self.used: Counter[str] = Counter()
+        self.tainted_calls: set[str] = set()
+        self.has_called: set[str] = set()
+        self.first_run = first_id("run", history.since)
+        for place, tainted, private in history.stores:
+            self.stores.write(place, tainted=tainted, private=private)
+
+    def steps(self) -> Iterator[tuple[datetime, Callable[[], object]]]:
+        history = self.history
+        for run in history.runs.values():
+            yield run.created_at, partial(self.start, run)
+            if run.planner_id in history.runs and run.ended_at:
+                yield run.ended_at, partial(self.answer, run)
+        for id, moment in history.tainted_at.items():
+            yield moment, partial(self.holder(id).gain, tainted=True)
+        for id, moment in history.private_at:
+            yield moment, partial(self.holder(id).gain, private=True)
+        for place, moment in history.emptied:
+            yield moment, partial(self.stores.empty, place.store, place.user)
+        for plan in history.plans:
+            yield plan.created_at, partial(self.declare, plan)
+        # A turn's calls are all made before any is dispatched, so none taints another.
+        for call in history.calls:
+            yield call.created_at, partial(self.propose, call)
+            if call.dispatched_at:
+                yield call.dispatched_at, partial(self.dispatch, call)
+
+    def holder(self, run_id: str) -> Holder:
+        run = self.history.runs.get(run_id)
+        return self.families[run.family if run else run_id]
+
+    def start(self, run: Any) -> None:
+        own = self.holder(run.id)
+        if run.continues_id:
+            earlier = self.holder(run.continues_id)
+            earlier.heirs.append(own)
+            own.gain(tainted=earlier.tainted, private=earlier.private)
+        if run.planner_id:
+            own.gain(tainted=True, private=self.holder(run.planner_id).private)
+
+    def answer(self, reader: Any) -> None:
+        self.holder(reader.planner_id).gain(private=self.holder(reader.id).private)
+
+    def declare(self, plan: Plan) -> None:
+        if plan.created_at < self.history.since or not self.holder(plan.run_id).tainted:
+            self.declared[plan.run_id, plan.tool].append(plan)
+
+    def propose(self, call: Any) -> None:
+        run, own = self.history.runs[call.run_id], self.holder(call.run_id)
+        if run.circle < self.first_run and run.family not in self.has_called:
+            # Its conversation began before the history does, so it starts as it was recorded.
+            own.gain(tainted=call.tainted and not call.has_handles, private=call.private)
+        self.has_called.add(run.family)
+        if own.tainted or call.has_handles:
+            self.tainted_calls.add(call.id)
+        stopped = call.decision == "deny" and call.rule not in (*BLOCKS, "queue_full")
+        if stopped or call.erased_at or call.previous_id:
+            return
+        label, known = self.policy.label(call.tool), self.history.known_urls.get(run.id, {})
+        context = Context(
+            tainted=call.id in self.tainted_calls,
+            private=own.private or (call.has_handles and call.private),
+            known_urls=frozenset(url for url, at in known.items() if at <= call.position),
+            tainted_store=self.stores.taint_in(flow.Use(label, run.user_id, call.proposed)),
+            reader=run.planner_id is not None,
+        )
+        verdict = decide(context, label, call.proposed)
+        if verdict.decision == "review" and (plans := tuple(self.plans(call, run))):
+            verdict = decide(replace(context, plans=plans), label, call.proposed)
+            self.used[verdict.plan] += 1
+        self.verdicts[call.id] = verdict
+
+    def dispatch(self, call: Any) -> None:
+        own, label = self.holder(call.run_id), self.policy.label(call.tool)
+        own.gain(tainted=call.has_handles and call.executor == "harness")
+        use = flow.Use(label, self.history.runs[call.run_id].user_id, call.arguments)
+        flow.dispatch(own, use, self.stores, tainted_call=call.id in self.tainted_calls)
+
+    def plans(self, call: Any, run: Any) -> Iterator[gate.Plan]:
+        if call.carries or run.planner_id or call.tool in self.policy.distrusted:
+            return
+        for forebear in self.forebears(run) if self.declared else ():
+            for plan in self.declared.get((forebear, call.tool), ()):
+                in_time = plan.expires_at and plan.expires_at > call.created_at
+                if in_time and self.used[plan.id] < plan.uses:
+                    yield gate.Plan(plan.id, plan.arguments)
+        origin = origin_of(run)
+        for each in self.policy.standing:
+            if each.tool == call.tool and each.agent_id in (None, run.agent_id):
+                rules = gate.fill(each.arguments, self.history.plan_values[origin])
+                if rules is not None and self.used[id := f"{each.id}/{origin}"] < each.uses:
+                    yield gate.Plan(id, rules)
+
+    def forebears(self, run: Any) -> list[str]:
+        found, waiting = {origin_of(run)}, [run.id]
+        while waiting:
+            if (id := waiting.pop()) and id not in found:
+                found.add(id)
+                if each := self.history.runs.get(id):
+                    waiting += [each.parent_id, each.continues_id]
+        return sorted(found)

@@ -1,0 +1,1 @@
+"""Outgoing connections: their deadlines, and the addresses that they may not reach."""

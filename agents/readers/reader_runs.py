@@ -1,0 +1,91 @@
+"""A reader's life. It is no part of its planner's family, so its taint stays with it."""
+
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from agents import audit, limits
+from agents.actors import Actor
+from agents.errors import Conflict, TooLarge
+from agents.gate.decision import Verdict, deny
+from agents.gate.schema import MISFITS, Misfit, check_schema, fit
+from agents.models import Reader, Role, Run, Source
+from agents.readers.handles import handle_of
+from agents.runs import context, lifecycle, preconditions, sources
+from agents.runs.context import Cause, Growth
+from agents.runs.sources import Item
+
+ACCEPTED = Verdict("allow", "accepted", "The answer fits the schema.")
+
+
+@transaction.atomic
+def start_reader(*, actor: Actor, planner: Run, schema: dict[str, Any], task: str = "") -> Run:
+    """The reader starts tainted, and with the planner's context, as the planner writes its task."""
+    actor.require(Role.AGENT)
+    check_schema(schema)
+    planner = context.lock(planner)
+    lifecycle.refuse_reader(planner)
+    if bar := preconditions.bar_to_new_work(planner):
+        raise Conflict(bar.reason, code=bar.rule)
+    if planner.readers.filter(ended_at=None).count() >= limits.LIVE_CHILD_RUNS:
+        raise TooLarge(f"A run has at most {limits.LIVE_CHILD_RUNS} live readers. End some.")
+    run = Run(
+        tenant_id=planner.tenant_id,
+        agent=planner.agent,
+        user=planner.user,
+        task=task,
+        planner=planner,
+        circle=planner.circle,
+    )
+    run.family = run.id
+    run.save(force_insert=True)
+    Reader.objects.create(run=run, schema=schema)
+    audit.record(actor, "run.started", run.id, user=run.user_id, planner=planner.id)
+    seen = context.exposures_of(planner.id, planner.position)
+    context.absorb(actor, run, Growth(seen, (Cause.READER, planner.id), planner.private))
+    return run
+
+
+@transaction.atomic
+def answer(*, actor: Actor, run: Run, fields: Any) -> Verdict:
+    """Hand the planner what fits the schema, and end the reader. A misfit may be retried."""
+    actor.require(Role.AGENT)
+    run = context.lock(run)
+    if run.planner is None:
+        raise Conflict("This run is no reader.", code="not_a_reader")
+    planner = context.lock(run.planner)
+    if bar := preconditions.bar_to_new_work(run) or preconditions.bar_to_dispatch(planner):
+        return bar
+    texts: list[Source] = []
+
+    def seal(text: str) -> str:
+        kind, origin = Source.Kind.READER_ANSWER, f"pratique:reader/{run.id}"
+        item = Item(text, origin)
+        texts.append(sources.new_source(run, kind, item, trusted=False, private=run.private))
+        return handle_of(texts[-1].id)
+
+    try:
+        run.reader.fields = fit(run.reader.schema, fields, seal)
+    except Misfit as misfit:
+        verdict = deny(misfit.code, MISFITS[misfit.code])
+    else:
+        verdict = ACCEPTED
+        sources.keep(actor, run, texts, None)
+        run.reader.save(update_fields=["fields"])
+        run.ended_at = timezone.now()
+        run.save(update_fields=["ended_at"])
+    # Even a misfit's code came from what was read. The reader itself is lineage too, so that a
+    # quarantine of its run reaches the planner.
+    seen = [*context.exposures_of(run.id, run.position), run.id]
+    context.grow(actor, planner, Growth(dict.fromkeys(seen, True), private=run.private))
+    audit.record(actor, "reader.answered", run.id, planner=planner.id, rule=verdict.rule)
+    return preconditions.ineligibility(planner) or verdict
+
+
+@transaction.atomic
+def fields_of(run: Run) -> tuple[Verdict, Any]:
+    """An accepted answer, while all that it came from is eligible."""
+    run = context.lock(run)
+    bar = preconditions.ineligibility(run)
+    return (bar, None) if bar else (ACCEPTED, run.reader.fields)

@@ -1,0 +1,102 @@
+"""Whether a run may act at all. Everything here needs the run locked."""
+
+import logging
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
+
+from django.db import DatabaseError, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents import audit
+from agents.actors import Actor
+from agents.db.bulk import insert_each
+from agents.gate import decision
+from agents.gate.decision import Verdict
+from agents.models import Call, Run, Tool
+from agents.runs import context, stores
+from agents.runs.places import Place
+
+logger = logging.getLogger(__name__)
+
+
+class Reliance(NamedTuple):
+    """What a call draws on, besides its run's context."""
+
+    support: Sequence[str] = ()  # records
+    places: Sequence[Place] = ()  # the parts of stores that it reads
+
+    @classmethod
+    def of(cls, call: Call, tool: Tool) -> Self:
+        return cls(call.support, stores.read_by(call, tool.effective_label))
+
+
+_NOTHING = Reliance()
+
+# A check returns a denial or None.
+# It returns RUN_PAUSED when it knows that the run has seen something ineligible.
+Check = Callable[[Run, Reliance], Verdict | None]
+_checks: list[Check] = []
+
+HELD = "The run saw material that was quarantined, so this call is held for a fresh decision."
+
+
+def register(check: Check) -> None:
+    """The gate's one way into memory: "is all that this run has seen still eligible?"."""
+    _checks.append(check)
+
+
+def ineligibility(run: Run, reliance: Reliance = _NOTHING) -> Verdict | None:
+    """Ask the registered check, and pause the run if its context is known to be bad."""
+    try:
+        verdict = next(filter(None, (check(run, reliance) for check in _checks)), None)
+    except DatabaseError:
+        raise  # the transaction is lost, and no answer is a denial too
+    except Exception:
+        logger.exception("The eligibility check failed for %s", run.id)
+        return decision.GATE_ERROR
+    if verdict == decision.RUN_PAUSED:
+        pause(run.tenant_id, [run.id])
+        run.paused_at = run.paused_at or timezone.now()
+    return verdict
+
+
+def bar_to_dispatch(run: Run, reliance: Reliance = _NOTHING) -> Verdict | None:
+    """Why a call that the run has already made may not go ahead now."""
+    if run.agent.disabled_at:
+        return decision.AGENT_DISABLED
+    if run.user.disabled_at:
+        return decision.USER_DISABLED
+    held = decision.DISPATCH_HELD if run.tenant.dispatch_held else None
+    return ineligibility(run, reliance) or held
+
+
+def bar_to_new_work(run: Run, reliance: Reliance = _NOTHING) -> Verdict | None:
+    if run.ended_at:
+        return decision.RUN_ENDED
+    return decision.RUN_PAUSED if run.paused_at else bar_to_dispatch(run, reliance)
+
+
+@transaction.atomic
+def current(run: Run) -> Run:
+    """The run as it stands, without waiting for a worker to notice a quarantine."""
+    run = context.lock(run)
+    if not run.paused_at:
+        ineligibility(run)
+    return run
+
+
+def pause(tenant_id: str, run_ids: Sequence[str] | QuerySet[Any, Any]) -> None:
+    """Pause runs for good and hold their waiting calls, even where a run has ended.
+
+    Holding the tenant's lock exclusively does as well as locking each run.
+    """
+    system = Actor.system(tenant_id)
+    runs = Run.objects.filter(id__in=run_ids, paused_at=None)
+    calls = Call.objects.filter(
+        run_id__in=run_ids, state__in=[Call.State.QUEUED, Call.State.APPROVED]
+    )
+    if insert_each(audit.event(system, "run.paused", ""), "subject", runs.values("id")):
+        runs.update(paused_at=timezone.now())
+    if insert_each(audit.event(system, "call.held", ""), "subject", calls.values("id")):
+        calls.update(state=Call.State.HELD, due_at=None, reason=HELD)

@@ -1,0 +1,1 @@
+"""How background work is started and shares a worker's threads."""

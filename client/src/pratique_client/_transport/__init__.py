@@ -1,0 +1,1 @@
+"""How the client talks to the service. None of it is public."""

@@ -1,0 +1,133 @@
+"""What the service is told: a tool's output or error, messages, and other content."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from pratique_client._transport import fitting
+from pratique_client._transport.fitting import BRIEF_BYTES, RECEIPT_BYTES, SOURCES_PER_REPORT
+from pratique_client._transport.session import Report, logger, route
+from pratique_client.models import Json, Output, Source
+
+# Exceptions go by the names of their classes, as each HTTP and MCP library has its own.
+# After these, the request was never sent:
+_UNSENT = {"ConnectTimeout", "ConnectTimeoutError", "ConnectionTimeoutError", "PoolTimeout"}
+# After these, and after any other timeout, nobody here knows whether the effect happened:
+_INCONCLUSIVE = {
+    "OutcomeUnknown",
+    "ConnectionResetError",
+    "IncompleteRead",  # http.client, urllib3, requests
+    "ReadError",  # httpx, httpx2
+    "RemoteProtocolError",  # httpx, httpx2
+    "ServerDisconnectedError",  # aiohttp
+    "SMTPServerDisconnected",
+    "ConnectionClosedError",  # mcp, botocore
+}
+
+
+def text_of(value: Any) -> str:
+    """What the model is shown of a tool's return value. It never raises: the effect is done."""
+    if isinstance(value, Output):
+        if value.value is not None:
+            return text_of(value.value)
+        return "\n\n".join(f"{each.uri}\n{each.text}".strip() for each in value.sources)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if value is None or isinstance(value, str):
+        return value or ""
+    with suppress(Exception):  # keys that are no strings, or a cycle
+        return json.dumps(value, ensure_ascii=False, default=_plain)
+    with suppress(Exception):
+        return str(value)
+    return f"The tool returned a {type(value).__name__}, which cannot be shown as text."
+
+
+def error_text(error: BaseException | str) -> str:
+    return error if isinstance(error, str) else f"{type(error).__name__}: {error}"
+
+
+def is_inconclusive(error: BaseException | str) -> bool:
+    """Whether the effect may have happened. Frameworks wrap a timeout, so causes count too."""
+    if not isinstance(error, Exception):
+        return not isinstance(error, str)  # Ctrl-C, or a cancelled task
+    causes: list[BaseException] = [error]
+    for cause in causes:
+        names = {each.__name__ for each in type(cause).__mro__}
+        if names & _UNSENT:
+            continue
+        if names & _INCONCLUSIVE or any("Timeout" in name for name in names):
+            return True
+        grouped = getattr(cause, "exceptions", ()) if "BaseExceptionGroup" in names else ()
+        inner = [cause.__cause__ or cause.__context__, *grouped]
+        causes += [each for each in inner if each is not None and each not in causes]
+    return False
+
+
+def success(call_id: str, value: Any) -> Report:
+    output = value if isinstance(value, Output) else Output(value)
+    whole, *sources = _as_text([Source(text_of(output), output.uri), *output.sources])
+    first, *results = fitting.pieces([whole, *sources[:SOURCES_PER_REPORT]])
+    [short] = fitting.pieces([whole], BRIEF_BYTES)
+    overflow = sources[SOURCES_PER_REPORT:]
+    body = {
+        "output": first["text"],
+        "uri": first["uri"],
+        "truncated": first["truncated"] or bool(overflow),
+        "results": results,
+        "receipt": _receipt(output.receipt),
+    }
+    brief = {"output": short["text"], "uri": short["uri"], "truncated": True}
+    return Report(route("calls", call_id, "result"), body, brief, overflow=overflow)
+
+
+def failure(call_id: str, error: BaseException | str) -> Report:
+    def body(room: int) -> Json:
+        [piece] = fitting.pieces([Source(error_text(error))], room)
+        unknown = is_inconclusive(error)
+        return {"error": piece["text"], "truncated": piece["truncated"], "unknown": unknown}
+
+    return Report(route("calls", call_id, "result"), body(fitting.TEXT_BYTES), body(BRIEF_BYTES))
+
+
+def message(run_id: str, source: Source, pasted: Sequence[str], **fields: Any) -> Report:
+    [source] = _as_text([source])
+    body = {**fields, **fitting.message(source, pasted)}
+    brief = {**fields, **fitting.message(source, pasted, BRIEF_BYTES)}
+    return Report(route("runs", run_id, "messages"), body, brief)
+
+
+def content(
+    run_id: str, kind: str, sources: Sequence[Source], private: bool = True
+) -> list[Report]:
+    fields = {"kind": kind, "private": private}
+    return [
+        Report(
+            route("runs", run_id, "content"),
+            {**fields, "items": fitting.pieces(batch)},
+            {**fields, "items": fitting.pieces(batch, BRIEF_BYTES)},
+        )
+        for batch in fitting.batches(_as_text(sources))
+    ]
+
+
+def _receipt(given: Mapping[str, Any]) -> Json:
+    """Return the receipt as JSON, or nothing if the service would refuse the result for it."""
+    with suppress(TypeError, ValueError):
+        text = json.dumps(dict(given), default=str, ensure_ascii=False, allow_nan=False)
+        if len(text.encode()) <= RECEIPT_BYTES:
+            return dict(json.loads(text))
+    logger.warning("Leaving out a receipt that is not JSON of at most %d bytes.", RECEIPT_BYTES)
+    return {}
+
+
+def _as_text(sources: Sequence[Source]) -> list[Source]:
+    return [Source(text_of(each.text), str(each.uri or ""), each.truncated) for each in sources]
+
+
+def _plain(value: Any) -> Any:
+    is_record = dataclasses.is_dataclass(value) and not isinstance(value, type)
+    return dataclasses.asdict(value) if is_record else str(value)

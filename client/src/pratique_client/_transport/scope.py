@@ -1,0 +1,63 @@
+"""Which run the code at hand belongs to. Each thread and each task has its own answer."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from pratique_client._transport.session import Session
+from pratique_client.errors import NoRun
+
+_entered: ContextVar[tuple[tuple[Session, str], ...]] = ContextVar("pratique_runs", default=())
+_in_tool: ContextVar[bool] = ContextVar("pratique_in_tool", default=False)
+
+
+def enter(session: Session, run_id: str) -> None:
+    _entered.set((*_entered.get(), (session, run_id)))
+
+
+def leave(session: Session, run_id: str) -> None:
+    """Without a token, as frameworks may leave in another context than they entered in."""
+    entered = _entered.get()[::-1]
+    if (session, run_id) in entered:
+        index = entered.index((session, run_id))
+        _entered.set((entered[:index] + entered[index + 1 :])[::-1])
+
+
+@contextmanager
+def inside(session: Session, run_id: str) -> Iterator[None]:
+    enter(session, run_id)
+    try:
+        yield
+    finally:
+        leave(session, run_id)
+
+
+@contextmanager
+def tool_call(session: Session, run_id: str) -> Iterator[None]:
+    outer = _in_tool.get()
+    _in_tool.set(True)
+    try:
+        with inside(session, run_id):
+            yield
+    finally:
+        _in_tool.set(outer)
+
+
+def in_tool() -> bool:
+    """There an agent's prompt comes from a model, whichever integration runs the tool."""
+    return _in_tool.get()
+
+
+def innermost() -> str | None:
+    """The current run, whichever client it belongs to: a sub-agent may have a key of its own."""
+    return entered[-1][1] if (entered := _entered.get()) else None
+
+
+def run_id(session: Session) -> str:
+    """Only the innermost run counts: an outer one may not have seen what this code has."""
+    if not (entered := _entered.get()):
+        raise NoRun("A guarded call needs a run. Make it inside `with pratique.run(user=...)`.")
+    owner, id = entered[-1]
+    if owner is not session:
+        raise NoRun("The current run belongs to another client than this tool.")
+    return id

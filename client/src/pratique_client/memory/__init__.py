@@ -1,0 +1,1 @@
+"""Storing and recalling memories, and saving a task's state."""

@@ -1,0 +1,206 @@
+"""Proposing and recalling memories, and passing on the user's own answers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from pratique_client._transport.session import PAUSED, Answer, logger, stable_key
+from pratique_client._transport.steps import Steps, step
+from pratique_client.core import RunCore
+from pratique_client.errors import ApiError, RunPaused, Superseded, Unavailable
+from pratique_client.memory.records import (
+    Admission,
+    Claim,
+    Confirmation,
+    Facts,
+    Kind,
+    Named,
+    Recall,
+    Scope,
+    Stored,
+    id_of,
+    ids_of,
+    read,
+)
+from pratique_client.models import Call, Json
+
+UNREACHABLE = "Memory cannot be reached just now. That does not mean that nothing is stored."
+UNKNOWN_DECISION = "This client does not know the service's decision. Count it as not stored."
+
+
+class Remembering(RunCore):
+    """A refusal is an answer. A correction names what it `supersedes`, and may raise `Superseded`.
+
+    Without a `source`, the service finds the run's source that holds the passage.
+    """
+
+    @step
+    def propose_observation(
+        self,
+        passage: str,
+        *,
+        source: str | None = None,
+        supersedes: Named | None = None,
+        namespace: str | None = None,
+        key: str | None = None,
+    ) -> Steps[Admission]:
+        """Keep a source's exact words, as that source's claim."""
+        fields = {"passage": passage, "source": source, "namespace": namespace}
+        return propose(self, "observation", key, supersedes=supersedes, **fields)
+
+    @step
+    def propose_preference(
+        self,
+        attribute: str,
+        value: str,
+        *,
+        passage: str,
+        source: str | None = None,
+        subject: str | None = None,
+        scope: Scope | None = None,
+        conditions: Facts | None = None,
+        valid_from: datetime | None = None,
+        valid_until: datetime | None = None,
+        supersedes: Named | None = None,
+        key: str | None = None,
+    ) -> Steps[Admission]:
+        """`passage` is the user's own words. A correction keeps the terms it does not restate."""
+        what = {"attribute": attribute, "value": value, "subject": subject}
+        where = {"scope": scope, "conditions": conditions}
+        when = {"valid_from": valid_from, "valid_until": valid_until}
+        fields = {"passage": passage, "source": source, **what, **where, **when}
+        return propose(self, "preference", key, supersedes=supersedes, **fields)
+
+    @step
+    def propose_outcome(
+        self,
+        call: Call | str | None = None,
+        *,
+        source: str | None = None,
+        passage: str | None = None,
+        supersedes: Named | None = None,
+        namespace: str | None = None,
+        key: str | None = None,
+    ) -> Steps[Admission]:
+        """Keep a finished call's receipt, or else a `passage` of a trusted tool's `source`."""
+        id = call.id if isinstance(call, Call) else call
+        fields = {"call": id, "source": source, "passage": passage, "namespace": namespace}
+        return propose(self, "outcome", key, supersedes=supersedes, **fields)
+
+    @step
+    def propose_summary(
+        self,
+        *claims: Claim,
+        supersedes: Named | None = None,
+        namespace: str | None = None,
+        key: str | None = None,
+    ) -> Steps[Admission]:
+        """A claim keeps its parent's authority only if it is that parent's words, unchanged."""
+        cited = [{"text": each.text, "parents": ids_of(each.parents)} for each in claims]
+        fields = {"claims": cited, "namespace": namespace}
+        return propose(self, "summary", key, supersedes=supersedes, **fields)
+
+    @step
+    def propose_procedure(
+        self,
+        text: str,
+        *,
+        parents: Sequence[Named] = (),
+        supersedes: Named | None = None,
+        namespace: str | None = None,
+        key: str | None = None,
+    ) -> Steps[Admission]:
+        """It is held until an admin approves it."""
+        fields = {"text": text, "parents": ids_of(parents), "namespace": namespace}
+        return propose(self, "procedure", key, supersedes=supersedes, **fields)
+
+    @step
+    def recall(
+        self,
+        query: str | None = None,
+        *,
+        ids: Named | Sequence[Named] = (),
+        kinds: Kind | Sequence[Kind] = (),
+        attribute: str | None = None,
+        scope: Scope | None = None,
+        facts: Facts | None = None,
+        as_of: datetime | None = None,
+        limit: int | None = None,
+        trusted_only: bool = False,
+    ) -> Steps[Recall]:
+        """An untrusted record taints the run, unless `trusted_only` withholds it.
+
+        If the service is down there are no records, and `problem` says so.
+        """
+        wanted = [kinds] if isinstance(kinds, str) else list(kinds)
+        what = {"query": query, "ids": ids_of(ids), "kinds": wanted, "attribute": attribute}
+        situation = {"scope": scope, "facts": facts, "as_of": as_of}
+        return recall(self, **what, **situation, limit=limit, trusted_only=trusted_only)
+
+    @step
+    def confirmations(self) -> Steps[list[Confirmation]]:
+        """The held preferences of this run's user. Show them to the user, not to the model."""
+        listed = yield from self.session.pages(self.path("confirmations"), "confirmations")
+        return [read(Confirmation, each) for each in listed]
+
+    @step
+    def confirm(self, record: Named, *, confirmed: bool) -> Steps[Stored]:
+        """Pass on the user's own answer. Never let a model call this."""
+        path = self.path("confirmations", id_of(record))
+        return read(Stored, (yield from send(self, path, {"confirmed": confirmed})).body)
+
+    @step
+    def settle(self, dispute: str, *, keep: Named) -> Steps[None]:
+        """Pass on which record the user says is right. Never let a model call this."""
+        yield from send(self, self.path("disputes", dispute, "settle"), {"keep": id_of(keep)})
+
+
+def propose(
+    run: RunCore, kind: Kind, key: str | None, *, supersedes: Named | None = None, **fields: Any
+) -> Steps[Admission]:
+    path = run.path("memories")
+    body = _body(kind=kind, supersedes=supersedes and id_of(supersedes), **fields)
+    answer = yield from send(run, path, body, key and stable_key(path, key))
+    admission = read(Admission, answer.body)
+    if admission.decision not in ("admitted", "repaired", "held", "refused"):
+        return Admission("refused", "unknown_decision", UNKNOWN_DECISION)
+    return admission
+
+
+def recall(run: RunCore, **ask: Any) -> Steps[Recall]:
+    try:
+        answer = yield from send(run, run.path("recall"), _body(**ask))
+        found = read(Recall, {"records": answer["records"], "withheld": answer["withheld"]})
+        if answer["decision"] != "allow":
+            return replace(found, records=(), problem=answer["reason"])
+    except Unavailable as error:
+        logger.warning("Could not recall for %s: %s", run.id, error)
+        return Recall(problem=UNREACHABLE)
+    return found
+
+
+def send(run: RunCore, path: str, body: Json, key: str | None = None) -> Steps[Answer]:
+    """Owed reports go first: what the run has read decides what it may store and is given."""
+    yield from run.session.catch_up()
+    try:
+        answer = yield from run.session.post(path, body, key=key)
+    except ApiError as error:
+        if error.code == "superseded":
+            raise Superseded(str(error), error.status, error.problem) from None
+        raise
+    if answer.body.get("rule") == "run_paused":
+        raise RunPaused(PAUSED)
+    return answer
+
+
+def _body(**fields: Any) -> Json:
+    body = {name: value for name, value in fields.items() if value is not None}
+    for name, value in body.items():
+        if isinstance(value, datetime):
+            if value.utcoffset() is None:
+                raise ValueError(f"`{name}` needs a time zone.")
+            body[name] = value.isoformat()
+    return body

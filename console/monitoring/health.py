@@ -1,0 +1,72 @@
+"""Probes for load balancers and supervisors. They need no key, and say only what is down."""
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+from django.db import connection
+from django.http import HttpRequest, HttpResponsePermanentRedirect, JsonResponse
+from django.middleware.common import CommonMiddleware
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from console.celery import app
+from console.monitoring import heartbeat
+from console.serving.database import require_writable
+from console.serving.install import is_migrated
+
+logger = logging.getLogger(__name__)
+
+
+class CommonMiddlewareExceptProbes(CommonMiddleware):
+    """Checks the Host header everywhere but on the probes, which come by IP address."""
+
+    def process_request(self, request: HttpRequest) -> HttpResponsePermanentRedirect | None:
+        if request.path in ("/healthz", "/readyz", "/metrics"):
+            return None
+        return super().process_request(request)
+
+
+@require_safe
+@never_cache
+def healthz(request: HttpRequest) -> JsonResponse:
+    return JsonResponse({"status": "ok"})
+
+
+@require_safe
+@never_cache
+def readyz(request: HttpRequest) -> JsonResponse:
+    probes = {"database": _database, "migrations": is_migrated, "broker": reach_broker}
+    checks = {name: "ok" if _passes(name, probe) else "failing" for name, probe in probes.items()}
+    status = "failing" if "failing" in checks.values() else "ok"
+    # Not a check: the gate is safe with no worker, and taking it out of service would mend nothing.
+    worker = "ok" if checks["broker"] == "ok" and _passes("worker", _worker) else "absent"
+    body = {"status": status, "checks": checks, "worker": worker}
+    return JsonResponse(body, status=200 if status == "ok" else 503)
+
+
+def _passes(name: str, probe: Callable[[], bool]) -> bool:
+    try:
+        return probe()
+    except Exception as error:  # noqa: BLE001 - whatever went wrong, this part is not ready
+        logger.warning("Not ready: %s: %s", name, error)
+        return False
+
+
+def _database() -> bool:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1")
+    require_writable()
+    return True
+
+
+def _worker() -> bool:
+    last = heartbeat.last()
+    return bool(last and last.recent)
+
+
+def reach_broker() -> bool:
+    with app.connection_for_write() as broker:
+        channel: Any = broker.default_channel
+        channel.queue_declare(app.conf.task_default_queue)
+    return True

@@ -1,0 +1,178 @@
+"""What every page of a tenant is built from.
+
+@page(Role.ADMIN, methods=FORM)
+def rename(request: PageRequest, id: str) -> HttpResponse:
+    form = NameForm(request.POST or None)
+    if form.is_valid():
+        with ProblemShown(request):
+            a_service(actor=request.actor, **form.cleaned_data)
+            return done(request, "Renamed.", url_for(request, "things"))
+    return show(request, "things/rename.html", {"form": form})
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, Generic, TypeVar
+
+from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
+from django.core import signing
+from django.db.models import Model, Q, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_http_methods
+from django_htmx.middleware import HtmxDetails
+
+from agents import limits
+from agents.actors import Actor
+from agents.errors import Invalid, NotFound, Problem
+from agents.models import Member, Person, Tenant
+from console.pages.common.drafts import Draft
+
+M = TypeVar("M", bound=Model)
+View = Callable[..., HttpResponse]
+
+READ = ("GET", "HEAD")
+FORM = ("GET", "HEAD", "POST")
+POST = ("POST",)
+
+
+class PageRequest(HttpRequest):
+    """A request as `page` hands it to a view."""
+
+    actor: Actor
+    tenant: Tenant
+    memberships: list[Member]
+    problem: Problem | None
+    htmx: HtmxDetails
+    draft: Draft | None
+
+
+def page(*roles: str, methods: Sequence[str] = READ) -> Callable[[View], View]:
+    """A view under /t/SLUG/ for members with one of `roles`, or with any role if none is named."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def serve(request: PageRequest, tenant: str, **parts: Any) -> HttpResponse:
+            if not request.user.is_authenticated:
+                # A background request must not carry the reader away from a half-filled form.
+                signed_out = HttpResponse(status=401)
+                return signed_out if request.htmx else redirect_to_login(request.get_full_path())
+            request.problem = None
+            try:
+                _enter(request, tenant)
+                if roles:
+                    request.actor.require(*roles)
+                refuse_nul(request)
+                return view(request, **parts)
+            except Problem as problem:
+                return problem_page(request, problem)
+
+        guarded: View = never_cache(require_http_methods(list(methods))(serve))
+        return guarded
+
+    return decorate
+
+
+def memberships_of(request: HttpRequest) -> list[Member]:
+    """Where the signed-in person holds a role, by the tenant's name."""
+    if not isinstance(request.user, Person):
+        return []
+    members = request.user.memberships.select_related("tenant")
+    return [member for member in members.order_by("tenant__slug") if member.roles]
+
+
+def refuse_nul(request: HttpRequest) -> None:
+    """PostgreSQL cannot compare or store it, and no browser sends it."""
+    sent = (text for data in (request.GET, request.POST) for _, all in data.lists() for text in all)
+    if "\0" in request.path or any("\0" in text for text in sent):
+        raise Invalid("Text may not hold the NUL character.")
+
+
+def _enter(request: PageRequest, slug: str) -> None:
+    request.memberships = memberships_of(request)
+    member = next((each for each in request.memberships if each.tenant.slug == slug), None)
+    if member is None:
+        raise NotFound("There is no such page, or your login has no role in its tenant.")
+    request.tenant, request.actor = member.tenant, Actor.of_member(member)
+
+
+class ProblemShown:
+    """Ends the block on a `Problem`. `show` then puts it above the form, with its status."""
+
+    def __init__(self, request: PageRequest) -> None:
+        self._request = request
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if isinstance(error, Problem):
+            self._request.problem = error
+        return isinstance(error, Problem)
+
+
+def show(request: PageRequest, template: str, context: Mapping[str, Any]) -> HttpResponse:
+    status = request.problem.status if request.problem else 200
+    return render(request, template, context, status=status)
+
+
+def done(request: HttpRequest, message: str, url: str) -> HttpResponse:
+    """After a change: go to `url` and say what happened. The message is shown as text."""
+    messages.success(request, message)
+    return HttpResponseRedirect(url, status=303)
+
+
+def url_for(request: PageRequest, name: str, *parts: object) -> str:
+    """The path of a named page in the request's tenant. In templates: {% page_url %}."""
+    return reverse(name, args=[request.tenant.slug, *parts])
+
+
+def problem_page(request: HttpRequest, problem: Problem) -> HttpResponse:
+    titles = {403: "Not allowed", 404: "Not found"}
+    context = {"title": titles.get(problem.status, "That did not work"), "problem": problem}
+    return render(request, "problem.html", context, status=problem.status)
+
+
+@dataclass(frozen=True)
+class Paged(Generic[M]):
+    """For parts/pager.html. The links keep the request's filters."""
+
+    rows: list[M]
+    next_url: str
+    first_url: str
+
+
+def paginate(request: HttpRequest, rows: QuerySet[M], *order: str) -> Paged[M]:
+    """One page, newest first unless `order` names other non-null fields, the last one unique."""
+    order = order or ("-id",)
+    names = [field.removeprefix("-") for field in order]
+    signer = signing.Signer(salt=f"pratique.cursor:{rows.model._meta.label}:{order}")
+    query = request.GET.copy()
+    if cursor := query.pop("after", [""])[-1]:
+        try:
+            rows = rows.filter(
+                Q(*ranges_after(order, signer.unsign_object(cursor)), _connector=Q.OR)
+            )
+        except signing.BadSignature:
+            raise Invalid("This link to a later page is damaged. Open the list again.") from None
+    found = list(rows.order_by(*order)[: limits.PAGE_SIZE + 1])
+    first_url, next_url = f"?{query.urlencode()}" if cursor else "", ""
+    if found[limits.PAGE_SIZE :]:
+        del found[-1]
+        query["after"] = signer.sign_object([str(getattr(found[-1], name)) for name in names])
+        next_url = f"?{query.urlencode()}"
+    return Paged(found, next_url, first_url)
+
+
+def ranges_after(order: Sequence[str], values: Sequence[object]) -> list[Q]:
+    """The rows that follow a place in `order`, as ranges of an index. The nearest comes first."""
+    ranges, same = [], Q()
+    for field, value in zip(order, values, strict=True):
+        name = field.removeprefix("-")
+        ranges.append(same & Q(**{f"{name}__{'gt' if name == field else 'lt'}": value}))
+        same &= Q(**{f"{name}__in": [value]})  # or False would be NOT, which SQLite cannot seek
+    return ranges[::-1]

@@ -1,0 +1,1 @@
+"""Pages for a tenant's members, reviewer groups and notification channels."""

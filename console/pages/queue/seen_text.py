@@ -1,0 +1,167 @@
+"""What a run had read when it made a call, named the way a reviewer would say it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import F, QuerySet
+from django.db.models.functions import Length
+
+from agents import limits
+from agents.models import Call, Exposure, Source
+from agents.rendering.hidden import hidden_spans
+from memory.eligibility.quarantines import Quarantines
+from memory.models import Record
+
+Kind = Source.Kind
+_NOUNS: dict[str, str] = {
+    Kind.USER_MESSAGE: "user message",
+    Kind.OUTSIDER_MESSAGE: "outsider's message",
+    Kind.HOSTED_SEARCH: "search result",
+    Kind.RETRIEVAL: "retrieved text",
+    Kind.HISTORY: "old history",
+}
+# Tag characters are an invisible copy of ASCII. U+0130 is the one letter whose lower case is two.
+_FOLD = {0xE0000 + code: code for code in range(0x20, 0x7F)} | {0x130: ord("i")}
+
+
+def fold(text: str) -> str:
+    """For searching. Every character keeps its offset."""
+    return (text if text.isascii() else text.translate(_FOLD)).lower()
+
+
+@dataclass
+class Read:
+    """One source or recalled record. `text` is None if it did not fit into the page's budget."""
+
+    id: str
+    name: str  # such as "page 6"
+    uri: str
+    from_user: bool
+    trusted: bool
+    truncated: bool
+    pasted: list[list[int]]
+    size: int
+    call_id: str | None
+    text: str | None = None
+    recalled: bool = False
+    sealed: bool = False  # a quarantined record: searched, but quoted only on its own page
+
+    @cached_property
+    def folded(self) -> str:
+        return fold(self.text or "")
+
+    def why_hidden(self, start: int, end: int) -> str:
+        """Why a person would not have seen most of this stretch; "" if they would."""
+        codes, reasons = self._hidden
+        stretch = codes[start:end]
+        return reasons[max(stretch)] if 2 * stretch.count(0) <= len(stretch) else ""
+
+    @cached_property
+    def _hidden(self) -> tuple[bytearray, list[str]]:
+        """For each character, the index of its reason. A page can have a million spans."""
+        codes, reasons = bytearray(len(self.folded)), {"": 0}
+        for start, end, why in hidden_spans(self.text or ""):
+            codes[start:end] = bytes([reasons.setdefault(why, len(reasons))]) * (end - start)
+        return codes, list(reasons)
+
+
+@dataclass(frozen=True)
+class Reading:
+    sources: list[Read]
+    indirect: int  # came through a store, perhaps from another user: never shown or searched
+    unsearched: int  # all that was seen and is not searched in full, those included
+
+
+def reading_of(call: Call) -> Reading:
+    """A fixed number of queries, however much the run has read."""
+    order = order_of(call)
+    stored = Source.objects.filter(tenant_id=call.tenant_id)
+    records = Record.objects.filter(tenant_id=call.tenant_id)
+    sources = sources_of(call, order) + _recalled(call, records.filter(id__in=order), order)
+    chosen = _within_budget(sources)
+    texts = dict(stored.filter(id__in=chosen).values_list("id", "text"))
+    texts.update(records.filter(id__in=chosen).values_list("id", "text"))
+    for source in sources:
+        source.text = texts.get(source.id)
+    whole = sum(source.text is not None and not source.truncated for source in sources)
+    return Reading(sources, _seen(call).filter(indirect=True).count(), call.position - whole)
+
+
+def order_of(call: Call) -> dict[str, int]:
+    """The ids of what the run itself had seen before the call, each with its place."""
+    direct = _seen(call).filter(indirect=False).order_by("position").values_list("ref", flat=True)
+    return {ref: place for place, ref in enumerate(direct[: limits.EVIDENCE_SOURCES])}
+
+
+def sources_of(call: Call, order: dict[str, int]) -> list[Read]:
+    """Named, and without their text."""
+    rows = Source.objects.filter(tenant_id=call.tenant_id, id__in=order).values(
+        *("id", "kind", "uri", "trusted", "truncated", "pasted", "call_id"),
+        size=Length("text"),
+        tool=F("call__tool"),
+        main=F("call__result_id"),
+    )
+    sources, counts = [], Counter[str]()
+    for row in sorted(rows, key=lambda row: order[row["id"]]):
+        noun = _noun(row["kind"], row["uri"], row["tool"], main=row["main"] == row["id"])
+        counts[noun] += 1
+        sources.append(
+            Read(
+                id=row["id"],
+                name=f"{noun} {counts[noun]}",
+                uri="" if row["uri"].startswith("pratique:") else row["uri"],
+                from_user=row["kind"] == Kind.USER_MESSAGE,
+                trusted=row["trusted"],
+                truncated=row["truncated"],
+                pasted=row["pasted"],
+                size=row["size"],
+                call_id=row["call_id"],
+            )
+        )
+    return sources
+
+
+def _seen(call: Call) -> QuerySet[Exposure]:
+    return Exposure.objects.filter(run_id=call.run_id, position__lte=call.position)
+
+
+def _recalled(call: Call, records: QuerySet[Record], order: dict[str, int]) -> list[Read]:
+    """Poison that was stored yesterday reaches today's call only this way."""
+    rows = records.values("id", "taints", size=Length("text"), more=Length("detail"))
+    rows_in_order = sorted(rows, key=lambda row: order[row["id"]])
+    sealed = Quarantines.of(call.tenant_id).blocked([row["id"] for row in rows]) if rows else {}
+    return [
+        Read(
+            id=row["id"],
+            name=f"{'untrusted ' * row['taints']}memory {number}",
+            uri="",
+            from_user=False,
+            trusted=not row["taints"],
+            truncated=row["more"] > 0,  # an outcome's detail, which the run may have been given
+            pasted=[],
+            size=row["size"],
+            call_id=None,
+            recalled=True,
+            sealed=row["id"] in sealed,
+        )
+        for number, row in enumerate(rows_in_order, 1)
+    ]
+
+
+def _noun(kind: str, uri: str, tool: str | None, *, main: bool) -> str:
+    if kind == Kind.TOOL_ERROR:
+        return f"{tool} error"
+    if kind != Kind.TOOL_OUTPUT:
+        return _NOUNS.get(kind, kind)
+    return "page" if main and uri.startswith(("http://", "https://")) else f"{tool} result"
+
+
+def _within_budget(sources: list[Read]) -> list[str]:
+    """The user's words first, then the smallest, so that one huge page crowds out nothing."""
+    chosen, left = [], limits.EVIDENCE_CHARS
+    for source in sorted(sources, key=lambda each: (not each.from_user, each.size)):
+        if source.size <= left:
+            chosen.append(source.id)
+            left -= source.size
+    return chosen

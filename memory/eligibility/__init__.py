@@ -1,0 +1,1 @@
+"""Whether a source, a record or a run may be used while quarantines stand."""

@@ -1,0 +1,101 @@
+"""What the quarantines of a tenant keep out of use. Hold the tenant's lock while asking."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Self
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from agents.db.bulk import chunks
+from agents.db.compiled import compiled, insert, update
+from agents.gate.decision import RUN_PAUSED, Verdict, deny
+from agents.models import Run
+from agents.runs.context import seen_after
+from memory.eligibility import lineage, watches
+from memory.models import Case, Clearance, Cover
+from memory.models.cases import BINDING
+
+QUARANTINED = "quarantined"  # a case names it
+NEEDS_REVALIDATION = "needs_revalidation"  # it came from something that a case names
+UNVERIFIED = "unverified"  # its lineage is too large to walk; it is known once workers finish
+
+CHECK_PENDING = deny(
+    "quarantine_pending",
+    "A quarantine is being traced and may affect this run. Try again shortly.",
+    passing=True,
+)
+
+
+def binding_covers() -> QuerySet[Cover]:
+    return Cover.objects.filter(case__state__in=BINDING, revalidated=False)
+
+
+@dataclass(frozen=True)
+class Quarantines:
+    """Good for one transaction: under the tenant's lock no case opens or ends."""
+
+    tenant_id: str
+    binding: bool
+    propagating: bool
+
+    @classmethod
+    def of(cls, tenant_id: str) -> Self:
+        states = _states(tenant_id)
+        return cls(tenant_id, binding=bool(states), propagating=True in states)
+
+    def blocked(self, refs: Collection[str]) -> dict[str, str]:
+        """Those of the sources and records `refs` that are out of use, each with the reason."""
+        if not (self.binding and refs):
+            return {}
+        if not self.propagating:
+            return _reasons(_covered(list(refs)))
+        walk = lineage.walk_up(refs)
+        return {
+            **dict.fromkeys(() if walk.complete else refs, UNVERIFIED),
+            **dict.fromkeys(walk.descended, NEEDS_REVALIDATION),
+            **_reasons(walk.covered),
+        }
+
+    def objection_to(self, run: Run) -> Verdict | None:
+        """Is all that this locked run has seen still eligible?"""
+        if not self.binding:
+            return None
+        clearance = next(iter(_clearance(run.id)), None)
+        cleared = clearance.position if clearance else 0
+        new = seen_after(run.id, cleared) if run.position > cleared else []
+        watches.catch_arrivals(new)
+        refs = [run.id, *seen_after(run.id, 0)] if self.propagating or run.paused_at else new
+        if reasons := set(self.blocked(refs).values()):
+            return CHECK_PENDING if reasons == {UNVERIFIED} else RUN_PAUSED
+        if new and clearance:
+            clearance.position = run.position
+            update(clearance, "position")
+        elif new:
+            insert(Clearance(run_id=run.id, position=run.position))
+        return None
+
+
+@compiled
+def _states(tenant_id: str) -> QuerySet[Case, bool]:
+    """Whether binding cases are still propagating: none, either or both of False and True."""
+    cases = Case.objects.filter(tenant_id=tenant_id, state__in=BINDING)
+    frontier = Cover.objects.filter(case=OuterRef("id"), expanded=False)
+    return cases.values_list(Exists(frontier), flat=True).distinct()
+
+
+@compiled
+def _clearance(run_id: str) -> QuerySet[Clearance]:
+    return Clearance.objects.filter(run_id=run_id)
+
+
+@compiled
+def _covers(refs: list[str]) -> QuerySet[Cover, tuple[str, int]]:
+    return binding_covers().filter(ref__in=refs).order_by("-depth").values_list("ref", "depth")
+
+
+def _covered(refs: list[str]) -> dict[str, int]:
+    return {ref: depth for chunk in chunks(refs) for ref, depth in _covers(chunk)}
+
+
+def _reasons(depths: dict[str, int]) -> dict[str, str]:
+    return {ref: NEEDS_REVALIDATION if depth else QUARANTINED for ref, depth in depths.items()}

@@ -1,0 +1,119 @@
+"""Corrections and disputes, as they change stored records. All of it needs the namespace locked."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from django.utils import timezone
+
+from agents import audit
+from agents.actors import Actor
+from agents.errors import Conflict
+from agents.models import Source
+from memory import versions
+from memory.eligibility.quarantines import Quarantines
+from memory.models import Dispute, Record
+from memory.rules import corrections
+from memory.rules.corrections import Placement, Version
+
+
+def place(
+    record: Record, named: Record | None, quarantines: Quarantines, *, confirmed: bool = False
+) -> Placement:
+    """Decide where `record` would stand, and number its version. Nothing is saved."""
+    others, earlier = [], []
+    if record.kind == Record.Kind.PREFERENCE:
+        others = versions.preferences(quarantines, record.namespace_id, [record.attribute])
+        earlier = _numbers(record) if others or quarantines.binding else []
+    if not (named or others or earlier):
+        return Placement()
+    rule = corrections.place_confirmed if confirmed else corrections.place
+    new = _version(record)
+    placement = rule(new, _version(named) if named else None, others)
+    if placement.beaten_by:
+        raise Conflict(
+            "That record has been corrected since. Recall it, and correct the current version.",
+            code="superseded",
+            superseded_by=placement.beaten_by,
+        )
+    if named and placement.disputes == [named.id] and quarantines.blocked([named.id]):
+        placement = Placement()  # or poison would go on keeping a sound record from being used
+    if named and record.namespace.shared and (placement.retires or placement.disputes):
+        same = _same_note(named)
+        placement = replace(
+            placement,
+            retires=placement.retires and [*placement.retires, *same],
+            disputes=placement.disputes and [*placement.disputes, *same],
+        )
+    record.version = 1 + max([*earlier, named.version if named else 0])
+    return placement
+
+
+def apply(actor: Actor, record: Record, placement: Placement) -> None:
+    """Carry out the placement of a record that has been saved."""
+    if placement.retires:
+        retire(actor, placement.retires, by=record, at=versions.version_of(record).starts)
+    if placement.disputes:
+        _dispute(actor, record, placement.disputes)
+
+
+def retire(actor: Actor, ids: Sequence[str], *, by: Record, at: datetime) -> None:
+    for old in Record.objects.filter(id__in=ids):
+        old.superseded_by, old.superseded_at = by.id, min(at, old.superseded_at or at)
+        old.save(update_fields=["superseded_by", "superseded_at"])
+        audit.record(actor, "memory.superseded", old.id, by=by.id, version=old.version)
+    if at <= timezone.now():
+        withdraw_from_disputes(actor, ids, winner=by.id)
+
+
+def withdraw_from_disputes(actor: Actor, ids: Sequence[str], *, winner: str = "") -> None:
+    """These records are out of the running. A dispute with one party left is over."""
+    for dispute in Dispute.objects.filter(records__in=ids).distinct():
+        dispute.records.filter(id__in=ids).update(dispute=None)
+        left = list(dispute.records.values_list("id", flat=True))
+        if len(left) < 2:
+            dispute.records.update(dispute=None)
+            dispute.winner = left[0] if left else winner
+            dispute.settled_at, dispute.settled_by = timezone.now(), actor.name
+            dispute.save()
+            audit.record(actor, "dispute.settled", dispute.id, winner=dispute.winner)
+
+
+def _dispute(actor: Actor, record: Record, opponents: Sequence[str]) -> None:
+    dispute = Dispute.objects.filter(records__in=opponents).first() or Dispute(
+        tenant_id=record.tenant_id, namespace_id=record.namespace_id, parties=[]
+    )
+    dispute.parties = list(dict.fromkeys([*dispute.parties, *opponents, record.id]))
+    dispute.save()
+    Record.objects.filter(id__in=[*opponents, record.id], dispute=None).update(dispute=dispute)
+    record.dispute = dispute
+    audit.record(actor, "dispute.raised", dispute.id, record=record.id, against=list(opponents))
+
+
+def _same_note(named: Record) -> list[str]:
+    """The other users' records of the same claim and evidence. They stand or fall with it."""
+    rows = Record.objects.filter(claim_key=named.claim_key, namespace_id=named.namespace_id)
+    rows = rows.filter(kind=named.kind, state=Record.State.ACTIVE, superseded_by="")
+    evidence = {tuple(root[1:]) for root in named.roots}
+    return [
+        id
+        for id, roots in rows.exclude(id=named.id).values_list("id", "roots")
+        if {tuple(root[1:]) for root in roots} == evidence
+    ]
+
+
+def _numbers(record: Record) -> list[int]:
+    """Of each version in its slot, even a quarantined one: released, that is the older word."""
+    terms = versions.terms_of(record)
+    rows = versions.stored_preferences(record.namespace_id, [record.attribute])
+    return [each.version for each in rows if versions.terms_of(each).same_slot(terms)]
+
+
+def _version(record: Record) -> Version:
+    version = versions.version_of(record)
+    if record.kind != Record.Kind.OBSERVATION or not record.source_id:
+        return version
+    source = Source.objects.only("uri", "uri_key", "digest", "trusted").get(id=record.source_id)
+    # Unrelated outsiders share the stand-in URI of the tool that their text came through.
+    anonymous = source.uri.startswith("pratique:") and not source.trusted
+    return version if anonymous else replace(version, place=source.uri_key, revision=source.digest)
