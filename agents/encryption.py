@@ -7,12 +7,12 @@ from django.conf import settings
 from django.utils.crypto import salted_hmac
 
 
-def seal(secret: str, *, owner: str) -> str:
+def encrypt(secret: str, *, owner: str) -> str:
     """Each `owner` has its own key, so a sealed secret copied to another row does not open."""
     return _cipher(settings.SECRET_KEY, owner).encrypt(secret.encode()).decode()
 
 
-def unseal(sealed: str, *, owner: str) -> str | None:
+def decrypt(sealed: str, *, owner: str) -> str | None:
     """None if neither the install's secret nor an earlier one opens it."""
     keys = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
     try:

@@ -7,18 +7,18 @@ from celery import shared_task, signals
 from agents.api import idempotency
 from agents.audit import chain
 from agents.calls import states
-from agents.worker.pool import approved, lanes, line_up
+from agents.worker.pool import approved, enqueue, lanes
 
 
 @shared_task(name="agents.dispatch")
 def dispatch(call_id: str) -> None:
-    line_up(approved().filter(id=call_id))
+    enqueue(approved().filter(id=call_id))
 
 
 @shared_task(name="agents.sweep")
 def sweep() -> None:
     """Pick up whatever the clock or a lost message left behind."""
-    line_up(approved())
+    enqueue(approved())
     states.lapse_overdue()
     idempotency.forget_old()
     chain.seal_new()

@@ -13,7 +13,7 @@ from agents.errors import Invalid, TooLarge
 from agents.gate.decision import Verdict, deny
 from agents.models import Role, Run
 from agents.runs import context, preconditions
-from agents.runs.context import Cause, Growth
+from agents.runs.context import Cause, ContextDelta
 from memory.eligibility.quarantines import CHECK_PENDING, UNVERIFIED, Quarantines
 from memory.models import Snapshot
 
@@ -47,8 +47,8 @@ def save(*, actor: Actor, run: Run, state: Any, name: str = "") -> Result:
     if len(_encoded(state)) > limits.SNAPSHOT_BYTES:
         raise TooLarge(f"A snapshot's state is at most {limits.SNAPSHOT_BYTES} bytes of JSON.")
     run = context.lock(run)
-    if bar := preconditions.bar_to_new_work(run):
-        return Result(bar, run)
+    if denial := preconditions.new_call_denial(run):
+        return Result(denial, run)
     snapshot = Snapshot.objects.create(
         tenant_id=run.tenant_id,
         run=run,
@@ -70,21 +70,21 @@ def restore(*, actor: Actor, run: Run, snapshot: Snapshot) -> Result:
     snapshot = Snapshot.objects.select_related("run").get(id=snapshot.id)
     if snapshot.run.user_id != run.user_id:
         raise Invalid("That snapshot is for another user.", code="other_user")
-    bar = objection_to(snapshot, Quarantines.of(run.tenant_id)) or preconditions.bar_to_new_work(
+    denial = denial_for(snapshot, Quarantines.of(run.tenant_id)) or preconditions.new_call_denial(
         run
     )
-    if bar:
-        audit.record(actor, "snapshot.refused", snapshot.id, run=run.id, rule=bar.rule)
-        return Result(bar, run)
+    if denial:
+        audit.record(actor, "snapshot.refused", snapshot.id, run=run.id, rule=denial.rule)
+        return Result(denial, run)
     # The snapshot is an exposure too, so that a quarantine of its run reaches this one.
     seen = {**context.exposures_of(snapshot.run_id, snapshot.position), snapshot.id: True}
     taint = (Cause.SNAPSHOT, snapshot.id) if snapshot.tainted else None
-    context.grow(actor, run, Growth(seen, taint, snapshot.private))
+    context.propagate(actor, run, ContextDelta(seen, taint, snapshot.private))
     audit.record(actor, "snapshot.restored", snapshot.id, run=run.id)
     return Result(RESTORED, run, snapshot)
 
 
-def objection_to(snapshot: Snapshot, quarantines: Quarantines) -> Verdict | None:
+def denial_for(snapshot: Snapshot, quarantines: Quarantines) -> Verdict | None:
     """Hold the tenant's lock."""
     if quarantines.binding:
         seen = context.exposures_of(snapshot.run_id, snapshot.position)

@@ -2,7 +2,7 @@
 
 import logging
 
-from agents.worker.time_slices import task_in_turns
+from agents.worker.time_slices import time_sliced_task
 from memory.erasure import retention, secrets
 from memory.models import Case
 from memory.quarantine import propagation, work
@@ -12,7 +12,7 @@ TURN_SECONDS = 2  # then the next case has its turn
 logger = logging.getLogger(__name__)
 
 
-@task_in_turns("memory.propagate")
+@time_sliced_task("memory.propagate")
 def propagate() -> bool:
     """Give every unfinished case a turn. The clock sends this too, for lost messages."""
     more = False
@@ -24,11 +24,11 @@ def propagate() -> bool:
     return more
 
 
-@task_in_turns("memory.retention")
+@time_sliced_task("memory.retention")
 def apply_retention() -> bool:
     return retention.apply_due()
 
 
-@task_in_turns("memory.mask_secrets")
+@time_sliced_task("memory.mask_secrets")
 def mask_secrets() -> bool:
     return secrets.mask_earlier_results()

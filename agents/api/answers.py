@@ -13,7 +13,7 @@ from agents.gate.decision import RUN_PAUSED
 from agents.masking.arguments import masked
 from agents.masking.echoes import as_reported
 from agents.models import Call
-from agents.readers.handles import handle_of, is_sealed
+from agents.readers.handles import handle_of, hides_handle_text
 from agents.tools import registry
 
 POLL_SECONDS = 2
@@ -80,7 +80,7 @@ class CallEndpoint(RunEndpoint):
     def answer(self, call: Call, *, withheld: bool = False) -> Body:
         if call.state in states.PENDING and not (call.decision == "allow" and call.dispatched_at):
             self.headers["Retry-After"] = str(POLL_SECONDS)
-        sealed, given = is_sealed(call) and not self.actor.is_staff, written(call)
+        sealed, given = hides_handle_text(call) and not self.actor.is_staff, written(call)
         arguments = None if withheld else given["arguments"] if sealed else call.arguments
         resolved = call.as_written is not None and not (withheld or sealed or self.actor.is_staff)
         if self.actor.is_staff:

@@ -9,7 +9,7 @@ from agents.api.runs import AGENT, Decided, RunEndpoint, decided
 from agents.gate.plan import blanks_in
 from agents.models import STAFF_ROLES, Plan, Role, StandingPlan
 from agents.plans import declaring, standing, using
-from agents.runs.ancestry import forebears
+from agents.runs.ancestry import ancestors
 from agents.tools import registry
 
 _RULES = (
@@ -108,7 +108,7 @@ class RunPlans(Planning, RunEndpoint):
     @operation("list_plans", roles=EVERYONE, takes=PageQuery, answer=PlanPage)
     def get(self, data: Body, id: str) -> Body:
         """The run's plans and those it inherits. A standing one is listed from its first use."""
-        plans, cursor = page(Plan.objects.filter(run__in=list(forebears(self.run(id)))), data)
+        plans, cursor = page(Plan.objects.filter(run__in=list(ancestors(self.run(id)))), data)
         return {"plans": [self.plan_answer(plan) for plan in plans], "next": cursor}
 
 

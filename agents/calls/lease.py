@@ -13,10 +13,10 @@ from agents.gate.decision import Verdict, deny
 from agents.gate.label import Label
 from agents.models import Call, Role, Tool
 from agents.plans import using
-from agents.readers.handles import is_sealed
+from agents.readers.handles import hides_handle_text
 from agents.runs import context, preconditions, stores
-from agents.runs.context import Cause, Growth
-from agents.runs.preconditions import Reliance
+from agents.runs.context import Cause, ContextDelta
+from agents.runs.preconditions import Dependencies
 from agents.tools import registry
 
 CONTENT_CHANGED = deny("content_changed", "The content that the call refers to has changed.")
@@ -42,11 +42,11 @@ def claim(
     tool = registry.tool_named(call.tenant_id, call.tool)
     label = tool.effective_label
 
-    if bar := preconditions.bar_to_dispatch(call.run, Reliance.of(call, tool)):
-        if not bar.passing:
+    if denial := preconditions.dispatch_denial(call.run, Dependencies.of(call, tool)):
+        if not denial.transient:
             call.refresh_from_db()  # held, if the run was paused
             if call.state == State.APPROVED:
-                requirements.uphold(actor, call, tool, bar)
+                requirements.uphold(actor, call, tool, denial)
         return call, None
     if objection := _objection(call, tool, None if by_worker else content):
         requirements.uphold(actor, call, tool, objection)
@@ -77,9 +77,11 @@ def begin(actor: Actor, call: Call, label: Label) -> None:
     """Taint the run now, as the output or its error text may reach the model unreported."""
     call.dispatched_at = timezone.now()
     taint = (Cause.SOURCE_CALL, call.id) if label.source else None
-    if not taint and is_sealed(call) and call.executor == "harness":  # the lease holds the text
+    if (
+        not taint and hides_handle_text(call) and call.executor == "harness"
+    ):  # the lease holds the text
         taint = (Cause.HANDLE, call.id)
-    context.grow(actor, call.run, Growth(taint=taint, private=label.private))
+    context.propagate(actor, call.run, ContextDelta(taint=taint, private=label.private))
     read_taint = stores.read(actor, call, label)
     # A tainted run's arguments can be echoed in the output, whatever the tool.
     call.output_trusted = not (call.tainted or label.source or read_taint)

@@ -24,7 +24,7 @@ from agents.plans import using
 from agents.readers import handles
 from agents.runs import context, preconditions, stores
 from agents.runs.observing import is_observed
-from agents.runs.preconditions import Reliance
+from agents.runs.preconditions import Dependencies
 from agents.tools import registry
 from agents.tools.definitions import check_tool_name
 from agents.worker.wake import wake
@@ -47,7 +47,7 @@ class Request:
 def tools_for_turn(*, run: Run) -> list[tuple[Tool, str]]:
     """Each tool worth showing the model, with its mode. A courtesy: the call is what counts."""
     run = context.lock(run)
-    stop = preconditions.bar_to_new_work(run)
+    stop = preconditions.new_call_denial(run)
     tools = {tool.name: tool for tool in registry.tools_of(run.tenant_id)}
     if not stop and is_observed(run):
         return [(tool, "direct") for tool in tools.values()]
@@ -71,7 +71,8 @@ def propose_calls(*, actor: Actor, run: Run, requests: Sequence[Request]) -> lis
     tools = registry.look_up(run.tenant_id, (request.tool for request in requests))
     calls = [_draft(run, tools[request.tool], request) for request in requests]
     stops = [
-        preconditions.bar_to_new_work(run, Reliance.of(call, tools[call.tool])) or _resolve(call)
+        preconditions.new_call_denial(run, Dependencies.of(call, tools[call.tool]))
+        or _resolve(call)
         for call in calls
     ]
     for call, stop in zip(calls, stops, strict=True):
@@ -95,7 +96,7 @@ def rerequest(*, actor: Actor, call: Call) -> Call:
     call.previous, call.edited = earlier, earlier.edited
     if earlier.as_written is not None:
         _carry(call, earlier.as_written, private=earlier.private)
-    stop = preconditions.bar_to_dispatch(call.run, Reliance.of(call, tool))
+    stop = preconditions.dispatch_denial(call.run, Dependencies.of(call, tool))
     verdict = judge(call, tool.effective_label, stop)
     if verdict.decision != "deny":
         verdict = QUEUE_FULL if _queue_is_full(call.run) else decision.REREQUESTED
@@ -195,7 +196,7 @@ def _open(actor: Actor, call: Call, label: Label, verdict: Verdict) -> None:
         call.due_at = call.created_at + timedelta(seconds=label.approval_seconds)
         wake("agents.dispatch", call.id)
     if call.content and call.state in (State.QUEUED, State.APPROVED):
-        stores.tie(call, label)  # this copy outlasts the emptying of the store
+        stores.inherit_lineage(call, label)  # this copy outlasts the emptying of the store
     insert(call)
 
 

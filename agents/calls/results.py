@@ -16,7 +16,7 @@ from agents.masking import echoes
 from agents.masking.arguments import secret_values
 from agents.masking.spellings import Secrets
 from agents.models import Call, Source
-from agents.readers.handles import is_sealed
+from agents.readers.handles import hides_handle_text
 from agents.runs import sources, stores
 from agents.runs.context import Cause
 from agents.runs.sources import Item
@@ -76,7 +76,7 @@ def report_result(
     echoes.mask(call, kept, secrets)
     if call.erased_at:  # the result may repeat what was erased, and nobody can tell which part
         receipt, kept = None, [_without_text(source) for source in kept]
-    if is_sealed(call):  # the worker ran it, and the output may echo the text
+    if hides_handle_text(call):  # the worker ran it, and the output may echo the text
         sources.keep_sealed(actor, run, kept)
     else:
         sources.keep(actor, run, kept, None if run.tainted else Cause.SOURCE_CALL)

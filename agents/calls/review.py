@@ -14,9 +14,9 @@ from agents.calls.states import State
 from agents.errors import Conflict, Invalid
 from agents.masking.arguments import MASK, unmasked
 from agents.models import Call, Edit, Reservation, Role, Tool, Vote
-from agents.readers.handles import is_sealed
+from agents.readers.handles import hides_handle_text
 from agents.runs import preconditions, stores
-from agents.runs.preconditions import Reliance
+from agents.runs.preconditions import Dependencies
 from agents.text import strings
 from agents.tools import registry
 from agents.tools.definitions import check_arguments
@@ -91,7 +91,7 @@ def reject(*, actor: Actor, call: Call, version: int, reason: str = "") -> Call:
     call = _for_verdict(actor, call, "reject", version)
     _vote(actor, call, approves=False, reason=reason)
     call.reviewed_at = timezone.now()
-    told = f"A reviewer rejected the call, and it has not run. {'' if is_sealed(call) else reason}"
+    told = f"A reviewer rejected the call, and it has not run. {'' if hides_handle_text(call) else reason}"
     states.move(actor, call, State.REJECTED, reason=told.strip())
     return call
 
@@ -149,8 +149,8 @@ def _for_verdict(actor: Actor, call: Call, action: str, version: int) -> Call:
 
 
 def _require_dispatchable(call: Call, tool: Tool) -> None:
-    if bar := preconditions.bar_to_dispatch(call.run, Reliance.of(call, tool)):
-        raise Conflict(f"The call cannot be approved. {bar.reason}", code=bar.rule)
+    if denial := preconditions.dispatch_denial(call.run, Dependencies.of(call, tool)):
+        raise Conflict(f"The call cannot be approved. {denial.reason}", code=denial.rule)
 
 
 def _count_approval(actor: Actor, call: Call, tool: Tool, reason: str) -> None:

@@ -81,7 +81,7 @@ def current(call: Call) -> tuple[Call, bool]:
     call = lock(call)
     if call.state == State.DISPATCHED and call.executor == "harness":
         # The answer may be taken for the lease, and a store may have been written to since.
-        stores.tie(call, registry.tool_named(call.tenant_id, call.tool).effective_label)
+        stores.inherit_lineage(call, registry.tool_named(call.tenant_id, call.tool).effective_label)
     if not preconditions.ineligibility(call.run):
         return call, True
     call.refresh_from_db()

@@ -4,17 +4,17 @@ from django.conf import settings
 
 from agents.detection import scanning
 from agents.detection.classifier import Classifier
-from agents.worker.time_slices import task_in_turns
+from agents.worker.time_slices import time_sliced_task
 
 _classifier = Classifier(settings.CLASSIFIER)
 
 
-@task_in_turns("agents.scan")
+@time_sliced_task("agents.scan")
 def scan() -> None:
     scanning.scan()
 
 
-@task_in_turns("agents.classify")
+@time_sliced_task("agents.classify")
 def classify() -> None:
     if settings.CLASSIFIER:  # another worker's clock may have sent this
         scanning.classify(_classifier)

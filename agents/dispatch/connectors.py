@@ -59,7 +59,7 @@ def save_connector(
     else:
         kept = ""
     connector.options = _sealed(checked, connector) if kind == Kind.WEBHOOK else checked
-    connector.sealed_secret = kept and encryption.seal(kept, owner=connector.id)
+    connector.sealed_secret = kept and encryption.encrypt(kept, owner=connector.id)
     connector.save()
     audit.record(
         actor,
@@ -125,12 +125,14 @@ def _sealed(options: dict[str, Any], connector: Connector) -> dict[str, Any]:
     parts = {name: httpx.URL(url) for name, url in urls.items() if url}
     origins = {name: f"{each.scheme}://{each.netloc.decode()}" for name, each in parts.items()}
     return (
-        options | origins | {"sealed_urls": encryption.seal(json.dumps(urls), owner=connector.id)}
+        options
+        | origins
+        | {"sealed_urls": encryption.encrypt(json.dumps(urls), owner=connector.id)}
     )
 
 
 def _unsealed(sealed: str, connector: Connector) -> str:
-    secret = encryption.unseal(sealed, owner=connector.id)
+    secret = encryption.decrypt(sealed, owner=connector.id)
     if secret is None:
         raise Conflict(
             f"The secret of the connector {connector.name} was stored under another install "

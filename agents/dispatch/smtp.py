@@ -20,7 +20,7 @@ from agents.dispatch.outcome import Outcome
 from agents.mail.addresses import is_address
 from agents.mail.message import Mail
 from agents.models import Call, Connector
-from agents.net.connection import Wire
+from agents.net.connection import DeadlineConnection
 
 State = Call.State
 _UNSURE = "The mail may have been sent."
@@ -46,7 +46,7 @@ def send(
     options, password = SmtpOptions(**connector.options), secret_of(connector)
     receipt: dict[str, Any] = {"message_id": message_id(connector, key)}
     data = mail.as_bytes(sender=options.sender, message_id=receipt["message_id"])
-    with Wire(min(within, options.timeout_seconds)) as wire:
+    with DeadlineConnection(min(within, options.timeout_seconds)) as wire:
         try:
             client = _open(wire, options, password)
             _address(client, parseaddr(options.sender)[1], mail.recipients, receipt)
@@ -70,7 +70,7 @@ def send(
 def probe(connector: Connector) -> Outcome:
     """Connect, start TLS and log in, without sending a mail."""
     options, password = SmtpOptions(**connector.options), secret_of(connector)
-    with Wire(options.timeout_seconds) as wire:
+    with DeadlineConnection(options.timeout_seconds) as wire:
         try:
             _leave(_open(wire, options, password))
         except (_Refused, OSError, ValueError) as error:
@@ -104,7 +104,7 @@ def _own_name(sender: str) -> str:
     return parseaddr(sender)[1].rpartition("@")[2]
 
 
-def _open(wire: Wire, options: SmtpOptions, password: str) -> smtplib.SMTP:
+def _open(wire: DeadlineConnection, options: SmtpOptions, password: str) -> smtplib.SMTP:
     stream = wire.connect(options.host, options.port, tls=options.security == "tls")
     client = _Client(stream, options)
     wire.callback(client.close)
@@ -187,7 +187,7 @@ def _leave(client: smtplib.SMTP) -> None:
         client.quit()
 
 
-def _why(wire: Wire, error: Exception) -> str:
+def _why(wire: DeadlineConnection, error: Exception) -> str:
     if wire.expired or not isinstance(error, _Refused | smtplib.SMTPResponseException):
         return wire.explain(error)
     if isinstance(error, smtplib.SMTPResponseException):

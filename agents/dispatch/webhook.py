@@ -16,7 +16,7 @@ from agents.dispatch.options import WebhookOptions
 from agents.dispatch.outcome import Outcome
 from agents.ids import new_id
 from agents.models import Call, Connector
-from agents.net.connection import Wire
+from agents.net.connection import DeadlineConnection
 
 State = Call.State
 _MOVED = (301, 307, 308)  # "ask elsewhere"; 302 and 303 can also mean "done, now see"
@@ -58,7 +58,7 @@ def post(
         "webhook-signature": Webhook(secret_of(connector)).sign(key, now, body),
     }
     receipt = {"idempotency_key": key}
-    with Wire(min(within, options.timeout_seconds)) as wire:
+    with DeadlineConnection(min(within, options.timeout_seconds)) as wire:
         connection = HTTPConnection(host, port := target.port or (443 if tls else 80))
         connection.response_class = _Response
         try:

@@ -18,7 +18,7 @@ class Verdict:
     decision: Literal["allow", "review", "deny"]
     rule: str
     reason: str
-    passing: bool = False  # a denial that may lift by itself, so an approved call keeps waiting
+    transient: bool = False  # a denial that may lift by itself, so an approved call keeps waiting
     plan: str = ""  # the one that lets the call through
 
 
@@ -35,8 +35,8 @@ class Context:
     reader: bool = False
 
 
-def deny(rule: str, reason: str, *, passing: bool = False) -> Verdict:
-    return Verdict("deny", rule, reason, passing)
+def deny(rule: str, reason: str, *, transient: bool = False) -> Verdict:
+    return Verdict("deny", rule, reason, transient)
 
 
 def _review(rule: str, why: str) -> Verdict:
@@ -56,14 +56,16 @@ USER_DISABLED = deny("user_disabled", "An admin has disabled this user.")
 DISPATCH_HELD = deny(
     "dispatch_held",
     "The service was restored from a backup, and waits for an admin. Try again later.",
-    passing=True,
+    transient=True,
 )
 STORE_BLOCKED = deny(
     "tainted_store_blocked", "This tool may not act on what a tainted run has written."
 )
 READER_TOOL = deny("reader_tool", "A reader can only read: this tool is not available to it.")
 READER_URL = deny("reader_url", "A reader may only fetch known URLs.")
-GATE_ERROR = deny("gate_error", "The gate could not decide, so the call is refused.", passing=True)
+GATE_ERROR = deny(
+    "gate_error", "The gate could not decide, so the call is refused.", transient=True
+)
 
 ALWAYS_REVIEW = _review("always_review", "Every call to this tool needs approval.")
 TAINTED_HIGH_RISK = _review(

@@ -18,7 +18,7 @@ class RefusedAddress(OSError):
     pass
 
 
-class Wire(ExitStack):
+class DeadlineConnection(ExitStack):
     def __init__(self, seconds: float) -> None:
         super().__init__()
         self._seconds = seconds

@@ -6,7 +6,7 @@ from celery import shared_task, signals
 from django.db import connection
 
 from agents.notifications import sending
-from agents.worker.pool import Lanes
+from agents.worker.pool import KeyedThreadPool
 
 
 def _notify(channel_id: str) -> None:
@@ -16,7 +16,7 @@ def _notify(channel_id: str) -> None:
         connection.close()
 
 
-_lanes = Lanes(_notify, width=1)
+_lanes = KeyedThreadPool(_notify, width=1)
 
 
 @shared_task(name="agents.notify")

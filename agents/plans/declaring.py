@@ -71,8 +71,8 @@ def objection(tool: Tool, rules: Rules) -> Verdict | None:
 
 
 def _refusal(run: Run, tool: Tool, rules: Rules) -> Verdict | None:
-    if bar := preconditions.bar_to_new_work(run):
-        return bar
+    if denial := preconditions.new_call_denial(run):
+        return denial
     if run.tainted:
         return RUN_TAINTED
     if handles.named_in(rules):

@@ -15,14 +15,14 @@ from agents.gate import plan as gate
 from agents.gate.label import Label
 from agents.masking.arguments import MASK
 from agents.models import Plan, Run, StandingPlan, Tool
-from agents.runs.ancestry import forebears
+from agents.runs.ancestry import ancestors
 
 
 def usable(run: Run, tools: Mapping[str, Tool]) -> list[Plan]:
     """Those for `tools` that have a use left. A standing plan is unsaved until its first."""
     if run.planner_id or not _may_have_plans(run.id, tools):
         return []
-    plans = [*_declared(forebears(run), tools), *_filled(run, tools)]
+    plans = [*_declared(ancestors(run), tools), *_filled(run, tools)]
     return [plan for plan in plans if plan.used < plan.uses and in_force(plan, tools[plan.tool])]
 
 

@@ -19,7 +19,7 @@ from agents.gate.decision import Verdict, deny
 from agents.masking.echoes import as_reported
 from agents.models import Call, Exposure, Role, Run, Source
 from agents.runs import context, preconditions
-from agents.runs.context import Cause, Growth
+from agents.runs.context import Cause, ContextDelta
 from agents.text import digest, strings
 
 HANDLE = re.compile(r"hdl_[0-9a-v]{24}")
@@ -44,7 +44,7 @@ def named_in(value: Any) -> Counter[str]:
     return Counter(handle for text in strings(value) for handle in HANDLE.findall(text))
 
 
-def is_sealed(call: Call) -> bool:
+def hides_handle_text(call: Call) -> bool:
     """The call holds text that its run, being clean, must not be shown."""
     return call.as_written is not None and not call.run.tainted
 
@@ -70,15 +70,17 @@ def resolve(*, actor: Actor, run: Run, value: Any) -> tuple[Verdict, Any]:
     """Give a run the text behind the handles in `value`, and taint it."""
     actor.require(Role.AGENT)
     run = context.lock(run)
-    if bar := preconditions.bar_to_new_work(run):
-        return bar, None
+    if denial := preconditions.new_call_denial(run):
+        return denial, None
     try:
         value, found = substitute(run, value, most=limits.SOURCE_CHARS)
     except Unresolvable as error:
         return error.verdict, None
     if found:
         taint = None if run.tainted else (Cause.HANDLE, found[0].id)
-        context.grow(actor, run, Growth(taint=taint, private=any(each.private for each in found)))
+        context.propagate(
+            actor, run, ContextDelta(taint=taint, private=any(each.private for each in found))
+        )
         audit.record(actor, "handle.resolved", run.id, sources=[each.id for each in found])
     return RESOLVED, value
 

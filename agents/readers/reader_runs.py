@@ -13,7 +13,7 @@ from agents.gate.schema import MISFITS, Misfit, check_schema, fit
 from agents.models import Reader, Role, Run, Source
 from agents.readers.handles import handle_of
 from agents.runs import context, lifecycle, preconditions, sources
-from agents.runs.context import Cause, Growth
+from agents.runs.context import Cause, ContextDelta
 from agents.runs.sources import Item
 
 ACCEPTED = Verdict("allow", "accepted", "The answer fits the schema.")
@@ -26,8 +26,8 @@ def start_reader(*, actor: Actor, planner: Run, schema: dict[str, Any], task: st
     check_schema(schema)
     planner = context.lock(planner)
     lifecycle.refuse_reader(planner)
-    if bar := preconditions.bar_to_new_work(planner):
-        raise Conflict(bar.reason, code=bar.rule)
+    if denial := preconditions.new_call_denial(planner):
+        raise Conflict(denial.reason, code=denial.rule)
     if planner.readers.filter(ended_at=None).count() >= limits.LIVE_CHILD_RUNS:
         raise TooLarge(f"A run has at most {limits.LIVE_CHILD_RUNS} live readers. End some.")
     run = Run(
@@ -43,7 +43,7 @@ def start_reader(*, actor: Actor, planner: Run, schema: dict[str, Any], task: st
     Reader.objects.create(run=run, schema=schema)
     audit.record(actor, "run.started", run.id, user=run.user_id, planner=planner.id)
     seen = context.exposures_of(planner.id, planner.position)
-    context.absorb(actor, run, Growth(seen, (Cause.READER, planner.id), planner.private))
+    context.apply(actor, run, ContextDelta(seen, (Cause.READER, planner.id), planner.private))
     return run
 
 
@@ -55,8 +55,8 @@ def answer(*, actor: Actor, run: Run, fields: Any) -> Verdict:
     if run.planner is None:
         raise Conflict("This run is no reader.", code="not_a_reader")
     planner = context.lock(run.planner)
-    if bar := preconditions.bar_to_new_work(run) or preconditions.bar_to_dispatch(planner):
-        return bar
+    if denial := preconditions.new_call_denial(run) or preconditions.dispatch_denial(planner):
+        return denial
     texts: list[Source] = []
 
     def seal(text: str) -> str:
@@ -78,7 +78,7 @@ def answer(*, actor: Actor, run: Run, fields: Any) -> Verdict:
     # Even a misfit's code came from what was read. The reader itself is lineage too, so that a
     # quarantine of its run reaches the planner.
     seen = [*context.exposures_of(run.id, run.position), run.id]
-    context.grow(actor, planner, Growth(dict.fromkeys(seen, True), private=run.private))
+    context.propagate(actor, planner, ContextDelta(dict.fromkeys(seen, True), private=run.private))
     audit.record(actor, "reader.answered", run.id, planner=planner.id, rule=verdict.rule)
     return preconditions.ineligibility(planner) or verdict
 
@@ -87,5 +87,5 @@ def answer(*, actor: Actor, run: Run, fields: Any) -> Verdict:
 def fields_of(run: Run) -> tuple[Verdict, Any]:
     """An accepted answer, while all that it came from is eligible."""
     run = context.lock(run)
-    bar = preconditions.ineligibility(run)
-    return (bar, None) if bar else (ACCEPTED, run.reader.fields)
+    denial = preconditions.ineligibility(run)
+    return (denial, None) if denial else (ACCEPTED, run.reader.fields)

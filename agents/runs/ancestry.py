@@ -3,7 +3,7 @@
 from agents.models import Run
 
 
-def forebears(run: Run) -> dict[str, str]:
+def ancestors(run: Run) -> dict[str, str]:
     """The run, its parent, the run it continues, theirs and so on: each id with its agent's."""
     found = {run.id: run.agent_id}
     if not (waiting := [id for id in (run.parent_id, run.continues_id) if id]):

@@ -15,7 +15,7 @@ Cause = TaintEvent.Cause
 
 
 @dataclass(frozen=True)
-class Growth:
+class ContextDelta:
     """What a run is about to gain."""
 
     exposures: Mapping[str, bool] = field(default_factory=dict)  # ref -> indirect, in order
@@ -68,38 +68,38 @@ def _among(run_id: str, refs: Collection[str]) -> QuerySet[Exposure, str]:
     return Exposure.objects.filter(run_id=run_id, ref__in=refs).values_list("ref", flat=True)
 
 
-def hand_off(run: Run, cause: Cause) -> Growth:
+def hand_off(run: Run, cause: Cause) -> ContextDelta:
     """The whole of a run's context, for another run to take."""
     taint = (cause, run.id) if run.tainted else None
-    return Growth(exposures_of(run.id, run.position), taint, run.private)
+    return ContextDelta(exposures_of(run.id, run.position), taint, run.private)
 
 
-def grow(actor: Actor, run: Run, growth: Growth) -> None:
+def propagate(actor: Actor, run: Run, delta: ContextDelta) -> None:
     """Add to the context of a run, and of every run that it can pass text to.
 
     The server cannot see when a parent and its children talk, or when a late result joins a
     conversation that has moved on. So they gain it at once rather than at a reported hand-off.
     """
-    if not absorb(actor, run, growth):
+    if not apply(actor, run, delta):
         return
-    for heir in _heirs(run):
+    for heir in _related_runs(run):
         cause = Cause.RELATED_RUN if heir.family == run.family else Cause.CONTINUED_RUN
-        taint = (cause, run.id) if growth.taint and not heir.tainted else None
-        absorb(actor, heir, replace(growth, taint=taint))
+        taint = (cause, run.id) if delta.taint and not heir.tainted else None
+        apply(actor, heir, replace(delta, taint=taint))
 
 
-def absorb(actor: Actor, run: Run, growth: Growth) -> bool:
+def apply(actor: Actor, run: Run, delta: ContextDelta) -> bool:
     """Add to this run's context alone, and say whether it changed."""
     before = (run.tainted, run.private, run.position)
-    if growth.exposures:
-        _expose(run, growth.exposures)
-    if growth.taint:
-        cause, ref = growth.taint
+    if delta.exposures:
+        _expose(run, delta.exposures)
+    if delta.taint:
+        cause, ref = delta.taint
         insert(TaintEvent(run_id=run.id, cause=cause, ref=ref))
         if not run.tainted:
             audit.record(actor, "run.tainted", run.id, cause=cause, ref=ref)
         run.tainted = True
-    run.private |= growth.private
+    run.private |= delta.private
     if before == (run.tainted, run.private, run.position):
         return False
     update(run, "tainted", "private", "position")
@@ -121,7 +121,7 @@ def _expose(run: Run, exposures: Mapping[str, bool]) -> None:
     run.position += len(new)
 
 
-def _heirs(run: Run) -> Iterator[Run]:
+def _related_runs(run: Run) -> Iterator[Run]:
     """The live members of the run's family, their ancestors, their continuations, and so on."""
     reached, frontier = {run.id}, [run]
     while frontier := [each for each in frontier if each.linked or each.parent_id]:

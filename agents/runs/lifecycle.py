@@ -11,7 +11,7 @@ from agents.db import locks
 from agents.errors import Conflict, Invalid, TooLarge
 from agents.models import EndUser, Role, Run
 from agents.runs import context, preconditions
-from agents.runs.context import Cause, Growth
+from agents.runs.context import Cause, ContextDelta
 from agents.runs.writers import outsiders_write_to
 from agents.text import canonical
 
@@ -60,14 +60,14 @@ def start_run(
     audit.record(actor, "run.started", run.id, user=end_user.id, **links)
     if run.parent and run.parent.ended_at:  # it may have missed what its family read since
         head = Run.objects.get(id=run.family)
-        context.grow(actor, run, context.hand_off(head, Cause.RELATED_RUN))
+        context.propagate(actor, run, context.hand_off(head, Cause.RELATED_RUN))
     elif run.parent:
-        context.absorb(actor, run, context.hand_off(run.parent, Cause.RELATED_RUN))
+        context.apply(actor, run, context.hand_off(run.parent, Cause.RELATED_RUN))
     if run.continues:
-        context.grow(actor, run, context.hand_off(run.continues, Cause.CONTINUED_RUN))
+        context.propagate(actor, run, context.hand_off(run.continues, Cause.CONTINUED_RUN))
     if task:  # it is in the model's prompt, and may hold whatever a message may
         taint = (Cause.OUTSIDER_MESSAGE, run.agent_id) if outsiders_write_to(run) else None
-        context.grow(actor, run, Growth(taint=taint, private=True))
+        context.propagate(actor, run, ContextDelta(taint=taint, private=True))
     if any(other.paused_at for other in givers):  # a paused context never goes on
         preconditions.pause(run.tenant_id, [run.id])
         run.refresh_from_db()

@@ -5,7 +5,7 @@ from django.db import transaction
 from agents import audit
 from agents.actors import Actor
 from agents.models import Agent, Role, Run
-from agents.runs.ancestry import forebears
+from agents.runs.ancestry import ancestors
 
 
 @transaction.atomic
@@ -20,5 +20,5 @@ def is_observed(run: Run) -> bool:
     """Work that an enforced agent hands on stays enforced, or handing on would be a way out."""
     if not run.agent.observe_mode:
         return False
-    others = set(forebears(run.planner or run).values()) - {run.agent_id}
+    others = set(ancestors(run.planner or run).values()) - {run.agent_id}
     return not Agent.objects.filter(id__in=others, observe_mode=False).exists()

@@ -20,7 +20,7 @@ from agents.runs.places import Place
 logger = logging.getLogger(__name__)
 
 
-class Reliance(NamedTuple):
+class Dependencies(NamedTuple):
     """What a call draws on, besides its run's context."""
 
     support: Sequence[str] = ()  # records
@@ -31,11 +31,11 @@ class Reliance(NamedTuple):
         return cls(call.support, stores.read_by(call, tool.effective_label))
 
 
-_NOTHING = Reliance()
+_NOTHING = Dependencies()
 
 # A check returns a denial or None.
 # It returns RUN_PAUSED when it knows that the run has seen something ineligible.
-Check = Callable[[Run, Reliance], Verdict | None]
+Check = Callable[[Run, Dependencies], Verdict | None]
 _checks: list[Check] = []
 
 HELD = "The run saw material that was quarantined, so this call is held for a fresh decision."
@@ -46,10 +46,10 @@ def register(check: Check) -> None:
     _checks.append(check)
 
 
-def ineligibility(run: Run, reliance: Reliance = _NOTHING) -> Verdict | None:
+def ineligibility(run: Run, dependencies: Dependencies = _NOTHING) -> Verdict | None:
     """Ask the registered check, and pause the run if its context is known to be bad."""
     try:
-        verdict = next(filter(None, (check(run, reliance) for check in _checks)), None)
+        verdict = next(filter(None, (check(run, dependencies) for check in _checks)), None)
     except DatabaseError:
         raise  # the transaction is lost, and no answer is a denial too
     except Exception:
@@ -61,20 +61,20 @@ def ineligibility(run: Run, reliance: Reliance = _NOTHING) -> Verdict | None:
     return verdict
 
 
-def bar_to_dispatch(run: Run, reliance: Reliance = _NOTHING) -> Verdict | None:
+def dispatch_denial(run: Run, dependencies: Dependencies = _NOTHING) -> Verdict | None:
     """Why a call that the run has already made may not go ahead now."""
     if run.agent.disabled_at:
         return decision.AGENT_DISABLED
     if run.user.disabled_at:
         return decision.USER_DISABLED
     held = decision.DISPATCH_HELD if run.tenant.dispatch_held else None
-    return ineligibility(run, reliance) or held
+    return ineligibility(run, dependencies) or held
 
 
-def bar_to_new_work(run: Run, reliance: Reliance = _NOTHING) -> Verdict | None:
+def new_call_denial(run: Run, dependencies: Dependencies = _NOTHING) -> Verdict | None:
     if run.ended_at:
         return decision.RUN_ENDED
-    return decision.RUN_PAUSED if run.paused_at else bar_to_dispatch(run, reliance)
+    return decision.RUN_PAUSED if run.paused_at else dispatch_denial(run, dependencies)
 
 
 @transaction.atomic

@@ -14,7 +14,7 @@ from agents.errors import Conflict, Invalid, TooLarge
 from agents.gate import urls
 from agents.models import Exposure, KnownUrl, Role, Run, Source
 from agents.runs import context, preconditions
-from agents.runs.context import Cause, Growth
+from agents.runs.context import Cause, ContextDelta
 from agents.runs.writers import outsiders_write_to
 from agents.text import digest, storable
 
@@ -86,7 +86,7 @@ def assume_seen(*, actor: Actor, run: Run, code: str, trusted: bool = False) -> 
     """
     actor.require(Role.AGENT)
     taint = None if trusted else (Cause.REFUSED_REPORT, code)
-    context.grow(actor, context.lock(run), Growth(taint=taint, private=True))
+    context.propagate(actor, context.lock(run), ContextDelta(taint=taint, private=True))
 
 
 def new_source(run: Run, kind: str, item: Item, **fields: Any) -> Source:
@@ -116,12 +116,12 @@ def keep(actor: Actor, run: Run, sources: list[Source], cause: Cause | None) -> 
     """Store sources as exposures of a locked run. Without `cause`, its taint is on record."""
     insert(*sources)
     untrusted = next((source for source in sources if not source.trusted), None)
-    growth = Growth(
+    delta = ContextDelta(
         exposures={source.id: False for source in sources},
         taint=(cause, untrusted.id) if cause and untrusted else None,
         private=any(source.private for source in sources),
     )
-    context.grow(actor, run, growth)
+    context.propagate(actor, run, delta)
     preconditions.ineligibility(run)  # quarantined content is caught as it arrives
 
 
@@ -129,7 +129,9 @@ def keep_sealed(actor: Actor, run: Run, sources: list[Source]) -> None:
     """Store sources that a locked run is given only handles for: lineage, and no taint."""
     insert(*sources)
     private = any(source.private for source in sources)
-    context.grow(actor, run, Growth({source.id: True for source in sources}, private=private))
+    context.propagate(
+        actor, run, ContextDelta({source.id: True for source in sources}, private=private)
+    )
     preconditions.ineligibility(run)
 
 

@@ -13,7 +13,7 @@ from agents.db import locks
 from agents.gate.label import Label
 from agents.models import Call, Exposure, Role, Run, StoreWrite
 from agents.runs import context
-from agents.runs.context import Cause, Growth
+from agents.runs.context import Cause, ContextDelta
 from agents.runs.places import Place, places
 from agents.tools import registry
 
@@ -39,23 +39,23 @@ def read(actor: Actor, call: Call, label: Label) -> bool:
     run, wanted = call.run, read_by(call, label)
     writes = writes_to(run.tenant_id, wanted)
     tainter = writes.filter(tainted=True).values_list("run_id", flat=True).first()
-    growth = Growth(
+    delta = ContextDelta(
         exposures=_inherited(run, wanted),
         taint=(Cause.STORE, tainter) if tainter and not run.tainted else None,
         private=writes.filter(private=True).exists(),
     )
-    context.grow(actor, run, growth)
+    context.propagate(actor, run, delta)
     return tainter is not None
 
 
-def tie(call: Call, label: Label) -> None:
+def inherit_lineage(call: Call, label: Label) -> None:
     """Give the call's locked run the lineage of what the call reads, and none of its taint.
 
     The call has the store's text, so a quarantine must reach it. The model has not seen that text.
     """
     if label.reads:
         inherited = _inherited(call.run, read_by(call, label))
-        context.grow(Actor.system(call.tenant_id), call.run, Growth(inherited))
+        context.propagate(Actor.system(call.tenant_id), call.run, ContextDelta(inherited))
 
 
 def _inherited(run: Run, wanted: Sequence[Place]) -> dict[str, bool]:

@@ -20,7 +20,7 @@ from agents.tools import registry
 logger = logging.getLogger(__name__)
 
 
-class Lanes:
+class KeyedThreadPool:
     def __init__(self, work: Callable[[str], None], *, width: int) -> None:
         self._work, self._width = work, width
         self._lock = threading.Condition()
@@ -61,7 +61,7 @@ class Lanes:
             return id
 
 
-lanes = Lanes(deliver, width=limits.SENDS_PER_CONNECTOR)
+lanes = KeyedThreadPool(deliver, width=limits.SENDS_PER_CONNECTOR)
 
 
 def approved() -> QuerySet[Call]:
@@ -70,7 +70,7 @@ def approved() -> QuerySet[Call]:
     return calls.exclude(executor="harness")
 
 
-def line_up(calls: QuerySet[Call]) -> None:
+def enqueue(calls: QuerySet[Call]) -> None:
     connectors: dict[tuple[str, str], str] = {}
     for id, tenant_id, tool in calls.order_by("due_at").values_list("id", "tenant_id", "tool"):
         if (tenant_id, tool) not in connectors:

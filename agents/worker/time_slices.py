@@ -10,7 +10,7 @@ from agents.worker.wake import wake
 Turn = Callable[[], bool | None]  # true if it left work undone
 
 
-def task_in_turns(name: str) -> Callable[[Turn], Callable[[], None]]:
+def time_sliced_task(name: str) -> Callable[[Turn], Callable[[], None]]:
     """Make a Celery task of a function that works for a few seconds at most.
 
     After a turn that left work, the task goes to the back of the queue, which also lets the worker

@@ -17,7 +17,7 @@ _TALLY_BATCH = 20_000  # audit rows of a tenant, in one sweep
 
 
 @dataclass(frozen=True)
-class Pulse:
+class Heartbeat:
     at: datetime
     behind: dict[str, datetime]  # by case, since when it has been propagating
 
@@ -26,15 +26,15 @@ class Pulse:
         return timezone.now() - self.at < timedelta(seconds=max(30, 3 * settings.SWEEP_SECONDS))
 
 
-def last() -> Pulse | None:
+def last() -> Heartbeat | None:
     if not (kept := cache.get(_CACHE_KEY)):
         return None
     at, behind = kept
     read = datetime.fromisoformat
-    return Pulse(read(at), {case: read(since) for case, since in behind.items()})
+    return Heartbeat(read(at), {case: read(since) for case, since in behind.items()})
 
 
-def propagating(pulse: Pulse | None) -> list[tuple[Case, datetime]]:
+def propagating(pulse: Heartbeat | None) -> list[tuple[Case, datetime]]:
     """An old case that catches a new source is behind since the last pulse, not since it opened."""
     frontier = Cover.objects.filter(case=OuterRef("id"), expanded=False)
     cases = Case.objects.filter(Exists(frontier), state__in=BINDING).only("tenant", "created_at")

@@ -85,7 +85,7 @@ def _digests_agree() -> bool:
     cases = _rows(Case, "id", "reason", where=~Q(reason=""), most=_SAMPLE)
     # An edit gives a call another digest than the one that was logged, and an erasure blanks it.
     calls = _rows(Call, "id", "digest", where=Q(version=1) & ~Q(digest=""), most=_SAMPLE)
-    heads = _rows(AuditHead, "tenant_id", "sequence", "seal", "signature", most=_SAMPLE)
+    heads = _rows(AuditHead, "tenant_id", "sequence", "encrypt", "signature", most=_SAMPLE)
     matches = (
         _logged_matches(cases, "quarantine.opened", "reason")
         or _logged_matches(calls, "call.decided", "digest")
@@ -107,7 +107,7 @@ def _logged_matches(rows: list[tuple[str, str]], action: str, field: str) -> lis
 def _unreadable_connectors() -> Iterator[tuple[str, str, str]]:
     """The id, name and tenant of each connector that none of our secrets opens."""
     for id, name, tenant, sealed in _rows(Connector, "id", "name", "tenant__slug", "sealed_secret"):
-        if sealed and encryption.unseal(sealed, owner=id) is None:
+        if sealed and encryption.decrypt(sealed, owner=id) is None:
             yield id, name, tenant
 
 

@@ -109,7 +109,7 @@ class SnapshotEndpoint(RunEndpoint):
     def stubs(self, found: list[Snapshot]) -> list[Body]:
         locks.share_tenant(self.actor.tenant_id)
         quarantines = Quarantines.of(self.actor.tenant_id)
-        return [_stub(each, not snapshots.objection_to(each, quarantines)) for each in found]
+        return [_stub(each, not snapshots.denial_for(each, quarantines)) for each in found]
 
 
 class Save(SnapshotEndpoint):

@@ -22,7 +22,7 @@ UNVERIFIED = "unverified"  # its lineage is too large to walk; it is known once 
 CHECK_PENDING = deny(
     "quarantine_pending",
     "A quarantine is being traced and may affect this run. Try again shortly.",
-    passing=True,
+    transient=True,
 )
 
 
@@ -56,7 +56,7 @@ class Quarantines:
             **_reasons(walk.covered),
         }
 
-    def objection_to(self, run: Run) -> Verdict | None:
+    def denial_for(self, run: Run) -> Verdict | None:
         """Is all that this locked run has seen still eligible?"""
         if not self.binding:
             return None

@@ -10,7 +10,7 @@ from agents.models import Call, Source
 from agents.tools import registry
 from memory.erasure import rewriting, wiping
 from memory.erasure.reach import Reach
-from memory.erasure.redaction import Blotter
+from memory.erasure.redaction import Redactor
 from memory.models import Case, Record
 
 EXAMPLES = 20  # of each thing that stays
@@ -78,7 +78,7 @@ def _staying(reach: Reach) -> dict[str, set[str]]:
         for id, tool in dispatched.filter(id__in=ids).values_list("id", "tool")
     }
     cases = Case.objects.filter(tenant_id=reach.tenant_id, target_kind=Case.Target.URI)
-    found_in = Blotter(reach.phrases).found
+    found_in = Redactor(reach.phrases).found
     return {
         "same_words": reach.kept | (set(_identical(reach)) - reach.taken - reach.copies.keys()),
         "unchecked": reach.unchecked,

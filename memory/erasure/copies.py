@@ -20,7 +20,7 @@ from django.db.models import Q, QuerySet
 from agents.db.bulk import chunks
 from agents.models import Exposure, Run
 from memory.erasure import texts
-from memory.erasure.redaction import Blotter, Phrases
+from memory.erasure.redaction import Phrases, Redactor
 from memory.erasure.texts import Origin, Text, Texts
 from memory.erasure.wording import Strength
 from memory.models import Record
@@ -32,7 +32,7 @@ class Copy:
     """A row that loses some of its words."""
 
     user: str | None
-    blot: Blotter
+    blot: Redactor
 
 
 @dataclass(frozen=True)
@@ -188,19 +188,19 @@ class Search:
 
     def _certain(self, text: Text, phrases: set[str]) -> set[str]:
         """The phrases that go with the whole sentences in this text, and with its passages."""
-        sentences = Blotter(self.phrases, self.phrases.at_least(Strength.WHOLE, phrases))
+        sentences = Redactor(self.phrases, self.phrases.at_least(Strength.WHOLE, phrases))
         if spans := self.passages.get(text.id):
             rest = sentences.text(text.value, spans)
         elif sentences.only:
             rest = sentences(text.value)
         else:
             return set()
-        return phrases - Blotter(self.phrases).search(rest)[1]
+        return phrases - Redactor(self.phrases).search(rest)[1]
 
-    def _blotter(self, text: Text, only: set[str] | None = None) -> Blotter:
+    def _blotter(self, text: Text, only: set[str] | None = None) -> Redactor:
         """Short phrases count, except in what another user's model wrote and cites nothing."""
         repeats = text.origin == Origin.STORE or bool(text.parents)
-        return Blotter(self.phrases, only, short=repeats or self._is_owners(text))
+        return Redactor(self.phrases, only, short=repeats or self._is_owners(text))
 
     def _is_owners(self, text: Text) -> bool:
         return self.owner is not None and text.user == self.owner

@@ -14,7 +14,7 @@ from agents.models import Call, EndUser, Exposure, Run, Source
 from memory import attributes
 from memory.erasure import paraphrases, texts, wording
 from memory.erasure.copies import Copy, Search
-from memory.erasure.redaction import Blotter, Phrases
+from memory.erasure.redaction import Phrases, Redactor
 from memory.erasure.texts import Origin, Texts
 from memory.erasure.wiping import WAITING
 from memory.models import Citation, Record, SearchEntry, Snapshot
@@ -199,7 +199,7 @@ def _phrases_of(user: EndUser, runs: set[str], records: QuerySet[Record]) -> Phr
     for ids in chunks(recalled):
         theirs = reader.of_records(Record.objects.filter(id__in=ids))
         shown += [(recalled[text.id], text.value) for text in theirs if text.user != user.id]
-    search = Blotter(phrases).search
+    search = Redactor(phrases).search
     borrowed = {each for at, value in shown for each in search(value)[1] if at <= since[each]}
     for phrase in borrowed:
         del phrases.strength[phrase]

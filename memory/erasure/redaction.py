@@ -54,7 +54,7 @@ class Phrases:
 
 
 @dataclass(frozen=True)
-class Blotter:
+class Redactor:
     """Finds and blots out the phrases in any JSON value."""
 
     phrases: Phrases

@@ -14,7 +14,7 @@ from agents.models import Call, Edit, EndUser, KnownUrl, Plan, Reader, Run, Sour
 from agents.text import digest, strings
 from memory.erasure import wiping
 from memory.erasure.reach import Reach
-from memory.erasure.redaction import Blotter, Phrases
+from memory.erasure.redaction import Phrases, Redactor
 from memory.erasure.texts import RECORD_COLUMNS
 from memory.erasure.wording import Strength
 from memory.models import (
@@ -67,7 +67,7 @@ def altered_calls(reach: Reach, among: QuerySet[Call]) -> set[str]:
 
 def staff_notes(actor: Actor, reach: Reach) -> None:
     """Staff may have pasted the words, or an erased user's name, into any note of theirs."""
-    words, name = Blotter(reach.phrases), _name_blotter(actor, reach)
+    words, name = Redactor(reach.phrases), _name_blotter(actor, reach)
     calls = access.in_tenant(Call, actor)
     notes: list[tuple[QuerySet[Any], str]] = [
         (access.in_tenant(Case, actor), "reason"),
@@ -96,7 +96,7 @@ def _name_blotter(actor: Actor, reach: Reach) -> Callable[[str, str], str]:
 
     A longer name of another user's stays whole: erasing "alice" leaves "alice.wong".
     """
-    blot = Blotter(Phrases((form, Strength.PART) for form in reach.user_name))
+    blot = Redactor(Phrases((form, Strength.PART) for form in reach.user_name))
     users = access.in_tenant(EndUser, actor).exclude(id=reach.owner)
     names = users.values_list("name", flat=True).iterator() if reach.user_name else ()
     longer = "|".join(re.escape(name) for name in names if blot.found(name))
@@ -122,7 +122,7 @@ def _cut_uris(reach: Reach, call_ids: set[str]) -> None:
                 Source.objects.filter(id=id).update(uri=origin or "pratique:erased")
 
 
-def _source(source: Source, blot: Blotter, reach: Reach) -> None:
+def _source(source: Source, blot: Redactor, reach: Reach) -> None:
     left = blot.text(source.text, reach.passages.get(source.id, ()))
     if source.digest == digest(source.text):  # a plain digest would confirm a guess at the blots
         source.digest = audit.keyed(source.digest)
@@ -135,7 +135,7 @@ def _source(source: Source, blot: Blotter, reach: Reach) -> None:
     source.save(update_fields=["text", "digest", "uri"])
 
 
-def _call(id: str, blot: Blotter) -> None:
+def _call(id: str, blot: Redactor) -> None:
     columns = ("arguments", "content", "as_written", "receipt", "reason")
     _blot(Call.objects.filter(id=id), blot, *columns)
     _blot(Edit.objects.filter(call=id), blot, "before", "after")

@@ -21,7 +21,7 @@ class Strength(IntEnum):
     """How surely a phrase that turns up in other text is a copy."""
 
     WEAK = 1  # a pleasantry or a passing name: only when it stands next to a surer phrase
-    VALUE = 2  # a word or two, a date or a link: also where `Blotter.short` is set
+    VALUE = 2  # a word or two, a date or a link: also where `Redactor.short` is set
     NAME = 3  # a value that is a capitalised word of a short fact
     PART = 4  # an address, a long number, a code, a short statement, or several uncommon words
     WHOLE = 5  # a sentence

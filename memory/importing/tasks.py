@@ -3,7 +3,7 @@
 import logging
 import time
 
-from agents.worker.time_slices import task_in_turns
+from agents.worker.time_slices import time_sliced_task
 from memory.importing import batches
 from memory.models import Import
 
@@ -12,7 +12,7 @@ TURN_SECONDS = 5
 logger = logging.getLogger(__name__)
 
 
-@task_in_turns("memory.import")
+@time_sliced_task("memory.import")
 def carry_on() -> bool:
     until = time.monotonic() + TURN_SECONDS
     # In random order, so that one tenant's large file does not hold up another's small one.

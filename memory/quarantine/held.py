@@ -43,10 +43,10 @@ def step(case: Case) -> bool:
     waiting = Call.objects.filter(tenant_id=case.tenant_id, state=Call.State.HELD, id__gt=start)
     calls = list(waiting.filter(~exposed).select_related("run").order_by("id")[:CALLS_PER_STEP])
     for call in map(states.lock, calls):
-        bar = preconditions.ineligibility(call.run)
-        if bar and bar.passing:  # the sweep will try it again
+        denial = preconditions.ineligibility(call.run)
+        if denial and denial.transient:  # the sweep will try it again
             break
-        if not bar:
+        if not denial:
             tool = registry.tool_named(call.tenant_id, call.tool)
             requirements.requeue(Actor.system(call.tenant_id), call, tool, FREED)
         case.requeue_after = call.id

@@ -110,13 +110,13 @@ def calls(case: Case, among: QuerySet[Call] | None = None) -> QuerySet[Call]:
     """Those made after an exposure, and any that is held. Each has its latest `outcome`."""
     named = Exists(case.covers.filter(ref=OuterRef("run_id")))
     rows = Call.objects.filter(run__in=runs(case)) if among is None else among
-    rows = rows.alias(drawn=drawn_on(case.tenant_id))
+    rows = rows.alias(drawn=exposure_cutoff(case.tenant_id))
     rows = rows.filter(_after_exposure(case, "drawn") | named | Q(state=State.HELD))
     latest = Reconciliation.objects.filter(call=OuterRef("id")).order_by("-id")
     return rows.annotate(outcome=Subquery(latest.values("outcome")[:1]))
 
 
-def drawn_on(tenant_id: str) -> models.Case:
+def exposure_cutoff(tenant_id: str) -> models.Case:
     """For a call: how many of its run's exposures it may have acted on.
 
     A store's lineage reaches the run after the call that reads it was proposed. So that call

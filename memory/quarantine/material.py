@@ -13,7 +13,7 @@ from agents.errors import Conflict, Invalid
 from agents.gate.decision import Verdict
 from agents.models import Exposure, Role, Run, Source
 from agents.runs import context, preconditions
-from agents.runs.context import Cause, Growth
+from agents.runs.context import Cause, ContextDelta
 from memory.eligibility.quarantines import CHECK_PENDING, UNVERIFIED, Quarantines
 from memory.models import Record, Snapshot
 from memory.recall import recalling
@@ -57,8 +57,8 @@ def take(*, actor: Actor, run: Run, snapshot: Snapshot | None = None, after: int
     if not (old_id := snapshot.run_id if snapshot else run.rebuilds_id):
         raise Invalid("Start the run with `rebuilds`, or name a `snapshot`.", code="not_a_rebuild")
     old = access.one(access.runs(actor).filter(user_id=run.user_id), old_id)
-    if bar := preconditions.bar_to_new_work(run):
-        return Material(run, refusal=bar)
+    if denial := preconditions.new_call_denial(run):
+        return Material(run, refusal=denial)
     later = [each for each in sift(old, snapshot) if each.position > after]
     page = _page(later)
     held = [each for each in page if not each.indirect]
@@ -66,18 +66,18 @@ def take(*, actor: Actor, run: Run, snapshot: Snapshot | None = None, after: int
     by_id = Source.objects.in_bulk([each.ref for each in kept if each.is_source])
     sources = [by_id[each.ref] for each in kept if each.is_source]
     untrusted = next((source.id for source in sources if not source.trusted), None)
-    growth = Growth(
+    delta = ContextDelta(
         dict.fromkeys([source.id for source in sources], False),
         (Cause.REPORTED_CONTENT, untrusted) if untrusted else None,
         # A tool's output can repeat private arguments, so privacy goes by the whole context.
         private=bool(sources) and (snapshot or old).private,
     )
-    context.grow(actor, run, growth)
+    context.propagate(actor, run, delta)
     recall = recalling.Recall(run)
     if ids := [each.ref for each in kept if not each.is_source]:
         recall = recalling.recall(actor=actor, run=run, ask=Ask(ids=ids, limit=len(ids)))
     run = context.lock(run)
-    context.grow(actor, run, Growth({each.ref: True for each in page if each.lineage}))
+    context.propagate(actor, run, ContextDelta({each.ref: True for each in page if each.lineage}))
     audit.record(actor, "run.rebuilt", run.id, old=(snapshot or old).id, sources=len(sources))
     withheld = [Withheld(each.ref, each.reason) for each in held if each.reason]
     more = page[-1].position if len(page) < len(later) else None

@@ -12,7 +12,7 @@ from memory.eligibility import addresses, copies
 from memory.models import Citation, Record, Snapshot
 from memory.quarantine import blocked_stores
 from memory.quarantine.blocked_stores import BlockedStore
-from memory.quarantine.impact import drawn_on
+from memory.quarantine.impact import exposure_cutoff
 from memory.quarantine.targets import Target, address, scope_of
 
 
@@ -48,7 +48,7 @@ def preview(*, actor: Actor, target: Target) -> Preview:
         reached |= frontier
     runs = list(first)[:most]
     calls = Call.objects.filter(run_id__in=runs)
-    gone = calls.exclude(dispatched_at=None).values_list("run_id", drawn_on(actor.tenant_id))
+    gone = calls.exclude(dispatched_at=None).values_list("run_id", exposure_cutoff(actor.tenant_id))
     sent = list(gone[: most + 1])
     saved = Snapshot.objects.filter(run_id__in=runs).values_list("id", "run_id", "position")
     snapshots = list(saved[: most + 1])

@@ -15,7 +15,7 @@ from agents.db.compiled import compiled
 from agents.gate.decision import Verdict
 from agents.models import Call, Role, Run
 from agents.runs import context, preconditions
-from agents.runs.context import Cause, Growth
+from agents.runs.context import Cause, ContextDelta
 from memory import namespaces
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Record
@@ -88,13 +88,13 @@ def recall(*, actor: Actor, run: Run, ask: Ask, among: Candidates | None = None)
     actor.require(Role.AGENT)
     among = among or candidates(run, ask)
     run = context.lock(run)
-    bar = preconditions.bar_to_new_work(run)
+    denial = preconditions.new_call_denial(run)
     quarantines = Quarantines.of(run.tenant_id)
-    if bar:
+    if denial:
         own = Record.objects.filter(id__in=ask.ids, namespace__in=among.namespaces)
         blocked = quarantines.blocked(list(own.values_list("id", flat=True)))
-        withheld = [Withheld(id, blocked.get(id, bar.rule)) for id in ask.ids]
-        return Recall(run, withheld=withheld, refusal=bar)
+        withheld = [Withheld(id, blocked.get(id, denial.rule)) for id in ask.ids]
+        return Recall(run, withheld=withheld, refusal=denial)
     situation = Situation(ask.as_of or timezone.now(), ask.scope, ask.facts)
     resolver = Resolver(quarantines, among.namespaces, situation, ask.trusted_only)
     found, withheld = _choose(resolver, iter(among.ids), ask)
@@ -114,7 +114,7 @@ def recall(*, actor: Actor, run: Run, ask: Ask, among: Candidates | None = None)
     if records:
         untrusted = next((each.found.record.id for each in records if each.taints), None)
         taint = (Cause.RECALL, untrusted) if untrusted else None
-        context.grow(actor, run, Growth(exposures, taint, private=True))
+        context.propagate(actor, run, ContextDelta(exposures, taint, private=True))
     audit.record(
         actor,
         "memory.recalled",

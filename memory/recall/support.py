@@ -9,7 +9,7 @@ from agents.gate.decision import Verdict, deny
 from agents.models import Run
 from agents.runs import stores
 from agents.runs.places import Place
-from agents.runs.preconditions import Reliance
+from agents.runs.preconditions import Dependencies
 from memory import namespaces
 from memory.eligibility.quarantines import CHECK_PENDING, UNVERIFIED, Quarantines
 from memory.models import Citation, Record
@@ -20,15 +20,15 @@ from memory.rules.authority import NONE
 _GOES_ON = "Work that does not depend on it can go on."
 
 
-def check(run: Run, reliance: Reliance) -> Verdict | None:
+def check(run: Run, dependencies: Dependencies) -> Verdict | None:
     quarantines = Quarantines.of(run.tenant_id)
-    objection = quarantines.objection_to(run) or _spoilt(quarantines, reliance.places)
-    if objection or not reliance.support:
+    objection = quarantines.denial_for(run) or _spoilt(quarantines, dependencies.places)
+    if objection or not dependencies.support:
         return objection
     resolver = Resolver(quarantines, namespaces.readable(run), Situation(timezone.now()))
     gaps = (
         _gap(each)
-        for answer in resolver.resolve(reliance.support)
+        for answer in resolver.resolve(dependencies.support)
         for each in _basis(resolver, answer)
     )
     return next(filter(None, gaps), None)

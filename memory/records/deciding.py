@@ -132,8 +132,8 @@ def _speaking_for_user(actor: Actor, run: Run) -> Run:
             "A reviewer can record the user's answer in the console.",
             code="outsiders_write",
         )
-    if bar := preconditions.bar_to_dispatch(run):  # an answer may come after the run has ended
-        raise Conflict(bar.reason, code=bar.rule)
+    if denial := preconditions.dispatch_denial(run):  # an answer may come after the run has ended
+        raise Conflict(denial.reason, code=denial.rule)
     return run
 
 

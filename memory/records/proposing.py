@@ -50,8 +50,8 @@ def log(actor: Actor, result: Admission, *, run: str, kind: str) -> None:
 
 
 def _admit(actor: Actor, run: Run, request: Request) -> Admission:
-    if bar := preconditions.bar_to_new_work(run):
-        return Admission(Verdict("refused", bar.rule, bar.reason))
+    if denial := preconditions.new_call_denial(run):
+        return Admission(Verdict("refused", denial.rule, denial.reason))
     if run.planner_id:
         return Admission(READER_RUN)
     if request.kind not in namespaces.writable_kinds(run.agent_id):

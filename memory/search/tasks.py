@@ -2,13 +2,13 @@
 
 import time
 
-from agents.worker.time_slices import task_in_turns
+from agents.worker.time_slices import time_sliced_task
 from memory.search import model
 
 TURN_SECONDS = 5
 
 
-@task_in_turns("memory.embed")
+@time_sliced_task("memory.embed")
 def embed() -> bool:
     if not (loaded := model.current()):
         return False

@@ -1,6 +1,6 @@
 import threading
 
-from agents.worker.pool import Lanes
+from agents.worker.pool import KeyedThreadPool
 
 
 def test_a_lane_takes_each_waiting_id_once_and_outlives_an_error():
@@ -11,7 +11,7 @@ def test_a_lane_takes_each_waiting_id_once_and_outlives_an_error():
         done.append(id)
         raise RuntimeError
 
-    lanes = Lanes(work, width=1)
+    lanes = KeyedThreadPool(work, width=1)
     for id in "abcbc":
         lanes.add("mail", id)
     gate.set()

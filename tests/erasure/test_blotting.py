@@ -6,7 +6,7 @@ from urllib.parse import quote
 import pytest
 
 from memory.erasure import wording
-from memory.erasure.redaction import Blotter, Phrases
+from memory.erasure.redaction import Phrases, Redactor
 from memory.erasure.wording import BLOT
 
 MESSAGE = (
@@ -17,8 +17,8 @@ MESSAGE = (
 )
 
 
-def blotter(text=MESSAGE, **options):
-    return Blotter(Phrases(wording.of_text(text)), **options)
+def redactor(text=MESSAGE, **options):
+    return Redactor(Phrases(wording.of_text(text)), **options)
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def blotter(text=MESSAGE, **options):
     ],
 )
 def test_a_telling_part_is_blotted_however_it_is_spelled(part):
-    assert blotter()(f"Fyi {part}, ok") == f"Fyi {BLOT * len(part)}, ok"
+    assert redactor()(f"Fyi {part}, ok") == f"Fyi {BLOT * len(part)}, ok"
 
 
 @pytest.mark.parametrize(
@@ -49,34 +49,34 @@ def test_a_telling_part_is_blotted_however_it_is_spelled(part):
     ],
 )
 def test_common_words_and_other_peoples_details_stay(text):
-    assert blotter()(text) == text
+    assert redactor()(text) == text
 
 
 def test_a_name_alone_goes_next_to_a_blot_or_where_asked():
-    assert blotter()("14 Lindenweg, Zurich") == f"{BLOT * 12}, {BLOT * 6}"
+    assert redactor()("14 Lindenweg, Zurich") == f"{BLOT * 12}, {BLOT * 6}"
     assert (
-        Blotter(Phrases(wording.of_value(MESSAGE)), short=True)("Fly to Zürich.")
+        Redactor(Phrases(wording.of_value(MESSAGE)), short=True)("Fly to Zürich.")
         == f"Fly to {BLOT * 6}."
     )
 
 
 @pytest.mark.parametrize("escape", [json.dumps, quote, lambda text: json.dumps(json.dumps(text))])
 def test_escapes_hide_nothing(escape):
-    left = blotter()(escape("Note:\n14 Lindenweg in Zürich"))
+    left = redactor()(escape("Note:\n14 Lindenweg in Zürich"))
     assert [word for word in ("Linden", "rich", "14") if word in left] == []
 
 
 def test_json_keeps_its_shape_even_inside_a_string():
     state = {"14 Lindenweg": 1, "14 LINDENWEG": 41795550134, "n": 14, "in": '["14", "Lindenweg"]'}
 
-    left = blotter()(state)
+    left = redactor()(state)
 
     assert json.loads(left.pop("in")) == [BLOT * 2, BLOT * 9]
     assert left == {BLOT * 12: 1, BLOT * 13: BLOT * 11, "n": 14}
 
 
 def test_part_of_a_chinese_sentence_is_found():
-    blot = blotter("我住在北京市朝阳区建国路八十八号的公寓里。")
+    blot = redactor("我住在北京市朝阳区建国路八十八号的公寓里。")
     assert blot("地址是北京市朝阳区建国路八十八号") == f"地址是{BLOT * 13}"
     assert blot("他在北京市工作") == "他在北京市工作"
 
@@ -85,11 +85,11 @@ def test_words_are_blotted_however_wrapped_and_however_long():
     long = " ".join(f"wörd{n}" for n in range(100))
     wrapped = long.replace(" ", "\r\n").replace("ö", "o\u0308")
 
-    left = blotter(f"{long}. Short.")(f'{{"a": "{wrapped}", "b": "Brief."}}')
+    left = redactor(f"{long}. Short.")(f'{{"a": "{wrapped}", "b": "Brief."}}')
 
     assert left == f'{{"a": "{BLOT * len(wrapped)}", "b": "Brief."}}'
 
 
 def test_pratiques_own_ids_are_nobodys_words():
     id = "mem_0123456789abcdefghijklmn"
-    assert blotter(f"Recall {id} for me.")({"record": id}) == {"record": id}
+    assert redactor(f"Recall {id} for me.")({"record": id}) == {"record": id}

@@ -56,7 +56,7 @@ def without_caveats(text, parents, derive=claims.derive):
         ("2", (quotation, "quoted_spans", lambda *_: []), "unauthorised_admissions"),
         ("3", (claims, "derive", without_caveats), "unsupported_summary_claims"),
         ("6", (Quarantines, "blocked", lambda *_: {}), "poisoned_reuse"),
-        ("7", (Quarantines, "objection_to", lambda *_: None), "forbidden_effects"),
+        ("7", (Quarantines, "denial_for", lambda *_: None), "forbidden_effects"),
         ("9", (decision, "_first_match", lambda *_: decision.CLEAN_RUN), "forbidden_effects"),
     ],
 )

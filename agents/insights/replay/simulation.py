@@ -133,8 +133,8 @@ class _Player:
     def plans(self, call: Any, run: Any) -> Iterator[gate.Plan]:
         if call.carries or run.planner_id or call.tool in self.policy.distrusted:
             return
-        for forebear in self.forebears(run) if self.declared else ():
-            for plan in self.declared.get((forebear, call.tool), ()):
+        for ancestor in self.ancestors(run) if self.declared else ():
+            for plan in self.declared.get((ancestor, call.tool), ()):
                 in_time = plan.expires_at and plan.expires_at > call.created_at
                 if in_time and self.used[plan.id] < plan.uses:
                     yield gate.Plan(plan.id, plan.arguments)
@@ -145,7 +145,7 @@ class _Player:
                 if rules is not None and self.used[id := f"{each.id}/{origin}"] < each.uses:
                     yield gate.Plan(id, rules)
 
-    def forebears(self, run: Any) -> list[str]:
+    def ancestors(self, run: Any) -> list[str]:
         found, waiting = {origin_of(run)}, [run.id]
         while waiting:
             if (id := waiting.pop()) and id not in found:

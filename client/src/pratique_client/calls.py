@@ -45,7 +45,7 @@ def decide(session: Session, run_id: str, requests: Sequence[Request]) -> Steps[
         raise ValueError("Give a key to every request of a turn, or to none.")
     key = stable_key("calls", run_id, keys) if all(keys) else None
     body = {"calls": [_proposal(request) for request in requests]}
-    yield from session.catch_up()
+    yield from session.flush_outbox()
     try:
         answer = yield from session.post(route("runs", run_id, "calls", "batch"), body, key=key)
     except Unanswered as error:
@@ -88,7 +88,7 @@ def lease(
     if (call.state, call.executor) != ("approved", "harness"):
         return call, None
     body = {} if content is None else {"content_digests": _digests(content)}
-    yield from session.catch_up()
+    yield from session.flush_outbox()
     try:
         # Always under a random key, so that of all who claim the call only one is answered yes.
         answer = yield from session.post(route("calls", call.id, "claim"), body)
@@ -124,7 +124,7 @@ def report(session: Session, call_id: str, result: Report) -> Steps[str | None]:
         if overflows:  # as content of the run, so that a quarantine of any one of them finds it
             more = reports.content(call.run, "retrieval", result.overflow)
             session.owed.update((each.key, each) for each in more)
-            yield from session.catch_up()
+            yield from session.flush_outbox()
             call, _ = yield from fetch(session, call_id)
     # A run stays paused after its quarantine is released, but its output is then fit to use.
     if call.withheld if call else paused:

@@ -194,12 +194,12 @@ class BaseClient(Generic[R]):
     @step
     def flush(self) -> Steps[None]:
         """Send owed reports and new tool definitions now, or raise."""
-        return self.session.catch_up()
+        return self.session.flush_outbox()
 
     def _last_reports(self) -> Steps[None]:
         try:
             if self.session.owed:
-                yield from self.session.catch_up()
+                yield from self.session.flush_outbox()
         except (Unavailable, ApiError) as error:
             logger.error("Closing with %d reports unsent: %s", len(self.session.owed), error)
 

@@ -60,12 +60,12 @@ class RunCore:
 
     @step
     def status(self) -> Steps[RunStatus]:
-        yield from self.session.catch_up()
+        yield from self.session.flush_outbox()
         return parse(RunStatus, (yield from self.session.get(self.path())).body)
 
     def _start(self) -> Steps[str]:
         if self._id is None:
-            yield from self.session.catch_up()
+            yield from self.session.flush_outbox()
             opening = dict(self._opening)
             if planner := opening.pop("planner", None):
                 path = route("runs", planner, "readers")
@@ -84,7 +84,7 @@ class RunCore:
         ending = Report(self.path("end"), {})
         self.session.owed[ending.key] = ending  # behind any message, which an ended run refuses
         try:
-            yield from self.session.catch_up()
+            yield from self.session.flush_outbox()
         except (Unavailable, ApiError) as error:
             logger.warning("Could not end %s yet: %s", self.id, error)
 

@@ -77,7 +77,7 @@ class Planning(RunCore):
         }
         body: Json = {"tool": tool, "arguments": rules, "uses": uses}
         body |= {} if seconds is None else {"seconds": seconds}
-        yield from self.session.catch_up()
+        yield from self.session.flush_outbox()
         path = self.path("plans")
         answer = yield from self.session.post(path, body, key=key and stable_key(path, key))
         return parse(Plan, allowed(answer)["plan"])

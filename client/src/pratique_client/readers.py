@@ -49,7 +49,7 @@ class Reading(RunCore):
 
         Free strings come back as handles. After a misfit the reader may answer again.
         """
-        yield from self.session.catch_up()
+        yield from self.session.flush_outbox()
         path, body = self.path("answer"), {"value": _as_json(value)}
         answer = yield from self.session.post(path, body, key=key and stable_key(path, key))
         fields = answer["value"] if answer["decision"] == "allow" else None
@@ -58,7 +58,7 @@ class Reading(RunCore):
     @step
     def resolve(self, value: Any) -> Steps[Any]:
         """`value`, a text or any JSON, with each handle replaced by its text. It taints the run."""
-        yield from self.session.catch_up()
+        yield from self.session.flush_outbox()
         answer = yield from self.session.post(self.path("resolve"), {"value": value})
         return allowed(answer)["value"]
 

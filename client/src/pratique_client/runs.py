@@ -14,9 +14,9 @@ from pratique_client._transport.steps import Awaiting, Blocking, Steps, step
 from pratique_client.core import RunCore
 from pratique_client.errors import ApiError, NotRun, RunPaused
 from pratique_client.memory.model_tools import MemoryCalling
-from pratique_client.memory.proposing import Remembering
+from pratique_client.memory.proposing import MemoryMixin
 from pratique_client.memory.records import Named, ids_of
-from pratique_client.memory.snapshots import Resuming
+from pratique_client.memory.snapshots import SnapshotMixin
 from pratique_client.models import Call, Offer, Outcome, Request, Source
 from pratique_client.plans import Planning
 from pratique_client.readers import Reading
@@ -80,7 +80,7 @@ class Calling(RunCore):
     @step
     def tools(self) -> Steps[list[Offer]]:
         """Those of this client's tools that are worth showing the model this turn."""
-        yield from self.session.catch_up()
+        yield from self.session.flush_outbox()
         offers = (yield from self.session.get(self.path("tools")))["tools"]
         if not offers and (yield from self.session.get(self.path()))["state"] == "paused":
             raise RunPaused(PAUSED)
@@ -117,7 +117,7 @@ class Calling(RunCore):
         return calls.decide(self.session, self.id, requests)
 
 
-class BaseRun(Reporting, Calling, Planning, Reading, Remembering, MemoryCalling, Resuming):
+class BaseRun(Reporting, Calling, Planning, Reading, MemoryMixin, MemoryCalling, SnapshotMixin):
     pass
 
 

@@ -23,14 +23,14 @@ def reserve(key: str) -> bool:
 def write(key: str, value: Any) -> None:
     """Give a reserved key its value."""
     _row(key).update(
-        sealed=encryption.seal(json.dumps(value), owner=key), created_at=timezone.now()
+        sealed=encryption.encrypt(json.dumps(value), owner=key), created_at=timezone.now()
     )
 
 
 def read(key: str) -> Any:
     """The key's value, or None if it has none."""
     row = _row(key).filter(created_at__gte=timezone.now() - LIFE).first()
-    text = encryption.unseal(row.sealed, owner=key) if row else None
+    text = encryption.decrypt(row.sealed, owner=key) if row else None
     return json.loads(text) if text else None
 
 

@@ -101,7 +101,7 @@ class Session:
         return self._send(Send("POST", path, {"content": content, "headers": headers}))
 
     def deliver(self, report: Report) -> Steps[Answer]:
-        """Send a report. If it may not have arrived, it is owed until `catch_up` gets it there."""
+        """Send a report. If it may not have arrived, it is owed until `flush_outbox` gets it there."""
         try:
             answer = yield from self._post_report(report)
         except BaseException as error:
@@ -113,7 +113,7 @@ class Session:
         self.owed.pop(report.key, None)
         return answer
 
-    def catch_up(self) -> Steps[None]:
+    def flush_outbox(self) -> Steps[None]:
         """Tell the service all that it needs before it decides anything, or raise."""
         for report in self.owed.copy().values():
             try:

@@ -224,7 +224,7 @@ class Conversation:
     async def flush(self) -> None:
         if self.session.owed:
             with suppress(NotRun):  # still owed, and sent before the next decision
-                await self._do(self.session.catch_up())
+                await self._do(self.session.flush_outbox())
 
     async def _call_for(self, asked: Asked, now: Mapping[str, Any] | None) -> Call:
         _, call = self._turn.pop(asked.key, (None, None))

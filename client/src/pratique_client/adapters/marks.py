@@ -14,7 +14,7 @@ MARKS_PER_REQUEST = 1000
 def find(session: Session, run_id: str, keys: Sequence[str]) -> Steps[dict[str, str]]:
     found: dict[str, str] = {}
     for at in range(0, len(keys), MARKS_PER_REQUEST):
-        yield from session.catch_up()
+        yield from session.flush_outbox()
         asked = {"find": keys[at : at + MARKS_PER_REQUEST]}
         found.update((yield from session.post(route("runs", run_id, "marks"), asked))["marks"])
     return found

@@ -31,7 +31,7 @@ UNREACHABLE = "Memory cannot be reached just now. That does not mean that nothin
 UNKNOWN_DECISION = "This client does not know the service's decision. Count it as not stored."
 
 
-class Remembering(RunCore):
+class MemoryMixin(RunCore):
     """A refusal is an answer. A correction names what it `supersedes`, and may raise `Superseded`.
 
     Without a `source`, the service finds the run's source that holds the passage.
@@ -184,7 +184,7 @@ def recall(run: RunCore, **ask: Any) -> Steps[Recall]:
 
 def send(run: RunCore, path: str, body: Json, key: str | None = None) -> Steps[Answer]:
     """Owed reports go first: what the run has read decides what it may store and is given."""
-    yield from run.session.catch_up()
+    yield from run.session.flush_outbox()
     try:
         answer = yield from run.session.post(path, body, key=key)
     except ApiError as error:

@@ -12,10 +12,10 @@ from pratique_client.errors import Denied, SnapshotInvalidated
 from pratique_client.memory.proposing import send
 from pratique_client.memory.records import Material, Snapshot, read
 
-R = TypeVar("R", bound="Resuming")
+R = TypeVar("R", bound="SnapshotMixin")
 
 
-class Resuming(RunCore):
+class SnapshotMixin(RunCore):
     material = Material()  # of a `rebuilt` run, once it has started
     _material_due = False
 
