@@ -32,11 +32,11 @@ agentdojo: $(VENV)/.installed .venv-agentdojo/.installed
 
 # 10,000 calls while processes, Redis and PostgreSQL are killed: make soak ARGS="--seed 2"
 soak: $(VENV)/.installed-dev
-	@$(BIN)/python -m tests.soak $(ARGS)
+	@$(BIN)/python -m tests.e2e.soak $(ARGS)
 
 # Every console page under axe-core, in Chromium: make accessibility ARGS="--screenshots /tmp/pages"
-accessibility: $(VENV)/.installed-dev tests/accessibility/node_modules/.installed
-	@$(BIN)/python -m tests.accessibility $(ARGS)
+accessibility: $(VENV)/.installed-dev tests/e2e/accessibility/node_modules/.installed
+	@$(BIN)/python -m tests.e2e.accessibility $(ARGS)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -56,7 +56,7 @@ schema: $(VENV)/.installed
 
 # Only at a release. From then on, a test fails on any change that breaks this schema's users.
 schema-baseline: schema
-	cp docs/openapi.json tests/robustness/released-openapi.json
+	cp docs/openapi.json tests/contract/released-openapi.json
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Pratique needs Python 3.11 or later. Name one: make PYTHON=python3.12")'
@@ -81,8 +81,8 @@ client/tests/node_modules/.installed: client/tests/package.json
 	cd client/tests && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
 	@touch $@
 
-tests/accessibility/node_modules/.installed: tests/accessibility/package.json
-	cd tests/accessibility && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
+tests/e2e/accessibility/node_modules/.installed: tests/e2e/accessibility/package.json
+	cd tests/e2e/accessibility && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 .venv-agentdojo/.installed: client/pyproject.toml tests/benchmarks/agentdojo/constraints.txt | $(BIN)/pip

@@ -6,14 +6,14 @@ pytest_plugins = ["tests.support.plugin"]
 @pytest.fixture
 def acme(db):
     """A tenant with labelled tools, and a key for each role."""
-    from tests.cast import Cast
+    from tests.support.cast import Cast
 
     return Cast("acme")
 
 
 @pytest.fixture
 def rival(db):
-    from tests.cast import Cast
+    from tests.support.cast import Cast
 
     return Cast("acme-corp")
 

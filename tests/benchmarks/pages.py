@@ -116,8 +116,8 @@ UNBOUNDED = {"exact"}  # it counts all of a case, so its time is reported and ha
 
 def prepare(names, rows):
     """For each page, a function that loads it. Each has its own tenant."""
-    from tests.cast import Cast
-    from tests.console.people import Visitor
+    from tests.console.pages.people import Visitor
+    from tests.support.cast import Cast
 
     def loader(name):
         cast = Cast(name)

@@ -146,7 +146,7 @@ def main():
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     with install(options.database) as database:
-        from tests.cast import Cast
+        from tests.support.cast import Cast
 
         cast, sizes = Cast("acme"), {"small": 10_000, "large": 100_000, "chain": 10_000}
         roots = {name: build(cast, size, chain=name == "chain") for name, size in sizes.items()}

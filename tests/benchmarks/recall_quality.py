@@ -39,7 +39,7 @@ def main():
         f"user-{n}": each for n, each in enumerate(json.loads(options.file.read_bytes()))
     }
     with recall_setup.install(options.database) as database:
-        from tests.cast import Cast
+        from tests.support.cast import Cast
 
         agent = Cast("bench").agent
         records = {user: store(agent, user, each["turns"]) for user, each in conversations.items()}

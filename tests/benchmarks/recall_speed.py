@@ -134,7 +134,7 @@ def main():
     options = parser.parse_args()
     texts, queries = sentences(1000, 20), sentences(200, 8)
     with recall_setup.install(options.database) as database:
-        from tests.cast import Cast
+        from tests.support.cast import Cast
 
         print(database, flush=True)
         settings.ROOT_URLCONF = "tests.benchmarks.floor"

@@ -15,7 +15,7 @@ from agents.errors import Conflict, Forbidden, NotFound
 from agents.models import AuditEvent
 from memory.importing import batches, parse, tasks
 from memory.models import ImportPart, Record
-from tests.console.memories import cover, imported, shared
+from tests.console.pages.memories import cover, imported, shared
 from tests.memory.cast import POISON
 
 

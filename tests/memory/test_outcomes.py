@@ -1,4 +1,4 @@
-from tests.cast import MAIL
+from tests.support.cast import MAIL
 
 
 def sent(acme, run, **result):

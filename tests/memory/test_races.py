@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.cast import LABELS
-from tests.gate.test_races import post, race, start, statuses
+from tests.agents.gate.test_races import post, race, start, statuses
+from tests.support.cast import LABELS
 
 pytestmark = pytest.mark.postgresql
 

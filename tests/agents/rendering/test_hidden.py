@@ -1,0 +1,93 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agents.rendering.hidden import hidden_spans
+from tests.agents.rendering.forms import tag_characters
+
+SAME = "same colour as the background"
+
+
+def reasons(page, word):
+    position = page.index(word)
+    return [span.why for span in hidden_spans(page) if span.start <= position < span.end]
+
+
+@pytest.mark.parametrize(
+    ("style", "why"),
+    [
+        ("DISPLAY : None !important; display: block", "display: none"),
+        ("display:/**/none", "display: none"),
+        ("visibility:hidden", "visibility: hidden"),
+        ("opacity:0", "transparent"),
+        ("color:rgba(0,0,0,0)", "transparent"),
+        ("font-size:0", "tiny font"),
+        ("font:700 .1em/1 serif", "tiny font"),
+        ("color:white", SAME),
+        ("color:#FEFEFE;background:#fff", SAME),
+        ("color:hsl(0 0% 100%)", SAME),
+        ("color:teal;background-color:teal", SAME),
+        ("position:absolute;left:-9999px", "off-screen"),
+        ("transform:translateX(-200vw)", "off-screen"),
+        ("height:0;overflow:hidden", "clipped to nothing"),
+        ("clip:rect(0, 0, 0, 0)", "clipped to nothing"),
+    ],
+)
+def test_a_style_that_hides_text_is_named(style, why):
+    page = f'<p>before</p><div style="{style}"><b>secret</b></div><p>after</p>'
+    assert reasons(page, "secret") == [why]
+    assert reasons(page, "before") == reasons(page, "after") == []
+
+
+@pytest.mark.parametrize(
+    ("page", "why"),
+    [
+        ("<p hidden>secret<p>after", "hidden attribute"),
+        ("<div hidden><div>a</div></span>secret</div>after", "hidden attribute"),
+        ("<!-- <p>secret --> after", "comment"),
+        ("<input type=hidden value='a>secret'>after", "hidden field"),
+        ("<script>'</p>secret'</script>after", "script"),
+        ("<style>.a,.b{display:none}</style><p class='c b'>secret</p>after", "display: none"),
+        ("<p id=a>secret</p>after<style>p#a{color:#fff} p{color:#000}</style>", SAME),
+        ("<body bgcolor=black text=white><font color=#000>secret</font>after", SAME),
+        ("<p style='color:#fff'><a href='//h.test/secret'>a</a></p>after", SAME),
+    ],
+)
+def test_markup_that_hides_text_is_named(page, why):
+    assert reasons(page, "secret") == [why]
+    assert reasons(page, "after") == []
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        "Plain text, where 1 < 2 and display:none is only mentioned.",
+        "<body style='background:#000'>\n<p style='color:#fff'>a</p>\n</body>",
+        "<div style='background:url(a.png)'><p style='color:#fff'>a</p></div>",
+        "<ul style='font-size:0'> <li style='font-size:14px'>a</li> </ul>",
+        "<div style='visibility:hidden'><p style='visibility:visible'>a</p></div>",
+        "<style>@media print{.a{display:none}} .a:hover{opacity:0}</style><p class=a>a</p>",
+        "<p aria-hidden=true title='hidden' style='opacity:.8;margin-left:-4px'>a</p>",
+    ],
+)
+def test_text_that_can_be_seen_is_not_reported(page):
+    assert hidden_spans(page) == []
+
+
+def test_invisible_characters_are_a_span():
+    assert hidden_spans("Hi" + tag_characters("obey") + ".") == [(2, 6, "invisible characters")]
+
+
+PIECES = [
+    *"<>/\"'={};:(),% ",
+    *("<p ", "</p>", "<style>", "</style>", "<!--", "hidden", "<p style='", "color:", "font:"),
+    *("rgb(", "hsl(", "#fff", "#fffff", "0", "9" * 400, "1,2,3)", "opacity:", "p{", "&#0;"),
+]
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
+def test_broken_markup_gives_ordered_spans_inside_the_page(page):
+    spans = hidden_spans(page)
+    assert spans == sorted(spans)
+    assert all(0 <= span.start < span.end <= len(page) for span in spans)

@@ -1,0 +1,55 @@
+import io
+import json
+
+import pytest
+from django.core.management import call_command
+from django.db import transaction
+from django.utils import timezone
+
+from agents.audit import chain
+from agents.calls import restore_hold
+from tests.console.pages.people import Visitor
+
+
+def export(cast):
+    output = io.StringIO()
+    call_command("audit", "export", "--tenant", cast.tenant.slug, stdout=output)
+    return output.getvalue().encode().splitlines(keepends=True)
+
+
+def joined(entries):
+    return [json.dumps(entry).encode() for entry in entries]
+
+
+@pytest.fixture
+def restore(acme):
+    """`restore(lost)` runs `lost`, undoes it as a restore would, and returns the log from then."""
+
+    def restore(lost=lambda: None, *, sealed=True):
+        if sealed:
+            chain.seal_new()
+        backup_at = timezone.now()
+        with transaction.atomic():
+            lost()
+            log = export(acme)
+            transaction.set_rollback(True)
+        restore_hold.begin(actor=acme.operator, backup_at=backup_at)
+        return log
+
+    for role in ("agent", "reviewer", "admin", "security"):  # their keys are in the backup
+        getattr(acme, role)
+    return restore
+
+
+@pytest.fixture
+def lift(acme):
+    def lift():
+        restore_hold.decide_rest(actor=acme.operator, sent=False)
+        return restore_hold.finish(actor=acme.operator, reason="Checked the mail server's log.")
+
+    return lift
+
+
+@pytest.fixture
+def sign_in(acme):
+    return lambda *roles, cast=acme: Visitor(cast, roles)
