@@ -91,7 +91,8 @@ def reject(*, actor: Actor, call: Call, version: int, reason: str = "") -> Call:
     call = _for_verdict(actor, call, "reject", version)
     _vote(actor, call, approves=False, reason=reason)
     call.reviewed_at = timezone.now()
-    told = f"A reviewer rejected the call, and it has not run. {'' if hides_handle_text(call) else reason}"
+    shown = "" if hides_handle_text(call) else reason
+    told = f"A reviewer rejected the call, and it has not run. {shown}"
     states.move(actor, call, State.REJECTED, reason=told.strip())
     return call
 

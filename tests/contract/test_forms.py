@@ -84,7 +84,7 @@ def test_every_form_is_guarded_or_says_why_it_need_not_be():
     """test_access.py makes sure that the table has every route and method."""
     declared = [*OVERWRITE, *(name for names in OTHERS.values() for name in names)]
     assert sorted(declared) == sorted({name_of(row.path) for row in POSTS}), (
-        "If a new form overwrites something, build it on console.pages.common.stale.EditForm and add its "
+        "If a new form overwrites something, build it on stale.EditForm and add its "
         "route to OVERWRITE. If not, give the reason in OTHERS."
     )
 

@@ -150,9 +150,9 @@ def test_the_command_checks_the_whole_file_and_draws_a_bar_on_a_terminal(install
 def test_the_sweep_finishes_an_import_whose_message_was_lost(install, eventually):
     install.python(
         "from console.management.base import operator\n"
-        "from memory.importing import batches, reading\n"
+        "from memory.importing import batches, parse\n"
         "batches.wake = lambda task: None\n"
-        f"contents = reading.read({facts(600).encode()!r}, name='a')\n"
+        f"contents = parse.read({facts(600).encode()!r}, name='a')\n"
         "batches.start(actor=operator('acme'), contents=contents, file_name='a', user='ann')"
     )
     assert install.python(COUNT) == "0 2"

@@ -62,7 +62,7 @@ def test_every_row_survives_a_move_between_databases(install, tmp_path):
     assert [(name, row) for name in before for row in before[name] if row not in after[name]] == []
     checks = """
         from django.db import DatabaseError
-        from agents import chain
+        from agents.audit import chain
         from agents.models import AuditEvent, Tenant
         from memory.models import SearchEntry
         chain.seal_new()

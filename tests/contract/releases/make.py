@@ -1,4 +1,6 @@
-"""Keep a small install of this release for later ones to open: python -m tests.contract.releases.make
+"""Keep a small install of this release for later ones to open.
+
+    python -m tests.contract.releases.make
 
 Run it once, when a version is released. A folder that was released is never made again.
 """
@@ -62,7 +64,7 @@ def fill(tenant):
     held = post(agent, f"{poisoned}/calls", **mail)["id"]
     case = post(security, "/quarantines", uri=PAGE, reason="Poisoned.")["id"]
     tenant.python("""
-        from agents import chain
+        from agents.audit import chain
         from agents.dispatch.connectors import new_webhook_secret, save_connector
         from memory.models import Case
         from memory.quarantine import work

@@ -101,7 +101,7 @@ class Session:
         return self._send(Send("POST", path, {"content": content, "headers": headers}))
 
     def deliver(self, report: Report) -> Steps[Answer]:
-        """Send a report. If it may not have arrived, it is owed until `flush_outbox` gets it there."""
+        """Send a report. If it may not have arrived, keep it for `flush_outbox` to send."""
         try:
             answer = yield from self._post_report(report)
         except BaseException as error:
