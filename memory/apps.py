@@ -7,10 +7,10 @@ class MemoryConfig(AppConfig):
 
     def ready(self) -> None:
         from agents.runs import preconditions
-        from memory import topics
+        from memory import waiting
         from memory.eligibility.lineage import turn_off_jit
         from memory.recall.support import check
 
         preconditions.register(check)
-        topics.register()
+        waiting.register_topics()
         connection_created.connect(turn_off_jit)

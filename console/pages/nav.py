@@ -10,7 +10,7 @@ from agents.actors import Actor
 from agents.tools.registry import needing_attention
 from console.pages.common.base import PageRequest, page, show, url_for
 from console.pages.incidents.listing import open_count
-from console.pages.memory import waiting
+from memory import waiting
 
 
 @dataclass(frozen=True)

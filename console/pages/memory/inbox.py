@@ -15,9 +15,10 @@ from console.pages.common.base import (
     show,
     url_for,
 )
-from console.pages.memory import status, waiting
+from console.pages.memory import status
 from console.pages.queue.actions import typed
 from console.pages.queue.inbox import tabs
+from memory import waiting
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Dispute, Record
 from memory.records import deciding

@@ -14,7 +14,7 @@ from agents.calls import review
 from agents.calls.states import PENDING, State
 from agents.models import Call
 from console.pages.common.base import PageRequest, url_for
-from console.pages.memory import waiting
+from memory import waiting
 from memory.records.deciding import open_disputes
 
 
