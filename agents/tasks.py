@@ -7,7 +7,7 @@ from celery import shared_task, signals
 from agents.api import idempotency
 from agents.audit import chain
 from agents.calls import states
-from agents.worker.pool import approved, enqueue, lanes
+from agents.dispatch.backlog import approved, enqueue, senders
 
 
 @shared_task(name="agents.dispatch")
@@ -26,10 +26,10 @@ def sweep() -> None:
 
 @signals.worker_shutting_down.connect
 def _begin_no_more_sends(**_: Any) -> None:
-    lanes.close()
+    senders.close()
 
 
 @signals.worker_shutdown.connect
 def _finish_sends(**_: Any) -> None:
-    lanes.close()
-    lanes.join()
+    senders.close()
+    senders.join()

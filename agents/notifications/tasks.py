@@ -16,16 +16,16 @@ def _notify(channel_id: str) -> None:
         connection.close()
 
 
-_lanes = KeyedThreadPool(_notify, width=1)
+_senders = KeyedThreadPool(_notify, width=1)
 
 
 @shared_task(name="agents.notify")
 def notify() -> None:
     for channel_id in sending.due():
-        _lanes.add(channel_id, channel_id)
+        _senders.add(channel_id, channel_id)
 
 
 @signals.worker_shutdown.connect
 def _finish_notifying(**_: Any) -> None:
-    _lanes.close()
-    _lanes.join()
+    _senders.close()
+    _senders.join()

@@ -11,9 +11,9 @@ def test_a_lane_takes_each_waiting_id_once_and_outlives_an_error():
         done.append(id)
         raise RuntimeError
 
-    lanes = KeyedThreadPool(work, width=1)
+    pool = KeyedThreadPool(work, width=1)
     for id in "abcbc":
-        lanes.add("mail", id)
+        pool.add("mail", id)
     gate.set()
-    lanes.join()
+    pool.join()
     assert done == ["a", "b", "c"]
