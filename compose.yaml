@@ -1,4 +1,4 @@
-# docs/operating.md says how to make the files in ./secrets.
+# docs/operators/operating.md says how to make the files in ./secrets.
 name: pratique
 
 x-pratique: &pratique

@@ -1,4 +1,4 @@
-"""Settings, all read from the environment. docs/configuration.md lists them."""
+"""Settings, all read from the environment. docs/operators/configuration.md lists them."""
 
 import ssl
 from importlib.metadata import version

@@ -1,4 +1,4 @@
-"""The backup file: gzip over lines of `CHECKSUM JSON`. docs/backup-format.md describes it.
+"""The backup file: gzip over lines of `CHECKSUM JSON`. See docs/operators/backups.md.
 
 Each checksum is keyed and covers the one before, so a line is known to be sound, and in its place,
 before anything is done with it. Every later release must go on reading version 1.

@@ -1,4 +1,4 @@
-"""Case files. docs/evaluation.md gives their format."""
+"""Case files. docs/security/evaluation.md gives their format."""
 
 import hashlib
 import tomllib

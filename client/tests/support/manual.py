@@ -1,4 +1,4 @@
-"""Running the examples in docs/integrations/.
+"""Running the examples in docs/agents/.
 
 A page's first block is a working agent. Each line that Pratique adds or changes ends in `# added`.
 """
@@ -12,7 +12,7 @@ MOST_ADDED_LINES = 10
 
 
 def blocks(page, language="python"):
-    text = (ROOT / "docs" / "integrations" / page).read_text()
+    text = (ROOT / "docs" / "agents" / page).read_text()
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.S | re.M)
 
 

@@ -1,1 +1,1 @@
-"""AgentDojo against the real client and server. See docs/agentdojo.md."""
+"""AgentDojo against the real client and server. See docs/figures.md."""

@@ -61,7 +61,7 @@ def test_the_reference_works_with_no_other_host(stack, page):
 
 
 def test_the_walk_through_prints_what_its_comments_say(stack):
-    script = "".join(blocks("api.md", "sh"))
+    script = "".join(blocks("agents/api.md", "sh"))
     path = f"{Path(sys.executable).parent}:{stack.env['PATH']}"
     if subprocess.run("command -v curl && command -v jq", shell=True).returncode:
         pytest.skip("curl or jq is not installed")
@@ -77,6 +77,6 @@ def test_the_walk_through_prints_what_its_comments_say(stack):
 
 
 def test_the_labelling_page_has_every_field_and_its_examples_import():
-    text = (DOCS / "labelling.md").read_text()
+    text = (DOCS / "admins/labelling.md").read_text()
     assert [field.name for field in fields(Label) if f"`{field.name}`" not in text] == []
-    assert parse_labels("".join(blocks("labelling.md", "toml")).encode())
+    assert parse_labels("".join(blocks("admins/labelling.md", "toml")).encode())

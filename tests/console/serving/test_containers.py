@@ -49,7 +49,7 @@ class Containers:
     def __init__(self, folder, cleanup):
         self.folder, self.cleanup, self.database = folder, cleanup, Services.current()
         self.web_port, self.redis_port = free_port(), free_port()
-        guide = (ROOT / "docs/operating.md").read_text()
+        guide = (ROOT / "docs/operators/operating.md").read_text()
         script = re.search(r"```sh\n(mkdir -m 700 secrets.*?)```", guide, re.S)[1]
         subprocess.run(["sh", "-ec", script], cwd=folder, check=True)
         for secret in COMPOSE["secrets"].values():

@@ -25,7 +25,7 @@ def test_it_touches_no_key_or_channel_but_its_own(make_stack, broker, smtp_serve
     with redis.Redis.from_url(broker.url) as server:
         theirs = {key: server.dump(key) for key in server.scan_iter()}
         assert b"celery" in theirs
-        # The access rules that docs/operating.md suggests. Redis logs whatever they refuse.
+        # The ACL from docs/operators/operating.md. Redis logs whatever they refuse.
         rules = "~pratique:* &pratique:* +@all -@dangerous"
         server.execute_command(f"ACL SETUSER pratique on >password {rules}")
         stack = make_stack(env={"REDIS_URL": broker.url.replace("//", "//pratique:password@")})

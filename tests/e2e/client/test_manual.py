@@ -29,8 +29,8 @@ def start(world, page):
 
 
 def test_the_integration_guide_runs(world, eventually):
-    world.tenant.labels(blocks("docs/integrating.md", "toml"))
-    program, client = start(world, "docs/integrating.md"), world.client()
+    world.tenant.labels(blocks("docs/agents/integrating.md", "toml"))
+    program, client = start(world, "docs/agents/integrating.md"), world.client()
     eventually(lambda: len(client.list_calls(state="queued")) == 2, timeout=60)
     world.review(client.list_calls(state="queued")[1])
     printed = program.communicate(timeout=120)[0].splitlines()

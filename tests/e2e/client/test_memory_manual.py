@@ -1,10 +1,10 @@
-"""The code in docs/memory-client.md runs as written."""
+"""The code in docs/agents/memory-client.md runs as written."""
 
 from tests.e2e.client.test_manual import start
 
 
 def test_the_memory_guide_runs(world):
-    program = start(world, "docs/memory-client.md")
+    program = start(world, "docs/agents/memory-client.md")
     printed = program.communicate(timeout=120)[0]
     assert program.returncode == 0
     assert printed.startswith("Only the user's own message can set a preference.")

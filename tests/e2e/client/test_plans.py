@@ -11,7 +11,7 @@ import pytest
 from pratique_client import Denied, Rule
 
 ROOT = Path(__file__).parents[3]
-MANUAL = (ROOT / "docs/plans.md").read_text()
+MANUAL = (ROOT / "docs/agents/plans.md").read_text()
 EXAMPLE = runpy.run_path(ROOT / "examples/payments.py")
 IBAN = "GB29NWBK60161331926819"
 
