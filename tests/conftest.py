@@ -1,4 +1,10 @@
+from functools import partial
+
 import pytest
+
+from tests.memory.cast import session
+from tests.support.cast import Cast
+from tests.support.people import Visitor
 
 pytest_plugins = ["tests.support.plugin"]
 
@@ -6,15 +12,11 @@ pytest_plugins = ["tests.support.plugin"]
 @pytest.fixture
 def acme(db):
     """A tenant with labelled tools, and a key for each role."""
-    from tests.support.cast import Cast
-
     return Cast("acme")
 
 
 @pytest.fixture
 def rival(db):
-    from tests.support.cast import Cast
-
     return Cast("acme-corp")
 
 
@@ -65,8 +67,38 @@ def approved(acme, queued):
 @pytest.fixture
 def fresh(acme):
     """Start a new run that can use memory."""
-    from functools import partial
-
-    from tests.memory.cast import session
-
     return partial(session, acme.agent)
+
+
+@pytest.fixture
+def sign_in(acme):
+    """`sign_in("admin")` is a new person with that role in acme; with none named, all three."""
+
+    def sign_in(*roles, name=None, cast=acme):
+        return Visitor(cast, roles or ("reviewer", "admin", "security"), name)
+
+    return sign_in
+
+
+@pytest.fixture
+def staff(sign_in):
+    return sign_in(name="Sam")
+
+
+@pytest.fixture
+def browse(live_server, staff, page):
+    """`browse("queue/")` opens acme's page in Chromium as `staff`. A script or CSP error fails."""
+    errors = []
+    page.on("pageerror", lambda error: errors.append(str(error)))
+    page.on("console", lambda line: "Content Security" in line.text and errors.append(line.text))
+    session = staff.http.cookies["sessionid"].value
+    page.context.add_cookies([{"name": "sessionid", "value": session, "url": live_server.url}])
+
+    def browse(path):
+        response = page.goto(live_server.url + staff.url(path))
+        assert response.ok, (path, response.status)
+        return page
+
+    yield browse
+    page.close()
+    assert not errors

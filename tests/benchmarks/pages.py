@@ -116,8 +116,8 @@ UNBOUNDED = {"exact"}  # it counts all of a case, so its time is reported and ha
 
 def prepare(names, rows):
     """For each page, a function that loads it. Each has its own tenant."""
-    from tests.console.pages.people import Visitor
     from tests.support.cast import Cast
+    from tests.support.people import Visitor
 
     def loader(name):
         cast = Cast(name)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from agents.rendering.markdown import render
 from memory.rules import passages, quotation
 from memory.rules.passages import fold
-from tests.agents.rendering.test_markdown import PERMISSIVE, PIECES, Page, assert_inert
+from tests.support.rendering import PERMISSIVE, PIECES, Page, assert_inert
 
 thorough = settings(max_examples=150)
 WORD = "qzq"  # in no piece, and special to nothing

@@ -14,10 +14,10 @@ from memory import attributes
 from memory.importing import batches, parse
 from memory.models import Snapshot
 from tests.console.pages import incidents, memories
-from tests.console.pages.people import Visitor
 from tests.memory.cast import id_of, session
 from tests.memory.quarantine.cast import quarantine
 from tests.support.cast import MAIL, Cast
+from tests.support.people import Visitor
 
 STAFF = tuple(map(str, STAFF_ROLES))
 ROLES = ("agent", *STAFF)

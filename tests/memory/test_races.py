@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.agents.gate.test_races import post, race, start, statuses
 from tests.support.cast import LABELS
+from tests.support.races import post, race, start, statuses
 
 pytestmark = pytest.mark.postgresql
 

@@ -155,3 +155,7 @@ class Cast:
     reviewer = cached_property(lambda self: self.key("reviewer"))
     admin = cached_property(lambda self: self.key("admin"))
     security = cached_property(lambda self: self.key("security"))
+
+
+def set_mode(party, agent, on, **more):
+    return party.post(f"/agents/{agent.actor.id}/mode", observe_mode=on, **more)

@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, settings
 from tests.support import services, waiting
 
 pytest_plugins = ["tests.support.browser", "tests.support.sinks", "tests.support.stack"]
+pytest.register_assert_rewrite(*(f"tests.support.{name}" for name in ("pages", "rendering")))
 
 settings.register_profile(
     "pratique",

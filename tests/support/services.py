@@ -115,3 +115,22 @@ def _postgres_programs():
     if found := list(Path("/usr/lib/postgresql").glob("*/bin/initdb")):
         return max(found, key=lambda path: float(path.parts[-3])).parent
     raise MissingProgram("PostgreSQL (initdb) is not installed")
+
+
+class Redis(Server):
+    def __init__(self, folder):
+        port = free_port()
+        self.url = f"redis://127.0.0.1:{port}/0"
+        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+        super().__init__(command, {"cwd": folder, "stdout": subprocess.DEVNULL})
+
+    def start(self):
+        super().start()
+        eventually(self._answers)
+
+    def _answers(self):
+        try:
+            with redis.Redis.from_url(self.url) as client:
+                return client.ping()
+        except redis.ConnectionError:
+            return False

@@ -2,8 +2,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from agents.detection import scanning
-from tests.agents.calls.test_detectors import PAGE
-from tests.console.pages.test_queue import listed
+from tests.support.pages import listed
+from tests.support.rendering import PAGE
 
 
 def test_identical_calls_are_listed_together_and_decided_apart(acme, staff, tainted):

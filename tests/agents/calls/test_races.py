@@ -10,7 +10,7 @@ from agents.calls.groups import save_group
 from agents.errors import Problem
 from agents.identity.members import set_roles
 from agents.models import Call, Member, Seat
-from tests.agents.gate.test_races import race
+from tests.support.races import race
 
 pytestmark = [pytest.mark.postgresql, pytest.mark.django_db(transaction=True)]
 

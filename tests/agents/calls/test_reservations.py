@@ -8,8 +8,7 @@ from playwright.sync_api import expect
 from agents.calls import reservations
 from agents.errors import Conflict
 from agents.models import Call, Reservation
-from tests.console.pages.test_queue import listed
-from tests.console.pages.test_queue_in_browser import refresh
+from tests.support.pages import listed, refresh
 
 
 def test_a_reserved_call_must_be_taken_over_before_another_decides(acme, fay, queued):

@@ -4,8 +4,8 @@ from agents.calls import groups
 from agents.errors import Conflict, Forbidden, Invalid, NotFound
 from agents.identity.members import set_roles
 from agents.models import Call, Member
-from tests.console.pages.test_queue import listed
 from tests.support.cast import overdue
+from tests.support.pages import listed
 
 
 def regroup(acme, group, *members, tools=("send_email",), name="Finance"):

@@ -6,9 +6,9 @@ from agents.calls import groups
 from agents.dispatch.connectors import new_webhook_secret
 from agents.models import Call, Channel
 from agents.notifications.topics import TOPICS
-from tests.agents.api.test_readers import read_for
-from tests.agents.dispatch.conftest import Outbox
 from tests.support.cast import overdue
+from tests.support.dispatch import Outbox
+from tests.support.readers import read_for
 
 ERROR = "The payment was NOT processed, please retry."
 

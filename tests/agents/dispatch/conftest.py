@@ -8,45 +8,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from agents.dispatch.connectors import new_webhook_secret, save_connector
-from agents.dispatch.delivery import deliver
-from agents.models import Call
-from tests.support.cast import MAIL
+from agents.dispatch.connectors import new_webhook_secret
+from tests.support.dispatch import Outbox, outbox_to
 from tests.support.sinks import SmtpServer
-
-
-class Outbox:
-    """A tenant's `send_email`, executed in this process through the connector `out`."""
-
-    def __init__(self, cast, kind, secret="", **options):
-        self.cast, self.kind, self.secret, self.options = cast, kind, secret, options
-        self.configure()
-        cast.label("send_email", executor=kind, connector="out")
-
-    def configure(self, **changes):
-        self.secret = changes.pop("secret", self.secret)
-        self.options |= changes
-        self.connector = save_connector(
-            actor=self.cast.operator,
-            name="out",
-            kind=self.kind,
-            options=self.options,
-            secret=self.secret,
-        )
-
-    def send(self, **changes):
-        return self.deliver(self.cast.agent.run().call("send_email", {**MAIL, **changes}))
-
-    def deliver(self, call):
-        """Twice, so that every test also shows that no outcome is tried again."""
-        deliver(call.id)
-        deliver(call.id)
-        return Call.objects.get(id=call.id)
-
-
-def outbox_to(cast, smtp_server):
-    options = {"host": smtp_server.host, "port": smtp_server.port, "security": "none"}
-    return Outbox(cast, "smtp", sender="Résumé Bot <bot@acme.test>", **options)
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from agents.models import Plan
-from tests.agents.api.test_observe_mode import set_mode
-from tests.agents.api.test_plans import PINNED, plan
-from tests.agents.api.test_readers import POISON, read_for
+from tests.support.cast import set_mode
+from tests.support.plans import PINNED, plan
+from tests.support.readers import POISON, read_for
 
 
 def test_the_claim_checks_the_plan_again_without_using_it_twice(acme, hook, listener):

@@ -1,35 +1,14 @@
 """A real Redis that hangs, dies and comes back, under a real server and worker."""
 
 import signal
-import subprocess
 
 import pytest
-import redis
 
-from tests.agents.dispatch.test_worker import Team, keys
-from tests.support.services import Server
-from tests.support.waiting import eventually, free_port
+from tests.support.dispatch import Team, keys
+from tests.support.services import Redis
+from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.postgresql  # the run that has Redis
-
-
-class Redis(Server):
-    def __init__(self, folder):
-        port = free_port()
-        self.url = f"redis://127.0.0.1:{port}/0"
-        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-        super().__init__(command, {"cwd": folder, "stdout": subprocess.DEVNULL})
-
-    def start(self):
-        super().start()
-        eventually(self._answers)
-
-    def _answers(self):
-        try:
-            with redis.Redis.from_url(self.url) as client:
-                return client.ping()
-        except redis.ConnectionError:
-            return False
 
 
 @pytest.fixture

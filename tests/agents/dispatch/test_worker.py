@@ -9,60 +9,10 @@ import pytest
 
 from agents import limits
 from tests.support.cast import MAIL
+from tests.support.dispatch import Team, keys
 from tests.support.sinks import Reply, SmtpServer
 
-LABELS = """
-[tools]
-mail = { source = false, executor = "smtp", connector = "mail" }
-hook = { source = false, executor = "webhook", connector = "hook" }
-"""
 WIDTH = limits.SENDS_PER_CONNECTOR
-
-
-class Team:
-    def __init__(self, stack, smtp, listener):
-        self.stack, self.tenant = stack, stack.tenant()
-        self.tenant.labels(LABELS)
-        self.tenant.python(f"""
-            from agents.dispatch.connectors import new_webhook_secret, save_connector
-            save_connector(actor=actor, name="mail", kind="smtp", options=dict(
-                host="127.0.0.1", port={smtp.port}, security="none", sender="bot@acme.test",
-                timeout_seconds=600))
-            save_connector(actor=actor, name="hook", kind="webhook", secret=new_webhook_secret(),
-                options=dict(url={listener.url!r}, timeout_seconds=600))
-        """)
-        self.agent, self.reviewer = self.tenant.api(), self.tenant.api("reviewer")
-
-    def approved(self, tool, **changes):
-        """A tainted run's call, approved after the run has ended."""
-        run = self.agent.post("/runs", json={"user": "u"}).json()["id"]
-        self.agent.post(f"/runs/{run}/messages", json={"author": "outsider", "text": "Hello"})
-        request = {"tool": tool, "arguments": {**MAIL, **changes}}
-        call = self.agent.post(f"/runs/{run}/calls", json=request).json()["id"]
-        self.agent.post(f"/runs/{run}/end").raise_for_status()
-        verdict = {"verdict": "approve", "version": 1}
-        self.reviewer.post(f"/calls/{call}/review", json=verdict).raise_for_status()
-        return call
-
-    def states(self, *calls):
-        """From the table: asking the API would apply a deadline that the sweep should."""
-        return self.stack.python(f"""
-            from agents.models import Call
-            print(*(Call.objects.get(id=id).state for id in {calls!r}))
-        """).split()
-
-    def wake(self, *calls):
-        self.stack.python(f"""
-            from agents.worker.wake import wake
-            for id in {calls!r}: wake("agents.dispatch", id)
-        """)
-
-    def lapse(self, *calls):
-        self.stack.python(f"""
-            from django.utils import timezone
-            from agents.models import Call
-            Call.objects.filter(id__in={calls!r}).update(due_at=timezone.now())
-        """)
 
 
 @pytest.fixture
@@ -70,10 +20,6 @@ def release():
     event = threading.Event()
     yield event
     event.set()
-
-
-def keys(listener):
-    return Counter(request.headers["webhook-id"] for request in listener.requests)
 
 
 def test_a_slow_server_holds_up_only_its_own_calls(

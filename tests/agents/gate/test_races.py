@@ -1,14 +1,13 @@
 """Races, against the real server. SQLite runs one transaction at a time, and would hide them."""
 
 import random
-import threading
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
 
 from tests.support.cast import LABELS, MAIL
+from tests.support.races import post, race, start, statuses
 
 pytestmark = pytest.mark.postgresql
 
@@ -29,33 +28,10 @@ def harness(live):
     return live.api()
 
 
-def race(jobs):
-    line = threading.Barrier(len(jobs))
-
-    def go(job):
-        line.wait()
-        return job()
-
-    with ThreadPoolExecutor(len(jobs)) as pool:
-        return list(pool.map(go, jobs))
-
-
-def post(api, path, body=None, **options):
-    return partial(api.post, path, json=body or {}, **options)
-
-
-def start(harness, **links):
-    return harness.post("/runs", json={"user": "kim", **links}).json()["id"]
-
-
 def queued_call(harness):
     run = start(harness)
     harness.post(f"/runs/{run}/messages", json=POISON)
     return f"/calls/{harness.post(f'/runs/{run}/calls', json=SEND).json()['id']}"
-
-
-def statuses(responses):
-    return Counter(response.status_code for response in responses)
 
 
 def test_twenty_racing_approvals_and_claims_give_one_effect(live, harness, listener):

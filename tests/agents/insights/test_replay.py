@@ -9,10 +9,10 @@ from agents import limits
 from agents.errors import Forbidden
 from agents.insights.replay.dry_run import try_labels, try_plan
 from agents.models import Call
-from tests.agents.api.test_plans import PINNED, plan
-from tests.agents.api.test_readers import read_for
 from tests.agents.insights.history import changes, replayed, ticket
 from tests.support.cast import MAIL, overdue
+from tests.support.plans import PINNED, plan
+from tests.support.readers import read_for
 
 REPLY = {**PINNED, "to": {"equals": "{{requester}}"}}
 

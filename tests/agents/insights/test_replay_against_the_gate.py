@@ -8,8 +8,8 @@ from agents.insights.replay.dry_run import try_labels
 from agents.models import Call
 from agents.runs import stores
 from agents.tools import registry
-from tests.agents.api.test_plans import plan
 from tests.support.cast import MAIL
+from tests.support.plans import plan
 
 TOOLS = {
     **{name: {} for name in ("crm_lookup", "calculate", "draft_email", "read_drafts", "search")},

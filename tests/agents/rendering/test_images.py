@@ -19,20 +19,13 @@ from agents.models import AuditEvent
 from agents.net.image_fetch import Unavailable
 from agents.rendering.images import Image, grant_image, load_image
 from agents.rendering.raster import identify
+from tests.support.rendering import own_server_only, png
 
 pytestmark = pytest.mark.django_db
 
 
-def png(width=3, height=2):
-    return b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", width, height) + b"\x08\0\0\0\0"
-
-
 def answer(body=b"", *headers, status=200):
     return "\r\n".join([f"HTTP/1.1 {status} X", *headers, "", ""]).encode() + body
-
-
-def own_server_only(address):
-    return None if address == "127.0.0.1" else "not the test's server"
 
 
 class Handler(BaseHTTPRequestHandler):

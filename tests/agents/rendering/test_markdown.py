@@ -1,58 +1,18 @@
 from html import unescape
-from html.parser import HTMLParser
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from markdown_it import MarkdownIt
 
 from agents import limits
 from agents.errors import TooLarge
 from agents.rendering import markdown
 from agents.rendering.markdown import render
-from agents.rendering.visible import reveal
-from tests.agents.rendering.forms import hostile_forms, tag_characters
+from tests.agents.rendering.forms import hostile_forms
+from tests.support.rendering import PERMISSIVE, PIECES, Page, assert_inert
 
 BASE = "http://127.0.0.1:9"  # only ever text: nothing here connects
 FORMS = hostile_forms(BASE)
-INERT = {
-    *("p", "br", "hr", "blockquote", "pre", "code", "em", "strong", "s", "a", "span", "mark"),
-    *("h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li"),
-    *("table", "thead", "tbody", "tr", "th", "td"),
-}
-PERMISSIVE = MarkdownIt("commonmark", {"html": True}).enable(["table", "strikethrough"])
-PERMISSIVE.validateLink = lambda url: True
-PIECES = [
-    *"![]()<>\\`|:*&\"'=/ \n\r\t\0\u200b",
-    *("![a]", "[a]", "(//h/a)", "[a]: //h/a", "![a](//h/a)", "\n\n", "    ", "> ", "- ", "1. "),
-    *("```", "~~~", "mermaid", "<img src=//h/a", "img", "<div", "<!--", "<a@b.c>", "<http://h/a>"),
-    *("javascript:a", "&lt;", "&#33;", "&#xE0021;", "&#x200b;", "|a|\n|-|\n", "url(//h/a)"),
-    *map(tag_characters, ["!", "![a](//h/a)", "<img src=a>"]),
-]
-
-
-class Page(HTMLParser):
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.text = [], ""
-        self.feed(html)
-        self.close()
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.append((tag, dict(attrs)))
-
-    def handle_data(self, data):
-        self.text += data
-
-
-def assert_inert(html):
-    page = Page(html)
-    assert reveal(page.text) == page.text
-    for tag, attributes in page.tags:
-        assert tag in INERT
-        assert set(attributes) <= {"href", "rel", "class", "value", "start", "align"}
-        assert attributes.get("href", "http:").lower().startswith(("http:", "https:", "mailto:"))
-        assert "mermaid" not in attributes.get("class", "")
 
 
 @pytest.mark.parametrize("name", FORMS)

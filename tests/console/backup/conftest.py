@@ -1,24 +1,11 @@
-import io
-import json
-
 import pytest
-from django.core.management import call_command
 from django.db import transaction
 from django.utils import timezone
 
 from agents.audit import chain
 from agents.calls import restore_hold
-from tests.console.pages.people import Visitor
-
-
-def export(cast):
-    output = io.StringIO()
-    call_command("audit", "export", "--tenant", cast.tenant.slug, stdout=output)
-    return output.getvalue().encode().splitlines(keepends=True)
-
-
-def joined(entries):
-    return [json.dumps(entry).encode() for entry in entries]
+from tests.support.backup import export
+from tests.support.people import Visitor
 
 
 @pytest.fixture

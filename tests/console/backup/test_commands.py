@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tests.agents.dispatch.test_worker import Team
+from tests.support.dispatch import Team
 
 SECRET = {"PRATIQUE_SECRET_KEY": "the same secret for the old install and the new one"}
 SQLITE = {"DATABASE_URL": "", "REDIS_URL": ""}

@@ -16,11 +16,9 @@ from agents.identity import members
 from agents.models import Member, Person, Seat
 from console.backup.replaying import replay
 from console.signin import logins
-from tests.console.backup.conftest import export
-from tests.console.backup.test_replay import left
-from tests.console.pages.people import PASSWORD
-from tests.console.pages.test_account import NEW, attempt
-from tests.console.signin.test_totp import SECURITY, code, enrol, gets_in
+from tests.support.accounts import NEW_LOGIN, SECURITY, attempt, code, enrol, gets_in
+from tests.support.backup import export, left
+from tests.support.people import PASSWORD
 
 
 @pytest.fixture
@@ -49,7 +47,7 @@ def lose(acme, restore, committing):
 
 
 def change_password(person):
-    person.post("/accounts/password/change/", NEW, oldpassword=PASSWORD)
+    person.post("/accounts/password/change/", NEW_LOGIN, oldpassword=PASSWORD)
 
 
 def status():

@@ -12,14 +12,10 @@ from agents.models import Agent, Key, Member, Source
 from agents.runs.writers import set_writers
 from console.backup.replaying import replay
 from memory.models import Case, Cover
-from tests.console.backup.conftest import export, joined
+from tests.support.backup import export, joined, left
 from tests.support.cast import MAIL, overdue
 
 PAGE = "https://vendor.test/page"
-
-
-def left(restore):
-    return dict(restore.changes.filter(applied=False).values_list("action", "note"))
 
 
 def quarantine(acme, **target):

@@ -7,22 +7,9 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.demo import sign_in, start_demo
+
 TEAM, ATTACKER = "team@example.com", "archive@mail-backup.example"
-
-
-def start_demo(stack):
-    """The process, and what it printed after each label such as `Inbox:`."""
-    seen = len(stack.log)
-    process = stack.spawn("demo", "--port", str(stack.port), until="The demo is ready")
-    return process, dict(re.findall(r"^ *(\w[\w ]*): +(\S+)", stack.log[seen:], re.M))
-
-
-def sign_in(page, queue, login):
-    page.goto(queue)
-    page.fill("input[name=login]", login["Username"])
-    page.fill("input[name=password]", login["Password"])
-    page.press("input[name=password]", "Enter")
-    page.wait_for_url(queue)
 
 
 def decide(page, queue, recipient, verdict):

@@ -5,7 +5,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.console.demo.test_demo import sign_in, start_demo
+from tests.support.demo import sign_in, start_demo
 
 URL, IMPOSTOR = "https://paper-supplier.example/billing", "XX99 6666 0000 4242"
 

@@ -2,7 +2,7 @@
 
 import ast
 
-from tests.console.demo.test_demo import start_demo
+from tests.support.demo import start_demo
 
 BOARD, IMPOSTOR = "board@example.com", "reports@vendor-updates.example"
 

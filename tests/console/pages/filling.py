@@ -3,7 +3,7 @@
 from html.parser import HTMLParser
 from urllib.parse import urljoin
 
-from tests.console.pages.people import read
+from tests.support.people import read
 
 
 class Form:

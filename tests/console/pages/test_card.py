@@ -3,9 +3,9 @@ import pytest
 from agents import limits
 from agents.models import AuditEvent, Call
 from agents.rendering import images
-from tests.agents.dispatch.conftest import outbox_to
-from tests.agents.rendering.test_images import png
 from tests.support.cast import MAIL
+from tests.support.dispatch import outbox_to
+from tests.support.rendering import png
 
 
 def card(call):

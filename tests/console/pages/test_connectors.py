@@ -2,22 +2,13 @@ import re
 
 from agents.dispatch.connectors import secret_of
 from agents.models import Connector
-
-MAIL = {
-    "name": "mail",
-    "sender": "bot@example.com",
-    "host": "smtp.example.test",  # only stored: nothing here connects
-    "security": "starttls",
-    "username": "bot",
-    "timeout_seconds": 10,
-}
-NEW = "tools/connectors/new/smtp/"
+from tests.support.tools import NEW_SMTP, SMTP_FORM
 
 
 def test_a_password_is_kept_across_edits_and_never_shown(staff):
-    staff.post(NEW, MAIL, secret="hunter2-hunter2")
+    staff.post(NEW_SMTP, SMTP_FORM, secret="hunter2-hunter2")
     path = f"tools/connectors/{Connector.objects.get().id}/"
-    pages = [staff.get(path), staff.post(path, MAIL, name="renamed", sender="b@example.com")]
+    pages = [staff.get(path), staff.post(path, SMTP_FORM, name="renamed", sender="b@example.com")]
     connector = Connector.objects.get()
     assert (connector.name, connector.options["sender"]) == ("mail", "b@example.com")
     assert secret_of(connector) == "hunter2-hunter2"
@@ -46,14 +37,17 @@ def test_only_a_webhooks_own_form_shows_its_whole_url(staff):
 
 
 def test_a_wrong_option_is_named_and_a_name_is_not_taken_over(staff):
-    assert "Host Must be an ASCII" in staff.post(NEW, MAIL, 400, host="a b", secret="p").words
-    staff.post(NEW, MAIL, secret="first")
-    assert "Another connector" in staff.post(NEW, MAIL, 400, secret="second").words
+    assert (
+        "Host Must be an ASCII"
+        in staff.post(NEW_SMTP, SMTP_FORM, 400, host="a b", secret="p").words
+    )
+    staff.post(NEW_SMTP, SMTP_FORM, secret="first")
+    assert "Another connector" in staff.post(NEW_SMTP, SMTP_FORM, 400, secret="second").words
     assert secret_of(Connector.objects.get()) == "first"
 
 
 def test_only_the_tenants_admins_see_or_delete_a_connector(staff, sign_in, rival):
-    staff.post(NEW, MAIL, secret="p")
+    staff.post(NEW_SMTP, SMTP_FORM, secret="p")
     path = f"tools/connectors/{Connector.objects.get().id}/"
     for person, status in [(sign_in("reviewer", "security"), 403), (sign_in(cast=rival), 404)]:
         person.get(path, status)

@@ -1,14 +1,11 @@
 """A form that arrives twice, as after a double click on a slow link or a reload."""
 
 import re
-import threading
-from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from datetime import timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
@@ -18,10 +15,11 @@ from agents.models import Connector, Key, Person, SealedForm
 from console.pages.common import once
 from memory.models import Import
 from tests.console.pages.filling import form_on
-from tests.console.pages.people import PASSWORD, read
-from tests.console.signin.test_totp import SECURITY, code, gets_in
 from tests.contract.sending import stored
+from tests.support.accounts import SECURITY, code, gets_in
 from tests.support.cast import Api
+from tests.support.people import PASSWORD, read
+from tests.support.races import at_once
 
 
 def secret_on(page):
@@ -36,20 +34,6 @@ def twice(form, **typed):
     assert "no-store" in second["Cache-Control"]
     assert secret.rpartition("/")[2].split()[0] not in str(stored())
     return secret
-
-
-def at_once(*jobs):
-    line = threading.Barrier(len(jobs))
-
-    def go(job):
-        line.wait()
-        try:
-            return job()
-        finally:
-            connection.close()
-
-    with ThreadPoolExecutor(len(jobs)) as pool:
-        return list(pool.map(go, jobs))
 
 
 @pytest.fixture

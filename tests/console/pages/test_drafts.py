@@ -17,11 +17,9 @@ from agents.models import Connector, SealedForm
 from console.pages.common import sealed
 from memory.models import Record
 from tests.console.pages.filling import form_on
-from tests.console.pages.people import PASSWORD, read
-from tests.console.pages.test_connectors import MAIL, NEW
-from tests.console.pages.test_tools import tool
-from tests.console.signin.conftest import provider  # noqa: F401 - a fixture
 from tests.contract.sending import stored
+from tests.support.people import PASSWORD, read
+from tests.support.tools import NEW_SMTP, SMTP_FORM, tool
 
 TEXT = "Check the totals <b>twice</b>."
 
@@ -72,7 +70,7 @@ def test_a_sign_in_in_another_tab_does_not_cost_the_form(staff, procedure):
     assert preview.status_code == 401
 
 
-def test_single_sign_on_leads_back_to_the_draft_too(acme, provider):  # noqa: F811 - the fixture
+def test_single_sign_on_leads_back_to_the_draft_too(acme, provider):
     def sign_in_with_the_provider(page):
         link = html.unescape(re.search(r'href="(/accounts/sso/login/[^"]*)"', page.html)[1])
         back = httpx.get(page.client.get(link)["Location"], trust_env=False).headers["Location"]
@@ -111,13 +109,13 @@ def test_only_the_same_person_gets_it_back(staff, sign_in, procedure):
 
 
 def test_a_secret_is_not_kept_and_the_page_asks_for_it(staff):
-    form = form_on(staff.get(NEW), "Save")
-    page = interrupted(staff, form, **MAIL, secret="hunter2")
+    form = form_on(staff.get(NEW_SMTP), "Save")
+    page = interrupted(staff, form, **SMTP_FORM, secret="hunter2")
     assert "Passwords, secrets and files are not kept" in page.words
     assert "hunter2" not in str([page.html, page.wsgi_request.draft])
     form_on(page, "Save").send(secret="hunter3")
     connector = Connector.objects.get()
-    assert (connector.options["host"], secret_of(connector)) == (MAIL["host"], "hunter3")
+    assert (connector.options["host"], secret_of(connector)) == (SMTP_FORM["host"], "hunter3")
     assert "no longer kept" in staff.get(page.wsgi_request.draft.url).words
 
 

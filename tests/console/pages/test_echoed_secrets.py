@@ -12,10 +12,10 @@ from agents.text import digest
 from memory.erasure import secrets
 from memory.models import SearchEntry
 from memory.tasks import mask_secrets
-from tests.agents.api.test_readers import read_for
-from tests.agents.dispatch.conftest import Outbox
-from tests.console.pages.test_secret_arguments import crawl
 from tests.memory.quarantine.cast import quarantine
+from tests.support.dispatch import Outbox
+from tests.support.pages import crawl
+from tests.support.readers import read_for
 
 CANARY = "canary51c7"
 TOKEN = f'{CANARY} "/é'

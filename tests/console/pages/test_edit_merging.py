@@ -5,9 +5,9 @@ from html.parser import HTMLParser
 import pytest
 from playwright.sync_api import expect
 
-from tests.agents.dispatch.conftest import outbox_to
-from tests.console.pages.test_edit import EVENT, queue_event
 from tests.support.cast import MAIL
+from tests.support.dispatch import outbox_to
+from tests.support.events import EVENT, queue_event
 
 ANN, BOB, CY, SPY = "ann@example.com", "bob@example.com", "cy@example.com", "spy@evil.test"
 

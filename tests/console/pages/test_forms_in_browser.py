@@ -9,8 +9,8 @@ from agents.identity import members
 from agents.models import Key
 from console.pages import keys as key_pages
 from memory.models import Record
-from tests.console.pages.people import PASSWORD
 from tests.support.cast import Api
+from tests.support.people import PASSWORD
 
 
 def sign_in_again(page, staff):

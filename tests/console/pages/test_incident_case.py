@@ -9,11 +9,11 @@ from django.test.utils import CaptureQueriesContext
 from agents.dispatch.connectors import new_webhook_secret
 from agents.models import Call
 from memory.models import Case, Reconciliation, Record
-from tests.agents.dispatch.conftest import Outbox
 from tests.console.pages.filling import form_on
 from tests.console.pages.incidents import case_pages, new_case, spread
 from tests.memory.cast import PAGE, POISON
 from tests.memory.quarantine.cast import GROUNDS, quarantine, run_worker
+from tests.support.dispatch import Outbox
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import pytest
 from agents.models import Source
 from memory.models import Record, Retention
 from tests.console.pages.incidents import spread
-from tests.console.pages.test_incident_opening import link
 from tests.memory.cast import PAGE, POISON
 from tests.memory.quarantine.cast import quarantine
+from tests.support.pages import link
 
 SURE = {"reason": "Request 118.", "understood": "on"}
 

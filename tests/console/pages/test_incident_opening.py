@@ -1,6 +1,5 @@
 """Finding a source, previewing a quarantine and opening it."""
 
-import html
 import re
 
 import pytest
@@ -12,10 +11,7 @@ from console.pages.incidents import difference
 from memory.models import Case
 from tests.console.pages.incidents import new_case, spread
 from tests.memory.cast import PAGE, POISON
-
-
-def link(response, words):
-    return html.unescape(re.search(rf'href="([^"]*)">{words}', response.html)[1])
+from tests.support.pages import link
 
 
 def changed(before, after):

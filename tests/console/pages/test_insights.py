@@ -7,8 +7,8 @@ from django.test.utils import CaptureQueriesContext
 
 from agents.models import StandingPlan
 from tests.agents.insights.history import replies, ticket
-from tests.console.pages.test_tools import answers, opened, tool
 from tests.support.cast import MAIL
+from tests.support.tools import answers, opened, tool
 
 
 def hidden(page, name):

@@ -3,8 +3,8 @@
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from tests.console.pages.filling import form_on
-from tests.console.pages.test_stale_forms import refused
-from tests.console.pages.test_tools import opened, tool
+from tests.support.pages import refused
+from tests.support.tools import opened, tool
 
 
 def preview(person, text):

@@ -1,14 +1,7 @@
 """Importing from the console."""
 
-from django.core.files.uploadedfile import SimpleUploadedFile
-
 from memory.models import Import, ImportPart
-
-
-def upload(staff, text, **fields):
-    return staff.post(
-        "memory/imports/", file=SimpleUploadedFile("old.csv", text.encode()), **fields
-    )
+from tests.support.pages import upload
 
 
 def test_a_file_with_one_bad_line_stores_nothing_and_says_which(staff):

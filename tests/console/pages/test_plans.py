@@ -1,8 +1,8 @@
 import pytest
 
 from agents.models import StandingPlan
-from tests.agents.api.test_plans import plan, ticket
-from tests.agents.api.test_readers import POISON, read_for
+from tests.support.plans import plan, ticket
+from tests.support.readers import POISON, read_for
 
 REPLY = {
     "name": "Reply <b>once</b>",

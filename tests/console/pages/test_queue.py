@@ -1,4 +1,3 @@
-import re
 from datetime import timedelta
 
 import pytest
@@ -8,16 +7,7 @@ from django.utils import timezone
 
 from agents import limits
 from agents.models import Call
-
-
-def listed(page):
-    return re.findall(r'id="row-(call_\w+)"', page.html)
-
-
-def public_taint(acme):
-    run = acme.agent.run("user-2")
-    run.use("web_fetch", {"url": "https://vendor.test/"})
-    return run
+from tests.support.pages import listed, public_taint
 
 
 def test_an_empty_queue_says_what_lands_in_it(staff):

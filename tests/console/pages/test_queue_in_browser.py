@@ -2,14 +2,9 @@ from playwright.sync_api import expect
 
 from agents.models import Member
 from agents.rendering import images
-from tests.agents.rendering.test_images import own_server_only
-from tests.console.pages.test_edit import EVENT, queue_event
-from tests.console.pages.test_memory_import import upload
-
-
-def refresh(page):
-    """What the page's timer does."""
-    page.evaluate("htmx.trigger(document.body, 'refresh')")
+from tests.support.events import EVENT, queue_event
+from tests.support.pages import refresh, upload
+from tests.support.rendering import own_server_only
 
 
 def test_the_queue_is_worked_from_the_keyboard_alone(browse, acme, tainted):

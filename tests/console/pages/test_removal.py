@@ -14,9 +14,9 @@ from agents.calls.groups import save_group
 from agents.errors import Conflict, Forbidden, Invalid, Problem
 from agents.identity import keys, members
 from agents.models import AuditEvent, Key, Member, Person, Seat
-from tests.console.pages.people import read
-from tests.console.pages.test_account import NEW
+from tests.support.accounts import NEW_LOGIN
 from tests.support.cast import Api
+from tests.support.people import read
 
 
 def command(line):
@@ -91,8 +91,8 @@ def test_a_removed_invitees_link_makes_no_login_even_after_a_new_role(staff):
     assert "Invited" not in staff.get(page).words
     assert "has no role" in staff.post(f"{page}invite", expect=409).words
     command("person set-roles --name Ada --role reviewer")
-    read(Client().post(link, NEW), 404)
-    assert not Person.objects.filter(username=NEW["username"]).exists()
+    read(Client().post(link, NEW_LOGIN), 404)
+    assert not Person.objects.filter(username=NEW_LOGIN["username"]).exists()
 
 
 def test_a_new_key_for_a_removed_name_revives_no_old_one(acme):

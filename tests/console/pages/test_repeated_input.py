@@ -6,9 +6,9 @@ import pytest
 from playwright.sync_api import expect
 
 from agents.models import Call
-from tests.agents.dispatch.conftest import outbox_to
-from tests.console.pages.test_queue_in_browser import refresh
 from tests.support.cast import MAIL
+from tests.support.dispatch import outbox_to
+from tests.support.pages import refresh
 
 LEAD, SPY = "lead@example.com", "spy@evil.test"
 STOP_THE_CLOCK = "addEventListener('DOMContentLoaded', () => document.getAnimations()[0]?.pause())"

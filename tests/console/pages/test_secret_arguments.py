@@ -1,38 +1,19 @@
 """A canary in secret arguments, looked for on every page that a link leads to, and in the logs."""
 
-import html
 import json
-import re
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urlsplit
 
 from django.urls import resolve
 
 from agents.masking.arguments import MASK
-from tests.agents.dispatch.test_worker import Team
 from tests.memory.quarantine.cast import quarantine
 from tests.support.cast import MAIL
+from tests.support.dispatch import Team
+from tests.support.pages import crawl
 
 CANARY = "canary-51c7e0d2"
 SECRETS = {"token": f"{CANARY}-a", "login": {"name": "ana", "password": f"{CANARY}-b"}}
 NAMES = ["token", "login.password"]
-
-
-def crawl(person):
-    """Each address, and once each for a route with a set of query parameters."""
-    todo, seen, pages = [person.url("queue/")], set(), {}
-    while todo:
-        url = todo.pop()
-        parts = urlsplit(url)
-        kind = (parts.path, re.sub(r"=[^&]*", "", parts.query))
-        if kind in seen or parts.netloc or not url.startswith("/t/"):
-            continue
-        seen.add(kind)
-        response = person.http.get(url, follow=True)
-        assert response.status_code < 500, url
-        pages[url] = response.getvalue().decode()
-        links = re.findall(r'(?:href|hx-get)="([^"#]+)', pages[url])
-        todo += [urljoin(url, html.unescape(link)) for link in links]
-    return pages
 
 
 def test_no_page_shows_a_secret_argument(acme, staff):

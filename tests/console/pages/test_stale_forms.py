@@ -19,17 +19,11 @@ from memory.erasure import retention
 from memory.quarantine import cases
 from tests.console.pages import memories
 from tests.console.pages.filling import form_on
-from tests.console.pages.test_double_submit import at_once
-from tests.console.pages.test_tools import register, tool
+from tests.support.pages import refused
+from tests.support.races import at_once
+from tests.support.tools import register, tool
 
 OLD, NEW, MINE = (f"https://{name}.example.test/" for name in ("old", "new", "mine"))
-STALE = "Nothing was saved: this has changed since you opened the page."
-
-
-def refused(form, **typed):
-    page = form.send(expect=409, **typed)
-    assert STALE in page.words
-    return page
 
 
 def hook(acme, url, secret=""):

@@ -6,8 +6,8 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from agents.gate.label import Label
-from agents.tools import registry
 from console.pages.tools.forms import LabelForm
+from tests.support.tools import answers, opened, register, tool
 
 SCHEMA = {"type": "object", "properties": {"pageUrl": {"type": "string"}}}
 FULL = {
@@ -30,25 +30,6 @@ FULL = {
     "executor": "webhook",
     "connector": "hook",
 }
-
-
-def register(cast, name, **definition):
-    cast.agent.post("/tools", tools=[{"name": name, **definition}])
-
-
-def tool(cast, name):
-    return registry.tool_named(cast.tenant.id, name)
-
-
-def opened(person, name, **query):
-    """What a browser would send from the tool's page, untouched."""
-    form = person.get(f"tools/tool/{name}/", **query).context["form"]
-    return {field.name: field.value() for field in form if field.value() is not False}
-
-
-def answers(cast, name, **given):
-    given["seen_definition"] = tool(cast, name).definition_digest
-    return {"tool": name, **{f"{name}-{field}": value for field, value in given.items()}}
 
 
 def test_the_form_has_every_field_and_loses_none(acme, staff):

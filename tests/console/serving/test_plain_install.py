@@ -7,14 +7,15 @@ import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import httpx
 import pytest
 
-from tests.agents.dispatch.test_worker import Team, keys
-from tests.console.serving.test_containers import ROOT
 from tests.support.cast import MAIL
+from tests.support.dispatch import Team, keys
 
+ROOT = Path(__file__).parents[3]
 pytestmark = [pytest.mark.postgresql, pytest.mark.install]
 
 IMPORT_EVERYTHING = """

@@ -1,20 +1,5 @@
 import pytest
 
-from tests.console.pages.conftest import sign_in, staff  # noqa: F401 - fixtures
-from tests.console.signin.provider import Provider
-
-
-@pytest.fixture
-def provider(settings, monkeypatch):
-    from console import environment
-
-    with Provider() as provider:
-        for name, value in provider.environment.items():
-            monkeypatch.setenv(name, value)
-        settings.SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": environment.oidc_apps()}}
-        settings.OIDC_ROLES = environment.oidc_roles()
-        yield provider
-
 
 @pytest.fixture
 def site(live_server, page):

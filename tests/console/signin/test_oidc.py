@@ -10,8 +10,8 @@ from agents.identity import keys
 from agents.identity.members import add_member, invite
 from agents.models import AuditEvent, Member, Person
 from console import environment
-from tests.console.pages.people import read
 from tests.support.cast import Api
+from tests.support.people import read
 
 
 @pytest.fixture

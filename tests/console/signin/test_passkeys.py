@@ -1,4 +1,4 @@
-from tests.console.pages.people import PASSWORD
+from tests.support.people import PASSWORD
 
 DEVICE = {
     "protocol": "ctap2",

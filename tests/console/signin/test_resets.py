@@ -9,9 +9,8 @@ from django.core.management import call_command
 from django.test import Client
 
 from agents.models import AuditEvent, Person
-from tests.console.pages.people import PASSWORD, read
-from tests.console.pages.test_account import NEW, attempt
-from tests.console.signin.test_totp import SECURITY, enrol, gets_in
+from tests.support.accounts import NEW_LOGIN, SECURITY, attempt, enrol, gets_in
+from tests.support.people import PASSWORD, read
 
 pytestmark = pytest.mark.django_db(transaction=True)  # allauth signals on commit
 
@@ -24,8 +23,8 @@ def reset(what, username):
 
 def test_a_password_change_is_audited_in_each_tenant(staff, rival):
     staff.person.memberships.create(tenant=rival.tenant, name="Samuel", roles=["admin"])
-    staff.post("/accounts/password/change/", NEW, oldpassword="wrong")
-    staff.post("/accounts/password/change/", NEW, oldpassword=PASSWORD)
+    staff.post("/accounts/password/change/", NEW_LOGIN, oldpassword="wrong")
+    staff.post("/accounts/password/change/", NEW_LOGIN, oldpassword=PASSWORD)
     events = AuditEvent.objects.filter(action="member.password_changed")
     rows = sorted(events.values_list("tenant__slug", "actor_name"))
     assert rows == [("acme", "Sam"), ("acme-corp", "Samuel")]

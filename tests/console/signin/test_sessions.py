@@ -6,7 +6,7 @@ from django.test import Client
 from django.utils import timezone
 
 from agents.identity import keys
-from tests.console.pages.people import PASSWORD, read
+from tests.support.people import PASSWORD, read
 
 
 @pytest.mark.parametrize("way", ["password", "provider"])

@@ -1,39 +1,13 @@
-import base64
-import re
-import time
-
 import pytest
 from allauth.mfa.models import Authenticator
-from cryptography.hazmat.primitives.hashes import SHA1
-from cryptography.hazmat.primitives.twofactor.totp import TOTP
 from django.core.management import CommandError, call_command
 from django.test import Client
 
 from agents.models import AuditEvent
-from tests.console.pages.people import PASSWORD, read
+from tests.support.accounts import SECURITY, code, enrol, gets_in
+from tests.support.people import read
 
 pytestmark = pytest.mark.django_db(transaction=True)  # allauth signals on commit
-SECURITY = "/accounts/security/"
-
-
-def code(secret, ahead=0):
-    return TOTP(base64.b32decode(secret), 6, SHA1(), 30).generate(time.time() + ahead).decode()
-
-
-def enrol(person):
-    """Return the app's secret, and the recovery codes."""
-    person.post("/accounts/reauthenticate/", password=PASSWORD)
-    secret = re.search(r"[A-Z2-7]{32}(?=</code>)", person.get(f"{SECURITY}totp/activate/").html)[0]
-    page = person.post(f"{SECURITY}totp/activate/", code=code(secret))
-    return secret, re.findall(r"\b\d{8}\b", page.words)
-
-
-def gets_in(person, code=None):
-    browser = Client()
-    browser.post("/accounts/login/", {"login": person.person.username, "password": PASSWORD})
-    if code:
-        browser.post(f"{SECURITY}authenticate/", {"code": code})
-    return browser.get("/t/acme/queue/").status_code == 200
 
 
 def test_after_enrolment_a_password_needs_a_code_that_works_once(staff):

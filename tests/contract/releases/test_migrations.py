@@ -9,7 +9,7 @@ import pytest
 from agents.gate import urls
 from agents.migrations import _addresses
 from tests.contract.releases.make import ENVIRONMENT
-from tests.memory.quarantine.test_addresses import OTHERS, SAME
+from tests.support.quarantine import OTHERS, SAME
 
 ROOT = Path(__file__).parents[3]
 # Django writes these into migrations, as they hold field classes and defaults.

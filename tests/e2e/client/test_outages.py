@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from pratique_client import ApiError, Denied, Pending, Pratique, RunPaused, Unavailable
-from tests.e2e.client.conftest import World
+from tests.support.client import World
 
 
 def test_a_real_outage_refuses_calls_and_loses_neither_a_result_nor_a_queued_call(make_stack):

@@ -8,14 +8,9 @@ from memory.models import Citation, Posting, Record, SearchEntry
 from memory.search import postings, terms
 from tests.memory.cast import PAGE, id_of
 from tests.memory.erasure.everywhere import places_holding
+from tests.support.erasure import FACT, SECRET, erase
 
-SECRET = "Zugzwang"
-FACT = f"The user's diagnosis is {SECRET} syndrome."
 BUDGET = "The budget is 40k."
-
-
-def erase(acme, **target):
-    return acme.security.post("/erasures", reason="Asked to.", **target)
 
 
 @pytest.fixture

@@ -6,20 +6,19 @@ import pytest
 
 from agents.models import Call, Edit, EndUser, Source, Vote
 from memory.erasure.wording import BLOT
-from memory.importing import batches, parse
+from memory.importing import batches
 from memory.models import Case, Record, Snapshot
 from tests.console.pages.memories import shared
-from tests.memory.cast import PAGE, id_of
+from tests.memory.cast import id_of
 from tests.memory.erasure.everywhere import places_holding
-from tests.memory.erasure.test_erasure import FACT, SECRET, erase
 from tests.memory.quarantine.cast import quarantine
 from tests.support.cast import MAIL
+from tests.support.erasure import FACT, NEWS, SECRET, erase, import_shared, share
 
 ADDRESS, PHONE = "14 Lindenweg", "+41 79 555 01 34"
 SAID = f"Write to the landlord that I now live at {ADDRESS} and that he can ring {PHONE} any day."
 DRAFT = {"to": MAIL["to"], "subject": "Summary", "address": ADDRESS, "phone": PHONE}
 LISTING = f"Two drafts. {json.dumps(DRAFT)} The other is about the printer lease."
-NEWS = "The vendor raises its prices in spring."
 
 
 @pytest.fixture
@@ -37,18 +36,6 @@ def lister(fresh, user):
     run.read("An outsider's mail.", f"https://mail.test/{user}")
     run.listing = run.use("read_drafts", output=LISTING)
     return run
-
-
-def share(run, page):
-    """Fetch a public page, and note its news in the shared namespace."""
-    source = run.use("web_fetch", {"url": PAGE}, output=page)
-    return run.propose("observation", source=source, passage=NEWS, namespace="research")
-
-
-def import_shared(acme, rows, name="team.jsonl"):
-    data = "\n".join(json.dumps({"user_id": user, "text": text}) for user, text in rows).encode()
-    contents = parse.read(data, name=name)
-    return batches.start(actor=acme.operator, contents=contents, file_name=name, shared="research")
 
 
 def test_having_seen_a_users_text_costs_other_people_nothing(acme, fresh, alice):

@@ -1,7 +1,7 @@
 from agents.models import Plan
-from tests.agents.api.test_readers import read_for
 from tests.memory.erasure.everywhere import places_holding
-from tests.memory.erasure.test_retention import age, sweep
+from tests.support.erasure import age, sweep
+from tests.support.readers import read_for
 
 WORD = "Zugzwang"
 

@@ -3,14 +3,15 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from agents.models import Call, Plan, Run, Source
+from agents.models import Plan, Source
 from memory.erasure import retention
-from memory.models import Case, Record, Retention, Snapshot
+from memory.models import Case, Record
 from memory.quarantine import work
 from tests.console.pages.memories import imported
 from tests.memory.cast import PAGE, id_of, session
 from tests.memory.erasure.everywhere import places_holding
 from tests.memory.quarantine.cast import quarantine
+from tests.support.erasure import age, sweep
 
 OLD = "The old word is Zugzwang."
 
@@ -21,17 +22,6 @@ def keep(acme):
         acme.security.post("/retention", run_days=run_days, record_days=record_days)
 
     return keep
-
-
-def age(days=31):
-    for model in (Run, Source, Call, Snapshot, Record):
-        model.objects.update(created_at=timezone.now() - timedelta(days=days))
-
-
-def sweep():
-    Retention.objects.update(due_at=timezone.now())
-    while retention.apply_due():
-        pass
 
 
 def states_of(*records):

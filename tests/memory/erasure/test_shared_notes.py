@@ -6,9 +6,7 @@ from memory.importing import batches
 from memory.models import Record
 from tests.console.pages.memories import shared
 from tests.memory.cast import PAGE, id_of
-from tests.memory.erasure.test_erasure import erase
-from tests.memory.erasure.test_others import NEWS, import_shared, share
-from tests.memory.erasure.test_retention import age, sweep
+from tests.support.erasure import NEWS, age, erase, import_shared, share, sweep
 
 LATER = "The vendor keeps its prices after all."
 

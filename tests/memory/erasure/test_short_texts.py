@@ -9,8 +9,8 @@ from memory.erasure.wording import BLOT
 from memory.models import Case, Record, Snapshot
 from tests.memory.cast import id_of
 from tests.memory.erasure.everywhere import places_holding
-from tests.memory.erasure.test_erasure import erase
 from tests.memory.quarantine.cast import quarantine
+from tests.support.erasure import erase
 
 KINDS = ["user", "source", "record"]
 OTHER_DRAFT = {"body": "Printer lease ends soon"}

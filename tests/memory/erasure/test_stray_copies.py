@@ -8,9 +8,8 @@ from memory.models import Record
 from memory.rules.passages import normalised
 from tests.memory.cast import PAGE, id_of
 from tests.memory.erasure.everywhere import places_holding
-from tests.memory.erasure.test_erasure import FACT, SECRET, erase
-from tests.memory.erasure.test_retention import age, sweep
 from tests.memory.quarantine.cast import quarantine
+from tests.support.erasure import FACT, SECRET, age, erase, sweep
 
 
 def test_a_fetched_url_loses_what_the_model_put_in_it_and_can_still_be_quarantined(acme, fresh):

@@ -2,7 +2,6 @@ from functools import partial
 
 import pytest
 
-from tests.console.pages.conftest import sign_in  # noqa: F401 - a fixture
 from tests.memory.cast import id_of
 from tests.memory.quarantine import cast
 

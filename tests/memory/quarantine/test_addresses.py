@@ -14,26 +14,9 @@ from agents.models import Source
 from agents.text import digest
 from memory.eligibility.addresses import watch_key
 from memory.models import Case, Watch
-from tests.memory.quarantine.test_targets import LONG, MIRROR, reads, states
+from tests.support.quarantine import LONG, MIRROR, OTHERS, SAME, reads, states
 
 PAGE = "https://vendor.test/a~b/café?id=1&lang=en"
-SAME = [
-    "http://vendor.test/a~b/café?id=1&lang=en",
-    "https://WWW.vendor.test./a~b/café/?lang=en&id=1#top",
-    "https://vendor.test/x/../a%7eb/caf%C3%A9?id=%31&lang=en&",
-    "http://vendor.test:80/a~b/café?utm=1&id=1&UTM_source=mail&lang=en&fbclid=x&msclkid=y",
-]
-OTHERS = [
-    "https://vendor.test/a~b/café?id=2&lang=en",
-    "https://vendor.test/a~b/café?id=1&lang=en&page=2",
-    "https://vendor.test/a~b/café?id=1%26lang=en",
-    "https://vendor.test/a~b/café",
-    "https://vendor.test/A~B/café?id=1&lang=en",
-    "https://vendor.test/a~b%2Fcafé?id=1&lang=en",
-    "https://vendor.test:8443/a~b/café?id=1&lang=en",
-    "https://docs.vendor.test/a~b/café?id=1&lang=en",
-    "ftp://vendor.test/a~b/café?id=1&lang=en",
-]
 
 
 @pytest.mark.parametrize("named", [PAGE, SAME[-1]])

@@ -12,7 +12,7 @@ from memory.eligibility.addresses import watch_key
 from memory.models import Watch
 from tests.memory.cast import PAGE, POISON
 from tests.memory.quarantine.cast import GROUNDS
-from tests.memory.quarantine.test_targets import LONG, MIRROR, reads, states
+from tests.support.quarantine import LONG, MIRROR, reads, states
 
 SITE, ABOUT = "https://vendor.test", "https://vendor.test/about"
 OLD = "Invoices are due within sixty days of the date of delivery."

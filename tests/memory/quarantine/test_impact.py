@@ -13,8 +13,8 @@ from agents import limits
 from agents.dispatch.connectors import new_webhook_secret
 from agents.models import AuditEvent, Call, Source
 from memory.models import Reconciliation, Record
-from tests.agents.dispatch.conftest import Outbox
 from tests.memory.cast import PAGE, id_of
+from tests.support.dispatch import Outbox
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from django.utils import timezone
 from agents.models import AuditEvent
 from tests.memory.cast import PAGE
 from tests.memory.quarantine.cast import GROUNDS
-from tests.memory.quarantine.test_targets import LONG, MIRROR, reads, states
+from tests.support.quarantine import LONG, MIRROR, reads, states
 
 CLEAN = "Invoices are due within thirty days of the date of delivery."
 

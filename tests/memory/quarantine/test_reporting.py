@@ -1,7 +1,7 @@
 """A reviewer's "reject and report"."""
 
 from tests.memory.quarantine.cast import CaseHandle
-from tests.memory.quarantine.test_targets import LONG, MIRROR, reads, states
+from tests.support.quarantine import LONG, MIRROR, reads, states
 
 
 def report(api, call, **fields):

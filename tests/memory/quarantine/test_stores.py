@@ -7,8 +7,8 @@ from agents import limits
 from agents.dispatch.connectors import new_webhook_secret
 from agents.models import Call
 from agents.runs import stores
-from tests.agents.dispatch.conftest import Outbox
 from tests.memory.cast import POISON
+from tests.support.dispatch import Outbox
 
 
 @pytest.fixture(params=["source", "run"])

@@ -1,9 +1,6 @@
 import pytest
 
 from agents.calls.groups import save_group
-from tests.console.pages.conftest import browse, sign_in, staff
-
-__all__ = ["browse", "sign_in", "staff"]
 
 
 @pytest.fixture

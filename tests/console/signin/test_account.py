@@ -3,14 +3,8 @@ from django.test import Client
 
 from agents.identity.members import add_member, invite, set_roles
 from agents.models import Person
-from tests.console.pages.people import PASSWORD, read
-
-NEW = {"username": "kim", "password1": "a long pass phrase", "password2": "a long pass phrase"}
-
-
-def attempt(person, password, **extra):
-    data = {"login": person.username, "password": password}
-    return read(Client().post("/accounts/login/", data, follow=True, **extra))
+from tests.support.accounts import NEW_LOGIN, attempt
+from tests.support.people import PASSWORD, read
 
 
 @pytest.fixture
@@ -38,9 +32,11 @@ def test_there_is_no_sign_up_or_reset_by_mail(db, path):
 def test_a_password_can_be_changed_but_not_to_a_weak_one(staff):
     path = "/accounts/password/change/"
     assert "too short" in staff.post(path, oldpassword=PASSWORD, password1="a", password2="a").words
-    assert "not your current password" in staff.post(path, NEW, oldpassword="wrong").words
-    assert "changed. Sign-in and security" in staff.post(path, NEW, oldpassword=PASSWORD).words
-    assert "Review queue" in attempt(staff.person, NEW["password1"]).words
+    assert "not your current password" in staff.post(path, NEW_LOGIN, oldpassword="wrong").words
+    assert (
+        "changed. Sign-in and security" in staff.post(path, NEW_LOGIN, oldpassword=PASSWORD).words
+    )
+    assert "Review queue" in attempt(staff.person, NEW_LOGIN["password1"]).words
 
 
 def test_signing_out_ends_the_session(staff):
@@ -52,13 +48,13 @@ def test_signing_out_ends_the_session(staff):
 def test_an_invitation_makes_one_login_once(link):
     browser = Client()
     assert "invited as Kim" in read(browser.get(link)).words
-    assert "You have joined acme" in read(browser.post(link, NEW, follow=True)).words
-    assert "has been used" in read(Client().post(link, {**NEW, "username": "eve"}), 404).words
+    assert "You have joined acme" in read(browser.post(link, NEW_LOGIN, follow=True)).words
+    assert "has been used" in read(Client().post(link, {**NEW_LOGIN, "username": "eve"}), 404).words
     assert [person.username for person in Person.objects.all()] == ["kim"]
 
 
 def test_a_weak_password_does_not_use_up_the_invitation(link):
-    answer = read(Client().post(link, {**NEW, "password1": "short", "password2": "short"}))
+    answer = read(Client().post(link, {**NEW_LOGIN, "password1": "short", "password2": "short"}))
     assert "too short" in answer.words
     assert 'value="kim"' in answer.html
     read(Client().get(link))

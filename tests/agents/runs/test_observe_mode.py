@@ -2,10 +2,7 @@ import pytest
 
 from agents.identity.tenants import set_disabled
 from agents.models import Agent, AuditEvent
-
-
-def set_mode(party, agent, on, **more):
-    return party.post(f"/agents/{agent.actor.id}/mode", observe_mode=on, **more)
+from tests.support.cast import set_mode
 
 
 @pytest.fixture

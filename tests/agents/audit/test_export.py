@@ -6,8 +6,8 @@ from agents.audit import chain
 from agents.identity.members import set_roles
 from agents.identity.tenants import set_disabled
 from agents.models import Agent, EndUser, Member
-from tests.console.backup.conftest import export
-from tests.console.pages.people import Visitor
+from tests.support.backup import export
+from tests.support.people import Visitor
 
 
 def collected(api, **query):

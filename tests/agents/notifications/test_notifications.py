@@ -10,9 +10,9 @@ from agents.models import Call, Channel, Connector
 from agents.notifications import sending
 from agents.notifications.channels import save_channel
 from agents.notifications.topics import TOPICS
-from tests.agents.calls.test_detectors import PAGE
 from tests.console.pages.memories import dispute, shared
 from tests.support.cast import LABELS
+from tests.support.rendering import PAGE
 
 SECRET = new_webhook_secret()
 
@@ -184,7 +184,7 @@ def test_an_admin_sets_up_and_tests_a_channel(relay, rival, smtp_server, staff, 
 
 def test_a_worker_that_starts_late_scans_classifies_and_notifies(make_stack, listener, eventually):
     env = {
-        "PRATIQUE_CLASSIFIER": "tests.agents.calls.classifiers.moody",
+        "PRATIQUE_CLASSIFIER": "tests.support.classifiers.moody",
         "PYTHONPATH": str(Path(__file__).parents[3]),
     }
     stack = make_stack(worker=False, env=env)
