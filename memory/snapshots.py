@@ -70,10 +70,8 @@ def restore(*, actor: Actor, run: Run, snapshot: Snapshot) -> Result:
     snapshot = Snapshot.objects.select_related("run").get(id=snapshot.id)
     if snapshot.run.user_id != run.user_id:
         raise Invalid("That snapshot is for another user.", code="other_user")
-    denial = denial_for(snapshot, Quarantines.of(run.tenant_id)) or preconditions.new_call_denial(
-        run
-    )
-    if denial:
+    quarantines = Quarantines.of(run.tenant_id)
+    if denial := denial_for(snapshot, quarantines) or preconditions.new_call_denial(run):
         audit.record(actor, "snapshot.refused", snapshot.id, run=run.id, rule=denial.rule)
         return Result(denial, run)
     # The snapshot is an exposure too, so that a quarantine of its run reaches this one.

@@ -8,15 +8,28 @@ from rest_framework import serializers
 from agents.api.base import Body
 from agents.api.parsing import Object, Shape
 from agents.db.compiled import compiled
+from agents.gate.decision import Verdict
 from agents.models import Source
 from memory.models import Record
 from memory.recall.recalling import Recalled
+from memory.rules import verdicts
 from memory.rules.authority import ORDER
 from memory.rules.terms import show_scope
 
 
 def _strings(help_text: str) -> serializers.ListField:
     return serializers.ListField(child=serializers.CharField(), help_text=help_text)
+
+
+class Decided(Shape):
+    decision = serializers.ChoiceField(["allow", "deny"])
+    rule = serializers.CharField()
+    reason = serializers.CharField()
+
+
+class WithheldAnswer(Shape):
+    id = serializers.CharField()
+    reason = serializers.CharField()
 
 
 class Stub(Shape):
@@ -72,6 +85,10 @@ class RecordAnswer(Shape):
     disputes = _strings("While there is one, it supports no action.")
     witnesses = serializers.IntegerField(help_text="Independent sources that it rests on.")
     roots = _strings("Those sources.")
+
+
+def decided(verdict: Verdict | verdicts.Verdict) -> Body:
+    return {"decision": verdict.decision, "rule": verdict.rule, "reason": verdict.reason}
 
 
 def stub(record: Record) -> Body:

@@ -6,9 +6,8 @@ from agents import limits
 from agents.api.base import Body, Endpoint, operation
 from agents.api.parsing import Id, Reason, Shape, Text
 from agents.models import Role
+from memory.api.quarantines import SECURITY
 from memory.erasure import account, erasing, retention
-
-SECURITY = (Role.SECURITY,)
 
 
 class ErasureTarget(Shape):

@@ -12,7 +12,7 @@ from agents.api.runs import AGENT, RunEndpoint
 from agents.db import locks
 from agents.models import Run
 from agents.text import storable
-from memory.api.answers import Stub, stub
+from memory.api.answers import Stub, decided, stub
 from memory.api.fields import OPTIONAL, AttributeName, FactsField, ScopeField
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Record
@@ -75,9 +75,8 @@ class Proposal(Shape):
                 problems[name] = "Must be printable text."
         if len(plain(data.get("subject", ""))) > limits.NAME_CHARS:
             problems["subject"] = f"Must be at most {limits.NAME_CHARS} characters, normalised."
-        if {"valid_from", "valid_until"} <= data.keys() and data["valid_from"] >= data[
-            "valid_until"
-        ]:
+        starts, ends = data.get("valid_from"), data.get("valid_until")
+        if starts and ends and starts >= ends:
             problems["valid_until"] = "Must be after valid_from."
         if problems:
             raise serializers.ValidationError(problems)
@@ -105,10 +104,7 @@ class Memories(RunEndpoint):
         def propose() -> Body:
             result = proposing.propose(actor=self.actor, run=run, request=_request(data))
             written.append(result.record)
-            verdict = {
-                name: getattr(result.verdict, name) for name in ("decision", "rule", "reason")
-            }
-            return {**verdict, "record": result.record and result.record.id}
+            return {**decided(result.verdict), "record": result.record and result.record.id}
 
         outcome = self.once(propose)
         if written:

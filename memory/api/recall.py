@@ -8,13 +8,16 @@ from agents import limits
 from agents.api.base import Body, operation
 from agents.api.parsing import Content, Id, Instant, Shape
 from agents.api.runs import AGENT, RunEndpoint
+from agents.gate.decision import Verdict
 from agents.text import storable
-from memory.api.answers import RecordAnswer, record_answers
+from memory.api.answers import Decided, RecordAnswer, WithheldAnswer, decided, record_answers
 from memory.api.fields import OPTIONAL, AttributeName, FactsField, ScopeField
 from memory.models import Record
 from memory.recall import recalling
 from memory.recall.recalling import Ask, Candidates, Recall
 from memory.recall.resolver import NOT_FOUND
+
+RECALLED = Verdict("allow", "eligible", "These records are in use.")
 
 
 class RecallRequest(Shape):
@@ -42,26 +45,15 @@ class RecallRequest(Shape):
         return data
 
 
-class WithheldAnswer(Shape):
-    id = serializers.CharField()
-    reason = serializers.CharField()
-
-
-class RecallAnswer(Shape):
-    decision = serializers.ChoiceField(["allow", "deny"])
-    rule = serializers.CharField()
-    reason = serializers.CharField()
+class RecallAnswer(Decided):
     records = RecordAnswer(many=True)
     withheld = WithheldAnswer(many=True)
     tainted = serializers.BooleanField(help_text="The run, after this recall.")
 
 
 def recall_answer(recall: Recall) -> Body:
-    verdict = {"decision": "allow", "rule": "eligible", "reason": "These records are in use."}
-    if refusal := recall.refusal:
-        verdict = {"decision": "deny", "rule": refusal.rule, "reason": refusal.reason}
     return {
-        **verdict,
+        **decided(recall.refusal or RECALLED),
         "records": record_answers(recall.records),
         "withheld": [asdict(each) for each in recall.withheld],
         "tainted": recall.run.tainted,

@@ -14,8 +14,7 @@ from agents.gate.decision import Verdict
 from agents.masking.echoes import as_reported
 from agents.models import Source
 from memory import snapshots
-from memory.api.answers import RecordAnswer, record_answers
-from memory.api.recall import WithheldAnswer
+from memory.api.answers import Decided, RecordAnswer, WithheldAnswer, decided, record_answers
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Snapshot
 from memory.quarantine import material
@@ -35,12 +34,6 @@ class SnapshotStub(Shape):
     valid = serializers.BooleanField(help_text="It can be restored now.")
     tainted = serializers.BooleanField()
     created_at = serializers.DateTimeField()
-
-
-class Decided(Shape):
-    decision = serializers.ChoiceField(["allow", "deny"])
-    rule = serializers.CharField()
-    reason = serializers.CharField()
 
 
 class SaveAnswer(Decided):
@@ -120,7 +113,7 @@ class Save(SnapshotEndpoint):
 
         def save() -> Body:
             saved = snapshots.save(actor=self.actor, run=run, **data)
-            return {**_decided(saved.verdict), "snapshot": saved.snapshot and saved.snapshot.id}
+            return {**decided(saved.verdict), "snapshot": saved.snapshot and saved.snapshot.id}
 
         outcome = self.once(save, keep=lambda outcome: bool(outcome["snapshot"]))
         made = outcome["snapshot"]
@@ -150,7 +143,7 @@ class Restore(SnapshotEndpoint):
             kept = [each.is_source for each in pieces if not (each.reason or each.indirect)]
             offer = {"snapshot": snapshot.id, "sources": sum(kept), "records": kept.count(False)}
         return {
-            **_decided(result.verdict),
+            **decided(result.verdict),
             "state": result.snapshot and result.snapshot.state,
             "tainted": result.run.tainted,
             "rebuild": offer,
@@ -166,17 +159,13 @@ class Material(SnapshotEndpoint):
         after = int(data["cursor"] or 0)
         taken = material.take(actor=self.actor, run=run, snapshot=snapshot, after=after)
         return {
-            **_decided(taken.refusal or REBUILT),
+            **decided(taken.refusal or REBUILT),
             "sources": [_text(source) for source in taken.sources],
             "records": record_answers(taken.records),
             "withheld": [asdict(each) for each in taken.withheld],
             "tainted": taken.run.tainted,
             "next": taken.next and str(taken.next),
         }
-
-
-def _decided(verdict: Verdict) -> Body:
-    return {"decision": verdict.decision, "rule": verdict.rule, "reason": verdict.reason}
 
 
 def _stub(snapshot: Snapshot, valid: bool) -> Body:

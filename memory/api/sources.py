@@ -10,7 +10,7 @@ from agents.api.parsing import Instant, Shape, Text, Until
 from agents.models import Source
 from agents.runs import preconditions
 from memory.api.quarantines import SECURITY
-from memory.quarantine import finding
+from memory.quarantine import source_search
 
 
 class SourceQuery(PageQuery):
@@ -61,7 +61,7 @@ class Sources(Endpoint):
     def get(self, data: Body) -> Body:
         """Those that match all that is given, oldest first."""
         filters = {name: data[name] for name in data if name not in ("cursor", "limit")}
-        rows = finding.sources(actor=self.actor, **filters).select_related("run")
+        rows = source_search.sources(actor=self.actor, **filters).select_related("run")
         found, cursor = page(rows, data)
         runs = {source.run_id: source.run for source in found}
         paused = {id for id, run in runs.items() if preconditions.current(run).paused_at}
@@ -72,7 +72,11 @@ class Revisions(Endpoint):
     @operation("list_revisions", roles=SECURITY, takes=RevisionQuery, answer=RevisionList)
     def get(self, data: Body) -> Body:
         """The distinct texts that one URI has served, and when: oldest first."""
-        return {"revisions": [asdict(each) for each in finding.revisions(actor=self.actor, **data)]}
+        return {
+            "revisions": [
+                asdict(each) for each in source_search.revisions(actor=self.actor, **data)
+            ]
+        }
 
 
 def _stub(source: Source, paused: bool) -> Body:

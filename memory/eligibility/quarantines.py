@@ -30,6 +30,11 @@ def binding_covers() -> QuerySet[Cover]:
     return Cover.objects.filter(case__state__in=BINDING, revalidated=False)
 
 
+def has_frontier() -> Exists:
+    """A condition on cases: a worker has yet to expand some of the case's covers."""
+    return Exists(Cover.objects.filter(case=OuterRef("id"), expanded=False))
+
+
 @dataclass(frozen=True)
 class Quarantines:
     """Good for one transaction: under the tenant's lock no case opens or ends."""
@@ -79,8 +84,7 @@ class Quarantines:
 def _states(tenant_id: str) -> QuerySet[Case, bool]:
     """Whether binding cases are still propagating: none, either or both of False and True."""
     cases = Case.objects.filter(tenant_id=tenant_id, state__in=BINDING)
-    frontier = Cover.objects.filter(case=OuterRef("id"), expanded=False)
-    return cases.values_list(Exists(frontier), flat=True).distinct()
+    return cases.values_list(has_frontier(), flat=True).distinct()
 
 
 @compiled

@@ -8,7 +8,7 @@ from agents.db.bulk import chunks
 from agents.db.compiled import compiled
 from agents.models import Source
 from agents.worker.wake import wake
-from memory.eligibility import addresses, copies
+from memory.eligibility import addresses, source_copies
 from memory.eligibility.addresses import watch_key
 from memory.models import Case, Cover, Watch
 from memory.models.cases import BINDING
@@ -32,7 +32,7 @@ def catch_arrivals(refs: list[str]) -> None:
 def still_caught(case: Case, source: Source) -> bool:
     """Whether the case would catch this text if its page served it again after the window."""
     watched = case.watches.filter(key=_text_key(source)).exists()
-    return watched and not copies.served_again(case, source)
+    return watched and not source_copies.served_again(case, source)
 
 
 def _judge(case_id: str, source: Source, watches: list[Watch]) -> None:
@@ -49,14 +49,14 @@ def _judge(case_id: str, source: Source, watches: list[Watch]) -> None:
     elif case.target_kind == Case.Target.SOURCE:
         if _is_copy(case, source):
             _cover(case, source)
-    elif not (at_address and copies.served_again(case, source)):
+    elif not (at_address and source_copies.served_again(case, source)):
         _cover(case, source)
 
 
 def _is_copy(case: Case, source: Source) -> bool:
     if not (named := Source.objects.filter(id=case.target).defer("text").first()):
         return True  # the case was opened again after a restore, and its source is lost
-    which = copies.of_source(named, source.text, reported=bool(case.reported_call))
+    which = source_copies.of_source(named, source.text, reported=bool(case.reported_call))
     return which is not None and Source.objects.filter(which, id=source.id).exists()
 
 
@@ -74,7 +74,7 @@ def _watch_for_copies(case: Case, source: Source) -> None:
     key = _text_key(source)
     if case.watches.filter(key=key).exists():
         return
-    if not copies.distinctive(Source.objects.filter(id=source.id)).exists():
+    if not source_copies.distinctive(Source.objects.filter(id=source.id)).exists():
         return
     fetched = addresses.address(case.tenant_id, case.target_kind, case.target).sources
     same = fetched.filter(digest=source.digest)

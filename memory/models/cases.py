@@ -78,9 +78,7 @@ class Watch(models.Model):
     """A case stands: it covers each source that arrives with this `key` inside the window."""
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="watches")
-    key = models.CharField(
-        max_length=64, db_index=True
-    )  # from memory.eligibility.addresses.watch_key
+    key = models.CharField(max_length=64, db_index=True)  # see eligibility.addresses.watch_key
     since = models.DateTimeField()
     until = models.DateTimeField(null=True)
 

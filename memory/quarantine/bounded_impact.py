@@ -13,7 +13,7 @@ from memory.quarantine import impact
 M = TypeVar("M", bound=Model)
 
 
-def at(case: Case) -> impact.Reach:
+def of(case: Case) -> impact.Reach:
     """The covers nearest to what the case names, and what came of those. Of most cases, all."""
     covers, more_covers = _first(case.covers.order_by("depth"))
     exposures, more_exposures = _first(impact.exposures(case, covers))

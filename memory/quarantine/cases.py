@@ -1,19 +1,18 @@
 """Opening a case, and where one stands."""
 
-from itertools import islice
-
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 
 from agents import access, audit, limits
 from agents.actors import Actor
 from agents.calls import review
 from agents.db import locks
-from agents.db.bulk import insert_each
+from agents.db.bulk import chunks, insert_each
 from agents.errors import Conflict, Forbidden, Invalid
 from agents.models import STAFF_ROLES, Call, Exposure, Role, Run, Source
 from agents.runs import preconditions
 from agents.worker.wake import wake
+from memory.eligibility.quarantines import has_frontier
 from memory.models import Case, Cover, Record, ReleasePolicy, Ruling, Watch
 from memory.quarantine.targets import Kind, Target, scope_of
 
@@ -23,8 +22,7 @@ REPORTED = "It was reported to security staff."
 def visible(actor: Actor) -> QuerySet[Case]:
     """The tenant's cases, each with `propagating`."""
     actor.require(*STAFF_ROLES)
-    frontier = Cover.objects.filter(case=OuterRef("id"), expanded=False)
-    return access.in_tenant(Case, actor).annotate(propagating=Exists(frontier))
+    return access.in_tenant(Case, actor).annotate(propagating=has_frontier())
 
 
 def propagated(case: Case) -> bool:
@@ -150,7 +148,7 @@ def _open(
         for depth, group in enumerate([scope.named, scope.related])
         for rows in group
     )
-    while watches := list(islice(scope.watches, 1000)):
+    for watches in chunks(scope.watches, 1000):
         for watch in watches:
             watch.case = case
         Watch.objects.bulk_create(watches)

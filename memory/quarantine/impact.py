@@ -9,7 +9,7 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, 
 from django.db.models.functions import Coalesce
 
 from agents.models import Call, Exposure, LabelVersion, Run, Source
-from memory.eligibility import addresses, copies
+from memory.eligibility import addresses, source_copies
 from memory.models import Case, Cover, Reconciliation, Record, Snapshot
 from memory.quarantine import cases
 
@@ -235,7 +235,9 @@ def _outside(reach: Reach) -> QuerySet[Source]:
     before = fetched.filter(created_at__lt=case.created_at)
     # A lift can shorten the window, and what was covered stays so.
     covered = Exists(case.covers.filter(ref=OuterRef("id")))
-    return copies.same_text_outside(before, inside, sources_of(reach.covers)).exclude(covered)
+    return source_copies.same_text_outside(before, inside, sources_of(reach.covers)).exclude(
+        covered
+    )
 
 
 def _of_type(covers: QuerySet[Cover], prefix: str) -> QuerySet[Cover]:

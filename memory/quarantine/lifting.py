@@ -22,7 +22,7 @@ def lift(*, actor: Actor, case: Case, until: datetime, reason: str, evidence: st
     """End the case's window at `until`. All that it covers stays covered.
 
     What the address has served since then counts as sound, and is no longer caught anywhere.
-    A page may also go back to an earlier text: see `memory.eligibility.copies.served_again`.
+    A page may also go back to an earlier text: see `memory.eligibility.source_copies.served_again`.
     Where it takes two people, the first one's request changes nothing and returns False.
     """
     actor.require(Role.SECURITY)

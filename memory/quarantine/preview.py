@@ -8,7 +8,7 @@ from django.db.models import Min, QuerySet
 from agents import limits
 from agents.actors import Actor
 from agents.models import Call, Exposure, Role, Run, Source
-from memory.eligibility import addresses, copies
+from memory.eligibility import addresses, source_copies
 from memory.models import Citation, Record, Snapshot
 from memory.quarantine import blocked_stores
 from memory.quarantine.blocked_stores import BlockedStore
@@ -73,7 +73,7 @@ def _outside(actor: Actor, target: Target) -> QuerySet[Source]:
     if not (inside := addresses.window(target.since, target.until)):
         return Source.objects.none()
     fetched = address(actor, target.kind, target.value).sources
-    return copies.same_text_outside(fetched, inside, fetched)
+    return source_copies.same_text_outside(fetched, inside, fetched)
 
 
 def _children(refs: Collection[str], first: dict[str, int]) -> set[str]:

@@ -1,14 +1,14 @@
 """Walking a case's lineage downwards, breadth first. The rows never leave the database."""
 
 from django.db import connection, transaction
-from django.db.models import Exists, OuterRef
 
 from agents import audit
 from agents.actors import Actor
 from agents.db import locks
 from agents.models import Exposure
 from agents.runs import preconditions
-from memory.models import Case, Cover
+from memory.eligibility.quarantines import has_frontier
+from memory.models import Case
 from memory.quarantine import cases
 
 # One transaction expands at most this many covers, over at most this many levels.
@@ -92,9 +92,8 @@ def step(case: Case) -> bool:
 
 def unfinished() -> list[str]:
     """The cases that a worker has something to do for."""
-    frontier = Exists(Cover.objects.filter(case=OuterRef("id"), expanded=False))
     binding = Case.objects.exclude(state=Case.State.RELEASED)
-    todo = binding.filter(frontier) | binding.exclude(rebuild_after=None)
+    todo = binding.filter(has_frontier()) | binding.exclude(rebuild_after=None)
     return list((todo | Case.objects.exclude(requeue_after=None)).values_list("id", flat=True))
 
 

@@ -27,12 +27,8 @@ def candidates(case: Case) -> QuerySet[Cover]:
     """The records that fell by what their run had seen, and rest on nothing the case names."""
     resting = RawSQL(_RESTS_ON_ROOT, [case.id])  # noqa: S611 - a constant, with a parameter
     # EXCEPT, as PostgreSQL runs a large NOT IN as a scan for each row.
-    free = (
-        _descendants(case)
-        .values("ref")
-        .difference(case.covers.filter(ref__in=resting).values("ref"))
-    )
-    return case.covers.filter(ref__in=free)
+    citing = case.covers.filter(ref__in=resting).values("ref")
+    return case.covers.filter(ref__in=_descendants(case).values("ref").difference(citing))
 
 
 @transaction.atomic

@@ -32,9 +32,8 @@ def step(case: Case) -> bool:
         return False
     batch, case.rebuild_after = _next(case, case.rebuild_after)
     summaries = Record.objects.filter(id__in=batch, state=Record.State.ACTIVE)
-    rebuild(
-        Actor.system(case.tenant_id), list(summaries.exclude(superseded_at__lte=timezone.now()))
-    )
+    current = summaries.exclude(superseded_at__lte=timezone.now())
+    rebuild(Actor.system(case.tenant_id), list(current))
     case.save(update_fields=["rebuild_after"])
     return True
 

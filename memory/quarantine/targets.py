@@ -13,7 +13,7 @@ from agents.actors import Actor
 from agents.db.bulk import chunks
 from agents.errors import Invalid
 from agents.models import Run, Source
-from memory.eligibility import addresses, copies
+from memory.eligibility import addresses, source_copies
 from memory.eligibility.addresses import Address, watch_key
 from memory.models import Case, Record, Snapshot, Watch
 from memory.records import twins
@@ -74,11 +74,11 @@ def _source(actor: Actor, id: str, reported: bool) -> Scope:
     sources = access.in_tenant(Source, actor)
     source = access.one(sources, id)
     version = {"revision": audit.keyed(source.digest)}
-    if (which := copies.of_source(source, source.text, reported=reported)) is None:
+    if (which := source_copies.of_source(source, source.text, reported=reported)) is None:
         return Scope(id, [Source.objects.filter(id=id)], version=version)
     watch = Watch(key=watch_key(actor.tenant_id, "digest", source.digest), since=_EVER)
     version["watch_digest"] = watch.key
-    named = sources.filter(which, copies.same_text(source.digest))
+    named = sources.filter(which, source_copies.same_text(source.digest))
     return Scope(id, [named], watches=iter([watch]), version=version)
 
 
@@ -121,7 +121,7 @@ def _place(actor: Actor, target: Target) -> Scope:
     if ":" not in place.value.lstrip(":").partition("/")[0] and not place.sources.exists():
         raise Invalid("No source has that URI. A web address needs its scheme, such as https://.")
     inside = addresses.window(since, until)
-    texts = copies.suspect_texts(place.sources, since, until)
+    texts = source_copies.suspect_texts(place.sources, since, until)
     named: list[Rows] = [place.sources.filter(inside)]
     if target.kind == Kind.URI:
         anywhere = access.in_tenant(Source, actor).filter(inside)

@@ -51,9 +51,8 @@ def _basis(resolver: Resolver, answer: Found | Withheld) -> list[Found | Withhel
 def _spoilt(quarantines: Quarantines, places: Sequence[Place]) -> Verdict | None:
     """A tool that sends a draft acts on it before its run has seen a word."""
     for place in places if quarantines.binding else ():
-        reasons = set(
-            quarantines.blocked(set(stores.lineage(quarantines.tenant_id, [place]))).values()
-        )
+        refs = set(stores.lineage(quarantines.tenant_id, [place]))
+        reasons = set(quarantines.blocked(refs).values())
         if reasons == {UNVERIFIED}:
             return CHECK_PENDING
         if reasons:

@@ -20,6 +20,7 @@ from memory.records.twins import barred
 from memory.rules import admission, verdicts
 from memory.rules.authority import NONE
 from memory.rules.verdicts import Verdict
+from memory.rules.witnesses import revisions
 
 _TWINS = 200  # earlier records of one claim that are compared with a new one
 READER_RUN = Verdict("refused", "reader_run", "A reader can only read: it stores no memory.")
@@ -172,8 +173,7 @@ def _adds_nothing(record: Record, twin: Record) -> bool:
     if (twin.authority, twin.taints) != (record.authority, record.taints):
         return False
     # A new revision of the same page is kept: it may be quarantined, or not, apart from the old.
-    known = {tuple(root[1:]) for root in twin.roots}
-    return all(tuple(root[1:]) in known for root in record.roots)
+    return revisions(record.roots) <= revisions(twin.roots)
 
 
 def _also_found_by(record: Record) -> str:

@@ -15,6 +15,7 @@ from memory.eligibility.quarantines import Quarantines
 from memory.models import Dispute, Record
 from memory.rules import corrections
 from memory.rules.corrections import Placement, Version
+from memory.rules.witnesses import revisions
 
 
 def place(
@@ -94,12 +95,8 @@ def _same_note(named: Record) -> list[str]:
     """The other users' records of the same claim and evidence. They stand or fall with it."""
     rows = Record.objects.filter(claim_key=named.claim_key, namespace_id=named.namespace_id)
     rows = rows.filter(kind=named.kind, state=Record.State.ACTIVE, superseded_by="")
-    evidence = {tuple(root[1:]) for root in named.roots}
-    return [
-        id
-        for id, roots in rows.exclude(id=named.id).values_list("id", "roots")
-        if {tuple(root[1:]) for root in roots} == evidence
-    ]
+    others = rows.exclude(id=named.id).values_list("id", "roots")
+    return [id for id, roots in others if revisions(roots) == revisions(named.roots)]
 
 
 def _numbers(record: Record) -> list[int]:

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from memory.rules import attributes, passages, quotation, wording
+from memory.rules import attributes, grammar, passages, quotation
 from memory.rules.attributes import holds, plain
+from memory.rules.grammar import LIMIT, NAME, OTHER, QUOTE, VALUE
 from memory.rules.passages import Span
 from memory.rules.terms import Terms
-from memory.rules.wording import LIMIT, NAME, OTHER, QUOTE, VALUE
 
 _MESSAGE_CHARS = 20_000  # of the user's own words. A longer message is seldom all typed
 _SENTENCE_CHARS = 300
@@ -38,9 +38,9 @@ class Statement:
         at = self._first_mention(sentences)
         if at is None or any(map(self._names_another_value, sentences[at:])):
             return False
-        clauses = wording.CLAUSE_BREAK.split(sentences[at])
+        clauses = grammar.CLAUSE_BREAK.split(sentences[at])
         parts = [*sentences[:at], *clauses, *sentences[at + 1 :]]
-        parts = [each for each in parts if not wording.COURTESY.fullmatch(each)]
+        parts = [each for each in parts if not grammar.COURTESY.fullmatch(each)]
         if (at := self._first_mention(parts)) is None:
             return False
         before = parts[:at]
@@ -70,9 +70,9 @@ class Statement:
     def _introduces_nothing(self, sentence: str) -> bool:
         if self._is_plain(sentence):
             return True
-        if len(sentence) > _SENTENCE_CHARS or not wording.ABOUT_THE_USER.fullmatch(sentence):
+        if len(sentence) > _SENTENCE_CHARS or not grammar.ABOUT_THE_USER.fullmatch(sentence):
             return False
-        return not (wording.INTRODUCES.search(sentence) or wording.QUALIFIES.search(sentence))
+        return not (grammar.INTRODUCES.search(sentence) or grammar.QUALIFIES.search(sentence))
 
     def _repeats(self, sentence: str) -> bool:
         return holds(sentence, self.terms.value) and self._is_plain(sentence)
@@ -81,7 +81,7 @@ class Statement:
         """A bare value ("Weekly.") counts only `alone`: it may answer an earlier sentence."""
         if len(sentence) > _SENTENCE_CHARS:
             return False
-        form = wording.RECURRING.sub(r"\1\2 reports", sentence)
+        form = grammar.RECURRING.sub(r"\1\2 reports", sentence)
         form = form.replace(plain(self.terms.value), VALUE)
         for limit in self._limits():
             form = re.sub(limit, LIMIT, form, flags=re.VERBOSE)
@@ -89,8 +89,8 @@ class Statement:
         if self.terms.attribute not in attributes.DEFAULTS:
             name = re.findall(r"[a-z0-9]+", self.terms.attribute)
             form = re.sub(rf"\b{_any_of(name)}(?: {_any_of(name)})*\b", NAME, form)
-        return not wording.ONE_REQUEST.search(form) and bool(
-            wording.STATEMENT.fullmatch(form) or (alone and wording.FRAGMENT.fullmatch(form))
+        return not grammar.ONE_REQUEST.search(form) and bool(
+            grammar.STATEMENT.fullmatch(form) or (alone and grammar.FRAGMENT.fullmatch(form))
         )
 
     def _limits(self) -> Iterable[str]:
@@ -103,9 +103,9 @@ class Statement:
             yield rf"""\b(?:for|in|on|when|whenever|if|while)(?:\ {filler})*\ {word}
                 (?:[\ -](?:{word}|{filler}))*\b"""
         if terms.valid_from:
-            yield rf"\b(?:from|starting(?:\ in|\ on)?|as\ of)(?:\ {wording.DATE}\b)+"
+            yield rf"\b(?:from|starting(?:\ in|\ on)?|as\ of)(?:\ {grammar.DATE}\b)+"
         if terms.valid_until:
-            yield rf"\b(?:until|till|through)(?:\ {wording.DATE}\b)+"
+            yield rf"\b(?:until|till|through)(?:\ {grammar.DATE}\b)+"
 
 
 def _own_words(message: str, quoted: list[Span]) -> str:
@@ -137,10 +137,10 @@ def _until_quotation(sentences: Iterable[str]) -> Iterable[str]:
 
 
 def _changes_the_subject(sentence: str) -> bool:
-    if len(sentence) > _SENTENCE_CHARS or not wording.NEW_SUBJECT.match(sentence):
+    if len(sentence) > _SENTENCE_CHARS or not grammar.NEW_SUBJECT.match(sentence):
         return False
-    return not (wording.REFERS_BACK.search(sentence) or wording.QUALIFIES.search(sentence))
+    return not (grammar.REFERS_BACK.search(sentence) or grammar.QUALIFIES.search(sentence))
 
 
 def _takes_back(text: str) -> bool:
-    return bool(wording.TAKES_BACK.search(text))
+    return bool(grammar.TAKES_BACK.search(text))

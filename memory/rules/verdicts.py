@@ -8,10 +8,12 @@ from typing import Literal
 
 from agents import limits
 
+Decision = Literal["admitted", "repaired", "held", "refused"]
+
 
 @dataclass(frozen=True)
 class Verdict:
-    decision: Literal["admitted", "repaired", "held", "refused"]
+    decision: Decision
     rule: str
     reason: str
     awaits: str = ""
@@ -20,12 +22,7 @@ class Verdict:
 REASONS: dict[str, str] = {}  # by rule, for the admission log
 
 
-def _rule(
-    decision: Literal["admitted", "repaired", "held", "refused"],
-    rule: str,
-    reason: str,
-    awaits: str = "",
-) -> Verdict:
+def _rule(decision: Decision, rule: str, reason: str, awaits: str = "") -> Verdict:
     REASONS[rule] = reason
     return Verdict(decision, rule, reason, awaits)
 

@@ -12,6 +12,11 @@ class Root(NamedTuple):
     content: str
 
 
+def revisions(roots: Iterable[Sequence[str]]) -> set[tuple[str, str]]:
+    """Return the (place, content) of each root. Repeated fetches of one text count once."""
+    return {(place, content) for _, place, content in roots}
+
+
 def witnesses(roots: Iterable[Sequence[str]]) -> list[list[str]]:
     """Source ids in groups. Revisions of one URI are one witness, and so are copies of one text."""
     groups: list[tuple[set[str], set[str]]] = []

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from django.conf import settings
 from django.db import transaction
 
+from agents.db.bulk import chunks
 from agents.db.compiled import insert
 from agents.worker.wake import wake
 from memory.models import Record, SearchEntry
@@ -17,10 +18,10 @@ BATCH = 500
 
 def add(entries: Sequence[tuple[Record, str]]) -> None:
     """Make each record findable by its text. Two statements, in the caller's transaction."""
-    for start in range(0, len(entries), BATCH):
+    for batch in chunks(entries, BATCH):
         rows = [
             SearchEntry(record_id=record.id, namespace_id=record.namespace_id, text=text)
-            for record, text in entries[start : start + BATCH]
+            for record, text in batch
         ]
         counts = [_analyse(row) for row in rows]
         insert(*rows)
@@ -32,8 +33,8 @@ def add(entries: Sequence[tuple[Record, str]]) -> None:
 def remove(record_ids: Sequence[str]) -> None:
     """Leave nothing of these records' text: no copy, term or vector."""
     with transaction.atomic():
-        for start in range(0, len(record_ids), BATCH):
-            found = SearchEntry.objects.filter(record_id__in=record_ids[start : start + BATCH])
+        for ids in chunks(record_ids, BATCH):
+            found = SearchEntry.objects.filter(record_id__in=ids)
             # Locked first, so a worker that is embedding one cannot store its vector afterwards.
             _unpost(list(found.select_for_update().order_by("id").only("terms")))
             found.delete()

@@ -19,7 +19,15 @@ from console.pages.common.base import POST, PageRequest, page, show
 from console.pages.incidents import picture
 from memory.eligibility import watches
 from memory.models import Case, Cover, Reconciliation, Ruling
-from memory.quarantine import blocked_stores, bounded_impact, cases, finding, graph, impact, report
+from memory.quarantine import (
+    blocked_stores,
+    bounded_impact,
+    cases,
+    graph,
+    impact,
+    report,
+    source_search,
+)
 
 LISTED = 50  # moments of the history, and overlapping cases
 LATEST_TEXTS = 5  # of a URI
@@ -81,11 +89,11 @@ def overlapping(case: Case, covers: QuerySet[Cover]) -> list[dict[str, Any]]:
     return [dict(row) for row in found.order_by("-shared", "case")[:LISTED]]
 
 
-def latest_texts(request: PageRequest, case: Case) -> list[tuple[finding.Revision, bool]]:
+def latest_texts(request: PageRequest, case: Case) -> list[tuple[source_search.Revision, bool]]:
     """The URI's latest texts, newest first, each with whether the case still catches it."""
     if case.target_kind != Case.Target.URI:
         return []
-    revisions = finding.revisions(actor=request.actor, uri=case.target)
+    revisions = source_search.revisions(actor=request.actor, uri=case.target)
     latest = [each for each in reversed(revisions) if each.chars][:LATEST_TEXTS]
     if not case.until:
         return [(each, True) for each in latest]
@@ -100,7 +108,7 @@ def overview(request: PageRequest, id: str) -> HttpResponse:
         return show(request, "incidents/brief.html", {"case": case})
     exact = "exact" in request.GET
     reach, most = (
-        (impact.whole(case), None) if exact else (bounded_impact.at(case), limits.GLANCE_ROWS)
+        (impact.whole(case), None) if exact else (bounded_impact.of(case), limits.GLANCE_ROWS)
     )
     busy, tallied = _busy(case), impact.tally(reach)
     counts, routine = impact.counts(reach, tallied), tallied["routine"]

@@ -14,7 +14,7 @@ from console.pages.common.base import PageRequest, ProblemShown, page, paginate,
 from console.pages.common.instants import Instant, Until
 from console.pages.incidents import difference, fields
 from console.pages.incidents.opening import preview_url
-from memory.quarantine import finding
+from memory.quarantine import source_search
 from memory.quarantine.targets import Kind
 
 
@@ -37,19 +37,25 @@ def sources(request: PageRequest) -> HttpResponse:
 
 
 def _found(request: PageRequest, wanted: dict[str, Any]) -> dict[str, Any]:
-    rows = finding.sources(actor=request.actor, **wanted).select_related("run__agent", "run__user")
+    rows = source_search.sources(actor=request.actor, **wanted).select_related(
+        "run__agent", "run__user"
+    )
     context: dict[str, Any] = {"paged": paginate(request, rows), "site": locate(wanted["uri"])[0]}
     if kind := next((each for each in (Kind.URI, Kind.ORIGIN) if wanted[each]), None):
         # With words to look for, the window opens where they first appeared.
         first = rows.aggregate(at=Min("created_at"))["at"] if wanted["text"] else None
         window = first or wanted["since"], wanted["until"]
         context |= {"kind": kind, "all_url": preview_url(request, kind, wanted[kind], *window)}
-    if wanted["uri"] and (revisions := finding.revisions(actor=request.actor, uri=wanted["uri"])):
+    if wanted["uri"] and (
+        revisions := source_search.revisions(actor=request.actor, uri=wanted["uri"])
+    ):
         context |= _compared(request, wanted["uri"], revisions)
     return context
 
 
-def _compared(request: PageRequest, uri: str, revisions: list[finding.Revision]) -> dict[str, Any]:
+def _compared(
+    request: PageRequest, uri: str, revisions: list[source_search.Revision]
+) -> dict[str, Any]:
     """The chosen revision, by default the latest, against the one before it or the oldest."""
     ids = [each.source for each in revisions]
     if (id := request.GET.get("revision", ids[-1])) not in ids:
@@ -61,7 +67,7 @@ def _compared(request: PageRequest, uri: str, revisions: list[finding.Revision])
     before = texts[ids[against]].text if at else ""
     return {
         "revisions": list(enumerate(revisions, 1))[::-1],
-        "more_revisions": len(revisions) == finding.REVISIONS,
+        "more_revisions": len(revisions) == source_search.REVISIONS,
         "chosen": revisions[at],
         "number": at + 1,
         "against": against + 1,

@@ -39,7 +39,7 @@ def test_each_figure_of_a_glance_is_exact_or_marked_and_no_higher(case, monkeypa
     exact, cuts = impact.counts(impact.whole(case)), set()
     for most in range(1, 40):
         monkeypatch.setattr(limits, "GLANCE_ROWS", most)
-        reach = bounded_impact.at(case)
+        reach = bounded_impact.of(case)
         counts = impact.counts(reach)
         cuts.add(reach.cut)
         for name, rows in FIGURES.items():
