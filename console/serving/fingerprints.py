@@ -85,7 +85,7 @@ def _digests_agree() -> bool:
     cases = _rows(Case, "id", "reason", where=~Q(reason=""), most=_SAMPLE)
     # An edit gives a call another digest than the one that was logged, and an erasure blanks it.
     calls = _rows(Call, "id", "digest", where=Q(version=1) & ~Q(digest=""), most=_SAMPLE)
-    heads = _rows(AuditHead, "tenant_id", "sequence", "encrypt", "signature", most=_SAMPLE)
+    heads = _rows(AuditHead, "tenant_id", "sequence", "seal", "signature", most=_SAMPLE)
     matches = (
         _logged_matches(cases, "quarantine.opened", "reason")
         or _logged_matches(calls, "call.decided", "digest")
