@@ -6,7 +6,7 @@ from celery import shared_task, signals
 
 from agents.api import idempotency
 from agents.audit import chain
-from agents.calls import states
+from agents.calls import locking
 from agents.dispatch.backlog import approved, enqueue, senders
 
 
@@ -19,7 +19,7 @@ def dispatch(call_id: str) -> None:
 def sweep() -> None:
     """Pick up whatever the clock or a lost message left behind."""
     enqueue(approved())
-    states.lapse_overdue()
+    locking.lapse_overdue()
     idempotency.forget_old()
     chain.seal_new()
 

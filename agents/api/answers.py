@@ -2,18 +2,18 @@
 
 from rest_framework import serializers
 
-from agents import access
+from agents import access, states
 from agents.api.base import Body
 from agents.api.parsing import Object, Shape
 from agents.api.runs import RunEndpoint
-from agents.calls import review, states
+from agents.calls import locking, review
 from agents.calls.judging import content_digests, written
-from agents.calls.states import State
 from agents.gate.decision import RUN_PAUSED
 from agents.masking.arguments import masked
 from agents.masking.echoes import as_reported
 from agents.models import Call
 from agents.readers.handles import handle_of, hides_handle_text
+from agents.states import State
 from agents.tools import registry
 
 POLL_SECONDS = 2
@@ -70,7 +70,7 @@ class CallEndpoint(RunEndpoint):
 
     def current_answer(self, id: str) -> Body:
         """The call as it stands now, its run's eligibility checked again."""
-        call, eligible = states.current(self.call(id))
+        call, eligible = locking.current(self.call(id))
         answer = self.answer(call, withheld=not eligible)
         if not eligible and call.decision == "allow" and call.state == State.DISPATCHED:
             # The first answer may never have arrived, and this one must not be taken for a lease.

@@ -5,15 +5,15 @@ from typing import Any
 
 from rest_framework import serializers
 
-from agents import access, limits
+from agents import access, limits, states
 from agents.api.answers import CallAnswer, CallEndpoint
 from agents.api.base import EVERYONE, Body, Page, PageQuery, operation, page
 from agents.api.parsing import AnyJson, Content, Id, Object, Shape, refuse_misnamed
 from agents.api.runs import AGENT, Piece, ReportEndpoint, SourcesAnswer, item
-from agents.calls import lease, proposal, results, states
-from agents.calls.states import State
+from agents.calls import lease, locking, proposal, results
 from agents.errors import Conflict
 from agents.runs.sources import Item
+from agents.states import State
 from agents.text import canonical
 
 
@@ -161,7 +161,7 @@ class ClaimCall(CallEndpoint):
         leased = self.once(claim, keep=lambda outcome: outcome["leased"])["leased"]
         if leased and not self.replayed:
             return self.answer(self.call(id))
-        call, eligible = states.current(call)
+        call, eligible = locking.current(call)
         if not leased or call.state != State.DISPATCHED:
             raise states.wrong_state(call)
         if not eligible:

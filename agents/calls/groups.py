@@ -6,18 +6,18 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents import access, audit, limits
+from agents import access, audit, limits, states
 from agents.actors import Actor
-from agents.calls import routing, states
-from agents.calls.states import State
+from agents.calls import locking
 from agents.db import locks
 from agents.errors import Conflict, Invalid
 from agents.identity.members import lock as lock_members
 from agents.identity.tenants import checked_name
 from agents.models import Call, Member, Reservation, ReviewGroup, Role, Route, Seat
+from agents.states import State
 from agents.tools.definitions import check_tool_name
 
-_WAITING = (*routing.UNSTARTED, State.UNKNOWN)
+_WAITING = (*states.WAITING, State.UNKNOWN)
 REROUTABLE = (State.QUEUED, State.HELD, State.UNKNOWN)
 
 
@@ -95,7 +95,7 @@ def delete_group(*, actor: Actor, group: ReviewGroup, successor: ReviewGroup | N
 def reroute(*, actor: Actor, call: Call, group: ReviewGroup | None) -> None:
     """Hand one waiting call to another group, or to all reviewers."""
     actor.require(Role.ADMIN)
-    call = states.lock(call)
+    call = locking.lock(call)
     if call.state not in REROUTABLE:
         raise states.wrong_state(call)
     call.group = access.one(groups(actor), group.id) if group else None

@@ -3,10 +3,10 @@
 from django.db import transaction
 from django.utils import timezone
 
+from agents import states
 from agents.actors import Actor
-from agents.calls import requirements, states
+from agents.calls import locking, requirements
 from agents.calls.judging import content_digests, written
-from agents.calls.states import State
 from agents.errors import Conflict, Invalid
 from agents.gate import decision
 from agents.gate.decision import Verdict, deny
@@ -17,6 +17,7 @@ from agents.readers.handles import hides_handle_text
 from agents.runs import context, preconditions, stores
 from agents.runs.context import Cause, ContextDelta
 from agents.runs.preconditions import Dependencies
+from agents.states import State
 from agents.tools import registry
 
 CONTENT_CHANGED = deny("content_changed", "The content that the call refers to has changed.")
@@ -70,7 +71,7 @@ def lock_as_executor(actor: Actor, call: Call) -> Call:
         actor.require(Role.AGENT)
     if (actor.kind == "system") == (call.executor == "harness"):
         raise Conflict(f"This call's executor is {call.executor}.", code="other_executor")
-    return states.lock(call)
+    return locking.lock(call)
 
 
 def begin(actor: Actor, call: Call, label: Label) -> None:

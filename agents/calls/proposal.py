@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents import audit, limits
+from agents import limits, states
 from agents.actors import Actor
 from agents.calls import lease, requirements, review, routing
 from agents.calls.judging import call_digest, judge
-from agents.calls.states import State
-from agents.db.compiled import compiled, insert
+from agents.db.compiled import compiled
 from agents.errors import Conflict
 from agents.gate import decision
 from agents.gate.decision import Context, Verdict, deny, offer
@@ -25,6 +24,7 @@ from agents.readers import handles
 from agents.runs import context, preconditions, stores
 from agents.runs.observing import is_observed
 from agents.runs.preconditions import Dependencies
+from agents.states import State
 from agents.tools import registry
 from agents.tools.definitions import check_tool_name
 from agents.worker.wake import wake
@@ -168,36 +168,27 @@ def _open(actor: Actor, call: Call, label: Label, verdict: Verdict) -> None:
         verdict = QUEUE_FULL
     call.decision, call.rule, call.reason = verdict.decision, verdict.rule, verdict.reason
     call.executor = label.executor
-    audit.record(
-        actor,
-        "call.decided",
-        call.id,
-        run=call.run_id,
-        tool=call.tool,
-        decision=call.decision,
-        rule=call.rule,
-        label_version=call.label_version,
-        digest=audit.keyed(call.digest),
-        **({"plan": call.plan_id} if call.plan_id else {}),
-        **({"observed": call.observed_rule} if call.observed_rule else {}),
-    )
+    state, within = _first_state(verdict, label)
+    with states.creating(actor, call, state, within=within):
+        if state == State.QUEUED:
+            requirements.ask(call, label, verdict)
+        elif state == State.DISPATCHED:
+            lease.begin(actor, call, label)
+        elif state == State.APPROVED:
+            wake("agents.dispatch", call.id)
+        if call.content and state in states.WAITING:
+            stores.inherit_lineage(call, label)  # this copy outlasts the emptying of the store
+
+
+def _first_state(verdict: Verdict, label: Label) -> tuple[State, int | None]:
+    """Return the state that a new call starts in, and the seconds until that state lapses."""
     if verdict.decision == "deny":
-        call.state, call.finished_at = State.DENIED, call.created_at
-    elif verdict.decision == "review":
-        call.state = State.QUEUED
-        requirements.ask(call, label, verdict)
-        call.due_at = call.created_at + timedelta(seconds=label.deadline_seconds)
-    elif label.executor == "harness":  # `allow` is itself the lease
-        call.state = State.DISPATCHED
-        call.due_at = call.created_at + timedelta(seconds=label.timeout_seconds)
-        lease.begin(actor, call, label)
-    else:
-        call.state = State.APPROVED
-        call.due_at = call.created_at + timedelta(seconds=label.approval_seconds)
-        wake("agents.dispatch", call.id)
-    if call.content and call.state in (State.QUEUED, State.APPROVED):
-        stores.inherit_lineage(call, label)  # this copy outlasts the emptying of the store
-    insert(call)
+        return State.DENIED, None
+    if verdict.decision == "review":
+        return State.QUEUED, label.deadline_seconds
+    if label.executor == "harness":  # `allow` is itself the lease
+        return State.DISPATCHED, label.timeout_seconds
+    return State.APPROVED, label.approval_seconds
 
 
 def _queue_is_full(run: Run) -> bool:

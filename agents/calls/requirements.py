@@ -10,15 +10,16 @@ from collections.abc import Sequence
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
+from agents import states
 from agents.actors import Actor
-from agents.calls import routing, states
+from agents.calls import routing
 from agents.calls.judging import context_of, judge
-from agents.calls.states import State
 from agents.gate import decision
 from agents.gate.decision import Verdict
 from agents.gate.label import Label
 from agents.models import Call, Plan, Role, Seat, Tool, Vote
 from agents.runs import stores
+from agents.states import State
 
 
 def ask(call: Call, label: Label, verdict: Verdict) -> None:

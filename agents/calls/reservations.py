@@ -9,9 +9,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents import audit, limits
+from agents import audit, limits, states
 from agents.actors import Actor
-from agents.calls import routing, states
+from agents.calls import locking, routing
 from agents.errors import Conflict
 from agents.models import Call, Reservation, Role
 
@@ -29,7 +29,7 @@ def reservation_of(call: Call) -> Reservation | None:
 def reserve(*, actor: Actor, call: Call, take_over: bool = False) -> None:
     """Reserve a queued call, or renew one's own reservation."""
     actor.require(Role.REVIEWER)
-    call = states.lock(call)
+    call = locking.lock(call)
     if call.state != Call.State.QUEUED:
         raise states.wrong_state(call)
     routing.require_seat(actor, call)
@@ -47,7 +47,7 @@ def reserve(*, actor: Actor, call: Call, take_over: bool = False) -> None:
 def unreserve(*, actor: Actor, call: Call) -> None:
     """Give up one's own reservation, if there is one."""
     actor.require(Role.REVIEWER)
-    if live().filter(call=states.lock(call), member_id=actor.id).delete()[0]:
+    if live().filter(call=locking.lock(call), member_id=actor.id).delete()[0]:
         audit.record(actor, "call.unreserved", call.id)
 
 

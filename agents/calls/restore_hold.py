@@ -11,10 +11,9 @@ from django.db import transaction
 from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
-from agents import access, audit, limits
+from agents import access, audit, limits, states
 from agents.actors import Actor
-from agents.calls import requirements, states
-from agents.calls.states import State
+from agents.calls import locking, requirements
 from agents.db import locks
 from agents.db.bulk import insert_each
 from agents.errors import Conflict, Invalid
@@ -34,9 +33,9 @@ from agents.models import (
     TaintEvent,
     Tenant,
 )
+from agents.states import State
 from agents.tools import registry
 
-WAITING = (State.QUEUED, State.APPROVED, State.HELD)
 PARKED = (
     "The service was restored from a backup, and an admin is finding out whether this call has "
     "run. Do not repeat it."
@@ -103,9 +102,10 @@ def decide(*, actor: Actor, call_id: str, sent: bool) -> None:
     audit.record(actor, "restore.call_decided", call_id, restore=restore.id, sent=sent)
     if sent:
         # Whatever was done with it during the hold, it had gone out before that.
-        call = states.lock(doubt.call)
-        call.state, call.dispatched_at = State.DISPATCHED, restore.backup_at
-        states.move(actor, call, State.UNKNOWN, reason=MAY_HAVE_RUN, restore=restore.id)
+        call = locking.lock(doubt.call)
+        states.presume_sent(
+            actor, call, at=restore.backup_at, reason=MAY_HAVE_RUN, restore=restore.id
+        )
 
 
 @transaction.atomic
@@ -143,28 +143,25 @@ def finish(*, actor: Actor, reason: str) -> int:
 def _void_calls(actor: Actor, restore: Restore) -> None:
     """A waiting call loses its deadline too: were it to expire, it would say that it never ran."""
     calls = access.in_tenant(Call, actor)
-    for state in WAITING:
+    for state in states.WAITING:
         ids = calls.filter(state=state).values("id")
         insert_each(Doubt(restore=restore, was=state), "call_id", ids)
-    voided = calls.filter(state__in=[State.QUEUED, State.APPROVED])
-    insert_each(audit.event(actor, "call.voided", ""), "subject", voided.values("id"))
-    voided.update(
-        state=State.QUEUED,
+    states.move_all(
+        actor,
+        calls.filter(state__in=[State.QUEUED, State.APPROVED]),
+        State.QUEUED,
+        action="call.voided",
         decision=ASK_AGAIN.decision,
         rule=ASK_AGAIN.rule,
         reason=PARKED,
         version=F("version") + 1,
         reviewed_at=None,
         plan=None,
-        due_at=None,
     )
     running = calls.filter(state=State.DISPATCHED)
-    insert_each(audit.event(actor, "call.unknown", ""), "subject", running.values("id"))
     route = Route.objects.filter(tenant_id=actor.tenant_id, tool=OuterRef("tool")).values("group")
     running.filter(review_rules=[]).update(group=Subquery(route))
-    running.update(
-        state=State.UNKNOWN, reason=MAY_HAVE_RUN, due_at=None, finished_at=timezone.now()
-    )
+    states.move_all(actor, running, State.UNKNOWN, reason=MAY_HAVE_RUN)
 
 
 def _taint(actor: Actor, restore: Restore, runs: QuerySet[Run]) -> None:

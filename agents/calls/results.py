@@ -5,10 +5,9 @@ from typing import Any
 
 from django.db import transaction
 
-from agents import audit
+from agents import audit, states
 from agents.actors import Actor
-from agents.calls import lease, states
-from agents.calls.states import State
+from agents.calls import lease, locking
 from agents.gate import urls
 from agents.gate.arguments import urls_in
 from agents.gate.label import Label
@@ -20,6 +19,7 @@ from agents.readers.handles import hides_handle_text
 from agents.runs import sources, stores
 from agents.runs.context import Cause
 from agents.runs.sources import Item
+from agents.states import State
 from agents.tools import registry
 
 _TOLD = {
@@ -121,7 +121,7 @@ def _without_text(source: Source) -> Source:
 @transaction.atomic
 def assume_seen(*, actor: Actor, call: Call, code: str) -> None:
     """Account for a refused result. It taints the run unless the call's output is trusted."""
-    call = states.lock(call)
+    call = locking.lock(call)
     label = registry.tool_named(call.tenant_id, call.tool).effective_label
     trusted = bool(call.dispatched_at and call.output_trusted) and not (
         label.source or stores.any_tainted(call, label)

@@ -6,17 +6,17 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents import access, audit
+from agents import access, audit, states
 from agents.actors import Actor
-from agents.calls import requirements, reservations, results, routing, states
+from agents.calls import locking, requirements, reservations, results, routing
 from agents.calls.judging import call_digest
-from agents.calls.states import State
 from agents.errors import Conflict, Invalid
 from agents.masking.arguments import MASK, unmasked
 from agents.models import Call, Edit, Reservation, Role, Tool, Vote
 from agents.readers.handles import hides_handle_text
 from agents.runs import preconditions, stores
 from agents.runs.preconditions import Dependencies
+from agents.states import State
 from agents.text import strings
 from agents.tools import registry
 from agents.tools.definitions import check_arguments
@@ -127,7 +127,7 @@ def require_settler(actor: Actor, call: Call) -> None:
 
 
 def lock_for(action: str, call: Call) -> Call:
-    call = states.lock(call)
+    call = locking.lock(call)
     if call.state not in ACTIONS[action]:
         raise states.wrong_state(call)
     if action == "rerequest" and call.erased_at:

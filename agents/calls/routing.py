@@ -10,9 +10,6 @@ from agents.detection import findings
 from agents.errors import Forbidden
 from agents.models import Call, ReviewGroup, Route, Run, Seat
 
-State = Call.State
-UNSTARTED = (State.QUEUED, State.APPROVED, State.HELD)
-
 
 def place(call: Call) -> None:
     """Give a call that is about to be saved as queued its group, and its place in the order.
@@ -22,19 +19,6 @@ def place(call: Call) -> None:
     [(group_id, call.flagged)] = _placement(call.run_id, call.position, call.tool)
     if not call.review_rules:
         call.group_id = call.group_id or group_id
-
-
-def group_of(call: Call) -> ReviewGroup | None:
-    """The group that decides the call: its own, or else its tool's.
-
-    A call that waits for a person and has no group is every reviewer's. An admin may have said so.
-    """
-    if call.group and not call.group.deleted_at:
-        return call.group
-    in_review = call.review_rules and call.state in UNSTARTED
-    if not call.group and (in_review or call.state == State.UNKNOWN):
-        return None
-    return ReviewGroup.objects.filter(tenant_id=call.tenant_id, routes__tool=call.tool).first()
 
 
 @compiled
@@ -50,12 +34,12 @@ def mine(actor: Actor) -> Q:
 
 
 def admits(actor: Actor, call: Call) -> bool:
-    group = group_of(call)
+    group = call.deciding_group()
     return group is None or group.seats.filter(member_id=actor.id).exists()
 
 
 def require_seat(actor: Actor, call: Call) -> None:
-    if (group := group_of(call)) and not admits(actor, call):
+    if (group := call.deciding_group()) and not admits(actor, call):
         raise Forbidden(f"Only the group {group.name} decides this call.", code="other_group")
 
 

@@ -11,7 +11,6 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 
 from agents.actors import Actor
 from agents.calls import lease, results
-from agents.calls.states import State
 from agents.dispatch import smtp, webhook
 from agents.dispatch.connectors import Kind, find_connector
 from agents.dispatch.outcome import Outcome
@@ -20,6 +19,7 @@ from agents.gate.label import Label
 from agents.mail.message import Mail
 from agents.models import Call
 from agents.runs.sources import Item
+from agents.states import State
 
 logger = logging.getLogger(__name__)
 

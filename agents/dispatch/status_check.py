@@ -3,16 +3,16 @@
 import json
 from contextlib import suppress
 
-from agents import audit
+from agents import audit, states
 from agents.actors import Actor
-from agents.calls import review, states
-from agents.calls.states import State
+from agents.calls import review
 from agents.dispatch import smtp, webhook
 from agents.dispatch.connectors import Kind, find_connector, options_of
 from agents.dispatch.outcome import Outcome
 from agents.errors import Conflict, NotFound
 from agents.ids import new_id
 from agents.models import Call, Connector, Role
+from agents.states import State
 
 _FINDINGS = {
     State.SUCCEEDED: "The webhook's owner says that the call took effect.",

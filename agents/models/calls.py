@@ -108,6 +108,19 @@ class Call(TenantRow):
             ),
         ]
 
+    def deciding_group(self) -> ReviewGroup | None:
+        """Return the call's own group of reviewers, or else its tool's.
+
+        A call that already waits for a person and has no group belongs to every reviewer: an admin
+        may have rerouted it that way.
+        """
+        if self.group and not self.group.deleted_at:
+            return self.group
+        waiting = self.state in (self.State.QUEUED, self.State.APPROVED, self.State.HELD)
+        if not self.group and ((waiting and self.review_rules) or self.state == self.State.UNKNOWN):
+            return None
+        return ReviewGroup.objects.filter(tenant_id=self.tenant_id, routes__tool=self.tool).first()
+
 
 class Vote(TenantRow):
     """A reviewer's verdict on one version of a call. It counts for that version alone."""

@@ -8,7 +8,7 @@ from django.db import DatabaseError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents import audit
+from agents import audit, states
 from agents.actors import Actor
 from agents.db.bulk import insert_each
 from agents.gate import decision
@@ -93,10 +93,6 @@ def pause(tenant_id: str, run_ids: Sequence[str] | QuerySet[Any, Any]) -> None:
     """
     system = Actor.system(tenant_id)
     runs = Run.objects.filter(id__in=run_ids, paused_at=None)
-    calls = Call.objects.filter(
-        run_id__in=run_ids, state__in=[Call.State.QUEUED, Call.State.APPROVED]
-    )
     if insert_each(audit.event(system, "run.paused", ""), "subject", runs.values("id")):
         runs.update(paused_at=timezone.now())
-    if insert_each(audit.event(system, "call.held", ""), "subject", calls.values("id")):
-        calls.update(state=Call.State.HELD, due_at=None, reason=HELD)
+    states.move_all(system, Call.objects.filter(run_id__in=run_ids), Call.State.HELD, reason=HELD)

@@ -11,16 +11,16 @@ from typing import TypeVar
 from django.db import transaction
 from django.db.models import Model
 
-from agents import access, audit
+from agents import access, audit, states
 from agents.actors import Actor
-from agents.calls import restore_hold, results, states
-from agents.calls.states import State
+from agents.calls import locking, restore_hold, results
 from agents.errors import Invalid, NotFound, Problem
 from agents.identity import keys, members, tenants
 from agents.models import Agent, Call, EndUser, Key, Member, Restore, Source, StandingPlan
 from agents.plans import standing
 from agents.runs.observing import set_observe_mode
 from agents.runs.writers import Writers, set_writers
+from agents.states import State
 from console.backup import log, logins, quarantines
 from console.backup.log import Entry
 from console.backup.repeats import Repeats
@@ -117,11 +117,11 @@ def _call(actor: Actor, entry: Entry) -> str:
     if _says_sent(entry):
         restore_hold.decide(actor=actor, call_id=entry.subject, sent=True)
         return "It was sent, and will not be sent again."
-    call = states.lock(_subject(Call, actor, entry))
+    call = locking.lock(_subject(Call, actor, entry))
     if entry.action == "call.succeeded" and call.state == State.UNKNOWN:
         evidence = f"Entry {entry.sequence} of the audit log from before the restore."
         results.record_finding(actor, call, succeeded=True, evidence=evidence)
-    elif entry.action != "call.succeeded" and call.state in restore_hold.WAITING:
+    elif entry.action != "call.succeeded" and call.state in states.WAITING:
         state = State(entry.action.removeprefix("call."))
         states.move(actor, call, state, reason=f"The call was {state}. It has not run.")
         # A cancelled call can be requested again, so a person still says whether that was sent.

@@ -5,10 +5,11 @@ from typing import Any
 
 from django.db.models.functions import Coalesce, Length
 
+from agents import states
 from agents.db.bulk import chunks
 from agents.models import Call, Source
 from agents.tools import registry
-from memory.erasure import rewriting, wiping
+from memory.erasure import rewriting
 from memory.erasure.reach import Reach
 from memory.erasure.redaction import Redactor
 from memory.models import Case, Record
@@ -32,7 +33,7 @@ STAYS = {
 
 def of(reach: Reach) -> dict[str, Any]:
     """The counts of the user's own items and of other people's, and the list of what stays."""
-    waiting = Call.objects.filter(state__in=wiping.WAITING)
+    waiting = Call.objects.filter(state__in=states.WAITING)
     altered = rewriting.altered_calls(reach, waiting) | reach.calls | reach.unsupported_calls()
     whose = {
         "records": [user for ids in chunks(reach.records) for user in _users_of_records(ids)],

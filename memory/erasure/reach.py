@@ -11,12 +11,12 @@ from django.db.models import Count, Q, QuerySet
 from agents import audit, limits
 from agents.db.bulk import chunks
 from agents.models import Call, EndUser, Exposure, Run, Source
+from agents.states import WAITING
 from memory import attributes
 from memory.erasure import paraphrases, texts, wording
 from memory.erasure.copies import Copy, Search
 from memory.erasure.redaction import Phrases, Redactor
 from memory.erasure.texts import Origin, Texts
-from memory.erasure.wiping import WAITING
 from memory.models import Citation, Record, SearchEntry, Snapshot
 from memory.rules.passages import Span
 

@@ -9,11 +9,11 @@ from django.utils import timezone
 
 from agents import access, audit, limits
 from agents.actors import Actor
-from agents.calls.states import PENDING, State
 from agents.db import locks
 from agents.db.bulk import Among, chunks
 from agents.errors import Invalid
 from agents.models import Call, Exposure, Role, Run, Source
+from agents.states import PENDING, State
 from memory.erasure import erasing, wiping
 from memory.models import Case, Citation, Cover, Record, Retention, Snapshot
 

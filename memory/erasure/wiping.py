@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from agents import audit
+from agents import audit, states
 from agents.actors import Actor
-from agents.calls import states
 from agents.db.bulk import chunks
 from agents.models import Call, Edit, KnownUrl, Plan, Reader, Run, Source, Vote
 from agents.text import digest
@@ -15,7 +14,6 @@ from memory.models import Dispute, Reconciliation, Record, Snapshot
 from memory.records import supersession
 from memory.search import index
 
-WAITING = (Call.State.QUEUED, Call.State.APPROVED, Call.State.HELD)
 _NO_SCHEMA = {"type": "object", "properties": {}}
 _WITHDRAWN = "Text in the call was erased, so it was cancelled. It has not run."
 _IN_FLIGHT = "Text in the call was erased while it ran. It may have taken effect: do not repeat it."
@@ -99,12 +97,9 @@ def void_calls(actor: Actor, ids: Iterable[str]) -> None:
 
 def cancel_calls(actor: Actor, ids: Iterable[str], *, reason: str) -> None:
     """Cancel those of the calls that are waiting."""
-    now = timezone.now()
     for chunk in chunks(ids):
-        waiting = Call.objects.filter(id__in=chunk, state__in=WAITING)
-        cancelled = waiting.values_list("id", flat=True)
-        audit.record_all([audit.event(actor, "call.cancelled", id) for id in cancelled])
-        waiting.update(state=Call.State.CANCELLED, reason=reason, due_at=None, finished_at=now)
+        rows = Call.objects.filter(id__in=chunk)
+        states.move_all(actor, rows, Call.State.CANCELLED, reason=reason)
 
 
 def snapshots(ids: Iterable[str]) -> None:

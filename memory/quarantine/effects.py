@@ -4,11 +4,11 @@ from django.db import transaction
 
 from agents import access, audit
 from agents.actors import Actor
-from agents.calls import results, states
-from agents.calls.states import State
+from agents.calls import locking, results
 from agents.dispatch import status_check
 from agents.errors import Conflict, Invalid
 from agents.models import Call, Role
+from agents.states import State
 from memory.models import Case, Reconciliation
 from memory.quarantine import cases, impact
 
@@ -31,7 +31,7 @@ def reconcile(
     if outcome not in Outcome.values:
         raise Invalid(f"An outcome is one of: {', '.join(Outcome.values)}.")
     cases.check_words("evidence", evidence)
-    call, happened = states.lock(effect(case, call_id)), outcome != Outcome.NEVER_HAPPENED
+    call, happened = locking.lock(effect(case, call_id)), outcome != Outcome.NEVER_HAPPENED
     if call.state == State.DISPATCHED:
         raise Conflict("The call's result may still come. Wait for it.", code="in_flight")
     if call.state == State.SUCCEEDED and not happened and "settled_by" not in call.receipt:

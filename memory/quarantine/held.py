@@ -4,7 +4,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 
 from agents.actors import Actor
-from agents.calls import requirements, states
+from agents.calls import locking, requirements
 from agents.db import locks
 from agents.gate.decision import Verdict
 from agents.models import Call, Exposure
@@ -42,7 +42,7 @@ def step(case: Case) -> bool:
     exposed = Exists(Exposure.objects.filter(covered, run=OuterRef("run")))
     waiting = Call.objects.filter(tenant_id=case.tenant_id, state=Call.State.HELD, id__gt=start)
     calls = list(waiting.filter(~exposed).select_related("run").order_by("id")[:CALLS_PER_STEP])
-    for call in map(states.lock, calls):
+    for call in map(locking.lock, calls):
         denial = preconditions.ineligibility(call.run)
         if denial and denial.transient:  # the sweep will try it again
             break

@@ -8,10 +8,10 @@ from django.http import HttpResponse
 from agents import limits
 from agents.actors import Actor
 from agents.calls import groups, proposal, requirements, reservations, review, routing
-from agents.calls.states import State
 from agents.dispatch.status_check import settle_by_asking
 from agents.errors import Invalid, TooLarge
 from agents.models import Call, Role
+from agents.states import State
 from console.pages.common.base import PageRequest, done
 from console.pages.people.groups import chosen_group
 from console.pages.queue.filters import Filters

@@ -5,8 +5,8 @@ from typing import Any
 from django.http import HttpResponse
 from django_htmx.http import HttpResponseClientRedirect
 
-from agents import access
-from agents.calls import groups, requirements, reservations, review, routing, states
+from agents import access, states
+from agents.calls import groups, locking, requirements, reservations, review, routing
 from agents.gate.label import Label
 from agents.masking.arguments import secret_values
 from agents.models import Call, Role, Source, TaintEvent
@@ -98,7 +98,7 @@ def watch(request: PageRequest, id: str) -> HttpResponse:
 def current(request: PageRequest, id: str) -> Call:
     """The call with its deadline and any quarantine applied, whether or not a worker is up."""
     call = access.one(access.calls(request.actor).select_related("run__agent", "run__user"), id)
-    return states.current(call)[0] if call.state in states.PENDING else call
+    return locking.current(call)[0] if call.state in states.PENDING else call
 
 
 def _trouble(call: Call) -> Source | None:

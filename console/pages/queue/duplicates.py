@@ -6,8 +6,8 @@ from django.db.models import Count
 
 from agents import access
 from agents.actors import Actor
-from agents.calls.states import State
 from agents.models import Call
+from agents.states import State
 
 _LISTED = 5
 

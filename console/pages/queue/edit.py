@@ -4,7 +4,8 @@ from typing import Any
 
 from django.http import HttpResponse, QueryDict
 
-from agents.calls import reservations, routing, states
+from agents import states
+from agents.calls import reservations, routing
 from agents.errors import Conflict, Invalid
 from agents.models import Call, Role, Tool
 from agents.tools import registry

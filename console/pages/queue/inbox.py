@@ -11,8 +11,8 @@ from django.db.models import QuerySet
 from agents import access
 from agents.actors import Actor
 from agents.calls import review
-from agents.calls.states import PENDING, State
 from agents.models import Call
+from agents.states import PENDING, State
 from console.pages.common.base import PageRequest, url_for
 from memory import waiting
 from memory.records.deciding import open_disputes

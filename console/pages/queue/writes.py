@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from agents import access
+from agents import access, states
 from agents.actors import Actor
-from agents.calls import routing
 from agents.gate.label import Label
 from agents.models import Call
 from agents.runs import stores
@@ -18,7 +17,7 @@ _VALUES = 4  # of each call's arguments
 
 
 def for_card(actor: Actor, call: Call, label: Label) -> dict[str, Any]:
-    if not label.reads or call.state not in routing.UNSTARTED:
+    if not label.reads or call.state not in states.WAITING:
         return {}
     wanted = stores.read_by(call, label)
     sought = {key for place in wanted for key in place.read_keys()}

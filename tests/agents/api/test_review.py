@@ -1,6 +1,6 @@
 import pytest
 
-from agents.calls import review, states
+from agents.calls import locking, review
 from agents.identity.members import set_roles
 from agents.masking.arguments import MASK
 from agents.models import Call, Member
@@ -119,7 +119,7 @@ def test_a_waiting_call_expires_with_no_worker(acme, request, waiting):
 
 def test_the_sweep_expires_a_call_that_nobody_asks_about(queued):
     overdue(queued)
-    states.lapse_overdue()
+    locking.lapse_overdue()
     assert Call.objects.get(id=queued.id).state == "expired"
 
 

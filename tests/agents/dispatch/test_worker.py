@@ -104,12 +104,12 @@ def test_a_worker_killed_before_during_and_after_a_send_never_causes_a_second(
     stack.python(f"""
         import sys, threading
         from django.db import transaction
-        from agents.calls import states
+        from agents.calls import locking
         from agents.models import Call
         sys.turn = threading.Barrier(2)
         @transaction.atomic
         def hold():
-            states.lock(Call.objects.get(id={begun[2]!r}))
+            locking.lock(Call.objects.get(id={begun[2]!r}))
             sys.turn.wait()
             sys.turn.wait()
         threading.Thread(target=hold).start()

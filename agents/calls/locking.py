@@ -1,0 +1,51 @@
+"""Locking a call, which also applies its deadline, so that no answer waits for a worker."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from agents import states
+from agents.actors import Actor
+from agents.models import Call
+from agents.runs import context, preconditions, stores
+from agents.states import State
+from agents.tools import registry
+
+_LAPSES: dict[str, tuple[State, str]] = {
+    State.QUEUED: (State.EXPIRED, "Nobody reviewed the call in time. It has not run."),
+    State.APPROVED: (State.EXPIRED, "The approval was not used in time. The call has not run."),
+    State.DISPATCHED: (
+        State.UNKNOWN,
+        "No result came in time. The call may have taken effect: do not repeat it.",
+    ),
+}
+
+
+def lock(call: Call) -> Call:
+    """Lock the call's run, and return the call as it is now: lapsed, if it is overdue."""
+    run = context.lock(call.run)
+    call = Call.objects.get(id=call.id)
+    call.run = run
+    if call.due_at and call.due_at <= timezone.now():
+        state, reason = _LAPSES[call.state]
+        states.move(Actor.system(call.tenant_id), call, state, reason=reason)
+    return call
+
+
+@transaction.atomic
+def current(call: Call) -> tuple[Call, bool]:
+    """Return the call, with deadline and quarantines applied, and whether its run is eligible."""
+    call = lock(call)
+    if call.state == State.DISPATCHED and call.executor == "harness":
+        # The harness may act on this answer, and a store may have been written to since the lease.
+        stores.inherit_lineage(call, registry.tool_named(call.tenant_id, call.tool).effective_label)
+    if not preconditions.ineligibility(call.run):
+        return call, True
+    call.refresh_from_db()
+    return call, False
+
+
+def lapse_overdue(limit: int = 500) -> None:
+    overdue = Call.objects.filter(due_at__lte=timezone.now()).select_related("run")
+    for call in overdue.order_by("due_at")[:limit]:
+        with transaction.atomic():
+            lock(call)
