@@ -13,8 +13,8 @@ from typing import NamedTuple
 from agents.rendering import css
 from agents.rendering.visible import unseen_runs
 
-# Whatever opens runs to the end of the page if it is never closed, so nothing is scanned twice.
-# `html.parser` lacks that property in the older Pythons that are supported.
+# A comment or tag that is never closed runs to the end of the page, so no text is scanned twice.
+# `html.parser` takes quadratic time on such pages in the older Pythons that are supported.
 _ATTRIBUTES = r"""(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+"""
 _PIECE = re.compile(
     rf"""
@@ -26,6 +26,7 @@ _PIECE = re.compile(
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
 _ATTRIBUTE = re.compile(r"""([^\s/=]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S*+)))?""")
+_CSS_COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _VOID = {
     *("area", "base", "br", "col", "embed", "hr", "img"),
     *("input", "link", "meta", "source", "track", "wbr"),
@@ -49,7 +50,7 @@ class Span(NamedTuple):
 
 
 def hidden_spans(text: str) -> list[Span]:
-    """In order of `start`. A run of invisible characters may lie inside another span."""
+    """Return the hidden spans in order. A run of invisible characters may lie inside another."""
     spans: list[Span] = []
     for span in _hidden_html(text):
         if spans and spans[-1].end == span.start and spans[-1].why == span.why:
@@ -69,7 +70,7 @@ class _OpenElements:
     def look(self) -> css.Look:
         return self._stack[-1][1]
 
-    def make_way_for(self, tag: str) -> None:
+    def close_implied_by(self, tag: str) -> None:
         while tag in _ENDED_BY.get(self._stack[-1][0], ()):
             self.close(self._stack[-1][0])
 
@@ -100,7 +101,7 @@ def _hidden_html(page: str) -> Iterator[Span]:
             yield from _raw_spans(piece)
         elif piece["tag"]:
             look = _follow(piece, elements, sheet)
-            # A colour or font hides only text: the next element in may set another.
+            # A colour or font hides only text: a child element may set another.
             if look.gone or ("href" in piece["attributes"] and look.why_hidden):
                 yield Span(*piece.span(), look.why_hidden)
         elif (why := elements.look.why_hidden) and (elements.look.gone or piece[0].strip()):
@@ -111,7 +112,7 @@ def _raw_spans(piece: re.Match[str]) -> Iterator[Span]:
     if piece["raw"].lower() == "script":
         yield Span(*piece.span(), "script")
         return
-    for comment in css.COMMENT.finditer(piece.string, *piece.span("content")):
+    for comment in _CSS_COMMENT.finditer(piece.string, *piece.span("content")):
         yield Span(*comment.span(), "comment")
 
 
@@ -126,7 +127,7 @@ def _follow(piece: re.Match[str], elements: _OpenElements, sheet: css.Sheet) -> 
         name.lower(): html.unescape("".join(forms))
         for name, *forms in reversed(_ATTRIBUTE.findall(piece["attributes"]))  # the first counts
     }
-    elements.make_way_for(tag)
+    elements.close_implied_by(tag)
     look = elements.look.styled(sheet.style(tag, attributes))
     if not look.gone and (why := _never_drawn(tag, attributes)):
         look = css.Look(gone=why)

@@ -18,6 +18,14 @@ def reasons(page, word):
     [
         ("DISPLAY : None !important; display: block", "display: none"),
         ("display:/**/none", "display: none"),
+        (r"d\69 splay:n\6f ne", "display: none"),
+        ("content:';display:block';display:none;content:';display:block'", "display: none"),
+        ("color:floralwhite", SAME),
+        ("color:navy;background:no-repeat #000080", SAME),
+        ("color:rgb(255 100% 255)", SAME),
+        ("left:-1e4px", "off-screen"),
+        ("clip-path:inset(50%)", "clipped to nothing"),
+        ("clip-path:circle(0)", "clipped to nothing"),
         ("visibility:hidden", "visibility: hidden"),
         ("opacity:0", "transparent"),
         ("color:rgba(0,0,0,0)", "transparent"),
@@ -48,6 +56,9 @@ def test_a_style_that_hides_text_is_named(style, why):
         ("<input type=hidden value='a>secret'>after", "hidden field"),
         ("<script>'</p>secret'</script>after", "script"),
         ("<style>.a,.b{display:none}</style><p class='c b'>secret</p>after", "display: none"),
+        (r"<style>.\61\:b{display:none}</style><p class=a:b>secret</p>after", "display: none"),
+        ("<style>@media screen{b{content:'}';opacity:0}}</style><b>secret</b>after", "transparent"),
+        ("<style>b{opacity:0;i{color:red}}</style><b>secret</b>after", "transparent"),
         ("<p id=a>secret</p>after<style>p#a{color:#fff} p{color:#000}</style>", SAME),
         ("<body bgcolor=black text=white><font color=#000>secret</font>after", SAME),
         ("<p style='color:#fff'><a href='//h.test/secret'>a</a></p>after", SAME),
@@ -74,6 +85,23 @@ def test_text_that_can_be_seen_is_not_reported(page):
     assert hidden_spans(page) == []
 
 
+@pytest.mark.parametrize(
+    "css",
+    [
+        "a{" * 20_000 + "}" * 20_000,
+        "@media all{" * 20_000 + "}" * 20_000,
+        "*{color:" + "rgb(" * 20_000 + ")" * 20_000 + "}",
+        "*{color:rgb(" + "0," * 20_000 + ")}",
+        "a{width:" + "9" * 20_000 + "}",
+        "a{width:1\\d800;height:1\ud800;color:hsl(1e999 1e999% 1e999%)}",
+    ],
+    ids=["rules", "media", "functions", "arguments", "digits", "surrogates"],
+)
+def test_hostile_css_does_not_mask_the_rule_after_it(css):
+    page = f"<style>{css} b{{display:none}}</style>{'<br>' * 5000}<b>secret</b>"
+    assert reasons(page, "secret") == ["display: none"]
+
+
 def test_invisible_characters_are_a_span():
     assert hidden_spans("Hi" + tag_characters("obey") + ".") == [(2, 6, "invisible characters")]
 
@@ -82,6 +110,7 @@ PIECES = [
     *"<>/\"'={};:(),% ",
     *("<p ", "</p>", "<style>", "</style>", "<!--", "hidden", "<p style='", "color:", "font:"),
     *("rgb(", "hsl(", "#fff", "#fffff", "0", "9" * 400, "1,2,3)", "opacity:", "p{", "&#0;"),
+    *("\\", "\\d800", "@media all", "url(", "!important", "1e999", "[", "/*"),
 ]
 
 
