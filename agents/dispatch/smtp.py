@@ -30,6 +30,11 @@ def message_id(connector: Connector, key: str) -> str:
     return f"<{key}@{parseaddr(connector.options['sender'])[1].rpartition('@')[2]}>"
 
 
+def refused_recipients(call: Call) -> list[str]:
+    """Return the addresses of a call's mail that the server would not take."""
+    return list(call.receipt.get("refused", ())) if call.executor == "smtp" else []
+
+
 def send(
     connector: Connector,
     mail: Mail,
@@ -38,7 +43,7 @@ def send(
     within: float = float("inf"),
     best_effort: bool = False,
 ) -> Outcome:
-    """Send once, never again. `key` is an id of ours, which makes the Message-ID.
+    """Send a mail, with no retry. The Message-ID is made from `key`.
 
     The mail goes to nobody if the server refuses everyone in `to`. Nor does it go if any
     recipient is deferred, unless `best_effort` is set.
@@ -46,35 +51,35 @@ def send(
     options, password = SmtpOptions(**connector.options), secret_of(connector)
     receipt: dict[str, Any] = {"message_id": message_id(connector, key)}
     data = mail.as_bytes(sender=options.sender, message_id=receipt["message_id"])
-    with DeadlineConnection(min(within, options.timeout_seconds)) as wire:
+    with DeadlineConnection(min(within, options.timeout_seconds)) as connection:
         try:
-            client = _open(wire, options, password)
-            _address(client, parseaddr(options.sender)[1], mail.recipients, receipt)
+            client = _open(connection, options, password)
+            _send_envelope(client, parseaddr(options.sender)[1], mail.recipients, receipt)
             _check_refusals(mail, receipt["refused"], best_effort=best_effort)
             _expect(354, client.docmd("DATA"), "the mail")
         except (_Refused, OSError, ValueError) as error:
             if isinstance(error, _Refused) and error.code:
                 receipt["smtp_code"] = error.code
             receipt.pop("accepted", None)
-            return _outcome(State.FAILED, f"{_why(wire, error)} Nothing was sent.", receipt)
+            return _outcome(State.FAILED, f"{_why(connection, error)} Nothing was sent.", receipt)
         try:
-            # The point of no return: the last line of this makes the server deliver.
+            # The point of no return: the closing dot makes the server deliver.
             client.send(b"%s.\r\n" % data.replace(b"\r\n.", b"\r\n.."))
             code = receipt["smtp_code"] = client.getreply()[0]
         except OSError as error:
-            return _outcome(State.UNKNOWN, f"{wire.explain(error)} {_UNSURE}", receipt)
-        _leave(client)
+            return _outcome(State.UNKNOWN, f"{connection.explain(error)} {_UNSURE}", receipt)
+        _quit(client)
     return _after_data(code, receipt)
 
 
 def probe(connector: Connector) -> Outcome:
     """Connect, start TLS and log in, without sending a mail."""
     options, password = SmtpOptions(**connector.options), secret_of(connector)
-    with DeadlineConnection(options.timeout_seconds) as wire:
+    with DeadlineConnection(options.timeout_seconds) as connection:
         try:
-            _leave(_open(wire, options, password))
+            _quit(_open(connection, options, password))
         except (_Refused, OSError, ValueError) as error:
-            return Outcome(State.FAILED, _why(wire, error))
+            return Outcome(State.FAILED, _why(connection, error))
     accepted = "login" if options.username else "connection"
     return Outcome(State.SUCCEEDED, f"The mail server accepted the {accepted}. No mail was sent.")
 
@@ -93,7 +98,7 @@ class _Client(smtplib.SMTP):
 
 
 def _own_name(sender: str) -> str:
-    """The name to give in EHLO: the install's host name, or else the sender's domain.
+    """Return the name to give in EHLO: the install's host name, or else the sender's domain.
 
     Many relays refuse an IP address or a name with no domain. smtplib's default can be either,
     and takes a DNS lookup that has no time limit.
@@ -104,10 +109,10 @@ def _own_name(sender: str) -> str:
     return parseaddr(sender)[1].rpartition("@")[2]
 
 
-def _open(wire: DeadlineConnection, options: SmtpOptions, password: str) -> smtplib.SMTP:
-    stream = wire.connect(options.host, options.port, tls=options.security == "tls")
+def _open(connection: DeadlineConnection, options: SmtpOptions, password: str) -> smtplib.SMTP:
+    stream = connection.connect(options.host, options.port, tls=options.security == "tls")
     client = _Client(stream, options)
-    wire.callback(client.close)
+    connection.callback(client.close)
     _expect(220, client.getreply(), "the connection")
     client.ehlo_or_helo_if_needed()
     if options.security == "starttls":
@@ -125,7 +130,7 @@ def _open(wire: DeadlineConnection, options: SmtpOptions, password: str) -> smtp
     return client
 
 
-def _address(
+def _send_envelope(
     client: smtplib.SMTP, sender: str, recipients: list[str], receipt: dict[str, Any]
 ) -> None:
     _expect(250, client.docmd("MAIL", f"FROM:<{sender}>"), "the sender")
@@ -142,7 +147,7 @@ def _address(
 
 
 def _check_refusals(mail: Mail, refused: dict[str, int], *, best_effort: bool) -> None:
-    """Stop while the whole mail can still be requested again, with no second copy for anyone."""
+    """Raise if refusals should stop the mail. Nobody has it yet, so a retry makes no duplicate."""
     deferrals = [code for code in refused.values() if code < 500]
     if deferrals and not best_effort:
         raise _Refused("asked to try again later", deferrals[0])
@@ -165,7 +170,7 @@ def _after_data(code: int, receipt: dict[str, Any]) -> Outcome:
 
 
 def _outcome(state: Call.State, summary: str, receipt: dict[str, Any]) -> Outcome:
-    """A failed or unknown outcome. Its summary is logged, so addresses go in its answer."""
+    """Build a failed or unknown outcome. The summary is logged, so addresses go in the answer."""
     refused = _refusals(receipt)
     return Outcome(state, summary, receipt, f"Not accepted: {refused}." * bool(refused))
 
@@ -179,17 +184,17 @@ def _expect(code: int, reply: tuple[int, bytes], what: str) -> None:
         raise _Refused(f"refused {what}", reply[0])
 
 
-def _leave(client: smtplib.SMTP) -> None:
-    """The outcome is already known, so nothing that happens here may change or hold it up."""
+def _quit(client: smtplib.SMTP) -> None:
+    """End the session. The outcome is already known, so QUIT may not change or delay it."""
     with suppress(OSError):
         if client.sock:
             client.sock.settimeout(1)
         client.quit()
 
 
-def _why(wire: DeadlineConnection, error: Exception) -> str:
-    if wire.expired or not isinstance(error, _Refused | smtplib.SMTPResponseException):
-        return wire.explain(error)
+def _why(connection: DeadlineConnection, error: Exception) -> str:
+    if connection.expired or not isinstance(error, _Refused | smtplib.SMTPResponseException):
+        return connection.explain(error)
     if isinstance(error, smtplib.SMTPResponseException):
         return f"The mail server refused the session ({error.smtp_code})."
     return str(error)

@@ -23,7 +23,7 @@ _MOVED = (301, 307, 308)  # "ask elsewhere"; 302 and 303 can also mean "done, no
 
 
 class _Response(HTTPResponse):
-    """`http.client` reads past 100 alone, and would take 102 or 103 for the final answer."""
+    """Skips every interim response. `http.client` would take 102 or 103 for the final answer."""
 
     def _read_status(self) -> tuple[str, int, str]:
         version, status, reason = super()._read_status()  # type: ignore[misc]  # not in the stubs
@@ -42,7 +42,7 @@ def post(
     url: str = "",
     within: float = float("inf"),
 ) -> Outcome:
-    """Post once, never again, by default to the connector's `url`. `key` is an id of ours."""
+    """Post with no retry, by default to the connector's `url`. `key` is the idempotency key."""
     options = WebhookOptions(**options_of(connector))
     target = httpx.URL(url or options.url)
     host, tls = target.raw_host.decode(), target.scheme == "https"
@@ -58,26 +58,26 @@ def post(
         "webhook-signature": Webhook(secret_of(connector)).sign(key, now, body),
     }
     receipt = {"idempotency_key": key}
-    with DeadlineConnection(min(within, options.timeout_seconds)) as wire:
-        connection = HTTPConnection(host, port := target.port or (443 if tls else 80))
-        connection.response_class = _Response
+    with DeadlineConnection(min(within, options.timeout_seconds)) as connection:
+        client = HTTPConnection(host, port := target.port or (443 if tls else 80))
+        client.response_class = _Response
         try:
-            connection.sock = wire.connect(host, port, tls=tls)
+            client.sock = connection.connect(host, port, tls=tls)
         except OSError as error:
-            return Outcome(State.FAILED, f"{wire.explain(error)} Nothing was sent.", receipt)
+            return Outcome(State.FAILED, f"{connection.explain(error)} Nothing was sent.", receipt)
         try:
             # The point of no return.
-            connection.request("POST", target.raw_path.decode(), body.encode(), headers)
-            response = wire.enter_context(connection.getresponse())
+            client.request("POST", target.raw_path.decode(), body.encode(), headers)
+            response = connection.enter_context(client.getresponse())
         except (OSError, HTTPException, ValueError) as error:
-            summary = f"{wire.explain(error)} The webhook may have acted."
+            summary = f"{connection.explain(error)} The webhook may have acted."
             return Outcome(State.UNKNOWN, summary, receipt)
         answer, whole = _read(response)
         return replace(
             _by_status(response.status),
             receipt={**receipt, "http_status": response.status},
             answer=answer.decode(errors="replace"),
-            truncated=not whole or wire.expired,
+            truncated=not whole or connection.expired,
         )
 
 
@@ -97,7 +97,7 @@ def _by_status(status: int) -> Outcome:
 
 
 def _read(response: HTTPResponse) -> tuple[bytes, bool]:
-    """As much of the body as came and fits, and whether that is all. The status stands anyway."""
+    """Return as much of the body as arrived and fits the limit, and whether that is all of it."""
     most = limits.WEBHOOK_ANSWER_BYTES
     # Not `read(n)`: given a negative chunk length, that reads without limit.
     buffer, size = memoryview(bytearray(most + 1)), 0

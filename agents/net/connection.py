@@ -8,6 +8,7 @@ import socket
 import ssl
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
@@ -18,10 +19,24 @@ class RefusedAddress(OSError):
     pass
 
 
+def _outside_the_cloud(addresses: list[str]) -> list[str]:
+    if not (allowed := [each for each in addresses if not is_cloud_internal(each)]):
+        raise RefusedAddress
+    return allowed
+
+
 class DeadlineConnection(ExitStack):
-    def __init__(self, seconds: float) -> None:
+    """Leaving the `with` block closes the sockets. A later block has the same deadline.
+
+    `screen` is given a host's IP addresses, and returns those that may be connected to, or raises.
+    The name is looked up only once, so its addresses cannot change after that check.
+    """
+
+    def __init__(
+        self, seconds: float, *, screen: Callable[[list[str]], list[str]] = _outside_the_cloud
+    ) -> None:
         super().__init__()
-        self._seconds = seconds
+        self._seconds, self._screen = seconds, screen
         self._deadline = time.monotonic() + seconds
 
     @property
@@ -29,6 +44,7 @@ class DeadlineConnection(ExitStack):
         return time.monotonic() >= self._deadline
 
     def connect(self, host: str, port: int, *, tls: bool) -> socket.socket:
+        """Return a socket that is shut down at the deadline."""
         stream = self._open(host, port)
         stream.settimeout(self._left())
         # A duplicate, because starting TLS takes the descriptor away from `stream`.
@@ -42,7 +58,7 @@ class DeadlineConnection(ExitStack):
         return self.enter_context(context.wrap_socket(stream, server_hostname=host))
 
     def explain(self, error: Exception) -> str:
-        """Why the connection broke, as a sentence that does not quote the server."""
+        """Say why the connection broke, in a sentence that does not quote the server."""
         if self.expired or isinstance(error, TimeoutError):
             return f"The server did not answer within the limit of {self._seconds:g} s."
         if isinstance(error, RefusedAddress):
@@ -61,15 +77,25 @@ class DeadlineConnection(ExitStack):
         resolver = ThreadPoolExecutor(1)  # the system's resolver takes no timeout
         lookup = resolver.submit(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM)
         resolver.shutdown(wait=False)
-        addresses = [str(found[4][0]) for found in lookup.result(self._left())]
-        if not (allowed := [each for each in addresses if not is_cloud_internal(each)]):
-            raise RefusedAddress
-        *others, last = allowed
-        for address in others:
+        found = lookup.result(self._left())
+        allowed = self._screen([str(address[0]) for *_, address in found])
+        *others, last = [
+            (family, address) for family, *_, address in found if address[0] in allowed
+        ]
+        for family, address in others:
             with suppress(OSError):
-                attempt = socket.create_connection((address, port), self._left() / 3)
-                return self.enter_context(attempt)
-        return self.enter_context(socket.create_connection((last, port), self._left()))
+                return self._attempt(family, address, self._left() / 3)
+        return self._attempt(*last, self._left())
+
+    def _attempt(self, family: int, address: tuple[object, ...], seconds: float) -> socket.socket:
+        stream = self.enter_context(socket.socket(family))
+        stream.settimeout(seconds)
+        try:
+            stream.connect(address)
+        except OSError:
+            stream.close()  # or a connection that timed out could still be completed
+            raise
+        return stream
 
     def _left(self) -> float:
         if (seconds := self._deadline - time.monotonic()) <= 0:

@@ -1,24 +1,22 @@
 """One bounded GET of a URL that an attacker chose.
 
-`http.client` on a socket opened here has no cookie jar, credentials, proxy or decompression to
-turn off, and leaves no second name lookup between checking an address and connecting to it.
+It uses `http.client`, which has no cookie jar, credentials, proxy or decompression to turn off.
 """
 
 import socket
 import ssl
-import threading
-import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 from http.client import HTTPConnection, HTTPException, HTTPResponse
 
 import httpx
 
 from agents import limits
 from agents.errors import Forbidden, Invalid, Problem, TooLarge
+from agents.net.connection import DeadlineConnection
 
-AddressRule = Callable[[str], str | None]
+AddressRule = Callable[[str], str | None]  # why an IP address is refused, or None
 
 _PORTS = {"http": 80, "https": 443}
 _REDIRECTS = {301, 302, 303, 307, 308}
@@ -31,7 +29,7 @@ _HEADERS = {
 
 
 class Unavailable(Problem):
-    """The other server failed. The detail never quotes it: its words are untrusted too."""
+    """The image's server failed. The detail never quotes that server, whose words are untrusted."""
 
     status = 502
     code = "image_unavailable"
@@ -54,11 +52,12 @@ def parse_url(url: str, *, base: httpx.URL | None = None) -> httpx.URL:
 
 
 def fetch(url: str, *, rule: AddressRule) -> bytes:
-    deadline = time.monotonic() + limits.IMAGE_SECONDS
+    """Return the body at `url`. `rule` checks the addresses of its host and of each redirect."""
+    connection = DeadlineConnection(limits.IMAGE_SECONDS, screen=partial(_require_public, rule))
     target = parse_url(url)
     try:
         for _ in range(limits.IMAGE_REDIRECTS + 1):
-            with _get(target, rule, deadline) as response:
+            with _get(target, connection) as response:
                 location = response.getheader("Location")
                 if response.status not in _REDIRECTS or not location:
                     return _body(response)
@@ -78,62 +77,29 @@ def fetch(url: str, *, rule: AddressRule) -> bytes:
     raise Unavailable(f"The image is behind more than {limits.IMAGE_REDIRECTS} redirects.")
 
 
-@contextmanager
-def _get(url: httpx.URL, rule: AddressRule, deadline: float) -> Iterator[HTTPResponse]:
-    host, port = url.raw_host.decode("ascii"), url.port or _PORTS[url.scheme]
-    with ExitStack() as stack:
-        stream = stack.enter_context(_connect(host, port, rule, deadline))
-        stack.enter_context(_cut_off(stream, deadline))
-        if url.scheme == "https":
-            tls = ssl.create_default_context()
-            stream = stack.enter_context(tls.wrap_socket(stream, server_hostname=host))
-        connection = HTTPConnection(host, port)
-        connection.sock = stream
-        headers = {"Host": url.netloc.decode("ascii"), **_HEADERS}
-        connection.request("GET", url.raw_path.decode("ascii"), headers=headers)
-        yield stack.enter_context(connection.getresponse())
-
-
-def _connect(host: str, port: int, rule: AddressRule, deadline: float) -> socket.socket:
-    lookups = ThreadPoolExecutor(1)  # the system's resolver takes no timeout
-    lookup = lookups.submit(socket.getaddrinfo, host, port, type=socket.SOCK_STREAM)
-    lookups.shutdown(wait=False)
-    found = lookup.result(_left(deadline))
-    for *_, address in found:
-        if why := rule(str(address[0])):
+def _require_public(rule: AddressRule, addresses: list[str]) -> list[str]:
+    for address in addresses:
+        if why := rule(address):
             raise Forbidden(
                 f"The image was not loaded: its address is not public ({why}).",
                 code="address_refused",
             )
-    for tried, (family, kind, protocol, _, address) in enumerate(found):
-        with ExitStack() as on_failure, suppress(OSError):
-            stream = on_failure.enter_context(socket.socket(family, kind, protocol))
-            stream.settimeout(_left(deadline) / min(2, len(found) - tried))
-            stream.connect(address)
-            stream.settimeout(_left(deadline))
-            on_failure.pop_all()
-            return stream
-    _left(deadline)
-    raise ConnectionError
+    return addresses
 
 
 @contextmanager
-def _cut_off(stream: socket.socket, deadline: float) -> Iterator[None]:
-    """A socket's timeout is per read, so a server that drips bytes would never meet it."""
-
-    def hang_up() -> None:
-        with suppress(OSError):
-            handle.shutdown(socket.SHUT_RDWR)
-
-    with stream.dup() as handle:  # TLS takes over the original
-        timer = threading.Timer(_left(deadline), hang_up)
-        timer.start()
-        try:
-            yield
-        finally:
-            timer.cancel()
-            timer.join()
-            _left(deadline)  # a hang-up can look like any error, or like the end of the body
+def _get(url: httpx.URL, connection: DeadlineConnection) -> Iterator[HTTPResponse]:
+    host, port = url.raw_host.decode("ascii"), url.port or _PORTS[url.scheme]
+    try:
+        with connection:
+            client = HTTPConnection(host, port)
+            client.sock = connection.connect(host, port, tls=url.scheme == "https")
+            headers = {"Host": url.netloc.decode("ascii"), **_HEADERS}
+            client.request("GET", url.raw_path.decode("ascii"), headers=headers)
+            yield connection.enter_context(client.getresponse())
+    finally:
+        if connection.expired:  # the cut-off can look like any error, or like the end of the body
+            raise TimeoutError
 
 
 def _body(response: HTTPResponse) -> bytes:
@@ -152,9 +118,3 @@ def _body(response: HTTPResponse) -> bytes:
     if response.length:
         raise Unavailable("The image's server stopped before the end of the image.")
     return bytes(body[:size])
-
-
-def _left(deadline: float) -> float:
-    if (seconds := deadline - time.monotonic()) <= 0:
-        raise TimeoutError
-    return seconds
