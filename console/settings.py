@@ -71,6 +71,8 @@ RATE_LIMIT = env.number(
     "PRATIQUE_RATE_LIMIT", limits.REQUESTS_PER_MINUTE, limits.MAX_REQUESTS_PER_MINUTE
 )
 METRICS_TOKEN = env.text("PRATIQUE_METRICS_TOKEN")
+EMBEDDING_MODEL = env.text("PRATIQUE_EMBEDDING_MODEL")
+CLASSIFIER = env.text("PRATIQUE_CLASSIFIER")
 
 # A message only wakes a worker, and the sweep makes up for a lost one. So publishing never
 # retries: a request does not wait for a broker that is down.
@@ -81,28 +83,22 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # a worker waits for its broker for
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 64  # a full window stalls a threaded worker for seconds
+CELERY_IMPORTS = [  # besides each app's `tasks`
+    "agents.detection.tasks",
+    "agents.notifications.tasks",
+    "memory.importing.tasks",
+    "memory.search.tasks",
+    "console.monitoring.heartbeat",
+]
 CELERY_BEAT_SCHEDULE = {
-    "sweep": {
-        "task": "agents.sweep",
-        "schedule": SWEEP_SECONDS,
-        "options": {"expires": max(SWEEP_SECONDS, 2)},
-    }
+    task: {"task": task, "schedule": SWEEP_SECONDS, "options": {"expires": max(SWEEP_SECONDS, 2)}}
+    for task in [
+        *("agents.sweep", "agents.notify", "agents.scan", "console.pulse"),
+        *("memory.propagate", "memory.retention", "memory.mask_secrets", "memory.import"),
+        *(["memory.embed"] if EMBEDDING_MODEL else []),
+        *(["agents.classify"] if CLASSIFIER else []),
+    ]
 }
-CELERY_BEAT_SCHEDULE["propagate"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.propagate"}
-CELERY_BEAT_SCHEDULE["retention"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.retention"}
-CELERY_BEAT_SCHEDULE["mask"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.mask_secrets"}
-EMBEDDING_MODEL = env.text("PRATIQUE_EMBEDDING_MODEL")
-CELERY_BEAT_SCHEDULE["import"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.import"}
-CELERY_BEAT_SCHEDULE["pulse"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "console.pulse"}
-CELERY_IMPORTS = ["console.monitoring.heartbeat", "memory.importing.tasks", "memory.search.tasks"]
-if EMBEDDING_MODEL:
-    CELERY_BEAT_SCHEDULE["embed"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "memory.embed"}
-CELERY_IMPORTS += ["agents.detection.tasks", "agents.notifications.tasks"]
-CELERY_BEAT_SCHEDULE["notify"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "agents.notify"}
-CELERY_BEAT_SCHEDULE["scan"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "agents.scan"}
-CLASSIFIER = env.text("PRATIQUE_CLASSIFIER")
-if CLASSIFIER:
-    CELERY_BEAT_SCHEDULE["classify"] = CELERY_BEAT_SCHEDULE["sweep"] | {"task": "agents.classify"}
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"max_retries": 0}
 
 # Login rate limits are counted in the cache, so every web process must see the same one.
