@@ -1,38 +1,45 @@
-"""Long work, done a turn at a time on one thread of a worker, so approved calls still go out."""
+"""Long work is done in short slices on one thread of a worker, so approved calls still go out."""
 
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable
 
 from celery import shared_task
 
 from agents.worker.wake import wake
 
-Turn = Callable[[], bool | None]  # true if it left work undone
+Slice = Callable[[], bool | None]  # returns true if work is left
 
 
-def time_sliced_task(name: str) -> Callable[[Turn], Callable[[], None]]:
+def run_for(seconds: float, steps: Iterable[object]) -> bool:
+    """Take steps until none is left or the time is up. Return whether the time ran out."""
+    deadline = time.monotonic() + seconds
+    return any(time.monotonic() > deadline for _ in steps)
+
+
+def time_sliced_task(name: str) -> Callable[[Slice], Callable[[], None]]:
     """Make a Celery task of a function that works for a few seconds at most.
 
-    After a turn that left work, the task goes to the back of the queue, which also lets the worker
-    shut down. So it does if a message came meanwhile: the turn may have looked too early for that.
+    If work is left, the task goes to the back of the queue, which also lets the worker shut down.
+    The same happens if a message came during the slice, which may have missed the new work.
     """
 
-    def declare(turn: Turn) -> Callable[[], None]:
+    def declare(work: Slice) -> Callable[[], None]:
         busy, woken = threading.Lock(), threading.Event()
 
         @shared_task(name=name)
-        def take_turn() -> None:
+        def run_slice() -> None:
             woken.set()
             if not busy.acquire(blocking=False):
                 return
             try:
                 woken.clear()
-                unfinished = turn()
+                unfinished = work()
             finally:
                 busy.release()
             if unfinished or woken.is_set():
                 wake(name)
 
-        return take_turn
+        return run_slice
 
     return declare

@@ -1,25 +1,26 @@
 """The Celery task of imports. An upload wakes it, and the clock does for lost messages."""
 
 import logging
-import time
+from collections.abc import Iterator
 
-from agents.worker.time_slices import time_sliced_task
+from agents.worker.time_slices import run_for, time_sliced_task
 from memory.importing import batches
 from memory.models import Import
 
-TURN_SECONDS = 5
+SLICE_SECONDS = 5
 
 logger = logging.getLogger(__name__)
 
 
 @time_sliced_task("memory.import")
 def carry_on() -> bool:
-    until = time.monotonic() + TURN_SECONDS
+    return run_for(SLICE_SECONDS, _steps())
+
+
+def _steps() -> Iterator[Import]:
     # In random order, so that one tenant's large file does not hold up another's small one.
     for batch in Import.objects.filter(state=Import.State.RUNNING).order_by("?"):
         try:
-            if any(time.monotonic() > until for _ in batches.progress(batch)):
-                return True
+            yield from batches.progress(batch)
         except Exception:
             logger.exception("Import %s could not go on. The next sweep tries again.", batch.id)
-    return False

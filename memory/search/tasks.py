@@ -1,11 +1,9 @@
 """The Celery task of hybrid search. Admissions wake it, and the clock does for lost messages."""
 
-import time
-
-from agents.worker.time_slices import time_sliced_task
+from agents.worker.time_slices import run_for, time_sliced_task
 from memory.search import model
 
-TURN_SECONDS = 5
+SLICE_SECONDS = 5
 
 
 @time_sliced_task("memory.embed")
@@ -14,8 +12,4 @@ def embed() -> bool:
         return False
     from memory.search.backlog import embed_some
 
-    until = time.monotonic() + TURN_SECONDS
-    while embed_some(loaded):
-        if time.monotonic() > until:
-            return True
-    return False
+    return run_for(SLICE_SECONDS, iter(lambda: embed_some(loaded), 0))
