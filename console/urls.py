@@ -15,6 +15,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("api/v1/", include("memory.api.urls")),
     path("api/v1/openapi.json", reference.schema, name="openapi"),
     path("api/docs", reference.docs, name="api-docs"),
+    path("", include("console.signin.pages")),
     path("", include("console.pages.urls")),
     re_path(r"^api/", no_such_route),  # keep it last
 ]

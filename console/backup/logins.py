@@ -15,9 +15,8 @@ from agents.calls import restore_hold
 from agents.errors import NotFound
 from agents.identity.directory import is_managed
 from agents.models import AuditEvent, Member, Person
+from console import logins
 from console.backup.log import Entry
-from console.signin import logins
-from console.signin.factors import has_second_factor
 
 
 def without_password(actor: Actor) -> list[Person]:
@@ -60,7 +59,7 @@ def remove_factors(actor: Actor, entry: Entry) -> str:
 def require_factor(actor: Actor, entry: Entry) -> str:
     """Void the password if no second factor is left, so that it alone cannot open the login."""
     person = _login(actor, entry)
-    if has_second_factor(person):
+    if logins.has_second_factor(person):
         return f"{person.username} still has a second factor."
     Authenticator.objects.filter(user=person).delete()  # recovery codes, with nothing to recover
     return f"No second factor is left. {void_password(actor, entry)}"

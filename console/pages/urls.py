@@ -1,11 +1,19 @@
 """A topic's routes go in `tenant_pages`, where they start after /t/SLUG/."""
 
+from django.http import HttpResponse
+from django.shortcuts import redirect
 from django.urls import URLPattern, URLResolver, include, path
 
-from console.signin import pages
+from console.pages.common.base import PageRequest, page, url_for
+
+
+@page()
+def tenant_home(request: PageRequest) -> HttpResponse:
+    return redirect(url_for(request, "queue"))
+
 
 tenant_pages: list[URLPattern | URLResolver] = [
-    path("", pages.tenant_home),
+    path("", tenant_home),
     path("", include("console.pages.nav")),
     path("", include("console.pages.memory.urls")),
     path("queue/", include("console.pages.queue.urls")),
@@ -22,7 +30,4 @@ tenant_pages: list[URLPattern | URLResolver] = [
     path("audit/", include("console.pages.audit")),
 ]
 
-urlpatterns: list[URLPattern | URLResolver] = [
-    path("", include("console.signin.pages")),
-    path("t/<slug:tenant>/", include(tenant_pages)),
-]
+urlpatterns = [path("t/<slug:tenant>/", include(tenant_pages))]

@@ -18,8 +18,8 @@ from agents.actors import Actor
 from agents.identity.members import accept_invitation, invite, member_with_roles
 from agents.identity.tenants import create_tenant
 from agents.models import STAFF_ROLES, Person, Tenant
+from console.logins import new_password
 from console.serving import database, fingerprints
-from console.signin.logins import new_password
 
 FIRST_USERNAME = "admin"
 _ADVISORY_LOCK = int.from_bytes(b"pratique")

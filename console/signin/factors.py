@@ -1,4 +1,4 @@
-"""Authenticator apps, passkeys and recovery codes. allauth has the forms; this has the policy."""
+"""The policy on second factors: authenticator apps, passkeys and recovery codes."""
 
 import base64
 from collections.abc import Callable
@@ -19,10 +19,10 @@ from django.utils.crypto import salted_hmac
 
 from agents.identity.directory import is_managed
 from agents.models import Person
+from console.logins import has_second_factor, record_change
 from console.middleware import Handler
-from console.signin.logins import record_change
 
-_PROVED = "second_factor_of"  # in a session: the person who showed one
+_PROVED = "second_factor_of"  # session key: the person who gave a second factor
 _KEYED_OR_OPEN = ("/api/v1/", "/healthz", "/readyz", "/metrics")
 _CHANGES = {
     signals.authenticator_added: "member.factor_added",
@@ -47,14 +47,9 @@ class Adapter(DefaultMFAAdapter):  # type: ignore[misc]  # allauth has no stubs
 
 
 def _cipher() -> Fernet:
-    """Under the key that never changes, so that a new secret key locks nobody out."""
+    """Return a cipher under the digest key. That never changes, so a rotation locks nobody out."""
     derived = salted_hmac("pratique.factors", "", settings.DIGEST_KEY, algorithm="sha256")
     return Fernet(base64.urlsafe_b64encode(derived.digest()))
-
-
-def has_second_factor(person: Person) -> bool:
-    kinds = [Authenticator.Type.TOTP, Authenticator.Type.WEBAUTHN]
-    return bool(Authenticator.objects.filter(user=person, type__in=kinds).exists())
 
 
 class CodePrompt(AuthenticateStage):  # type: ignore[misc]  # allauth has no stubs
@@ -66,7 +61,7 @@ class CodePrompt(AuthenticateStage):  # type: ignore[misc]  # allauth has no stu
 
 
 def require_second_factor(get_response: Handler) -> Callable[[HttpRequest], HttpResponse]:
-    """Middleware, so that a new page is covered without asking to be."""
+    """Enforce PRATIQUE_SECOND_FACTOR. As middleware, it covers every new page too."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         if not settings.SECOND_FACTOR_REQUIRED or request.path.startswith(_KEYED_OR_OPEN):
@@ -80,6 +75,7 @@ def require_second_factor(get_response: Handler) -> Callable[[HttpRequest], Http
 
 
 def _detour(request: HttpRequest) -> HttpResponse | None:
+    """Return a redirect if the person must first enrol a second factor, or sign in with it."""
     person = request.user
     if not isinstance(person, Person) or is_managed(person):
         return None

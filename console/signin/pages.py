@@ -22,17 +22,15 @@ from agents.errors import Forbidden, Problem
 from agents.identity.directory import is_managed
 from agents.identity.members import accept_invitation, invited_member
 from agents.models import Member, Person
+from console import logins
 from console.pages.common.base import (
     FORM,
-    PageRequest,
     View,
     done,
     memberships_of,
-    page,
     problem_page,
-    url_for,
 )
-from console.signin import logins, oidc
+from console.signin import oidc
 
 _SHOWN_BY_THE_PAGE = ("account/messages/logged_in.txt", "mfa/messages/recovery_codes_generated.txt")
 
@@ -66,7 +64,7 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]  # allauth has no st
             super().add_message(*args, **kwargs)
 
     def _get_login_attempts_cache_key(self, request: HttpRequest, **credentials: str) -> str:
-        """allauth's own key holds the Host header, whose port a guesser could vary for ever."""
+        """Count by username alone. allauth adds the Host header, whose port a guesser can vary."""
         return logins.attempts_key(credentials.get("username", ""))
 
 
@@ -90,15 +88,10 @@ def home(request: HttpRequest) -> HttpResponse:
     return render(request, "account/no_tenant.html")
 
 
-@page()
-def tenant_home(request: PageRequest) -> HttpResponse:
-    return redirect(url_for(request, "queue"))
-
-
 @never_cache
 @require_http_methods(list(FORM))
 def join(request: HttpRequest, token: str) -> HttpResponse:
-    """Opening the link changes nothing, so a chat's preview of it cannot use it up."""
+    """Accept an invitation. A GET changes nothing, so a chat's link preview cannot use it up."""
     posted = request.method == "POST"
     form = JoinForm(request.POST if posted else None)
     try:
@@ -129,7 +122,7 @@ def _accept(request: HttpRequest, token: str, form: JoinForm) -> Member | None:
 
 
 def _local_only(view: View) -> View:
-    """A password would let someone in after the identity provider has shut them out."""
+    """Refuse single sign-on users: a password would let them in after the provider bars them."""
 
     @never_cache
     def guarded(request: HttpRequest) -> HttpResponse:

@@ -1,4 +1,7 @@
-"""Anything that a model, a tool or an outsider wrote goes through one of the first filters."""
+"""The console's filters and tags.
+
+Text from a model, a tool or an outsider goes through untrusted, excerpt, plain, markdown or pre.
+"""
 
 import json
 from datetime import datetime
@@ -10,6 +13,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from agents import limits
+from agents.dispatch.smtp import refused_recipients
 from agents.models import Agent, Call
 from agents.rendering.markdown import render
 from agents.rendering.visible import mark_html, text_html, text_plain
@@ -17,6 +21,7 @@ from console.pages import nav
 from console.pages.common.base import url_for
 
 register = template.Library()
+register.filter(refused_recipients)
 
 _STATES: dict[str, tuple[str, str]] = {  # state -> words, badge style
     Call.State.QUEUED: ("Waiting for review", ""),
@@ -88,7 +93,7 @@ def _time(moment: datetime, words: str) -> SafeString:
 
 @register.filter
 def agent_name(agent: Agent) -> SafeString:
-    """Wherever an agent is named, nobody should take it for guarded when it is not."""
+    """The agent's name, with a badge in observe mode so that nobody takes the agent for guarded."""
     if not agent.observe_mode:
         return untrusted(agent.name)
     return format_html('{} <span class="badge warn">Observe mode</span>', untrusted(agent.name))
@@ -96,7 +101,7 @@ def agent_name(agent: Agent) -> SafeString:
 
 @register.filter
 def state_badge(call: Call) -> SafeString:
-    """An approval that nobody has used yet must never look like an effect."""
+    """The call's state in words. An unused approval must never look as if the call had run."""
     words, style = _STATES.get(call.state, (call.state.capitalize(), "quiet"))
     if call.state == Call.State.APPROVED:
         waits_for = "the agent" if call.executor == "harness" else "the worker"
@@ -107,12 +112,6 @@ def state_badge(call: Call) -> SafeString:
     elif call.state == Call.State.SUCCEEDED:
         words, style = "Done" if call.executor == "harness" else "Sent", "solid"
     return format_html('<span class="badge {}">{}</span>', style, words)
-
-
-@register.filter
-def refused_recipients(call: Call) -> list[str]:
-    """The addresses that the mail server would not take."""
-    return list(call.receipt.get("refused", ())) if call.executor == "smtp" else []
 
 
 @register.filter

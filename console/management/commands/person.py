@@ -9,8 +9,8 @@ from agents import access
 from agents.errors import NotFound
 from agents.identity import members
 from agents.models import STAFF_ROLES, Member
+from console import logins
 from console.management import base
-from console.signin import logins
 
 
 class Command(base.Command):

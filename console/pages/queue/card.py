@@ -7,6 +7,7 @@ from django_htmx.http import HttpResponseClientRedirect
 
 from agents import access, states
 from agents.calls import groups, locking, requirements, reservations, review, routing
+from agents.dispatch.smtp import refused_recipients
 from agents.gate.label import Label
 from agents.masking.arguments import secret_values
 from agents.models import Call, Role, Source, TaintEvent
@@ -20,7 +21,6 @@ from console.pages.queue.history import history_of
 from console.pages.queue.images import images_of
 from console.pages.queue.seen_text import Reading, reading_of
 from console.pages.queue.values import deed, destinations, receipt_of, values_of
-from console.templatetags.console import refused_recipients
 
 _LED_WITH = 8  # destinations
 _IMAGES = 20

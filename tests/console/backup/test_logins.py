@@ -14,8 +14,8 @@ from agents.calls import restore_hold
 from agents.calls.groups import save_group
 from agents.identity import members
 from agents.models import Member, Person, Seat
+from console import logins
 from console.backup.replaying import replay
-from console.signin import logins
 from tests.support.accounts import NEW_LOGIN, SECURITY, attempt, code, enrol, gets_in
 from tests.support.backup import export, left
 from tests.support.people import PASSWORD

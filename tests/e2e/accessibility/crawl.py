@@ -7,7 +7,8 @@ from urllib.parse import parse_qs, urldefrag, urljoin, urlsplit
 
 from django.urls import URLResolver, resolve
 
-from console.pages.urls import urlpatterns
+from console.pages import urls
+from console.signin import pages
 
 SAMPLES = 4  # of one route with one set of query fields: other rows may offer other links
 CHOICES = ("group", "kind")  # parts of a path that choose between different pages
@@ -79,7 +80,7 @@ def crawl(client, starts):
 
 def missed(client, reached):
     """The console's routes that were not reached, other than those that take no GET."""
-    for route in _routes(urlpatterns):
+    for route in _routes([*pages.urlpatterns, *urls.urlpatterns]):
         if route not in reached and route not in UNCHECKED:
             filled = route.replace("<slug:tenant>", "demo")
             if client.get("/" + filled.replace("<", "").replace(">", "")).status_code != 405:

@@ -34,6 +34,11 @@ def find_login(username: str) -> Person:
     return found[0]
 
 
+def has_second_factor(person: Person) -> bool:
+    kinds = [Authenticator.Type.TOTP, Authenticator.Type.WEBAUTHN]
+    return bool(Authenticator.objects.filter(user=person, type__in=kinds).exists())
+
+
 def record_change(person: Person, action: str, *, by_operator: bool = False, **detail: Any) -> None:
     """Write an audit row in each of the person's tenants."""
     for member in person.memberships.all():
@@ -62,7 +67,7 @@ def reset_password(*, person: Person) -> str:
 
 
 def reset_second_factors(*, person: Person) -> None:
-    """Remove a login's factors and end its lockout. Its sessions end too: a lost device has one."""
+    """Remove a login's factors and end its lockout. End its sessions too: a lost device has one."""
     with transaction.atomic():
         Authenticator.objects.filter(user=person).delete()
         end_sessions(person)
@@ -88,7 +93,7 @@ def attempts_key(username: str) -> str:
 def _end_lockout(person: Person) -> None:
     """Forget the login's wrong passwords and codes, in the cache that the server also uses."""
     request = HttpRequest()
-    request.META["REMOTE_ADDR"] = "::"  # allauth also clears one address's count: name nobody's
+    request.META["REMOTE_ADDR"] = "::"  # allauth also clears an address's count: use a dummy
     try:
         for key in (attempts_key(person.username), f"mfa-auth-user-{person.pk}"):
             ratelimit.clear(request, action="login_failed", key=key)
