@@ -1,19 +1,37 @@
-"""What an admin says about a tool."""
+"""A label: what an admin says about a tool, and all that the gate knows of the tool."""
 
 import difflib
-import posixpath
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self
 
 from agents.errors import Invalid
+from agents.gate.conditions import Condition
+from agents.gate.fields import (
+    KEEP,
+    Choice,
+    ConditionTable,
+    Entry,
+    Flag,
+    Number,
+    Section,
+    Text,
+    TextList,
+    entry,
+)
 from agents.limits import NAME_CHARS
 
 NAME = re.compile(rf"[A-Za-z0-9_][A-Za-z0-9_.:-]{{0,{NAME_CHARS - 1}}}")
 NAME_RULE = f"up to {NAME_CHARS} letters, digits and _ . : -"
 HOST = re.compile(r"(\*\.(?=.*\.))?[a-z0-9-]+(\.[a-z0-9-]+)*(:[0-9]{1,5})?", re.I | re.A)
 DAY = 24 * 3600
+
+_NAME = Text(NAME, f"a name of {NAME_RULE}")
+_NAMES = TextList(NAME, f"a list of names, each of {NAME_RULE}")
+_HOSTS = TextList(
+    HOST, 'a list of ASCII hosts, such as ["example.com", "*.example.org:8443"]', lowercase=True
+)
 
 
 class LabelError(Invalid):
@@ -27,43 +45,127 @@ class LabelError(Invalid):
 
 @dataclass(frozen=True)
 class Label:
-    """The defaults are the label of an unlabelled tool: a private, high-risk source."""
+    """The table of label fields. Parsing, export and the console's form all derive from it.
 
-    source: bool = True
-    sink_risk: Literal["low", "high"] = "high"
-    # argument -> {"inside": folder} or {"one_of": values}. Low risk only if every one holds.
-    low_risk_when: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    when_tainted: Literal["review", "block"] = "review"
-    always_review: bool = False
-    open_arguments: tuple[str, ...] = ()  # those that a plan need not pin or bound
-    sibling: str = ""
-    private: bool = True
-    url_arguments: tuple[str, ...] = ()
-    fetch_allowlist: tuple[str, ...] = ()
-    search: bool = False
-    reads: tuple[str, ...] = ()
-    writes: tuple[str, ...] = ()
-    per: Literal["tenant", "user"] = "tenant"  # whether each user has those stores to themselves
-    store_key: str = ""  # the argument that picks one item of those stores
-    approvals: int = 1
-    deadline_seconds: int = DAY  # for reviewers to decide
-    approval_seconds: int = DAY  # for an approval to be used
-    timeout_seconds: int = 900  # for a dispatched call's result, after which it is `unknown`
-    secret_arguments: tuple[str, ...] = ()
-    executor: Literal["harness", "smtp", "webhook"] = "harness"
-    connector: str = ""
+    The defaults are the label of an unlabelled tool: a private, high-risk source.
+    """
+
+    # fmt: off
+    source: bool = entry(
+        True, Flag(), distrusted=True, section=Section.OUTPUT,
+        title="Outsiders can write its output", help="Calling it taints the run.",
+    )
+    sink_risk: Literal["low", "high"] = entry(
+        "high",
+        Choice(
+            low="Low risk: nothing I would want to review first",
+            high="High risk: leak data, or do what is hard to undo",
+        ),
+        distrusted="high", section=Section.RISK,
+        title="What is the worst an attacker could do with these arguments?",
+    )
+    low_risk_when: Mapping[str, Condition] = entry(
+        {}, ConditionTable(NAME), distrusted={}, section=Section.RISK,
+        title="Low-risk when", help="Every condition must hold.",
+    )
+    when_tainted: Literal["review", "block"] = entry(
+        "review", Choice(review="Waits for review", block="Is blocked"),
+        distrusted=KEEP, section=Section.RISK,
+        title="A tainted run's risky call",
+    )
+    always_review: bool = entry(
+        False, Flag(), distrusted=KEEP, section=Section.REVIEW,
+        title="Review every call", help="Even from a clean run.",
+    )
+    open_arguments: tuple[str, ...] = entry(
+        (), _NAMES, distrusted=(), section=Section.RISK,
+        title="Arguments a plan may leave open",
+        help="An attacker can choose these, so never list a destination.",
+    )
+    sibling: str = entry(
+        "", _NAME, distrusted=KEEP, section=Section.RISK,
+        title="Sibling", help="If high-risk: its low-risk stand-in, such as draft for send.",
+    )
+    private: bool = entry(
+        True, Flag(), distrusted=True, section=Section.OUTPUT,
+        title="Its output must not leak",
+        help="After a call, a tainted run may fetch only known URLs.",
+    )
+    url_arguments: tuple[str, ...] = entry(
+        (), _NAMES, distrusted=KEEP, section=Section.URLS,
+        title="URL arguments", help="If it fetches: the arguments that name the URL.",
+    )
+    fetch_allowlist: tuple[str, ...] = entry(
+        (), _HOSTS, distrusted=(), section=Section.URLS,
+        title="Hosts it may always fetch", help="Such as example.com, *.example.org.",
+    )
+    search: bool = entry(
+        False, Flag(), distrusted=False, section=Section.OUTPUT,
+        title="It is a search", help="The URLs of its results may be fetched.",
+    )
+    reads: tuple[str, ...] = entry(
+        (), _NAMES, distrusted=KEEP, section=Section.STORES,
+        title="Stores it reads", help="The run inherits the context of all who wrote there.",
+    )
+    writes: tuple[str, ...] = entry(
+        (), _NAMES, distrusted=KEEP, section=Section.STORES,
+        title="Stores it writes", help="Such as drafts, scratch.",
+    )
+    per: Literal["tenant", "user"] = entry(
+        "tenant", Choice(tenant="Shared by all users", user="Each user has their own"),
+        distrusted=KEEP, section=Section.STORES,
+        title="Whose stores they are",
+    )
+    store_key: str = entry(
+        "", _NAME, distrusted="", section=Section.STORES,
+        title="Argument that picks one item",
+        help="Such as draft_id or path. Leave it empty if a call can touch any item.",
+    )
+    approvals: int = entry(
+        1, Number(10), distrusted=KEEP, section=Section.REVIEW,
+        title="Approvals needed", help="From different reviewers.",
+    )
+    deadline_seconds: int = entry(
+        DAY, Number(30 * DAY), distrusted=KEEP, section=Section.REVIEW,
+        title="Time to review, in seconds", help="A day is 86400.",
+    )
+    approval_seconds: int = entry(
+        DAY, Number(30 * DAY), distrusted=KEEP, section=Section.REVIEW,
+        title="Time to use an approval, in seconds", help="After that it expires.",
+    )
+    timeout_seconds: int = entry(
+        900, Number(DAY), distrusted=KEEP, section=Section.EXECUTION,
+        title="Time for a result, in seconds", help="After that the outcome is unknown.",
+    )
+    secret_arguments: tuple[str, ...] = entry(
+        (), _NAMES, distrusted=KEEP, section=Section.REVIEW,
+        title="Secret arguments", help="Masked, so reviewers cannot check them.",
+    )
+    executor: Literal["harness", "smtp", "webhook"] = entry(
+        "harness",
+        Choice(
+            harness="The agent's harness", smtp="Pratique, by SMTP", webhook="Pratique, by webhook"
+        ),
+        distrusted=KEEP, section=Section.EXECUTION,
+        title="Who runs it",
+    )
+    connector: str = entry(
+        "", _NAME, distrusted=KEEP, section=Section.EXECUTION,
+        title="Connector", help="Its name, if Pratique runs the tool.",
+    )
+    # fmt: on
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
-        """Check fields as they come from TOML, JSON or a form. Those left out keep the default."""
-        values = {}
+        """Build a label from TOML, JSON or a form. A field that is left out gets its default."""
+        values: dict[str, Any] = {}
         for name, value in given.items():
-            if name not in _READERS:
-                close = difflib.get_close_matches(name.lower(), _READERS, n=1)
+            if name not in FIELDS:
+                close = difflib.get_close_matches(name.lower(), FIELDS, n=1)
                 hint = f" Did you mean {close[0]}?" if close else ""
                 raise LabelError(name, f"no such field.{hint}")
             try:
-                values[name] = _READERS[name](value)
+                values[name] = FIELDS[name].reader.read(value)
             except ValueError as error:
                 raise LabelError(name, f"must be {error}, not {value!r:.80}.") from None
         label = cls(**values)
@@ -80,120 +182,18 @@ class Label:
         return label
 
     def as_fields(self) -> dict[str, Any]:
-        """The inverse of `parse`: `source`, `sink_risk`, and whatever else is not the default."""
-        values = ((each.name, getattr(self, each.name)) for each in fields(self))
+        """Return what `parse` takes: `source`, `sink_risk` and every field off its default."""
         return {
             name: list(value) if isinstance(value, tuple) else value
-            for name, value in values
+            for name, value in vars(self).items()
             if name in ("source", "sink_risk") or value != getattr(UNLABELLED, name)
         }
 
     def distrusted(self) -> Self:
-        """The stricter of this label and "unlabelled", field by field."""
-        return replace(
-            self,
-            source=True,
-            sink_risk="high",
-            low_risk_when={},
-            open_arguments=(),
-            private=True,
-            search=False,
-            fetch_allowlist=(),
-            store_key="",
-        )
+        """Return the label that applies until an admin accepts the tool's changed definition."""
+        values = {name: each.distrusted for name, each in FIELDS.items()}
+        return replace(self, **{name: value for name, value in values.items() if value is not KEEP})
 
 
+FIELDS: dict[str, Entry] = {each.name: each.metadata["entry"] for each in fields(Label)}
 UNLABELLED = Label()
-
-
-def _flag(value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise ValueError("true or false")
-    return value
-
-
-def _one_of(*options: str) -> Callable[[Any], str]:
-    def read(value: Any) -> str:
-        if not isinstance(value, str) or value.lower() not in options:
-            raise ValueError(" or ".join(f'"{option}"' for option in options))
-        return value.lower()
-
-    return read
-
-
-def _up_to(most: int) -> Callable[[Any], int]:
-    def read(value: Any) -> int:
-        if type(value) is not int or not 1 <= value <= most:
-            raise ValueError(f"a whole number from 1 to {most}")
-        return value
-
-    return read
-
-
-def _name(value: Any) -> str:
-    if not isinstance(value, str) or (value and not NAME.fullmatch(value)):
-        raise ValueError(f"a name of {NAME_RULE}")
-    return value
-
-
-def _all_match(value: Any, pattern: re.Pattern[str]) -> bool:
-    return isinstance(value, list) and all(
-        isinstance(item, str) and pattern.fullmatch(item) for item in value
-    )
-
-
-def _names(value: Any) -> tuple[str, ...]:
-    if not _all_match(value, NAME):
-        raise ValueError(f"a list of names, each of {NAME_RULE}")
-    return tuple(dict.fromkeys(value))
-
-
-def _hosts(value: Any) -> tuple[str, ...]:
-    if not _all_match(value, HOST):
-        raise ValueError('a list of ASCII hosts, such as ["example.com", "*.example.org:8443"]')
-    return tuple(dict.fromkeys(host.lower() for host in value))
-
-
-def _condition(value: Any) -> dict[str, Any]:
-    match value:
-        case {"inside": str(folder), **rest} if not rest and folder.isprintable():
-            folder = posixpath.normpath(folder)
-            if folder.strip("/.") and ".." not in folder.split("/"):
-                return {"inside": folder}
-        case {"one_of": [_, *_] as options, **rest} if not rest:
-            if all(isinstance(o, int) or (isinstance(o, str) and o.isprintable()) for o in options):
-                return {"one_of": list(options)}
-    raise ValueError(_CONDITIONS)
-
-
-def _conditions(value: Any) -> dict[str, dict[str, Any]]:
-    if not isinstance(value, dict) or not _all_match(list(value), NAME):
-        raise ValueError(_CONDITIONS)
-    return {argument: _condition(condition) for argument, condition in value.items()}
-
-
-_CONDITIONS = 'a table like { path = { inside = "/scratch" }, method = { one_of = ["GET"] } }'
-_READERS: dict[str, Callable[[Any], Any]] = {
-    "source": _flag,
-    "sink_risk": _one_of("low", "high"),
-    "low_risk_when": _conditions,
-    "when_tainted": _one_of("review", "block"),
-    "always_review": _flag,
-    "open_arguments": _names,
-    "sibling": _name,
-    "private": _flag,
-    "url_arguments": _names,
-    "fetch_allowlist": _hosts,
-    "search": _flag,
-    "reads": _names,
-    "writes": _names,
-    "per": _one_of("tenant", "user"),
-    "store_key": _name,
-    "approvals": _up_to(10),
-    "deadline_seconds": _up_to(30 * DAY),
-    "approval_seconds": _up_to(30 * DAY),
-    "timeout_seconds": _up_to(DAY),
-    "secret_arguments": _names,
-    "executor": _one_of("harness", "smtp", "webhook"),
-    "connector": _name,
-}

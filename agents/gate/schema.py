@@ -11,7 +11,7 @@ from typing import Any
 
 from agents import limits
 from agents.errors import Invalid, TooLarge
-from agents.gate.plan import is_number
+from agents.gate.conditions import is_number
 from agents.text import canonical
 
 Schema = Mapping[str, Any]

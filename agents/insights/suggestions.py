@@ -19,6 +19,7 @@ from django.utils import timezone
 from agents import access, limits
 from agents.actors import Actor
 from agents.gate import plan as gate
+from agents.gate.conditions import holds
 from agents.gate.decision import TAINTED_HIGH_RISK, UNKNOWN_URL
 from agents.gate.label import NAME, Label
 from agents.insights.replay.history import as_proposed, calls_since
@@ -145,7 +146,7 @@ def _shape(call: Any, label: Label) -> Rules | None:
 
 
 def _rule(value: Any, given: Mapping[str, Any]) -> dict[str, Any] | None:
-    if gate.among([value], [None, "", [], {}]):
+    if holds({"empty": True}, [value]):
         return {"empty": True}
     items = value if isinstance(value, list) else [value]
     pins = [_blank(item, given) or (item if _fit_to_pin(item) else None) for item in items]
@@ -170,7 +171,7 @@ def _suggestion(calls: list[Any], label: Label) -> Suggestion:
     rules = dict(calls[0].shape)
     for name in label.open_arguments:
         if values := [call.arguments[name] for call in calls if name in call.arguments]:
-            constant = len(values) == len(calls) and gate.among(values, values[:1])
+            constant = len(values) == len(calls) and holds({"equals": values[0]}, values)
             rules[name] = (constant and _rule(values[0], {})) or {"any": True}
     each_conversation = Counter(call.origin for call in calls)
     return Suggestion(

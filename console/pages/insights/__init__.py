@@ -1,1 +1,1 @@
-"""The insights page, and the replay that forms show before they save."""
+"""The insights page."""

@@ -1,4 +1,4 @@
-"""The form for a standing plan. The service has the rules."""
+"""The form for a standing plan. `agents.plans.standing` does the validation."""
 
 import json
 from typing import Any
@@ -6,8 +6,9 @@ from typing import Any
 from django import forms
 
 from agents import limits
+from agents.gate.conditions import PLAN_KINDS
 from console.pages.common.instants import Instant
-from console.pages.tools.forms import Conditions
+from console.pages.tools.conditions import ConditionsField
 
 EXAMPLE = 'to = { equals = "{{requester}}" }\nbody = { any = true }'
 
@@ -15,14 +16,12 @@ EXAMPLE = 'to = { equals = "{{requester}}" }\nbody = { any = true }'
 class PlanForm(forms.Form):
     name = forms.CharField(max_length=limits.NAME_CHARS, help_text="Shown on each call it allows.")
     tool = forms.ChoiceField()
-    arguments = Conditions(
-        help_text="One rule a line, and a call may have no other argument: equals, one_of, "
-        'subset_of, min and max, empty = true or any = true. "{{name}}" stands for a value that '
-        "the harness gives as it starts a run.",
-        required=False,
-        widget=forms.Textarea(
-            {"rows": 5, "class": "mono", "spellcheck": "false", "placeholder": EXAMPLE}
-        ),
+    arguments = ConditionsField(
+        PLAN_KINDS,
+        help_text='Each argument of the call needs a condition. "{{name}}" stands for a value '
+        "that the harness gives as it starts a run.",
+        rows=5,
+        placeholder=EXAMPLE,
     )
     uses = forms.IntegerField(
         label="Uses in each conversation", min_value=1, max_value=limits.PLAN_USES, initial=1

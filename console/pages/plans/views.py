@@ -20,7 +20,7 @@ from console.pages.common.base import (
     show,
     url_for,
 )
-from console.pages.insights import suggested
+from console.pages.plans import suggested
 from console.pages.plans.forms import PlanForm
 from console.pages.plans.wording import in_words
 from console.pages.tools.advice import arguments, not_in_schema

@@ -20,9 +20,9 @@ from console.pages.common.base import (
     show,
     url_for,
 )
-from console.pages.insights.replay import unseen
 from console.pages.tools import advice, wording
 from console.pages.tools.forms import LabelForm
+from console.pages.tools.replay import unseen
 
 
 @page(methods=FORM)

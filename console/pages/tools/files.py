@@ -12,8 +12,8 @@ from agents.tools.labelfile import dump_labels, parse_labels
 from console.pages.common import drafts
 from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
 from console.pages.common.stale import EditForm
-from console.pages.insights.replay import shown, unseen
 from console.pages.tools import differences
+from console.pages.tools.replay import shown, unseen
 
 
 @page(methods=FORM)
@@ -52,7 +52,7 @@ def _import(request: PageRequest, labels: dict[str, Label]) -> HttpResponse:
         "differences": found,
         "undone": sum(bool(each.undoes) for each in found),
     }
-    return show(request, "insights/import.html", context)
+    return show(request, "tools/import.html", context)
 
 
 def _text(request: PageRequest, sent: QueryDict) -> bytes:

@@ -1,56 +1,34 @@
-"""Forms that make a label. `Label.parse` has the rules; these only carry its errors to a field."""
+"""The label forms, built from the table of label fields. `Label.parse` does the validation."""
 
 import json
-import tomllib
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, assert_never
 
 from django import forms
 
-from agents.gate.label import Label, LabelError
+from agents.gate.conditions import LABEL_KINDS
+from agents.gate.fields import Choice, ConditionTable, Entry, Flag, Number, Section, Text, TextList
+from agents.gate.label import FIELDS, Label, LabelError
 from console.pages.common.stale import EditForm, Items
-from console.pages.tools.wording import toml_lines
-
-WORST_CASE = "What is the worst an attacker could do with these arguments?"
-RISKS = [
-    ("high", "High risk: leak data, or do what is hard to undo"),
-    ("low", "Low risk: nothing I would want to review first"),
-]
+from console.pages.tools.conditions import ConditionsField
 
 
-class Names(Items):
-    """A list, typed with commas or spaces between."""
-
-    def __init__(self, label: str, help_text: str) -> None:
-        super().__init__(label=label, help_text=help_text, required=False)
-
-
-class Conditions(Items):
-    """Written as in a label file, which alone tells the number 1 from the text "1"."""
-
-    widget = forms.Textarea({"rows": 2, "class": "mono", "spellcheck": "false"})
-    separator = "\n"
-
-    def split(self, text: str) -> list[str]:
-        return [line.strip() for line in text.splitlines()]
-
-    def prepare_value(self, value: Any) -> Any:
-        return "\n".join(toml_lines(value)) if isinstance(value, dict) else value
-
-    def to_python(self, value: Any) -> dict[str, Any]:
-        try:
-            return tomllib.loads(value or "")
-        except ValueError as error:
-            raise forms.ValidationError(f"This is not valid TOML: {error}.") from None
-        except RecursionError:
-            raise forms.ValidationError("This is nested too deeply.") from None
-
-
-def _flag(label: str, help_text: str) -> forms.BooleanField:
-    return forms.BooleanField(label=label, help_text=help_text, required=False)
-
-
-def _seconds(label: str, help_text: str) -> forms.IntegerField:
-    return forms.IntegerField(label=f"{label}, in seconds", help_text=help_text)
+def _form_field(entry: Entry) -> forms.Field:
+    wording: dict[str, Any] = {"label": entry.title, "help_text": entry.help}
+    match entry.reader:
+        case Flag():
+            return forms.BooleanField(required=False, **wording)
+        case Choice(options=options):
+            return forms.ChoiceField(choices=list(options.items()), **wording)
+        case Number():
+            return forms.IntegerField(**wording)
+        case Text():
+            return forms.CharField(required=False, **wording)
+        case TextList():
+            return Items(required=False, **wording)
+        case ConditionTable():
+            return ConditionsField(LABEL_KINDS, **wording)
+    assert_never(entry.reader)
 
 
 def _yes_or_no(label: str) -> forms.TypedChoiceField:
@@ -63,16 +41,16 @@ def _yes_or_no(label: str) -> forms.TypedChoiceField:
     )
 
 
-class _Labelling(forms.Form):
+class _BaseLabelForm(forms.Form):
     seen_definition = forms.CharField(label="Definition", widget=forms.HiddenInput, required=False)
-    sink_risk = forms.ChoiceField(label=WORST_CASE, choices=RISKS, widget=forms.RadioSelect)
-    sibling = forms.CharField(
-        help_text="If high-risk: its low-risk stand-in, such as draft for send.", required=False
-    )
-    url_arguments = Names("URL arguments", "If it fetches: the arguments that name the URL.")
-    search = _flag("It is a search", "The URLs of its results may be fetched.")
 
     result: Label | None = None
+
+    def add_label_fields(self, names: Iterable[str]) -> None:
+        self.fields.update({name: _form_field(FIELDS[name]) for name in names})
+        # The main question shows both answers at once, with the safe one first.
+        risk = self.fields["sink_risk"]
+        risk.widget = forms.RadioSelect(choices=risk.widget.choices[::-1])
 
     def parse(self, fields: dict[str, Any]) -> None:
         try:
@@ -84,82 +62,30 @@ class _Labelling(forms.Form):
                 self.add_error(None, error.detail)
 
 
-class LabelForm(EditForm, _Labelling):
+class LabelForm(EditForm, _BaseLabelForm):
     version = forms.IntegerField(widget=forms.HiddenInput)
-    source = _flag("Outsiders can write its output", "Calling it taints the run.")
-    private = _flag("Its output must not leak", "Calling it turns on the URL rule for the run.")
-    low_risk_when = Conditions(
-        label="Low-risk when",
-        help_text='One condition a line, and all must hold: path = { inside = "/scratch" } or '
-        'method = { one_of = ["GET"] }.',
-        required=False,
-    )
-    when_tainted = forms.ChoiceField(
-        label="A tainted run's risky call",
-        choices=[("review", "Waits for review"), ("block", "Is blocked")],
-    )
-    always_review = _flag("Review every call", "Even from a clean run.")
-    open_arguments = Names(
-        "Arguments a plan may leave open", "An attacker can choose these, so never a destination."
-    )
-    fetch_allowlist = Names("Hosts it may always fetch", "Such as example.com, *.example.org.")
-    reads = Names("Stores it reads", "The run inherits the context of all who wrote there.")
-    writes = Names("Stores it writes", "Such as drafts, scratch.")
-    per = forms.ChoiceField(
-        label="Whose stores they are",
-        choices=[("tenant", "Shared by all users"), ("user", "Each user has their own")],
-        required=False,
-    )
-    store_key = forms.CharField(
-        label="Argument that picks one item",
-        help_text="Such as draft_id or path. Leave it empty if a call can touch any item.",
-        required=False,
-    )
-    approvals = forms.IntegerField(label="Approvals needed", help_text="From different reviewers.")
-    secret_arguments = Names("Secret arguments", "Masked, so that reviewers cannot check them.")
-    deadline_seconds = _seconds("Time to review", "A day is 86400.")
-    approval_seconds = _seconds("Time to use an approval", "After that it expires.")
-    timeout_seconds = _seconds("Time for a result", "After that the outcome is unknown.")
-    executor = forms.ChoiceField(
-        label="Who runs it",
-        choices=[
-            ("harness", "The agent's harness"),
-            ("smtp", "Pratique, by SMTP"),
-            ("webhook", "Pratique, by webhook"),
-        ],
-    )
-    connector = forms.CharField(help_text="Its name, if Pratique runs the tool.", required=False)
 
-    SECTIONS = {
-        "Risk": ("sink_risk", "when_tainted", "sibling", "low_risk_when", "open_arguments"),
-        "Output": ("source", "private", "search"),
-        "URLs": ("url_arguments", "fetch_allowlist"),
-        "Stores": ("reads", "writes", "per", "store_key"),
-        "Review": (
-            *("always_review", "approvals", "secret_arguments"),
-            *("deadline_seconds", "approval_seconds"),
-        ),
-        "Execution": ("executor", "connector", "timeout_seconds"),
-    }
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.add_label_fields(FIELDS)
 
     def sections(self) -> list[tuple[str, list[forms.BoundField]]]:
-        return [(title, [self[name] for name in names]) for title, names in self.SECTIONS.items()]
-
-    def clean_per(self) -> str:
-        return str(self.cleaned_data["per"] or "tenant")
+        return [
+            (section, [self[name] for name, entry in FIELDS.items() if entry.section is section])
+            for section in Section
+        ]
 
     def clean(self) -> None:
         if not self.errors:
-            names = (name for names in self.SECTIONS.values() for name in names)
-            self.parse({name: self.cleaned_data[name] for name in names})
+            self.parse({name: self.cleaned_data[name] for name in FIELDS})
 
 
-class QuickLabelForm(_Labelling):
-    """The three questions. Nothing is answered beforehand, and an unanswered tool is skipped."""
+class QuickLabelForm(_BaseLabelForm):
+    """Labels a tool from three questions. None has a default, and no answers means no label."""
 
     source = _yes_or_no("Can an outsider write any of its output?")
     private = _yes_or_no("Would it matter if its output leaked?")
-    # It holds the suggestion as it was shown: the harness may have sent another since.
+    # The suggested label as the page showed it: the harness may have sent another since.
     suggestion = forms.CharField(required=False)
 
     QUESTIONS = ("sink_risk", "source", "private")
@@ -167,6 +93,7 @@ class QuickLabelForm(_Labelling):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.add_label_fields(("sink_risk", *self.DETAILS))
         self.fields["sink_risk"].required = False
 
     def clean(self) -> None:

@@ -13,10 +13,10 @@ from agents.tools import registry
 from agents.tools.definitions import check_tool_name
 from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
 from console.pages.common.stale import Change, Stale
-from console.pages.insights.replay import unseen
 from console.pages.tools import advice, wording
 from console.pages.tools.forms import QuickLabelForm
 from console.pages.tools.listing import called_but_unknown
+from console.pages.tools.replay import unseen
 
 AT_ONCE = 200
 

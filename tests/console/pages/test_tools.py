@@ -5,8 +5,9 @@ from dataclasses import fields
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from agents.gate.conditions import LABEL_KINDS, PLAN_KINDS
 from agents.gate.label import Label
-from console.pages.tools.forms import LabelForm
+from console.pages.tools.conditions import WORDING
 from tests.support.tools import answers, opened, register, tool
 
 SCHEMA = {"type": "object", "properties": {"pageUrl": {"type": "string"}}}
@@ -33,11 +34,16 @@ FULL = {
 
 
 def test_the_form_has_every_field_and_loses_none(acme, staff):
-    shown = {name for names in LabelForm.SECTIONS.values() for name in names}
+    sections = staff.get("tools/tool/x/").context["form"].sections()
+    shown = {field.name for _, section in sections for field in section}
     assert shown == {field.name for field in fields(Label)}
     acme.label("x", **FULL)
     staff.post("tools/tool/y/", opened(staff, "x"), version=0)
     assert tool(acme, "y").label == Label.parse(FULL)
+
+
+def test_every_kind_of_condition_has_its_wording():
+    assert WORDING.keys() == {*LABEL_KINDS, *PLAN_KINDS}
 
 
 def test_a_saved_label_binds_the_gate_and_enters_the_history(acme, staff, tainted):

@@ -10,7 +10,7 @@ from console.pages.common.base import PageRequest
 
 @dataclass(frozen=True)
 class Replay:
-    """For insights/_replay.html, which goes inside the form and carries `token` back."""
+    """For tools/_replay.html, which goes inside the form and carries `token` back."""
 
     report: Report
     token: str

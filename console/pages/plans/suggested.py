@@ -9,7 +9,7 @@ from agents.errors import NotFound
 from agents.insights.replay.dry_run import try_plan
 from agents.insights.suggestions import Suggestion, suggest
 from console.pages.common.base import PageRequest
-from console.pages.insights import replay
+from console.pages.tools import replay
 
 LASTS = timedelta(days=90)
 
