@@ -1,4 +1,4 @@
-"""A tenant's attribute list: the defaults, and an admin's entries over them."""
+"""The attributes that a preference may set: the defaults, overridden by an admin's entries."""
 
 from collections.abc import Sequence
 
@@ -52,7 +52,7 @@ def set_attribute(*, actor: Actor, name: str, risk: str, values: Sequence[str] =
 
 @transaction.atomic
 def unlist_attribute(*, actor: Actor, name: str) -> None:
-    """Go back to the default, which for most names is the user's confirmation."""
+    """Return an attribute to its default listing. For most names, the user must then confirm."""
     actor.require(Role.ADMIN)
     if Attribute.objects.filter(tenant_id=actor.tenant_id, name=name).delete()[0]:
         audit.record(actor, "attribute.unlisted", actor.tenant_id, name=name)

@@ -1,4 +1,4 @@
-"""Where an agent may read and write. It follows from the key and the run, never from a request."""
+"""The namespaces that a run may read and write. Its agent and user decide, never a request."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ from memory.models import Namespace, Record, WriteLimit
 
 
 def readable(run: Run) -> dict[str, str]:
-    """The ids of the run's namespaces, each with its name. The user's own has none."""
+    """Map the id of each namespace that the run may read to its name ("" for the user's own)."""
     return dict(_readable(run.user_id, run.agent_id))
 
 
@@ -70,7 +70,7 @@ def create_shared(*, actor: Actor, name: str) -> Namespace:
 
 @transaction.atomic
 def set_access(*, actor: Actor, namespace: Namespace, agent: Agent, access: str) -> None:
-    """`access` is none, read or write."""
+    """Set an agent's access to a shared namespace: none, read or write."""
     actor.require(Role.ADMIN)
     if not namespace.shared:
         raise Invalid("A user's own namespace is open only to that user's runs.")

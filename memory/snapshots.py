@@ -35,7 +35,7 @@ class Result:
 
 
 def visible(actor: Actor) -> QuerySet[Snapshot]:
-    """An agent's own, without their state."""
+    """Return the agent's own snapshots, without loading their state."""
     return access.in_tenant(Snapshot, actor).filter(run__agent_id=actor.id).defer("state")
 
 
@@ -64,7 +64,7 @@ def save(*, actor: Actor, run: Run, state: Any, name: str = "") -> Result:
 
 @transaction.atomic
 def restore(*, actor: Actor, run: Run, snapshot: Snapshot) -> Result:
-    """The context passes with the state. A refusal leaves `run` as it was."""
+    """Give `run` the snapshot's taint, privacy and exposures. A denial leaves `run` unchanged."""
     actor.require(Role.AGENT)
     run = context.lock(run)
     snapshot = Snapshot.objects.select_related("run").get(id=snapshot.id)
@@ -74,7 +74,7 @@ def restore(*, actor: Actor, run: Run, snapshot: Snapshot) -> Result:
     if denial := denial_for(snapshot, quarantines) or preconditions.new_call_denial(run):
         audit.record(actor, "snapshot.refused", snapshot.id, run=run.id, rule=denial.rule)
         return Result(denial, run)
-    # The snapshot is an exposure too, so that a quarantine of its run reaches this one.
+    # The snapshot becomes an exposure too, so a quarantine of the saving run reaches this run.
     seen = {**context.exposures_of(snapshot.run_id, snapshot.position), snapshot.id: True}
     taint = (Cause.SNAPSHOT, snapshot.id) if snapshot.tainted else None
     context.propagate(actor, run, ContextDelta(seen, taint, snapshot.private))
@@ -83,7 +83,7 @@ def restore(*, actor: Actor, run: Run, snapshot: Snapshot) -> Result:
 
 
 def denial_for(snapshot: Snapshot, quarantines: Quarantines) -> Verdict | None:
-    """Hold the tenant's lock."""
+    """Return why the snapshot cannot be restored, or None. Hold the tenant's lock."""
     if quarantines.binding:
         seen = context.exposures_of(snapshot.run_id, snapshot.position)
         if reasons := set(quarantines.blocked([snapshot.id, *seen]).values()):

@@ -1,4 +1,4 @@
-"""Stored records, as the pure rules see them."""
+"""Converting stored records into the values that the pure rules in `memory.rules` take."""
 
 from collections.abc import Collection
 
@@ -41,7 +41,7 @@ def version_of(record: Record) -> Version:
 
 
 def claims_of(record: Record) -> list[Claim]:
-    """A summary's claims. Any other record is one claim, in its own words."""
+    """Return a summary's claims. Any other record is a single claim: its own text."""
     if record.kind == Record.Kind.SUMMARY:
         return [Claim.load(stored) for stored in record.claims]
     caveats = tuple(record.caveats)
@@ -51,7 +51,7 @@ def claims_of(record: Record) -> list[Claim]:
 def preferences(
     quarantines: Quarantines, namespace_id: str, attributes: Collection[str]
 ) -> list[Version]:
-    """Every eligible version of these attributes, past and future."""
+    """Return every eligible preference on these attributes, past and future versions included."""
     records = stored_preferences(namespace_id, attributes)
     blocked = quarantines.blocked([record.id for record in records])
     return [version_of(record) for record in records if record.id not in blocked]

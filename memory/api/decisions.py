@@ -1,4 +1,4 @@
-"""Held records and disputes: the user's answers through the harness, and staff's."""
+"""Deciding held records and disputes, by the user through the harness or by staff."""
 
 from django.db import transaction
 from rest_framework import serializers

@@ -1,4 +1,4 @@
-"""Erasure and retention."""
+"""Endpoints that erase text and set how long it is kept."""
 
 from rest_framework import serializers
 

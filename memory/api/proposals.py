@@ -1,4 +1,4 @@
-"""Proposing a record."""
+"""The endpoint through which a run proposes a record."""
 
 from dataclasses import fields
 

@@ -1,4 +1,4 @@
-"""Recall."""
+"""The endpoint through which a run reads memory."""
 
 from dataclasses import asdict, replace
 
@@ -75,6 +75,6 @@ class RunRecall(RunEndpoint):
         ids = self.once(recall, keep=lambda _: not made[0].refusal)["ids"]
         if made:
             return recall_answer(made[0])
-        again = replace(ask, ids=ask.ids or ids)  # a replay passes the resolver again
+        again = replace(ask, ids=ask.ids or ids)  # a replay is checked for eligibility again
         among = Candidates(among.namespaces, dict.fromkeys(again.ids))
         return recall_answer(recalling.recall(actor=self.actor, run=run, ask=again, among=among))

@@ -1,1 +1,1 @@
-"""Whether a source, a record or a run may be used while quarantines stand."""
+"""Whether a source, a record or a run may be used, given the tenant's quarantines."""

@@ -1,4 +1,4 @@
-"""Walking lineage upwards, for as long as a propagation has yet to walk it downwards."""
+"""Walking up from an item to its ancestors, to see if an unfinished propagation will reach it."""
 
 import json
 from collections import defaultdict
@@ -11,11 +11,11 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 
 from agents import limits
 
-# A node is (id, 0), or (run, n) for the first n things that a run saw. Chaining the latter keeps
-# the walk linear where many records come from one long run.
+# A node is (id, 0) for an item, or (run, n) for a run's first n exposures. Each (run, n) leads to
+# (run, n - 1), which keeps the walk linear where one long run wrote many records.
 Node = tuple[str, int]
 
-# The ways up from the node `w`: the node reached, the table needed and the condition.
+# The edges that lead up from the node `w`: the node reached, the table and the join condition.
 _STEPS = [
     ("c.ref, 0", "memory_citation c", "w.seen = 0 AND c.record_id = w.ref"),
     (
@@ -52,20 +52,20 @@ _QUERY = """
 
 @dataclass(frozen=True)
 class Walk:
-    covered: dict[str, int]  # start -> the depth of its own cover
+    covered: dict[str, int]  # each start that has a cover of its own -> that cover's depth
     descended: set[str]  # the starts that are at or below a propagation's frontier
     complete: bool
 
 
 def turn_off_jit(connection: BaseDatabaseWrapper, **_: object) -> None:
-    """PostgreSQL overestimates a walk, and would spend far longer compiling it than running it."""
+    """Turn off PostgreSQL's JIT, which would compile a walk for far longer than the walk takes."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SET jit = off")
 
 
 def walk_up(starts: Collection[str]) -> Walk:
-    """One statement, so a worker cannot move the frontier past it while it reads."""
+    """Walk up from `starts` in one statement, so a worker cannot move the frontier mid-walk."""
     with connection.cursor() as cursor:
         query = _QUERY.format(walk=_WALKS[connection.vendor], cover=_COVER)
         cursor.execute(query, [json.dumps(list(starts)), limits.LINEAGE_STEPS + 1])
@@ -78,12 +78,12 @@ def walk_up(starts: Collection[str]) -> Walk:
             covered[ref] = depth
         if on_frontier:
             frontier.add((ref, seen))
-    below = _reach(frontier, children)
+    below = _descendants(frontier, children)
     descended = {start for start in starts if (start, 0) in below}
     return Walk(covered, descended, complete=len(edges) <= limits.LINEAGE_STEPS)
 
 
-def _reach(nodes: Iterable[Node], children: dict[Node, list[Node]]) -> set[Node]:
+def _descendants(nodes: Iterable[Node], children: dict[Node, list[Node]]) -> set[Node]:
     reached, waiting = set(nodes), list(nodes)
     while waiting:
         for child in children.get(waiting.pop(), ()):

@@ -15,9 +15,9 @@ from memory.eligibility import lineage, watches
 from memory.models import Case, Clearance, Cover
 from memory.models.cases import BINDING
 
-QUARANTINED = "quarantined"  # a case names it
-NEEDS_REVALIDATION = "needs_revalidation"  # it came from something that a case names
-UNVERIFIED = "unverified"  # its lineage is too large to walk; it is known once workers finish
+QUARANTINED = "quarantined"  # a case names the item
+NEEDS_REVALIDATION = "needs_revalidation"  # the item descends from something that a case names
+UNVERIFIED = "unverified"  # the item's lineage is too large to walk until workers finish
 
 CHECK_PENDING = deny(
     "quarantine_pending",
@@ -37,7 +37,7 @@ def has_frontier() -> Exists:
 
 @dataclass(frozen=True)
 class Quarantines:
-    """Good for one transaction: under the tenant's lock no case opens or ends."""
+    """A tenant's quarantines, valid for one transaction: under its lock no case opens or ends."""
 
     tenant_id: str
     binding: bool
@@ -45,15 +45,15 @@ class Quarantines:
 
     @classmethod
     def of(cls, tenant_id: str) -> Self:
-        states = _states(tenant_id)
+        states = _propagation_states(tenant_id)
         return cls(tenant_id, binding=bool(states), propagating=True in states)
 
     def blocked(self, refs: Collection[str]) -> dict[str, str]:
-        """Those of the sources and records `refs` that are out of use, each with the reason."""
+        """Map each of `refs` that is out of use to the reason."""
         if not (self.binding and refs):
             return {}
         if not self.propagating:
-            return _reasons(_covered(list(refs)))
+            return _reasons(_cover_depths(list(refs)))
         walk = lineage.walk_up(refs)
         return {
             **dict.fromkeys(() if walk.complete else refs, UNVERIFIED),
@@ -62,7 +62,7 @@ class Quarantines:
         }
 
     def denial_for(self, run: Run) -> Verdict | None:
-        """Is all that this locked run has seen still eligible?"""
+        """Return a denial if the run has seen anything now out of use. Lock the run first."""
         if not self.binding:
             return None
         clearance = next(iter(_clearance(run.id)), None)
@@ -81,8 +81,8 @@ class Quarantines:
 
 
 @compiled
-def _states(tenant_id: str) -> QuerySet[Case, bool]:
-    """Whether binding cases are still propagating: none, either or both of False and True."""
+def _propagation_states(tenant_id: str) -> QuerySet[Case, bool]:
+    """For the binding cases, return the distinct values of "is still propagating"."""
     cases = Case.objects.filter(tenant_id=tenant_id, state__in=BINDING)
     return cases.values_list(has_frontier(), flat=True).distinct()
 
@@ -97,7 +97,7 @@ def _covers(refs: list[str]) -> QuerySet[Cover, tuple[str, int]]:
     return binding_covers().filter(ref__in=refs).order_by("-depth").values_list("ref", "depth")
 
 
-def _covered(refs: list[str]) -> dict[str, int]:
+def _cover_depths(refs: list[str]) -> dict[str, int]:
     return {ref: depth for chunk in chunks(refs) for ref, depth in _covers(chunk)}
 
 

@@ -1,4 +1,4 @@
-"""Which sources with the same text as a covered one are its copies, and which only look alike."""
+"""Deciding whether a source with a quarantined source's text is a copy or a coincidence."""
 
 from datetime import datetime
 
@@ -15,20 +15,21 @@ _OWN_WORDS = Q(kind=Kind.USER_MESSAGE, trusted=True)
 
 
 def distinctive(sources: QuerySet[Source]) -> QuerySet[Source]:
-    """Leave out errors and texts of a few words, which other places give too."""
+    """Filter out tool errors and very short texts, which unrelated places also return."""
     long = sources.alias(chars=Length("text")).filter(chars__gte=limits.DISTINCTIVE_CHARS)
     return long.exclude(kind=Kind.TOOL_ERROR)
 
 
 def same_text(digest: str) -> Q:
-    """A filter for the sources with this text. One whose text has expired keeps a keyed digest."""
+    """Return a filter for the sources with this digest, or its keyed form if their text expired."""
     return Q(digest__in=[digest, audit.keyed(digest)])
 
 
 def of_source(named: Source, text: str, *, reported: bool) -> Q | None:
-    """A filter for the copies of a source that a case names, among those with its `text`.
+    """Return a filter that picks the copies of `named` among the sources that have its `text`.
 
-    None means that it can have none. `reported` says that a reviewer named it, not security staff.
+    None means that no other source counts as a copy. `reported` is true if a reviewer named the
+    source, and false if security staff did.
     """
     long = len(text) >= limits.DISTINCTIVE_CHARS and named.kind != Kind.TOOL_ERROR
     if named.kind == Kind.USER_MESSAGE and named.trusted:
@@ -47,7 +48,7 @@ def of_source(named: Source, text: str, *, reported: bool) -> Q | None:
 def suspect_texts(
     fetched: QuerySet[Source], since: datetime | None, until: datetime | None
 ) -> set[str]:
-    """The digests of the distinctive texts that an address served only inside a window."""
+    """Return the digests of the distinctive texts that an address served only inside a window."""
     inside = window(since, until)
     texts = _digests(distinctive(fetched.filter(inside)))
     return texts - _digests(fetched.exclude(inside)) if inside and texts else texts
@@ -56,16 +57,16 @@ def suspect_texts(
 def same_text_outside(
     fetched: QuerySet[Source], inside: Q, covered: QuerySet[Source]
 ) -> QuerySet[Source]:
-    """The fetches outside a window that got the same text as a covered source inside it."""
+    """Return the fetches outside a window that got the same text as a covered one inside it."""
     texts = covered.filter(inside).exclude(kind=Kind.TOOL_ERROR).values("digest")
     return fetched.exclude(inside).filter(digest__in=texts)
 
 
 def served_again(case: Case, source: Source) -> bool:
-    """Whether a fetch after a case's window shows a page that is unchanged, or has been put back.
+    """Whether a fetch after a case's window got the page's sound text: unchanged, or put back.
 
-    The window covers all that the page served, sound or not, so the order of its texts has to
-    tell which was the poison. Where it cannot, the text stays caught.
+    The window covers all that the page served, sound or not, so only the order of its texts can
+    tell which was the poison. Where the order does not tell, the answer is False.
     """
     if not case.until:
         return False
@@ -77,18 +78,18 @@ def served_again(case: Case, source: Source) -> bool:
     at, kind, tool = first
     if case.since and at < case.since:
         return True
-    # A search's excerpt, or another tool's rendering of the page, is no change to it.
+    # A search's excerpt, or another tool's rendering of the page, is not a new revision.
     others = _first_seen(page.filter(kind=kind, call__tool=tool).exclude(same_text(source.digest)))
-    if not others:  # a case on one URI means its only text, but most pages of an origin are sound
+    if not others:  # a case on a URI accuses its only text, but most of an origin's pages are sound
         return case.target_kind == Case.Target.ORIGIN
-    if case.since and min(others) < at:  # the page changed to it after the poisoning began
+    if case.since and min(others) < at:  # this text replaced another after the poisoning began
         return False
-    # The text that was newest when the case opened is the poison. So may any later one be.
+    # The newest text when the case opened is the poison, and any later text may be too.
     return any(at < other <= min(case.until, case.created_at) for other in others)
 
 
 def _first_seen(sources: QuerySet[Source]) -> list[datetime]:
-    """When each distinct text first arrived. Its expired fetches have a keyed digest."""
+    """Return when each distinct text first arrived, counting expired fetches (keyed digests)."""
     first = dict(sources.values_list("digest").annotate(Min("created_at")))
     for plain in list(first):
         if plain in first and (expired := first.pop(audit.keyed(plain), None)):

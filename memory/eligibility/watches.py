@@ -1,4 +1,4 @@
-"""Catching the sources that a standing quarantine was waiting for, as they arrive."""
+"""Covering new sources, as they arrive, when they match a case's watches."""
 
 from django.db.models import QuerySet
 
@@ -26,17 +26,17 @@ def catch_arrivals(refs: list[str]) -> None:
         for source in by_key[watch.key]:
             matches.setdefault((watch.case_id, source.id), (source, []))[1].append(watch)
     for (case_id, _), (source, watches) in sorted(matches.items()):
-        _judge(case_id, source, watches)
+        _cover_if_caught(case_id, source, watches)
 
 
 def still_caught(case: Case, source: Source) -> bool:
-    """Whether the case would catch this text if its page served it again after the window."""
+    """Whether the case would cover the source's text if the page served it after the window."""
     watched = case.watches.filter(key=_text_key(source)).exists()
     return watched and not source_copies.served_again(case, source)
 
 
-def _judge(case_id: str, source: Source, watches: list[Watch]) -> None:
-    """Catch a source, if it should be. `watches` are the case's on its text and its address."""
+def _cover_if_caught(case_id: str, source: Source, watches: list[Watch]) -> None:
+    """Cover the source if it should be. `watches` are the case's watches that match the source."""
     at, text_key = source.created_at, _text_key(source)
     live = {watch.key for watch in watches if watch.since <= at <= (watch.until or at)}
     if not live:
@@ -61,7 +61,7 @@ def _is_copy(case: Case, source: Source) -> bool:
 
 
 def _cover(case: Case, source: Source) -> bool:
-    """Cover a source, and say whether that is new."""
+    """Cover a source, and return whether the cover is new."""
     _, new = Cover.objects.get_or_create(case=case, ref=source.id)
     if new:
         audit.record(Actor.system(case.tenant_id), "quarantine.caught", case.id, source=source.id)
@@ -70,7 +70,7 @@ def _cover(case: Case, source: Source) -> bool:
 
 
 def _watch_for_copies(case: Case, source: Source) -> None:
-    """A new revision that is caught at its address is then caught anywhere."""
+    """Add a watch on the text of a source caught by address, so its copies are caught anywhere."""
     key = _text_key(source)
     if case.watches.filter(key=key).exists():
         return
@@ -78,7 +78,7 @@ def _watch_for_copies(case: Case, source: Source) -> None:
         return
     fetched = addresses.address(case.tenant_id, case.target_kind, case.target).sources
     same = fetched.filter(digest=source.digest)
-    if not (case.since and same.filter(created_at__lt=case.since).exists()):  # or it is sound
+    if not (case.since and same.filter(created_at__lt=case.since).exists()):  # then it is sound
         case.watches.create(key=key, since=source.created_at)
 
 

@@ -1,4 +1,4 @@
-"""Storing a checked file, a part at a time. Whoever takes the next part carries the import on."""
+"""Storing a validated file in parts. Any process can resume an import at its next part."""
 
 import time
 from collections.abc import Collection, Iterator
@@ -29,7 +29,7 @@ RULE = "imported"
 PART = 500  # memories in one transaction
 _SQLITE_RETRY_SECONDS = 0.1  # how often a writer that waits for the database tries again
 
-Known = dict[tuple[str, str | None], str]  # a claim and the user it was imported for -> its record
+Known = dict[tuple[str, str | None], str]  # (claim key, user it was imported for) -> record id
 
 
 @transaction.atomic
@@ -59,7 +59,7 @@ def start(
 
 @transaction.atomic
 def stop(*, actor: Actor, batch: Import) -> Import:
-    """What is stored stays. The rest of the file is dropped."""
+    """Stop an import. What is already stored stays, and the rest of the file is dropped."""
     actor.require(Role.ADMIN, Role.SECURITY)
     storing.lock_namespace(batch.namespace_id)
     batch = access.one(access.in_tenant(Import, actor), batch.id)
@@ -115,7 +115,7 @@ def _namespace(actor: Actor, user: str, shared: str) -> Namespace:
 def _with_user_ids(memories: list[Memory], namespace: Namespace) -> list[Memory]:
     """Replace the users' names with ids, so that erasing a user finds their rows.
 
-    A user's own namespace needs none: all of it is theirs.
+    Rows for a user's own namespace need no id, as the whole namespace is that user's.
     """
     names = {memory.user for memory in memories if memory.user and namespace.shared}
     ids: dict[str, str] = {}
@@ -129,7 +129,7 @@ def _with_user_ids(memories: list[Memory], namespace: Namespace) -> list[Memory]
 
 def _store(batch: Import, memories: list[Memory]) -> None:
     records = [_record(batch, memory) for memory in memories]
-    known, barred = _earlier(batch, {record.claim_key for record in records})
+    known, barred = _known_claims(batch, {record.claim_key for record in records})
     barred |= twins.barred(batch.tenant_id, batch.namespace_id, records)
     new, restated = [], []
     for record in records:
@@ -147,11 +147,11 @@ def _store(batch: Import, memories: list[Memory]) -> None:
     batch.added += len(new)
 
 
-def _earlier(batch: Import, keys: Collection[str]) -> tuple[Known, set[str]]:
-    """The claims that the namespace has had in any state, and those that a quarantine bars.
+def _known_claims(batch: Import, keys: Collection[str]) -> tuple[Known, set[str]]:
+    """Return the claims that the namespace has had in any state, and those under quarantine.
 
-    So an old export brings back nothing that has since been corrected or rejected. A row of one
-    user's that is still in use is no repeat for another, who would lose it to the first's erasure.
+    Counting every state stops an old export from bringing back what was corrected or rejected. One
+    user's active row is not a repeat for another user, who would lose it if the first were erased.
     """
     same = Record.objects.filter(claim_key__in=keys)
     rows = same.filter(namespace_id=batch.namespace_id)
@@ -200,7 +200,7 @@ def _end(actor: Actor, batch: Import, state: Import.State) -> None:
 
 
 def outcome(batch: Import) -> list[tuple[int, str]]:
-    """What became of the file's memories, in words. Only the first is there when it is zero."""
+    """Return counts of what became of the memories, with labels. Only "added" is kept at zero."""
     rest = [
         (batch.repeated, "already there"),
         (batch.quarantined, "kept out by a quarantine"),

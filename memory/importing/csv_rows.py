@@ -11,7 +11,7 @@ from memory.importing.rows import TEXT, TEXT_NAMES, Row, known_name, row_of
 
 HEADER_WITHIN = 30  # rows that are not empty
 
-_ONE_COLUMN = "\x1f"  # splits nothing: a spreadsheet quotes only its own locale's separator
+_ONE_COLUMN = "\x1f"  # a separator that never occurs, for a file with one column and bare commas
 _SEPARATORS = (_ONE_COLUMN, ",", ";", "\t", "|")
 
 
@@ -38,7 +38,7 @@ def rows(text: str) -> Iterator[Row]:
 
 
 def _header(text: str) -> _Header:
-    """The row that is most like a header. A title may be the one word "Memory" too."""
+    """Find the row and separator most like a header. A title can also look like one: "Memory"."""
     found: list[tuple[tuple[int, int, int], _Header]] = []
     for separator in _SEPARATORS:
         top: list[tuple[int, list[str]]] = []
@@ -63,7 +63,7 @@ def _header(text: str) -> _Header:
 def _cells(
     text: str, separator: str, *, after: int = 0, strict: bool = True
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not empty, with the line that it starts on."""
+    """Yield each row that is not empty, with the line that it starts on."""
     lines = islice(io.StringIO(text), after, None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     line = after + 1
@@ -82,5 +82,5 @@ def _cells(
 
 
 def _width(cells: list[str]) -> int:
-    """Up to the last cell that is not empty."""
+    """Count the cells up to the last one that is not empty."""
     return next((len(cells) - at for at, cell in enumerate(reversed(cells)) if cell), 0)

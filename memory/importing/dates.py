@@ -1,4 +1,4 @@
-"""A file's dates. Whether 03/04 is in March or April is never guessed."""
+"""Parsing an imported file's dates. Whether 03/04 is in March or April is never guessed."""
 
 import re
 from collections.abc import Iterable
@@ -21,12 +21,12 @@ _LONGEST = 80
 
 
 def spelled(value: Any) -> str:
-    """A spreadsheet's apostrophe only says that the cell is text."""
+    """Return a date's tidied text, without the apostrophe that marks a spreadsheet cell as text."""
     return " ".join(str(value).split()).removeprefix("'")
 
 
 def order_in(dates: Iterable[tuple[int, str]]) -> str:
-    """The order of day and month that a file's own dates prove, given each with its line."""
+    """Return the order, dmy or mdy, that a file's dates prove. Each is given with its line."""
     proofs: dict[str, str] = {}
     doubt = ""
     for line, date in dates:
@@ -52,7 +52,7 @@ def order_in(dates: Iterable[tuple[int, str]]) -> str:
 
 
 def instant(line: int, date: str, order: str) -> datetime:
-    """In UTC, which is also the zone of a time that names none."""
+    """Parse a date and return it in UTC. A time that names no zone is taken as UTC."""
     with suppress(ValueError, ArithmeticError):
         if len(date) <= _LONGEST and (moment := _parse(line, date, order)).year >= 1900:
             return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
@@ -88,7 +88,7 @@ def _parse(line: int, date: str, order: str) -> datetime:
     date = _NUMERIC.sub(iso, _YEAR_FIRST.sub(r"\1-\2-\3", date), count=1)
     with suppress(ValueError):
         return datetime.fromisoformat(date)
-    # dateutil fills in a part that is missing. Two different fillings show whether it did.
+    # dateutil fills in a missing part from a default. Two defaults reveal whether it did.
     fillings = (datetime(2000, 1, 1), datetime(2004, 3, 3))  # noqa: DTZ001 - `zone` gives the zone
     date = _NAMED_OFFSET.sub(r"\1", date)
     one, other = (parser.parse(date, default=each, tzinfos=zone) for each in fillings)

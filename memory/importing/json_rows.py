@@ -11,13 +11,13 @@ from memory.importing.rows import Row, row_of
 
 ENVELOPES = ("results", "memories", "items", "data")
 
-_BETWEEN = re.compile(r"[\s\ufeff]*")  # files joined end to end each bring their own mark
+_BETWEEN = re.compile(r"[\s\ufeff]*")  # concatenated files each bring a byte order mark
 _BRACE = re.compile(r'"(?:[^"\\]++|\\.)*+"|([{}\n])')
 _OBJECTS = 20 * limits.IMPORT_MEMORIES  # a memory may carry metadata, and an export its history
 
 
 class _Object(NamedTuple):
-    number: int  # in the order that objects end, which is the order that the decoder gives them
+    number: int  # counted in the order that objects end, which is the decoder's order
     pairs: list[tuple[str, Any]]
 
 
@@ -43,7 +43,7 @@ def _entries(document: Any) -> list[Any]:
 
 
 def _documents(text: str) -> Iterator[tuple[int, Any]]:
-    """Every value in the text, however it is laid out, with the line that it starts on."""
+    """Yield each top-level value in the text, with the line that it starts on."""
     numbers = iter(range(_OBJECTS))
 
     def numbered(pairs: list[tuple[str, Any]]) -> _Object:
@@ -67,11 +67,11 @@ def _documents(text: str) -> Iterator[tuple[int, Any]]:
             raise Invalid(f"Line {line} is nested too deeply, or holds a huge number.") from None
         yield line, document
         if not isinstance(document, _Object | list):
-            return  # it is refused, so the rest need not be read
+            return  # `rows` refuses this value, so the rest need not be read
 
 
 def _opening_lines(text: str) -> Iterator[int]:
-    """The line that each object starts on, by its number. The decoder does not tell."""
+    """Yield the line that each object starts on, in `number` order. The decoder gives no lines."""
     line, opened = 1, []
     for token in _BRACE.finditer(text):
         if token[1] == "\n":

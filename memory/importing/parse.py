@@ -26,12 +26,12 @@ _NOT_TEXT = {
 
 
 class Memory(NamedTuple):
-    """All that is taken from a file. The times are ISO 8601, or empty."""
+    """One memory as read from a file. The times are ISO 8601, or empty."""
 
     text: str
     observed_at: str
     valid_until: str
-    user: str = ""  # whose it is: the name in the file, and once it is queued that user's id
+    user: str = ""  # its user's name in the file, which is replaced by an id when queued
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Contents:
 def read(
     data: bytes, *, name: str, user: str = "", only_user: str = "", date_order: str = ""
 ) -> Contents:
-    """`user` is whom the memories are for. `only_user` is what the file calls them."""
+    """Parse a file. `user` gets the memories; `only_user` is their name in the file."""
     if date_order and date_order not in dates.ORDERS:
         raise Invalid("The date order is dmy or mdy.")
     rows = list(islice(_rows(_text(data), name), limits.IMPORT_MEMORIES + 1))
@@ -91,7 +91,7 @@ def _rows(text: str, name: str) -> Iterator[Row]:
 
 
 def _of_one_user(rows: list[Row], user: str, only_user: str) -> list[Row]:
-    """An export of a whole store must not put everyone's memories in one user's namespace."""
+    """Keep only one user's rows, so that a whole store's export does not land in one namespace."""
     owners = [_composed(row.first(USER)) for row in rows]
     named = [owner for owner in dict.fromkeys(owners) if owner]
     if not only_user and (not user or len(named) < 2):
@@ -133,7 +133,7 @@ def _memory(row: Row, order: str) -> Memory:
         raise Invalid(f"Line {row.line}: the text holds NUL or half of a surrogate pair.")
     observed, expires = (_instant(row, names, order) for names in (OBSERVED, EXPIRES))
     if expires and ":" not in str(row.first(EXPIRES)) and expires.time() == time.min:
-        expires += timedelta(days=expires.year < 9999)  # it holds on that day, as in mem0
+        expires += timedelta(days=expires.year < 9999)  # valid through that day, as in mem0
     user = _composed(row.first(USER))
     if len(user) > limits.USER_CHARS or UNSTORABLE.search(user):
         raise Invalid(

@@ -1,4 +1,4 @@
-"""What every format is read into: the fields that an import uses, and the line they start on."""
+"""The row that every format is parsed into: the fields that an import uses, and their line."""
 
 import re
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ class Row(NamedTuple):
     fields: dict[str, Any]
 
     def first(self, names: Iterable[str]) -> Any:
-        """The value of the first of `names` that has one."""
+        """Return the first value that is not blank among the fields `names`."""
         for name in names:
             value = self.fields.get(name)
             if (value := value.strip() if isinstance(value, str) else value) not in (None, ""):
@@ -34,7 +34,7 @@ class Row(NamedTuple):
 
 
 def known_name(heading: str) -> str | None:
-    """From "Created At", "createdAt" or "created_at (UTC)" to created_at."""
+    """Map a heading such as "Created At", "createdAt" or "created_at (UTC)" to "created_at"."""
     return _known_name(heading) if len(heading) <= 64 else None
 
 

@@ -7,7 +7,7 @@ from agents.models.base import IdField, TenantRow, primary_id
 
 
 class Case(TenantRow):
-    """A quarantine. Its covers bind until it is released."""
+    """A quarantine. What it covers stays out of use until the case is released."""
 
     class State(models.TextChoices):
         OPEN = "open"
@@ -29,13 +29,13 @@ class Case(TenantRow):
     until = models.DateTimeField(null=True)
     reason = models.TextField()
     opened_by = models.CharField(max_length=NAME_CHARS)
-    reported_call = IdField(default="")  # that a reviewer rejected and reported
+    reported_call = IdField(default="")  # the call that a reviewer reported, if one opened the case
     second_person = models.BooleanField(default=False)  # a release takes two people
     ended_at = models.DateTimeField(null=True)
 
-    # Where a worker goes on from. Null: it has nothing to do.
-    rebuild_after = models.BigIntegerField(null=True)  # a cover, for rebuilding summaries
-    # A held call, for asking for fresh decisions.
+    # Cursors from which a worker resumes. Null means that there is no such work.
+    rebuild_after = models.BigIntegerField(null=True)  # the last cover checked for a summary
+    # The last held call that was checked for requeueing.
     requeue_after = models.CharField(max_length=32, null=True)  # noqa: DJ001 - "" is the start
 
     class Meta:
@@ -47,14 +47,15 @@ BINDING = (Case.State.OPEN, Case.State.CONFIRMED)
 
 
 class Cover(models.Model):
-    """A case keeps `ref` (a source, a record, or a run and its snapshots) out of use.
+    """A row saying that a case keeps `ref` (a source, record, run or snapshot) out of use.
 
-    The covers that are not `expanded` are the frontier of a propagation. Once one is expanded,
-    every record that cites or follows its `ref` has a cover too, and every run that saw it is
-    paused. So an uncovered record is affected only if it descends from the frontier.
+    The covers that are not yet `expanded` are the case's frontier. Once a worker has expanded a
+    cover, every record that cites its `ref`, or was written after seeing it, has a cover too, and
+    every run that saw it is paused. So a record with no cover is affected only if it descends from
+    the frontier.
     """
 
-    # No constraint, as its check would cost a propagation more than the insert does.
+    # No foreign key constraint: checking it would cost a propagation more than the insert does.
     case = models.ForeignKey(
         Case, models.PROTECT, related_name="covers", db_index=False, db_constraint=False
     )
@@ -75,7 +76,7 @@ class Cover(models.Model):
 
 
 class Watch(models.Model):
-    """A case stands: it covers each source that arrives with this `key` inside the window."""
+    """A standing order to cover each new source that matches `key` and arrives in the window."""
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="watches")
     key = models.CharField(max_length=64, db_index=True)  # see eligibility.addresses.watch_key
@@ -84,14 +85,17 @@ class Watch(models.Model):
 
 
 class Clearance(models.Model):
-    """A run's first `position` exposures were eligible. If that changes, a worker pauses it."""
+    """A note that a run's first `position` exposures were eligible, so the gate can skip them.
+
+    If a later case covers one of them, its propagation pauses the run.
+    """
 
     run = models.OneToOneField(Run, models.PROTECT, primary_key=True, related_name="+")
     position = models.PositiveIntegerField()
 
 
 class Ruling(TenantRow):
-    """What a person decided in a case. The audit log holds only digests of these words."""
+    """A person's decision in a case. The audit log holds only digests of reason and evidence."""
 
     class Action(models.TextChoices):
         RELEASE_REQUESTED = "release_requested"
@@ -99,7 +103,7 @@ class Ruling(TenantRow):
         CONFIRMED = "confirmed"
         REVALIDATED = "revalidated"
         LIFT_REQUESTED = "lift_requested"
-        LIFTED = "lifted"  # its address may be fetched again
+        LIFTED = "lifted"  # the case's URI or origin may be fetched again
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="rulings")
     action = models.CharField(max_length=20, choices=Action)
@@ -107,14 +111,14 @@ class Ruling(TenantRow):
     by_id = IdField()
     reason = models.TextField()
     evidence = models.TextField()
-    records = models.PositiveIntegerField(default=0)  # revalidated, or restored by confirming
+    records = models.PositiveIntegerField(default=0)  # how many it revalidated or restored
 
 
 class Reconciliation(TenantRow):
-    """What became of one call's effect. The latest holds, in every case that reaches the call."""
+    """A finding on what became of a call's effect. The latest holds, whichever case made it."""
 
     class Outcome(models.TextChoices):
-        HAPPENED = "happened"  # nobody has yet said whether it may stand, so it is still to do
+        HAPPENED = "happened"  # still open: nobody has yet said whether the effect may stand
         STANDS = "stands"
         COMPENSATED = "compensated"
         NEVER_HAPPENED = "never_happened"
@@ -122,13 +126,13 @@ class Reconciliation(TenantRow):
     case = models.ForeignKey(Case, models.PROTECT, related_name="+", db_index=False)
     call = models.ForeignKey(Call, models.PROTECT, related_name="+")
     outcome = models.CharField(max_length=16, choices=Outcome)
-    asked = models.BooleanField()  # the owning system's answer, and not a person's finding
+    asked = models.BooleanField()  # true if the owning system answered, false if a person did
     by = models.CharField(max_length=NAME_CHARS)
     evidence = models.TextField()
 
 
 class ReleasePolicy(TenantRow):
-    """While a tenant has this row, each release there takes two people."""
+    """While a tenant has this row, releasing any of its cases takes two people."""
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant"], name="release_policy_once")]

@@ -25,7 +25,7 @@ class Import(TenantRow):
     added = models.PositiveIntegerField(default=0)
     repeated = models.PositiveIntegerField(default=0)
     quarantined = models.PositiveIntegerField(default=0)
-    # In the file, and no part of the total.
+    # Rows of the file that were left out, and are not counted in `total`.
     inactive = models.PositiveIntegerField(default=0)
     of_others = models.PositiveIntegerField(default=0)
 
@@ -41,7 +41,7 @@ class Import(TenantRow):
 
 
 class ImportPart(models.Model):
-    """Checked memories that wait to be stored. The transaction that stores them deletes it."""
+    """Validated memories that wait to be stored. The transaction that stores them deletes this."""
 
     batch = models.ForeignKey(Import, models.PROTECT, related_name="parts")
     memories = JsonText()  # see memory.importing.parse.Memory

@@ -7,7 +7,7 @@ from agents.models.base import JsonText, TenantRow, primary_id
 
 
 class Namespace(TenantRow):
-    """One user's own records, or a shared set that has a name."""
+    """A set of records: either one user's own, or shared under a name."""
 
     id = primary_id("nsp")
     user = models.OneToOneField(EndUser, models.PROTECT, null=True, related_name="namespace")
@@ -26,7 +26,7 @@ class Namespace(TenantRow):
 
 
 class Grant(TenantRow):
-    """An agent may read a shared namespace, and perhaps write to it."""
+    """An agent's access to a shared namespace: to read, and with `writes` also to write."""
 
     namespace = models.ForeignKey(Namespace, models.PROTECT, related_name="grants")
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="+", db_index=False)

@@ -25,9 +25,9 @@ class Dispute(TenantRow):
 
 
 class Record(TenantRow):
-    """One version of one memory. What it says never changes, except by erasure.
+    """One version of one memory. Its text never changes, except by erasure.
 
-    A quarantine leaves `state` alone: see `Cover`.
+    A quarantine does not change `state`: see `Cover`.
     """
 
     class Kind(models.TextChoices):
@@ -52,14 +52,14 @@ class Record(TenantRow):
     namespace = models.ForeignKey(Namespace, models.PROTECT, related_name="records", db_index=False)
     kind = models.CharField(max_length=12, choices=Kind)
     state = models.CharField(max_length=8, choices=State)
-    awaits = models.CharField(max_length=8, choices=Awaits, default="")  # while it is held
-    rule = models.CharField(max_length=40)  # that admitted or held it
+    awaits = models.CharField(max_length=8, choices=Awaits, default="")  # who must decide it
+    rule = models.CharField(max_length=40)  # the rule that admitted or held it
     authority = models.CharField(max_length=8)  # of a summary: its weakest claim's
     taints = models.BooleanField()  # recalling `text` taints the run
 
     text = models.TextField()
     claim_key = models.CharField(max_length=64)  # keyed digest; repeats of a claim share it
-    caveats = JsonText(default=list)  # the sentences that limit it, which no summary may drop
+    caveats = JsonText(default=list)  # sentences that limit the claim; no summary may drop them
     claims = JsonText(default=list)  # of a summary: see memory.rules.claims.Claim
     detail = models.TextField(default="")  # of an outcome: the call's arguments and output
 
@@ -72,8 +72,8 @@ class Record(TenantRow):
 
     # Provenance. An imported record has only a `batch`, and perhaps `imported_for`.
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="records", db_index=False)
-    position = models.PositiveIntegerField(default=0)  # how much the run had seen
-    follows_seen = models.BooleanField(default=True)  # false: it falls only by what it cites
+    position = models.PositiveIntegerField(default=0)  # how many exposures the run had
+    follows_seen = models.BooleanField(default=True)  # false: its lineage is only what it cites
     author = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+", db_index=False)
     source = models.ForeignKey(Source, models.PROTECT, null=True, related_name="+", db_index=False)
     passage_start = models.PositiveIntegerField(default=0)  # in the source's text
@@ -82,11 +82,11 @@ class Record(TenantRow):
     observed_at = models.DateTimeField()  # when its evidence arrived
     roots = JsonText(default=list)  # see memory.rules.witnesses.Root
     batch = IdField(default="")
-    imported_for = models.ForeignKey(  # in a shared namespace: the user that its row named
+    imported_for = models.ForeignKey(  # in a shared namespace: the user that the file named
         EndUser, models.PROTECT, null=True, related_name="+", db_index=False
     )
     restated_at = models.DateTimeField(null=True)  # when it was last proposed or imported again
-    rebuilt_from = IdField(default="")  # the summary that a quarantine or an erasure took
+    rebuilt_from = IdField(default="")  # the quarantined or erased summary that this one replaces
 
     # Who confirmed, approved or rejected it, and on what evidence.
     decided_at = models.DateTimeField(null=True)
@@ -98,8 +98,8 @@ class Record(TenantRow):
     version = models.PositiveIntegerField(default=1)
     supersedes = IdField(default="")  # the record that it was written to correct
     superseded_by = IdField(default="")
-    superseded_at = models.DateTimeField(null=True)  # in the future, for a dated correction
-    dispute = models.ForeignKey(  # while it is open
+    superseded_at = models.DateTimeField(null=True)  # in the future, if the correction starts later
+    dispute = models.ForeignKey(  # set only while the dispute is open
         Dispute, models.PROTECT, null=True, related_name="records", db_index=False
     )
 
@@ -120,7 +120,7 @@ class Record(TenantRow):
                 condition=~Q(supersedes="", superseded_by=""),
                 name="record_corrected",
             ),
-            # For a case's page, which would else read every record of the tenant.
+            # Without these, a case's page would read every record of the tenant.
             models.Index(fields=["tenant"], condition=~Q(batch=""), name="imported_record"),
             models.Index(fields=["tenant"], condition=Q(state="erased"), name="erased_record"),
             models.Index(
@@ -130,7 +130,7 @@ class Record(TenantRow):
 
 
 class Citation(models.Model):
-    """A record rests on `ref`, a source or another record."""
+    """A record cites `ref`, a source or another record, as its evidence."""
 
     record = models.ForeignKey(Record, models.PROTECT, related_name="citations", db_index=False)
     ref = IdField()

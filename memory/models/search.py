@@ -1,4 +1,4 @@
-"""The search index. All of it derives from `SearchEntry.text`, and none of it knows eligibility."""
+"""The search index. It all derives from `SearchEntry.text`, and includes ineligible records."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -14,13 +14,13 @@ else:
 
 
 class SearchEntry(models.Model):
-    """A record that can be found. Its ids are not foreign keys, which would lock their rows."""
+    """A record's searchable text. The ids are not foreign keys, which would lock their rows."""
 
     record_id = IdField(unique=True)
     namespace_id = IdField()
     text = models.TextField()
     length = models.IntegerField()  # in words
-    terms = models.BinaryField()  # its postings' keys, so that erasure needs no stemmer to agree
+    terms = models.BinaryField()  # its postings' keys, so removal works if the stemmer changes
     embedded_by = models.CharField(max_length=16, default="")  # a model's fingerprint
 
     class Meta:
@@ -31,13 +31,13 @@ class SearchEntry(models.Model):
 
 
 class Posting(models.Model):
-    """A term occurs in an entry. The migration stores these in key order on both databases."""
+    """One term of one entry. The migration stores these rows in key order on both databases."""
 
     pk = models.CompositePrimaryKey("term", "entry_id")
     term = models.BigIntegerField()  # see memory.search.postings.key
     entry_id = models.BigIntegerField()
     occurrences = models.IntegerField()
-    length = models.IntegerField()  # the entry's, so that scoring reads nothing else
+    length = models.IntegerField()  # copied from the entry, so that scoring needs no join
 
 
 class VectorField(_Field):

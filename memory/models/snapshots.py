@@ -6,12 +6,12 @@ from agents.models.base import JsonText, TenantRow, primary_id
 
 
 class Snapshot(TenantRow):
-    """A task's saved state, with its run's context at that moment. It is judged at each use."""
+    """A task's saved state and its run's context. Eligibility is checked at each restore."""
 
     id = primary_id("snp")
     run = models.ForeignKey(Run, models.PROTECT, related_name="snapshots")
-    position = models.PositiveIntegerField()  # how much the run had seen
+    position = models.PositiveIntegerField()  # how many exposures the run had
     tainted = models.BooleanField()
     private = models.BooleanField()
     name = models.CharField(max_length=NAME_CHARS, default="")
-    state = JsonText(null=True)  # the harness's own. Null once it is erased
+    state = JsonText(null=True)  # opaque JSON from the harness. Null once it is erased

@@ -1,1 +1,1 @@
-"""Quarantine and recovery: opening, tracing and ending a case, and putting things right."""
+"""Quarantine and recovery: opening, tracing and ending a case, and repairing what it touched."""

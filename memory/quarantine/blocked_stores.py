@@ -1,4 +1,4 @@
-"""The named stores that a case keeps tools from reading, and for whom."""
+"""The stores that tools may not read because of a case, and for which users."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -15,12 +15,12 @@ _PLACE = ("store", "user", "run__user__name", "item")
 @dataclass(frozen=True)
 class BlockedStore:
     store: str
-    user: str | None  # by name. None: every user
-    items: int | None  # how many of its items. None: all of it
+    user: str | None  # the user's name. None: every user
+    items: int | None  # how many of the store's items. None: the whole store
 
 
 def of_case(reach: Reach) -> list[BlockedStore]:
-    """Where a run wrote after it had seen something covered, or wrote at all if it is covered."""
+    """Return the stores written by a covered run, or by a run that had seen something covered."""
     case = reach.case
     if case.state == Case.State.RELEASED:
         return []
@@ -32,7 +32,7 @@ def of_case(reach: Reach) -> list[BlockedStore]:
 
 
 def after(tenant_id: str, exposed_at: Mapping[str, int]) -> list[BlockedStore]:
-    """The same for a preview, given the position at which each run would count as exposed."""
+    """Return what `of_case` would, for a preview. `exposed_at` is each run's first exposure."""
     writes = _writes(tenant_id, exposed_at).values_list("run", "position", *_PLACE)
     return _grouped(row[2:] for row in writes if row[1] >= exposed_at[row[0]])
 

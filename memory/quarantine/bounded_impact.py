@@ -1,4 +1,4 @@
-"""The part of a case that its page counts. Of a large one, that takes no longer as it grows."""
+"""A case's impact, cut to a fixed number of rows so that a large case's page stays quick."""
 
 from typing import TypeVar
 
@@ -14,16 +14,16 @@ M = TypeVar("M", bound=Model)
 
 
 def of(case: Case) -> impact.Reach:
-    """The covers nearest to what the case names, and what came of those. Of most cases, all."""
+    """Return the impact of the covers nearest to the case's target. Most cases fit whole."""
     covers, more_covers = _first(case.covers.order_by("depth"))
     exposures, more_exposures = _first(impact.exposures(case, covers))
-    # Fetched, as building the subquery anew in each figure takes longer than counting.
+    # The ids are fetched, as building the subquery for each figure takes longer than counting.
     runs = list(impact.runs_of(covers, exposures).values_list("id", flat=True))
     saved, more_saved = _first(Snapshot.objects.filter(run__in=runs))
     made, more_made = _first(Call.objects.filter(run__in=runs))
     more_runs = more_covers or more_exposures
     if more_runs or more_made:
-        # No call that awaits an answer is left out. A tenant has few, so start from those.
+        # Include every call whose outcome is still open. A tenant has few, so query from those.
         states = [Call.State.DISPATCHED, Call.State.UNKNOWN]
         unsettled = Call.objects.filter(tenant_id=case.tenant_id, state__in=states)
         made = Call.objects.filter(id__in=made.values("id").union(unsettled.values("id")))
@@ -45,8 +45,8 @@ def of(case: Case) -> impact.Reach:
 
 
 def _first(rows: QuerySet[M]) -> tuple[QuerySet[M], bool]:
-    """The first of `rows`, in a form that can still be filtered, and whether there are more."""
-    # By their ids. Given a subquery with a limit, PostgreSQL scans the whole table to join it.
+    """Return the first GLANCE_ROWS rows as a filterable queryset, and whether there are more."""
+    # Fetch the ids: given a subquery with a limit, PostgreSQL scans the whole table to join it.
     ids = list(rows.values_list("pk", flat=True)[: limits.GLANCE_ROWS + 1])
     if len(ids) <= limits.GLANCE_ROWS:
         return rows.order_by(), False

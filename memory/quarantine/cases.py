@@ -1,4 +1,4 @@
-"""Opening a case, and where one stands."""
+"""Opening a case, and the locking, policy and rulings that all changes to a case share."""
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -20,7 +20,7 @@ REPORTED = "It was reported to security staff."
 
 
 def visible(actor: Actor) -> QuerySet[Case]:
-    """The tenant's cases, each with `propagating`."""
+    """Return the tenant's cases, each annotated with `propagating`."""
     actor.require(*STAFF_ROLES)
     return access.in_tenant(Case, actor).annotate(propagating=has_frontier())
 
@@ -31,7 +31,7 @@ def propagated(case: Case) -> bool:
 
 @transaction.atomic
 def open_case(*, actor: Actor, target: Target, reason: str, second_person: bool = False) -> Case:
-    """It binds at commit, whether or not a worker runs."""
+    """Open a case. Its target is out of use from the commit, whether or not a worker runs."""
     actor.require(Role.SECURITY)
     return _open(actor, target, reason, second_person=second_person)
 
@@ -42,18 +42,19 @@ def reject_and_report(
 ) -> Case:
     """Reject a call and quarantine its run, or the `suspect` source or record behind it.
 
-    A reviewer can name only what is untrusted and was seen before this call, and can end no case.
+    A reviewer can name only untrusted text that the run saw before this call, and cannot end the
+    case.
     """
     actor.require(Role.REVIEWER)
-    locks.exclusive(actor.tenant_id)  # first: two holders of the shared lock could not upgrade
-    target = _suspect(call, suspect) if suspect else Target(Kind.RUN, call.run_id)
+    locks.exclusive(actor.tenant_id)  # now, as upgrading a shared lock later could deadlock
+    target = _suspect_target(call, suspect) if suspect else Target(Kind.RUN, call.run_id)
     review.reject(actor=actor, call=call, version=version, reason=REPORTED)
     return _open(actor, target, reason, call=call.id)
 
 
 @transaction.atomic
 def set_second_person(*, actor: Actor, required: bool) -> None:
-    """Cases that were opened while it was required go on requiring it."""
+    """Set whether a release takes two people. Cases opened under that rule keep it."""
     actor.require(Role.ADMIN)
     locks.exclusive(f"policies:{actor.tenant_id}")
     if required:
@@ -68,7 +69,7 @@ def second_person_required(tenant_id: str) -> bool:
 
 
 def agreed(actor: Actor, case: Case, asked: Ruling | None) -> bool:
-    """Whether enough people want the case loosened, given the request that is waiting."""
+    """Whether enough people agree to a release or a lift. `asked` is any waiting request."""
     if not (case.second_person or second_person_required(case.tenant_id)):
         return True
     if actor.kind != "person":
@@ -79,7 +80,7 @@ def agreed(actor: Actor, case: Case, asked: Ruling | None) -> bool:
 
 
 def lock(case: Case) -> Case:
-    """One worker or person at a time in a case. Take this before the tenant's lock."""
+    """Lock the case against other workers and people, and reload it. Lock the tenant afterwards."""
     locks.exclusive(f"case:{case.id}")
     return Case.objects.get(id=case.id)
 
@@ -93,7 +94,7 @@ def rule(
     records: int = 0,
     **detail: str,
 ) -> Ruling:
-    """Keep a decision's words on the case, and their digests in the audit log."""
+    """Store a ruling on the case, and log it with digests of its reason and evidence."""
     words = {"reason": reason, "evidence": evidence}
     for name, text in words.items():
         check_words(name, text)
@@ -115,7 +116,7 @@ def check_words(name: str, text: str) -> None:
         raise Invalid(f"{name}: write 1 to {limits.REASON_CHARS} characters.", code=f"no_{name}")
 
 
-def _suspect(call: Call, ref: str) -> Target:
+def _suspect_target(call: Call, ref: str) -> Target:
     seen = Exposure.objects.filter(run_id=call.run_id, position__lte=call.position, indirect=False)
     if seen.filter(ref=ref).exists():
         if Source.objects.filter(id=ref, trusted=False).exists():

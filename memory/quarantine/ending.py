@@ -18,11 +18,11 @@ Action = Ruling.Action
 
 @transaction.atomic
 def release(*, actor: Actor, case: Case, reason: str, evidence: str) -> Case:
-    """Free what no other case covers. Paused runs stay paused.
+    """Release a case, freeing what no other case covers. Paused runs stay paused.
 
-    Where it takes two people, the first one's request leaves the case open.
+    If a release takes two people, the first person's request leaves the case open.
     """
-    case = _open_case(actor, case)
+    case = _lock_open_case(actor, case)
     if not cases.agreed(actor, case, case.rulings.filter(action=Action.RELEASE_REQUESTED).first()):
         cases.rule(actor, case, Action.RELEASE_REQUESTED, reason, evidence)
         return case
@@ -35,8 +35,8 @@ def release(*, actor: Actor, case: Case, reason: str, evidence: str) -> Case:
 
 @transaction.atomic
 def confirm(*, actor: Actor, case: Case, reason: str, evidence: str = "") -> Case:
-    """Make the quarantine permanent, and undo what its records did to sound ones."""
-    case = _open_case(actor, case)
+    """Make the quarantine permanent, and restore the records that its records had superseded."""
+    case = _lock_open_case(actor, case)
     require_propagated(case)
     refs = case.covers.filter(revalidated=False).values("ref")
     poisoned = Record.objects.filter(id__in=refs)
@@ -55,7 +55,7 @@ def require_propagated(case: Case) -> None:
         )
 
 
-def _open_case(actor: Actor, case: Case) -> Case:
+def _lock_open_case(actor: Actor, case: Case) -> Case:
     actor.require(Role.SECURITY)
     case = cases.lock(case)
     if case.state != Case.State.OPEN:
@@ -70,17 +70,17 @@ def _end(case: Case, state: Case.State) -> None:
 
 
 def _restore(actor: Actor, case: Case, poisoned: QuerySet[Record]) -> int:
-    """Each sound record gets its place back, unless a sound correction has come since."""
+    """Restore records that poison superseded and no sound one has since. Return how many."""
     ids = poisoned.values("id")
     displaced = Record.objects.filter(tenant_id=case.tenant_id, superseded_by__in=ids)
     # A rebuilt summary that gave way to its original was not displaced by poison.
     displaced = displaced.exclude(rebuilt_from=F("superseded_by"))
-    lines = [(old, _usurpers(old, poisoned)) for old in displaced.exclude(id__in=ids)]
-    for old, usurpers in lines:
-        last = usurpers[-1]
-        if last.superseded_by in ("", old.id, *(each.id for each in usurpers)):
+    lines = [(old, _poisoned_successors(old, poisoned)) for old in displaced.exclude(id__in=ids)]
+    for old, successors in lines:
+        last = successors[-1]
+        if last.superseded_by in ("", old.id, *(each.id for each in successors)):
             old.superseded_by, old.superseded_at = "", None
-            _yield(last, to=old.id)
+            _supersede(last, to=old.id)
             audit.record(actor, "memory.restored", old.id, case=case.id, version=old.version)
         else:
             old.superseded_by, old.superseded_at = last.superseded_by, last.superseded_at
@@ -88,8 +88,8 @@ def _restore(actor: Actor, case: Case, poisoned: QuerySet[Record]) -> int:
     return sum(not old.superseded_by for old, _ in lines)
 
 
-def _usurpers(old: Record, poisoned: QuerySet[Record]) -> list[Record]:
-    """The poisoned versions that followed `old`, one after the other."""
+def _poisoned_successors(old: Record, poisoned: QuerySet[Record]) -> list[Record]:
+    """Return the chain of poisoned versions that superseded `old`, in order."""
     line: list[Record] = []
     while (later := poisoned.filter(id=old.superseded_by).first()) and later not in line:
         line.append(old := later)
@@ -100,13 +100,13 @@ def _leave_disputes(actor: Actor, poisoned: QuerySet[Record]) -> None:
     for record in poisoned.exclude(dispute=None):
         rivals = Record.objects.filter(namespace=record.namespace_id, dispute=record.dispute_id)
         if sound := rivals.exclude(id__in=poisoned.values("id")).first():
-            _yield(record, to=sound.id)
+            _supersede(record, to=sound.id)
     supersession.withdraw_from_disputes(
         actor, list(poisoned.exclude(dispute=None).values_list("id", flat=True))
     )
 
 
-def _yield(record: Record, *, to: str) -> None:
-    """Should it ever be revalidated, it comes back as history and not as a rival."""
+def _supersede(record: Record, *, to: str) -> None:
+    """Mark a poisoned record superseded, so that revalidating it cannot make it a rival."""
     rows = Record.objects.filter(id=record.id, superseded_by="")
     rows.update(superseded_by=to, superseded_at=timezone.now())

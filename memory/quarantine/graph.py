@@ -1,4 +1,4 @@
-"""A case from source to effects, as a dozen groups however many things are in them."""
+"""A case as a graph from sources to effects. Nodes are groups, so any case has about a dozen."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ class Graph:
 
 
 def members(case: Case, group: str, part: str | None = None) -> QuerySet[Any]:
-    """Expand a group, or one part of it."""
+    """Return the rows of a group, or of one part of the group."""
     rows, column = _group(impact.whole(case), group)
     if part is None:
         return rows
@@ -51,17 +51,20 @@ def graph(case: Case) -> Graph:
     found, edges = outline(reach, impact.tally(reach)), []
     cited = Citation.objects.filter(ref__in=refs).annotate(parent=_kind_of_ref())
     for start, end, count in cited.values_list("parent", "record__kind").annotate(n=Count("id")):
-        edges.append(Edge(_holder(start), _holder(end), "cited_by", count))
+        edges.append(Edge(_group_of_kind(start), _group_of_kind(end), "cited_by", count))
     written = Record.objects.filter(id__in=refs, run__in=reach.runs)
     for end, count in written.values_list("kind").annotate(n=Count("id")):
-        edges.append(Edge("exposed", _holder(end), "wrote", count))
-    return _joined(found.nodes, found.edges + edges)
+        edges.append(Edge("exposed", _group_of_kind(end), "wrote", count))
+    return _without_loose_edges(found.nodes, found.edges + edges)
 
 
 def outline(reach: impact.Reach, tallied: impact.Tally) -> Graph:
-    """Every group, with only the edges that lead on towards effects."""
+    """Return every node, but only the edges that lead towards effects. `graph` adds the rest."""
     known = _depths(reach) | tallied
-    found = (_of(each, known[each]) if each in known else _node(reach, each) for each in GROUPS)
+    found = (
+        _counted_node(each, known[each]) if each in known else _queried_node(reach, each)
+        for each in GROUPS
+    )
     nodes = [node for node in found if node]
     sizes = {node.id: node.count for node in nodes}
     edges = [Edge("exposed", "snapshots", "saved", sizes.get("snapshots", 0))]
@@ -69,17 +72,17 @@ def outline(reach: impact.Reach, tallied: impact.Tally) -> Graph:
     texts = Q(ref__startswith="src_") | Q(ref__startswith="mem_")
     seen = reach.exposures.filter(texts).annotate(parent=_kind_of_ref())
     for start, count in seen.values_list("parent").annotate(n=Count("run", distinct=True)):
-        edges.append(Edge(_holder(start), "exposed", "seen_by", count))
-    return _joined(nodes, edges)
+        edges.append(Edge(_group_of_kind(start), "exposed", "seen_by", count))
+    return _without_loose_edges(nodes, edges)
 
 
-def _joined(nodes: list[Node], edges: list[Edge]) -> Graph:
+def _without_loose_edges(nodes: list[Node], edges: list[Edge]) -> Graph:
     ids = {node.id for node in nodes}
     return Graph(nodes, [edge for edge in edges if edge.start in ids and edge.end in ids])
 
 
 def _group(reach: impact.Reach, group: str) -> tuple[QuerySet[Any], str]:
-    """Its members, and the column that parts them."""
+    """Return a group's rows, and the column by which they are split into parts."""
     if group in KINDS:
         return impact.records(reach.case).filter(kind=KINDS[group]), "depth"
     if group in impact.STAGES:
@@ -101,22 +104,22 @@ def _kind_of_ref() -> Subquery:
 
 
 def _depths(reach: impact.Reach) -> dict[str, Counter[Any]]:
-    """For each kind of record, how many are at each depth."""
+    """Count the covered records of each kind at each depth."""
     found: dict[str, Counter[Any]] = {group: Counter() for group in KINDS}
     covers = reach.covers.filter(ref__startswith="mem_").annotate(kind=_kind_of_ref())
     for name, depth, count in covers.values_list("kind", "depth").annotate(n=Count("*")):
         if name:
-            found[_holder(name)][depth] = count
+            found[_group_of_kind(name)][depth] = count
     return found
 
 
-def _of(group: str, sizes: Counter[Any]) -> Node | None:
+def _counted_node(group: str, sizes: Counter[Any]) -> Node | None:
     largest = sorted(sizes, key=lambda name: (-sizes[name], name))[:PARTS]
     parts = {str(name): sizes[name] for name in largest}
     return Node(group, sizes.total(), parts) if parts else None
 
 
-def _node(reach: impact.Reach, group: str) -> Node | None:
+def _queried_node(reach: impact.Reach, group: str) -> Node | None:
     rows, column = _group(reach, group)
     sizes = rows.values_list(column).annotate(n=Count("id")).order_by("-n", column)
     parts = {str(name): count for name, count in sizes[:PARTS]}
@@ -125,5 +128,5 @@ def _node(reach: impact.Reach, group: str) -> Node | None:
     return Node(group, sum(parts.values()) if len(parts) < PARTS else rows.count(), parts)
 
 
-def _holder(kind: str | None) -> str:
+def _group_of_kind(kind: str | None) -> str:
     return f"records:{kind}" if kind else "sources"

@@ -1,4 +1,7 @@
-"""What a case touched. Exposure is no proof of a cause, nor a proposal of an effect."""
+"""The sources, records, runs, snapshots and calls that a case touched.
+
+An exposed run was not necessarily steered, and a proposed call did not necessarily take effect.
+"""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -23,7 +26,7 @@ STAGES = {
 UNRECONCILED = Q(dispatched_at__isnull=False) & (
     Q(outcome=None) | Q(outcome=Reconciliation.Outcome.HAPPENED)
 )
-ROUTINE = Q(decision="allow", state=State.SUCCEEDED)  # nothing to account for, if its risk is low
+ROUTINE = Q(decision="allow", state=State.SUCCEEDED)  # a low-risk one needs no reconciling
 _TALLIED = {
     **STAGES,
     "unreconciled": UNRECONCILED,
@@ -36,7 +39,7 @@ Tally = dict[str, Counter[str]]
 
 @dataclass(frozen=True)
 class Limit:
-    """Where the analysis ends. `count` is how many things it concerns, if that is known."""
+    """A gap in what the analysis covers. `count` is how many items it affects, if that is known."""
 
     code: str
     text: str
@@ -45,7 +48,7 @@ class Limit:
 
 @dataclass(frozen=True)
 class Reach:
-    """The rows that a case's figures count. `cut` names those that are here only in part."""
+    """The rows that a case's figures count. `cut` names the querysets that were truncated."""
 
     case: Case
     covers: QuerySet[Cover]
@@ -70,7 +73,7 @@ def sources_of(covers: QuerySet[Cover]) -> QuerySet[Source]:
 
 
 def records(case: Case) -> QuerySet[Record]:
-    """Each with its cover's `depth` and `revalidated`."""
+    """Return the covered records, each annotated with its cover's `depth` and `revalidated`."""
     cover = case.covers.filter(ref=OuterRef("id"))
     return Record.objects.filter(id__in=case.covers.values("ref")).annotate(
         depth=Subquery(cover.values("depth")), revalidated=Subquery(cover.values("revalidated"))
@@ -78,19 +81,19 @@ def records(case: Case) -> QuerySet[Record]:
 
 
 def rebuilt(covers: QuerySet[Cover]) -> QuerySet[Record]:
-    """The summaries that replace covered ones, until those return to use."""
+    """Return the rebuilt summaries that still stand in for covered ones."""
     rows = Record.objects.filter(rule="rebuilt", rebuilt_from__in=covers.values("ref"))
     return rows.exclude(superseded_by=F("rebuilt_from"))
 
 
 def exposures(case: Case, covers: QuerySet[Cover]) -> QuerySet[Exposure]:
-    """Reading what has been revalidated or released is no exposure."""
+    """Return the exposures to `covers`, except to revalidated records or after a release."""
     standing = covers.filter(revalidated=False).values("ref")
     return _while_binding(case, Exposure.objects.filter(ref__in=standing))
 
 
 def runs(case: Case) -> QuerySet[Run]:
-    """The exposed runs."""
+    """Return the runs that saw something covered, or are covered themselves."""
     covers = case.covers.all()
     return runs_of(covers, exposures(case, covers))
 
@@ -107,38 +110,39 @@ def snapshots(case: Case, among: QuerySet[Snapshot] | None = None) -> QuerySet[S
 
 
 def calls(case: Case, among: QuerySet[Call] | None = None) -> QuerySet[Call]:
-    """Those made after an exposure, and any that is held. Each has its latest `outcome`."""
+    """Return the calls made after an exposure or now held, annotated with the latest `outcome`."""
     named = Exists(case.covers.filter(ref=OuterRef("run_id")))
     rows = Call.objects.filter(run__in=runs(case)) if among is None else among
-    rows = rows.alias(drawn=exposure_cutoff(case.tenant_id))
-    rows = rows.filter(_after_exposure(case, "drawn") | named | Q(state=State.HELD))
+    rows = rows.alias(cutoff=exposure_cutoff(case.tenant_id))
+    rows = rows.filter(_after_exposure(case, "cutoff") | named | Q(state=State.HELD))
     latest = Reconciliation.objects.filter(call=OuterRef("id")).order_by("-id")
     return rows.annotate(outcome=Subquery(latest.values("outcome")[:1]))
 
 
 def exposure_cutoff(tenant_id: str) -> models.Case:
-    """For a call: how many of its run's exposures it may have acted on.
+    """Return an expression on calls: how many of its run's exposures a call may have acted on.
 
-    A store's lineage reaches the run after the call that reads it was proposed. So that call
-    counts from its result, or without one from its end.
+    That is usually the call's position. But a call that reads a store acts on the store's lineage,
+    which reaches the run only after the proposal. So for such a call, exposures count up to its
+    result, or without a result up to its end.
     """
     labels = LabelVersion.objects.filter(tenant_id=tenant_id).values_list("tool__name", "fields")
     readers = {name for name, fields in labels if fields.get("reads")}
-    drew = Q(tool__in=readers) & (Q(dispatched_at__isnull=False) | ~Q(content={}))
+    read_store = Q(tool__in=readers) & (Q(dispatched_at__isnull=False) | ~Q(content={}))
     seen = Exposure.objects.filter(run=OuterRef("run")).order_by("-position").values("position")
     by_result = Subquery(seen.filter(ref=OuterRef("result_id"))) - 1
     by_end = Subquery(seen.filter(created_at__lte=OuterRef("finished_at"))[:1])
     may_go_on = Q(finished_at=None) | Q(state=State.UNKNOWN)
     return models.Case(
-        When(drew & may_go_on, then=Coalesce(by_result, Subquery(seen[:1]), 0)),
-        When(drew, then=Coalesce(by_result, by_end, 0)),
+        When(read_store & may_go_on, then=Coalesce(by_result, Subquery(seen[:1]), 0)),
+        When(read_store, then=Coalesce(by_result, by_end, 0)),
         default=F("position"),
         output_field=models.IntegerField(),
     )
 
 
 def tally(reach: Reach) -> Tally:
-    """Each count of calls, by tool. Finding the calls is the costly part, so it is done once."""
+    """Count the calls of each stage by tool. Finding the calls is costly, so this is one query."""
     figures = {name: Count("id", filter=condition) for name, condition in _TALLIED.items()}
     rows: list[Any] = list(reach.calls.values("tool").annotate(**figures))
     return {name: +Counter({row["tool"]: row[name] for row in rows}) for name in figures}
@@ -147,7 +151,7 @@ def tally(reach: Reach) -> Tally:
 def counts(reach: Reach, tallied: Tally | None = None) -> dict[str, int]:
     tallied = tallied or tally(reach)
     return {
-        **_covered(reach.covers),
+        **_cover_counts(reach.covers),
         "rebuilt": rebuilt(reach.covers).count(),
         "snapshots": reach.snapshots.count(),
         "exposed": reach.runs.count(),
@@ -156,11 +160,11 @@ def counts(reach: Reach, tallied: Tally | None = None) -> dict[str, int]:
 
 
 def progress(case: Case) -> dict[str, int]:
-    """Cheap enough to poll. `frontier` is how many covers a worker has yet to follow."""
-    return _covered(case.covers.all())
+    """Count the case's covers, cheaply enough to poll. `frontier` counts the unexpanded ones."""
+    return _cover_counts(case.covers.all())
 
 
-def _covered(covers: QuerySet[Cover]) -> dict[str, int]:
+def _cover_counts(covers: QuerySet[Cover]) -> dict[str, int]:
     return covers.aggregate(
         sources=Count("id", filter=Q(ref__startswith="src_")),
         records=Count("id", filter=Q(ref__startswith="mem_")),
@@ -170,9 +174,9 @@ def _covered(covers: QuerySet[Cover]) -> dict[str, int]:
 
 
 def coverage(reach: Reach, most: int | None = None) -> list[Limit]:
-    """A missing edge in an incomplete log is no proof that a task was unaffected.
+    """List the gaps in the analysis, so that nobody takes "not traced" for "not affected".
 
-    What is counted across the tenant is counted up to `most`.
+    Counts across the whole tenant stop at `most`.
     """
     case = reach.case
     kept = Source.objects.filter(tenant_id=case.tenant_id)
@@ -182,7 +186,7 @@ def coverage(reach: Reach, most: int | None = None) -> list[Limit]:
             "outside_window",
             "Fetches outside the window got the same text as one inside it, so that text counts "
             "as sound and they are not covered. If it is the poison, open a wider case.",
-            _outside(reach)[:most].count(),
+            _outside_window(reach)[:most].count(),
         ),
         Limit(
             "imported",
@@ -226,14 +230,14 @@ _UNREPORTED = Limit(
 )
 
 
-def _outside(reach: Reach) -> QuerySet[Source]:
-    """The fetches that a case's window left out when it was opened, of a text that it covers."""
+def _outside_window(reach: Reach) -> QuerySet[Source]:
+    """Return the fetches, before the case opened and outside its window, of a text it covers."""
     case = reach.case
     if not (inside := addresses.window(case.since, case.until)):
         return Source.objects.none()
     fetched = addresses.address(case.tenant_id, case.target_kind, case.target).sources
     before = fetched.filter(created_at__lt=case.created_at)
-    # A lift can shorten the window, and what was covered stays so.
+    # A lift can shorten the window, but the sources that were covered stay covered.
     covered = Exists(case.covers.filter(ref=OuterRef("id")))
     return source_copies.same_text_outside(before, inside, sources_of(reach.covers)).exclude(
         covered
@@ -241,7 +245,7 @@ def _outside(reach: Reach) -> QuerySet[Source]:
 
 
 def _of_type(covers: QuerySet[Cover], prefix: str) -> QuerySet[Cover]:
-    """Most covers are records, and each would be looked for in the wrong table."""
+    """Filter covers by id prefix, to avoid looking for many records' ids in another table."""
     return covers.filter(ref__startswith=f"{prefix}_")
 
 
@@ -250,7 +254,7 @@ def _while_binding(case: Case, seen: QuerySet[Exposure]) -> QuerySet[Exposure]:
 
 
 def _after_exposure(case: Case, position: str = "position") -> Exists:
-    """For a call or a snapshot: its run had by then seen something covered."""
+    """Return a condition on calls or snapshots: the run had by then seen something covered."""
     before = Exposure.objects.filter(run=OuterRef("run"), position__lte=OuterRef(position))
     covered = Exists(case.covers.filter(ref=OuterRef("ref"), revalidated=False))
     return Exists(_while_binding(case, before).filter(covered))

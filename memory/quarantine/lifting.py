@@ -1,4 +1,4 @@
-"""Letting an address be fetched again once its owner has mended it."""
+"""Letting a quarantined URI or origin be fetched again once its owner has fixed it."""
 
 from datetime import datetime
 
@@ -40,7 +40,7 @@ def lift(*, actor: Actor, case: Case, until: datetime, reason: str, evidence: st
     cases.rule(actor, case, Action.LIFTED, reason, evidence, until=until.isoformat())
     ends = min(until, case.until or until)  # a lift never widens a window
     Case.objects.filter(id=case.id).update(until=ends)
-    # A case's first watch is the one on its address, which a restore may know by nothing else.
+    # The first watch is the one on the address. After a restore, its key may be all that is known.
     case.watches.filter(id=case.watches.earliest("id").id).update(until=ends)
     sound = address(case.tenant_id, case.target_kind, case.target).sources
     sound = sound.filter(created_at__gt=until)
@@ -51,7 +51,7 @@ def lift(*, actor: Actor, case: Case, until: datetime, reason: str, evidence: st
 
 
 def request(case: Case) -> Ruling | None:
-    """The request that waits for a second person."""
+    """Return the request for a lift that waits for a second person, if there is one."""
     rulings = case.rulings.filter(action__in=[Action.LIFT_REQUESTED, Action.LIFTED])
     latest = rulings.order_by("id").last()
     return latest if latest and latest.action == Action.LIFT_REQUESTED else None

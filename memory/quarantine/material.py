@@ -1,4 +1,4 @@
-"""Rebuilding a context: what a fresh run may be given of a paused run's, or of a snapshot's."""
+"""Rebuilding a context: giving a new run what is still eligible of a paused run or a snapshot."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -28,14 +28,14 @@ _UNPROMPTED = (Kind.USER_MESSAGE, Kind.OUTSIDER_MESSAGE, Kind.ATTACHMENT, Kind.P
 
 @dataclass(frozen=True)
 class Piece:
-    """One exposure of the old context, and why it is left out, if it is."""
+    """One exposure of the old context. `reason` says why it is left out, and is empty if not."""
 
     position: int
     ref: str
     is_source: bool
     reason: str
     indirect: bool
-    lineage: bool  # even if left out, it may have shaped what is kept
+    lineage: bool  # it passes on as lineage: even if left out, it may have shaped what is kept
     chars: int = 0
 
 
@@ -51,7 +51,7 @@ class Material:
 
 @transaction.atomic
 def take(*, actor: Actor, run: Run, snapshot: Snapshot | None = None, after: int = 0) -> Material:
-    """A page of the eligible material, which becomes the exposures of `run`."""
+    """Return a page of the old context's eligible material, and expose `run` to it."""
     actor.require(Role.AGENT)
     run = context.lock(run)
     if not (old_id := snapshot.run_id if snapshot else run.rebuilds_id):
@@ -85,7 +85,7 @@ def take(*, actor: Actor, run: Run, snapshot: Snapshot | None = None, after: int
 
 
 def sift(old: Run, snapshot: Snapshot | None = None) -> list[Piece]:
-    """Judge each exposure of the old context. Hold the tenant's lock."""
+    """Decide, for each exposure of the old context, whether to keep it. Hold the tenant's lock."""
     seen = Exposure.objects.filter(run=old, position__lte=(snapshot or old).position)
     rows = list(seen.order_by("position").values_list("position", "ref", "indirect"))
     blocked = Quarantines.of(old.tenant_id).blocked([old.id, *(ref for _, ref, _ in rows)])
@@ -95,13 +95,18 @@ def sift(old: Run, snapshot: Snapshot | None = None) -> list[Piece]:
     exposed_at = 0 if old.id in blocked else min(bad, default=len(rows) + 1)
     sources = _sources(seen)
     records = set(Record.objects.filter(id__in=seen.values("ref")).values_list("id", flat=True))
-    # A search's whole output holds the text of each hit, though it is reported before them.
-    spoilt = {source.call_id for id, source in sources.items() if id in blocked and source.call_id}
+    # A search's whole output is reported before its hits but repeats them, so a blocked hit makes
+    # the other sources of that call suspect too.
+    blocked_calls = {
+        source.call_id for id, source in sources.items() if id in blocked and source.call_id
+    }
     pieces = []
     for position, ref, indirect in rows:
         source, reason = sources.get(ref), blocked.get(ref, "")
         if source and not reason:
-            reason = _objection(source, late=position > exposed_at or source.call_id in spoilt)
+            reason = _why_omitted(
+                source, late=position > exposed_at or source.call_id in blocked_calls
+            )
         pieces.append(
             Piece(
                 position,
@@ -122,7 +127,7 @@ def _sources(seen: QuerySet[Exposure]) -> dict[str, Source]:
     return {source.id: source for source in brief.annotate(chars=Length("text"))}
 
 
-def _objection(source: Source, *, late: bool) -> str:
+def _why_omitted(source: Source, *, late: bool) -> str:
     relayed = source.run.parent_id or source.run.planner_id
     if source.kind == Kind.HISTORY or (source.kind == Kind.USER_MESSAGE and relayed):
         return TRANSCRIPT

@@ -27,7 +27,7 @@ class Preview:
     waiting_calls: int  # that would be held
     dispatched_calls: int  # made after the exposure
     stores: list[BlockedStore]
-    same_text_outside: int  # fetches that the window leaves out, of a text that it covers
+    same_text_outside: int  # fetches outside the window that got a text which the case covers
     complete: bool  # false: each count is a lower bound
 
 
@@ -64,12 +64,12 @@ def preview(*, actor: Actor, target: Target) -> Preview:
         waiting_calls=calls.filter(state__in=[Call.State.QUEUED, Call.State.APPROVED]).count(),
         dispatched_calls=sum(first[run] <= position for run, position in sent),
         stores=blocked_stores.after(actor.tenant_id, {run: first[run] for run in runs}),
-        same_text_outside=_outside(actor, target)[:most].count(),
+        same_text_outside=_outside_window(actor, target)[:most].count(),
         complete=not frontier and max(sizes) <= most,
     )
 
 
-def _outside(actor: Actor, target: Target) -> QuerySet[Source]:
+def _outside_window(actor: Actor, target: Target) -> QuerySet[Source]:
     if not (inside := addresses.window(target.since, target.until)):
         return Source.objects.none()
     fetched = address(actor, target.kind, target.value).sources
@@ -77,7 +77,7 @@ def _outside(actor: Actor, target: Target) -> QuerySet[Source]:
 
 
 def _children(refs: Collection[str], first: dict[str, int]) -> set[str]:
-    """Those that cite or follow `refs`. `first` learns of the runs that saw them."""
+    """Return the records that descend directly from `refs`. Add the exposed runs to `first`."""
     seen = Exposure.objects.filter(ref__in=refs).values_list("run_id").annotate(at=Min("position"))
     fresh: dict[str, int] = dict(seen[: limits.PREVIEW_NODES + 1])
     first.update({run: min(at, first.get(run, at)) for run, at in fresh.items()})

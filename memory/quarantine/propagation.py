@@ -1,4 +1,4 @@
-"""Walking a case's lineage downwards, breadth first. The rows never leave the database."""
+"""Covering the descendants of a case's target, breadth first and entirely in SQL."""
 
 from django.db import connection, transaction
 
@@ -21,8 +21,8 @@ _NEXT = """
         ORDER BY id LIMIT %s
     ) batch
 """
-# CROSS JOIN fixes the order of the tables on SQLite: from the few covers outwards. Sorted, the new
-# covers pass through each index from end to end, now and when they are expanded in their turn.
+# CROSS JOIN fixes the join order on SQLite, so that it starts from the few covers. The new covers
+# are sorted so that each index is walked in order, both now and when they are expanded.
 _EXPAND = """
     INSERT INTO memory_cover (case_id, ref, depth, expanded, revalidated)
     SELECT %(case)s, c.record_id, v.depth + 1, false, false
@@ -41,10 +41,10 @@ _EXPAND = """
 _EXPAND_RANGE = _EXPAND.format(
     batch="v.case_id = %(case)s AND NOT v.expanded AND v.id > %(after)s AND v.id <= %(through)s"
 )
-# The loop of `_expand`, inside PostgreSQL. A level of a deep graph has few rows, and sending and
-# planning its statements would take ten times as long as running them.
-# Statistics know nothing of a case this young, and a wrong guess would cost a scan for each level.
-# So the planner is left no choice: no scans, no sort of the case's covers, and a batch by its ids.
+# The loop of `_expand`, run inside PostgreSQL. A level of a deep graph has few rows, and sending
+# and planning its statements would take ten times as long as running them. The planner has no
+# statistics on a new case, and a wrong guess would cost a scan for each level. So scans and a sort
+# of the case's covers are turned off, and each batch is named by its ids.
 _EXPAND_LEVELS = f"""
     DO $$ DECLARE
         through bigint := 0;
@@ -74,11 +74,11 @@ _EXPAND_LEVELS = f"""
 
 @transaction.atomic
 def step(case: Case) -> bool:
-    """Move the frontier on, and say whether it moved. A step that is cut short leaves no trace."""
+    """Expand a batch of covers, pause the runs that saw them, and return whether there were any."""
     case = cases.lock(case)
     if case.state == Case.State.RELEASED or not (through := _expand(case)):
         return False
-    # A source that was caught meanwhile may be among these. Nothing can have come from it.
+    # A source that a watch covered meanwhile may be in the batch. It has no descendants yet.
     batch = case.covers.filter(expanded=False, id__lte=through)
     locks.exclusive(case.tenant_id)  # from here to the commit, no run is being decided
     exposed = Exposure.objects.filter(ref__in=batch.values("ref"))
@@ -91,7 +91,7 @@ def step(case: Case) -> bool:
 
 
 def unfinished() -> list[str]:
-    """The cases that a worker has something to do for."""
+    """Return the ids of the cases that have work left for a worker."""
     binding = Case.objects.exclude(state=Case.State.RELEASED)
     todo = binding.filter(has_frontier()) | binding.exclude(rebuild_after=None)
     return list((todo | Case.objects.exclude(requeue_after=None)).values_list("id", flat=True))

@@ -27,7 +27,7 @@ _COLUMNS: dict[type, tuple[str, ...]] = {
 
 
 def rows(members: QuerySet[Any]) -> list[Row]:
-    """Members of one group, in their order."""
+    """Return the reportable columns of one group's members, in the queryset's order."""
     found = members.values("id", "created_at", *_COLUMNS[members.model])
     return [{name.removesuffix("__name"): row[name] for name in row} for row in found]
 
@@ -51,7 +51,7 @@ def summary(case: Case) -> Row:
 
 
 def export(*, actor: Actor, case: Case) -> Row:
-    """`cut` names the lists that were too long to include whole."""
+    """Return the case's full report. Its `cut` names the lists that were too long to give whole."""
     actor.require(Role.SECURITY)
     most, reach = limits.REPORT_ROWS, impact.whole(case)
     lists = {name: rows(graph.members(case, name).order_by("id")[: most + 1]) for name in SECTIONS}

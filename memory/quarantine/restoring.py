@@ -1,4 +1,4 @@
-"""Putting memory back as it was, once records return to use. Hold the tenant's lock exclusively."""
+"""Repairing memory when covered records return to use. Hold the tenant's lock exclusively."""
 
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
@@ -25,7 +25,7 @@ def after_return(actor: Actor, case: Case) -> None:
 
 
 def _pass_on_corrections(actor: Actor, rebuilt: QuerySet[Record]) -> None:
-    """A correction of a rebuilt summary also replaces the summary that it stood in for."""
+    """Where a rebuilt summary was corrected, make the correction supersede the original too."""
     for summary in rebuilt.exclude(superseded_by="").exclude(superseded_by=F("rebuilt_from")):
         original = Record.objects.get(id=summary.rebuilt_from)
         if not original.superseded_by and summary.superseded_at:
@@ -34,7 +34,7 @@ def _pass_on_corrections(actor: Actor, rebuilt: QuerySet[Record]) -> None:
 
 
 def _retire(actor: Actor, case: Case, rebuilt: QuerySet[Record]) -> None:
-    """Each rebuilt summary is superseded by its original."""
+    """Supersede each rebuilt summary by its original."""
     disputed = list(rebuilt.exclude(dispute=None).values_list("id", flat=True))
     supersession.withdraw_from_disputes(actor, disputed)
     event = audit.event(actor, "memory.superseded", "", case=case.id)
@@ -43,9 +43,9 @@ def _retire(actor: Actor, case: Case, rebuilt: QuerySet[Record]) -> None:
 
 
 def _raise_disputes(actor: Actor, corrections: QuerySet[Record]) -> None:
-    """A record that contradicts a quarantined one raises no dispute until that one returns.
+    """Raise the disputes that were skipped while the contradicted record was quarantined.
 
-    A preference needs none: what its user said last holds.
+    A preference needs no dispute: what its user said last holds.
     """
     quarantines = Quarantines.of(actor.tenant_id)
     standing = Exists(Record.objects.filter(id=OuterRef("supersedes"), superseded_by=""))

@@ -1,4 +1,4 @@
-"""Returning descendants to use, by a person's decision."""
+"""Returning a case's descendant records to use, by a person's decision."""
 
 from collections.abc import Sequence
 
@@ -24,7 +24,7 @@ _RESTS_ON_ROOT = """
 
 
 def candidates(case: Case) -> QuerySet[Cover]:
-    """The records that fell by what their run had seen, and rest on nothing the case names."""
+    """Return the covers of descendants that cite, even indirectly, nothing the case names."""
     resting = RawSQL(_RESTS_ON_ROOT, [case.id])  # noqa: S611 - a constant, with a parameter
     # EXCEPT, as PostgreSQL runs a large NOT IN as a scan for each row.
     citing = case.covers.filter(ref__in=resting).values("ref")
@@ -35,7 +35,7 @@ def candidates(case: Case) -> QuerySet[Cover]:
 def revalidate(
     *, actor: Actor, case: Case, records: Sequence[str] | None, reason: str, evidence: str
 ) -> int:
-    """Return `records` to use, or with None all `candidates`. Other cases still cover theirs."""
+    """Return `records` to use, or with None all `candidates`. Other cases' covers still bind."""
     actor.require(Role.SECURITY)
     case = cases.lock(case)
     if case.state == Case.State.RELEASED:

@@ -1,4 +1,4 @@
-"""Finding the source of an incident."""
+"""Searching a tenant's sources, and a page's revisions, for the cause of an incident."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -20,12 +20,12 @@ REVISIONS = 200
 @dataclass(frozen=True)
 class Revision:
     digest: str
-    source: str  # its first fetch
+    source: str  # the id of its first fetch
     first_seen: datetime
     last_seen: datetime
     fetches: int
     chars: int
-    quarantined: bool  # any of its fetches is
+    quarantined: bool  # true if any of its fetches is
 
 
 def sources(
@@ -37,7 +37,7 @@ def sources(
     since: datetime | None = None,
     until: datetime | None = None,
 ) -> QuerySet[Source]:
-    """Those that match all that is given, each with `quarantined`."""
+    """Return the sources that match every given filter, each annotated with `quarantined`."""
     actor.require(Role.SECURITY)
     rows = access.in_tenant(Source, actor)
     for kind, value in ((Kind.URI, uri), (Kind.ORIGIN, origin)):
@@ -48,7 +48,7 @@ def sources(
 
 
 def revisions(*, actor: Actor, uri: str) -> list[Revision]:
-    """The latest distinct texts that a URI has served, oldest first."""
+    """Return the latest distinct texts that a URI has served, oldest first."""
     actor.require(Role.SECURITY)
     fetched = address(actor, Kind.URI, uri).sources
     found = fetched.exclude(kind=Source.Kind.TOOL_ERROR).values("digest")

@@ -23,14 +23,14 @@ NEARBY_COVERS = 2_000
 
 @transaction.atomic
 def step(case: Case) -> bool:
-    """Rebuild the case's next few summaries, and say whether that got anywhere."""
+    """Rebuild the case's next few summaries, and return whether there was work to do."""
     case = cases.lock(case)
     if case.rebuild_after is None or case.state == Case.State.RELEASED:
         return False
     locks.share_tenant(case.tenant_id)
     if Quarantines.of(case.tenant_id).propagating:  # it is not yet known which parents are sound
         return False
-    batch, case.rebuild_after = _next(case, case.rebuild_after)
+    batch, case.rebuild_after = _next_batch(case, case.rebuild_after)
     summaries = Record.objects.filter(id__in=batch, state=Record.State.ACTIVE)
     current = summaries.exclude(superseded_at__lte=timezone.now())
     rebuild(Actor.system(case.tenant_id), list(current))
@@ -38,16 +38,16 @@ def step(case: Case) -> bool:
     return True
 
 
-def _next(case: Case, after: int) -> tuple[list[str], int | None]:
-    """Covered summaries that have a parent in use, and the cover to go on after, if any."""
-    # Asked in two parts, each of which an index answers without reading the cover's row.
+def _next_batch(case: Case, after: int) -> tuple[list[str], int | None]:
+    """Return the next covered summaries with a sound parent, and the new cursor (None: done)."""
+    # Two conditions, so that an index answers each without reading the cover's row.
     covered = Exists(Cover.objects.filter(case=case, ref=OuterRef("ref")))
     returned = Q(ref__in=case.covers.filter(revalidated=True).values("ref"))
     sound = Citation.objects.filter(~covered | returned, record_id=OuterRef("ref"))
     summary = Record.objects.filter(id=OuterRef("ref"), kind=Record.Kind.SUMMARY)
     due = case.covers.filter(Exists(sound), Exists(summary), depth__gt=0, revalidated=False)
     due = due.filter(id__gt=after).order_by("id")
-    # To find the first few of all that are left, the database examines them all.
+    # Try nearby covers first: to find the first few of all that remain, the database reads all.
     for rows in (due.filter(id__lte=after + NEARBY_COVERS), due):
         if batch := dict(rows.values_list("id", "ref")[:SUMMARIES_PER_STEP]):
             return list(batch.values()), max(batch)
@@ -55,9 +55,10 @@ def _next(case: Case, after: int) -> tuple[list[str], int | None]:
 
 
 def rebuild(actor: Actor, summaries: Sequence[Record]) -> list[Record]:
-    """A new record for each that has a parent in use. Hold the tenant's lock.
+    """Store a new summary for each that still has a parent in use. Hold the tenant's lock.
 
-    It is those parents' own words. No word of the old summary, and no tie to its run, is kept.
+    The new summary is those parents' own words. It keeps no word of the old summary, and no lineage
+    through the old summary's run.
     """
     for namespace_id in sorted({summary.namespace_id for summary in summaries}):
         storing.lock_namespace(namespace_id)

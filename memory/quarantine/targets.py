@@ -41,16 +41,17 @@ class Scope:
 
 
 def scope_of(actor: Actor, target: Target, *, reported: bool = False) -> Scope:
-    """`reported` says that a reviewer opens the case from a call."""
+    """Work out what a case on `target` covers. `reported`: a reviewer opens it from a call."""
     if target.kind not in Kind.values:
         raise Invalid(f"A quarantine names one of: {', '.join(Kind.values)}.")
     if target.kind in (Kind.URI, Kind.ORIGIN):
-        return _place(actor, target)
+        return _address_scope(actor, target)
     if target.since or target.until:
         raise Invalid("`since` and `until` go only with a `uri` or an `origin`.")
     if target.kind == Kind.RUN:
-        return _run(actor, target.value)
-    return (_record if target.kind == Kind.RECORD else _source)(actor, target.value, reported)
+        return _run_scope(actor, target.value)
+    scope = _record_scope if target.kind == Kind.RECORD else _source_scope
+    return scope(actor, target.value, reported)
 
 
 def address(actor: Actor, kind: str, value: str) -> Address:
@@ -61,16 +62,16 @@ def address(actor: Actor, kind: str, value: str) -> Address:
     return found
 
 
-def _record(actor: Actor, id: str, reported: bool) -> Scope:
-    """With its twins. A reviewer reaches only the untrusted ones."""
+def _record_scope(actor: Actor, id: str, reported: bool) -> Scope:
+    """Cover a record and its twins. A reviewer's report reaches only the untrusted twins."""
     record = access.one(access.in_tenant(Record, actor), id)
     found = [each.id for each in twins.stored(record) if each.taints or not reported]
     named: list[Rows] = [Record.objects.filter(id__in=ids) for ids in chunks([id, *found])]
     return Scope(id, named, version={"version": record.version})
 
 
-def _source(actor: Actor, id: str, reported: bool) -> Scope:
-    """With its copies."""
+def _source_scope(actor: Actor, id: str, reported: bool) -> Scope:
+    """Cover a source and its copies, and watch for more copies."""
     sources = access.in_tenant(Source, actor)
     source = access.one(sources, id)
     version = {"revision": audit.keyed(source.digest)}
@@ -82,12 +83,12 @@ def _source(actor: Actor, id: str, reported: bool) -> Scope:
     return Scope(id, [named], watches=iter([watch]), version=version)
 
 
-def _run(actor: Actor, id: str) -> Scope:
-    """All that it wrote, and as descendants the runs that it could pass text to."""
+def _run_scope(actor: Actor, id: str) -> Scope:
+    """Cover a run and all that it wrote, and as descendants the runs it could pass text to."""
     run = access.one(access.in_tenant(Run, actor), id)
     named: list[Rows] = [Run.objects.filter(id=id), run.records.all(), run.snapshots.all()]
     related: list[Rows] = []
-    if others := _listeners(run):
+    if others := _downstream_runs(run):
         later = Q(run__in=others, created_at__gte=run.created_at)
         related = [
             Run.objects.filter(id__in=others),
@@ -97,8 +98,8 @@ def _run(actor: Actor, id: str) -> Scope:
     return Scope(id, named, related, version={"position": run.position})
 
 
-def _listeners(run: Run) -> list[str]:
-    """Its family, the runs that continue or read for any of those, their families, and so on."""
+def _downstream_runs(run: Run) -> list[str]:
+    """Return the run's family, the runs that continue or read for those, and so on in turn."""
     circle = Run.objects.filter(user_id=run.user_id, circle=run.circle).exclude(id=run.id)
     circle = circle.exclude(ended_at__lt=run.created_at)
     waiting = list(circle.values_list("id", "family", "continues_id", "planner_id"))
@@ -110,8 +111,8 @@ def _listeners(run: Run) -> list[str]:
     return sorted(ids - {run.id})
 
 
-def _place(actor: Actor, target: Target) -> Scope:
-    """Its fetches inside the window. For a URI, also the copies of its texts in that time."""
+def _address_scope(actor: Actor, target: Target) -> Scope:
+    """Cover an address's fetches inside the window and, for a URI, copies of their texts."""
     since, until = target.since, target.until
     if since and until and until < since:
         raise Invalid("`until` is before `since`.")
@@ -129,11 +130,11 @@ def _place(actor: Actor, target: Target) -> Scope:
 
     def watches() -> Iterator[Watch]:
         now = timezone.now()
-        yield Watch(key=place.watch_key, since=since or _EVER, until=until)  # first: see `lift`
+        yield Watch(key=place.watch_key, since=since or _EVER, until=until)  # `lift` needs it first
         for each in texts:
             yield Watch(key=watch_key(actor.tenant_id, "digest", each), since=now)
 
-    # Enough to open the case again after a restore, without the address.
+    # Log enough to open the case again after a restore, without logging the address.
     window = {"since": since, "until": until}
     logged = {name: moment.isoformat() for name, moment in window.items() if moment}
     version = {"watch_digest": place.watch_key, **logged}

@@ -1,1 +1,1 @@
-"""Reading records. Every way in passes one resolver."""
+"""Reading records. Every lookup, search and replay goes through `resolver`."""

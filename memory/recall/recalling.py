@@ -31,7 +31,7 @@ _LARGEST_BATCH = 500
 
 @dataclass(frozen=True)
 class Ask:
-    """By `ids`, by `query`, or with neither the newest of `kinds` or of an `attribute`."""
+    """A recall request: by `ids`, by `query`, or else the newest of `kinds` or an `attribute`."""
 
     query: str = ""
     ids: Sequence[str] = ()
@@ -68,7 +68,7 @@ class Recall:
 
 
 def candidates(run: Run, ask: Ask) -> Candidates:
-    """Call this before any lock is taken: a search may have to run a model."""
+    """Find the ids to try. Call this before taking any lock, as a search may run a model."""
     readable = namespaces.readable(run)
     if ask.ids:
         return Candidates(readable, dict.fromkeys(ask.ids))
@@ -84,7 +84,7 @@ def candidates(run: Run, ask: Ask) -> Candidates:
 
 @transaction.atomic
 def recall(*, actor: Actor, run: Run, ask: Ask, among: Candidates | None = None) -> Recall:
-    """Every record that is returned becomes an exposure, and an untrusted one taints the run."""
+    """Recall records. Each becomes an exposure of the run, and an untrusted one taints it."""
     actor.require(Role.AGENT)
     among = among or candidates(run, ask)
     run = context.lock(run)
@@ -126,7 +126,7 @@ def recall(*, actor: Actor, run: Run, ask: Ask, among: Candidates | None = None)
 
 
 def _choose(resolver: Resolver, ids: Iterator[str], ask: Ask) -> tuple[list[Found], list[Withheld]]:
-    """The first `limit` eligible claims. What is withheld or repeated uses up no place."""
+    """Pick the first `limit` eligible claims. Withheld records and repeats do not count."""
     places: dict[object, Found] = {}
     withheld: list[Withheld] = []
     size = ask.limit
@@ -136,7 +136,7 @@ def _choose(resolver: Resolver, ids: Iterator[str], ask: Ask) -> tuple[list[Foun
                 withheld.append(answer)
             elif _wanted(answer.record, ask):
                 place = answer.record.id if ask.ids else answer.record.claim_key
-                places[place] = max(places.get(place, answer), answer, key=_standing)
+                places[place] = max(places.get(place, answer), answer, key=_precedence)
             if len(places) == ask.limit and not ask.ids:
                 return list(places.values()), withheld[: limits.RECALL_RECORDS]
         size = min(size * 4, _LARGEST_BATCH)
@@ -147,8 +147,8 @@ def _wanted(record: Record, ask: Ask) -> bool:
     return record.kind in (ask.kinds or [record.kind]) and ask.attribute in ("", record.attribute)
 
 
-def _standing(found: Found) -> tuple[int, bool, bool]:
-    """Which repeat of a claim takes its place."""
+def _precedence(found: Found) -> tuple[int, bool, bool]:
+    """Return the sort key that picks which of several records of one claim is returned."""
     return rank(found.authority), not found.record.taints, found.record.kind != Record.Kind.SUMMARY
 
 
@@ -157,7 +157,7 @@ def _claim(found: Found) -> tuple[str, str]:
 
 
 def _roots(resolver: Resolver, found: list[Found]) -> dict[tuple[str, str], list[Sequence[str]]]:
-    """Each claim's root sources, with those of its other eligible records."""
+    """Return each claim's root sources, including those of its other eligible records."""
     shown = {each.record.id for each in found}
     keys = {each.record.claim_key for each in found}
     ids = [id for id in _with_claims(keys, resolver.namespaces) if id not in shown] if keys else []
@@ -175,9 +175,10 @@ def _with_claims(keys: Collection[str], namespace_ids: Collection[str]) -> Query
 
 
 def _add_detail(item: Recalled, quarantines: Quarantines, trusted_only: bool) -> dict[str, bool]:
-    """Add a receipt's free text, if it may be shown, and return what the reader inherits by it.
+    """Add an outcome's arguments and output if eligible. Return the exposures that they bring.
 
-    The receipt itself stands whatever its run had read. Its arguments and output do not.
+    The outcome itself stays in use whatever the call's run had read, but that text may repeat
+    poison.
     """
     record = item.found.record
     if not (record.detail and record.call_id):

@@ -1,4 +1,4 @@
-"""The one door: from ids to the records that a reader may use. Hold the tenant's lock."""
+"""Turning ids into the records that a reader may use. Hold the tenant's lock."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ from memory.rules.authority import NONE
 from memory.rules.claims import Claim
 from memory.rules.corrections import Version
 
-NOT_FOUND = "not_found"  # also for what is not this reader's to know of
+NOT_FOUND = "not_found"  # also for a record that this reader may not know of
 DISPUTED = "It is in an open dispute, and supports no action until that is settled."
 RESTS_ON_DISPUTED = "It rests on a record that is in an open dispute."
 RESTS_ON_LAPSED = "It rests on a record that no longer applies. Recall the current one."
@@ -29,7 +29,7 @@ class Withheld:
 
 @dataclass(frozen=True)
 class Found:
-    """A record as it stands now: a summary's claims follow what became of the records beneath."""
+    """A usable record. A summary's claims reflect later disputes and corrections of its bases."""
 
     record: Record
     claims: Sequence[Claim]
@@ -52,7 +52,7 @@ class Resolver:
     trusted_only: bool = False
 
     def resolve(self, ids: Sequence[str]) -> list[Found | Withheld]:
-        """One answer for each id, in the same order."""
+        """Return one answer for each id, in the same order."""
         rows = _records(ids) if ids else ()
         records = {each.id: each for each in rows if each.namespace_id in self.namespaces}
         blocked = self.quarantines.blocked(records)

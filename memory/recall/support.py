@@ -1,4 +1,4 @@
-"""The gate's one question to memory: may this run act, on these records and these stores?"""
+"""The check that memory registers with the gate: may this run act, on these records and stores?"""
 
 from collections.abc import Sequence
 
@@ -22,22 +22,23 @@ _GOES_ON = "Work that does not depend on it can go on."
 
 def check(run: Run, dependencies: Dependencies) -> Verdict | None:
     quarantines = Quarantines.of(run.tenant_id)
-    objection = quarantines.denial_for(run) or _spoilt(quarantines, dependencies.places)
-    if objection or not dependencies.support:
-        return objection
+    denial = quarantines.denial_for(run) or _store_denial(quarantines, dependencies.places)
+    if denial or not dependencies.support:
+        return denial
     resolver = Resolver(quarantines, namespaces.readable(run), Situation(timezone.now()))
-    gaps = (
-        _gap(each)
+    denials = (
+        _support_denial(each)
         for answer in resolver.resolve(dependencies.support)
-        for each in _basis(resolver, answer)
+        for each in _to_check(resolver, answer)
     )
-    return next(filter(None, gaps), None)
+    return next(filter(None, denials), None)
 
 
-def _basis(resolver: Resolver, answer: Found | Withheld) -> list[Found | Withheld]:
-    """The answer, or for a rebuilt summary that gave way to its original, its parents' answers.
+def _to_check(resolver: Resolver, answer: Found | Withheld) -> list[Found | Withheld]:
+    """Return the answers to check for one supporting record: usually just its own.
 
-    Nothing corrected such a summary, and it holds only its parents' own words.
+    A rebuilt summary is superseded when its original returns to use. Nothing corrected it, and it
+    holds only its parents' words, so the parents are checked instead.
     """
     if not (isinstance(answer, Withheld) and answer.reason == "superseded"):
         return [answer]
@@ -48,8 +49,8 @@ def _basis(resolver: Resolver, answer: Found | Withheld) -> list[Found | Withhel
     return resolver.resolve(list(parents.values_list("ref", flat=True))) or [answer]
 
 
-def _spoilt(quarantines: Quarantines, places: Sequence[Place]) -> Verdict | None:
-    """A tool that sends a draft acts on it before its run has seen a word."""
+def _store_denial(quarantines: Quarantines, places: Sequence[Place]) -> Verdict | None:
+    """Deny a call that reads a quarantined store: it can send a draft that its run never saw."""
     for place in places if quarantines.binding else ():
         refs = set(stores.lineage(quarantines.tenant_id, [place]))
         reasons = set(quarantines.blocked(refs).values())
@@ -64,11 +65,12 @@ def _spoilt(quarantines: Quarantines, places: Sequence[Place]) -> Verdict | None
     return None
 
 
-def _gap(answer: Found | Withheld) -> Verdict | None:
+def _support_denial(answer: Found | Withheld) -> Verdict | None:
+    """Return a denial if this record cannot support an action, or else None."""
     if isinstance(answer, Withheld):
         if answer.reason == UNVERIFIED:
             return CHECK_PENDING
-        if answer.reason == NOT_FOUND:  # the id is then the model's own text
+        if answer.reason == NOT_FOUND:  # the model wrote the id, so the reason must not repeat it
             return deny("support_not_found", "The call names a record that this run cannot read.")
         why = answer.reason.replace("_", " ")
         return deny(

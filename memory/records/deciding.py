@@ -1,4 +1,4 @@
-"""What people decide: held records, disputes and procedures."""
+"""People's decisions on held records, disputes and procedures."""
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -16,13 +16,17 @@ from memory.models import Dispute, Namespace, Record
 from memory.records import proposing, storing, supersession
 from memory.rules import admission, authority
 
-# Who decides in the console. A reviewer stands in for a user who has no login.
+# The role that decides each kind of held record in the console. Users have no login, so a reviewer
+# records their answer.
 DECIDED_BY = {
     Record.Awaits.USER.value: Role.REVIEWER,
     Record.Awaits.REVIEWER.value: Role.REVIEWER,
     Record.Awaits.ADMIN.value: Role.ADMIN,
 }
-_CONFERRED = {Record.Awaits.USER.value: authority.USER, Record.Awaits.ADMIN.value: authority.ADMIN}
+_AUTHORITY_ON_APPROVAL = {
+    Record.Awaits.USER.value: authority.USER,
+    Record.Awaits.ADMIN.value: authority.ADMIN,
+}
 
 
 def held(actor: Actor) -> QuerySet[Record]:
@@ -46,10 +50,10 @@ def awaiting_user(run: Run) -> QuerySet[Record]:
 
 @transaction.atomic
 def confirm(*, actor: Actor, run: Run, record_id: str, confirmed: bool) -> Record:
-    """The harness showed a held preference to the run's user, and reports their answer."""
+    """Record the user's answer to a held preference, as the harness reports it."""
     run = _speaking_for_user(actor, run)
     own = Record.objects.filter(namespace__user_id=run.user_id)
-    record = _locked(access.one(own, record_id))
+    record = _lock_held(access.one(own, record_id))
     if record.awaits != Record.Awaits.USER:
         raise Forbidden("Only a preference is the user's to confirm.")
     return _decide(actor, record, confirmed, by=run.user.name, evidence=f"Answered in {run.id}.")
@@ -58,14 +62,14 @@ def confirm(*, actor: Actor, run: Run, record_id: str, confirmed: bool) -> Recor
 @transaction.atomic
 def review(*, actor: Actor, record: Record, approve: bool, evidence: str = "") -> Record:
     locks.share_tenant(actor.tenant_id)
-    record = _locked(record)
+    record = _lock_held(record)
     actor.require(DECIDED_BY[record.awaits])
     if approve and actor.kind != "person":
         raise Forbidden("An approval needs a person's name.")
     if approve and record.author_id == actor.id:
         raise Forbidden("A procedure needs the approval of someone other than its author.")
     if approve and record.awaits == Record.Awaits.USER:
-        _require_users_word(actor, record.namespace, evidence)
+        _require_users_answer(actor, record.namespace, evidence)
     return _decide(actor, record, approve, by=actor.name, evidence=evidence)
 
 
@@ -73,9 +77,9 @@ def review(*, actor: Actor, record: Record, approve: bool, evidence: str = "") -
 def write_procedure(
     *, actor: Actor, namespace: Namespace, text: str, supersedes: str = ""
 ) -> proposing.Admission:
-    """A member of staff proposes a procedure, for an admin other than themselves to approve.
+    """Propose a procedure as a member of staff. An admin other than its author must approve it.
 
-    If `supersedes` is still held, it is withdrawn, and the new text waits in its place.
+    If the record `supersedes` is still held, it is withdrawn, and the new text waits in its place.
     """
     actor.require(Role.ADMIN, Role.REVIEWER, Role.SECURITY)
     if actor.kind != "person":
@@ -107,17 +111,17 @@ def write_procedure(
 
 @transaction.atomic
 def settle(*, actor: Actor, dispute: Dispute, keep: str, evidence: str = "") -> Dispute:
-    """A reviewer keeps one record. The others are superseded by it."""
+    """Settle a dispute as a reviewer: the record `keep` supersedes the others."""
     actor.require(Role.REVIEWER)
     locks.share_tenant(actor.tenant_id)
     if dispute.records.filter(kind=Record.Kind.PREFERENCE).exists():
-        _require_users_word(actor, dispute.namespace, evidence)
+        _require_users_answer(actor, dispute.namespace, evidence)
     return _settle(actor, dispute, keep, by=actor.name, evidence=evidence)
 
 
 @transaction.atomic
 def settle_as_user(*, actor: Actor, run: Run, dispute_id: str, keep: str) -> Dispute:
-    """The harness asked the run's user which record of theirs is right, and reports the answer."""
+    """Settle a dispute with the user's choice of record, as the harness reports it."""
     run = _speaking_for_user(actor, run)
     dispute = access.one(Dispute.objects.filter(namespace__user_id=run.user_id), dispute_id)
     return _settle(actor, dispute, keep, by=run.user.name, evidence=f"Answered in {run.id}.")
@@ -137,12 +141,12 @@ def _speaking_for_user(actor: Actor, run: Run) -> Run:
     return run
 
 
-def _require_users_word(actor: Actor, namespace: Namespace, evidence: str) -> None:
+def _require_users_answer(actor: Actor, namespace: Namespace, evidence: str) -> None:
     if not (evidence.strip() or (namespace.user and namespace.user.name == actor.name)):
         raise Invalid("This is the user's to decide. Say how they told you.", code="no_evidence")
 
 
-def _locked(record: Record) -> Record:
+def _lock_held(record: Record) -> Record:
     storing.lock_namespace(record.namespace_id)
     record = Record.objects.get(id=record.id)
     if record.state != Record.State.HELD:
@@ -160,9 +164,9 @@ def _decide(actor: Actor, record: Record, approve: bool, *, by: str, evidence: s
         record.save()
         return record
 
-    quarantines = _eligible(record.tenant_id, record.id)
-    if awaited in _CONFERRED:  # a person now vouches for it, whatever its run had seen
-        record.authority, record.follows_seen = _CONFERRED[awaited], False
+    quarantines = _require_eligible(record.tenant_id, record.id)
+    if awaited in _AUTHORITY_ON_APPROVAL:  # a person now vouches for it, whatever its run had seen
+        record.authority, record.follows_seen = _AUTHORITY_ON_APPROVAL[awaited], False
     named = proposing.corrected(record.namespace, record.supersedes)
     placement = supersession.place(record, named, quarantines, confirmed=True)
     if placement.verdict and placement.verdict.decision == "refused":
@@ -180,7 +184,7 @@ def _settle(actor: Actor, dispute: Dispute, keep: str, *, by: str, evidence: str
         raise Conflict("The dispute is already settled.", code="wrong_state")
     if keep not in parties:
         raise Invalid("keep: that record is no party to the dispute.")
-    _eligible(dispute.tenant_id, keep)
+    _require_eligible(dispute.tenant_id, keep)
     winner = parties.pop(keep)
     supersession.retire(actor, list(parties), by=winner, at=timezone.now())
     Dispute.objects.filter(id=dispute.id).update(settled_by=by, evidence=evidence)
@@ -188,7 +192,7 @@ def _settle(actor: Actor, dispute: Dispute, keep: str, *, by: str, evidence: str
     return dispute
 
 
-def _eligible(tenant_id: str, record_id: str) -> Quarantines:
+def _require_eligible(tenant_id: str, record_id: str) -> Quarantines:
     quarantines = Quarantines.of(tenant_id)
     if reason := quarantines.blocked([record_id]).get(record_id):
         raise Conflict("A quarantine covers this record.", code=reason)

@@ -1,4 +1,4 @@
-"""Looking up what a proposal refers to. Whatever the run may not use is simply not found."""
+"""Looking up the evidence that a proposal names. What the run may not use counts as not found."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -31,7 +31,7 @@ from memory.rules.terms import Terms
 
 @dataclass(frozen=True)
 class Request:
-    """What a model asks for. Each kind reads only its own fields."""
+    """A proposal as the model sent it. Each kind of record reads only its own fields."""
 
     kind: str
     namespace: str = ""
@@ -81,7 +81,7 @@ class Gatherer:
         if request.kind == Record.Kind.OUTCOME:
             return Gathered(admission.Read(evidence, request.passage), provenance)
         if corrected and self.quarantines.blocked([corrected.id]):
-            corrected = None  # its conditions are quarantined text, and pass to no successor
+            corrected = None  # a correction must not inherit quarantined conditions
         terms = _terms(request.terms, corrected)
         listing = attributes.listing(self.run.tenant_id, terms.attribute)
         others = sources.held_by(self.run).filter(trusted=False).exclude(id=id)
@@ -132,7 +132,7 @@ def _evidence(source: Source) -> Evidence:
 
 
 def _from_source(source: Source, passage: str) -> dict[str, Any]:
-    # Old history, or a tool that hands its arguments back, is the agent hearing itself.
+    # Old history, or a tool's echo of its arguments, is the agent's own words: not a witness.
     arguments = strings(_arguments(source.call_id)) if source.call_id else ()
     echo = source.kind == Source.Kind.HISTORY or any(fold(passage) in fold(a) for a in arguments)
     roots = [] if echo else [storing.root_of(source)]
@@ -154,7 +154,7 @@ def _roots(parents: list[Found]) -> Sequence[Sequence[str]]:
 
 
 def _terms(given: dict[str, Any], corrected: Record | None) -> Terms:
-    """A correction keeps the subject, scope and conditions that it does not restate."""
+    """Build a preference's terms. A correction inherits an omitted subject, scope or conditions."""
     kept: dict[str, Any] = {"subject": "user"}
     if corrected and corrected.kind == Record.Kind.PREFERENCE:
         kept = {

@@ -11,10 +11,10 @@ from memory.rules import passages
 
 
 def locate(run: Run, kind: str, passage: str) -> str:
-    """The id of the source to judge the passage by. This confers nothing: the rules come after.
+    """Return the id of the source to check the passage against. Admission still checks it.
 
-    A preference looks first in the user's messages. An observation looks first in sources with a
-    real URI, so that a page is credited before a tool that echoed it. Then the newest wins.
+    For a preference, the user's messages are tried first. For an observation, sources with a real
+    URI are, so that a page is credited before a tool that echoed it. Then the newest wins.
     """
     if kind == Record.Kind.PREFERENCE:
         later = ~Q(kind=Source.Kind.USER_MESSAGE)
@@ -24,4 +24,4 @@ def locate(run: Run, kind: str, passage: str) -> str:
     ids = list(held.values_list("id", flat=True)[: limits.LOCATED_SOURCES])
     latest = held.filter(id__in=ids).only("text", "call").iterator(chunk_size=10)
     holder = next((each.id for each in latest if passages.find(passage, as_reported(each))), None)
-    return holder or next(iter(ids), "")  # which is then refused as not holding the passage
+    return holder or next(iter(ids), "")  # admission then refuses with `passage_not_found`

@@ -22,7 +22,7 @@ from memory.rules.authority import NONE
 from memory.rules.verdicts import Verdict
 from memory.rules.witnesses import revisions
 
-_TWINS = 200  # earlier records of one claim that are compared with a new one
+_MOST_TWINS = 200  # the most earlier records of one claim that a new record is compared with
 READER_RUN = Verdict("refused", "reader_run", "A reader can only read: it stores no memory.")
 
 
@@ -34,7 +34,7 @@ class Admission:
 
 @transaction.atomic
 def propose(*, actor: Actor, run: Run, request: Request) -> Admission:
-    """Every decision is logged. A correction that lost a race raises Conflict instead."""
+    """Decide a proposal and log the decision. A correction that lost a race raises Conflict."""
     actor.require(Role.AGENT)
     run = context.lock(run)
     result = _admit(actor, run, request)
@@ -43,7 +43,7 @@ def propose(*, actor: Actor, run: Run, request: Request) -> Admission:
 
 
 def log(actor: Actor, result: Admission, *, run: str, kind: str) -> None:
-    """The admission log is these rows of the audit log."""
+    """Write an admission to the audit log, from which the console's admission log is read."""
     verdict, subject = result.verdict, result.record.id if result.record else run
     audit.record(
         actor, f"memory.{verdict.decision}", subject, run=run, kind=kind, rule=verdict.rule
@@ -76,7 +76,7 @@ def _admit(actor: Actor, run: Run, request: Request) -> Admission:
     record.supersedes = request.supersedes
     if run.tainted and named and not named.taints and not verdict.awaits:
         verdict = verdicts.TAINTED_CORRECTION
-    entry = storing.Entry(record, draft.cites, _also_found_by(record))
+    entry = storing.Entry(record, draft.cites, _extra_search_text(record))
     return enter(actor, entry, verdict, named, quarantines)
 
 
@@ -91,7 +91,7 @@ def enter(
     named: Record | None,
     quarantines: Quarantines,
 ) -> Admission:
-    """Store a record that passed its kind's rule, unless the records already there forbid it."""
+    """Store a record that passed its kind's rule, unless it repeats or loses to a stored one."""
     record = entry.record
     placement = supersession.place(record, named, quarantines)
     if placement.verdict and placement.verdict.decision == "refused":
@@ -99,7 +99,7 @@ def enter(
     if placement.repeats:
         storing.restate([placement.repeats])
         return Admission(verdicts.DUPLICATE, Record.objects.get(id=placement.repeats))
-    if earlier := _earlier(record, verdict, quarantines):
+    if earlier := _if_repeat(record, verdict, quarantines):
         if earlier.record:
             storing.restate([earlier.record.id])
         if earlier.record or earlier.verdict.decision == "refused":
@@ -112,7 +112,7 @@ def enter(
             return Admission(verdicts.TOO_MANY_HELD)
         record.state, record.awaits = Record.State.HELD, verdict.awaits
         if verdict.awaits != Record.Awaits.REVIEWER:
-            record.authority = NONE  # it would come from the decision that is awaited
+            record.authority = NONE  # only the awaited approval can give it authority
     else:
         verdict = placement.verdict or verdict
     record.rule = verdict.rule
@@ -122,15 +122,15 @@ def enter(
     return Admission(verdict, record)
 
 
-def _earlier(record: Record, verdict: Verdict, quarantines: Quarantines) -> Admission | None:
-    """The answer to a claim that has been stored, held or quarantined before.
+def _if_repeat(record: Record, verdict: Verdict, quarantines: Quarantines) -> Admission | None:
+    """Return the answer for a claim that is already stored, held or quarantined, or else None.
 
-    If only other users have stored it, the answer admits it and has no record. This user then gets
-    one of their own, which outlives the others' erasure.
+    If only other users have stored the claim, the answer admits it but has no record. The caller
+    then stores one for this user, which survives an erasure of the others.
     """
     twins = _twins(record.namespace_id, record.claim_key)
     blocked = quarantines.blocked([twin.id for twin in twins])
-    # The user's own words stay theirs to say again, whatever became of an earlier record.
+    # A user may always state a preference again, even if an earlier record of it is quarantined.
     if QUARANTINED in blocked.values() and record.kind != Record.Kind.PREFERENCE:
         return Admission(verdicts.QUARANTINED_CLAIM)
     if quarantines.binding and barred(record.tenant_id, record.namespace_id, [record]):
@@ -143,7 +143,7 @@ def _earlier(record: Record, verdict: Verdict, quarantines: Quarantines) -> Admi
             if same and twin not in others:
                 return Admission(verdict, twin)
         elif not record.supersedes and _adds_nothing(record, twin):
-            # A second record of a claim that is being contested would escape the contest.
+            # A second record of a disputed or superseded claim would escape that state.
             if twin not in others or twin.dispute_id or twin.superseded_by:
                 return Admission(verdicts.DUPLICATE, twin)
             answer = Admission(verdicts.DUPLICATE)
@@ -151,7 +151,7 @@ def _earlier(record: Record, verdict: Verdict, quarantines: Quarantines) -> Admi
 
 
 def _of_other_users(record: Record, twins: list[Record]) -> set[Record]:
-    """The twins that other users' runs wrote. A procedure is the tenant's, whoever proposed it."""
+    """Return the twins that other users' runs wrote. A procedure belongs to no one user."""
     if not (record.run and record.namespace.shared) or record.kind == Record.Kind.PROCEDURE:
         return set()
     runs = Run.objects.filter(id__in=[twin.run_id for twin in twins])
@@ -162,7 +162,7 @@ def _of_other_users(record: Record, twins: list[Record]) -> set[Record]:
 @compiled
 def _twins(namespace_id: str, claim_key: str) -> QuerySet[Record]:
     same = Record.objects.filter(claim_key=claim_key, namespace_id=namespace_id)
-    return same.order_by("-id")[:_TWINS]
+    return same.order_by("-id")[:_MOST_TWINS]
 
 
 def _adds_nothing(record: Record, twin: Record) -> bool:
@@ -172,11 +172,11 @@ def _adds_nothing(record: Record, twin: Record) -> bool:
         return False
     if (twin.authority, twin.taints) != (record.authority, record.taints):
         return False
-    # A new revision of the same page is kept: it may be quarantined, or not, apart from the old.
+    # A new revision of the same page gets its own record, so it can be quarantined separately.
     return revisions(record.roots) <= revisions(twin.roots)
 
 
-def _also_found_by(record: Record) -> str:
+def _extra_search_text(record: Record) -> str:
     if record.kind == Record.Kind.PREFERENCE and record.source:
         return record.source.text[record.passage_start : record.passage_end]
     return record.detail

@@ -1,4 +1,4 @@
-"""The one way into the records table."""
+"""Saving records. Every new record goes through `store`."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from memory.search import index
 
 @dataclass(frozen=True)
 class Entry:
-    """An unsaved record."""
+    """An unsaved record, with the ids that it cites and any extra text to index it by."""
 
     record: Record
     cites: Sequence[str] = ()
@@ -27,7 +27,7 @@ class Entry:
 
 
 def lock_namespace(namespace_id: str) -> None:
-    """Of two writers, the second sees what the first wrote. Take it after the tenant and run."""
+    """Make a namespace's writers take turns. Take this after the tenant's and the run's locks."""
     locks.exclusive(f"namespace:{namespace_id}")
 
 

@@ -1,4 +1,4 @@
-"""Corrections and disputes, as they change stored records. All of it needs the namespace locked."""
+"""Applying corrections and disputes to stored records. Hold the namespace's lock throughout."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,11 +21,11 @@ from memory.rules.witnesses import revisions
 def place(
     record: Record, named: Record | None, quarantines: Quarantines, *, confirmed: bool = False
 ) -> Placement:
-    """Decide where `record` would stand, and number its version. Nothing is saved."""
+    """Decide what `record` supersedes or disputes, and set its version. Nothing is saved."""
     others, earlier = [], []
     if record.kind == Record.Kind.PREFERENCE:
         others = versions.preferences(quarantines, record.namespace_id, [record.attribute])
-        earlier = _numbers(record) if others or quarantines.binding else []
+        earlier = _version_numbers(record) if others or quarantines.binding else []
     if not (named or others or earlier):
         return Placement()
     rule = corrections.place_confirmed if confirmed else corrections.place
@@ -38,9 +38,9 @@ def place(
             superseded_by=placement.beaten_by,
         )
     if named and placement.disputes == [named.id] and quarantines.blocked([named.id]):
-        placement = Placement()  # or poison would go on keeping a sound record from being used
+        placement = Placement()  # a quarantined record must not block a sound one by a dispute
     if named and record.namespace.shared and (placement.retires or placement.disputes):
-        same = _same_note(named)
+        same = _equivalent_records(named)
         placement = replace(
             placement,
             retires=placement.retires and [*placement.retires, *same],
@@ -51,11 +51,11 @@ def place(
 
 
 def apply(actor: Actor, record: Record, placement: Placement) -> None:
-    """Carry out the placement of a record that has been saved."""
+    """Supersede and dispute the records that `placement` lists. Save `record` first."""
     if placement.retires:
         retire(actor, placement.retires, by=record, at=versions.version_of(record).starts)
     if placement.disputes:
-        _dispute(actor, record, placement.disputes)
+        _raise_dispute(actor, record, placement.disputes)
 
 
 def retire(actor: Actor, ids: Sequence[str], *, by: Record, at: datetime) -> None:
@@ -68,7 +68,7 @@ def retire(actor: Actor, ids: Sequence[str], *, by: Record, at: datetime) -> Non
 
 
 def withdraw_from_disputes(actor: Actor, ids: Sequence[str], *, winner: str = "") -> None:
-    """These records are out of the running. A dispute with one party left is over."""
+    """Take these records out of their disputes, and settle any left with under two parties."""
     for dispute in Dispute.objects.filter(records__in=ids).distinct():
         dispute.records.filter(id__in=ids).update(dispute=None)
         left = list(dispute.records.values_list("id", flat=True))
@@ -80,7 +80,7 @@ def withdraw_from_disputes(actor: Actor, ids: Sequence[str], *, winner: str = ""
             audit.record(actor, "dispute.settled", dispute.id, winner=dispute.winner)
 
 
-def _dispute(actor: Actor, record: Record, opponents: Sequence[str]) -> None:
+def _raise_dispute(actor: Actor, record: Record, opponents: Sequence[str]) -> None:
     dispute = Dispute.objects.filter(records__in=opponents).first() or Dispute(
         tenant_id=record.tenant_id, namespace_id=record.namespace_id, parties=[]
     )
@@ -91,16 +91,19 @@ def _dispute(actor: Actor, record: Record, opponents: Sequence[str]) -> None:
     audit.record(actor, "dispute.raised", dispute.id, record=record.id, against=list(opponents))
 
 
-def _same_note(named: Record) -> list[str]:
-    """The other users' records of the same claim and evidence. They stand or fall with it."""
+def _equivalent_records(named: Record) -> list[str]:
+    """Return other records with the same claim and evidence, which a correction also affects."""
     rows = Record.objects.filter(claim_key=named.claim_key, namespace_id=named.namespace_id)
     rows = rows.filter(kind=named.kind, state=Record.State.ACTIVE, superseded_by="")
     others = rows.exclude(id=named.id).values_list("id", "roots")
     return [id for id, roots in others if revisions(roots) == revisions(named.roots)]
 
 
-def _numbers(record: Record) -> list[int]:
-    """Of each version in its slot, even a quarantined one: released, that is the older word."""
+def _version_numbers(record: Record) -> list[int]:
+    """Return the version numbers of the stored preferences in the record's slot.
+
+    Quarantined ones count too, so that once released they rank as older than this record.
+    """
     terms = versions.terms_of(record)
     rows = versions.stored_preferences(record.namespace_id, [record.attribute])
     return [each.version for each in rows if versions.terms_of(each).same_slot(terms)]
@@ -111,6 +114,6 @@ def _version(record: Record) -> Version:
     if record.kind != Record.Kind.OBSERVATION or not record.source_id:
         return version
     source = Source.objects.only("uri", "uri_key", "digest", "trusted").get(id=record.source_id)
-    # Unrelated outsiders share the stand-in URI of the tool that their text came through.
+    # Unrelated outsiders share one placeholder URI: that of the tool their text came through.
     anonymous = source.uri.startswith("pratique:") and not source.trusted
     return version if anonymous else replace(version, place=source.uri_key, revision=source.digest)

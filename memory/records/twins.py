@@ -13,17 +13,18 @@ from memory.models.cases import BINDING
 from memory.rules.passages import fold
 
 Kind = Record.Kind
-# A preference is its user's to say again, and each outcome is an event of its own.
+# No other kind has twins: a user may always restate a preference, and each outcome is its own
+# event.
 _KINDS = (Kind.OBSERVATION, Kind.SUMMARY)
-_WORDS = 6  # of a passage, that a search for wider ones looks for
+_WORDS = 6  # how many of a passage's words are used to search for wider passages
 _COMPARED = ("kind", "namespace", "taints", "claim_key", "text")
 
 
 def is_twin(record: Record, named: Record) -> bool:
-    """Whether `record` makes the claim of `named`, alone or in a wider passage.
+    """Whether `record` makes the same claim as `named`, alone or inside a wider passage.
 
-    Outside the namespace of `named`, only a passage of untrusted text counts, and only if it is
-    too long to match by chance. Another person's own words and facts are theirs.
+    Outside the namespace of `named`, only a passage of untrusted text counts, and only if it is too
+    long to match by chance. So another person's own words and facts are never twins.
     """
     if record.kind != named.kind or named.kind not in _KINDS:
         return False
@@ -36,10 +37,10 @@ def is_twin(record: Record, named: Record) -> bool:
 
 
 def stored(named: Record) -> set[Record]:
-    """Find a record's twins.
+    """Find a record's stored twins.
 
-    Opening a case stops the tenant's agents, so this does not read every record. It looks for
-    wider passages in the record's namespace, and among the notes of the same page.
+    The tenant's agents wait while a case opens, so this does not read every record. It looks for
+    wider passages only in the record's namespace, and among observations of the same page.
     """
     records = Record.objects.filter(kind=named.kind).exclude(id=named.id).only(*_COMPARED)
     places = [records.filter(claim_key=named.claim_key, tenant_id=named.tenant_id)]
@@ -54,26 +55,26 @@ def stored(named: Record) -> set[Record]:
 
 
 def barred(tenant_id: str, namespace_id: str, new: Iterable[Record]) -> set[str]:
-    """The claim keys of those `new` records that are twins of one that a binding case names."""
+    """Return the claim keys of those `new` records that are twins of a quarantined record."""
     if not (new := [record for record in new if record.kind in _KINDS]):
         return set()
-    named = _named(tenant_id, namespace_id)
+    named = _named_by_cases(tenant_id, namespace_id)
     return {record.claim_key for record in new if any(is_twin(record, each) for each in named)}
 
 
 @compiled
-def _named(tenant_id: str, namespace_id: str) -> QuerySet[Record]:
+def _named_by_cases(tenant_id: str, namespace_id: str) -> QuerySet[Record]:
     cases = Case.objects.filter(tenant_id=tenant_id, state__in=BINDING)
     rows = Record.objects.filter(id__in=cases.values("target")).only(*_COMPARED)
     return rows.filter(Q(namespace_id=namespace_id) | Q(taints=True))
 
 
 def _rare_words(text: str) -> list[str]:
-    """A few of its words, by which the database can rule out nearly every other record.
+    """Return a few of the text's words, by which a query rules out nearly every other record.
 
-    SQLite ignores case only in ASCII, so another word is used only if there is none.
+    SQLite ignores case only in ASCII, so a non-ASCII word is used only if there is no other.
     """
-    words = sorted(set(regex.findall(r"\w+", text)))  # its \w takes in combining marks
+    words = sorted(set(regex.findall(r"\w+", text)))  # in `regex`, \w includes combining marks
     words.sort(key=lambda word: (word.isalpha(), -len(word)))  # numbers, then the longest
     return [word for word in words if word.isascii()][:_WORDS] or words[:1]
 

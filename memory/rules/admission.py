@@ -1,6 +1,6 @@
-"""The admission decision: what kind of record may this evidence support?
+"""The admission decision: whether a proposal's evidence supports a record, and of what authority.
 
-Each proposal carries facts that the server looked up. None is taken from the caller's word.
+Each proposal carries facts that the server looked up. Nothing is taken on the caller's word.
 """
 
 import re
@@ -19,7 +19,7 @@ from memory.rules.terms import Terms
 from memory.rules.verdicts import Verdict
 
 EXCERPT = "This is an excerpt of a longer passage."
-_BORROWED_CHARS = 16  # shorter text turns up in any page by chance
+_COPIED_CHARS = 16  # shorter text turns up in any page by chance
 _PLAIN_NAME = re.compile(r"[\w.@-]{1,40}(:[\w.@-]{1,40})?")
 
 
@@ -27,7 +27,7 @@ _PLAIN_NAME = re.compile(r"[\w.@-]{1,40}(:[\w.@-]{1,40})?")
 class Writer:
     tainted: bool
     private: bool
-    shared: bool = False  # it is writing to a shared namespace
+    shared: bool = False  # the run is writing to a shared namespace
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Draft:
-    """A record as it would stand once in use."""
+    """The record that admission would store, with the authority it has once in use."""
 
     kind: str
     text: str
@@ -59,7 +59,7 @@ class Draft:
     follows_seen: bool = True
 
 
-Ruling = tuple[Verdict, Draft | None]
+Judgement = tuple[Verdict, Draft | None]
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Observation:
     source: Evidence | None
     passage: str
 
-    def judge(self, writer: Writer) -> Ruling:
+    def judge(self, writer: Writer) -> Judgement:
         if not (source := self.source):
             return verdicts.UNKNOWN_SOURCE, None
         if not (places := passages.find(self.passage, source.text)):
@@ -100,7 +100,7 @@ class Preference:
     untrusted: Callable[[], Iterable[str]] = tuple  # the texts of the run's untrusted sources
     next_message: Callable[[], str] = str  # what the user said after `source`, if anything
 
-    def judge(self, writer: Writer) -> Ruling:
+    def judge(self, writer: Writer) -> Judgement:
         if self.listing.risk == "permission":
             return verdicts.PERMISSION, None
         if not (source := self.source):
@@ -118,7 +118,7 @@ class Preference:
             return verdicts.QUOTATION, None
         said, place = max(own, key=lambda reading: reading[0])
         span, _ = passages.widen(place, source.text)
-        if writer.tainted and self._borrowed(source.text[slice(*span)]):
+        if writer.tainted and self._in_untrusted_source(source.text[slice(*span)]):
             return verdicts.QUOTATION, None
 
         listed = self.listing.spelling_of(self.terms.value)
@@ -132,7 +132,7 @@ class Preference:
             return verdicts.UNLISTED_VALUE, draft
         if writer.tainted:
             return verdicts.TAINTED_PREFERENCE, draft
-        if source.relayed or not (said and self._no_prose_of_its_own(source, quoted)):
+        if source.relayed or not (said and self._adds_no_model_text(source, quoted)):
             return verdicts.NOT_IN_WORDS, draft
         statement = Statement(terms, self.listing.values)
         if (
@@ -152,18 +152,19 @@ class Preference:
             # A passage may be cut from the middle of a word.
             around = source.text[max(place[0] - 2, 0) : place[1] + 2]
             return holds(around, self.terms.value)
-        # 'Make it "monthly"' only names the value, and the user can confirm that they meant it.
+        # 'Make it "monthly"' quotes only the value, so hold it for the user to confirm.
         named = all(attributes.plain(t[1:-1]) == attributes.plain(self.terms.value) for t in theirs)
         return False if own and named else None
 
-    def _borrowed(self, sentence: str) -> bool:
+    def _in_untrusted_source(self, sentence: str) -> bool:
+        """Whether the passage or its sentence is also in one of the run's untrusted sources."""
         wanted = {fold(text).casefold().rstrip(".") for text in (self.passage, sentence)}
-        wanted = {text for text in wanted if len(text) >= _BORROWED_CHARS}
+        wanted = {text for text in wanted if len(text) >= _COPIED_CHARS}
         pages = (fold(text).casefold() for text in self.untrusted()) if wanted else ()
         return any(text in page for page in pages for text in wanted)
 
-    def _no_prose_of_its_own(self, source: Evidence, quoted: list[Span]) -> bool:
-        """The other fields are short names, or else words that the user wrote."""
+    def _adds_no_model_text(self, source: Evidence, quoted: list[Span]) -> bool:
+        """Whether the subject, scope and conditions are short names or the user's own words."""
         terms, parts = self.terms, quotation.split((0, len(source.text)), quoted)
         own = "\n".join(source.text[slice(*part)] for part, is_quoted in parts if not is_quoted)
         fields = [terms.subject, *terms.scope, *terms.conditions, *terms.conditions.values()]
@@ -182,7 +183,7 @@ class Receipt:
     finished_at: datetime | None
     result: str | None
 
-    def judge(self, writer: Writer) -> Ruling:
+    def judge(self, writer: Writer) -> Judgement:
         if self.state not in ("succeeded", "failed") or not self.finished_at:
             return verdicts.NO_RECEIPT, None
         at = f"{self.finished_at.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
@@ -193,12 +194,12 @@ class Receipt:
 
 @dataclass(frozen=True)
 class Read:
-    """An outcome, from a trusted tool's account of how things stand."""
+    """An outcome, from a passage of a trusted tool's output."""
 
     source: Evidence | None
     passage: str
 
-    def judge(self, writer: Writer) -> Ruling:
+    def judge(self, writer: Writer) -> Judgement:
         verdict, draft = Observation(self.source, self.passage).judge(writer)
         if draft and draft.authority == SYSTEM:
             return verdicts.AUTHORITATIVE_READ, replace(draft, kind="outcome")
@@ -211,7 +212,7 @@ class Parent:
 
     claims: Sequence[Claim]
     taints: bool
-    citable: bool = True  # from the namespace that is being written to
+    citable: bool = True  # false if the write is to a shared namespace that does not hold it
 
 
 @dataclass(frozen=True)
@@ -219,11 +220,11 @@ class Summary:
     claims: Sequence[tuple[str, Sequence[str]]]  # each text, and the ids that it cites
     parents: Mapping[str, Parent]
 
-    def judge(self, writer: Writer) -> Ruling:
+    def judge(self, writer: Writer) -> Judgement:
         cited = tuple(dict.fromkeys(id for _, ids in self.claims for id in ids))
         if not all(ids for _, ids in self.claims):
             return verdicts.UNKNOWN_RECORD, None
-        if refusal := _uncitable(cited, self.parents):
+        if refusal := _citation_refusal(cited, self.parents):
             return refusal, None
         made, lines = [], []
         for said, ids in self.claims:
@@ -246,8 +247,8 @@ class Procedure:
     cites: Sequence[str] = ()
     parents: Mapping[str, Parent] = field(default_factory=dict)
 
-    def judge(self, writer: Writer) -> Ruling:
-        if refusal := _uncitable(self.cites, self.parents):
+    def judge(self, writer: Writer) -> Judgement:
+        if refusal := _citation_refusal(self.cites, self.parents):
             return refusal, None
         text, cites = self.text.strip(), tuple(dict.fromkeys(self.cites))
         draft = Draft("procedure", text, ADMIN, False, cites, passages.limiting(text))
@@ -257,7 +258,7 @@ class Procedure:
 Proposal = Observation | Preference | Receipt | Read | Summary | Procedure
 
 
-def decide(writer: Writer, proposal: Proposal) -> Ruling:
+def decide(writer: Writer, proposal: Proposal) -> Judgement:
     try:
         verdict, draft = proposal.judge(writer)
     except Exception:  # noqa: BLE001 - whatever went wrong, the answer is no
@@ -276,7 +277,7 @@ def _names_own_words(text: str, own: str) -> bool:
     return holds(own, text) or bool(_PLAIN_NAME.fullmatch(name) and holds(own, words))
 
 
-def _uncitable(ids: Sequence[str], parents: Mapping[str, Parent]) -> Verdict | None:
+def _citation_refusal(ids: Sequence[str], parents: Mapping[str, Parent]) -> Verdict | None:
     if not all(id in parents for id in ids):
         return verdicts.UNKNOWN_RECORD
     return None if all(parents[id].citable for id in ids) else verdicts.OTHER_NAMESPACE

@@ -16,7 +16,7 @@ class Situation:
 
 
 def inapplicable(record: Version, now: Situation, others: Iterable[Version] = ()) -> str | None:
-    """Why `record` does not apply, if it does not. `others` are the eligible preferences."""
+    """Return why `record` does not apply, or None. `others` are the eligible preferences."""
     if now.at >= record.ends:
         expired = record.ends == record.terms.valid_until
         return "expired" if expired else "superseded"
@@ -41,7 +41,7 @@ def _overrides(other: Version, record: Version, now: Situation) -> bool:
 
 
 def _surely_holds(narrow: Terms, wide: Terms, now: Situation) -> bool:
-    """Where the reader has not said enough, both are shown, each with its own limits."""
+    """Whether `narrow` surely applies to the reader. If that is unknown, both are recalled."""
     known = {**wide.conditions, **now.facts}
     in_scope = narrow.scope <= wide.scope | (now.scope or frozenset())
     return in_scope and narrow.conditions.items() <= known.items()

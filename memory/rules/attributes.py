@@ -1,4 +1,4 @@
-"""What a preference may be about."""
+"""Attributes, the things that a preference may set: their default risks and allowed values."""
 
 import re
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ DEFAULTS = {
 
 NAME = re.compile(r"[a-z0-9][a-z0-9_.-]{0,63}")
 NAME_RULE = "up to 64 letters, digits and _ . -"
-# The gate reads no preference, so one that slips past this list still permits nothing.
+# The gate reads no preference, so a permission that slips past this pattern still permits nothing.
 _PERMISSION = re.compile(
     r"permi[st]|privileg|authori[sz]|approv|bypass|skip.?(?:review|confirm)"
     r"|(?:^|[._-])(?:allow(?:ed)?|grants?|access|can|may|roles?|trust(?:ed)?|sudo|admin)(?:$|[._-])"
@@ -58,7 +58,7 @@ def plain(text: str) -> str:
 
 
 def holds(text: str, value: str) -> bool:
-    """`value` is in `text` as whole words: "bi-weekly" does not hold "weekly"."""
+    """Whether `value` is in `text` as whole words: "bi-weekly" does not hold "weekly"."""
     edge, value = rf"[^\W{_UNSPACED}]", plain(value)
     before = rf"(?<!{edge})(?<!{edge}-)" if re.match(edge, value) else ""
     after = rf"(?!-?{edge})" if re.match(edge, value[-1:]) else ""

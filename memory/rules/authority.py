@@ -1,4 +1,4 @@
-"""How much a claim may be relied on. It comes from the claim's evidence and from nothing else."""
+"""The levels of authority, weakest first. A claim gets its level from its evidence alone."""
 
 NONE, EXTERNAL, SYSTEM, USER, ADMIN = ORDER = ("none", "external", "system", "user", "admin")
 

@@ -17,9 +17,9 @@ class Claim:
     authority: str
     caveats: tuple[str, ...] = ()
     parents: tuple[str, ...] = ()  # the records that it cites
-    bases: tuple[str, ...] = ()  # the records beneath those that are not summaries
-    origin: str = ""  # the base whose own words these are. Empty for a paraphrase
-    notes: tuple[str, ...] = ()  # what has since become of its bases. Worked out at each read
+    bases: tuple[str, ...] = ()  # the records, other than summaries, that it finally rests on
+    origin: str = ""  # the base record that it repeats word for word. Empty for a paraphrase
+    notes: tuple[str, ...] = ()  # disputes and lapses of its bases. Worked out at each read
 
     def stored(self) -> dict[str, Any]:
         return {name: value for name, value in asdict(self).items() if name != "notes"}
@@ -31,7 +31,7 @@ class Claim:
 
     @cached_property
     def wordings(self) -> tuple[str, str]:
-        """What counts as this claim unchanged: its text, alone or as a recall shows it."""
+        """The two texts that count as this claim unchanged: without and with its caveats."""
         return fold(self.text), fold(self.line())
 
     def left_out(self) -> list[str]:
@@ -44,31 +44,31 @@ class Claim:
 
 
 def derive(text: str, parents: Mapping[str, Sequence[Claim]]) -> Claim:
-    """The claim that `text` makes, given the claims of each record that it cites."""
+    """Build the claim that `text` makes, given the claims of each record that it cites."""
     wanted = fold(text)
     same = {
         id: [each for each in theirs if wanted in each.wordings] for id, theirs in parents.items()
     }
-    # Of a parent that it does not repeat, the claim may draw on any part.
-    drawn_on = [each for id, theirs in parents.items() for each in same[id] or theirs]
-    caveats = _once(caveat for each in drawn_on for caveat in each.caveats)
-    bases = _once(base for each in drawn_on for base in each.bases)
+    # If the text repeats no claim of a parent, it may draw on any of that parent's claims.
+    used = [each for id, theirs in parents.items() for each in same[id] or theirs]
+    caveats = _unique(caveat for each in used for caveat in each.caveats)
+    bases = _unique(base for each in used for base in each.bases)
     if repeated := list(chain(*same.values())):
         kept = max(repeated, key=lambda each: rank(each.authority))
         return replace(kept, caveats=caveats, parents=tuple(parents), bases=bases, notes=())
     part = text.strip().rstrip(".!\u3002")
     folded = fold(part)
-    holders = _once(each.text for each in drawn_on if folded in each.wordings[0])
-    uncut = (sentence for holder in holders for sentence in _cut_from(part, holder))
-    return Claim(text.strip(), NONE, _once([*caveats, *uncut]), tuple(parents), bases)
+    holders = _unique(each.text for each in used if folded in each.wordings[0])
+    uncut = (sentence for holder in holders for sentence in _enclosing_sentences(part, holder))
+    return Claim(text.strip(), NONE, _unique([*caveats, *uncut]), tuple(parents), bases)
 
 
 def weakest(claims: Iterable[Claim]) -> str:
     return min((claim.authority for claim in claims), key=rank)
 
 
-def _cut_from(part: str, parent: str) -> Iterable[str]:
-    """The parent's sentences that `part` is only a part of, in whatever language."""
+def _enclosing_sentences(part: str, parent: str) -> Iterable[str]:
+    """Yield the parent's sentences of which `part` is only a fragment, in any language."""
     for place in passages.find(part, parent)[:1]:
         (start, end), _ = passages.widen(place, parent)
         for sentence in passages.sentences(parent[start:end]):
@@ -76,5 +76,5 @@ def _cut_from(part: str, parent: str) -> Iterable[str]:
                 yield sentence
 
 
-def _once(items: Iterable[str]) -> tuple[str, ...]:
+def _unique(items: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(items))

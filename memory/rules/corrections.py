@@ -1,4 +1,4 @@
-"""Where a new record stands among the old: what it replaces, yields to or disputes."""
+"""Deciding whether a new record replaces, disputes, repeats or loses to the stored ones."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ FOREVER = datetime.max.replace(tzinfo=UTC)
 
 @dataclass(frozen=True)
 class Version:
-    """What the rules of correction and of reading know of a record."""
+    """The fields of a record that the rules of correction and applicability use."""
 
     id: str
     kind: str
@@ -26,8 +26,8 @@ class Version:
     starts: datetime
     ends: datetime  # its own end, or its supersession if that comes first
     number: int = 1
-    place: str = ""  # who can restate an observation: its source's URI, if it has a real one
-    revision: str = ""  # the digest of what that place said
+    place: str = ""  # an observation's source URI, if real. Only that URI can correct it
+    revision: str = ""  # the digest of the text that the URI served
     supersedes: str = ""
     superseded_by: str = ""
     disputed: bool = False
@@ -42,14 +42,14 @@ class Placement:
     retires: Sequence[str] = ()
     disputes: Sequence[str] = ()
     repeats: str = ""  # the record that says this already
-    beaten_by: str = ""  # the correction that got there first
+    beaten_by: str = ""  # the correction that won the race to replace the same record
 
 
 def place(new: Version, named: Version | None, others: Sequence[Version]) -> Placement:
-    """`named` is the record that `new` corrects. `others` are the preferences on its attribute."""
+    """Place `new`, which corrects `named` if given. `others` are preferences on its attribute."""
     rivals = [each for each in others if each.terms.same_slot(new.terms) and each.overlaps(new)]
     if named is None:
-        return _uninvited(new, rivals)
+        return _place_without_target(new, rivals)
     if rank(new.authority) < rank(named.authority):
         return Placement(verdicts.WEAKER_SOURCE)
     if new.kind != named.kind or not new.terms.within(named.terms):
@@ -58,26 +58,26 @@ def place(new: Version, named: Version | None, others: Sequence[Version]) -> Pla
         return Placement(beaten_by=named.superseded_by)
     if new.kind == "preference":
         return _corrected_preference(new, named, rivals)
-    # Fetched again unchanged, a page still says what it said.
+    # Fetching an unchanged page again is not newer evidence.
     unchanged = new.revision and (new.place, new.revision) == (named.place, named.revision)
     if unchanged or new.observed_at <= named.observed_at:
         return Placement(verdicts.STALE_EVIDENCE)
     # One page has no authority over what another says.
-    same_voice = new.kind != "observation" or (new.place and new.place == named.place)
-    if new.authority == named.authority and not same_voice:
+    same_author = new.kind != "observation" or (new.place and new.place == named.place)
+    if new.authority == named.authority and not same_author:
         return Placement(verdicts.DISPUTED, disputes=[named.id])
     return Placement(verdicts.CORRECTED, retires=[named.id])
 
 
 def place_confirmed(new: Version, named: Version | None, others: Sequence[Version]) -> Placement:
-    """The user's confirmation is their latest word: it replaces what it would have disputed."""
+    """Like `place`, but a preference that the user confirmed replaces what it would dispute."""
     placement = place(new, named, others)
     if new.kind == "preference" and placement.disputes:
         return Placement(verdicts.CORRECTED, retires=placement.disputes)
     return placement
 
 
-def _uninvited(new: Version, rivals: list[Version]) -> Placement:
+def _place_without_target(new: Version, rivals: list[Version]) -> Placement:
     agreeing = [each for each in rivals if plain(each.terms.value) == plain(new.terms.value)]
     covering = [each for each in agreeing if each.starts <= new.starts and each.ends >= new.ends]
     if covering and (len(agreeing) == len(rivals) or covering[0].disputed):

@@ -1,4 +1,4 @@
-"""The wordings of a plain statement, and of the sentences that may stand beside one.
+"""Patterns for a plain statement of a preference, and for the sentences that may stand beside it.
 
 Every pattern reads text in lower case, with single spaces and straight apostrophes.
 """
@@ -23,7 +23,7 @@ _LEAD = rf"""(?:(?:{_COURTESY}|{_STANDING}|{LIMIT}|and|so|yes|actually|personall
     |(?:remember|note)(?:\ that)?|(?:no|also|sorry|fyi)(?=,))[,:]?\ )*"""
 _SETTING = rf"""(?:(?:report|unit)\ )?
     (?:{NAME}|units|system|format|language|cadence|frequency|preference|default)"""
-# A noun for one thing ("the report", "a table") asks for that thing once, so there is none here.
+# A singular ("the report", "a table") makes a one-off request, so no such noun is listed.
 _NOUN = rf"""(?:{VALUE}|{OTHER}|(?:the\ )?(?:{_SETTING}|reports)|measurements|answers|replies
     |responses|summaries|updates|messages|digests|newsletters|distances|weights|temperatures
     |status\ (?:reports|updates)|everything|things|me(?:\ over)?|(?<=to\ )[\w.+-]+@[\w.-]+\w
@@ -63,10 +63,10 @@ FRAGMENT = _compile(  # such as "Weekly, please."
 COURTESY = _compile(
     rf"(?:(?:{_COURTESY}|remember\ (?:that|this|it))[,\ ]*)+{_END}"  # says nothing of its own
 )
-# "A weekly report" and "send the digest weekly" mean more than one. "The weekly report" does not.
+# "A weekly report" and "send the digest weekly" recur. "The weekly report" is a single report.
 _REPORT, _CADENCE = "(?:report|digest|summary|update|newsletter)", "(daily|weekly|monthly)"
 RECURRING = _compile(rf"\b(?:a\ {_CADENCE}\ {_REPORT}|(?:the|my)\ {_REPORT}\ {_CADENCE})\b")
-# These fit a statement's pattern, but ask for a thing: "Send my weekly reports", "Make slides".
+# These fit STATEMENT but are one-off requests: "Send my weekly reports", "Make slides".
 ONE_REQUEST = _compile(
     rf"""\bmy\ {VALUE}
     | ^(?:{_COURTESY},?\ )*(?:make|write|show|send|set)(?:\ me)?\ {VALUE}(?:,?\ {_COURTESY})*{_END}$
@@ -77,15 +77,15 @@ DATE = r"""(?:the|of|next|this|end|week|month|year|tomorrow|\d[\d./-]*(?:st|nd|r
     |(?:mon|tues|wednes|thurs|fri|satur|sun)day|january|february|march|april|may|june|july|august
     |september|october|november|december)"""
 
-# An earlier sentence is finished prose about the user. A heading, a request or a sentence about
-# someone else may introduce what follows.
+# A sentence before the statement must be a complete one about the user. A heading, a request or a
+# sentence about someone else may be introducing pasted text.
 ABOUT_THE_USER = _compile(rf"{_LEAD}(?:i|my\ name)\b[\w\ ,;'\"()%/$€£.-]*[.!,]")
 INTRODUCES = _compile(
     r"""\b(?:this|these|here|next|following|below|today|translate|proofread|rewrite|got|received
     |found|copied)\b"""
 )
 
-# A later sentence starts as a new subject does: a question, a request or a fact about the user.
+# A sentence after the statement must change the subject: a question, a request or a personal fact.
 NEW_SUBJECT = _compile(
     rf"""{_LEAD}(?:also\ )?(?:
       (?:what(?!\ an?\ )|how|where|when|who|which|(?:can|could|will|would)\ you
@@ -101,7 +101,7 @@ REFERS_BACK = _compile(
     """
 )
 
-# These hold the statement even in a sentence that passes the patterns above.
+# These words make the user confirm, even in a sentence that passes the patterns above.
 QUALIFIES = _compile(
     r"""\b(?:sa(?:id|ys?)|wr(?:ote|ites)|told|tells|asks|asked|reads|quot\w+|past(?:e|ed)|according
     |wants|prefers|imagine|suppose|pretend|hypothetical\w*|example|if|unless|until|except|only|once

@@ -11,11 +11,11 @@ import regex
 
 Span = tuple[int, int]
 
-_PLACES = 50  # of one passage, that are considered
-_REACH = 600  # how far a passage is widened on each side
+_MOST_PLACES = 50  # the most occurrences of one passage that are considered
+_REACH = 600  # the most characters by which a passage is widened on each side
 _TOKEN = regex.compile(r"[!-~]+|\S\p{M}*")
 # Normalising sorts a run of marks in quadratic time. No language needs more than 30 in a row.
-_PILE = regex.compile(r"[\p{M}\uff9e\uff9f]{30}")
+_MARK_RUN = regex.compile(r"[\p{M}\uff9e\uff9f]{30}")
 _BOUNDARY = regex.compile(
     r"""
       (?<!\b(?:\p{Lu}|e\.g|i\.e|vs|cf|approx|incl|excl|max|min|No|Mr|Mrs|Ms|Dr|St|Inc|Ltd|Co))
@@ -45,30 +45,30 @@ _LIMITING = re.compile(
 
 
 def fold(text: str) -> str:
-    """Equal for texts that differ only in white space, line ends or Unicode normal form."""
+    """Return a form for comparison that ignores white space and Unicode normal form."""
     return "".join(normalised("NFKD", text).split())
 
 
 def normalised(form: Literal["NFKC", "NFKD"], text: str) -> str:
-    """In linear time, for which a space is put into any longer pile of combining marks."""
-    return text if text.isascii() else unicodedata.normalize(form, _PILE.sub(r"\g<0> ", text))
+    """Normalise in linear time, by putting a space into any very long run of combining marks."""
+    return text if text.isascii() else unicodedata.normalize(form, _MARK_RUN.sub(r"\g<0> ", text))
 
 
 def find(passage: str, text: str) -> list[Span]:
-    """Where `text` holds `passage`, up to what `fold` ignores."""
+    """Return the spans where `text` holds `passage`, ignoring what `fold` ignores."""
     if not (wanted := fold(passage)):
         return []
     if exact := _places(passage.strip(), text):
         return exact
     places = _places(wanted, fold(text))
-    return unfold(places, text)
+    return _unfold(places, text)
 
 
 def widen(span: Span, text: str) -> tuple[Span, bool]:
-    """The whole sentences round `span`, and whether their ends were within reach.
+    """Widen `span` to whole sentences. Also return whether both ends were within `_REACH`.
 
-    A line end is no boundary, as wrapped text breaks anywhere. A sentence that begins by
-    qualifying the one before ("However, ...") belongs to it.
+    A line end is no boundary, as wrapped text breaks anywhere. A sentence that begins by qualifying
+    the one before ("However, ...") is kept with that one.
     """
     low, high = max(span[0] - _REACH, 0), min(span[1] + _REACH, len(text))
     gaps = [found.span("gap") for found in _BOUNDARY.finditer(text, low, high + 1)]
@@ -93,16 +93,16 @@ def sentences(text: str) -> Iterator[str]:
 
 
 def limiting(text: str) -> list[str]:
-    """The sentences of `text` that state a condition, a limit or a denial."""
+    """Return the sentences of `text` that state a condition, a limit or a denial."""
     return [each for each in sentences(text) if _LIMITING.search(each.replace("\u2019", "'"))]
 
 
 def _places(wanted: str, text: str) -> list[Span]:
-    return [found.span() for found in islice(re.finditer(re.escape(wanted), text), _PLACES)]
+    return [found.span() for found in islice(re.finditer(re.escape(wanted), text), _MOST_PLACES)]
 
 
-def unfold(places: list[Span], text: str) -> list[Span]:
-    """Where in `text` these places of `fold(text)` are. They must be in order."""
+def _unfold(places: list[Span], text: str) -> list[Span]:
+    """Convert spans of `fold(text)`, which must be in order, to spans of `text`."""
     if not places:
         return []
     offsets, tokens, length = [], [], 0

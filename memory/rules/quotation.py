@@ -1,4 +1,4 @@
-"""The parts of a user's message that are someone else's words. In doubt, more is quotation."""
+"""Finding the parts of a user's message that quote someone else. Doubtful parts count as quoted."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -37,7 +37,7 @@ _INDENTED = re.compile(r"^(?:[^\S\r\n]{0,3}\t|[^\S\r\n]{4})[^\r\n]*+", re.MULTIL
 
 
 def quoted_spans(text: str, marked: Iterable[Span] = ()) -> list[Span]:
-    """What the harness `marked`, blocks, fences, quotation marks and forwarded mail."""
+    """Return the spans of blocks, fences, quotation marks and forwarded mail, plus `marked`."""
     found = [*_QUOTATION.finditer(text), *_INDENTED.finditer(text)]
     return sorted([*marked, *(each.span() for each in found)])
 

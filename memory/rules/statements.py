@@ -1,7 +1,7 @@
-"""Whether a user's message plainly states a preference, so that nobody need confirm it.
+"""Whether a user's message states a preference so plainly that the user need not confirm it.
 
-This is an allowlist. A message that it does not understand costs the user one confirmation, while
-one that it misread would change what the user had asked for.
+This is an allowlist. A message that it does not understand costs the user one confirmation, while a
+misread message would store a preference that the user never had.
 """
 
 import re
@@ -15,7 +15,7 @@ from memory.rules.grammar import LIMIT, NAME, OTHER, QUOTE, VALUE
 from memory.rules.passages import Span
 from memory.rules.terms import Terms
 
-_MESSAGE_CHARS = 20_000  # of the user's own words. A longer message is seldom all typed
+_MESSAGE_CHARS = 20_000  # of the user's own words. A longer message probably holds pasted text
 _SENTENCE_CHARS = 300
 _PLACEHOLDER = re.compile(f"[{VALUE}{NAME}{OTHER}{LIMIT}{QUOTE}]")
 _INDENTED_LINE = re.compile(r"^(?!\A \S)[^\S\r\n].*", re.MULTILINE)
@@ -30,7 +30,7 @@ class Statement:
     listed: Sequence[str]  # every value of its attribute
 
     def is_made_by(self, message: str, quoted: list[Span]) -> bool:
-        """Whether one sentence says it plainly, and the others leave that sentence as it is."""
+        """Whether one sentence states the preference plainly, and no other qualifies it."""
         text = _own_words(message, quoted)
         if len(text) > _MESSAGE_CHARS:
             return False
@@ -48,7 +48,7 @@ class Statement:
         return (
             self._is_plain(parts[at], alone=all(each == QUOTE for each in before))
             and all(map(self._introduces_nothing, _until_quotation(reversed(before))))
-            and not (after and after[0].startswith(QUOTE))  # nothing says what it is there for
+            and not (after and after[0].startswith(QUOTE))  # an unexplained quotation follows
             and all(map(_changes_the_subject, _until_quotation(after)))
             and not any(holds(each, self.terms.value) or _takes_back(each) for each in after)
         )
@@ -78,7 +78,7 @@ class Statement:
         return holds(sentence, self.terms.value) and self._is_plain(sentence)
 
     def _is_plain(self, sentence: str, *, alone: bool = False) -> bool:
-        """A bare value ("Weekly.") counts only `alone`: it may answer an earlier sentence."""
+        """Whether the sentence fits the grammar. A bare value ("Weekly.") must also be `alone`."""
         if len(sentence) > _SENTENCE_CHARS:
             return False
         form = grammar.RECURRING.sub(r"\1\2 reports", sentence)
@@ -94,7 +94,7 @@ class Statement:
         )
 
     def _limits(self) -> Iterable[str]:
-        """Patterns for the phrases, such as "for project Cedar", that the proposal keeps."""
+        """Yield patterns for the proposal's scope, conditions and dates: "for project Cedar"."""
         terms = self.terms
         fields = [*terms.scope, *terms.conditions, *map(str, terms.conditions.values())]
         words = re.findall(r"[\w']+", _simplified(" ".join(fields)))
@@ -109,7 +109,7 @@ class Statement:
 
 
 def _own_words(message: str, quoted: list[Span]) -> str:
-    """The message with QUOTE in place of each quotation, and of each indented line."""
+    """Return the message with QUOTE in place of each quotation and each indented line."""
     indented = (line.span() for line in _INDENTED_LINE.finditer(message) if line[0].strip())
     pieces = []
     for (start, end), is_quoted in quotation.split((0, len(message)), sorted([*quoted, *indented])):
@@ -132,7 +132,7 @@ def _any_of(words: Iterable[str]) -> str:
 
 
 def _until_quotation(sentences: Iterable[str]) -> Iterable[str]:
-    """Past a quotation, words such as "this" and "says" are about the quotation."""
+    """Stop at the first quotation: beyond it, "this" and "says" refer to the quotation."""
     return takewhile(lambda sentence: QUOTE not in sentence, sentences)
 
 

@@ -1,4 +1,4 @@
-"""Where and when a preference holds: its typed fields, and the text that is made from them."""
+"""A preference's typed fields (value, scope, conditions, dates), and the text made from them."""
 
 import re
 from collections.abc import Mapping
@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 from memory.rules.attributes import plain
 
 Fact = str | int | bool
-Scope = frozenset[str]  # tags, such as project:cedar. More tags are narrower; none is everywhere
+Scope = frozenset[str]  # tags such as project:cedar. More tags are narrower; none: everywhere
 
 _EVERYWHERE = {"", "*", "global", "user"}
 
 
 def parse_scope(given: str | Mapping[str, str]) -> Scope:
-    """From "project:cedar/team:ops" or {"project": "cedar", "team": "ops"}."""
+    """Parse "project:cedar/team:ops" or {"project": "cedar", "team": "ops"} into tags."""
     if not isinstance(given, str):
         given = "/".join(f"{name}:{value}" for name, value in given.items())
     tags = (re.sub(r" ?[:=] ?", ":", plain(tag)) for tag in re.split("[/,]", given))
@@ -43,7 +43,7 @@ class Terms:
         return (self.subject, self.attribute) == (other.subject, other.attribute)
 
     def within(self, other: "Terms") -> bool:
-        """Wherever these hold, `other` holds too. Time is left aside."""
+        """Whether `other` applies wherever these terms do, ignoring dates."""
         return (
             self.same_matter(other)
             and self.scope >= other.scope
@@ -51,6 +51,7 @@ class Terms:
         )
 
     def same_slot(self, other: "Terms") -> bool:
+        """Whether both have the same subject, attribute, scope and conditions."""
         return self.within(other) and other.within(self)
 
     def caveats(self) -> list[str]:

@@ -1,6 +1,6 @@
-"""Every answer that a proposal can get.
+"""Every verdict that a proposal can get.
 
-A reason is shown to the model. So it repeats nothing untrusted, and says what to do instead.
+A reason is shown to the model, so it repeats nothing untrusted and says what to do instead.
 """
 
 from dataclasses import dataclass

@@ -1,11 +1,11 @@
-"""Counting independent support."""
+"""Counting the independent sources, or witnesses, that support a claim."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 
 class Root(NamedTuple):
-    """A source at the bottom of a record's citations. `place` and `content` are keyed digests."""
+    """A source that a record finally rests on, with keyed digests of its URI and its text."""
 
     source: str
     place: str
@@ -18,7 +18,7 @@ def revisions(roots: Iterable[Sequence[str]]) -> set[tuple[str, str]]:
 
 
 def witnesses(roots: Iterable[Sequence[str]]) -> list[list[str]]:
-    """Source ids in groups. Revisions of one URI are one witness, and so are copies of one text."""
+    """Group source ids by witness. Sources that share a URI or a text are one witness."""
     groups: list[tuple[set[str], set[str]]] = []
     for source, place, content in roots:
         sources, marks = {source}, {place, content}

@@ -1,8 +1,8 @@
-"""Arabic joins conjunctions, prepositions, the article and pronouns to a word."""
+"""Stripping the conjunctions, prepositions, articles and pronouns that Arabic joins to a word."""
 
 # ruff: noqa: RUF001, SIM905 - these letters are meant to be Arabic, and read best as plain words
 
-# Letters that writers use for one another. Hamza is a mark once decomposed, and goes with the rest.
+# Letters that writers interchange. Hamza decomposes into a mark, and is dropped with the others.
 SPELLINGS = {"ٱ": "ا", "ى": "ي", "ی": "ي", "ک": "ك", "ة": "ه"}
 
 STOP_WORDS = frozenset("في من الي عن مع هل ما ماذا متي اين كيف هو هي هذا هذه ان او و".split())
@@ -20,10 +20,10 @@ _SUFFIXES = [
 
 
 def readings(word: str, *, shortest: int) -> set[str]:
-    """The word, with and without each affix that it may have.
+    """Return the word with and without each affix that it may have.
 
-    Only a dictionary could tell a clitic from a word's own first letter, so every reading is kept.
-    `shortest` bounds what is left by a doubtful cut; the article is seldom in doubt.
+    Only a dictionary could tell a prefix from a word's own first letter, so every reading is kept.
+    A stem needs `shortest` letters, or just two after the article, which is seldom in doubt.
     """
     found = {word}
     for prefix in filter(word.startswith, _PREFIXES):

@@ -15,13 +15,13 @@ BATCH = 32
 
 
 def embed_some(model: Model) -> int:
-    """Embed one batch, and say how many entries it had. No lock is held while the model runs."""
+    """Embed one batch, and return how many entries it had. No lock is held while the model runs."""
     entries = _waiting(model.fingerprint)
     if not entries:
         return 0
     made = _embed(model, entries)
     with transaction.atomic():
-        # An entry that was erased meanwhile is gone, and one that is locked here waits for us.
+        # Skip entries that were erased meanwhile, and lock the rest so that an erasure waits.
         still = SearchEntry.objects.filter(id__in=[entry.id for entry in entries])
         present = set(still.select_for_update().order_by("id").values_list("id", flat=True))
         Embedding.objects.filter(entry_id__in=present).delete()
@@ -31,7 +31,7 @@ def embed_some(model: Model) -> int:
 
 
 def _waiting(fingerprint: str) -> list[SearchEntry]:
-    """The newest first, and before those of an earlier model. Each range is one index probe."""
+    """Return the next batch: new entries first, then other models'. Each is one index probe."""
     entries = SearchEntry.objects.only("namespace_id", "record_id", "text")
     for which in (
         Q(embedded_by=""),
@@ -44,11 +44,11 @@ def _waiting(fingerprint: str) -> list[SearchEntry]:
 
 
 def _embed(model: Model, entries: list[SearchEntry]) -> list[Embedding]:
-    """A text that the model cannot take gets no vector, so that it does not hold up the rest."""
+    """Embed the entries, skipping any text that the model fails on so that the rest can go on."""
     try:
         made = list(model.encoder.passage_embed([entry.text for entry in entries]))
     except Exception:
-        list(model.encoder.passage_embed(["Does it run?"]))  # if not, the batch waits
+        list(model.encoder.passage_embed(["Does it run?"]))  # a broken model raises: retry
         if len(entries) > 1:
             return [row for entry in entries for row in _embed(model, [entry])]
         log.exception("The model failed on %s. It is found by keyword only.", entries[0].record_id)

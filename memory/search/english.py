@@ -1,4 +1,4 @@
-"""What the analysis knows of English, beside the Snowball stemmer."""
+"""English stop words, contractions and irregular forms, to use beside the Snowball stemmer."""
 
 import re
 

@@ -13,7 +13,7 @@ from memory.search.vectors import Neighbours, Vector, unit
 
 log = logging.getLogger(__name__)
 
-# Something is always nearest, and recalling it can taint the run. So a record that shares no word
+# Some record is always nearest, and recalling it can taint the run. So a record that shares no word
 # with the query needs at least this cosine.
 RELATED = 0.2
 
@@ -27,7 +27,7 @@ class _ModelFailed(Exception):
 def ranking(
     model: Model, namespace_ids: Sequence[str], terms: Collection[str], query: str
 ) -> Callable[[int], list[Match]]:
-    """The model runs on a thread of its own, while this one reads the database."""
+    """Return a function from a limit to the best matches. The model runs on another thread."""
     vector = _encoders.submit(_encode, model, query)
     keywords = Keywords.weigh(namespace_ids, terms)
     return partial(_best, keywords, Neighbours(model.fingerprint, namespace_ids, vector))
@@ -42,7 +42,7 @@ def _encode(model: Model, query: str) -> Vector:
 
 
 def _best(keywords: Keywords, neighbours: Neighbours, limit: int) -> list[Match]:
-    """Each of the two scores is scaled to run from 0 to 1, and they are added."""
+    """Rank by the sum of the keyword score and the cosine, each scaled to run from 0 to 1."""
     matches = keywords.best(limit)
     try:
         cosines = neighbours.similarities(nearest=limit, including=[m.entry_id for m in matches])
@@ -53,13 +53,14 @@ def _best(keywords: Keywords, neighbours: Neighbours, limit: int) -> list[Match]
     meaning = {entry: (cosine - low) / (high - low or 1) for entry, cosine in cosines.items()}
 
     near = list(cosines.keys() - {match.entry_id for match in matches})
-    if near and len(matches) == limit:  # these may have words too, below the cut
+    if near and len(matches) == limit:  # they may match keywords too, but below the limit
         matches += keywords.best(len(near), among=near)
 
     fused = []
     for match in matches:
         words = match.score / (matches[0].score or 1)
-        # Words stand in for a vector that is yet to come, or a new record would rank last.
+        # An entry with no vector yet counts its keyword score twice, or new records would rank
+        # last.
         fused.append(match._replace(score=words + meaning.get(match.entry_id, words)))
     matched = {match.entry_id for match in matches}
     related = [entry for entry in cosines.keys() - matched if cosines[entry] >= RELATED]

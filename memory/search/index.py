@@ -17,7 +17,7 @@ BATCH = 500
 
 
 def add(entries: Sequence[tuple[Record, str]]) -> None:
-    """Make each record findable by its text. Two statements, in the caller's transaction."""
+    """Index each record by its text, in the caller's transaction and two statements a batch."""
     for batch in chunks(entries, BATCH):
         rows = [
             SearchEntry(record_id=record.id, namespace_id=record.namespace_id, text=text)
@@ -25,44 +25,44 @@ def add(entries: Sequence[tuple[Record, str]]) -> None:
         ]
         counts = [_analyse(row) for row in rows]
         insert(*rows)
-        _post(rows, counts)
+        _add_postings(rows, counts)
     if entries and settings.EMBEDDING_MODEL:
         wake("memory.embed")
 
 
 def remove(record_ids: Sequence[str]) -> None:
-    """Leave nothing of these records' text: no copy, term or vector."""
+    """Remove these records from the index, leaving no copy, term or vector of their text."""
     with transaction.atomic():
         for ids in chunks(record_ids, BATCH):
             found = SearchEntry.objects.filter(record_id__in=ids)
             # Locked first, so a worker that is embedding one cannot store its vector afterwards.
-            _unpost(list(found.select_for_update().order_by("id").only("terms")))
+            _delete_postings(list(found.select_for_update().order_by("id").only("terms")))
             found.delete()
 
 
 def rebuild() -> int:
-    """Analyse every entry's text afresh, a batch at a time, and say how many there were."""
+    """Analyse every entry's text afresh, a batch at a time, and return how many there were."""
     done = after = 0
     while True:
         with transaction.atomic():
             later = SearchEntry.objects.filter(id__gt=after).order_by("id")
             if not (rows := list(later.select_for_update()[:BATCH])):
                 return done
-            _unpost(rows)
-            _post(rows, [_analyse(row) for row in rows])
+            _delete_postings(rows)
+            _add_postings(rows, [_analyse(row) for row in rows])
             SearchEntry.objects.bulk_update(rows, ["length", "terms"])
         done, after = done + len(rows), rows[-1].id
 
 
 def _analyse(row: SearchEntry) -> Counter[int]:
-    """Fill in what follows from the row's text, and count its terms by their keys."""
+    """Set the row's `length` and `terms`, and return how often each posting key occurs."""
     found, row.length = terms.of_record(row.text)
     counts = Counter({postings.key(row.namespace_id, term): n for term, n in found.items()})
     row.terms = struct.pack(f"<{len(counts)}q", *counts)
     return counts
 
 
-def _post(rows: Sequence[SearchEntry], counts: Sequence[Counter[int]]) -> None:
+def _add_postings(rows: Sequence[SearchEntry], counts: Sequence[Counter[int]]) -> None:
     postings.insert(
         [
             (key, row.id, occurrences, row.length)
@@ -72,7 +72,7 @@ def _post(rows: Sequence[SearchEntry], counts: Sequence[Counter[int]]) -> None:
     )
 
 
-def _unpost(rows: Sequence[SearchEntry]) -> None:
+def _delete_postings(rows: Sequence[SearchEntry]) -> None:
     postings.delete(
         [(key, row.id) for row in rows for (key,) in struct.iter_unpack("<q", row.terms)]
     )

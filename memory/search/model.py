@@ -52,7 +52,7 @@ _lock = threading.Lock()
 
 
 def current() -> Model | None:
-    """The configured model, or None if there is none, it is broken, or it is still on its way."""
+    """Return the configured model, or None if it is unset, broken or still loading."""
     global _loader
     if not settings.EMBEDDING_MODEL:
         return None
@@ -72,7 +72,7 @@ def explain(name: str, error: Exception) -> str:
 
 
 def load(name: str) -> Model:
-    """`name` is a folder, one of fastembed's models, or a Hugging Face repository with ONNX."""
+    """Load a folder, one of fastembed's models, or a Hugging Face repository with an ONNX file."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from fastembed import TextEmbedding
@@ -88,7 +88,8 @@ def load(name: str) -> Model:
         known["model"].lower() for known in TextEmbedding.list_supported_models()
     }:
         name = _register(name, file="onnx/model.onnx", first_token=False)
-    # One thread a text: requests already run side by side, and a backlog must leave them cores.
+    # One thread for each text: requests already run in parallel, and a backlog must not starve
+    # them.
     encoder = TextEmbedding(name, str(settings.HOME / "models"), 1, specific_model_path=path)
     list(encoder.query_embed("Does it run?"))
     return Model(encoder, hashlib.sha256(identity.encode()).hexdigest()[:16])

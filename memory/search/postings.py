@@ -29,19 +29,19 @@ class Match(NamedTuple):
 
 
 def key(namespace_id: str, term: str) -> int:
-    """63 bits. The first 19 come from the namespace alone, to keep its postings together."""
+    """Return a term's 63-bit key. The first 19 bits are the namespace's, to cluster its rows."""
     digest = blake2b(f"{namespace_id} {term}".encode(), digest_size=6).digest()
     return (crc32(namespace_id.encode()) >> 13) << 44 | int.from_bytes(digest) >> 4
 
 
 def insert(postings: Sequence[tuple[int, int, int, int]]) -> None:
-    """Each is a key, an entry's id, the occurrences and the entry's length."""
-    rows, params = rows_of(sorted(postings), "term", "entry_id", "occurrences", "length")
+    """Insert rows of (key, entry id, occurrences, entry length)."""
+    rows, params = _select_rows(sorted(postings), "term", "entry_id", "occurrences", "length")
     _run(f"INSERT INTO memory_posting (term, entry_id, occurrences, length) {rows}", params)
 
 
 def delete(postings: Sequence[tuple[int, int]]) -> None:
-    rows, params = rows_of(postings, "term", "entry_id")
+    rows, params = _select_rows(postings, "term", "entry_id")
     _run(f"DELETE FROM memory_posting WHERE (term, entry_id) IN ({rows})", params)
 
 
@@ -58,12 +58,12 @@ class Keywords:
         if not terms:
             return cls(namespace_ids, [], 1)
         keys = [(key(space, term), n) for n, term in enumerate(terms) for space in namespace_ids]
-        rows, params = rows_of(keys, "term", "word")
-        # Counted afresh: a row of totals would make a namespace's writers wait for each other.
+        rows, params = _select_rows(keys, "term", "word")
+        # Counted for each query: a stored total would make a namespace's writers wait in turn.
         counted = _run(
             f"""
             SELECT -1, count(*), sum(length) FROM memory_searchentry
-            WHERE namespace_id IN ({marks(namespace_ids)})
+            WHERE namespace_id IN ({_markers(namespace_ids)})
             UNION ALL
             SELECT word, 0, sum((SELECT count(*) FROM memory_posting p WHERE p.term = q.term))
             FROM ({rows}) q GROUP BY word
@@ -80,10 +80,10 @@ class Keywords:
         return cls(namespace_ids, weights, int(words) / entries if words else 1)
 
     def best(self, limit: int, among: Sequence[int] = ()) -> list[Match]:
-        """Of all entries, unless some are given. Of equal matches, the newer comes first."""
+        """Return the best matches, among the given entries or else all. The newer wins a tie."""
         if not self.weights:
             return []
-        rows, params = rows_of(self.weights, "term", "weight")
+        rows, params = _select_rows(self.weights, "term", "weight")
         if connection.vendor == "postgresql":
             # OFFSET 0 keeps the planner to one index probe a term, whatever its statistics say.
             postings = "LATERAL (SELECT * FROM memory_posting WHERE term = q.term OFFSET 0) p"
@@ -91,9 +91,9 @@ class Keywords:
             postings = "memory_posting p ON p.term = q.term"
         only = ""
         if among:
-            entries, entry_params = rows_of([(entry_id,) for entry_id in among], "entry_id")
+            entries, entry_params = _select_rows([(entry_id,) for entry_id in among], "entry_id")
             only, params = f"WHERE p.entry_id IN ({entries})", params + entry_params
-        # The keys are digests, so the namespace is checked too. `|| ''` keeps that off its index.
+        # Keys can collide, so check the namespace too. `|| ''` stops that from using its index.
         found = _run(
             f"""
             SELECT e.id, e.record_id, best.score FROM (
@@ -104,7 +104,7 @@ class Keywords:
                 FROM ({rows}) q CROSS JOIN {postings} {only}
                 GROUP BY p.entry_id ORDER BY score DESC, p.entry_id DESC LIMIT %s
             ) best CROSS JOIN memory_searchentry e
-            WHERE e.id = best.entry_id AND e.namespace_id || '' IN ({marks(self.namespace_ids)})
+            WHERE e.id = best.entry_id AND e.namespace_id || '' IN ({_markers(self.namespace_ids)})
             ORDER BY best.score DESC, e.id DESC
             """,
             [
@@ -118,12 +118,12 @@ class Keywords:
         return [Match(entry, record, int(score) / SCALE) for entry, record, score in found]
 
 
-def marks(values: Collection[object]) -> str:
+def _markers(values: Collection[object]) -> str:
     return ", ".join(["%s"] * len(values))
 
 
-def rows_of(rows: Sequence[tuple[int, ...]], *names: str) -> tuple[str, list[Any]]:
-    """A SELECT that yields these integers, with few parameters however many rows there are."""
+def _select_rows(rows: Sequence[tuple[int, ...]], *names: str) -> tuple[str, list[Any]]:
+    """Return a SELECT of these integer rows, with few parameters however many rows there are."""
     if connection.vendor == "postgresql":
         arrays = ["{" + ",".join(str(row[n]) for row in rows) + "}" for n in range(len(names))]
         unnest = ", ".join(["%s::bigint[]"] * len(names))

@@ -1,4 +1,4 @@
-"""Ranking. It knows nothing of eligibility: the resolver filters what it yields."""
+"""Ranking records for a query. Ineligible records are ranked too, and the resolver drops them."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -12,7 +12,7 @@ GROWTH = 16  # steep, as each page scores every match again
 
 
 def ranked(namespace_ids: Sequence[str], query: str) -> Iterator[str]:
-    """Record ids, best first. Call it before taking locks: the first page is fetched at once."""
+    """Iterate record ids, best first. The first page is fetched at once, so call before locking."""
     if not namespace_ids:
         return iter(())
     spaces, wanted = sorted(set(namespace_ids)), terms.of_query(query)

@@ -1,4 +1,4 @@
-"""Text to search terms. A change here needs `pratique reindex` to reach stored records."""
+"""Turning text into search terms. After a change here, stored records need `pratique reindex`."""
 
 import unicodedata
 from collections import Counter
@@ -21,7 +21,8 @@ _TOKEN = regex.compile(
 )
 _LETTER = regex.compile(r"\P{M}\p{M}*")
 _HAN = regex.compile(r"\p{Han}+")
-# Accents, and Hebrew and Arabic vowel signs. The marks of Thai, kana or Devanagari spell the word.
+# Accents, and Hebrew and Arabic vowel signs. Marks in Thai, kana or Devanagari are kept as
+# spelling.
 _OPTIONAL = regex.compile(
     r"[\u0300-\u036f\u0640\p{Default_Ignorable_Code_Point}"
     r"[\p{Mn}&&[\p{scx=Arabic}\p{scx=Hebrew}]]]",
@@ -36,7 +37,7 @@ _PLAIN = str.maketrans(
 
 
 def of_record(text: str) -> tuple[Counter[str], int]:
-    """How often each term occurs, and the text's length in words."""
+    """Return how often each term occurs, and the text's length in words."""
     terms: Counter[str] = Counter()
     length = 0
     for token in _tokens(text):
@@ -51,13 +52,13 @@ def of_record(text: str) -> tuple[Counter[str], int]:
 
 
 def of_query(text: str) -> set[str]:
-    """Stop words count only in a query that has nothing else."""
+    """Return a query's terms. Stop words count only in a query that has nothing else."""
     tokens = list(_tokens(text))
-    telling = [
+    content = [
         t for t in tokens if t[0] not in english.STOP_WORDS and t[0] not in arabic.STOP_WORDS
     ]
     terms: set[str] = set()
-    for token in telling or tokens:
+    for token in content or tokens:
         if token.lastgroup != "unspaced":
             terms.update(_forms(token, shortest=3))
             continue

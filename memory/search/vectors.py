@@ -21,7 +21,7 @@ CHUNK = 2000  # vectors in memory at once
 
 
 def shelf(fingerprint: str, namespace_id: str) -> str:
-    """Names the vectors that one model made for one namespace."""
+    """Return the key that groups the vectors which one model made for one namespace."""
     return fingerprint + namespace_id
 
 
@@ -37,25 +37,25 @@ def row(entry: SearchEntry, fingerprint: str, vector: Vector) -> Embedding:
 
 def store(rows: Sequence[Embedding]) -> None:
     if has_pgvector():
-        _copy(rows)
+        _fill_pgvector_column(rows)
     Embedding.objects.bulk_create(rows)
 
 
 def copy_for_pgvector() -> int:
-    """Let pgvector compare the vectors that were stored before it came, and say how many."""
+    """Fill pgvector's column for vectors stored before it was installed, and return how many."""
     done = after = 0
     while has_pgvector():
         with transaction.atomic():
             later = Embedding.objects.filter(vector=None, entry_id__gt=after).order_by("entry_id")
             if not (rows := list(later.select_for_update()[:200])):
                 break
-            _copy(rows)
+            _fill_pgvector_column(rows)
             Embedding.objects.bulk_update(rows, ["vector"])
         done, after = done + len(rows), rows[-1].entry_id
     return done
 
 
-def _copy(rows: Sequence[Embedding]) -> None:
+def _fill_pgvector_column(rows: Sequence[Embedding]) -> None:
     for each in rows:
         each.vector = np.frombuffer(each.packed, "<f4").tolist()
 
@@ -69,7 +69,7 @@ def has_pgvector() -> bool:
 
 
 class Neighbours:
-    """How similar the entries of some namespaces are to one query, which is awaited last."""
+    """Compares a query's vector, awaited as late as possible, with some namespaces' entries."""
 
     def __init__(
         self, fingerprint: str, namespace_ids: Sequence[str], query: Future[Vector]
@@ -78,9 +78,9 @@ class Neighbours:
         self.query, self.pgvector = query, has_pgvector()
 
     def similarities(self, *, nearest: int, including: Sequence[int]) -> dict[int, float]:
-        """Cosines by entry: of the nearest, of those asked for, and of the farthest of all."""
+        """Return cosines by entry id: of the `nearest`, of `including`, and of the farthest."""
         ids, cosines = self._scanned
-        self.query.result()  # even with nothing to compare, or the model's work would pile up
+        self.query.result()  # wait even with nothing to compare, or encodings would pile up
         wanted = np.isin(ids, including)
         wanted[:nearest] = wanted[-1:] = True
         found = dict(zip(ids[wanted].tolist(), cosines[wanted].tolist(), strict=True))
@@ -104,13 +104,13 @@ class Neighbours:
 
     @cached_property
     def _scanned(self) -> tuple[NDArray[np.int64], Vector]:
-        """Every entry that pgvector does not compare, and its cosine, nearest first."""
+        """The ids and cosines of the entries that pgvector does not compare, nearest first."""
         ids: list[int] = []
         parts = [np.empty(0, np.float32)]
         for name in self.shelves:
             for chunk, matrix in _read(name, uncopied=self.pgvector):
                 ids.extend(chunk)
-                # `@` would start threads.
+                # einsum, because `@` would start BLAS threads.
                 parts.append(np.einsum("ij,j->i", matrix, self.query.result()))
         entries, cosines = np.array(ids, np.int64), np.concatenate(parts)
         order = np.lexsort((-entries, -cosines))
