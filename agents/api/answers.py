@@ -7,7 +7,7 @@ from agents.api.base import Body
 from agents.api.parsing import Object, Shape
 from agents.api.runs import RunEndpoint
 from agents.calls import locking, review
-from agents.calls.judging import content_digests, written
+from agents.calls.digests import content_digests
 from agents.gate.decision import RUN_PAUSED
 from agents.masking.arguments import masked
 from agents.masking.echoes import as_reported
@@ -80,7 +80,7 @@ class CallEndpoint(RunEndpoint):
     def answer(self, call: Call, *, withheld: bool = False) -> Body:
         if call.state in states.PENDING and not (call.decision == "allow" and call.dispatched_at):
             self.headers["Retry-After"] = str(POLL_SECONDS)
-        sealed, given = hides_handle_text(call) and not self.actor.is_staff, written(call)
+        sealed, given = hides_handle_text(call) and not self.actor.is_staff, call.written
         arguments = None if withheld else given["arguments"] if sealed else call.arguments
         resolved = call.as_written is not None and not (withheld or sealed or self.actor.is_staff)
         if self.actor.is_staff:

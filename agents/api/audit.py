@@ -4,22 +4,18 @@ from itertools import islice
 
 from rest_framework import serializers
 
-from agents import limits
-from agents.api.base import Body, Endpoint, Page, operation
+from agents.api.base import Body, Endpoint, Page, PageQuery, operation
 from agents.api.parsing import Shape
 from agents.audit import export, naming
 from agents.models import Role
 
 
-class AuditQuery(Shape):
-    cursor = serializers.IntegerField(
+class AuditQuery(PageQuery):
+    cursor = serializers.IntegerField(  # type: ignore[assignment]  # a number, not an id
         min_value=0,
         max_value=2**63 - 1,
         default=0,
         help_text="`next` from the page before, or the last `sequence` that you have.",
-    )
-    limit = serializers.IntegerField(
-        min_value=1, max_value=limits.MAX_PAGE_SIZE, default=limits.PAGE_SIZE
     )
 
 

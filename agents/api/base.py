@@ -79,12 +79,14 @@ class Endpoint(APIView):
         return cast(Actor, self.request.auth)
 
     def once(
-        self, perform: Callable[[], Outcome], keep: Callable[[Outcome], bool] = lambda _: True
+        self,
+        perform: Callable[[], Outcome | None],
+        keep: Callable[[Outcome], bool] = lambda _: True,
     ) -> Outcome:
         """Run `perform`, unless this request's Idempotency-Key has a kept outcome already."""
         key = self.request.headers.get("Idempotency-Key")
         if key is None:
-            return perform()
+            return perform() or {}
         request = [self.request.path, self.request.data]
         outcome, self.replayed = idempotency.once(self.actor, key, request, perform, keep)
         if self.replayed:

@@ -30,7 +30,7 @@ def once(
     actor: Actor,
     key: str,
     request: object,
-    perform: Callable[[], Outcome],
+    perform: Callable[[], Outcome | None],
     keep: Callable[[Outcome], bool],
 ) -> tuple[Outcome, bool]:
     """Return the outcome, and whether it is an earlier request's. A failed request keeps no key."""
@@ -43,7 +43,7 @@ def once(
         if stored.request_digest != request_digest:
             raise KeyReused("This Idempotency-Key was used for a different request.")
         return stored.outcome, True
-    outcome = perform()
+    outcome = perform() or {}
     if not keep(outcome):
         return outcome, False
     stored = StoredRequest(

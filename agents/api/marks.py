@@ -39,11 +39,6 @@ class Marks(RunEndpoint):
     def post(self, data: Body, id: str) -> Body:
         """Set and find marks, by which an adapter tells a run's own transcript from other text."""
         run, new = self.run(id), {mark["key"]: mark["value"] for mark in data["set"]}
-
-        def keep() -> Body:
-            marks.set_marks(actor=self.actor, run=run, marks=new)
-            return {}
-
         if new:
-            self.once(keep)
+            self.once(lambda: marks.set_marks(actor=self.actor, run=run, marks=new))
         return {"marks": marks.marks_of(run, data["find"])}

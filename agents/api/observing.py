@@ -46,10 +46,5 @@ class AgentMode(Endpoint):
     def post(self, data: Body, id: str) -> Body:
         """In observe mode a call that would be queued or blocked runs. Quarantines still bind."""
         agent = access.one(access.in_tenant(Agent, self.actor), id)
-
-        def change() -> Body:
-            set_observe_mode(actor=self.actor, agent=agent, on=data["observe_mode"])
-            return {}
-
-        self.once(change)
+        self.once(lambda: set_observe_mode(actor=self.actor, agent=agent, on=data["observe_mode"]))
         return _answer(agent)

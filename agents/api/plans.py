@@ -136,10 +136,5 @@ class RetirePlan(Planning):
     def post(self, data: Body, id: str) -> Body:
         """It lets nothing more through, even in runs that have begun."""
         plan = access.one(access.in_tenant(StandingPlan, self.actor), id)
-
-        def retire() -> Body:
-            standing.retire(actor=self.actor, plan=plan)
-            return {}
-
-        self.once(retire)
+        self.once(lambda: standing.retire(actor=self.actor, plan=plan))
         return self.standing_answer(id)

@@ -40,7 +40,7 @@ class ReviewCall(CallEndpoint):
 
         refusals: list[review.JudgedAgain] = []
 
-        def decide() -> Body:
+        def decide() -> None:
             try:
                 if data["verdict"] == "approve":
                     review.approve(**vote, reason=data["reason"], arguments=data["arguments"])
@@ -48,7 +48,6 @@ class ReviewCall(CallEndpoint):
                     review.reject(**vote, reason=data["reason"])
             except review.JudgedAgain as refusal:  # raised below, once the change is committed
                 refusals.append(refusal)
-            return {}
 
         self.once(decide, keep=lambda _: not refusals)
         if refusals:

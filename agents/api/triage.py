@@ -65,12 +65,7 @@ class ReserveCall(Triaging):
     @operation("reserve_call", roles=(Role.REVIEWER,), takes=Reserve, answer=TriageAnswer)
     def post(self, data: Body, id: str) -> Body:
         """Tell other reviewers that you have a queued call. 409 if one of them has it."""
-
-        def reserve() -> Body:
-            reservations.reserve(actor=self.actor, call=self.call(id), **data)
-            return {}
-
-        self.once(reserve)
+        self.once(lambda: reservations.reserve(actor=self.actor, call=self.call(id), **data))
         return self.triage(id)
 
 
@@ -78,10 +73,5 @@ class UnreserveCall(Triaging):
     @operation("unreserve_call", roles=(Role.REVIEWER,), answer=TriageAnswer)
     def post(self, data: Body, id: str) -> Body:
         """Give up your own reservation."""
-
-        def unreserve() -> Body:
-            reservations.unreserve(actor=self.actor, call=self.call(id))
-            return {}
-
-        self.once(unreserve)
+        self.once(lambda: reservations.unreserve(actor=self.actor, call=self.call(id)))
         return self.triage(id)

@@ -6,19 +6,18 @@ from django.utils import timezone
 from agents import states
 from agents.actors import Actor
 from agents.calls import locking, requirements
-from agents.calls.judging import content_digests, written
+from agents.calls.digests import content_digests
+from agents.calls.facts import Facts
 from agents.errors import Conflict, Invalid
 from agents.gate import decision
 from agents.gate.decision import Verdict, deny
 from agents.gate.label import Label
-from agents.models import Call, Role, Tool
+from agents.models import Call, Role
 from agents.plans import using
 from agents.readers.handles import hides_handle_text
-from agents.runs import context, preconditions, stores
+from agents.runs import context, stores
 from agents.runs.context import Cause, ContextDelta
-from agents.runs.preconditions import Dependencies
 from agents.states import State
-from agents.tools import registry
 
 CONTENT_CHANGED = deny("content_changed", "The content that the call refers to has changed.")
 ALREADY_RAN = deny("already_ran", "The call that this one repeats took effect after all.")
@@ -40,29 +39,28 @@ def claim(
         return call, None
     if call.content and content is None and not by_worker:
         raise Invalid("The call carries content. Send `content_digests` for it as it is now.")
-    tool = registry.tool_named(call.tenant_id, call.tool)
-    label = tool.effective_label
 
-    if denial := preconditions.dispatch_denial(call.run, Dependencies.of(call, tool)):
+    facts = Facts.for_dispatch(call)
+    if denial := facts.context.stop:
         if not denial.transient:
-            call.refresh_from_db()  # held, if the run was paused
+            call.refresh_from_db()  # the check has held the call, if it paused the run
             if call.state == State.APPROVED:
-                requirements.uphold(actor, call, tool, denial)
+                requirements.send_back(actor, facts, denial)
         return call, None
-    if objection := _objection(call, tool, None if by_worker else content):
-        requirements.uphold(actor, call, tool, objection)
+    if obstacle := _obstacle(facts, None if by_worker else content):
+        requirements.send_back(actor, facts, obstacle)
         return call, None
 
-    begin(actor, call, label)
+    begin(actor, call, facts.label)
     states.move(
         actor,
         call,
         State.DISPATCHED,
         reason=call.reason,
-        within=label.timeout_seconds,
-        label_version=tool.label_version,
+        within=facts.label.timeout_seconds,
+        label_version=facts.tool.label_version,
     )
-    return call, label
+    return call, facts.label
 
 
 def lock_as_executor(actor: Actor, call: Call) -> Call:
@@ -78,10 +76,8 @@ def begin(actor: Actor, call: Call, label: Label) -> None:
     """Taint the run now, as the output or its error text may reach the model unreported."""
     call.dispatched_at = timezone.now()
     taint = (Cause.SOURCE_CALL, call.id) if label.source else None
-    if (
-        not taint and hides_handle_text(call) and call.executor == "harness"
-    ):  # the lease holds the text
-        taint = (Cause.HANDLE, call.id)
+    if not taint and hides_handle_text(call) and call.executor == "harness":
+        taint = (Cause.HANDLE, call.id)  # the harness gets the handles' text with the lease
     context.propagate(actor, call.run, ContextDelta(taint=taint, private=label.private))
     read_taint = stores.read(actor, call, label)
     # A tainted run's arguments can be echoed in the output, whatever the tool.
@@ -89,17 +85,19 @@ def begin(actor: Actor, call: Call, label: Label) -> None:
     stores.write(call, label, starting=True)
 
 
-def _objection(call: Call, tool: Tool, content: dict[str, str] | None) -> Verdict | None:
+def _obstacle(facts: Facts, content: dict[str, str] | None) -> Verdict | None:
+    """Return why the approval no longer covers the call, if it does not."""
+    call, tool = facts.call, facts.tool
     if _repeats_a_success(call):
         return ALREADY_RAN
-    if content is not None and content != content_digests(written(call)["content"]):
+    if content is not None and content != content_digests(call.written["content"]):
         return CONTENT_CHANGED
     if tool.label.executor != call.executor:
         return EXECUTOR_CHANGED
     # The plan's use is spent already, so all that matters now is that the plan still stands.
     plans = [call.plan] if call.plan and using.in_force(call.plan, tool) else []
-    if objection := requirements.objection(call, tool, plans):
-        return objection
+    if obstacle := requirements.obstacle(facts, plans):
+        return obstacle
     if call.review_rules and not requirements.have_votes(call, tool.label):
         return decision.APPROVALS_MISSING
     return None

@@ -12,7 +12,8 @@ from django.utils import timezone
 from agents import limits, states
 from agents.actors import Actor
 from agents.calls import lease, requirements, review, routing
-from agents.calls.judging import call_digest, judge
+from agents.calls.digests import call_digest
+from agents.calls.facts import Facts
 from agents.db.compiled import compiled
 from agents.errors import Conflict
 from agents.gate import decision
@@ -72,12 +73,14 @@ def propose_calls(*, actor: Actor, run: Run, requests: Sequence[Request]) -> lis
     calls = [_draft(run, tools[request.tool], request) for request in requests]
     stops = [
         preconditions.new_call_denial(run, Dependencies.of(call, tools[call.tool]))
-        or _resolve(call)
+        or _resolve_handles(call)
         for call in calls
     ]
     for call, stop in zip(calls, stops, strict=True):
-        tool = tools[call.tool]
-        _open(actor, call, tool.effective_label, _decide(call, tool, stop))
+        # Loaded only now, as an earlier call of the turn may write a store that this call reads.
+        facts = Facts.load(call, tools[call.tool], stop=stop)
+        verdict = _decide(facts)
+        _record(actor, facts, verdict)
     return calls
 
 
@@ -95,14 +98,14 @@ def rerequest(*, actor: Actor, call: Call) -> Call:
     call = _draft(earlier.run, tool, request)
     call.previous, call.edited = earlier, earlier.edited
     if earlier.as_written is not None:
-        _carry(call, earlier.as_written, private=earlier.private)
-    stop = preconditions.dispatch_denial(call.run, Dependencies.of(call, tool))
-    verdict = judge(call, tool.effective_label, stop)
+        _taint_by_handles(call, earlier.as_written, private=earlier.private)
+    facts = Facts.for_dispatch(call, tool)
+    verdict = facts.judge()
     if verdict.decision != "deny":
-        verdict = QUEUE_FULL if _queue_is_full(call.run) else decision.REREQUESTED
+        verdict = _unless_queue_is_full(call.run, decision.REREQUESTED)
     if verdict.decision == "deny":  # raised, so that the one re-request is not used up
         raise Conflict(verdict.reason, code=verdict.rule)
-    _open(actor, call, tool.effective_label, verdict)
+    _record(actor, facts, verdict)
     return call
 
 
@@ -126,7 +129,7 @@ def _draft(run: Run, tool: Tool, request: Request) -> Call:
     )
 
 
-def _resolve(call: Call) -> Verdict | None:
+def _resolve_handles(call: Call) -> Verdict | None:
     """Put text in place of handles, so that the gate, the reviewer and the tool all see that."""
     given = {"arguments": call.arguments, "content": call.content}
     try:
@@ -136,42 +139,38 @@ def _resolve(call: Call) -> Verdict | None:
     if found:
         call.arguments, call.content = resolved["arguments"], resolved["content"]
         call.digest = call_digest(call.tool, call.arguments, call.content)
-        _carry(call, given, private=any(source.private for source in found))
+        _taint_by_handles(call, given, private=any(source.private for source in found))
     return None
 
 
-def _carry(call: Call, as_written: dict[str, Any], *, private: bool) -> None:
+def _taint_by_handles(call: Call, as_written: dict[str, Any], *, private: bool) -> None:
     call.as_written, call.tainted, call.private = as_written, True, call.private or private
     call.risk = Call.Risk.CRITICAL if call.private else Call.Risk.HIGH
 
 
-def _decide(call: Call, tool: Tool, stop: Verdict | None) -> Verdict:
-    """Plans are looked up only for a call that needs one."""
-    label = tool.effective_label
-    verdict = judge(call, label, stop)
-    if "review" not in (verdict.decision, call.observed_decision):
-        return verdict
-    plans = {plan.id: plan for plan in using.usable(call.run, {tool.name: tool})}
-    while plans:
-        verdict = judge(call, label, stop, list(plans.values()))
-        if not verdict.plan:
-            return verdict
-        if using.spend(plan := plans.pop(verdict.plan)):
-            call.plan = plan
-            return verdict
-        verdict = judge(call, label, stop)
-    return verdict
+def _decide(facts: Facts) -> Verdict:
+    """Ask the gate. For a call that needs review, look for a plan, then for room in the queue."""
+    call, verdict = facts.call, facts.judge()
+    if "review" in (verdict.decision, call.observed_decision):
+        plans = {plan.id: plan for plan in using.usable(call.run, {call.tool: facts.tool})}
+        # A racing call may take a plan's last use. The gate is then asked again, without that plan.
+        while plans and (verdict := facts.judge(list(plans.values()))).plan:
+            if using.spend(plan := plans.pop(verdict.plan)):
+                call.plan = plan
+                return verdict
+            verdict = facts.judge()
+    return _unless_queue_is_full(call.run, verdict) if verdict.decision == "review" else verdict
 
 
-def _open(actor: Actor, call: Call, label: Label, verdict: Verdict) -> None:
-    if verdict.decision == "review" and _queue_is_full(call.run):
-        verdict = QUEUE_FULL
+def _record(actor: Actor, facts: Facts, verdict: Verdict) -> None:
+    """Save the call with its verdict, and queue, lease or dispatch it."""
+    call, label = facts.call, facts.label
     call.decision, call.rule, call.reason = verdict.decision, verdict.rule, verdict.reason
     call.executor = label.executor
     state, within = _first_state(verdict, label)
     with states.creating(actor, call, state, within=within):
         if state == State.QUEUED:
-            requirements.ask(call, label, verdict)
+            requirements.ask(facts, verdict)
         elif state == State.DISPATCHED:
             lease.begin(actor, call, label)
         elif state == State.APPROVED:
@@ -191,10 +190,10 @@ def _first_state(verdict: Verdict, label: Label) -> tuple[State, int | None]:
     return State.APPROVED, label.approval_seconds
 
 
-def _queue_is_full(run: Run) -> bool:
+def _unless_queue_is_full(run: Run, verdict: Verdict) -> Verdict:
     now = timezone.now()
     waiting = [due for due in _deadlines(run.origin_id) if due is None or due > now]
-    return len(waiting) >= limits.QUEUED_CALLS_PER_RUN
+    return QUEUE_FULL if len(waiting) >= limits.QUEUED_CALLS_PER_RUN else verdict
 
 
 @compiled

@@ -13,19 +13,20 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from agents import states
 from agents.actors import Actor
 from agents.calls import routing
-from agents.calls.judging import context_of, judge
+from agents.calls.facts import Facts
 from agents.gate import decision
 from agents.gate.decision import Verdict
 from agents.gate.label import Label
-from agents.models import Call, Plan, Role, Seat, Tool, Vote
+from agents.models import Call, Plan, Role, Seat, Vote
 from agents.runs import stores
 from agents.states import State
 
 
-def ask(call: Call, label: Label, verdict: Verdict) -> None:
+def ask(facts: Facts, verdict: Verdict) -> None:
     """Set the requirements of a call that is about to be saved as queued."""
+    call, label = facts.call, facts.label
     routing.place(call)
-    call.review_rules = sorted({verdict.rule, *(each.rule for each in _reasons(call, label))})
+    call.review_rules = sorted({verdict.rule, *(each.rule for each in facts.review_reasons())})
     if decision.TAINTED_STORE.rule in call.review_rules:
         call.risk = max(call.risk, Call.Risk.HIGH)
     call.store_version = stores.version(call, label)
@@ -51,46 +52,40 @@ def have_votes(call: Call, label: Label) -> bool:
     return approvals(call).count() >= call.approvals_needed
 
 
-def objection(call: Call, tool: Tool, plans: Sequence[Plan] = ()) -> Verdict | None:
-    """Why no vote for this version can let the call run: a denial, or a new question."""
-    label = tool.effective_label
-    verdict = judge(call, label, plans=plans)
+def obstacle(facts: Facts, plans: Sequence[Plan] = ()) -> Verdict | None:
+    """Return why no vote for this version can let the call run: a denial, or a new question."""
+    call, verdict = facts.call, facts.judge(plans)
     if verdict.decision == "deny" or (verdict.decision == "review" and not call.review_rules):
         return verdict
-    if call.definition_digest not in ("", tool.definition_digest) and not call.observed_rule:
+    if call.definition_digest not in ("", facts.tool.definition_digest) and not call.observed_rule:
         return decision.DEFINITION_CHANGED
-    if call.review_rules and _store_changed(call, label):
+    if call.review_rules and _store_changed(call, facts.label):
         return decision.STORE_CHANGED
-    reasons = _reasons(call, label) if verdict.decision == "review" else []
+    reasons = facts.review_reasons() if verdict.decision == "review" else []
     return next((each for each in reasons if each.rule not in call.review_rules), None)
 
 
-def uphold(actor: Actor, call: Call, tool: Tool, verdict: Verdict) -> None:
-    """Act on an objection: deny the call, or send it back to review."""
+def send_back(actor: Actor, facts: Facts, verdict: Verdict) -> None:
+    """Deny a waiting call or queue it again, as `verdict` says."""
+    call = facts.call
     if verdict.decision == "review":
-        requeue(actor, call, tool, verdict)
+        requeue(actor, facts, verdict)
     else:
         call.decision, call.rule = verdict.decision, verdict.rule
         states.move(actor, call, State.DENIED, reason=verdict.reason, rule=verdict.rule)
 
 
-def requeue(actor: Actor, call: Call, tool: Tool, verdict: Verdict) -> None:
+def requeue(actor: Actor, facts: Facts, verdict: Verdict) -> None:
     """Send a call back to review: as a new version, unless all that it lacks is votes."""
-    label = tool.effective_label
+    call, tool = facts.call, facts.tool
     if verdict != decision.APPROVALS_MISSING:
-        ask(call, label, verdict)
+        ask(facts, verdict)
         call.version += 1
     call.decision, call.rule = verdict.decision, verdict.rule
     call.label_version, call.definition_digest = tool.label_version, tool.definition_digest
     call.reviewed_at = call.plan = None
-    states.move(
-        actor,
-        call,
-        State.QUEUED,
-        reason=verdict.reason,
-        within=label.deadline_seconds,
-        rule=verdict.rule,
-    )
+    within = facts.label.deadline_seconds
+    states.move(actor, call, State.QUEUED, reason=verdict.reason, within=within, rule=verdict.rule)
 
 
 def _store_changed(call: Call, label: Label) -> bool:
@@ -100,7 +95,3 @@ def _store_changed(call: Call, label: Label) -> bool:
     votes = call.votes.filter(version=call.version, digest=call.digest).order_by("created_at")
     writes = stores.writes_to(call.tenant_id, stores.read_by(call, label))
     return writes.filter(written_at__gt=votes.values("created_at")[:1]).exists()
-
-
-def _reasons(call: Call, label: Label) -> list[Verdict]:
-    return decision.review_reasons(context_of(call, label), label, call.arguments)

@@ -5,7 +5,6 @@ more. So nothing in the backup that grants a permission is believed.
 """
 
 from datetime import datetime
-from itertools import islice
 
 from django.db import transaction
 from django.db.models import F, OuterRef, QuerySet, Subquery
@@ -14,8 +13,9 @@ from django.utils import timezone
 from agents import access, audit, limits, states
 from agents.actors import Actor
 from agents.calls import locking, requirements
+from agents.calls.facts import Facts
 from agents.db import locks
-from agents.db.bulk import insert_each
+from agents.db.bulk import chunks, insert_each
 from agents.errors import Conflict, Invalid
 from agents.gate.decision import Verdict
 from agents.gate.plan import fill
@@ -30,9 +30,9 @@ from agents.models import (
     Route,
     Run,
     StandingPlan,
-    TaintEvent,
     Tenant,
 )
+from agents.runs import context
 from agents.states import State
 from agents.tools import registry
 
@@ -66,7 +66,9 @@ def begin(*, actor: Actor, backup_at: datetime) -> Restore:
     audit.record(actor, "restore.held", restore.id, backup_at=backup_at.isoformat())
     _void_calls(actor, restore)
     open_runs = access.in_tenant(Run, actor).filter(ended_at=None)
-    _taint(actor, restore, open_runs)
+    # Their models may have read anything since the backup, and still have it in their context.
+    context.taint_all(actor, open_runs, context.Cause.RESTORE, restore.id)
+    open_runs.update(private=True)
     _use_up_plans(actor, open_runs)
     access.in_tenant(Member, actor).update(invitation_digest="", invitation_expires_at=None)
     return restore
@@ -133,7 +135,7 @@ def finish(*, actor: Actor, reason: str) -> int:
     unsent = list(restore.doubts.filter(call__state=State.QUEUED).select_related("call__run"))
     for doubt in unsent:
         tool = registry.tool_named(actor.tenant_id, doubt.call.tool)
-        requirements.requeue(actor, doubt.call, tool, ASK_AGAIN)
+        requirements.requeue(actor, Facts.load(doubt.call, tool), ASK_AGAIN)
     audit.record(
         actor, "restore.finished", restore.id, requeued=len(unsent), reason=audit.keyed(reason)
     )
@@ -164,15 +166,6 @@ def _void_calls(actor: Actor, restore: Restore) -> None:
     states.move_all(actor, running, State.UNKNOWN, reason=MAY_HAVE_RUN)
 
 
-def _taint(actor: Actor, restore: Restore, runs: QuerySet[Run]) -> None:
-    """Their models may have read anything since, and still have it in their context."""
-    clean, cause = runs.filter(tainted=False).values("id"), TaintEvent.Cause.RESTORE
-    insert_each(TaintEvent(cause=cause, ref=restore.id), "run_id", clean)
-    event = audit.event(actor, "run.tainted", "", cause=cause, ref=restore.id)
-    insert_each(event, "subject", clean)
-    runs.update(tainted=True, private=True)
-
-
 def _use_up_plans(actor: Actor, open_runs: QuerySet[Run]) -> None:
     """A standing plan has no row in a conversation until its first use, so it gets a spent one."""
     access.in_tenant(Plan, actor).filter(used__lt=F("uses")).update(used=F("uses"))
@@ -195,5 +188,5 @@ def _use_up_plans(actor: Actor, open_runs: QuerySet[Run]) -> None:
         for run_id, values in origins.values_list("id", "plan_values").iterator()
         if (rules := fill(plan.arguments, values)) is not None
     )
-    while batch := list(islice(spent, 1000)):
+    for batch in chunks(spent, 1000):
         Plan.objects.bulk_create(batch, ignore_conflicts=True)

@@ -77,7 +77,7 @@ def report_result(
     if call.erased_at:  # the result may repeat what was erased, and nobody can tell which part
         receipt, kept = None, [_without_text(source) for source in kept]
     if hides_handle_text(call):  # the worker ran it, and the output may echo the text
-        sources.keep_sealed(actor, run, kept)
+        sources.keep_behind_handles(actor, run, kept)
     else:
         sources.keep(actor, run, kept, None if run.tainted else Cause.SOURCE_CALL)
     stores.write(call, label, starting=False)

@@ -9,16 +9,15 @@ from django.utils import timezone
 from agents import access, audit, states
 from agents.actors import Actor
 from agents.calls import locking, requirements, reservations, results, routing
-from agents.calls.judging import call_digest
+from agents.calls.digests import call_digest
+from agents.calls.facts import Facts
 from agents.errors import Conflict, Invalid
 from agents.masking.arguments import MASK, unmasked
 from agents.models import Call, Edit, Reservation, Role, Tool, Vote
 from agents.readers.handles import hides_handle_text
-from agents.runs import preconditions, stores
-from agents.runs.preconditions import Dependencies
+from agents.runs import stores
 from agents.states import State
 from agents.text import strings
-from agents.tools import registry
 from agents.tools.definitions import check_arguments
 from agents.worker.wake import wake
 
@@ -74,21 +73,21 @@ def approve(
     The call stays queued if it needs more votes, or if the edit raises a new question.
     """
     with transaction.atomic():
-        call = _for_verdict(actor, call, "approve", version)
-        tool = registry.tool_named(call.tenant_id, call.tool)
-        _require_dispatchable(call, tool)
-        if not (objection := requirements.objection(call, tool)):
+        call = _lock_for_vote(actor, call, "approve", version)
+        facts = _dispatchable_facts(call)
+        if not (obstacle := requirements.obstacle(facts)):
+            tool = facts.tool
             if arguments is None or _edit(actor, call, tool, unmasked(arguments, call.arguments)):
                 _count_approval(actor, call, tool, reason)
             return call
-        requirements.uphold(actor, call, tool, objection)
+        requirements.send_back(actor, facts, obstacle)
     raise JudgedAgain(call)
 
 
 @transaction.atomic
 def reject(*, actor: Actor, call: Call, version: int, reason: str = "") -> Call:
     """One rejection decides. The model is shown `reason`, unless that could quote sealed text."""
-    call = _for_verdict(actor, call, "reject", version)
+    call = _lock_for_vote(actor, call, "reject", version)
     _vote(actor, call, approves=False, reason=reason)
     call.reviewed_at = timezone.now()
     shown = "" if hides_handle_text(call) else reason
@@ -135,7 +134,7 @@ def lock_for(action: str, call: Call) -> Call:
     return call
 
 
-def _for_verdict(actor: Actor, call: Call, action: str, version: int) -> Call:
+def _lock_for_vote(actor: Actor, call: Call, action: str, version: int) -> Call:
     actor.require(Role.REVIEWER)
     call = lock_for(action, call)
     routing.require_seat(actor, call)
@@ -149,9 +148,12 @@ def _for_verdict(actor: Actor, call: Call, action: str, version: int) -> Call:
     return call
 
 
-def _require_dispatchable(call: Call, tool: Tool) -> None:
-    if denial := preconditions.dispatch_denial(call.run, Dependencies.of(call, tool)):
+def _dispatchable_facts(call: Call, tool: Tool | None = None) -> Facts:
+    """Load the call's facts, and raise Conflict if a precondition of dispatch fails."""
+    facts = Facts.for_dispatch(call, tool)
+    if denial := facts.context.stop:
         raise Conflict(f"The call cannot be approved. {denial.reason}", code=denial.rule)
+    return facts
 
 
 def _count_approval(actor: Actor, call: Call, tool: Tool, reason: str) -> None:
@@ -211,8 +213,8 @@ def _edit(actor: Actor, call: Call, tool: Tool, arguments: dict[str, Any]) -> bo
     before = call.arguments
     call.arguments, call.digest, call.edited = arguments, digest, True
     call.store_version = stores.version(call, tool.effective_label)  # it may pick another item
-    _require_dispatchable(call, tool)
-    verdict = requirements.objection(call, tool)
+    facts = _dispatchable_facts(call, tool)
+    verdict = requirements.obstacle(facts)
     if verdict and verdict.decision == "deny":
         raise Invalid(f"The gate refuses the edited call. {verdict.reason}", code=verdict.rule)
     if call.as_written is not None:  # a new value may be made of the text, so a clean run gets none
@@ -222,7 +224,7 @@ def _edit(actor: Actor, call: Call, tool: Tool, arguments: dict[str, Any]) -> bo
             if name in arguments
         }
     if verdict:
-        requirements.requeue(actor, call, tool, verdict)
+        requirements.requeue(actor, facts, verdict)
     else:
         call.version += 1
         call.save()

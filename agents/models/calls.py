@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 from django.db.models import Q
 
@@ -107,6 +109,11 @@ class Call(TenantRow):
                 name="call_by_digest",
             ),
         ]
+
+    @property
+    def written(self) -> dict[str, Any]:
+        """The `arguments` and `content` as the harness knows them, with any handles in place."""
+        return dict(self.as_written or {"arguments": self.arguments, "content": self.content})
 
     def deciding_group(self) -> ReviewGroup | None:
         """Return the call's own group of reviewers, or else its tool's.

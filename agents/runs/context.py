@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from agents import audit
 from agents.actors import Actor
 from agents.db import locks
+from agents.db.bulk import insert_each
 from agents.db.compiled import compiled, insert, update
 from agents.models import Exposure, Run, TaintEvent
 
@@ -104,6 +105,14 @@ def apply(actor: Actor, run: Run, delta: ContextDelta) -> bool:
         return False
     update(run, "tainted", "private", "position")
     return True
+
+
+def taint_all(actor: Actor, runs: QuerySet[Run], cause: Cause, ref: str) -> None:
+    """Taint the clean ones among `runs`, but no related run. Lock the tenant exclusively first."""
+    clean, why = runs.filter(tainted=False), {"cause": cause, "ref": ref}
+    insert_each(TaintEvent(**why), "run_id", clean.values("id"))
+    insert_each(audit.event(actor, "run.tainted", "", **why), "subject", clean.values("id"))
+    clean.update(tainted=True)
 
 
 def _expose(run: Run, exposures: Mapping[str, bool]) -> None:

@@ -44,7 +44,7 @@ def report_message(
     pasted: Sequence[str] = (),
 ) -> Source:
     """`pasted` holds the parts of a user's message that they did not write. Any taints the run."""
-    run = _open(actor, run)
+    run = _lock_open_run(actor, run)
     from_user = author == "user" and not outsiders_write_to(run)
     spans = _spans(text, pasted) if from_user else []
     # What a sub-agent gets in the user's role is often its parent model's own writing.
@@ -71,7 +71,7 @@ def report_content(
     *, actor: Actor, run: Run, kind: str, items: Sequence[Item], private: bool = True
 ) -> list[Source]:
     """Content that reached the model through no tool call. It is always untrusted."""
-    run = _open(actor, run)
+    run = _lock_open_run(actor, run)
     sources = [new_source(run, kind, item, trusted=False, private=private) for item in items]
     keep(actor, run, sources, Cause.PASTE if kind == Kind.PASTE else Cause.REPORTED_CONTENT)
     audit.record(actor, "run.content", run.id, kind=kind, sources=[each.id for each in sources])
@@ -125,7 +125,7 @@ def keep(actor: Actor, run: Run, sources: list[Source], cause: Cause | None) -> 
     preconditions.ineligibility(run)  # quarantined content is caught as it arrives
 
 
-def keep_sealed(actor: Actor, run: Run, sources: list[Source]) -> None:
+def keep_behind_handles(actor: Actor, run: Run, sources: list[Source]) -> None:
     """Store sources that a locked run is given only handles for: lineage, and no taint."""
     insert(*sources)
     private = any(source.private for source in sources)
@@ -137,7 +137,8 @@ def keep_sealed(actor: Actor, run: Run, sources: list[Source]) -> None:
 
 def held_by(run: Run) -> QuerySet[Source]:
     """The sources that a run may use as evidence."""
-    return Source.objects.filter(id__in=_held_refs(run))
+    held = Exposure.objects.filter(run=run, indirect=False)
+    return Source.objects.filter(id__in=held.values("ref"))
 
 
 @compiled
@@ -165,11 +166,7 @@ def _known(run_id: str, position: int, digests: Collection[str]) -> QuerySet[Kno
     return known.values_list("digest", flat=True)
 
 
-def _held_refs(run: Run) -> QuerySet[Exposure, Any]:
-    return Exposure.objects.filter(run=run, indirect=False).values("ref")
-
-
-def _open(actor: Actor, run: Run) -> Run:
+def _lock_open_run(actor: Actor, run: Run) -> Run:
     actor.require(Role.AGENT)
     run = context.lock(run)
     if run.ended_at:

@@ -9,9 +9,9 @@ from django.db.models import Q
 from agents import audit
 from agents.actors import Actor
 from agents.db import locks
-from agents.db.bulk import insert_each
 from agents.errors import Invalid
-from agents.models import Agent, Exposure, Role, Run, Source, TaintEvent
+from agents.models import Agent, Exposure, Role, Run, Source
+from agents.runs import context
 
 Writers = Agent.Writers
 
@@ -42,8 +42,5 @@ def _taint_open_runs(actor: Actor, agent: Agent) -> None:
     # A task is no source, so every run that is linked to one with a task counts as holding it.
     tasked = Run.objects.filter(agent=agent).exclude(task="").values("circle")
     holding = Q(id__in=holders) | Q(circle__in=tasked)
-    runs = Run.objects.filter(holding, tenant_id=agent.tenant_id, tainted=False, ended_at=None)
-    why = {"cause": TaintEvent.Cause.OUTSIDER_MESSAGE, "ref": agent.id}
-    insert_each(TaintEvent(**why), "run_id", runs.values("id"))
-    insert_each(audit.event(actor, "run.tainted", "", **why), "subject", runs.values("id"))
-    runs.update(tainted=True)
+    runs = Run.objects.filter(holding, tenant_id=agent.tenant_id, ended_at=None)
+    context.taint_all(actor, runs, context.Cause.OUTSIDER_MESSAGE, agent.id)

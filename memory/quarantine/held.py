@@ -5,6 +5,7 @@ from django.db.models import Exists, OuterRef
 
 from agents.actors import Actor
 from agents.calls import locking, requirements
+from agents.calls.facts import Facts
 from agents.db import locks
 from agents.gate.decision import Verdict
 from agents.models import Call, Exposure
@@ -48,7 +49,7 @@ def step(case: Case) -> bool:
             break
         if not denial:
             tool = registry.tool_named(call.tenant_id, call.tool)
-            requirements.requeue(Actor.system(call.tenant_id), call, tool, FREED)
+            requirements.requeue(Actor.system(call.tenant_id), Facts.load(call, tool), FREED)
         case.requeue_after = call.id
     else:
         if len(calls) < CALLS_PER_STEP:

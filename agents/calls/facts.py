@@ -1,0 +1,78 @@
+"""Loading what the gate needs to know about a call, and asking the gate for its verdict.
+
+A proposal, re-request, edit, vote and claim each load the facts once, with the call's run locked.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+from agents.gate.arguments import urls_in
+from agents.gate.decision import GATE_ERROR, OBSERVED, Context, Verdict, decide, review_reasons
+from agents.gate.label import Label
+from agents.mail import message
+from agents.models import Call, Plan, Tool
+from agents.plans import using
+from agents.runs import preconditions, sources, stores
+from agents.runs.observing import is_observed
+from agents.runs.preconditions import Dependencies
+from agents.tools import registry
+
+UNSENDABLE = "This mail cannot be sent as it is, with its handles resolved."
+
+
+@dataclass(frozen=True)
+class Facts:
+    """All that a decision on a call depends on, but for plans, which few calls need."""
+
+    call: Call
+    tool: Tool
+    label: Label  # the tool's effective label
+    context: Context  # the run's, when the call was made: later text cannot have shaped the call
+    observed: bool
+
+    @classmethod
+    def load(cls, call: Call, tool: Tool, *, stop: Verdict | None = None) -> Self:
+        """`stop` is a denial that the caller found among the run's preconditions."""
+        label, reader = tool.effective_label, call.run.planner_id is not None
+        urls = urls_in(label, call.arguments) if call.tainted and (call.private or reader) else []
+        context = Context(
+            call.tainted,
+            call.private,
+            known_urls=sources.known_urls(call.run, urls, call.position) if urls else frozenset(),
+            stop=stop,
+            tainted_store=stores.any_tainted(call, label),
+            reader=reader,
+        )
+        return cls(call, tool, label, context, is_observed(call.run))
+
+    @classmethod
+    def for_dispatch(cls, call: Call, tool: Tool | None = None) -> Self:
+        """Load the facts of a call that was made earlier, and check its preconditions again."""
+        tool = tool or registry.tool_named(call.tenant_id, call.tool)
+        stop = preconditions.dispatch_denial(call.run, Dependencies.of(call, tool))
+        return cls.load(call, tool, stop=stop)
+
+    def judge(self, plans: Sequence[Plan] = ()) -> Verdict:
+        """Return the verdict to act on, without a query.
+
+        In observe mode, also note on the call the verdict that the gate would have enforced.
+        """
+        call, context = self.call, self.context
+        if plans and not call.content:  # a plan fixes the arguments, and says nothing of content
+            context = replace(context, plans=using.for_gate(plans))
+        verdict = decide(context, self.label, call.arguments)
+        call.observed_decision = call.observed_rule = ""
+        if self.observed:
+            call.observed_decision, call.observed_rule = verdict.decision, verdict.rule
+            if verdict.decision != "allow" and verdict not in (context.stop, GATE_ERROR):
+                verdict = OBSERVED
+        if verdict.decision == "deny" or self.label.executor != "smtp":
+            return verdict
+        denial = message.objection(call.arguments, call.content)
+        if denial and call.as_written is not None:  # the reason may quote the text of a handle
+            return replace(denial, reason=UNSENDABLE)
+        return denial or verdict
+
+    def review_reasons(self) -> list[Verdict]:
+        return review_reasons(self.context, self.label, self.call.arguments)
