@@ -8,13 +8,40 @@ from agents.models import Source, Tool
 from tests.support.cast import overdue
 
 DOC = Path(__file__).parents[3] / "docs" / "limits.md"
+# Thresholds and bounds on the server's own work, which the page leaves out.
+INTERNAL = {
+    "CARD_VALUES",
+    "DISTINCTIVE_CHARS",
+    "EVIDENCE_CHARS",
+    "EVIDENCE_SEARCHES",
+    "EVIDENCE_SOURCES",
+    "FINDING_SPANS",
+    "GLANCE_ROWS",
+    "GRAPH_NODES",
+    "IMAGE_GRANT_SECONDS",
+    "INSIGHT_CALLS",
+    "LINEAGE_STEPS",
+    "MATERIAL_CHARS",
+    "NOTIFY_GAP_SECONDS",
+    "NOTIFY_GATHER_SECONDS",
+    "NOTIFY_RETRY_SECONDS",
+    "ORDER_CALLS",
+    "PREVIEW_LEVELS",
+    "PREVIEW_NODES",
+    "RANKED_RECORDS",
+    "REPLAY_CHARS",
+    "SUGGESTION_CALLS",
+    "SUGGESTION_CHARS",
+    "TELLING_CHARS",
+}
 
 
-def test_the_manual_states_every_limit_at_its_value():
+def test_the_manual_states_each_limit_that_a_user_can_meet():
     rows = re.findall(r"^\| `(\w+)` \| ([\d,]+)(?: (KiB|MiB))? \|", DOC.read_text(), re.M)
     scale = {"": 1, "KiB": 1024, "MiB": 1024**2}
     stated = {name: int(number.replace(",", "")) * scale[unit] for name, number, unit in rows}
-    assert stated == {name: value for name, value in vars(limits).items() if name.isupper()}
+    listed = {name for name in vars(limits) if name.isupper()} - INTERNAL
+    assert stated == {name: getattr(limits, name) for name in listed}
 
 
 def nested(depth):
