@@ -27,3 +27,4 @@ if not services:  # A file, because threads lock an in-memory database different
     DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
 CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+WHITENOISE_AUTOREFRESH = True  # or every new test client would index all the static files

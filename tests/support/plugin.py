@@ -1,6 +1,8 @@
 """The pytest plugin: which database a run uses, what a skip means, and the shared fixtures."""
 
+import gc
 import os
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -10,6 +12,12 @@ from tests.support import services, waiting
 
 pytest_plugins = ["tests.support.browser", "tests.support.sinks", "tests.support.stack"]
 pytest.register_assert_rewrite(*(f"tests.support.{name}" for name in ("pages", "rendering")))
+
+# Without cached bytecode, each of the many processes that tests start would compile the source.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+# At Python's default of 700, the garbage collector takes a quarter of the tests' time.
+gc.set_threshold(50_000)
 
 settings.register_profile(
     "pratique",
