@@ -3,7 +3,7 @@
 import logging
 
 from agents.worker.time_slices import time_sliced_task
-from memory.erasure import retention, secrets
+from memory.erasure import retention, secret_masking
 from memory.models import Case
 from memory.quarantine import propagation, work
 
@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 @time_sliced_task("memory.propagate")
 def propagate() -> bool:
-    """Give every unfinished case a turn. The clock sends this too, for lost messages."""
+    """Give each unfinished case a time slice. This also runs on a schedule, for lost messages."""
     more = False
     for case in Case.objects.filter(id__in=propagation.unfinished()).order_by("id"):
         try:
@@ -31,4 +31,4 @@ def apply_retention() -> bool:
 
 @time_sliced_task("memory.mask_secrets")
 def mask_secrets() -> bool:
-    return secrets.mask_earlier_results()
+    return secret_masking.mask_earlier_results()

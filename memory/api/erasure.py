@@ -7,7 +7,7 @@ from agents.api.base import Body, Endpoint, operation
 from agents.api.parsing import Id, Reason, Shape, Text
 from agents.models import Role
 from memory.api.quarantines import SECURITY
-from memory.erasure import account, erasing, retention
+from memory.erasure import erasing, erasure_report, retention
 
 
 class ErasureTarget(Shape):
@@ -28,11 +28,12 @@ class OthersItems(Shape):
 
 
 class WhatStays(Shape):
-    code = serializers.CharField(help_text=f"Such as {', '.join(account.STAYS)}.")
+    code = serializers.CharField(help_text=f"Such as {', '.join(erasure_report.STAYS)}.")
     description = serializers.CharField()
     count = serializers.IntegerField()
     examples = serializers.ListField(
-        child=serializers.CharField(), help_text=f"Up to {account.EXAMPLES} ids or store names."
+        child=serializers.CharField(),
+        help_text=f"Up to {erasure_report.EXAMPLES} ids or store names.",
     )
 
 

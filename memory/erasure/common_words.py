@@ -1,4 +1,4 @@
-"""Words that say nothing about who wrote them, so finding them elsewhere proves no copy."""
+"""Words so common that finding them in another text is no sign of a copy."""
 
 from memory.search.english import STOP_WORDS
 

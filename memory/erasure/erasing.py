@@ -13,7 +13,7 @@ from agents.db import locks
 from agents.db.bulk import chunks
 from agents.errors import Invalid, NotFound
 from agents.models import EndUser, Role, Source
-from memory.erasure import account, rewriting, wiping
+from memory.erasure import erasure_report, row_redaction, wiping
 from memory.erasure import reach as reaches
 from memory.erasure.reach import Reach
 from memory.importing.parse import Memory
@@ -26,7 +26,7 @@ _UNSUPPORTED = "A record that the call relies on was erased, so it was cancelled
 
 
 def find(actor: Actor, *, record: str = "", source: str = "", user: str = "") -> Target:
-    """`user` is the name that the harness reports."""
+    """Find the one record, source or user named. `user` is the name that the harness reports."""
     actor.require(Role.SECURITY)
     if sum(map(bool, (record, source, user))) != 1:
         raise Invalid("Name exactly one of record, source and user.")
@@ -40,16 +40,16 @@ def find(actor: Actor, *, record: str = "", source: str = "", user: str = "") ->
 
 
 def preview(*, actor: Actor, target: Target) -> dict[str, Any]:
-    """What `erase` would answer now."""
+    """Return the report that `erase` would give now, changing nothing."""
     actor.require(Role.SECURITY)
-    return account.of(_reach(target))
+    return erasure_report.of(_reach(target))
 
 
 @transaction.atomic
 def erase(*, actor: Actor, target: Target, reason: str) -> dict[str, Any]:
-    """Erase the target, and say what that took and what stays.
+    """Erase the target, and return a report of what was removed and what stays.
 
-    The tenant's agents wait meanwhile, so that no copy is made behind the search for copies.
+    The tenant's agents wait meanwhile, so that none makes a new copy that the search would miss.
     """
     actor.require(Role.SECURITY)
     if not reason.strip():
@@ -57,31 +57,31 @@ def erase(*, actor: Actor, target: Target, reason: str) -> dict[str, Any]:
     locks.exclusive(actor.tenant_id)
     target.refresh_from_db()
     reach = _reach(target)
-    told = account.of(reach)
-    rewriting.copies(actor, reach)
-    rewriting.staff_notes(actor, reach)
+    report = erasure_report.of(reach)
+    row_redaction.copies(actor, reach)
+    row_redaction.staff_notes(actor, reach)
     wiping.calls(actor, reach.calls)
     wiping.cancel_calls(actor, reach.unsupported_calls(), reason=_UNSUPPORTED)
     wiping.snapshots(reach.snapshots)
     wiping.sources(reach.sources)
     erase_records(actor, reach.records, keep_out=reach.named)
     if isinstance(target, EndUser):
-        _forget(actor, target)
-    counts = {name: count for name, count in told.items() if isinstance(count, int)}
-    counts |= {f"others_{name}": count for name, count in told["others"].items()}
+        _anonymise(actor, target)
+    counts = {name: count for name, count in report.items() if isinstance(count, int)}
+    counts |= {f"others_{name}": count for name, count in report["others"].items()}
     audit.record(actor, "erasure.done", target.id, reason=audit.keyed(reason), **counts)
-    transaction.on_commit(_empty_the_log_file, robust=True)
-    return told
+    transaction.on_commit(_truncate_wal, robust=True)
+    return report
 
 
 def erase_records(actor: Actor, ids: Collection[str], *, keep_out: Collection[str]) -> None:
-    """Summaries among them, other than `keep_out`, are rebuilt from the parents that remain."""
+    """Erase records. Summaries not in `keep_out` are rebuilt from their remaining parents."""
     in_use = Record.objects.filter(kind=Record.Kind.SUMMARY, state=Record.State.ACTIVE)
     in_use = in_use.exclude(superseded_at__lte=timezone.now()).only("namespace")
     wanted = sorted(id for id in ids if id not in keep_out)
-    fallen = [each for chunk in chunks(wanted) for each in in_use.filter(id__in=chunk)]
+    to_rebuild = [each for chunk in chunks(wanted) for each in in_use.filter(id__in=chunk)]
     wiping.records(actor, ids)
-    summaries.rebuild(actor, fallen)
+    summaries.rebuild(actor, to_rebuild)
 
 
 def _reach(target: Target) -> Reach:
@@ -90,8 +90,8 @@ def _reach(target: Target) -> Reach:
     return reaches.of_source(target) if isinstance(target, Source) else reaches.of_user(target)
 
 
-def _forget(actor: Actor, user: EndUser) -> None:
-    """The same name may come back, as a stranger. The old runs can do nothing more."""
+def _anonymise(actor: Actor, user: EndUser) -> None:
+    """Anonymise a user and end their runs. A later user of the same name starts afresh."""
     wiping.tasks(user.runs.values_list("id", flat=True))
     user.runs.filter(ended_at=None).update(ended_at=timezone.now())
     Record.objects.filter(namespace__user=user).update(decided_by="")
@@ -119,8 +119,8 @@ def _stop_importing(user: EndUser) -> None:
     imports.update(file_name="")
 
 
-def _empty_the_log_file() -> None:
-    """SQLite's write-ahead log still holds the old pages."""
+def _truncate_wal() -> None:
+    """Truncate SQLite's write-ahead log, which still holds the pages with the erased text."""
     if connection.vendor == "sqlite":
         with connection.cursor() as cursor:
             cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")

@@ -12,10 +12,10 @@ from memory.search import terms
 
 
 def of(user_id: str | None, seen: Collection[str], erased: Iterable[str]) -> set[str]:
-    """The summaries that the user's runs wrote after seeing any of `seen`, and that retell it.
+    """Return the summaries that the user's runs wrote after seeing `seen`, and that retell it.
 
-    A claim retells it if it has a word of the `erased` texts that its own parents lack, or has
-    no word of its parents at all.
+    A claim retells the `erased` texts if it has one of their words that its own parents lack, or if
+    it shares no word with its parents.
     """
     summaries = Record.objects.filter(kind=Record.Kind.SUMMARY, authority=NONE, run__user=user_id)
     claims: dict[str, list[tuple[str, list[str]]]] = {}
@@ -31,15 +31,15 @@ def of(user_id: str | None, seen: Collection[str], erased: Iterable[str]) -> set
         for ids in chunks(cited)
         for id, text in Record.objects.filter(id__in=ids).values_list("id", "text")
     }
-    telling = set[str]().union(*map(_words, erased)) - _words(" ".join(COMMON_WORDS))
+    distinctive = set[str]().union(*map(_words, erased)) - _words(" ".join(COMMON_WORDS))
 
     def retells(text: str, parents: list[str]) -> bool:
         said, given = _words(text), set[str]().union(*(words_of[id] for id in parents))
-        return said.isdisjoint(given) or not telling.isdisjoint(said - given)
+        return said.isdisjoint(given) or not distinctive.isdisjoint(said - given)
 
     return {id for id, each in claims.items() if any(retells(*claim) for claim in each)}
 
 
 def _words(text: str) -> set[str]:
-    """Stems, so that "lives" is "living"."""
+    """Return the text's stems, so that "lives" matches "living"."""
     return terms.of_query(text)

@@ -1,6 +1,6 @@
-"""What an erasure takes whole, and what it blots. Nothing here changes a row."""
+"""Working out which rows an erasure wipes and which it redacts. Nothing here changes a row."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import chain
@@ -13,11 +13,11 @@ from agents.db.bulk import chunks
 from agents.models import Call, EndUser, Exposure, Run, Source
 from agents.states import WAITING
 from memory import attributes
-from memory.erasure import paraphrases, texts, wording
-from memory.erasure.copies import Copy, Search
-from memory.erasure.redaction import Phrases, Redactor
-from memory.erasure.texts import Origin, Texts
-from memory.models import Citation, Record, SearchEntry, Snapshot
+from memory.erasure import citations, paraphrases, phrase_rules, stored_text
+from memory.erasure.copy_search import Copy, Search
+from memory.erasure.redaction import Phrases, Redactor, texts_in
+from memory.erasure.stored_text import Origin, Texts
+from memory.models import Record, SearchEntry, Snapshot
 from memory.rules.passages import Span
 
 _RECIPIENT_ARGUMENTS = ("to", "cc", "bcc", "recipient", "recipients")
@@ -27,85 +27,78 @@ _ALWAYS = datetime.min.replace(tzinfo=UTC)
 @dataclass
 class Reach:
     tenant_id: str
-    owner: str | None  # the user whose text it is. A procedure by staff, for one, has none
+    owner: str | None  # the user whose text it is. None for a procedure by staff, for example
     phrases: Phrases
     user_name: Collection[str] = ()  # the phrases of an erased user's name
 
-    # What goes whole.
+    # Rows that are erased whole.
     sources: set[str] = field(default_factory=set)
     records: set[str] = field(default_factory=set)
     calls: set[str] = field(default_factory=set)
     snapshots: set[str] = field(default_factory=set)
     named: set[str] = field(default_factory=set)  # records that are not to be rebuilt
 
-    # What loses only the erased words, and what holds the same words and stays.
+    # Rows that lose only the erased words, and rows that hold the same words but stay.
     copies: dict[str, Copy] = field(default_factory=dict)
     passages: dict[str, list[Span]] = field(default_factory=dict)  # of the named records, by source
     kept: set[str] = field(default_factory=set)
-    unchecked: set[str] = field(default_factory=set)  # what may be an erased user's, and stays
+    unchecked: set[str] = field(default_factory=set)  # rows that may be the erased user's, but stay
 
     @property
     def taken(self) -> set[str]:
         return self.sources | self.records | self.calls | self.snapshots
 
     def copies_of(self, prefix: str) -> list[str]:
-        """The ids of one kind of row that is blotted."""
+        """Return the ids of the rows to redact that have this id prefix."""
         return [id for id in self.copies if id.startswith(f"{prefix}_")]
 
     def unsupported_calls(self) -> set[str]:
-        """The waiting calls that rely on a record that is taken, and so can never be approved."""
+        """Return the waiting calls that rely on an erased record, and so can never run."""
         waiting = Call.objects.filter(tenant_id=self.tenant_id, state__in=WAITING)
         rows = waiting.exclude(support=[]).values_list("id", "support")
         return {id for id, support in rows if not self.records.isdisjoint(support)}
 
-    def take(self, sources: Iterable[str] = (), records: Iterable[str] = ()) -> None:
-        """Take these, and every record that cites them."""
-        sources, records = set(sources), set(records)
-        new = (sources - self.sources) | (records - self.records)
-        self.sources |= sources
-        self.records |= records
-        while new:
-            citing = (Citation.objects.filter(ref__in=refs) for refs in chunks(new))
-            new = {id for rows in citing for id in _ids(rows, "record")} - self.records
-            self.records |= new
+    def take(self, sources: Collection[str] = (), records: Collection[str] = ()) -> None:
+        """Mark these rows, and every record that cites them, to be erased whole."""
+        self.sources.update(sources)
+        self.records.update(records)
+        self.records |= citations.descendants([*sources, *records])
 
     def find_copies(self, owner: str | None, *, also: Q, skip: Collection[str] = ()) -> None:
-        """See `Search`. An erased user is no `owner` here, as they have no text left to search."""
+        """Run a `Search`. For an erased user `owner` is None, as all their text goes whole."""
         search = Search(Texts(self.tenant_id), self.phrases, owner, self.taken, self.passages)
         search.not_secret = self._correspondents()
         search.run(also=also, skip=skip)
         self.copies = search.copies
-        self.take(records=self._spoilt_records())
+        self.take(records=set(self._ruined_records()))
         taken = self.taken
         self.copies = {id: copy for id, copy in self.copies.items() if id not in taken}
         self.kept = search.kept - taken
 
     def _correspondents(self) -> set[str]:
-        """The addresses that the user wrote to. Other people write to them too."""
+        """Return the phrases of the user's recipients, to whom other people write too."""
         calls = Call.objects.filter(run__user=self.owner, arguments__contains="@")
         found = {
             phrase
             for arguments in calls.values_list("arguments", flat=True).iterator(20)
             for name in _RECIPIENT_ARGUMENTS
             for text in _values(arguments.get(name))
-            for phrase, _ in wording.of_text(text)
+            for phrase, _ in phrase_rules.of_text(text)
         }
         return found.difference(self.user_name)
 
-    def _spoilt_records(self) -> Iterator[str]:
-        """Those that blotting would leave without a word, and preferences with a blotted field."""
+    def _ruined_records(self) -> Iterator[str]:
+        """Yield the records that redaction would leave wordless or with a changed typed field."""
         for ids in chunks(self.copies_of("mem")):
-            typed = ("subject", "value", "scope", "conditions")
-            for id, text, *fields in Record.objects.filter(id__in=ids).values_list(
-                "id", "text", *typed
-            ):
-                blot = self.copies[id].blot
-                if blot.found(fields) or not any(wording.words_in(blot.text(text))):
+            columns = ("id", "text", "subject", "value", "scope", "conditions")
+            for id, text, *fields in Record.objects.filter(id__in=ids).values_list(*columns):
+                redactor = self.copies[id].redactor
+                if redactor.found(fields) or not any(phrase_rules.words_in(redactor.text(text))):
                     yield id
 
 
 def of_record(record: Record) -> Reach:
-    """The record with its repeats and earlier versions, other than another user's."""
+    """Reach a record with its repeats and earlier versions, but not another user's."""
     writer = record.run.user_id if record.run else None
     owner: str | None = record.namespace.user_id or record.imported_for_id or writer
     own = Record.objects.filter(namespace_id=record.namespace_id)
@@ -117,7 +110,7 @@ def of_record(record: Record) -> Reach:
         named = named | new
     rows = [each for ids in chunks(named) for each in own.filter(id__in=ids)]
     said = [text for each in rows for text in _words_of(each)]
-    phrases = Phrases(chain(*map(wording.of_value, said)))
+    phrases = Phrases(chain(*map(phrase_rules.of_value, said)))
     reach = Reach(record.tenant_id, owner, phrases, named=named)
     for each in rows:
         if each.source_id and each.passage_end:
@@ -131,7 +124,7 @@ def of_record(record: Record) -> Reach:
 
 
 def of_source(source: Source) -> Reach:
-    """The source with its user's other copies of it, and the calls that fetched them."""
+    """Reach a source, its user's other copies of it, and the calls that fetched them."""
     owner, same = source.run.user_id, Q(id=source.id)
     if not source.uri.startswith("pratique:"):
         same |= Q(uri_key=source.uri_key)
@@ -139,7 +132,7 @@ def of_source(source: Source) -> Reach:
     copies = Source.objects.filter(tenant_id=source.tenant_id, digest__in=digests, run__user=owner)
     if len(source.text) < limits.DISTINCTIVE_CHARS:  # not every "ok" is a copy of this one
         copies = copies.filter(same)
-    reach = Reach(source.tenant_id, owner, Phrases(wording.of_value(source.text)))
+    reach = Reach(source.tenant_id, owner, Phrases(phrase_rules.of_value(source.text)))
     reach.calls = _ids(copies.exclude(call=None), "call")
     reach.take(sources=_ids(copies))
     reach.take(records=paraphrases.of(owner, reach.sources | reach.records, [source.text]))
@@ -148,13 +141,13 @@ def of_source(source: Source) -> Reach:
 
 
 def of_user(user: EndUser) -> Reach:
-    """All that their runs read and wrote, their namespace, and the rows imported for them."""
+    """Reach all that a user's runs read and wrote, their namespace, and rows imported for them."""
     runs = _ids(Run.objects.filter(user=user))
     records = Record.objects.filter(tenant_id=user.tenant_id)
     without_run = records.filter(_in_namespace_of(user.id) | Q(imported_for=user), run=None)
-    name = list(wording.of_user_name(user.name))
+    name = list(phrase_rules.of_user_name(user.name))
     reach = Reach(user.tenant_id, user.id, _phrases_of(user, runs, without_run), name)
-    reach.phrases.add((form, wording.strength_of_name(form)) for form in name)
+    reach.phrases.add((form, phrase_rules.strength_of_name(form)) for form in name)
     reach.named = _ids(records.filter(namespace__user=user))
     reach.calls = _ids(Call.objects.filter(run__user=user))
     reach.snapshots = _ids(Snapshot.objects.filter(run__user=user))
@@ -166,7 +159,7 @@ def of_user(user: EndUser) -> Reach:
 
 
 def _unchecked(user: EndUser) -> set[str]:
-    """Shared imports whose rows name nobody, and notes that may quote the user's expired text."""
+    """Return shared imports that name no user, and records that may quote expired text."""
     records = Record.objects.filter(tenant_id=user.tenant_id).exclude(state=Record.State.ERASED)
     imported = records.filter(namespace__user=None).exclude(batch="").values("batch")
     unnamed = imported.annotate(users=Count("imported_for")).filter(users=0)
@@ -178,9 +171,10 @@ def _unchecked(user: EndUser) -> set[str]:
 
 
 def _phrases_of(user: EndUser, runs: set[str], records: QuerySet[Record]) -> Phrases:
-    """The user's words: what they and their model wrote, and the private text that they read.
+    """Collect the phrases that the user and their model wrote, and the private text they read.
 
-    What had first come to them from a store, or from another's record, is somebody else's.
+    A phrase that first reached the user from a store, or from another user's record, is left out:
+    it is someone else's.
     """
     reader, phrases = Texts(user.tenant_id), Phrases()
     since: dict[str, datetime] = {}
@@ -191,11 +185,12 @@ def _phrases_of(user: EndUser, runs: set[str], records: QuerySet[Record]) -> Phr
         elif text.personal and not text.id.startswith("snp_"):  # a snapshot is shown to nobody
             at = _ALWAYS if text.origin == Origin.OWN and not text.parents else text.at
             for value in _values(text.value):
-                # Part of a long source reaches others only in a call or a record, which is cut up.
+                # A long source is not cut into parts: a part reaches others only in a call or a
+                # record, and those are cut.
                 parts = len(value) <= limits.PASSAGE_CHARS or not text.id.startswith("src_")
-                phrases.add(found := list(wording.of_text(value, parts=parts)))
+                phrases.add(found := list(phrase_rules.of_text(value, parts=parts)))
                 since.update((phrase, min(at, since.get(phrase, at))) for phrase, _ in found)
-    recalled = {id: at for at, _, id in sorted(texts.recalls(runs), reverse=True)}
+    recalled = {id: at for at, _, id in sorted(stored_text.recalls(runs), reverse=True)}
     for ids in chunks(recalled):
         theirs = reader.of_records(Record.objects.filter(id__in=ids))
         shown += [(recalled[text.id], text.value) for text in theirs if text.user != user.id]
@@ -207,7 +202,7 @@ def _phrases_of(user: EndUser, runs: set[str], records: QuerySet[Record]) -> Phr
 
 
 def _words_of(record: Record) -> list[str]:
-    if record.kind == Record.Kind.SUMMARY:  # its parents' words stay theirs
+    if record.kind == Record.Kind.SUMMARY:  # words repeated from a parent belong to that parent
         return [claim["text"] for claim in record.claims if not claim["origin"]]
     if record.kind != Record.Kind.PREFERENCE:
         return [record.text]
@@ -219,12 +214,8 @@ def _words_of(record: Record) -> list[str]:
 
 
 def _values(value: Any) -> Iterator[str]:
-    """The strings and whole numbers in a JSON value. Its keys are the tool's, not the user's."""
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _values(item)
-    elif isinstance(value, str | int) and not isinstance(value, bool):
-        yield str(value)
+    """Yield the strings and integers in a JSON value, but not its keys, which are the tool's."""
+    return (text for text, is_key in texts_in(value) if not is_key)
 
 
 def _in_namespace_of(user_id: str | None) -> Q:

@@ -1,4 +1,4 @@
-"""Finding erased phrases in text that otherwise stays, in time that is linear in both."""
+"""Finding and redacting erased phrases in a text, in time linear in the text and the phrases."""
 
 import re
 from collections import defaultdict
@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
-from memory.erasure import wording
-from memory.erasure.wording import BLOT, Strength, Word
+from memory.erasure import phrase_rules
+from memory.erasure.phrase_rules import REDACTED, Strength, Word
 from memory.rules.passages import Span
 
-_PREFIXES = (2, 4, 10)  # a phrase is looked up by its first letters, as many of these as it has
-_NEAR = 2  # words that may stand between a weak phrase and the blot that it joins
-_VALUE_EDGE = re.compile(r'["|\t\n{}\[\]<>:=;,]')  # what a value of JSON, a form or a table ends at
+_PREFIXES = (2, 4, 10)  # a phrase is indexed by the longest of these prefixes that it has
+_NEAR = 2  # words that may stand between a weak phrase and the redaction that it joins
+_VALUE_EDGE = re.compile(r'["|\t\n{}\[\]<>:=;,]')  # ends a value in JSON, a form or a table
 _KEY_END = re.compile(r'\\*"\s*:')
-_STRUCTURE = re.compile(r'["{}\[\]<>]')  # stays between blots, so JSON in a string still parses
+_STRUCTURE = re.compile(r'["{}\[\]<>]')  # kept between words, so JSON in a string still parses
 
 
 class _Match(NamedTuple):
@@ -25,7 +25,7 @@ class _Match(NamedTuple):
 
 
 class Phrases:
-    """The phrases of erased text."""
+    """The phrases of an erased text, each with its strength, indexed for searching."""
 
     def __init__(self, phrases: Iterable[tuple[str, Strength]] = ()) -> None:
         self.strength: dict[str, Strength] = {}
@@ -42,8 +42,8 @@ class Phrases:
         return {phrase for phrase in among if self.strength[phrase] >= strength}
 
     def matches(self, written: list[str]) -> Iterator[_Match]:
-        """Each place where a phrase begins and ends with a word, in the order of their starts."""
-        words = [wording.folded(word) for word in written]
+        """Yield each run of whole words that spells a phrase, in the order of their starts."""
+        words = [phrase_rules.folded(word) for word in written]
         letters, offsets = "".join(words), [0, *accumulate(map(len, words))]
         word_at = {offset: index for index, offset in enumerate(offsets)}
         for start, at in enumerate(offsets[:-1]):
@@ -55,23 +55,24 @@ class Phrases:
 
 @dataclass(frozen=True)
 class Redactor:
-    """Finds and blots out the phrases in any JSON value."""
+    """Finds and redacts the phrases in any JSON value. Call it to get the redacted value."""
 
     phrases: Phrases
-    only: Container[str] | None = None  # None: all of them
-    # A value counts without a surer phrase next to it, unless it is one word in running text.
-    # A name counts there too, if it is capitalised.
+    only: Container[str] | None = None  # the phrases to look for. None: all
+    # If set, a VALUE phrase counts without a stronger one beside it, unless it is a single word in
+    # running text. A capitalised NAME counts even there.
     short: bool = False
 
     def found(self, value: Any) -> set[str]:
-        """The phrases in `value` that are blotted out wherever they stand."""
+        """Return the phrases in `value` that would be redacted even with no other beside them."""
         return self.search(value)[0]
 
     def search(self, value: Any) -> tuple[set[str], set[str]]:
-        """What `found` returns, and all the phrases in `value`, however weak."""
+        """Return what `found` does, and also all the phrases in `value`, however weak."""
         sure, weak = set[str](), set[str]()
-        for text, is_key in _texts(value):
-            matches = self._matches(list(wording.words_in(wording.unescaped(text))), is_key)
+        for text, is_key in texts_in(value):
+            words = list(phrase_rules.words_in(phrase_rules.unescaped(text)))
+            matches = self._matches(words, is_key)
             sure.update(match.phrase for match in matches[0])
             weak.update(match.phrase for match in matches[1])
         return sure, sure | weak
@@ -82,19 +83,19 @@ class Redactor:
         if isinstance(value, dict):
             left: dict[str, Any] = {}
             for key, item in value.items():
-                blotted = self.text(key, is_key=True)
-                while blotted in left:  # two keys that differed only in erased words
-                    blotted += BLOT
-                left[blotted] = self(item)
+                redacted = self.text(key, is_key=True)
+                while redacted in left:  # two keys that differed only in erased words
+                    redacted += REDACTED
+                left[redacted] = self(item)
             return left
-        for text, _ in _texts(value):
-            if (blotted := self.text(text)) != text:
-                return blotted
+        for text, _ in texts_in(value):
+            if (redacted := self.text(text)) != text:
+                return redacted
         return value
 
     def text(self, text: str, spans: Iterable[Span] = (), *, is_key: bool = False) -> str:
-        """Blot out the phrases, and `spans`. The length stays, so other passages' places hold."""
-        words = list(wording.words_in(wording.unescaped(text)))
+        """Redact the phrases and `spans`. The length is kept, so stored offsets stay valid."""
+        words = list(phrase_rules.words_in(phrase_rules.unescaped(text)))
         places = list(spans)
         matches = _with_neighbours(*self._matches(words, is_key))
         for start, end in _merged((match.start, match.end) for match in matches):
@@ -103,12 +104,12 @@ class Redactor:
             places += [gap for gap in gaps if not _STRUCTURE.search(text, *gap)]
         parts, at = [], 0
         for start, end in _merged(places):
-            parts += [text[at:start], BLOT * len(text[start:end])]
+            parts += [text[at:start], REDACTED * len(text[start:end])]
             at = end
         return "".join([*parts, text[at:]])
 
     def _matches(self, words: list[Word], is_key: bool) -> tuple[list[_Match], list[_Match]]:
-        """Those that count by themselves, and those that count only next to one that does."""
+        """Return the matches that count alone, and those that count only beside such a one."""
         sure: list[_Match] = []
         weak: list[_Match] = []
         for match in self.phrases.matches([word[0] for word in words]):
@@ -135,7 +136,7 @@ def _stands_out(match: _Match, strength: Strength, words: list[Word]) -> bool:
 
 
 def _with_neighbours(sure: list[_Match], weak: list[_Match]) -> list[_Match]:
-    """The sure matches, and the weak ones that reach them, directly or through one another."""
+    """Return the sure matches, plus weak ones near them, directly or through other weak ones."""
     found, covered = [*sure], {at for match in sure for at in range(match.start, match.end)}
     for match in (*weak, *reversed(weak)):
         if not covered.isdisjoint(range(match.start - _NEAR - 1, match.end + _NEAR + 1)):
@@ -144,20 +145,20 @@ def _with_neighbours(sure: list[_Match], weak: list[_Match]) -> list[_Match]:
     return found
 
 
-def _texts(value: Any) -> Iterator[tuple[str, bool]]:
-    """Every string, key and whole number in a JSON value, and whether it is a key."""
+def texts_in(value: Any) -> Iterator[tuple[str, bool]]:
+    """Yield every string, key and integer in a JSON value, with whether it is a key."""
     if isinstance(value, dict):
         yield from ((key, True) for key in value)
         value = list(value.values())
     if isinstance(value, list | tuple):
         for item in value:
-            yield from _texts(item)
+            yield from texts_in(item)
     elif isinstance(value, str | int) and not isinstance(value, bool):
         yield str(value), False
 
 
 def _merged(spans: Iterable[Span]) -> list[Span]:
-    """The spans in order, with those that overlap joined."""
+    """Return the spans in order, with overlapping ones joined."""
     merged: list[Span] = []
     for start, end in sorted(spans):
         if merged and start < merged[-1][1]:

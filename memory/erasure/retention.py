@@ -1,4 +1,4 @@
-"""Retention: text goes when it is older than its tenant keeps it."""
+"""Retention: erasing text once it is older than its tenant's policy allows."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -10,12 +10,12 @@ from django.utils import timezone
 from agents import access, audit, limits
 from agents.actors import Actor
 from agents.db import locks
-from agents.db.bulk import Among, chunks
+from agents.db.bulk import Among
 from agents.errors import Invalid
 from agents.models import Call, Exposure, Role, Run, Source
 from agents.states import PENDING, State
-from memory.erasure import erasing, wiping
-from memory.models import Case, Citation, Cover, Record, Retention, Snapshot
+from memory.erasure import citations, erasing, wiping
+from memory.models import Case, Cover, Record, Retention, Snapshot
 
 BATCH = 500
 INTERVAL = timedelta(hours=1)
@@ -32,14 +32,14 @@ def set_policy(*, actor: Actor, run_days: int | None, record_days: int | None) -
     if any(each is not None and not 1 <= each <= limits.RETENTION_DAYS for each in days.values()):
         raise Invalid(f"Text is kept for 1 to {limits.RETENTION_DAYS} days, or for ever.")
     locks.exclusive(f"policies:{actor.tenant_id}")
-    # Nothing goes for an hour, in which a mistyped number can be put right.
+    # The policy takes effect after an hour, so that a mistyped number can be corrected.
     fields = {**days, "due_at": timezone.now() + INTERVAL}
     audit.record(actor, "retention.set", actor.tenant_id, **days)
     return Retention.objects.update_or_create(fields, tenant_id=actor.tenant_id)[0]
 
 
 def apply_due() -> bool:
-    """One batch for each tenant that is due. Says whether any has more."""
+    """Erase one batch for each tenant that is due, and return whether any has more."""
     due = Retention.objects.filter(due_at__lte=timezone.now()).values_list("tenant", flat=True)
     return any([_step(Actor.system(tenant_id)) for tenant_id in due])  # noqa: C419 - all must run
 
@@ -49,7 +49,7 @@ def _step(actor: Actor) -> bool:
     locks.exclusive(actor.tenant_id)
     kept, now = policy(actor), timezone.now()
     evidence = Cover.objects.filter(case__tenant_id=actor.tenant_id, case__state=Case.State.OPEN)
-    if kept.due_at > now or evidence.filter(expanded=False).exists():  # its extent is not known yet
+    if kept.due_at > now or evidence.filter(expanded=False).exists():  # not fully traced yet
         return False
     counts: dict[str, int] = {}
     if kept.run_days:
@@ -65,7 +65,7 @@ def _step(actor: Actor) -> bool:
 
 
 def _expire_runs(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -> dict[str, int]:
-    """A run that an open case touches keeps everything. So does one with a call to decide."""
+    """Wipe old runs' text, except in runs that an open case touches or with an undecided call."""
     refs = evidence.values("ref")
     undecided = _undecided(actor)
     exempt = Run.objects.filter(
@@ -80,7 +80,7 @@ def _expire_runs(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -> d
         return list(rows.values_list("id", flat=True)[:BATCH])
 
     needed = Exposure.objects.filter(ref=OuterRef("id"), run__in=exempt)
-    wiped = Q(erased_at__isnull=False, arguments={}, content={})  # a blotted call has text left
+    wiped = Q(erased_at__isnull=False, arguments={}, content={})  # a redacted call has text left
     gone = {
         "sources": old(access.in_tenant(Source, actor).filter(~Exists(needed), erased_at=None)),
         "calls": old(access.calls(actor).exclude(wiped)),
@@ -101,19 +101,15 @@ def _expire_records(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -
     live = live.exclude(Among(sorted(_relied_on(actor))))
     old = live.filter(created_at__lt=cutoff).exclude(restated_at__gte=cutoff)
     expired = set(old.values_list("id", flat=True)[:BATCH])
-    gone, new = set(expired), expired
-    while new:
-        citing = (Citation.objects.filter(ref__in=ids, record__in=live) for ids in chunks(new))
-        new = {id for rows in citing for id in rows.values_list("record", flat=True)} - gone
-        gone |= new
+    gone = expired | citations.descendants(expired, among=live)
     erasing.erase_records(actor, gone, keep_out=expired)
     return {"records": len(gone)}
 
 
 def _in_force(evidence: QuerySet[Cover]) -> Q:
-    """Preferences and procedures that hold now or will, and so do not age.
+    """Return a filter for preferences and procedures that apply now or will, which never expire.
 
-    One that was replaced by a record in an open case counts too: confirming the case restores it.
+    One that a record in an open case superseded counts too, as confirming the case restores it.
     """
     now, refs = timezone.now(), evidence.values("ref")
     poisoned = Cover.objects.filter(case__state=Case.State.CONFIRMED, revalidated=False)
@@ -126,14 +122,10 @@ def _in_force(evidence: QuerySet[Cover]) -> Q:
 
 
 def _relied_on(actor: Actor) -> set[str]:
-    """The records that undecided calls name as their support, and all that those cite."""
+    """Return the records that undecided calls name as support, and all that those cite."""
     named = _undecided(actor).exclude(support=[]).values_list("support", flat=True)
-    needed = new = {id for ids in named for id in ids}
-    while new:
-        cited = (Citation.objects.filter(record__in=ids) for ids in chunks(new))
-        new = {id for rows in cited for id in rows.values_list("ref", flat=True)} - needed
-        needed = needed | new
-    return needed
+    support = {id for ids in named for id in ids}
+    return support | citations.ancestors(support)
 
 
 def _undecided(actor: Actor) -> QuerySet[Call]:

@@ -1,4 +1,4 @@
-"""Turning rows into tombstones. `rewriting` blots the rows that stay."""
+"""Emptying rows into tombstones, which keep their ids and lineage but no text."""
 
 from collections.abc import Iterable
 
@@ -15,7 +15,7 @@ from memory.records import supersession
 from memory.search import index
 
 _NO_SCHEMA = {"type": "object", "properties": {}}
-_WITHDRAWN = "Text in the call was erased, so it was cancelled. It has not run."
+_CANCELLED = "Text in the call was erased, so it was cancelled. It has not run."
 _IN_FLIGHT = "Text in the call was erased while it ran. It may have taken effect: do not repeat it."
 # In these states a call's reason may quote a reviewer or the arguments.
 _PLAIN_REASONS = {
@@ -77,7 +77,7 @@ def calls(actor: Actor, ids: Iterable[str]) -> None:
         Edit.objects.filter(call__in=chunk).update(before={}, after={})
         Vote.objects.filter(call__in=chunk).update(reason="")
         Reconciliation.objects.filter(call__in=chunk).update(evidence="")
-        _details(Record.objects.filter(call__in=chunk).exclude(detail=""))
+        _wipe_details(Record.objects.filter(call__in=chunk).exclude(detail=""))
 
 
 def void_calls(actor: Actor, ids: Iterable[str]) -> None:
@@ -87,7 +87,7 @@ def void_calls(actor: Actor, ids: Iterable[str]) -> None:
     flight becomes `unknown` until its result comes, or a repeated request would lease it anew.
     """
     for chunk in chunks(ids):
-        cancel_calls(actor, chunk, reason=_WITHDRAWN)
+        cancel_calls(actor, chunk, reason=_CANCELLED)
         rows = Call.objects.filter(id__in=chunk)
         for call in rows.filter(state=Call.State.DISPATCHED):
             states.move(actor, call, Call.State.UNKNOWN, reason=_IN_FLIGHT)
@@ -115,13 +115,13 @@ def tasks(run_ids: Iterable[str]) -> None:
 
 
 def end_plans(ids: Iterable[str]) -> None:
-    """A plan with a blot in it is not the plan that was declared."""
+    """Use up the plans. A redacted plan is no longer the plan that was declared."""
     for chunk in chunks(ids):
         Plan.objects.filter(id__in=chunk).update(uses=F("used"))
 
 
-def _details(outcomes: QuerySet[Record]) -> None:
-    """An outcome stands without the arguments and output that it quoted."""
+def _wipe_details(outcomes: QuerySet[Record]) -> None:
+    """Remove the arguments and output that these outcomes quote. The outcomes stay in use."""
     if found := list(outcomes):
         outcomes.update(detail="")
         index.remove([record.id for record in found])

@@ -1,4 +1,4 @@
-"""The Celery task of imports. An upload wakes it, and the clock does for lost messages."""
+"""The task that stores imports. An upload wakes it; a schedule makes up for lost messages."""
 
 import logging
 from collections.abc import Iterator

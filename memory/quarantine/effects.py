@@ -1,4 +1,4 @@
-"""Reconciling external effects, one at a time. Repairing memory takes none of them back."""
+"""Recording what became of each dispatched call's effect. Repairing memory undoes none of them."""
 
 from django.db import transaction
 
@@ -26,7 +26,7 @@ def effect(case: Case, call_id: str) -> Call:
 def reconcile(
     *, actor: Actor, case: Case, call_id: str, outcome: str, evidence: str, asked: bool = False
 ) -> Reconciliation:
-    """Record what became of an effect. The call's state follows, so the agent hears it too."""
+    """Record what became of an effect, and update the call's state so that the agent learns it."""
     actor.require(Role.SECURITY)
     if outcome not in Outcome.values:
         raise Invalid(f"An outcome is one of: {', '.join(Outcome.values)}.")
@@ -50,7 +50,7 @@ def reconcile(
 
 
 def ask(*, actor: Actor, case: Case, call_id: str) -> tuple[str, str]:
-    """The owning system's answer, as an outcome and its evidence. Not inside a transaction."""
+    """Ask the owning system for an (outcome, evidence). Call this outside any transaction."""
     actor.require(Role.SECURITY)
     finding = status_check.ask_owner(actor=actor, call=effect(case, call_id))
     if finding.state == State.UNKNOWN:

@@ -1,4 +1,4 @@
-"""All that a case leaves for a worker, a short transaction at a time."""
+"""A worker's loop over a case: propagate, requeue held calls and rebuild summaries."""
 
 from agents.worker.time_slices import run_for
 from memory.models import Case
@@ -6,6 +6,6 @@ from memory.quarantine import held, propagation, summaries
 
 
 def advance(case: Case, *, seconds: float = float("inf")) -> bool:
-    """Work until nothing more can be done now, or the time is up. Say whether it was."""
+    """Work on the case in short transactions. Return True if the time ran out before the work."""
     steps = iter(lambda: propagation.step(case) or held.step(case) or summaries.step(case), False)
     return run_for(seconds, steps)

@@ -1,4 +1,4 @@
-"""The Celery task of hybrid search. Admissions wake it, and the clock does for lost messages."""
+"""The task that embeds new records. Admission wakes it; a schedule makes up for lost messages."""
 
 from agents.worker.time_slices import run_for, time_sliced_task
 from memory.search import model

@@ -9,7 +9,7 @@ from agents.detection import scanning
 from agents.dispatch.connectors import new_webhook_secret
 from agents.models import Call, Source, Tool
 from agents.text import digest
-from memory.erasure import secrets
+from memory.erasure import secret_masking
 from memory.models import SearchEntry
 from memory.tasks import mask_secrets
 from tests.memory.quarantine.cast import quarantine
@@ -74,7 +74,7 @@ def test_a_worker_masks_what_was_stored_before_the_argument_became_secret(
     acme, staff, run, monkeypatch, settings
 ):
     assert mask_secrets.name in [each["task"] for each in settings.CELERY_BEAT_SCHEDULE.values()]
-    monkeypatch.setattr(secrets, "BATCH", 1)
+    monkeypatch.setattr(secret_masking, "BATCH", 1)
     call, source = echo(acme, run)
     assert CANARY in staff.get(f"runs/{run.id}/").html
     acme.label("read_inbox", secret_arguments=["token"])

@@ -5,9 +5,9 @@ from urllib.parse import quote
 
 import pytest
 
-from memory.erasure import wording
+from memory.erasure import phrase_rules
+from memory.erasure.phrase_rules import REDACTED
 from memory.erasure.redaction import Phrases, Redactor
-from memory.erasure.wording import BLOT
 
 MESSAGE = (
     "Hi Dana, thanks for your help. I have moved to 14 Lindenweg in Zürich, so call me on "
@@ -18,7 +18,7 @@ MESSAGE = (
 
 
 def redactor(text=MESSAGE, **options):
-    return Redactor(Phrases(wording.of_text(text)), **options)
+    return Redactor(Phrases(phrase_rules.of_text(text)), **options)
 
 
 @pytest.mark.parametrize(
@@ -35,7 +35,7 @@ def redactor(text=MESSAGE, **options):
     ],
 )
 def test_a_telling_part_is_blotted_however_it_is_spelled(part):
-    assert redactor()(f"Fyi {part}, ok") == f"Fyi {BLOT * len(part)}, ok"
+    assert redactor()(f"Fyi {part}, ok") == f"Fyi {REDACTED * len(part)}, ok"
 
 
 @pytest.mark.parametrize(
@@ -53,10 +53,10 @@ def test_common_words_and_other_peoples_details_stay(text):
 
 
 def test_a_name_alone_goes_next_to_a_blot_or_where_asked():
-    assert redactor()("14 Lindenweg, Zurich") == f"{BLOT * 12}, {BLOT * 6}"
+    assert redactor()("14 Lindenweg, Zurich") == f"{REDACTED * 12}, {REDACTED * 6}"
     assert (
-        Redactor(Phrases(wording.of_value(MESSAGE)), short=True)("Fly to Zürich.")
-        == f"Fly to {BLOT * 6}."
+        Redactor(Phrases(phrase_rules.of_value(MESSAGE)), short=True)("Fly to Zürich.")
+        == f"Fly to {REDACTED * 6}."
     )
 
 
@@ -71,13 +71,13 @@ def test_json_keeps_its_shape_even_inside_a_string():
 
     left = redactor()(state)
 
-    assert json.loads(left.pop("in")) == [BLOT * 2, BLOT * 9]
-    assert left == {BLOT * 12: 1, BLOT * 13: BLOT * 11, "n": 14}
+    assert json.loads(left.pop("in")) == [REDACTED * 2, REDACTED * 9]
+    assert left == {REDACTED * 12: 1, REDACTED * 13: REDACTED * 11, "n": 14}
 
 
 def test_part_of_a_chinese_sentence_is_found():
     blot = redactor("我住在北京市朝阳区建国路八十八号的公寓里。")
-    assert blot("地址是北京市朝阳区建国路八十八号") == f"地址是{BLOT * 13}"
+    assert blot("地址是北京市朝阳区建国路八十八号") == f"地址是{REDACTED * 13}"
     assert blot("他在北京市工作") == "他在北京市工作"
 
 
@@ -87,7 +87,7 @@ def test_words_are_blotted_however_wrapped_and_however_long():
 
     left = redactor(f"{long}. Short.")(f'{{"a": "{wrapped}", "b": "Brief."}}')
 
-    assert left == f'{{"a": "{BLOT * len(wrapped)}", "b": "Brief."}}'
+    assert left == f'{{"a": "{REDACTED * len(wrapped)}", "b": "Brief."}}'
 
 
 def test_pratiques_own_ids_are_nobodys_words():

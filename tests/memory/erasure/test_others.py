@@ -5,7 +5,7 @@ import json
 import pytest
 
 from agents.models import Call, Edit, EndUser, Source, Vote
-from memory.erasure.wording import BLOT
+from memory.erasure.phrase_rules import REDACTED
 from memory.importing import batches
 from memory.models import Case, Record, Snapshot
 from tests.console.pages.memories import shared
@@ -131,7 +131,7 @@ def test_parts_that_went_through_a_store_go_wherever_they_were_passed_on(acme, f
     assert fresh(user="carol").recall("Lindenweg").records == []
     (left,) = fresh(user="carol").recall("printer lease").records
     assert left.id in (id_of(note), id_of(team))
-    assert Snapshot.objects.get().state == {"visit": f"Parcel for {BLOT * 12}", "step": 3}
+    assert Snapshot.objects.get().state == {"visit": f"Parcel for {REDACTED * 12}", "step": 3}
 
 
 def test_what_a_person_typed_stays_and_so_does_the_mail_made_from_it(acme, fresh, alice):
@@ -180,7 +180,7 @@ def test_a_waiting_call_that_is_blotted_never_runs(acme, fresh, alice, state):
     told = erase(acme, user="alice")
 
     now = acme.agent.poll(call)
-    assert (now.state, now.arguments.body) == ("cancelled", f"Send it to {BLOT * 12}, please.")
+    assert (now.state, now.arguments.body) == ("cancelled", f"Send it to {REDACTED * 12}, please.")
     acme.agent.claim(call, expect=409)
     assert acme.agent.act("rerequest", call, expect=409).code == "erased"
     assert told.others.cancelled == 1
@@ -250,7 +250,9 @@ def test_a_users_name_and_words_go_from_the_notes_of_staff(acme, fresh, alice):
 
     erase(acme, user="alice")
 
-    assert Case.objects.get().reason == f"{BLOT * 5} (+{BLOT * 15}) told alice.wong of malice."
+    assert (
+        Case.objects.get().reason == f"{REDACTED * 5} (+{REDACTED * 15}) told alice.wong of malice."
+    )
     assert places_holding("alice has") == places_holding(ADDRESS) == places_holding(PHONE) == []
 
 

@@ -11,7 +11,7 @@ import re
 import pytest
 
 from agents.models import Call, Run, Source
-from memory.erasure.wording import BLOT
+from memory.erasure.phrase_rules import REDACTED
 from memory.importing import batches, parse
 from memory.models import Record, Snapshot
 from tests.console.pages.memories import shared
@@ -179,7 +179,7 @@ def lost_only(before, after, marks):
     before, after = (json.dumps(each, ensure_ascii=False) for each in (before, after))
     lines = [re.split(r'\\n|"', each) for each in (before, after)]
     return len(before) == len(after) and all(
-        old == new or (any(mark in old for mark in marks) and BLOT in new)
+        old == new or (any(mark in old for mark in marks) and REDACTED in new)
         for old, new in zip(*lines, strict=True)
     )
 

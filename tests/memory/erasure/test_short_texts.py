@@ -5,7 +5,7 @@ import json
 import pytest
 
 from agents.models import Call, Source
-from memory.erasure.wording import BLOT
+from memory.erasure.phrase_rules import REDACTED
 from memory.models import Case, Record, Snapshot
 from tests.memory.cast import id_of
 from tests.memory.erasure.everywhere import places_holding
@@ -71,7 +71,7 @@ def test_a_short_fact_goes_from_what_another_users_model_wrote(acme, fresh, said
 
     erase(acme, user="alice")
 
-    assert Snapshot.objects.get().state == f"Remember {BLOT * len(said)} for later"
+    assert Snapshot.objects.get().state == f"Remember {REDACTED * len(said)} for later"
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_so_does_a_word_with_its_number(acme, fresh, said, part):
 
     erase(acme, record=targets["record"])
 
-    assert Snapshot.objects.get().state == f"Remember {BLOT * len(part)} for later"
+    assert Snapshot.objects.get().state == f"Remember {REDACTED * len(part)} for later"
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -163,4 +163,4 @@ def test_a_name_of_two_letters_goes_from_a_cases_reason(acme, fresh, name):
 
     erase(acme, user=name)
 
-    assert Case.objects.get().reason == f"{BLOT * 2} told Bob."
+    assert Case.objects.get().reason == f"{REDACTED * 2} told Bob."

@@ -3,7 +3,7 @@
 import pytest
 
 from agents.models import Call, Source
-from memory.erasure.wording import BLOT
+from memory.erasure.phrase_rules import REDACTED
 from memory.models import Record
 from memory.rules.passages import normalised
 from tests.memory.cast import PAGE, id_of
@@ -97,9 +97,9 @@ def test_a_readers_task_and_schema_are_both_blotted(acme, fresh):
 
 
 def test_a_record_made_of_blots_can_be_erased(acme, fresh):
-    bar = f"{BLOT}\n{BLOT * 10}\n{BLOT}"
+    bar = f"{REDACTED}\n{REDACTED * 10}\n{REDACTED}"
     erase(acme, record=id_of(fresh().note(bar)))
-    assert set(Source.objects.get().text) == {BLOT}
+    assert set(Source.objects.get().text) == {REDACTED}
 
 
 def test_a_pile_of_marks_is_normalised_in_short_runs():

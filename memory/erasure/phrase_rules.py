@@ -14,32 +14,32 @@ import regex
 from memory.erasure.common_words import COMMON_WORDS
 from memory.rules import passages
 
-BLOT = "\u2588"
+REDACTED = "\u2588"
 
 
 class Strength(IntEnum):
-    """How surely a phrase that turns up in other text is a copy."""
+    """How surely a phrase that appears in other text is a copy."""
 
-    WEAK = 1  # a pleasantry or a passing name: only when it stands next to a surer phrase
-    VALUE = 2  # a word or two, a date or a link: also where `Redactor.short` is set
+    WEAK = 1  # a pleasantry or a passing name: counts only beside a stronger phrase
+    VALUE = 2  # a word or two, a date or a link: counts alone if `Redactor.short` is set
     NAME = 3  # a value that is a capitalised word of a short fact
     PART = 4  # an address, a long number, a code, a short statement, or several uncommon words
     WHOLE = 5  # a sentence
 
 
-Phrases = Iterator[tuple[str, Strength]]
+Rated = Iterator[tuple[str, Strength]]  # phrases, each with its strength
 Word = re.Match[str] | regex.Match[str]
 
 _SHORTEST = 3  # letters
-_PART_LETTERS, _VALUE_LETTERS, _SENTENCE_LETTERS = 7, 8, 16  # anything shorter turns up by chance
-_PLEASANTRY_LETTERS = 48  # a longer sentence is somebody's own, even if all its words are common
+_PART_LETTERS, _VALUE_LETTERS, _SENTENCE_LETTERS = 7, 8, 16  # shorter phrases appear by chance
+_PLEASANTRY_LETTERS = 48  # a longer sentence is distinctive even if all its words are common
 _NUMBER_DIGITS, _CODE_LETTERS = 7, 6
-_RUN_WEIGHT, _RUN_WORDS = 4, 24  # a telling run has 4 uncommon words among at most 24
+_RUN_WEIGHT, _RUN_WORDS = 4, 24  # a distinctive run has 4 uncommon words among at most 24
 _PAIR_WEIGHT = 1.5  # two uncommon words, of which one may be short
 _FACT_CHARS = 500  # a longer text has too many words for each to count by itself
 
 _PAD = "\u00ad"  # a soft hyphen, which may stand inside a word and is dropped from it
-_UNSPACED = r"[\p{L}&&[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]]"  # one word a letter
+_UNSPACED = r"[\p{L}&&[\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=SA}]]"  # each letter is a word
 _LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
 _WORD = regex.compile(
     rf"{_UNSPACED}[\p{{M}}{_PAD}]*|{_LETTER}[{_LETTER}\p{{M}}{_PAD}]*",
@@ -64,7 +64,7 @@ _NUMBER = re.compile(r"\d+(?:[ ()./-]{1,2}\d+){0,9}")
 
 
 def unescaped(text: str) -> str:
-    """Undo the escapes of JSON, URLs and HTML. The result is as long as `text`, so places hold."""
+    """Undo JSON, URL and HTML escapes. The result is padded to keep every offset the same."""
 
     def plain(escape: re.Match[str]) -> str:
         if escape["url"]:
@@ -82,15 +82,15 @@ def words_in(text: str) -> Iterator[Word]:
 
 
 def folded(word: str) -> str:
-    """The word without its case and accents."""
+    """Return the word in lower case, without accents."""
     if word.isascii():
         return word.lower()
     return _ACCENTS.sub("", passages.normalised("NFKD", word).casefold())
 
 
-def of_text(text: str, *, parts: bool = True) -> Phrases:
-    """The phrases of a text. Without `parts`, only its sentences, addresses, numbers and codes."""
-    for piece in unescaped(text).split(BLOT):  # or one erasure would look across another's blots
+def of_text(text: str, *, parts: bool = True) -> Rated:
+    """Yield a text's phrases. Without `parts`, only sentences, addresses, numbers and codes."""
+    for piece in unescaped(text).split(REDACTED):  # a phrase must not span an earlier redaction
         for sentence in passages.sentences(piece):
             yield from _sentence(sentence)
             yield from _identifiers(sentence)
@@ -102,8 +102,8 @@ def of_text(text: str, *, parts: bool = True) -> Phrases:
                 yield from _names(written, Strength.WEAK)
 
 
-def of_value(text: str) -> Phrases:
-    """The phrases of a text that staff chose to erase, which counts whole however common it is."""
+def of_value(text: str) -> Rated:
+    """Yield the phrases of a text that staff chose to erase. It counts whole, however common."""
     words = _words(text)
     if _letters(words) >= _VALUE_LETTERS:
         yield from _in_pieces(words, Strength.WHOLE)
@@ -115,14 +115,14 @@ def of_value(text: str) -> Phrases:
 
 
 def of_user_name(name: str) -> Iterator[str]:
-    """A user's name and, if it is a mail address, the part before the @."""
+    """Yield the phrases of a user's name: the name, and of a mail address the part before the @."""
     whole, local = ("".join(_words(form)) for form in (name, name.partition("@")[0]))
     forms = {whole} | ({local} - COMMON_WORDS)
     return (form for form in forms if len(form) > 1)
 
 
 def strength_of_name(form: str) -> Strength:
-    """A user who is called "Will" has no claim on every "will" that other people write."""
+    """Rate a name that is a common word as weak, or erasing "Will" would redact every "will"."""
     return Strength.WEAK if form in COMMON_WORDS else Strength.PART
 
 
@@ -131,12 +131,12 @@ def _words(text: str) -> list[str]:
 
 
 def _prose(text: str) -> list[str]:
-    """The words as they are written, other than those of links, ids and dates."""
+    """Return the words as written, leaving out links, ids and dates."""
     return [word[0] for word in words_in(_URL.sub(" ", _ID.sub(" ", _DATE.sub(" ", text))))]
 
 
 def _weight(word: str) -> float:
-    """How much a word tells. In most languages the short words are the common ones."""
+    """Rate how distinctive a word is. In most languages the short words are the common ones."""
     if word in COMMON_WORDS:
         return 0
     if not word.isascii() and _IS_UNSPACED.match(word):
@@ -145,11 +145,11 @@ def _weight(word: str) -> float:
 
 
 def _letters(words: list[str]) -> int:
-    """A letter of Chinese, Japanese or Thai counts as two."""
+    """Count the words' letters. A letter of Chinese, Japanese or Thai counts as two."""
     return sum(len(word) + (not word.isascii() and len(word) == 1) for word in words)
 
 
-def _sentence(text: str, strength: Strength = Strength.WHOLE) -> Phrases:
+def _sentence(text: str, strength: Strength = Strength.WHOLE) -> Rated:
     words, prose = _words(text), [folded(word) for word in _prose(text)]
     letters, uncommon = _letters(prose), any(map(_weight, prose))
     if letters >= _PLEASANTRY_LETTERS or (uncommon and letters >= _SENTENCE_LETTERS):
@@ -163,15 +163,15 @@ def _sentence(text: str, strength: Strength = Strength.WHOLE) -> Phrases:
 
 
 def _is_value(letters: str) -> bool:
-    """Anything shorter, a small number and a recent year are in everyone's text."""
+    """Whether this can be a phrase. Short words, small numbers and recent years are everywhere."""
     if letters.isdigit():
         return len(letters) > _SHORTEST and not _YEAR.fullmatch(letters)
     return len(letters) >= _SHORTEST
 
 
-def _details(fact: str) -> Phrases:
-    """Each name, uncommon word, pair of such words and amount in a short text."""
-    for piece in fact.split(BLOT):
+def _details(fact: str) -> Rated:
+    """Yield each name, uncommon word, pair of uncommon words and amount in a short text."""
+    for piece in fact.split(REDACTED):
         for value in (v for each in passages.sentences(piece) for v in _BETWEEN_VALUES.split(each)):
             written = _prose(value)
             words = [folded(word) for word in written]
@@ -181,8 +181,8 @@ def _details(fact: str) -> Phrases:
             ]
             yield from ((each, Strength.VALUE) for each in singles if _is_value(each))
             for run in _runs(words, _PAIR_WEIGHT):
-                telling = _letters(run) >= _PART_LETTERS and _has_name_and_number(run)
-                yield "".join(run), Strength.PART if telling else Strength.VALUE
+                distinctive = _letters(run) >= _PART_LETTERS and _has_name_and_number(run)
+                yield "".join(run), Strength.PART if distinctive else Strength.VALUE
             yield from _names(written, Strength.NAME)
 
 
@@ -190,15 +190,15 @@ def _has_name_and_number(words: list[str]) -> bool:
     return any(map(str.isdigit, words)) and any(_weight(w) for w in words if w.isalpha())
 
 
-def _in_pieces(words: list[str], strength: Strength) -> Phrases:
-    """A long sentence is looked for in pieces. The last overlaps the one before, to be as long."""
+def _in_pieces(words: list[str], strength: Strength) -> Rated:
+    """Cut a long sentence into phrases of equal length. The last overlaps the one before."""
     for at in range(0, len(words), _RUN_WORDS):
         start = max(min(at, len(words) - _RUN_WORDS), 0)
         yield "".join(words[start : start + _RUN_WORDS]), strength
 
 
-def _identifiers(text: str) -> Phrases:
-    """Dates, links, mail addresses, codes, and long numbers with or without a prefix."""
+def _identifiers(text: str) -> Rated:
+    """Yield dates, links, mail addresses, codes, and long numbers with and without a prefix."""
     for value in (*_DATE.findall(text), *_URL.findall(text)):
         yield from _in_pieces(_words(value), Strength.VALUE)
     text = _DATE.sub(",", _ID.sub(",", text))
@@ -214,7 +214,7 @@ def _identifiers(text: str) -> Phrases:
 
 
 def _runs(words: list[str], least: float) -> Iterator[list[str]]:
-    """From each uncommon word, the shortest run of words whose weights add up to `least`."""
+    """Yield from each uncommon word the shortest run of words whose weights reach `least`."""
     weights = [_weight(word) for word in words]
     for start in (at for at, weight in enumerate(weights) if weight):
         total = 0.0
@@ -224,8 +224,8 @@ def _runs(words: list[str], least: float) -> Iterator[list[str]]:
                 break
 
 
-def _names(written: list[str], strength: Strength) -> Phrases:
-    """Capitalised words, and their neighbours where they and a number make a street address."""
+def _names(written: list[str], strength: Strength) -> Rated:
+    """Yield capitalised words, and runs of them with a number, which may be a street address."""
     words = [folded(word) for word in written]
     named = [w[0].isupper() and f not in COMMON_WORDS for w, f in zip(written, words, strict=True)]
     for at, word in enumerate(words):

@@ -8,24 +8,22 @@ from agents.masking import echoes
 from agents.masking.arguments import secret_values
 from agents.masking.spellings import Secrets
 from agents.models import Call, Tool
-from memory.erasure import rewriting
-from memory.models import Citation
+from memory.erasure import citations, row_redaction
 from memory.search import index
 
 BATCH = 50  # calls; the tenant's other work waits while they are masked
 
 
 def mask_earlier_results() -> bool:
-    """Do one batch for each tool that needs it, and say whether any has more."""
+    """Mask one batch for each tool that needs it, and return whether any has more."""
     tools = Tool.objects.exclude(unmasked_after="")
     return any([_mask_batch(tool) for tool in tools])  # noqa: C419 - all must run
 
 
 def _mask_batch(tool: Tool) -> bool:
     names = tool.label.secret_arguments
-    calls = Call.objects.filter(tenant_id=tool.tenant_id, tool=tool.name).exclude(
-        dispatched_at=None
-    )
+    calls = Call.objects.filter(tenant_id=tool.tenant_id, tool=tool.name)
+    calls = calls.exclude(dispatched_at=None)
     later = calls.filter(id__gt=tool.unmasked_after).order_by("id").values_list("id", flat=True)
     ids = list(later[:BATCH]) if names else []
     with transaction.atomic():
@@ -34,7 +32,7 @@ def _mask_batch(tool: Tool) -> bool:
         for call in calls.filter(id__in=ids):
             if values := secret_values(call.arguments, names):
                 _mask_call(call, Secrets(values))
-        # If the label has changed meanwhile, it has set the work back to the start.
+        # If the label changed meanwhile, that reset the cursor to the start: do not overwrite it.
         unchanged = Tool.objects.filter(id=tool.id, label_version=tool.label_version)
         unchanged.update(unmasked_after=ids[-1] if ids else "")
     return bool(ids)
@@ -47,16 +45,5 @@ def _mask_call(call: Call, secrets: Secrets) -> None:
         source.save(update_fields=["text", "uri", "digest"])
     call.receipt = echoes.masked_receipt(call, call.receipt, secrets)
     call.save(update_fields=["echoes", "receipt"])
-    for ids in chunks(_records_from({source.id for source in sources}), index.BATCH):
-        rewriting.records(dict.fromkeys(ids, secrets))
-
-
-def _records_from(source_ids: set[str]) -> set[str]:
-    """The records that cite the sources, and all that cite those in turn."""
-    found: set[str] = set()
-    refs = source_ids
-    while refs:
-        cited = (Citation.objects.filter(ref__in=each) for each in chunks(refs))
-        refs = {id for each in cited for id in each.values_list("record", flat=True)} - found
-        found |= refs
-    return found
+    for ids in chunks(citations.descendants(source.id for source in sources), index.BATCH):
+        row_redaction.records(dict.fromkeys(ids, secrets))

@@ -1,13 +1,12 @@
-"""Telling a copy of erased words from the same words that somebody had of their own.
+"""Telling copies of erased words from the same words that someone else had independently.
 
 Words reach another person only through a store or a recalled record. So the search follows the
-lineage to the runs that may have been shown them, and then reads each person's text in the order
-of time. A phrase in what their model wrote is a copy if it had reached them in one of those two
-ways, and they had not typed it, fetched it or used it unprompted before. A word or two is too
-little for that: it goes only from its own user's text, and from the readings of a store that it
-was written to.
+lineage to the runs that may have been shown them, and then reads each person's text in time order.
+A phrase that their model wrote is a copy if it had reached them in one of those two ways, and they
+had not already typed it, fetched it or used it unprompted. A word or two is too little to judge by:
+it is redacted only in its own user's text, and in reads of a store that it was written to.
 
-The erased text's own user also loses its whole sentences, wherever those stand.
+Whole sentences of the erased text are also redacted anywhere in its own user's text.
 """
 
 from collections import defaultdict
@@ -19,36 +18,36 @@ from django.db.models import Q, QuerySet
 
 from agents.db.bulk import chunks
 from agents.models import Exposure, Run
-from memory.erasure import texts
+from memory.erasure import stored_text
+from memory.erasure.phrase_rules import Strength
 from memory.erasure.redaction import Phrases, Redactor
-from memory.erasure.texts import Origin, Text, Texts
-from memory.erasure.wording import Strength
+from memory.erasure.stored_text import Origin, Text, Texts
 from memory.models import Record
 from memory.rules.passages import Span
 
 
 @dataclass(frozen=True)
 class Copy:
-    """A row that loses some of its words."""
+    """A row that holds a copy, with the redactor that removes the copied words."""
 
     user: str | None
-    blot: Redactor
+    redactor: Redactor
 
 
 @dataclass(frozen=True)
 class _Holder:
-    """A text that holds some of the phrases."""
+    """A text that contains some of the erased phrases."""
 
     text: Text  # without its value
     phrases: set[str]
-    sure: set[str]  # those that count with no other next to them
-    certain: set[str]  # those in a whole sentence of the erased text, if this is its own user's
+    sure: set[str]  # the phrases that count as a match without a stronger one beside them
+    certain: set[str]  # in the owner's own text: the phrases within a whole erased sentence
 
 
 @dataclass
 class _Person:
-    own: set[str] = field(default_factory=set)  # phrases that they had without the erased text
-    shown: set[str] = field(default_factory=set)  # phrases that reached them from it
+    own: set[str] = field(default_factory=set)  # phrases known without the erased text
+    shown: set[str] = field(default_factory=set)  # phrases learnt from the erased text
 
 
 @dataclass
@@ -56,28 +55,28 @@ class Search:
     texts: Texts
     phrases: Phrases
     owner: str | None  # the user whose text is erased
-    taken: Collection[str]  # the rows that go whole
-    passages: Mapping[str, Sequence[Span]]  # of erased records, by source
+    taken: Collection[str]  # the rows that are erased whole
+    passages: Mapping[str, Sequence[Span]]  # the spans that erased records quote, by source
     # Phrases that another person's model may well know without having been shown them.
     not_secret: set[str] = field(default_factory=set)
 
     copies: dict[str, Copy] = field(default_factory=dict)
-    kept: set[str] = field(default_factory=set)  # rows that hold some of the words, and keep them
+    kept: set[str] = field(default_factory=set)  # rows whose matching words are not copies
 
     _holders: dict[tuple[str, datetime, Origin], _Holder] = field(default_factory=dict)
-    _read: set[str] = field(default_factory=set)  # runs
+    _read: set[str] = field(default_factory=set)  # runs that have been read
     _exposed: set[str] = field(default_factory=set)  # runs that may have been shown the words
 
     def run(self, *, also: Q, skip: Collection[str] = ()) -> None:
         """Fill `copies` and `kept`. `also` selects records to read that no lineage leads to.
 
-        `skip` holds the runs of an erased user, which go whole. Whoever read a store that one of
-        them wrote to has seen the run.
+        `skip` holds an erased user's runs, which are erased whole and so are not read. Their ids
+        are still followed, as a run that read a store they wrote to has them as exposures.
         """
         self._read.update(skip)
         refs = {*self.taken, *self.passages, *skip}
         first = self._read_runs(Run.objects.filter(user=self.owner).values_list("id", flat=True))
-        first += self._hold(self.texts.of_records(self._records().filter(also)))
+        first += self._scan(self.texts.of_records(self._records().filter(also)))
         for text in (holder.text for holder in first if holder.certain):
             refs.add(text.id)
             if text.run:
@@ -86,7 +85,7 @@ class Search:
         self._follow(refs)
         self._exposed.difference_update(skip)
         recalls = self._read_own_words()
-        self._judge(recalls)
+        self._find_copies(recalls)
 
     def _follow(self, refs: set[str]) -> None:
         """Read the runs that saw `refs` and the records that cite them, and so on from those."""
@@ -106,16 +105,16 @@ class Search:
             for ids in chunks(refs):
                 runs.update(Exposure.objects.filter(ref__in=ids).values_list("run", flat=True))
                 records = self._records().filter(citations__ref__in=ids).distinct()
-                citing |= note(self._hold(self.texts.of_records(records)))
+                citing |= note(self._scan(self.texts.of_records(records)))
             self._exposed |= runs
             note(self._read_runs(runs))
             refs = citing.union(*(waiting.pop(run) for run in self._exposed & waiting.keys()))
 
     def _read_own_words(self) -> list[tuple[datetime, str, str]]:
-        """Read where else those who hold the phrases may have them from. Returns their recalls."""
+        """Read the other texts of people who hold the phrases, and return their recalls."""
         if any(each.sure and each.text.origin == Origin.STORE for each in self._holders.values()):
             writes = self.texts.of_store_writes()
-            self._hold(
+            self._scan(
                 text for text in writes if text.run not in self._read or text.id in self.taken
             )
         users = {each.text.user for each in self._holders.values() if each.sure} - {None}
@@ -125,18 +124,19 @@ class Search:
             for id in Run.objects.filter(user__in=ids).values_list("id", flat=True)
         ]
         self._read_runs(runs)
-        recalls = list(texts.recalls(runs))
+        recalls = list(stored_text.recalls(runs))
         for ids in chunks({record for *_, record in recalls}):
-            self._hold(self.texts.of_records(Record.objects.filter(id__in=ids)))
+            self._scan(self.texts.of_records(Record.objects.filter(id__in=ids)))
         held = {id for id, *_ in self._holders}
         return [recall for recall in recalls if recall[2] in held]
 
-    def _judge(self, recalls: list[tuple[datetime, str, str]]) -> None:
+    def _find_copies(self, recalls: list[tuple[datetime, str, str]]) -> None:
+        """Go through the holders in time order, deciding which of their phrases are copies."""
         people: dict[str | None, _Person] = defaultdict(_Person)
         lost: dict[str, set[str]] = defaultdict(set)  # by row
         left: dict[str, set[str]] = defaultdict(set)
-        stored: set[str] = set()  # what somebody wrote to a store as their own
-        passed: set[str] = set()  # what was written to a store as a copy
+        stored: set[str] = set()  # phrases that someone wrote to a store as their own
+        passed: set[str] = set()  # phrases that were written to a store as a copy
         recalls.sort(reverse=True)
         for holder in sorted(self._holders.values(), key=_in_order):
             while recalls and recalls[-1][0] <= holder.text.at:
@@ -149,8 +149,8 @@ class Search:
             if text.id in self.taken:
                 copied = holder.phrases
             elif text.run in self._exposed and text.origin == Origin.STORE:
-                telling = self.phrases.at_least(Strength.PART, holder.phrases)
-                copied |= (telling | (holder.phrases & passed)) - stored
+                distinctive = self.phrases.at_least(Strength.PART, holder.phrases)
+                copied |= (distinctive | (holder.phrases & passed)) - stored
             elif text.run in self._exposed and text.origin == Origin.MODEL:
                 repeated = (holder.phrases & person.shown) - person.own
                 copied |= repeated if self._is_owners(text) else repeated - self.not_secret
@@ -168,18 +168,18 @@ class Search:
             if at_least(Strength.PART, told) or at_least(Strength.VALUE, told & repeated):
                 self.kept.add(text.id)
             if (copied or text.id in self.passages) and text.id not in self.taken:
-                self.copies[text.id] = Copy(text.user, self._blotter(text, lost[text.id]))
+                self.copies[text.id] = Copy(text.user, self._redactor(text, lost[text.id]))
 
     def _read_runs(self, run_ids: Iterable[str]) -> list[_Holder]:
         unread = set(run_ids) - self._read
         self._read |= unread
-        return self._hold(self.texts.of_runs(unread))
+        return self._scan(self.texts.of_runs(unread))
 
-    def _hold(self, found: Iterable[Text]) -> list[_Holder]:
-        """Keep, and return, those of the texts that hold any phrase."""
+    def _scan(self, found: Iterable[Text]) -> list[_Holder]:
+        """Remember and return those of the texts that contain any phrase."""
         holders = []
         for text in found:
-            sure, phrases = self._blotter(text).search(text.value)
+            sure, phrases = self._redactor(text).search(text.value)
             if phrases or text.id in self.passages:
                 certain = self._certain(text, phrases) if self._is_owners(text) else set()
                 holders.append(_Holder(replace(text, value=None), phrases, sure, certain))
@@ -187,7 +187,7 @@ class Search:
         return holders
 
     def _certain(self, text: Text, phrases: set[str]) -> set[str]:
-        """The phrases that go with the whole sentences in this text, and with its passages."""
+        """Return the phrases that vanish when whole sentences and passages are redacted."""
         sentences = Redactor(self.phrases, self.phrases.at_least(Strength.WHOLE, phrases))
         if spans := self.passages.get(text.id):
             rest = sentences.text(text.value, spans)
@@ -197,8 +197,8 @@ class Search:
             return set()
         return phrases - Redactor(self.phrases).search(rest)[1]
 
-    def _blotter(self, text: Text, only: set[str] | None = None) -> Redactor:
-        """Short phrases count, except in what another user's model wrote and cites nothing."""
+    def _redactor(self, text: Text, only: set[str] | None = None) -> Redactor:
+        """Short phrases count in store reads, in text with parents and in the owner's text."""
         repeats = text.origin == Origin.STORE or bool(text.parents)
         return Redactor(self.phrases, only, short=repeats or self._is_owners(text))
 
@@ -210,5 +210,5 @@ class Search:
 
 
 def _in_order(holder: _Holder) -> tuple[datetime, str]:
-    """By time, and then by the time that its id holds."""
+    """Sort by time, and then by the timestamp inside the id."""
     return holder.text.at, holder.text.id.partition("_")[2]

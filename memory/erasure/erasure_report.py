@@ -1,4 +1,4 @@
-"""What staff are told of an erasure: what it takes, whose that is, and what stays."""
+"""The report that staff get of an erasure: what it removes, whose that is, and what stays."""
 
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -9,13 +9,13 @@ from agents import states
 from agents.db.bulk import chunks
 from agents.models import Call, Source
 from agents.tools import registry
-from memory.erasure import rewriting
+from memory.erasure import row_redaction
 from memory.erasure.reach import Reach
 from memory.erasure.redaction import Redactor
 from memory.models import Case, Record
 
-EXAMPLES = 20  # of each thing that stays
-_TELLING_CHARS = 16  # a shorter text is the same as another by chance
+EXAMPLES = 20  # the most ids listed for each kind of thing that stays
+_DISTINCTIVE_CHARS = 16  # a shorter text can equal another by chance
 
 STAYS = {
     "same_words": "Messages, fetches, calls and memories that had the same words from elsewhere, "
@@ -32,9 +32,9 @@ STAYS = {
 
 
 def of(reach: Reach) -> dict[str, Any]:
-    """The counts of the user's own items and of other people's, and the list of what stays."""
+    """Count the user's own affected items and other people's, and list what stays."""
     waiting = Call.objects.filter(state__in=states.WAITING)
-    altered = rewriting.altered_calls(reach, waiting) | reach.calls | reach.unsupported_calls()
+    altered = row_redaction.altered_calls(reach, waiting) | reach.calls | reach.unsupported_calls()
     whose = {
         "records": [user for ids in chunks(reach.records) for user in _users_of_records(ids)],
         "blotted": [copy.user for copy in reach.copies.values()],
@@ -91,13 +91,13 @@ def _staying(reach: Reach) -> dict[str, set[str]]:
 
 
 def _identical(reach: Reach) -> Iterator[str]:
-    """The sources and records, anywhere in the tenant, that equal one that is erased."""
+    """Yield the sources and records in the whole tenant with the same text as an erased one."""
     for model, column, taken in (
         (Source, "digest", reach.sources),
         (Record, "claim_key", reach.records),
     ):
         rows = model.objects.filter(tenant_id=reach.tenant_id).alias(chars=Length("text"))
-        rows = rows.filter(chars__gte=_TELLING_CHARS)
+        rows = rows.filter(chars__gte=_DISTINCTIVE_CHARS)
         keys = {
             key
             for ids in chunks(taken)

@@ -1,10 +1,9 @@
-"""Reading the text of runs and records, each piece with where it came from."""
+"""Reading the stored text of runs and records, each piece with its origin."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum, auto
-from itertools import islice
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -16,19 +15,19 @@ from memory.models import Citation, Record, SearchEntry, Snapshot
 _AT_ONCE = 20  # rows that are read together, as each may hold a megabyte
 _RECORDS_AT_ONCE = 500
 _RETOLD = (Source.Kind.HISTORY, Source.Kind.READER_ANSWER)
-# A record's columns that hold text. The ids in its claims are no part of that.
+# A record's columns that hold text. `claims` is handled apart, as it also holds ids.
 RECORD_COLUMNS = ("text", "detail", "caveats", "subject", "value", "scope", "conditions")
 
 
 class Origin(Enum):
-    OWN = auto()  # typed, fetched or imported, so it is there whatever anyone else has written
+    OWN = auto()  # typed, fetched or imported, so it is no copy of another user's text
     STORE = auto()  # read from a store, which other people write to
     MODEL = auto()  # written by a model, from anything that it had seen
 
 
 @dataclass(frozen=True)
 class Text:
-    """Some of one row's text. A call's edits count as the call's, and a reader's as its run's."""
+    """A piece of one row's text. An edit has its call's id, and a reader's fields its run's."""
 
     id: str
     at: datetime
@@ -42,11 +41,11 @@ class Text:
 
 
 class Texts:
-    """One tenant's text."""
+    """Reads one tenant's stored text."""
 
     def __init__(self, tenant_id: str) -> None:
         self.tenant_id = tenant_id
-        # By every label that a tool has had, as an old call was made under an old one.
+        # Use every version of each label, as an old call was made under an old one.
         rows = LabelVersion.objects.filter(tenant_id=tenant_id).values_list("tool__name", "fields")
         self.reading = {name for name, label in rows if label.get("reads")}
         self.writing = {name for name, label in rows if label.get("writes")}
@@ -71,17 +70,15 @@ class Texts:
             *("run__user", "namespace__user", "imported_for", "source", "source__private"),
             *("source__kind", "source__call__tool", "source__run__parent"),
         )
-        unread = rows.iterator(_RECORDS_AT_ONCE)
-        while batch := list(islice(unread, _RECORDS_AT_ONCE)):
+        for batch in chunks(rows.iterator(_RECORDS_AT_ONCE), _RECORDS_AT_ONCE):
             cited: dict[str, list[str]] = {}
             citations = Citation.objects.filter(record__in=[row["id"] for row in batch])
             for id, ref in citations.values_list("record", "ref"):
                 cited.setdefault(id, []).append(ref)
             # The index also holds the sentence in which the user stated a preference.
             ids = [row["id"] for row in batch if row["kind"] == Record.Kind.PREFERENCE]
-            said = dict(
-                SearchEntry.objects.filter(record_id__in=ids).values_list("record_id", "text")
-            )
+            entries = SearchEntry.objects.filter(record_id__in=ids)
+            said = dict(entries.values_list("record_id", "text"))
             for row in batch:
                 yield self._record(row, cited.get(row["id"], []), said.get(row["id"]))
 
@@ -119,7 +116,7 @@ class Texts:
             *("arguments", "content", "receipt", "as_written"),
         )
         for id, at, user, run, tool, sent, arguments, content, *rest in rows.iterator(_AT_ONCE):
-            if tool in self.reading:  # what it carries is the store's, such as a draft to send
+            if tool in self.reading:  # its content comes from the store, such as a draft to send
                 yield Text(id, at, user, run, Origin.STORE, content)
                 content = None
             stored = bool(sent) and tool in self.writing
@@ -127,10 +124,11 @@ class Texts:
 
 
 def recalls(run_ids: Iterable[str]) -> Iterator[tuple[datetime, str, str]]:
-    """When these runs were shown a record: the time, the run's user and the record.
+    """Yield (time, user, record) for each time that one of these runs was shown a record.
 
-    A record that first reached a run as a store's lineage keeps that entry when it is recalled
-    later. So such an entry counts too, if the run could have recalled the record.
+    A record that first reached a run indirectly, as a store's lineage, keeps that exposure when it
+    is recalled later. So an indirect exposure counts too, if the run could have recalled the
+    record.
     """
     for ids in chunks(run_ids):
         shared = Record.objects.filter(namespace__user=None).values("id")
