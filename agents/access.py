@@ -1,4 +1,4 @@
-"""The only way from an id in a request to a row. What an actor may not see does not exist."""
+"""Finding the rows that a request names. A row that the actor may not see counts as missing."""
 
 from typing import TypeVar
 
@@ -25,7 +25,7 @@ def in_tenant(model: type[M], actor: Actor) -> QuerySet[M]:
 
 
 def runs(actor: Actor) -> QuerySet[Run]:
-    """An agent sees its own runs; staff see the tenant's."""
+    """Return the runs that the actor may see: an agent's own, or for staff the tenant's."""
     rows = in_tenant(Run, actor)
     return rows.filter(agent_id=actor.id) if actor.kind == "agent" else rows
 
@@ -37,7 +37,7 @@ def run(actor: Actor, id: str) -> Run:
 
 @compiled
 def _run(id: str) -> QuerySet[Run]:
-    """By its key alone, or the plan of a young install could read all the agent's runs."""
+    """Filter by id alone: given the agent too, a small database may plan to scan all its runs."""
     return Run.objects.filter(id=id)
 
 

@@ -1,4 +1,4 @@
-"""The party behind a request. Every service takes one, and checks its role itself."""
+"""Who makes a request. Every service function takes an `Actor` and checks its role."""
 
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -21,13 +21,13 @@ class Actor:
 
     @classmethod
     def of_member(cls, member: Member, *, only: str = "") -> Self:
-        """`only` narrows the member to the one role that a personal key carries."""
+        """Return the member as an actor. `only` keeps just the role that a personal key carries."""
         roles = frozenset(role for role in member.roles if only in ("", role))
         return cls(member.tenant_id, "person", member.id, member.name, roles)
 
     @classmethod
     def operator(cls, tenant_id: str) -> Self:
-        """Whoever has a shell on the server. Not a reviewer: a vote needs a person's name."""
+        """Return whoever has a shell on the server. They cannot review, as a vote needs a name."""
         roles = frozenset([Role.ADMIN, Role.SECURITY])
         return cls(tenant_id, "operator", "", "command line", roles)
 

@@ -8,15 +8,15 @@ from django.utils.crypto import salted_hmac
 
 
 def encrypt(secret: str, *, owner: str) -> str:
-    """Each `owner` has its own key, so a sealed secret copied to another row does not open."""
+    """Encrypt under a key derived for `owner`, so a copy in another row does not decrypt."""
     return _cipher(settings.SECRET_KEY, owner).encrypt(secret.encode()).decode()
 
 
-def decrypt(sealed: str, *, owner: str) -> str | None:
-    """None if neither the install's secret nor an earlier one opens it."""
+def decrypt(encrypted: str, *, owner: str) -> str | None:
+    """Return the secret, or None if neither the install's key nor an earlier one decrypts it."""
     keys = [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS]
     try:
-        return MultiFernet(_cipher(key, owner) for key in keys).decrypt(sealed).decode()
+        return MultiFernet(_cipher(key, owner) for key in keys).decrypt(encrypted).decode()
     except InvalidToken:
         return None
 

@@ -1,4 +1,4 @@
-"""Errors that a caller can act on. The API, the console and the CLI each show them their way."""
+"""Errors that a caller can act on. The API, the console and the CLI each present them."""
 
 
 class Problem(Exception):

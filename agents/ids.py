@@ -12,6 +12,6 @@ def new_id(prefix: str) -> str:
 
 
 def first_id(prefix: str, moment: datetime) -> str:
-    """No id made since `moment` sorts before it, so an index on ids can find a period."""
+    """Return the lowest id that `moment` can have, so that an index on ids can find a period."""
     raw = int(moment.timestamp() * 1_000_000).to_bytes(7) + bytes(8)
     return f"{prefix}_{base64.b32hexencode(raw).decode().lower()}"

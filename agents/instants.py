@@ -38,7 +38,7 @@ class Period(NamedTuple):
 
 
 def parse(text: str) -> Period:
-    """Read a year-first date or time, in UTC unless it has an offset. Raise ValueError if bad."""
+    """Read a year-first date or time, in UTC unless it has an offset, or raise ValueError."""
     if not (parts := _TIME.fullmatch(" ".join(text.split()))):
         raise ValueError(EXPECTED)
     if not 1900 <= int(parts["year"]) < 9000:  # the databases differ on years outside these

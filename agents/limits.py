@@ -33,7 +33,7 @@ PLAN_BYTES = 64 * 1024  # a plan's rules, and a run's plan values, as JSON
 PLAN_USES = 1000
 PLAN_SECONDS = 3600  # unless the plan says otherwise
 MAX_PLAN_SECONDS = 30 * 24 * 3600
-READER_VALUES = 1000  # that a schema has room for, and handles in one request
+READER_VALUES = 1000  # values in a reader's answer, and handles in one request
 HANDLE_CHARS = 20_000
 
 PASSAGE_CHARS = 4000  # also one claim of a summary
@@ -54,16 +54,16 @@ LINEAGE_STEPS = 100_000  # of one walk, while a quarantine propagates
 PREVIEW_NODES = 10_000  # sources, records and runs; past either, a preview is a lower bound
 PREVIEW_LEVELS = 200
 DISTINCTIVE_CHARS = 40  # a shorter text may well turn up elsewhere by chance
-TELLING_CHARS = 16  # the same, for a source or a record that staff have named as poison
+TELLING_CHARS = 16  # as DISTINCTIVE_CHARS, for a source or record that staff have named as poison
 REVALIDATED_RECORDS = 1000  # named in one request
-GLANCE_ROWS = 500  # of each sort, that a case's page counts unless asked for all
+GLANCE_ROWS = 500  # rows of each kind that a case's page counts, unless asked for all
 REPORT_ROWS = 10_000  # in each list of a case's report
 SNAPSHOT_BYTES = 1024 * 1024
 MATERIAL_CHARS = 2_000_000  # of sources, in one page of a rebuilt context
 
 IMPORT_BYTES = 32 * 1024 * 1024
 IMPORT_MEMORIES = 100_000
-GRAPH_NODES = 250  # that one step of a drawn lineage takes in
+GRAPH_NODES = 250  # in one step of a lineage graph
 RANKED_RECORDS = 2000  # best matches of a search in the console
 
 IMAGE_BYTES = 5 * 1024 * 1024
@@ -81,17 +81,17 @@ SUBJECT_CHARS = 500
 WEBHOOK_ANSWER_BYTES = 256 * 1024
 
 REPLAY_DAYS = 30
-REPLAY_ROWS = 5000  # calls, runs and declared plans, each
+REPLAY_ROWS = 5000  # of calls, of runs and of declared plans
 REPLAY_CHARS = 20_000_000  # of their arguments, values and rules, each
 INSIGHT_CALLS = 100_000
-SUGGESTION_CALLS = 2000  # approved ones that are looked through, and refused ones
+SUGGESTION_CALLS = 2000  # approved calls searched for suggestions, and as many refused ones
 SUGGESTION_CHARS = 10_000  # of one call's arguments
-ORDER_CALLS = 200  # looked at for a step that could have come first
+ORDER_CALLS = 200  # searched for a step that could have come before the run was tainted
 
 REVIEW_GROUPS = 100
 RESERVATION_SECONDS = 600
 CHANNELS = 100
-NOTIFY_GATHER_SECONDS = 10  # for the rest of a burst
+NOTIFY_GATHER_SECONDS = 10  # to wait for the rest of a burst
 NOTIFY_GAP_SECONDS = 60
 NOTIFY_RETRY_SECONDS = 900
 FINDING_SPANS = 100  # of one detector in one source

@@ -17,7 +17,7 @@ def dispatch(call_id: str) -> None:
 
 @shared_task(name="agents.sweep")
 def sweep() -> None:
-    """Pick up whatever the clock or a lost message left behind."""
+    """Do the work that falls due with time, and any whose wake-up message was lost."""
     enqueue(approved())
     locking.lapse_overdue()
     idempotency.forget_old()

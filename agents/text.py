@@ -22,7 +22,7 @@ def digest(text: str) -> str:
 
 
 def canonical(value: Any, *, what: str) -> str:
-    """RFC 8785 JSON: equal values give equal text, whatever their key order."""
+    """Return RFC 8785 JSON, in which equal values give equal text whatever their key order."""
     if any(UNSTORABLE.search(text) for text in strings(value)):
         raise Invalid(f"{what}: text may not hold NUL or a lone surrogate.")
     try:
@@ -35,7 +35,7 @@ def canonical(value: Any, *, what: str) -> str:
 
 
 def strings(value: Any) -> Iterator[str]:
-    """Every string in a JSON value, object keys included."""
+    """Yield every string in a JSON value, object keys included."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict):

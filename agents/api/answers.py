@@ -69,11 +69,11 @@ class CallEndpoint(RunEndpoint):
         return access.one(access.calls(self.actor).select_related("run"), id)
 
     def current_answer(self, id: str) -> Body:
-        """The call as it stands now, its run's eligibility checked again."""
+        """Return the call as it is now, with its run's eligibility checked again."""
         call, eligible = locking.current(self.call(id))
         answer = self.answer(call, withheld=not eligible)
         if not eligible and call.decision == "allow" and call.state == State.DISPATCHED:
-            # The first answer may never have arrived, and this one must not be taken for a lease.
+            # The first answer may have been lost, and the harness must not take this for a lease.
             answer.update(decision="deny", rule=RUN_PAUSED.rule, reason=RUN_PAUSED.reason)
         return answer
 

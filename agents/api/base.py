@@ -51,7 +51,7 @@ class BearerKeyScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untype
 
 
 class AsciiJson(renderers.BaseRenderer):
-    """Escaped, so that no invisible character reaches a terminal or a log as itself."""
+    """JSON in ASCII, so that no invisible character reaches a terminal or a log unescaped."""
 
     media_type, format, charset = "application/json", "json", None
 
@@ -157,7 +157,7 @@ class Page(Shape):
 
 
 def page(rows: QuerySet[M], query: Body) -> tuple[list[M], str | None]:
-    """Rows in order of creation, and the cursor of the next page."""
+    """Return a page of rows in order of creation, and the cursor of the next page."""
     if "cursor" in query:
         rows = rows.filter(pk__gt=query["cursor"])
     found = list(rows.order_by("pk")[: query["limit"] + 1])

@@ -38,7 +38,7 @@ def once(
         raise Invalid(f"An Idempotency-Key is 1 to {limits.IDEMPOTENCY_KEY_CHARS} characters.")
     key_digest = digest(storable(key))
     request_digest = audit.keyed(json.dumps(request, sort_keys=True))
-    locks.exclusive(f"{actor.id}:{key_digest}")  # a twin in flight finishes first
+    locks.exclusive(f"{actor.id}:{key_digest}")  # wait for a concurrent request with this key
     for stored in _stored(actor.id, key_digest):
         if stored.request_digest != request_digest:
             raise KeyReused("This Idempotency-Key was used for a different request.")
@@ -63,7 +63,10 @@ def _stored(actor_id: str, key_digest: str) -> QuerySet[StoredRequest]:
 
 
 def forget_old() -> None:
-    """An open run's key is renewed, or its conversation would go on in a new and clean run."""
+    """Delete expired keys, except any that started a run which is still open.
+
+    Without that key, a repeated request would carry on the conversation in a new, clean run.
+    """
     now = timezone.now()
     old = StoredRequest.objects.filter(created_at__lt=now - timedelta(days=limits.IDEMPOTENCY_DAYS))
     runs = {id: outcome.get("run") for id, outcome in old.values_list("id", "outcome")[:5000]}

@@ -1,4 +1,4 @@
-"""Request bodies: JSON within the stated limits, and fields that do not guess."""
+"""Request bodies: JSON within the stated limits, and fields that do not coerce types."""
 
 import json
 import math
@@ -90,7 +90,7 @@ def _refuse(message: str) -> NoReturn:
 
 
 class Content(serializers.CharField):
-    """Text that a model has seen. It is taken as it comes: refusing it would hide it."""
+    """Text that a model has seen. Any string passes, or the gate would not learn of it."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**{"allow_blank": True, "trim_whitespace": False, **options})
@@ -172,7 +172,10 @@ Shape = serializers.Serializer[Any]
 
 
 def refuse_misnamed(body: object, **fields: str) -> None:
-    """Unknown fields are ignored, but for these that would fail open. Each comes with a pattern."""
+    """Refuse a body that lacks one of `fields` but has a name that matches that field's pattern.
+
+    Unknown fields are otherwise ignored, which for these would fail open.
+    """
     if not isinstance(body, dict):
         return
     for field, pattern in fields.items():

@@ -54,6 +54,6 @@ class Resolve(RunEndpoint):
     def post(self, data: Body, id: str) -> Body:
         """Replace each handle in `value`, a text or any JSON, by its text. It taints the run."""
         run = self.run(id)
-        self.once(dict)  # a repeat does no more than the first, and must be checked as closely
+        self.once(dict)  # only records the key: a repeat is harmless, and is checked afresh
         verdict, value = handles.resolve(actor=self.actor, run=run, value=data["value"])
         return {**decided(verdict), "value": value}

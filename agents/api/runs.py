@@ -185,10 +185,10 @@ class Messages(ReportEndpoint):
         sources.assume_seen(actor=self.actor, run=run, code=code, trusted=trusted)
 
     def _is_users_own(self) -> bool:
-        """Whether the request, however faulty, plainly holds only the user's own words."""
+        """Return whether the request, however faulty, plainly holds only the user's own words."""
         try:
             body = self.request.data
-        except (Problem, APIException):  # it cannot be read
+        except (Problem, APIException):  # the body cannot be parsed
             return False
         return (
             isinstance(body, dict)

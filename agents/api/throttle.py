@@ -23,7 +23,7 @@ WINDOW_SECONDS = 60
 _REDIS_SECONDS = 0.25
 _OUTAGE_SECONDS = 5  # before Redis is tried again
 
-# Counted, but never refused: each says what has happened already, and a lost one loses taint.
+# Counted, but never refused: each reports what has already happened, and refusing it loses taint.
 REPORTS = frozenset(["report_message", "report_content", "report_result", "mark_run", "end_run"])
 
 
@@ -35,13 +35,13 @@ class RateLimited(Problem):
 @dataclass
 class _Allowance:
     used: int = 0
-    in_hand: int = 0
-    spent: bool = False
+    drawn_unused: int = 0
+    exhausted: bool = False
     lock: Lock = field(default_factory=Lock)
 
 
 class Limiter:
-    """One for each process."""
+    """Counts each key's requests in a window. A process has one limiter."""
 
     def __init__(self, redis_url: str) -> None:
         self._redis: redis.Redis | None = None
@@ -57,19 +57,19 @@ class Limiter:
 
     def admits(self, key_id: str, limit: int, window: int) -> bool:
         known = self._windows.setdefault(window, {})
-        if len(self._windows) > 2:  # the one before stays, for a request that straddles the change
+        if len(self._windows) > 2:  # keep the last window too, for a request that began in it
             self._windows = {window: known, window - 1: self._windows.get(window - 1, {})}
         allowance = known.get(key_id) or known.setdefault(key_id, _Allowance())
         with allowance.lock:
-            if allowance.spent or allowance.used >= limit:
+            if allowance.exhausted or allowance.used >= limit:
                 return False
-            if not allowance.in_hand:
+            if not allowance.drawn_unused:
                 counter = f"{settings.REDIS_PREFIX}rate:{key_id}:{window}"
-                allowance.in_hand = self._draw(counter, limit)
-            if not allowance.in_hand:
-                allowance.spent = True
+                allowance.drawn_unused = self._draw(counter, limit)
+            if not allowance.drawn_unused:
+                allowance.exhausted = True
                 return False
-            allowance.in_hand -= 1
+            allowance.drawn_unused -= 1
             allowance.used += 1
             return True
 
@@ -95,7 +95,7 @@ def _limiter() -> Limiter:
 
 
 def _now() -> tuple[int, int]:
-    """The window, and the seconds that are left of it."""
+    """Return the present window's number, and the seconds that are left of it."""
     window, elapsed = divmod(int(time.time()), WINDOW_SECONDS)
     return window, WINDOW_SECONDS - elapsed
 

@@ -1,4 +1,4 @@
-"""Who is to review a call, who is at it, and what the detectors found. Never shown to an agent."""
+"""A call's group, its reservation and the detectors' findings. An agent is never shown these."""
 
 from rest_framework import serializers
 

@@ -13,7 +13,7 @@ from agents.models import AuditEvent
 
 
 def event(actor: Actor, action: str, subject: str, **detail: Any) -> AuditEvent:
-    """An unsaved row, for bulk inserts. `detail` takes ids, names and keyed digests only."""
+    """Return an unsaved row, for bulk inserts. `detail` takes ids, names and keyed digests only."""
     if names := naming.to_store(actor, subject, detail):
         detail["names"] = names
     return AuditEvent(
@@ -28,7 +28,7 @@ def event(actor: Actor, action: str, subject: str, **detail: Any) -> AuditEvent:
 
 
 def record(actor: Actor, action: str, subject: str, **detail: Any) -> None:
-    """Call this inside the transaction that makes the change."""
+    """Write an audit row. Call this inside the transaction that makes the change."""
     insert(event(actor, action, subject, **detail))
 
 
@@ -37,7 +37,7 @@ def record_all(events: list[AuditEvent]) -> None:
 
 
 def keyed(value: str) -> str:
-    """A digest that nobody can test guesses against without the install's secret."""
+    """Return a digest that nobody can test guesses against without the install's secret."""
     return salted_hmac("pratique.audit", value, settings.DIGEST_KEY, algorithm="sha256").hexdigest()
 
 
@@ -70,7 +70,7 @@ _GUARDS = {
 
 
 def install_guards(*, using: str, **_: Any) -> None:
-    """Runs after every migration, because SQLite drops a table's triggers when it is altered."""
+    """Create the append-only triggers after each migration: SQLite drops them with each ALTER."""
     connection = connections[using]
     if _TABLE not in connection.introspection.table_names():
         return

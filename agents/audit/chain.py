@@ -26,6 +26,8 @@ _SEAL = "UPDATE agents_auditevent SET sequence = %s, seal = %s WHERE id = %s"
 
 @dataclass
 class Finding:
+    """The result of verifying a chain: its last entry, its rows still unsealed, and its faults."""
+
     sequence: int = 0
     seal: str = ""
     unsealed: int = 0
@@ -33,7 +35,7 @@ class Finding:
 
 
 def content(event: AuditEvent) -> dict[str, Any]:
-    """All that a seal covers."""
+    """Return the parts of a row that its seal covers."""
     return {
         "id": event.id,
         "tenant": event.tenant_id,
@@ -51,6 +53,7 @@ def link(previous: str, covered: dict[str, Any]) -> str:
 
 
 def seal_new(batches: int = 20) -> None:
+    """Append the unsealed rows to their tenants' chains."""
     broken: set[str] = set()
     for _ in range(batches):
         waiting = AuditEvent.objects.filter(sequence=None).exclude(tenant__in=broken).order_by("id")
@@ -68,7 +71,7 @@ def seal_new(batches: int = 20) -> None:
 
 
 def verify(tenant_id: str, anchor: tuple[int, str] | None = None) -> Finding:
-    """`anchor` is a sequence number and its seal, noted earlier and kept outside the database."""
+    """Check a tenant's chain. `anchor` is a sequence number and seal kept outside the database."""
     rows = AuditEvent.objects.filter(tenant_id=tenant_id)
     head = AuditHead.objects.filter(tenant_id=tenant_id).first()
     end = head.sequence if head else 0
@@ -95,7 +98,7 @@ def verify(tenant_id: str, anchor: tuple[int, str] | None = None) -> Finding:
 
 
 def sign_again(tenant_id: str) -> bool:
-    """Sign a head that a lost key signed, so that the chain can go on. Returns whether it did.
+    """Re-sign a head that was signed with a lost key, and return whether that was needed.
 
     This vouches for the log as it stands, so the caller must record that it was done.
     """
@@ -122,7 +125,7 @@ def _past_the_head(tenant_id: str) -> list[str]:
 
 def _extend(tenant_id: str, events: list[AuditEvent]) -> bool:
     head = AuditHead.objects.filter(tenant_id=tenant_id).first()
-    if head and not is_signed(head):  # signing on from a forged head would vouch for it
+    if head and not is_signed(head):  # extending a forged head would vouch for it
         return False
     head = head or AuditHead(tenant_id=tenant_id, sequence=0, seal="")
     sealed = []
@@ -137,7 +140,7 @@ def _extend(tenant_id: str, events: list[AuditEvent]) -> bool:
 
 
 def _signature(head: AuditHead) -> str:
-    # Not audit.keyed, which a person can have applied to any text by giving it as a reason.
+    # Not `audit.keyed`: staff can get that digest of any text, by giving the text as a reason.
     signed = f"{head.tenant_id} {head.sequence} {head.seal}"
     return salted_hmac(
         "pratique.chain", signed, settings.DIGEST_KEY, algorithm="sha256"

@@ -10,7 +10,7 @@ from agents.models import AuditEvent, Role
 
 
 def entries(*, actor: Actor, after: int = 0, batch: int = chain.BATCH) -> Iterator[dict[str, Any]]:
-    """Entries past the sequence number `after`. No cursor stays open for a slow reader."""
+    """Yield the entries after sequence number `after`. No cursor stays open for a slow reader."""
     actor.require(Role.SECURITY)
     chain.seal_new()
     sealed = access.in_tenant(AuditEvent, actor).order_by("sequence")

@@ -1,1 +1,1 @@
-"""A call's life: proposal, review, lease and result."""
+"""A call from proposal to review, lease and result. `agents.states` saves each change of state."""

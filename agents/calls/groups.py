@@ -1,4 +1,4 @@
-"""Groups of reviewers, as an admin keeps them."""
+"""Creating, changing and deleting groups of reviewers."""
 
 from collections.abc import Collection
 
@@ -17,7 +17,7 @@ from agents.models import Call, Member, Reservation, ReviewGroup, Role, Route, S
 from agents.states import State
 from agents.tools.definitions import check_tool_name
 
-_WAITING = (*states.WAITING, State.UNKNOWN)
+_UNSETTLED = (*states.WAITING, State.UNKNOWN)
 REROUTABLE = (State.QUEUED, State.HELD, State.UNKNOWN)
 
 
@@ -34,7 +34,7 @@ def save_group(
     tools: Collection[str],
     group: ReviewGroup | None = None,
 ) -> ReviewGroup:
-    """Create a group or replace one. `members` are ids. A tool brings its waiting calls along."""
+    """Create or replace a group, and move its new tools' waiting calls to it. `members` are ids."""
     actor.require(Role.ADMIN)
     name, members, tools = checked_name(name), sorted(set(members)), sorted(set(tools))
     locks.exclusive(actor.tenant_id)  # no call is being queued or decided meanwhile
@@ -74,20 +74,21 @@ def save_group(
 
 @transaction.atomic
 def delete_group(*, actor: Actor, group: ReviewGroup, successor: ReviewGroup | None) -> int:
-    """Hand its tools and waiting calls to `successor`, or to all reviewers. Count those calls."""
+    """Hand the group's tools and waiting calls to `successor`, or to all. Count those calls."""
     actor.require(Role.ADMIN)
     locks.exclusive(actor.tenant_id)  # no call is being queued or decided meanwhile
     locks.exclusive(f"groups:{actor.tenant_id}")
     group = access.one(groups(actor), group.id)
-    heir = access.one(groups(actor).exclude(id=group.id), successor.id).id if successor else None
-    moved = _hand_over(actor, access.calls(actor).filter(group=group), heir)
-    if heir:
-        group.routes.update(group=heir)
+    others = groups(actor).exclude(id=group.id)
+    successor_id = access.one(others, successor.id).id if successor else None
+    moved = _hand_over(actor, access.calls(actor).filter(group=group), successor_id)
+    if successor_id:
+        group.routes.update(group=successor_id)
     for rows in (group.routes, group.seats, group.channels):
         rows.all().delete()
     group.deleted_at = timezone.now()
     group.save()
-    audit.record(actor, "group.deleted", group.id, name=group.name, successor=heir)
+    audit.record(actor, "group.deleted", group.id, name=group.name, successor=successor_id)
     return moved
 
 
@@ -106,7 +107,7 @@ def reroute(*, actor: Actor, call: Call, group: ReviewGroup | None) -> None:
 
 def _hand_over(actor: Actor, calls: QuerySet[Call], group_id: str | None) -> int:
     """Give those of the calls that still wait to a group, and count them."""
-    waiting = calls.filter(state__in=_WAITING)
+    waiting = calls.filter(state__in=_UNSETTLED)
     ids = waiting.values_list("id", flat=True)
     audit.record_all([audit.event(actor, "call.rerouted", id, group=group_id) for id in ids])
     Reservation.objects.filter(call__in=waiting).delete()

@@ -1,4 +1,4 @@
-"""The one permission to execute a call."""
+"""The lease: permission to execute a call, granted at most once."""
 
 from django.db import transaction
 from django.utils import timezone
@@ -31,7 +31,7 @@ def claim(
     """Check an approved call again and mark it dispatched. Commit before starting the effect.
 
     Returns the call and, only if this caller got the lease, the label it was granted under.
-    A harness passes the present digests of any `content` that the call carries.
+    In `content`, a harness passes the present digests of any content that the call carries.
     """
     call = lock_as_executor(actor, call)
     by_worker = call.executor != "harness"
@@ -64,7 +64,7 @@ def claim(
 
 
 def lock_as_executor(actor: Actor, call: Call) -> Call:
-    """A call is executed by its harness or by the worker, never by both."""
+    """Lock the call, if the actor is its executor: the harness or the worker, never both."""
     if actor.kind != "system":
         actor.require(Role.AGENT)
     if (actor.kind == "system") == (call.executor == "harness"):
@@ -73,7 +73,10 @@ def lock_as_executor(actor: Actor, call: Call) -> Call:
 
 
 def begin(actor: Actor, call: Call, label: Label) -> None:
-    """Taint the run now, as the output or its error text may reach the model unreported."""
+    """Pass context to and from the call's run and stores, as the call is leased.
+
+    The run is tainted now, because the output or its error text may reach the model unreported.
+    """
     call.dispatched_at = timezone.now()
     taint = (Cause.SOURCE_CALL, call.id) if label.source else None
     if not taint and hides_handle_text(call) and call.executor == "harness":
@@ -104,7 +107,7 @@ def _obstacle(facts: Facts, content: dict[str, str] | None) -> Verdict | None:
 
 
 def _repeats_a_success(call: Call) -> bool:
-    """A call settled as failed can be requested again, and only then prove to have succeeded."""
+    """Return whether the call re-requests one that was taken for failed, but then succeeded."""
     earlier = call.previous
     while earlier and earlier.state != State.SUCCEEDED:
         earlier = earlier.previous

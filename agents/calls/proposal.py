@@ -1,4 +1,8 @@
-"""New calls, and the list of tools for a turn."""
+"""Deciding new calls, and listing the tools for a turn.
+
+A proposal locks the run and checks its preconditions. Then, for each call, it loads the facts, asks
+the gate and records the verdict.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -46,7 +50,7 @@ class Request:
 
 @transaction.atomic
 def tools_for_turn(*, run: Run) -> list[tuple[Tool, str]]:
-    """Each tool worth showing the model, with its mode. A courtesy: the call is what counts."""
+    """Return the tools to show the model, with their modes. Every call is still decided."""
     run = context.lock(run)
     stop = preconditions.new_call_denial(run)
     tools = {tool.name: tool for tool in registry.tools_of(run.tenant_id)}
@@ -110,6 +114,7 @@ def rerequest(*, actor: Actor, call: Call) -> Call:
 
 
 def _draft(run: Run, tool: Tool, request: Request) -> Call:
+    """Return an unsaved call, which holds the run's context as it is now."""
     exposed = Call.Risk.CRITICAL if run.private else Call.Risk.HIGH
     return Call(
         tenant_id=run.tenant_id,
@@ -130,7 +135,7 @@ def _draft(run: Run, tool: Tool, request: Request) -> Call:
 
 
 def _resolve_handles(call: Call) -> Verdict | None:
-    """Put text in place of handles, so that the gate, the reviewer and the tool all see that."""
+    """Replace handles by their text, for the gate, reviewer and tool, or return a denial."""
     given = {"arguments": call.arguments, "content": call.content}
     try:
         resolved, found = handles.substitute(call.run, given, most=limits.ARGUMENT_BYTES)

@@ -1,9 +1,10 @@
 """What the review of a call requires, and whether its approvals still meet that.
 
-A version of a call is put to reviewers for some rules (`review_rules`), about stores as they were
-then (`store_version`). It needs `approvals_needed` votes from its `group`. Each edit, vote and
-claim judges the call again. If the question has changed, a new version leaves all votes behind.
-If only who must approve or how many has changed, the votes that still count are kept.
+Reviewers are asked about one version of a call, for stated rules (`review_rules`), and about the
+stores that it reads as they were then (`store_version`). The call needs `approvals_needed` votes
+from its `group`. Each edit, vote and claim judges the call again. If the rules or stores have
+changed, the call gets a new version, with no votes. If only who must approve or how many has
+changed, the votes that still count are kept.
 """
 
 from collections.abc import Sequence
@@ -34,7 +35,7 @@ def ask(facts: Facts, verdict: Verdict) -> None:
 
 
 def approvals(*calls: Call) -> QuerySet[Vote]:
-    """The votes that count: for a call's saved version, by people who are still its reviewers."""
+    """Return the votes that count: for a call's saved version, by people who still review it."""
     seat = Seat.objects.filter(member=OuterRef("member"), group=OuterRef("call__group"))
     return Vote.objects.filter(
         Q(call__group=None) | Exists(seat),
@@ -47,7 +48,7 @@ def approvals(*calls: Call) -> QuerySet[Vote]:
 
 
 def have_votes(call: Call, label: Label) -> bool:
-    """Whether enough reviewers approve. The number needed follows the label up, and never down."""
+    """Return whether enough reviewers approve. A new label can only raise the number needed."""
     call.approvals_needed = max(call.approvals_needed, label.approvals)
     return approvals(call).count() >= call.approvals_needed
 
@@ -89,7 +90,7 @@ def requeue(actor: Actor, facts: Facts, verdict: Verdict) -> None:
 
 
 def _store_changed(call: Call, label: Label) -> bool:
-    """Whether a write has begun since this version was queued, or ended since its first vote."""
+    """Return whether a write began after this version was queued, or ended after its first vote."""
     if call.store_version != stores.version(call, label):
         return True
     votes = call.votes.filter(version=call.version, digest=call.digest).order_by("created_at")

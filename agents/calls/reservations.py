@@ -1,4 +1,4 @@
-"""A reviewer's "I have this one". It saves double work, and grants nothing.
+"""A reviewer's reservation of a queued call. It saves double work, and grants nothing.
 
 Not to be confused with a harness's claim, which is the lease to execute an approved call.
 """
@@ -17,7 +17,7 @@ from agents.models import Call, Reservation, Role
 
 
 def live() -> QuerySet[Reservation]:
-    """A reservation lapses by being read after its time, so it needs no worker."""
+    """Return the reservations that have not expired. No worker has to remove the others."""
     return Reservation.objects.filter(until__gt=timezone.now()).select_related("member")
 
 
@@ -27,7 +27,7 @@ def reservation_of(call: Call) -> Reservation | None:
 
 @transaction.atomic
 def reserve(*, actor: Actor, call: Call, take_over: bool = False) -> None:
-    """Reserve a queued call, or renew one's own reservation."""
+    """Reserve a queued call, or renew the actor's own reservation."""
     actor.require(Role.REVIEWER)
     call = locking.lock(call)
     if call.state != Call.State.QUEUED:
@@ -45,7 +45,7 @@ def reserve(*, actor: Actor, call: Call, take_over: bool = False) -> None:
 
 @transaction.atomic
 def unreserve(*, actor: Actor, call: Call) -> None:
-    """Give up one's own reservation, if there is one."""
+    """Give up the actor's own reservation, if there is one."""
     actor.require(Role.REVIEWER)
     if live().filter(call=locking.lock(call), member_id=actor.id).delete()[0]:
         audit.record(actor, "call.unreserved", call.id)

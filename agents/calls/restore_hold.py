@@ -53,7 +53,7 @@ ASK_AGAIN = Verdict(
 
 
 def begin(*, actor: Actor, backup_at: datetime) -> Restore:
-    """Call this in the transaction that loads the backup, so that no worker sees it unheld."""
+    """Hold dispatch. Call this in the transaction that loads the backup, ahead of any worker."""
     actor.require(Role.ADMIN)
     head = AuditHead.objects.filter(tenant_id=actor.tenant_id).first()
     restore = Restore.objects.create(
@@ -79,7 +79,7 @@ def latest(actor: Actor) -> Restore | None:
 
 
 def lock(actor: Actor) -> Restore:
-    """The unfinished restore. With the tenant's lock, its runs can be locked in any order."""
+    """Return the unfinished restore. The tenant is locked, so its runs lock in any order."""
     actor.require(Role.ADMIN)
     locks.exclusive(actor.tenant_id)
     restore = latest(actor)
@@ -90,7 +90,7 @@ def lock(actor: Actor) -> Restore:
 
 @transaction.atomic
 def decide(*, actor: Actor, call_id: str, sent: bool) -> None:
-    """A call that was or may have been sent becomes `unknown`, and is never queued again."""
+    """Record whether a waiting call was sent. If so it becomes `unknown`, and is never requeued."""
     restore = lock(actor)
     doubt = restore.doubts.filter(call_id=call_id).select_related("call__run").first()
     if doubt is None:
@@ -103,7 +103,7 @@ def decide(*, actor: Actor, call_id: str, sent: bool) -> None:
     doubt.save(update_fields=["sent"])
     audit.record(actor, "restore.call_decided", call_id, restore=restore.id, sent=sent)
     if sent:
-        # Whatever was done with it during the hold, it had gone out before that.
+        # Even if the call was cancelled or rejected during the hold, it had gone out before that.
         call = locking.lock(doubt.call)
         states.presume_sent(
             actor, call, at=restore.backup_at, reason=MAY_HAVE_RUN, restore=restore.id
@@ -143,7 +143,7 @@ def finish(*, actor: Actor, reason: str) -> int:
 
 
 def _void_calls(actor: Actor, restore: Restore) -> None:
-    """A waiting call loses its deadline too: were it to expire, it would say that it never ran."""
+    """Void approvals and leases. Deadlines go too, as an expired call would claim it never ran."""
     calls = access.in_tenant(Call, actor)
     for state in states.WAITING:
         ids = calls.filter(state=state).values("id")
@@ -167,7 +167,7 @@ def _void_calls(actor: Actor, restore: Restore) -> None:
 
 
 def _use_up_plans(actor: Actor, open_runs: QuerySet[Run]) -> None:
-    """A standing plan has no row in a conversation until its first use, so it gets a spent one."""
+    """Spend every plan. A standing plan that an open conversation has not used gets a spent row."""
     access.in_tenant(Plan, actor).filter(used__lt=F("uses")).update(used=F("uses"))
     offered = [plan for plan in access.in_tenant(StandingPlan, actor) if plan.live]
     origins = Run.objects.filter(id__in=open_runs.values("family")) | Run.objects.filter(

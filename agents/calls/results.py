@@ -1,4 +1,4 @@
-"""What came of a dispatched call."""
+"""Recording the outcome of a dispatched call."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -22,16 +22,16 @@ from agents.runs.sources import Item
 from agents.states import State
 from agents.tools import registry
 
-_TOLD = {
+_REASON_FOR_RESULT = {
     State.SUCCEEDED: "The call ran.",
     State.FAILED: "The call failed.",
     State.UNKNOWN: "The call may or may not have taken effect. Do not repeat it.",
 }
-_FOUND = {
+_REASON_FOR_FINDING = {
     State.SUCCEEDED: "A person found that the call took effect. Do not repeat it.",
     State.FAILED: "A person found that the call did not take effect.",
 }
-_SETTLEMENT = ("settled_by", "evidence")  # only a person writes these, and a result outranks them
+_SETTLEMENT = ("settled_by", "evidence")  # a person's keys in a receipt; a result removes them
 _EDITED = " A reviewer had changed its arguments: `arguments` shows what really ran."
 
 
@@ -47,7 +47,7 @@ def report_result(
 ) -> list[Source]:
     """Keep the output or error text, and each of a search's `results`, as sources of the run.
 
-    It is accepted however late, and whatever became of the run: the model may have seen it.
+    A result is accepted however late, and whatever became of the run: the model may have seen it.
     """
     call = lease.lock_as_executor(actor, call)
     settled = "settled_by" in call.receipt
@@ -91,25 +91,25 @@ def report_result(
     merged = {**call.receipt, **echoes.masked_receipt(call, receipt or {}, secrets)}
     call.receipt = {name: merged[name] for name in merged if name not in _SETTLEMENT}
     call.result = kept[0]
-    told = _TOLD[outcome] + (_EDITED if call.edited else "")
-    states.move(actor, call, outcome, reason=told, source=kept[0].id)
+    reason = _REASON_FOR_RESULT[outcome] + (_EDITED if call.edited else "")
+    states.move(actor, call, outcome, reason=reason, source=kept[0].id)
     return kept
 
 
 def record_finding(actor: Actor, call: Call, *, succeeded: bool, evidence: str) -> None:
-    """Record what a person found out about a locked call. It replaces any error as the result.
+    """Record the outcome that a person found for a locked call, in place of any error result.
 
     Such an error may say that nothing happened, which would invite the model to repeat the call.
     """
     outcome = State.SUCCEEDED if succeeded else State.FAILED
-    told = _FOUND[outcome] + (_EDITED if call.edited else "")
+    reason = _REASON_FOR_FINDING[outcome] + (_EDITED if call.edited else "")
     kind = Source.Kind.TOOL_OUTPUT if succeeded else Source.Kind.TOOL_ERROR
-    # With the id, no two are alike, so a quarantine of one catches no other as its copy.
-    item = Item(f"{_FOUND[outcome]} (Call {call.id})", f"pratique:call/{call.id}")
+    # The id makes the text unique, so quarantining it catches no other call's finding as a copy.
+    item = Item(f"{_REASON_FOR_FINDING[outcome]} (Call {call.id})", f"pratique:call/{call.id}")
     call.result = sources.new_source(call.run, kind, item, call=call, trusted=True, private=False)
     call.receipt = {**call.receipt, "settled_by": actor.name, "evidence": evidence}
     sources.keep(actor, call.run, [call.result], None)
-    states.move(actor, call, outcome, reason=told, settled=True)
+    states.move(actor, call, outcome, reason=reason, settled=True)
 
 
 def _without_text(source: Source) -> Source:
@@ -120,7 +120,7 @@ def _without_text(source: Source) -> Source:
 
 @transaction.atomic
 def assume_seen(*, actor: Actor, call: Call, code: str) -> None:
-    """Account for a refused result. It taints the run unless the call's output is trusted."""
+    """Treat a refused result as seen by the model: taint the run, unless the output is trusted."""
     call = locking.lock(call)
     label = registry.tool_named(call.tenant_id, call.tool).effective_label
     trusted = bool(call.dispatched_at and call.output_trusted) and not (

@@ -1,4 +1,4 @@
-"""What people do with a call."""
+"""What people do with a call: approve, edit, reject, cancel or settle it."""
 
 from typing import Any
 
@@ -55,7 +55,7 @@ class JudgedAgain(Conflict):
 
 
 def queue(actor: Actor) -> QuerySet[Call]:
-    """The calls that wait for a verdict: flagged ones first, then by risk and by deadline."""
+    """Return the calls that wait for review: flagged ones first, then by risk and by deadline."""
     waiting = access.calls(actor).filter(state=State.QUEUED, due_at__gt=timezone.now())
     return waiting.order_by(*QUEUE_ORDER)
 
@@ -86,7 +86,7 @@ def approve(
 
 @transaction.atomic
 def reject(*, actor: Actor, call: Call, version: int, reason: str = "") -> Call:
-    """One rejection decides. The model is shown `reason`, unless that could quote sealed text."""
+    """Reject the call. The model is shown `reason`, unless it could quote a handle's text."""
     call = _lock_for_vote(actor, call, "reject", version)
     _vote(actor, call, approves=False, reason=reason)
     call.reviewed_at = timezone.now()
@@ -101,7 +101,9 @@ def cancel(*, actor: Actor, call: Call) -> Call:
     """Withdraw a call that has not been dispatched, even an approved one."""
     actor.require(Role.AGENT, Role.REVIEWER, Role.SECURITY)
     call = lock_for("cancel", call)
-    if not actor.has(Role.AGENT, Role.SECURITY):  # or it would be a rejection by another name
+    if not actor.has(
+        Role.AGENT, Role.SECURITY
+    ):  # to a reviewer, cancelling is as good as rejecting
         routing.require_seat(actor, call)
     states.move(actor, call, State.CANCELLED, reason="The call was cancelled. It has not run.")
     return call
@@ -119,7 +121,7 @@ def settle(*, actor: Actor, call: Call, succeeded: bool, evidence: str) -> Call:
 
 
 def require_settler(actor: Actor, call: Call) -> None:
-    """Security staff may settle any call, and a reviewer only those that they may decide."""
+    """Check that the actor is security staff, or a reviewer who may decide this call."""
     actor.require(Role.REVIEWER, Role.SECURITY)
     if not actor.has(Role.SECURITY):
         routing.require_seat(actor, call)
@@ -201,7 +203,7 @@ def _vote(actor: Actor, call: Call, *, approves: bool, reason: str) -> None:
 def _edit(actor: Actor, call: Call, tool: Tool, arguments: dict[str, Any]) -> bool:
     """Make a new version with these arguments, and say whether the editor's vote may count for it.
 
-    It may not if the edit brings in a rule for review that the editor has not been shown.
+    The vote does not count if the edit brings in a review rule that the editor was not shown.
     """
     digest = call_digest(call.tool, arguments, call.content)
     if digest == call.digest:
@@ -212,12 +214,12 @@ def _edit(actor: Actor, call: Call, tool: Tool, arguments: dict[str, Any]) -> bo
     check_arguments(tool.parameters, arguments, quote=not secrets)
     before = call.arguments
     call.arguments, call.digest, call.edited = arguments, digest, True
-    call.store_version = stores.version(call, tool.effective_label)  # it may pick another item
+    call.store_version = stores.version(call, tool.effective_label)  # the edit may name a new item
     facts = _dispatchable_facts(call, tool)
     verdict = requirements.obstacle(facts)
     if verdict and verdict.decision == "deny":
         raise Invalid(f"The gate refuses the edited call. {verdict.reason}", code=verdict.rule)
-    if call.as_written is not None:  # a new value may be made of the text, so a clean run gets none
+    if call.as_written is not None:  # an edited value may quote a handle's text, so it is hidden
         call.as_written["arguments"] = {
             name: value if arguments[name] == before.get(name) else CHANGED
             for name, value in call.as_written["arguments"].items()

@@ -29,7 +29,7 @@ def _placement(run_id: str, position: int, tool: str) -> QuerySet[Run, Any]:
 
 
 def mine(actor: Actor) -> Q:
-    """The calls that no group keeps from this person."""
+    """Return a filter for the calls that have no group, or one that the actor belongs to."""
     return Q(group=None) | Q(group__in=Seat.objects.filter(member_id=actor.id).values("group"))
 
 
@@ -49,7 +49,7 @@ def reviewers_by_group(tenant_id: str) -> dict[str, int]:
 
 
 def stranded(calls: QuerySet[Call], tenant_id: str) -> QuerySet[Call]:
-    """Those whose group is too small to approve them. They never fall to everyone by default."""
+    """Return the calls whose group is too small to approve them. Nobody else may decide them."""
     short = Q(pk__in=[])
     for group, size in reviewers_by_group(tenant_id).items():
         short |= Q(group=group, approvals_needed__gt=size)

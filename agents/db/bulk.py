@@ -12,14 +12,14 @@ T = TypeVar("T")
 
 
 def chunks(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
-    """Lists to pass to `__in`, as SQLite takes at most 32,766 parameters in a statement."""
+    """Yield lists to pass to `__in`, as SQLite takes at most 32,766 parameters in a statement."""
     rest = iter(items)
     while chunk := list(islice(rest, size)):
         yield chunk
 
 
 class Among(Lookup[Any]):
-    """`pk__in`, with the ids as one parameter. Hundreds take longer to spell than to look up."""
+    """`pk__in` with the ids as one parameter: SQL for hundreds is slower to build than to run."""
 
     prepare_rhs = False
 

@@ -1,6 +1,6 @@
-"""The ORM's SQL, built once. For the statements that stand in front of every tool call.
+"""The ORM's SQL, built once, for the statements that run before every tool call.
 
-Django spends several times longer building one of those than the database does running it.
+Django spends several times longer building such a statement than the database does running it.
 """
 
 # ruff: noqa: S608 - only a model's own names are formatted into SQL
@@ -23,14 +23,14 @@ from agents.db import prepared
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_LONGEST = 256  # for a longer list, building the SQL is no longer the cost
-_FIRST_NUMBER = 2_000_000_000
+_LONGEST = 256  # for a longer list, building the SQL is no longer the main cost
+_FIRST_STAND_IN = 2_000_000_000
 
 
 def compiled(build: Callable[P, QuerySet[Any, T]]) -> Callable[P, list[T]]:
     """Decorate a function that returns a queryset of models, or a `values_list`.
 
-    It is called with stand-ins, so it may only pass its arguments on to filters. They are given
+    The function is called with placeholders, so it may only pass its arguments to filters. They go
     by position, and are strings, integers, or collections of strings for `__in`.
     """
     builder: Callable[..., QuerySet[Any, T]] = build
@@ -65,7 +65,7 @@ class _Select:
         places: dict[object, int] = {}
 
         def stand_in(kind: type) -> object:
-            value = _FIRST_NUMBER + len(places) if kind is int else f"\x01{len(places)}"
+            value = _FIRST_STAND_IN + len(places) if kind is int else f"\x01{len(places)}"
             places[value] = len(places)
             return value
 
@@ -107,14 +107,14 @@ class _Select:
 
 
 def _with_constants(sql: str, parameters: Sequence[Any], stand_ins: Collection[object]) -> str:
-    """Spell out the builder's own values, or no plan made in advance could use a partial index."""
+    """Inline the query's constants, or a prepared statement could not use a partial index."""
     quote = connections[DEFAULT_DB_ALIAS].schema_editor().quote_value
     spelled = ("%s" if each in stand_ins else quote(each).replace("%", "%%") for each in parameters)
     return re.sub("%[%s]", lambda mark: next(spelled) if mark[0] == "%s" else "%%", sql)
 
 
 def insert(*rows: Model) -> None:
-    """`bulk_create`, for rows of one model."""
+    """Insert rows of one model, as `bulk_create` does."""
     if not 0 < len(rows) <= 16:
         if rows:
             type(rows[0])._default_manager.bulk_create(rows)
@@ -134,7 +134,7 @@ def insert(*rows: Model) -> None:
 
 
 def update(row: Model, *names: str) -> None:
-    """`save(update_fields=names)`."""
+    """Save the named fields, as `save(update_fields=names)` does."""
     connection = connections[DEFAULT_DB_ALIAS]
     sql, fields = _update(type(row), names)
     values = [f.get_db_prep_save(getattr(row, f.attname), connection) for f in fields]

@@ -1,4 +1,4 @@
-"""The per-tenant lock that orders a quarantine against all that checks eligibility.
+"""Advisory locks. The tenant's lock orders a quarantine against every check of eligibility.
 
 Locks are taken in one order: tenant, then a run's circle, then the run. SQLite needs none of
 them, as its IMMEDIATE transactions already run one at a time.
@@ -9,23 +9,23 @@ from django.db import connection
 from agents.db import prepared
 
 _SHARED = "pg_advisory_xact_lock_shared(hashtextextended(%s, 0))"
-_ALONE = "pg_advisory_xact_lock(hashtextextended(%s, 0))"
+_EXCLUSIVE = "pg_advisory_xact_lock(hashtextextended(%s, 0))"
 
 
 def share_tenant(tenant_id: str, *, then: str = "") -> None:
-    """Until this transaction ends, no quarantine of the tenant opens or ends.
+    """Share the tenant's lock: until this transaction ends, no quarantine opens or ends.
 
-    `then` is a name to hold alone as well, which saves a round trip.
+    `then` names a second lock to take exclusively, in the same round trip.
     """
     if then:
-        _advisory(f"{_SHARED}, {_ALONE}", tenant_id, then)
+        _advisory(f"{_SHARED}, {_EXCLUSIVE}", tenant_id, then)
     else:
         _advisory(_SHARED, tenant_id)
 
 
 def exclusive(name: str) -> None:
-    """Hold `name`, a tenant's id or any other key, alone until this transaction ends."""
-    _advisory(_ALONE, name)
+    """Lock `name`, a tenant's id or any other key, exclusively until this transaction ends."""
+    _advisory(_EXCLUSIVE, name)
 
 
 def _advisory(functions: str, *names: str) -> None:

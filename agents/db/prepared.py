@@ -1,7 +1,7 @@
 """Statements that PostgreSQL parses and plans once for each connection.
 
-Planning a join costs it several times what running one by key does. A plan may then serve every
-value until its table is next analysed, so send only what one index answers for any value.
+Planning a join by key takes several times as long as running it. One query plan may then serve
+every value until the table is next analysed, so send only what one index answers for any value.
 """
 
 from collections.abc import Sequence
@@ -12,11 +12,13 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.utils import CursorWrapper
 from psycopg.pq import Format
 
-_KEPT = 500  # for each connection; a list of another length, or a NULL, makes another statement
+_MAX_PREPARED = (
+    500  # for each connection; a list of another length, or a NULL, makes another statement
+)
 
 
 def fetch(sql: str, parameters: Sequence[Any], *, binary: bool = False) -> list[tuple[Any, ...]]:
-    """With `binary`, PostgreSQL sends bytes as they are, and not as hexadecimal text."""
+    """Return the rows. With `binary`, PostgreSQL sends bytes as they are, not as hexadecimal."""
     with _cursor(binary=binary) as cursor:
         cursor.execute(sql, parameters)
         return list(cursor.fetchall())
@@ -28,11 +30,11 @@ def execute(sql: str, parameters: Sequence[Any]) -> None:
 
 
 def _cursor(*, binary: bool = False) -> CursorWrapper:
-    """Django's own cursors bind values in the client, so its statements stay unprepared."""
+    """Return a cursor that prepares statements. Django's cannot: they bind in the client."""
     wrapper = connections[DEFAULT_DB_ALIAS].cursor()
     if wrapper.db.vendor == "postgresql":
         raw = wrapper.db.connection
-        raw.prepare_threshold, raw.prepared_max = 0, _KEPT
+        raw.prepare_threshold, raw.prepared_max = 0, _MAX_PREPARED
         wrapper.cursor = psycopg.Cursor(raw)
         wrapper.cursor.format = Format.BINARY if binary else Format.TEXT
     return wrapper

@@ -19,7 +19,7 @@ def is_managed(person: Person) -> bool:
 
 
 def create_person(*, name: str) -> Person:
-    """Always a new login, with no password: a provider's word for a name proves nothing here."""
+    """Create a login with no password. It never joins an existing login of the same name."""
     taken = Person.objects.filter
     usernames = (f"{_PREFIX}{each}" for each in _variants(name))
     person = Person(username=next(each for each in usernames if not taken(username=each).exists()))

@@ -35,7 +35,7 @@ def create_key(
 ) -> tuple[Key, str]:
     """Make a key for the agent or member `name`, created if new. The secret is never shown again.
 
-    `writers` says who writes to an agent. Without it, a new agent hears only from its own user.
+    `writers` says who writes to an agent. For a new agent, the default is only its own user.
     An admin cannot make a key for a colleague who has a login: it would let them vote as two.
     """
     actor.require(Role.ADMIN)
@@ -62,7 +62,7 @@ def create_key(
 def create_own_key(
     *, actor: Actor, role: str, expires_at: datetime | None = None, scopes: Sequence[str] = ()
 ) -> tuple[Key, str]:
-    """A member's key for a role that they hold."""
+    """Make the actor a key for a role that they hold."""
     actor.require(role)
     return _issue(actor, Member.objects.get(id=actor.id), role, expires_at, scopes, None)
 
@@ -77,7 +77,7 @@ def rotate_key(*, actor: Actor, key: Key, grace: timedelta) -> tuple[Key, str]:
     key.refresh_from_db(from_queryset=Key.objects.select_for_update())
     if not key.live:
         raise Conflict("This key is revoked or has expired. Create a new one.")
-    # Its expiry is now the end of its grace, so a successor would get next to no lifetime.
+    # A rotated key expires with its grace period, so a second successor would have a short life.
     if AuditEvent.objects.filter(subject=key.id, action="key.rotated").exists():
         raise Conflict("This key was rotated already. Rotate its successor, or create a new key.")
     now = timezone.now()

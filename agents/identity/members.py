@@ -30,7 +30,7 @@ def namesakes(tenant_id: str, name: str) -> list[Member]:
 
 
 def find_member(tenant_id: str, name: str) -> Member | None:
-    """Return the member called `name`. Case matters only between names that differ in no more."""
+    """Return the member called `name`. Case matters only if two names differ in nothing else."""
     found = namesakes(tenant_id, name)
     found = [member for member in found if member.name == name.strip()] or found
     if len(found) > 1:

@@ -84,7 +84,7 @@ def checked(names: Iterable[str], role: str) -> list[str]:
 
 
 def require(held: list[str], operation: str) -> None:
-    """A key with no scopes has all that its role allows."""
+    """Refuse an operation outside the key's scopes. A key with none is limited only by role."""
     if held and not any(operation in SCOPES[name].operations for name in held if name in SCOPES):
         raise Forbidden(
             f"This key's scopes ({', '.join(held)}) do not include {operation}.",

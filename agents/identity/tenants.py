@@ -33,7 +33,7 @@ def find_tenant(slug: str) -> Tenant:
 
 
 def checked_name(name: str) -> str:
-    """The name of an agent or a member. It appears in the audit log, so nothing may hide in it."""
+    """Return a valid name. Names appear in the audit log, so none may hold invisible characters."""
     name = name.strip()
     if not name or len(name) > NAME_CHARS or not name.isprintable():
         raise Invalid(f"A name is 1 to {NAME_CHARS} printable characters.")
@@ -42,7 +42,7 @@ def checked_name(name: str) -> str:
 
 @transaction.atomic
 def set_disabled(*, actor: Actor, subject: Agent | EndUser, disabled: bool) -> None:
-    """While disabled, no call of this agent or user is allowed or dispatched, even if approved."""
+    """Disable or enable an agent or user. While disabled, even their approved calls cannot run."""
     actor.require(Role.ADMIN, Role.SECURITY)
     subject.disabled_at = timezone.now() if disabled else None
     subject.save(update_fields=["disabled_at"])

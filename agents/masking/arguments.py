@@ -10,7 +10,7 @@ MASK = "••••••••"
 
 
 def masked(value: Any, secrets: Sequence[str]) -> Any:
-    """`secrets` are argument names; a dotted one reaches into objects."""
+    """Mask the arguments that `secrets` names. A dotted name reaches into objects."""
     if isinstance(value, list):
         return [masked(item, secrets) for item in value]
     if not isinstance(value, dict) or not secrets:
@@ -22,7 +22,7 @@ def masked(value: Any, secrets: Sequence[str]) -> Any:
 
 
 def secret_values(arguments: dict[str, Any], secrets: Sequence[str]) -> list[str]:
-    """The strings and numbers that `masked` hides, but for those that it shows somewhere else."""
+    """Return the strings and numbers that `masked` hides, except any that it shows elsewhere."""
     if not secrets:
         return []
     shown = set(_values(masked(arguments, secrets)))
@@ -42,7 +42,7 @@ def unmasked(edited: Any, original: Any) -> Any:
 
 
 def _unmasked_item(item: Any, was_here: Any, originals: list[Any]) -> Any:
-    """An item that has only moved within its list takes its own secrets along."""
+    """Unmask a list's item. An item that has only moved takes its own secrets along."""
     if MASK not in strings(item):
         return item
     unchanged = (each for each in chain([was_here], originals) if unmasked(item, each) == each)

@@ -13,9 +13,9 @@ from agents.text import digest
 
 
 def mask(call: Call, sources: Sequence[Source], secrets: Secrets) -> None:
-    """Mask the text and URI of a call's results. The caller saves both the call and them.
+    """Mask the text and URI of a call's results. The caller saves the call and the sources.
 
-    Each text keeps its length, and each source the keys by which a quarantine knows its address.
+    Each text keeps its length, and each source keeps the keys by which a quarantine finds its URI.
     """
     for source in sources:
         source.uri = source.uri if source.uri.startswith("pratique:") else secrets(source.uri)
@@ -29,18 +29,18 @@ def mask(call: Call, sources: Sequence[Source], secrets: Secrets) -> None:
 
 
 def masked_receipt(call: Call, receipt: dict[str, Any], secrets: Secrets) -> dict[str, Any]:
-    """Mask a receipt, but for the ids by which a worker's call is looked up at its receiver."""
+    """Mask a receipt, except the ids by which a worker's call is looked up at its receiver."""
     ids = () if call.executor == "harness" else ("connector", "message_id", "idempotency_key")
     return dict(secrets(receipt)) | {name: receipt[name] for name in ids if name in receipt}
 
 
 def as_reported(source: Source) -> str:
-    """A source's text with its secrets, for the agent. What has been erased stays erased."""
+    """Return a source's text with its secrets, for the agent. Erased text stays erased."""
     return overwritten(source.text, _masked_in(source))
 
 
 def as_stored(passage: str, source: Source) -> str:
-    """A passage that the agent quotes from a source, masked as that source is."""
+    """Return a passage that the agent quotes from a source, masked as that source is."""
     return str(Secrets(_masked_in(source).values())(passage))
 
 

@@ -29,7 +29,7 @@ _FOLD = str.maketrans(string.ascii_uppercase + "+", string.ascii_lowercase + " "
 
 
 class Secrets:
-    """Some secret values. Calling it on a JSON value masks them in all its strings and numbers."""
+    """A set of secret values. Call it on a JSON value to mask them in its strings and numbers."""
 
     def __init__(self, values: Iterable[str]) -> None:
         spellings = {each for value in values for each in _spellings(value.strip()) if each}
@@ -48,7 +48,7 @@ class Secrets:
         return value if masked == text else masked
 
     def find(self, text: str) -> list[tuple[int, str]]:
-        """Each stretch of `text` that spells a secret, with its offset. They do not overlap."""
+        """Return each stretch of `text` that spells a secret, with its offset. None overlap."""
         if not self._needles:
             return []
         if len(self._needles) * len(text) > _WORK:
@@ -56,14 +56,14 @@ class Secrets:
         secret = bytearray(len(text))
         for layer, offsets in _unescaped(text):
             for needle in self._needles:
-                for at in _places(needle, layer):
+                for at in _occurrences(needle, layer):
                     start, end = offsets[at], offsets[at + len(needle)]
                     secret[start:end] = b"\1" * (end - start)
         return [(each.start(), text[slice(*each.span())]) for each in re.finditer(b"\1+", secret)]
 
 
 def overwritten(text: str, pieces: dict[int, str]) -> str:
-    """`text` with each piece written over as many characters, from the piece's offset."""
+    """Return `text` with each piece written over it, from the piece's offset."""
     parts, at = [], 0
     for start, piece in sorted(pieces.items()):
         parts += [text[at:start], piece]
@@ -83,7 +83,7 @@ def _spellings(value: str) -> Iterator[str]:
     yield b64encode(data).decode()
 
 
-def _places(needle: str, text: str) -> Iterator[int]:
+def _occurrences(needle: str, text: str) -> Iterator[int]:
     end = 0
     while (start := text.find(needle, end)) >= 0:
         end = start + len(needle)
@@ -93,9 +93,9 @@ def _places(needle: str, text: str) -> Iterator[int]:
 
 
 def _unescaped(text: str) -> Iterator[tuple[str, "array[int]"]]:
-    """The text, then the text with one more layer of escapes undone each time, all folded.
+    """Yield the case-folded text, and then again with one more layer of escapes undone each time.
 
-    With each comes the offset in the original text of each of its characters, and of its end.
+    Each comes with the offset, in the original text, of each of its characters and of its end.
     """
     offsets = array("I", range(len(text) + 1))
     yield text.translate(_FOLD), offsets

@@ -14,7 +14,7 @@ class AuditEvent(TenantRow):
     action = models.CharField(max_length=64)
     subject = IdField()
     detail = JsonText(default=dict)
-    # Its place in the tenant's hash chain. A worker sets both, once.
+    # The row's place in the tenant's hash chain. A worker sets both, once.
     sequence = models.BigIntegerField(null=True)
     seal = models.CharField(max_length=64, null=True)  # noqa: DJ001 - null until it is sealed
 

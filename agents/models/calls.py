@@ -49,7 +49,7 @@ class Call(TenantRow):
     # The decision, and all that it was made from.
     decision = models.CharField(max_length=8)
     rule = models.CharField(max_length=40)
-    reason = models.TextField()  # for the model; follows the state
+    reason = models.TextField()  # shown to the model; changes with the state
     plan = models.ForeignKey(Plan, models.PROTECT, null=True, related_name="calls")
     # In observe mode, what the gate would have answered.
     observed_decision = models.CharField(max_length=8, default="")
@@ -58,13 +58,13 @@ class Call(TenantRow):
     definition_digest = models.CharField(max_length=64)
     tainted = models.BooleanField()
     private = models.BooleanField()
-    position = models.PositiveIntegerField()  # how much the run had seen
+    position = models.PositiveIntegerField()  # how many exposures the run had
     risk = models.PositiveSmallIntegerField(choices=Risk)
     executor = models.CharField(max_length=8)
 
     # What its review requires. See agents/calls/requirements.py.
     review_rules = JsonText(default=list)  # every rule that its reviewers are asked about
-    store_version = models.CharField(max_length=48, default="")  # of what it reads, when queued
+    store_version = models.CharField(max_length=48, default="")  # `stores.version`, when queued
     approvals_needed = models.PositiveSmallIntegerField(default=0)
     group = models.ForeignKey(  # who decides it; with none, any reviewer
         ReviewGroup, models.PROTECT, null=True, related_name="+", db_index=False
@@ -91,7 +91,7 @@ class Call(TenantRow):
             # For the queue. An allowed call is in none of these.
             models.Index(
                 fields=["tenant", "state", "-flagged", "-risk", "due_at", "id"],
-                # With one state alone, PostgreSQL drops it from the search and cannot seek past it.
+                # With only one state here, PostgreSQL would not seek on `state` and later columns.
                 condition=Q(state="queued") | Q(state="held"),
                 name="call_in_queue",
             ),

@@ -7,7 +7,7 @@ from agents.models.identity import Member
 
 
 class ReviewGroup(TenantRow):
-    """Reviewers who alone decide the calls of some tools. Old calls go on naming a deleted one."""
+    """Reviewers who alone decide some tools' calls. A deleted group's row stays, for old calls."""
 
     id = primary_id("grp")
     name = models.CharField(max_length=NAME_CHARS)
@@ -32,6 +32,8 @@ class Seat(models.Model):
 
 
 class Route(TenantRow):
+    """The group that decides a tool's calls."""
+
     tool = models.CharField(max_length=NAME_CHARS)
     group = models.ForeignKey(ReviewGroup, models.PROTECT, related_name="routes")
 

@@ -25,7 +25,7 @@ class Tenant(models.Model):
 
 
 class Person(AbstractUser):
-    """A console login. What it may do in a tenant is its `Member` there."""
+    """A console login. Its roles in a tenant are those of its `Member` there."""
 
 
 class Member(TenantRow):
@@ -46,7 +46,7 @@ class Member(TenantRow):
 
 
 class Agent(TenantRow):
-    """Runs belong to an agent and not to a key, so a key can rotate under a live run."""
+    """The owner of runs. They do not belong to a key, so a key can rotate during a run."""
 
     class Writers(models.TextChoices):
         USER = "user", "Only its own user"
@@ -81,7 +81,7 @@ class Key(TenantRow):
     digest = models.CharField(max_length=64, unique=True)
     hint = models.CharField(max_length=16)  # the first characters, to tell keys apart
     scopes = JsonText(default=list)  # none: all that the role allows
-    rate_limit = models.PositiveIntegerField(null=True)  # a minute; null: the install's default
+    rate_limit = models.PositiveIntegerField(null=True)  # per minute; null: the install's default
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
     last_used_at = models.DateTimeField(null=True)

@@ -9,7 +9,7 @@ from agents.models.runs import Run
 
 
 class StandingPlan(TenantRow):
-    """An admin's plan for every conversation. It is never edited: calls point to what it said."""
+    """An admin's plan for every conversation. It is never edited, since past calls refer to it."""
 
     id = primary_id("stp")
     name = models.CharField(max_length=NAME_CHARS)

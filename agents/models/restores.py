@@ -34,7 +34,7 @@ class Doubt(models.Model):
 
 
 class LostChange(models.Model):
-    """An entry in the audit log of the lost period, and what replaying it came to."""
+    """An audit entry from the period that a restore lost, and the result of replaying it."""
 
     restore = models.ForeignKey(Restore, models.PROTECT, related_name="changes", db_index=False)
     sequence = models.BigIntegerField()

@@ -23,9 +23,9 @@ class Run(TenantRow):
     rebuilds = models.ForeignKey("self", models.PROTECT, null=True, related_name="rebuilt_by")
     planner = models.ForeignKey("self", models.PROTECT, null=True, related_name="readers")
     family = IdField(db_index=True)  # the topmost ancestor, or the run itself
-    # The oldest run that any chain of parents and continuations ties it to. It names their lock.
+    # The oldest run linked to this run by parents and continuations. They all share its lock.
     circle = IdField(default="")
-    # For a child or a continuation, the first run of its conversation. That one has the values.
+    # For a child or a continuation, the first run of its conversation. It has the `plan_values`.
     descends_from = IdField(default="")
     plan_values = JsonText(default=dict)  # for standing plans; written once, as the run starts
     depth = models.PositiveSmallIntegerField(default=0)
@@ -111,15 +111,15 @@ class Source(TenantRow):
 
 
 class Exposure(models.Model):
-    """The run has seen `ref`, as its `position`-th thing.
+    """A run has seen `ref`, as number `position` of the things that it has seen.
 
-    That is a source or a record; or, as lineage alone, a snapshot, a reader or a store's writer.
+    `ref` is a source or a record; or, as lineage alone, a snapshot, a reader or a store's writer.
     """
 
     run = models.ForeignKey(Run, models.PROTECT, related_name="exposures", db_index=False)
     position = models.PositiveIntegerField()
     ref = IdField()
-    # Came through a reader, or a store and perhaps another user: it is lineage, never evidence.
+    # Inherited through a reader or a store, perhaps from another user: lineage, never evidence.
     indirect = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -4,7 +4,7 @@ from agents.models.base import JsonText
 
 
 class DecisionTally(models.Model):
-    """The gate's decisions in a tenant's audit log up to `sequence`, so no scrape counts them."""
+    """Counts of the gate's decisions up to audit entry `sequence`, so metrics need no full scan."""
 
     tenant = models.OneToOneField("agents.Tenant", models.PROTECT, primary_key=True)
     sequence = models.BigIntegerField(default=0)

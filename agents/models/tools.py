@@ -19,7 +19,7 @@ class Tool(TenantRow):
     suggested_label = JsonText(null=True)
     label_fields = JsonText(null=True)
     label_version = models.PositiveIntegerField(default=0)  # 0: unlabelled
-    # Set when an argument becomes secret: the results of calls after this id are not yet masked.
+    # Set when an argument becomes secret: stored results of calls after this id await masking.
     unmasked_after = IdField(default="")
 
     class Meta:

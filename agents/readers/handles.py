@@ -40,17 +40,17 @@ def handle_of(source_id: str) -> str:
 
 
 def named_in(value: Any) -> Counter[str]:
-    """The handles anywhere in a JSON value, within its strings and its keys."""
+    """Count the handles anywhere in a JSON value, within its strings and its keys."""
     return Counter(handle for text in strings(value) for handle in HANDLE.findall(text))
 
 
 def hides_handle_text(call: Call) -> bool:
-    """The call holds text that its run, being clean, must not be shown."""
+    """Return whether the call holds handles' text that its run, being clean, must not be shown."""
     return call.as_written is not None and not call.run.tainted
 
 
 def substitute(run: Run, value: Any, *, most: int) -> tuple[Any, list[Source]]:
-    """`value` with text for handles, and that text's sources. It taints nobody: the caller must."""
+    """Return `value` with text for its handles, and that text's sources. The caller must taint."""
     if not (named := named_in(value)):
         return value, []
     if len(named) > limits.READER_VALUES:
@@ -86,15 +86,15 @@ def resolve(*, actor: Actor, run: Run, value: Any) -> tuple[Verdict, Any]:
 
 
 def _held(run: Run, handles: Collection[str]) -> QuerySet[Source]:
-    """A handle is good where its lineage has arrived, and only for the same user."""
+    """Return the handles' sources, if the run is exposed to them and they are the same user's."""
     ids = ["src_" + handle.removeprefix("hdl_") for handle in handles]
     seen = Exposure.objects.filter(run=run, ref__in=ids).values("ref")
-    sealed = Q(kind=Source.Kind.READER_ANSWER) | Q(call__as_written__isnull=False)
-    return Source.objects.filter(sealed, id__in=seen, run__user_id=run.user_id)
+    behind_handle = Q(kind=Source.Kind.READER_ANSWER) | Q(call__as_written__isnull=False)
+    return Source.objects.filter(behind_handle, id__in=seen, run__user_id=run.user_id)
 
 
 def _replaced(value: Any, texts: Mapping[str, str]) -> Any:
-    """In one pass: a handle inside a handle's text is the attacker's, and stays as it is."""
+    """Replace handles in one pass: a handle inside a handle's text is an attacker's, and stays."""
     if isinstance(value, str):
         return HANDLE.sub(lambda handle: texts[handle[0]], value)
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""A reader's life. It is no part of its planner's family, so its taint stays with it."""
+"""Starting a reader and taking its answer. It is no child run, so its taint stays with it."""
 
 from typing import Any
 
@@ -21,7 +21,7 @@ ACCEPTED = Verdict("allow", "accepted", "The answer fits the schema.")
 
 @transaction.atomic
 def start_reader(*, actor: Actor, planner: Run, schema: dict[str, Any], task: str = "") -> Run:
-    """The reader starts tainted, and with the planner's context, as the planner writes its task."""
+    """Start a tainted reader. It inherits the planner's context, as the planner writes its task."""
     actor.require(Role.AGENT)
     check_schema(schema)
     planner = context.lock(planner)
@@ -49,7 +49,7 @@ def start_reader(*, actor: Actor, planner: Run, schema: dict[str, Any], task: st
 
 @transaction.atomic
 def answer(*, actor: Actor, run: Run, fields: Any) -> Verdict:
-    """Hand the planner what fits the schema, and end the reader. A misfit may be retried."""
+    """Give the planner an answer that fits the schema, and end the reader. A misfit may retry."""
     actor.require(Role.AGENT)
     run = context.lock(run)
     if run.planner is None:
@@ -59,14 +59,14 @@ def answer(*, actor: Actor, run: Run, fields: Any) -> Verdict:
         return denial
     texts: list[Source] = []
 
-    def seal(text: str) -> str:
+    def to_handle(text: str) -> str:
         kind, origin = Source.Kind.READER_ANSWER, f"pratique:reader/{run.id}"
         item = Item(text, origin)
         texts.append(sources.new_source(run, kind, item, trusted=False, private=run.private))
         return handle_of(texts[-1].id)
 
     try:
-        run.reader.fields = fit(run.reader.schema, fields, seal)
+        run.reader.fields = fit(run.reader.schema, fields, to_handle)
     except Misfit as misfit:
         verdict = deny(misfit.code, MISFITS[misfit.code])
     else:
@@ -75,8 +75,8 @@ def answer(*, actor: Actor, run: Run, fields: Any) -> Verdict:
         run.reader.save(update_fields=["fields"])
         run.ended_at = timezone.now()
         run.save(update_fields=["ended_at"])
-    # Even a misfit's code came from what was read. The reader itself is lineage too, so that a
-    # quarantine of its run reaches the planner.
+    # Even an error code depends on what was read, so the planner always gains the lineage. That
+    # includes the reader itself, so that a quarantine of its run reaches the planner.
     seen = [*context.exposures_of(run.id, run.position), run.id]
     context.propagate(actor, planner, ContextDelta(dict.fromkeys(seen, True), private=run.private))
     audit.record(actor, "reader.answered", run.id, planner=planner.id, rule=verdict.rule)
@@ -85,7 +85,7 @@ def answer(*, actor: Actor, run: Run, fields: Any) -> Verdict:
 
 @transaction.atomic
 def fields_of(run: Run) -> tuple[Verdict, Any]:
-    """An accepted answer, while all that it came from is eligible."""
+    """Return the reader's accepted answer, or a denial if what it read is no longer eligible."""
     run = context.lock(run)
     denial = preconditions.ineligibility(run)
     return (denial, None) if denial else (ACCEPTED, run.reader.fields)

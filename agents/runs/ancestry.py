@@ -4,7 +4,7 @@ from agents.models import Run
 
 
 def ancestors(run: Run) -> dict[str, str]:
-    """The run, its parent, the run it continues, theirs and so on: each id with its agent's."""
+    """Map the id of the run, and of each run that it descends from or continues, to its agent."""
     found = {run.id: run.agent_id}
     if not (waiting := [id for id in (run.parent_id, run.continues_id) if id]):
         return found

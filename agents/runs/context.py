@@ -1,4 +1,4 @@
-"""A run's context, and how it passes from run to run. All of it needs the run locked."""
+"""A run's context, and how it passes from run to run. Lock the run before changing its context."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,7 +17,7 @@ Cause = TaintEvent.Cause
 
 @dataclass(frozen=True)
 class ContextDelta:
-    """What a run is about to gain."""
+    """An addition to a run's context."""
 
     exposures: Mapping[str, bool] = field(default_factory=dict)  # ref -> indirect, in order
     taint: tuple[Cause, str] | None = None  # why, and from what
@@ -27,8 +27,8 @@ class ContextDelta:
 def lock(run: Run) -> Run:
     """Lock the run for this transaction and return it as it is now.
 
-    Context flows every way among related runs, so no order of row locks would be free of
-    deadlock. They all share one lock instead, their circle's.
+    Context flows in every direction among related runs, so no order of row locks would be free of
+    deadlock. Instead, all runs linked by parents and continuations (a circle) share one lock.
     """
     locks.share_tenant(run.tenant_id, then=f"circle:{run.circle}")
     found = _locked(run.id, run.circle)  # nothing, if its circle has just joined an older one
@@ -42,7 +42,7 @@ def _locked(id: str, circle: str) -> QuerySet[Run]:
 
 
 def lock_circles(run_ids: Sequence[str]) -> None:
-    """Call this before locking runs that may be unrelated.
+    """Lock the circles of these runs. Call this before locking runs that may be unrelated.
 
     The youngest circle goes first: a circle only ever joins an older one, so the order holds
     even if that happens meanwhile.
@@ -70,7 +70,7 @@ def _among(run_id: str, refs: Collection[str]) -> QuerySet[Exposure, str]:
 
 
 def hand_off(run: Run, cause: Cause) -> ContextDelta:
-    """The whole of a run's context, for another run to take."""
+    """Return the whole of a run's context, as an addition to another run's."""
     taint = (cause, run.id) if run.tainted else None
     return ContextDelta(exposures_of(run.id, run.position), taint, run.private)
 
@@ -79,18 +79,18 @@ def propagate(actor: Actor, run: Run, delta: ContextDelta) -> None:
     """Add to the context of a run, and of every run that it can pass text to.
 
     The server cannot see when a parent and its children talk, or when a late result joins a
-    conversation that has moved on. So they gain it at once rather than at a reported hand-off.
+    conversation that has moved on. So those runs gain the context at once, unreported.
     """
     if not apply(actor, run, delta):
         return
-    for heir in _related_runs(run):
-        cause = Cause.RELATED_RUN if heir.family == run.family else Cause.CONTINUED_RUN
-        taint = (cause, run.id) if delta.taint and not heir.tainted else None
-        apply(actor, heir, replace(delta, taint=taint))
+    for other in _related_runs(run):
+        cause = Cause.RELATED_RUN if other.family == run.family else Cause.CONTINUED_RUN
+        taint = (cause, run.id) if delta.taint and not other.tainted else None
+        apply(actor, other, replace(delta, taint=taint))
 
 
 def apply(actor: Actor, run: Run, delta: ContextDelta) -> bool:
-    """Add to this run's context alone, and say whether it changed."""
+    """Add to the context of this run alone, and return whether the context changed."""
     before = (run.tainted, run.private, run.position)
     if delta.exposures:
         _expose(run, delta.exposures)
@@ -131,7 +131,7 @@ def _expose(run: Run, exposures: Mapping[str, bool]) -> None:
 
 
 def _related_runs(run: Run) -> Iterator[Run]:
-    """The live members of the run's family, their ancestors, their continuations, and so on."""
+    """Lock and yield the family's live runs, their ancestors, their continuations and so on."""
     reached, frontier = {run.id}, [run]
     while frontier := [each for each in frontier if each.linked or each.parent_id]:
         families = {each.family for each in frontier}

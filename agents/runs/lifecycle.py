@@ -27,7 +27,7 @@ def start_run(
     rebuilds: str | None = None,
     plan_values: dict[str, Any] | None = None,
 ) -> Run:
-    """A child or a continuation starts with the other run's context; a rebuild with none of it.
+    """Start a run. A child or continuation inherits the other run's context; a rebuild does not.
 
     The other run may belong to any agent of the tenant: that is how agents hand work on.
     """
@@ -39,36 +39,36 @@ def start_run(
     run.plan_values = _checked_values(plan_values or {}, inherited=bool(parent or continues))
     given = {"parent": parent, "continues": continues, "rebuilds": rebuilds}
     links = {relation: id for relation, id in given.items() if id}
-    context.lock_circles([_related(actor, run, id, name).id for name, id in links.items()])
+    context.lock_circles([_linkable_run(actor, run, id, name).id for name, id in links.items()])
     if rebuilds:
-        run.rebuilds = _related(actor, run, rebuilds, "rebuilds")
+        run.rebuilds = _linkable_run(actor, run, rebuilds, "rebuilds")
         if rebuilds in (parent, continues):
             raise Invalid("A rebuild inherits nothing from the run it rebuilds.")
         if not preconditions.current(run.rebuilds).paused_at:
             raise Conflict("Only a paused run can be rebuilt.", code="not_paused")
     if continues:
-        run.continues = _link(_related(actor, run, continues, "continues"))
+        run.continues = _link(_linkable_run(actor, run, continues, "continues"))
     if parent:
-        run.parent = _link(_related(actor, run, parent, "parent"))
+        run.parent = _link(_linkable_run(actor, run, parent, "parent"))
         run.family, run.depth = run.parent.family, run.parent.depth + 1
         _check_family_size(run)
-    givers = [other for other in (run.parent, run.continues) if other]
-    run.descends_from = givers[0].origin_id if givers else ""
-    run.from_outsiders = any(map(outsiders_write_to, filter(None, [*givers, run.rebuilds])))
-    _join_circles(run, givers)
+    predecessors = [other for other in (run.parent, run.continues) if other]
+    run.descends_from = predecessors[0].origin_id if predecessors else ""
+    run.from_outsiders = any(map(outsiders_write_to, filter(None, [*predecessors, run.rebuilds])))
+    _join_circles(run, predecessors)
     run.save(force_insert=True)
     audit.record(actor, "run.started", run.id, user=end_user.id, **links)
-    if run.parent and run.parent.ended_at:  # it may have missed what its family read since
+    if run.parent and run.parent.ended_at:  # an ended parent lacks what its family read since
         head = Run.objects.get(id=run.family)
         context.propagate(actor, run, context.hand_off(head, Cause.RELATED_RUN))
     elif run.parent:
         context.apply(actor, run, context.hand_off(run.parent, Cause.RELATED_RUN))
     if run.continues:
         context.propagate(actor, run, context.hand_off(run.continues, Cause.CONTINUED_RUN))
-    if task:  # it is in the model's prompt, and may hold whatever a message may
+    if task:  # the task is in the model's prompt, so it counts as a message
         taint = (Cause.OUTSIDER_MESSAGE, run.agent_id) if outsiders_write_to(run) else None
         context.propagate(actor, run, ContextDelta(taint=taint, private=True))
-    if any(other.paused_at for other in givers):  # a paused context never goes on
+    if any(other.paused_at for other in predecessors):  # the pause is inherited with the context
         preconditions.pause(run.tenant_id, [run.id])
         run.refresh_from_db()
     elif run.position:
@@ -94,14 +94,14 @@ def refuse_reader(run: Run) -> None:
 
 
 def _checked_values(values: dict[str, Any], *, inherited: bool) -> dict[str, Any]:
-    if values and inherited:  # by then a model has spoken, and may have chosen them
+    if values and inherited:  # a model has run by now, and may have chosen the values
         raise Invalid("plan_values: a child or a continuation keeps those of its first run.")
     if len(canonical(values, what="plan_values").encode()) > limits.PLAN_BYTES:
         raise TooLarge(f"plan_values: at most {limits.PLAN_BYTES} bytes of JSON.")
     return values
 
 
-def _related(actor: Actor, run: Run, id: str, relation: str) -> Run:
+def _linkable_run(actor: Actor, run: Run, id: str, relation: str) -> Run:
     other = access.one(access.in_tenant(Run, actor), id)
     if other.user_id != run.user_id:
         raise Invalid(f"{relation}: that run is for another user.", code="other_user")
@@ -118,6 +118,7 @@ def _link(other: Run) -> Run:
 
 
 def _join_circles(run: Run, others: list[Run]) -> None:
+    """Put the run and all the others' circles into the oldest of those circles."""
     run.circle, *younger = sorted({other.circle for other in others} or {run.id})
     Run.objects.filter(user_id=run.user_id, circle__in=younger).update(circle=run.circle)
 

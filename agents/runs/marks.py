@@ -12,7 +12,7 @@ from agents.text import storable
 
 
 def set_marks(*, actor: Actor, run: Run, marks: Mapping[str, str]) -> None:
-    """No audit row: a mark changes nothing that the gate or memory reads."""
+    """Set marks on the run. There is no audit row, as neither the gate nor memory reads a mark."""
     actor.require(Role.AGENT)
     now, values = timezone.now(), {_digest(key): value for key, value in marks.items()}
     Mark.objects.bulk_create(
@@ -24,7 +24,7 @@ def set_marks(*, actor: Actor, run: Run, marks: Mapping[str, str]) -> None:
 
 
 def marks_of(run: Run, keys: Sequence[str]) -> dict[str, str]:
-    """Its own, and those that were set on a run before this one took over its context."""
+    """Return the run's own marks, and those that an ancestor had when it handed its context on."""
     if not keys:
         return {}
     wanted, until = {_digest(key): key for key in keys}, _inherited_until(run)
@@ -37,17 +37,18 @@ def marks_of(run: Run, keys: Sequence[str]) -> dict[str, str]:
 
 
 def _inherited_until(run: Run) -> dict[str, datetime]:
+    """Map each ancestor's id to the time at which it last handed its context towards this run."""
     until: dict[str, datetime] = {}
     if not (run.parent_id or run.continues_id):
         return until
     circle = Run.objects.filter(user_id=run.user_id, circle=run.circle).order_by("-created_at")
-    for id, started, *givers in circle.values_list("id", "created_at", "parent", "continues"):
+    for id, started, *predecessors in circle.values_list("id", "created_at", "parent", "continues"):
         if id == run.id or id in until:
-            for giver in filter(None, givers):
-                until.setdefault(giver, started)
+            for predecessor in filter(None, predecessors):
+                until.setdefault(predecessor, started)
     return until
 
 
 def _digest(key: str) -> str:
-    """Keyed, since a harness's key is often a plain digest of a short message."""
+    """Return a keyed digest: a harness's key is often a plain digest of a short, guessable text."""
     return audit.keyed(storable(key))

@@ -1,4 +1,4 @@
-"""Observe mode: the gate decides and records as ever, and enforces none of its decisions."""
+"""Observe mode: the gate decides and records as usual, and enforces none of its decisions."""
 
 from django.db import transaction
 
@@ -17,7 +17,10 @@ def set_observe_mode(*, actor: Actor, agent: Agent, on: bool) -> None:
 
 
 def is_observed(run: Run) -> bool:
-    """Work that an enforced agent hands on stays enforced, or handing on would be a way out."""
+    """Return whether the run's agent and its ancestors' agents are all in observe mode.
+
+    Otherwise an enforced agent could escape the gate by handing its work to an observed one.
+    """
     if not run.agent.observe_mode:
         return False
     others = set(ancestors(run.planner or run).values()) - {run.agent_id}

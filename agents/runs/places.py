@@ -33,17 +33,17 @@ class Place(NamedTuple):
     item: str = ""
 
     def write_keys(self) -> set[Key]:
-        """The keys under which a write to this place is filed in memory."""
+        """Return the keys under which an in-memory index files a write to this place."""
         items = {self.item, *(each + _ANY for each in (*self._folders(), self.item))}
         return set(product([self.store], [self.user, _ANY], items))
 
     def read_keys(self) -> set[Key]:
-        """The keys to look up. One is among the `write_keys` of each place that overlaps this."""
+        """Return the keys to look up. Each overlapping place has one of them in `write_keys`."""
         items = {*self._folders(), *(each + _ANY for each in self._inside())}
         return set(product([self.store], ["", self.user] if self.user else [_ANY], items))
 
     def overlapping_rows(self) -> Q:
-        """A filter on StoreWrite for the places that have any part in common with this one."""
+        """Return a filter on StoreWrite for the places that overlap this place."""
         rows = Q(store=self.store, user__in=["", self.user]) if self.user else Q(store=self.store)
         if self.item:
             inside = (Q(item__startswith=each) for each in self._inside())
@@ -54,14 +54,14 @@ class Place(NamedTuple):
         return ["", *(self.item[:end] for end in range(1, len(self.item), _DIGEST_CHARS))]
 
     def _inside(self) -> tuple[str, ...]:
-        """The prefixes of this item's contents. Any relative path may name any absolute one."""
+        """Return the prefixes of the item's contents. A relative path may be any absolute one."""
         return self.item, _RELATIVE if self.item.startswith(_ABSOLUTE) else _ABSOLUTE
 
 
 def places(
     stores: Sequence[str], label: Label, user_id: str, arguments: Mapping[str, Any]
 ) -> list[Place]:
-    """The parts of `stores`, which the label reads or writes, that a call of this user touches."""
+    """Return the parts of `stores` that a call with this label, user and arguments touches."""
     if not stores:
         return []
     keys = values_at(arguments, label.store_key) if label.store_key else []
@@ -71,7 +71,7 @@ def places(
 
 
 def _item(key: Any) -> str:
-    """One spelling for all that may name the same item. A key in doubt means the whole store."""
+    """Normalise a key, so that an item has one spelling. An unclear key means the whole store."""
     if type(key) not in (str, int):
         return ""
     path = unicodedata.normalize("NFKC", str(key)).casefold().strip()

@@ -1,4 +1,4 @@
-"""Whether a run may act at all. Everything here needs the run locked."""
+"""Whether a run may act at all. Lock the run before asking."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 
 class Dependencies(NamedTuple):
-    """What a call draws on, besides its run's context."""
+    """The memory records and stores that a call relies on, besides its run's context."""
 
     support: Sequence[str] = ()  # records
     places: Sequence[Place] = ()  # the parts of stores that it reads
@@ -42,16 +42,16 @@ HELD = "The run saw material that was quarantined, so this call is held for a fr
 
 
 def register(check: Check) -> None:
-    """The gate's one way into memory: "is all that this run has seen still eligible?"."""
+    """Add a check that all a run has seen is still eligible. It is the gate's link to memory."""
     _checks.append(check)
 
 
 def ineligibility(run: Run, dependencies: Dependencies = _NOTHING) -> Verdict | None:
-    """Ask the registered check, and pause the run if its context is known to be bad."""
+    """Return the checks' denial, if any, and pause the run if it has seen something ineligible."""
     try:
         verdict = next(filter(None, (check(run, dependencies) for check in _checks)), None)
     except DatabaseError:
-        raise  # the transaction is lost, and no answer is a denial too
+        raise  # the transaction is lost, and clients treat a server error as a denial
     except Exception:
         logger.exception("The eligibility check failed for %s", run.id)
         return decision.GATE_ERROR
@@ -62,7 +62,7 @@ def ineligibility(run: Run, dependencies: Dependencies = _NOTHING) -> Verdict | 
 
 
 def dispatch_denial(run: Run, dependencies: Dependencies = _NOTHING) -> Verdict | None:
-    """Why a call that the run has already made may not go ahead now."""
+    """Return the reason, if any, why a call that the run has already made may not run now."""
     if run.agent.disabled_at:
         return decision.AGENT_DISABLED
     if run.user.disabled_at:
@@ -79,7 +79,7 @@ def new_call_denial(run: Run, dependencies: Dependencies = _NOTHING) -> Verdict 
 
 @transaction.atomic
 def current(run: Run) -> Run:
-    """The run as it stands, without waiting for a worker to notice a quarantine."""
+    """Lock and return the run, paused if a quarantine covers it, without waiting for a worker."""
     run = context.lock(run)
     if not run.paused_at:
         ineligibility(run)
@@ -89,7 +89,7 @@ def current(run: Run) -> Run:
 def pause(tenant_id: str, run_ids: Sequence[str] | QuerySet[Any, Any]) -> None:
     """Pause runs for good and hold their waiting calls, even where a run has ended.
 
-    Holding the tenant's lock exclusively does as well as locking each run.
+    The caller holds each run's lock, or holds the tenant's lock exclusively.
     """
     system = Actor.system(tenant_id)
     runs = Run.objects.filter(id__in=run_ids, paused_at=None)

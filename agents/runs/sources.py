@@ -43,7 +43,7 @@ def report_message(
     private: bool = True,
     pasted: Sequence[str] = (),
 ) -> Source:
-    """`pasted` holds the parts of a user's message that they did not write. Any taints the run."""
+    """Store a message. `pasted` lists parts that the user did not write, which taint the run."""
     run = _lock_open_run(actor, run)
     from_user = author == "user" and not outsiders_write_to(run)
     spans = _spans(text, pasted) if from_user else []
@@ -70,7 +70,7 @@ def report_message(
 def report_content(
     *, actor: Actor, run: Run, kind: str, items: Sequence[Item], private: bool = True
 ) -> list[Source]:
-    """Content that reached the model through no tool call. It is always untrusted."""
+    """Store content that reached the model through no tool call. It is always untrusted."""
     run = _lock_open_run(actor, run)
     sources = [new_source(run, kind, item, trusted=False, private=private) for item in items]
     keep(actor, run, sources, Cause.PASTE if kind == Kind.PASTE else Cause.REPORTED_CONTENT)
@@ -80,7 +80,7 @@ def report_content(
 
 @transaction.atomic
 def assume_seen(*, actor: Actor, run: Run, code: str, trusted: bool = False) -> None:
-    """Account for a text whose report was refused with `code`: the model may see it anyway.
+    """Treat a text whose report was refused with `code` as seen, since the model may see it.
 
     The run becomes private, and tainted unless the text is known to be `trusted`.
     """
@@ -113,7 +113,7 @@ def new_source(run: Run, kind: str, item: Item, **fields: Any) -> Source:
 
 
 def keep(actor: Actor, run: Run, sources: list[Source], cause: Cause | None) -> None:
-    """Store sources as exposures of a locked run. Without `cause`, its taint is on record."""
+    """Store sources as exposures of a locked run. With no `cause`, the run gains no taint."""
     insert(*sources)
     untrusted = next((source for source in sources if not source.trusted), None)
     delta = ContextDelta(
@@ -126,7 +126,7 @@ def keep(actor: Actor, run: Run, sources: list[Source], cause: Cause | None) -> 
 
 
 def keep_behind_handles(actor: Actor, run: Run, sources: list[Source]) -> None:
-    """Store sources that a locked run is given only handles for: lineage, and no taint."""
+    """Store sources for which a locked run gets only handles. It gains lineage, but no taint."""
     insert(*sources)
     private = any(source.private for source in sources)
     context.propagate(
@@ -136,7 +136,7 @@ def keep_behind_handles(actor: Actor, run: Run, sources: list[Source]) -> None:
 
 
 def held_by(run: Run) -> QuerySet[Source]:
-    """The sources that a run may use as evidence."""
+    """Return the sources that a run may use as evidence."""
     held = Exposure.objects.filter(run=run, indirect=False)
     return Source.objects.filter(id__in=held.values("ref"))
 
@@ -154,7 +154,7 @@ def remember_urls(found: Iterable[tuple[Source, str]]) -> None:
 
 
 def known_urls(run: Run, candidates: Iterable[Any], position: int) -> frozenset[str]:
-    """Those of `candidates` that the run knew from its first `position` exposures."""
+    """Return the candidates that the user typed or a search found, up to exposure `position`."""
     by_digest = {digest(url): url for url in candidates if isinstance(url, str)}
     return frozenset(by_digest[each] for each in _known(run.id, position, by_digest))
 
@@ -175,7 +175,7 @@ def _lock_open_run(actor: Actor, run: Run) -> Run:
 
 
 def _spans(text: str, parts: Sequence[str]) -> list[list[int]]:
-    """From the first to the last place of each part: in doubt, more counts as pasted."""
+    """Return a span from each part's first occurrence to its last, so more counts as pasted."""
     if missing := [index for index, part in enumerate(parts) if part not in text]:
         raise Invalid(f"pasted[{missing[0]}] is not part of the message's text.")
     return sorted([text.index(part), text.rindex(part) + len(part)] for part in parts if part)

@@ -23,7 +23,7 @@ def read_by(call: Call, label: Label) -> list[Place]:
 
 
 def writes_to(tenant_id: str, wanted: Sequence[Place]) -> QuerySet[StoreWrite]:
-    """The writes that a reader of these places may see."""
+    """Return the writes that a reader of these places may see."""
     overlapping = Q(*(place.overlapping_rows() for place in wanted), _connector=Q.OR)
     rows = StoreWrite.objects.filter(overlapping, tenant_id=tenant_id)
     return rows if wanted else rows.none()
@@ -63,7 +63,7 @@ def _inherited(run: Run, wanted: Sequence[Place]) -> dict[str, bool]:
 
 
 def lineage(tenant_id: str, wanted: Sequence[Place]) -> list[str]:
-    """What the places' writers had seen, and the writers themselves: a case may name a run."""
+    """Return the ids of what the places' writers had seen, and of the writing runs themselves."""
     writes = writes_to(tenant_id, wanted)
     upto = dict(writes.values_list("run").annotate(Max("position")).order_by("run"))
     seen = Exposure.objects.filter(run__in=writes.values("run")).order_by("id")
@@ -72,16 +72,16 @@ def lineage(tenant_id: str, wanted: Sequence[Place]) -> list[str]:
 
 
 def any_tainted(call: Call, label: Label) -> bool:
-    """Whether a tainted run has written to what the call reads."""
+    """Return whether a tainted run has written to what the call reads."""
     if not label.reads:
         return False
     return writes_to(call.tenant_id, read_by(call, label)).filter(tainted=True).exists()
 
 
 def version(call: Call, label: Label) -> str:
-    """A value that changes with each write to what the call reads, and when that is emptied.
+    """Return a value that changes with each write to what the call reads, and when it is emptied.
 
-    It counts writes. Their times would not do: writes need not commit in the order of their times.
+    The value counts writes, because writes need not commit in the order of their timestamps.
     """
     if not label.reads:
         return ""
@@ -108,10 +108,10 @@ def write(call: Call, label: Label, *, starting: bool) -> None:
 def mark_emptied(
     *, actor: Actor, store: str, user_id: str = "", upto: datetime | None = None
 ) -> int:
-    """Record an admin's word that the real store, or one user's part of it, has been emptied.
+    """Record an admin's statement that the real store, or one user's part, has been emptied.
 
-    That word does not cover a write later than `upto`, the last that they saw, nor a call that is
-    still writing. Returns the number of runs whose writes therefore stay.
+    The statement covers neither a write after `upto`, the last that the admin saw, nor a call that
+    is still writing. Returns the number of runs whose writes therefore stay.
     """
     actor.require(Role.ADMIN)
     locks.exclusive(actor.tenant_id)  # no write is being recorded meanwhile

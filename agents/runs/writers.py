@@ -1,6 +1,6 @@
 """Who writes to an agent: only its own user, or outsiders too, as at a helpdesk.
 
-If outsiders do, the server takes nothing that the harness reports for the user's own words.
+If outsiders do, no message that the harness reports counts as the user's own words.
 """
 
 from django.db import transaction
@@ -17,7 +17,7 @@ Writers = Agent.Writers
 
 
 def outsiders_write_to(run: Run) -> bool:
-    """Whether they write to the run's agent, or to an agent that handed this work on."""
+    """Return whether outsiders write to the run's agent, or to one that handed this work on."""
     return run.from_outsiders or run.agent.writers == Writers.OUTSIDERS
 
 
@@ -36,10 +36,10 @@ def set_writers(*, actor: Actor, agent: Agent, writers: str) -> None:
 
 
 def _taint_open_runs(actor: Actor, agent: Agent) -> None:
-    """Taint each open run that holds a message or a task which this agent took for its user's."""
+    """Taint each open run that holds a message or task which counted as this agent's user's."""
     messages = Source.objects.filter(run__agent=agent, kind=Source.Kind.USER_MESSAGE)
     holders = Exposure.objects.filter(ref__in=messages.values("id")).values("run_id")
-    # A task is no source, so every run that is linked to one with a task counts as holding it.
+    # A task leaves no exposure, so every run in the circle of a run with a task counts.
     tasked = Run.objects.filter(agent=agent).exclude(task="").values("circle")
     holding = Q(id__in=holders) | Q(circle__in=tasked)
     runs = Run.objects.filter(holding, tenant_id=agent.tenant_id, ended_at=None)
