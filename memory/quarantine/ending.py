@@ -10,7 +10,7 @@ from agents.db import locks
 from agents.errors import Conflict
 from agents.models import Role
 from memory.models import Case, Record, Ruling
-from memory.quarantine import cases, held, restoring
+from memory.quarantine import cases, held_calls, restoring
 from memory.records import supersession
 
 Action = Ruling.Action
@@ -29,7 +29,7 @@ def release(*, actor: Actor, case: Case, reason: str, evidence: str) -> Case:
     cases.rule(actor, case, Action.RELEASED, reason, evidence)
     _end(case, Case.State.RELEASED)
     restoring.after_return(actor, case)
-    held.begin(case)
+    held_calls.begin(case)
     return case
 
 

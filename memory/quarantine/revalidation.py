@@ -13,7 +13,7 @@ from agents.db.bulk import insert_each
 from agents.errors import Conflict, Invalid, TooLarge
 from agents.models import Role
 from memory.models import Case, Citation, Cover, Record, Ruling
-from memory.quarantine import cases, ending, held, restoring
+from memory.quarantine import cases, ending, held_calls, restoring
 
 _RESTS_ON_ROOT = """
     WITH RECURSIVE resting(ref) AS (
@@ -48,7 +48,7 @@ def revalidate(
     covers.update(revalidated=True)
     locks.exclusive(case.tenant_id)
     restoring.after_return(actor, case)
-    held.begin(case)
+    held_calls.begin(case)
     return count
 
 

@@ -5,7 +5,7 @@ import json
 from agents import audit
 from agents.models import AuditEvent, Call
 from memory.models import Dispute
-from memory.quarantine import held
+from memory.quarantine import held_calls
 from tests.memory.cast import PAGE, id_of
 from tests.memory.quarantine.cast import GROUNDS, run_worker
 
@@ -51,7 +51,7 @@ def test_held_calls_need_a_fresh_decision_and_their_run_stays_paused(
 
 
 def test_a_worker_requeues_the_calls_that_a_release_left(tainted, quarantine, monkeypatch):
-    monkeypatch.setattr(held, "CALLS_PER_STEP", 2)
+    monkeypatch.setattr(held_calls, "CALLS_PER_STEP", 2)
     calls = Call.objects.filter(id__in=[tainted.send().id for _ in range(5)])
     quarantine(uri=PAGE).traced().release()
     assert calls.filter(state="queued").count() == 2

@@ -1,4 +1,4 @@
-"""Held calls go back for a fresh decision once nothing covers their run."""
+"""Requeueing held calls for a fresh decision once no case covers their run."""
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef
@@ -26,7 +26,7 @@ FREED = Verdict(
 
 
 def begin(case: Case) -> None:
-    """Something has returned to use. Requeue a few calls now, and leave a worker the rest."""
+    """Start after a release or revalidation: requeue one batch now, and leave a worker the rest."""
     Case.objects.filter(id=case.id).update(requeue_after="")
     step(case)
     wake("memory.propagate")
@@ -34,7 +34,11 @@ def begin(case: Case) -> None:
 
 @transaction.atomic
 def step(case: Case) -> bool:
-    """Say whether it got anywhere. Any case may have held a call that only this one still kept."""
+    """Requeue the next batch of held calls, and return whether the case's cursor moved.
+
+    All of the tenant's held calls are checked: a call that another case held may have stayed held
+    only because of this one.
+    """
     case = cases.lock(case)
     if (start := case.requeue_after) is None:
         return False
