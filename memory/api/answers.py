@@ -77,14 +77,14 @@ class RecordAnswer(Shape):
     version = serializers.IntegerField()
     observed_at = serializers.DateTimeField()
     source = Attribution(allow_null=True, help_text="Of an observation.")  # type: ignore[assignment]  # DRF moves fields off the class
-    imported = serializers.BooleanField(help_text="Its lineage is unknown.")
+    imported = serializers.BooleanField(help_text="It came from a file, and has no lineage.")
     preference = PreferenceFields(allow_null=True)
-    claims = ClaimAnswer(many=True, help_text="Of a summary.")
+    claims = ClaimAnswer(many=True, help_text="Empty unless the record is a summary.")
     caveats = _strings("Conditions, limits and open disputes.")
     detail = serializers.CharField(help_text="An outcome's arguments and output, if eligible.")
-    disputes = _strings("While there is one, it supports no action.")
-    witnesses = serializers.IntegerField(help_text="Independent sources that it rests on.")
-    roots = _strings("Those sources.")
+    disputes = _strings("Its open disputes. A disputed record supports no action.")
+    witnesses = serializers.IntegerField(help_text="How many independent sources it rests on.")
+    roots = _strings("The ids of the sources that it rests on.")
 
 
 def decided(verdict: Verdict | verdicts.Verdict) -> Body:

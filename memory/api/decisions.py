@@ -65,7 +65,7 @@ class Confirmations(RunEndpoint):
     @operation("list_confirmations", roles=AGENT, takes=PageQuery, answer=Questions)
     @transaction.atomic
     def get(self, data: Body, id: str) -> Body:
-        """The preferences that wait for this run's user. Show them to the user, not the model."""
+        """List preferences that await this run's user. Show them to the user, not the model."""
         run = self.run(id)
         locks.share_tenant(run.tenant_id)
         quarantines = Quarantines.of(run.tenant_id)
@@ -95,7 +95,7 @@ class SettleAsUser(RunEndpoint):
 class ReviewRecord(Endpoint):
     @operation("review_memory", roles=(Role.REVIEWER, Role.ADMIN), takes=RecordReview, answer=Stub)
     def post(self, data: Body, id: str) -> Body:
-        """Decide a held record: an admin a procedure, a reviewer anything else."""
+        """Approve or reject a held record. A procedure needs an admin; others, a reviewer."""
         record = access.one(access.in_tenant(Record, self.actor), id)
         verdict = {"approve": data["verdict"] == "approve", "evidence": data["evidence"]}
         self.once(lambda: {"id": deciding.review(actor=self.actor, record=record, **verdict).id})
@@ -115,7 +115,7 @@ class Settle(Endpoint):
 class Attributes(Endpoint):
     @operation("list_attributes", roles=tuple(Role), answer=AttributeList)
     def get(self, data: Body) -> Body:
-        """What a preference may be about. Any other attribute needs the user's confirmation."""
+        """List the attributes that a preference may set. Any other needs the user to confirm."""
         listed = attributes.listings(self.actor.tenant_id).items()
         return {"attributes": [{"name": n, "risk": e.risk, "values": e.values} for n, e in listed]}
 

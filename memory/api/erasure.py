@@ -38,7 +38,7 @@ class WhatStays(Shape):
 
 
 class ErasureCounts(Shape):
-    """The counts outside `others` are of the items of the user whose text is erased."""
+    """Counts of the affected items: the user's own, and under `others` other people's."""
 
     sources = serializers.IntegerField()
     records = serializers.IntegerField()
@@ -60,7 +60,7 @@ class RetentionPolicy(Shape):
 class PreviewErasure(Endpoint):
     @operation("preview_erasure", roles=SECURITY, takes=ErasureTarget, answer=ErasureCounts)
     def post(self, data: Body) -> Body:
-        """What an erasure would take, from whom, and what would stay. Nothing changes."""
+        """Report what an erasure would remove, from whom, and what would stay. Nothing changes."""
         return erasing.preview(actor=self.actor, target=erasing.find(self.actor, **data))
 
 
@@ -79,7 +79,7 @@ class TenantRetention(Endpoint):
 
     @operation("set_retention", roles=SECURITY, takes=RetentionPolicy, answer=RetentionPolicy)
     def post(self, data: Body) -> Body:
-        """It takes effect after an hour. An open case's evidence is exempt."""
+        """Set how long text is kept, starting in an hour. An open case's evidence is exempt."""
         self.once(lambda: {"policy": retention.set_policy(actor=self.actor, **data).id})
         return self.answer()
 

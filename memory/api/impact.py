@@ -13,13 +13,13 @@ from memory.quarantine import blocked_stores, effects, graph, impact, report
 
 
 class Counts(Progress):
-    rebuilt = serializers.IntegerField(help_text="Summaries made anew.")
-    snapshots = serializers.IntegerField(help_text="Invalidated.")
-    exposed = serializers.IntegerField(help_text="Runs.")
+    rebuilt = serializers.IntegerField(help_text="Summaries rebuilt from their sound parents.")
+    snapshots = serializers.IntegerField(help_text="Snapshots that were invalidated.")
+    exposed = serializers.IntegerField(help_text="Runs that are covered or saw what is.")
     proposed = serializers.IntegerField(help_text="Calls that never left the gate.")
     dispatched = serializers.IntegerField(help_text="Calls in flight, or reported as failed.")
     confirmed = serializers.IntegerField(help_text="Calls that took effect.")
-    unknown = serializers.IntegerField(help_text="Calls that may have.")
+    unknown = serializers.IntegerField(help_text="Calls that may have taken effect.")
     unreconciled = serializers.IntegerField()
 
 
@@ -68,7 +68,7 @@ class Reconciling(Shape):
 
 class Reconciled(Reconciling):
     call = serializers.CharField()
-    asked = serializers.BooleanField(help_text="It is the owning system's answer.")
+    asked = serializers.BooleanField(help_text="The owning system answered, not a person.")
     by = serializers.CharField()
     created_at = serializers.DateTimeField()
 
@@ -89,7 +89,7 @@ class CaseReport(ImpactAnswer):
 class Impact(CaseEndpoint):
     @operation("get_impact", roles=SECURITY, answer=ImpactAnswer)
     def get(self, data: Body, id: str) -> Body:
-        """How much the quarantine touched, and where the analysis ends."""
+        """Count what the quarantine touched, and list the gaps in the analysis."""
         reach = impact.whole(self.case(id))
         coverage = [asdict(limit) for limit in impact.coverage(reach)]
         stores = [asdict(each) for each in blocked_stores.of_case(reach)]
@@ -99,7 +99,7 @@ class Impact(CaseEndpoint):
 class Group(CaseEndpoint):
     @operation("list_impact", roles=SECURITY, takes=MemberQuery, answer=Members)
     def get(self, data: Body, id: str, group: str) -> Body:
-        """One of sources, records, exposed, snapshots, proposed, dispatched, confirmed, unknown."""
+        """List sources, records, exposed, snapshots, proposed, dispatched, confirmed or unknown."""
         members = graph.members(self.case(id), group, data.get("part")).order_by("id")
         found = report.rows(members.filter(id__gt=data.get("cursor", ""))[: data["limit"] + 1])
         shown = found[: data["limit"]]
@@ -109,7 +109,7 @@ class Group(CaseEndpoint):
 class Graph(CaseEndpoint):
     @operation("get_impact_graph", roles=SECURITY, answer=GraphAnswer)
     def get(self, data: Body, id: str) -> Body:
-        """From source to effects, in groups. A node's id is a `group` of the impact list."""
+        """Get the impact as a graph of groups. A node's id is a `group` of the impact list."""
         return asdict(graph.graph(self.case(id)))
 
 

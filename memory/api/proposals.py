@@ -55,9 +55,9 @@ class Proposal(Shape):
     claims = serializers.ListField(
         child=NewClaim(), min_length=1, max_length=limits.CLAIMS_PER_SUMMARY, **OPTIONAL
     )
-    text = Text(limits.PROCEDURE_CHARS, **OPTIONAL, help_text="A procedure's.")
+    text = Text(limits.PROCEDURE_CHARS, **OPTIONAL, help_text="A procedure's text.")
     parents = serializers.ListField(
-        child=Id(), max_length=limits.PARENTS_PER_CLAIM, **OPTIONAL, help_text="A procedure's."
+        child=Id(), max_length=limits.PARENTS_PER_CLAIM, **OPTIONAL, help_text="For a procedure."
     )
 
     def validate(self, given: Body) -> Body:

@@ -17,7 +17,7 @@ SECURITY = (Role.SECURITY,)
 
 
 class Naming(Shape):
-    record = Id(required=False, allow_null=True, help_text="With others that say the same.")
+    record = Id(required=False, allow_null=True, help_text="Also covers its repeats.")
     source = Id(required=False, allow_null=True, help_text="With the copies of its text.")  # type: ignore[assignment]  # DRF moves fields off the class
     run = Id(required=False, allow_null=True, help_text="All that it wrote.")
     uri = Text(limits.URI_CHARS, required=False, allow_null=True)
@@ -100,7 +100,7 @@ class CaseSummary(Shape):
 class Progress(Shape):
     sources = serializers.IntegerField()
     records = serializers.IntegerField()
-    frontier = serializers.IntegerField(help_text="How many a worker has yet to follow.")
+    frontier = serializers.IntegerField(help_text="Items that a worker has yet to trace.")
     revalidated = serializers.IntegerField()
 
 
@@ -117,7 +117,7 @@ class CasePage(Page):
 
 
 class BlockedStore(Shape):
-    """Tools that read it are denied until an admin marks it emptied, or the case is released."""
+    """A store that no tool may read until an admin marks it emptied or the case is released."""
 
     store = serializers.CharField()
     user = serializers.CharField(allow_null=True, help_text="For whom. Null: every user.")
@@ -131,8 +131,8 @@ class PreviewAnswer(Shape):
     runs = serializers.IntegerField()
     users = serializers.IntegerField()
     snapshots = serializers.IntegerField()
-    waiting_calls = serializers.IntegerField(help_text="They would be held.")
-    dispatched_calls = serializers.IntegerField(help_text="Made after the exposure.")
+    waiting_calls = serializers.IntegerField(help_text="Calls that would be held.")
+    dispatched_calls = serializers.IntegerField(help_text="Calls sent after their run's exposure.")
     stores = BlockedStore(many=True)
     same_text_outside = serializers.IntegerField(
         help_text="Fetches outside the window that got the same text as one inside. Not covered."
@@ -156,7 +156,7 @@ class CaseEndpoint(Endpoint):
 class Quarantines(CaseEndpoint):
     @operation("open_quarantine", roles=SECURITY, takes=NewCase, answer=CaseAnswer, status=201)
     def post(self, data: Body) -> Body:
-        """What it names, and all that came from that, is out of use when this returns."""
+        """Open a quarantine. The target and all that came from it are out of use on return."""
         given = {name: data[name] for name in ("target", "reason", "second_person")}
         outcome = self.once(lambda: {"case": cases.open_case(actor=self.actor, **given).id})
         return self.answer(outcome["case"])
@@ -171,7 +171,7 @@ class Quarantines(CaseEndpoint):
 class Preview(Endpoint):
     @operation("preview_quarantine", roles=SECURITY, takes=Naming, answer=PreviewAnswer)
     def post(self, data: Body) -> Body:
-        """What a quarantine would reach. It changes nothing."""
+        """Count what a quarantine would reach, without opening it."""
         return asdict(preview(actor=self.actor, target=data["target"]))
 
 
@@ -199,7 +199,7 @@ class OneCase(CaseEndpoint):
 class Release(CaseEndpoint):
     @operation("release_quarantine", roles=SECURITY, takes=Grounds, answer=CaseAnswer)
     def post(self, data: Body, id: str) -> Body:
-        """Free what no other quarantine covers. Of two people, the first leaves it open."""
+        """Free what no other quarantine covers. If it takes two people, the first only asks."""
         self.once(lambda: {"id": ending.release(actor=self.actor, case=self.case(id), **data).id})
         return self.answer(id)
 
@@ -207,7 +207,7 @@ class Release(CaseEndpoint):
 class Confirm(CaseEndpoint):
     @operation("confirm_quarantine", roles=SECURITY, takes=Finding, answer=CaseAnswer)
     def post(self, data: Body, id: str) -> Body:
-        """It was poison. This is permanent, and restores what its records had superseded."""
+        """Confirm the target as poison, for good, and restore what its records had superseded."""
         self.once(lambda: {"id": ending.confirm(actor=self.actor, case=self.case(id), **data).id})
         return self.answer(id)
 
@@ -215,7 +215,7 @@ class Confirm(CaseEndpoint):
 class Lift(CaseEndpoint):
     @operation("lift_quarantine", roles=SECURITY, takes=Mending, answer=CaseAnswer)
     def post(self, data: Body, id: str) -> Body:
-        """Let a mended URI or origin be fetched again. What is covered stays covered."""
+        """Let a repaired URI or origin be fetched again. What is covered stays covered."""
         case = self.case(id)
         self.once(lambda: {"lifted": lifting.lift(actor=self.actor, case=case, **data)})
         return self.answer(id)
@@ -235,7 +235,7 @@ class ReportCall(CaseEndpoint):
         "report_call", roles=(Role.REVIEWER,), takes=CallReport, answer=CaseAnswer, status=201
     )
     def post(self, data: Body, id: str) -> Body:
-        """Reject a waiting call and open a quarantine from it. Only security staff can end that."""
+        """Reject a waiting call and open a quarantine from it. Only security staff can end it."""
         given = {"call": access.one(access.calls(self.actor), id), **data}
         outcome = self.once(lambda: {"case": cases.reject_and_report(actor=self.actor, **given).id})
         return self.answer(outcome["case"])

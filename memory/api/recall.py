@@ -48,7 +48,7 @@ class RecallRequest(Shape):
 class RecallAnswer(Decided):
     records = RecordAnswer(many=True)
     withheld = WithheldAnswer(many=True)
-    tainted = serializers.BooleanField(help_text="The run, after this recall.")
+    tainted = serializers.BooleanField(help_text="Whether the run is now tainted.")
 
 
 def recall_answer(recall: Recall) -> Body:

@@ -61,7 +61,7 @@ class RebuildOffer(Restoring):
 
 class RestoreAnswer(Decided):
     state = AnyJson(allow_null=True)
-    tainted = serializers.BooleanField(help_text="The run, after this.")
+    tainted = serializers.BooleanField(help_text="Whether the run is now tainted.")
     rebuild = RebuildOffer(
         allow_null=True, help_text="What `material` holds for an invalidated snapshot."
     )
@@ -91,7 +91,7 @@ class MaterialAnswer(Decided, Page):
     sources = SourceText(many=True, help_text="In the order that they were seen.")
     records = RecordAnswer(many=True)
     withheld = WithheldAnswer(many=True)
-    tainted = serializers.BooleanField(help_text="The run, after this.")
+    tainted = serializers.BooleanField(help_text="Whether the run is now tainted.")
 
 
 class SnapshotEndpoint(RunEndpoint):
@@ -123,7 +123,7 @@ class Save(SnapshotEndpoint):
 class Snapshots(SnapshotEndpoint):
     @operation("list_snapshots", roles=AGENT, takes=SnapshotQuery, answer=SnapshotPage)
     def get(self, data: Body) -> Body:
-        """This agent's snapshots, oldest first, without their state."""
+        """List this agent's snapshots, oldest first, without their state."""
         columns = {"user": "run__user__name", "run": "run_id", "name": "name"}
         filters = {column: data[name] for name, column in columns.items() if name in data}
         found, cursor = page(snapshots.visible(self.actor).filter(**filters), data)
@@ -153,7 +153,7 @@ class Restore(SnapshotEndpoint):
 class Material(SnapshotEndpoint):
     @operation("take_material", roles=AGENT, takes=MaterialRequest, answer=MaterialAnswer)
     def post(self, data: Body, id: str) -> Body:
-        """What is still eligible of a paused run's or a snapshot's context. It enters this run."""
+        """Give this run what is still eligible of a paused run's or a snapshot's context."""
         run, snapshot = self.run(id), data["snapshot"] and self.snapshot(data["snapshot"])
         self.once(dict)  # a repeat adds nothing, and is judged afresh
         after = int(data["cursor"] or 0)

@@ -59,7 +59,7 @@ class RevisionList(Shape):
 class Sources(Endpoint):
     @operation("find_sources", roles=SECURITY, takes=SourceQuery, answer=SourcePage)
     def get(self, data: Body) -> Body:
-        """Those that match all that is given, oldest first."""
+        """List the sources that match every given filter, oldest first."""
         filters = {name: data[name] for name in data if name not in ("cursor", "limit")}
         rows = source_search.sources(actor=self.actor, **filters).select_related("run")
         found, cursor = page(rows, data)
@@ -71,7 +71,7 @@ class Sources(Endpoint):
 class Revisions(Endpoint):
     @operation("list_revisions", roles=SECURITY, takes=RevisionQuery, answer=RevisionList)
     def get(self, data: Body) -> Body:
-        """The distinct texts that one URI has served, and when: oldest first."""
+        """List the distinct texts that one URI has served, and when, oldest first."""
         return {
             "revisions": [
                 asdict(each) for each in source_search.revisions(actor=self.actor, **data)

@@ -7,7 +7,5 @@ from memory.quarantine import held_calls, propagation, summaries
 
 def advance(case: Case, *, seconds: float = float("inf")) -> bool:
     """Work on the case in short transactions. Return True if the time ran out before the work."""
-    steps = iter(
-        lambda: propagation.step(case) or held_calls.step(case) or summaries.step(case), False
-    )
-    return run_for(seconds, steps)
+    steps = (propagation.step, held_calls.step, summaries.step)
+    return run_for(seconds, iter(lambda: any(step(case) for step in steps), False))
