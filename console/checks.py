@@ -29,17 +29,17 @@ _SERVER_SETTINGS = {
 
 
 def configuration(**_: Any) -> list[checks.CheckMessage]:
-    """What can be told without connecting to anything. Every command runs this first."""
+    """Check the settings, without connecting to anything. Every command runs this first."""
     return list(_findings())
 
 
 def services(**_: Any) -> list[checks.CheckMessage]:
-    """Connects to the database and the broker. One that is down is only a warning."""
+    """Check the database and the broker by connecting. An outage is only a warning."""
     return [*_database_findings(), *_broker_findings()]
 
 
 def deployment(**_: Any) -> list[checks.CheckMessage]:
-    """Django's own warnings name settings that follow from the address."""
+    """Warn of a plain HTTP address. Django's own warnings name settings that derive from it."""
     if settings.SESSION_COOKIE_SECURE:
         return []
     return [

@@ -23,7 +23,7 @@ _FIXED_OPTIONS = {
 
 
 def text(name: str, default: str = "") -> str:
-    """The variable `name`, or the content of the file that `name`_FILE points to."""
+    """Return the variable `name`, or the content of the file that `name`_FILE points to."""
     if not (path := os.environ.get(f"{name}_FILE")):
         return os.environ.get(name, "").strip() or default
     if os.environ.get(name):
@@ -90,12 +90,12 @@ def secret_key(path: Path) -> str:
 
 
 def fingerprint(key: str | bytes) -> str:
-    """Identifies a key without revealing it. Backups and databases hold it, so it cannot change."""
+    """Identify a key without revealing it. Backups store the result, so the formula must stay."""
     return salted_hmac("pratique.backup.key", "", key, algorithm="sha256").hexdigest()[:32]
 
 
 def public_url(last_served: Path) -> str:
-    """Without PRATIQUE_URL, links point to where `pratique serve` last listened."""
+    """Return PRATIQUE_URL, or else the address where `pratique serve` last listened."""
     default = last_served.read_text().strip() if last_served.exists() else ""
     url = text("PRATIQUE_URL", default or "http://127.0.0.1:8000").lower().rstrip("/")
     with suppress(ValueError):
@@ -155,7 +155,7 @@ def _check_sqlite(path: str) -> None:
 
 
 def oidc_apps() -> list[dict[str, Any]]:
-    """The identity provider as allauth wants it, if there is one."""
+    """Return allauth's settings for the identity provider, if there is one."""
     issuer = text("PRATIQUE_OIDC_ISSUER").rstrip("/")
     others = [f"PRATIQUE_OIDC_{part}" for part in ("CLIENT_ID", "CLIENT_SECRET", "ROLES")]
     missing = [name for name in ("PRATIQUE_OIDC_ISSUER", *others) if not text(name)]
@@ -188,7 +188,7 @@ def _is_protected(url: str) -> bool:
 
 
 def oidc_roles() -> dict[str, dict[str, list[str]]]:
-    """By tenant and role, the groups that hold it."""
+    """Return the provider's groups that hold each role, by tenant and role."""
     with suppress(ValueError, AttributeError):
         tenants: dict[str, dict[str, list[str]]] = json.loads(text("PRATIQUE_OIDC_ROLES", "{}"))
         if all(
@@ -213,7 +213,7 @@ def redis_url() -> str:
 
 
 def redis_prefix(digest_key: str, database_name: str) -> str:
-    """What all of this install's Redis keys start with, so that others can share the server.
+    """Return the prefix of this install's Redis keys, so that installs can share a server.
 
     The digest key tells installs apart. The database's name tells an install from a restored copy.
     """

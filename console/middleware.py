@@ -1,4 +1,4 @@
-"""What every request and answer passes: cookies that can be looked up, and a strict policy."""
+"""Middleware for every request: a strict Content-Security-Policy, and a filter on cookies."""
 
 from collections.abc import Callable
 
@@ -20,7 +20,7 @@ Handler = Callable[[HttpRequest], HttpResponse]
 
 
 def content_security(get_response: Handler) -> Handler:
-    """A view that sets a policy of its own keeps it."""
+    """Add the Content-Security-Policy, unless the view has set its own."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
@@ -32,7 +32,7 @@ def content_security(get_response: Handler) -> Handler:
 
 
 def storable_cookies(get_response: Handler) -> Handler:
-    """A cookie can spell NUL with an escape, and PostgreSQL fails on looking that session up."""
+    """Drop cookies that hold an escaped NUL, on which PostgreSQL's session lookup would fail."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         request.COOKIES = {name: text for name, text in request.COOKIES.items() if "\0" not in text}

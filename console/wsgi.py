@@ -27,14 +27,14 @@ def application(environ: Environ, start_response: Any) -> Iterable[bytes]:
     # Every request is UTF-8. Django would try any codec that Content-Type names, even `hex`.
     environ["CONTENT_TYPE"] = _CHARSET.sub("", environ.get("CONTENT_TYPE", ""))
     if environ["REQUEST_METHOD"] == "POST":
-        _settle_length(environ)
+        _correct_length(environ)
     return _django(environ, start_response)
 
 
-def _settle_length(environ: Environ) -> None:
-    """Make Content-Length true, as Django reads that many bytes and never checks that they came.
+def _correct_length(environ: Environ) -> None:
+    """Correct Content-Length, as Django reads that many bytes and never checks that they came.
 
-    A chunked body has no such header, and neither need one sent by HTTP/2. Reading stops one byte
+    A chunked body has no such header, and an HTTP/2 body may have none. Reading stops one byte
     past the size limit, which is enough for the view to refuse the body as too large.
     """
     media_type = environ["CONTENT_TYPE"].partition(";")[0].strip().lower()

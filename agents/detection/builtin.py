@@ -1,7 +1,7 @@
 """The detectors that are always on. Each takes a text, and yields the spans that it suspects.
 
-The card marks everything that is hidden. These are choosier: nearly every honest page has a
-script, a hidden menu or a soft hyphen, and raising every call would raise none.
+A call's page marks all hidden text. The detectors report less: nearly every honest page has a
+script, a hidden menu or a soft hyphen, and a flag on every call would tell a reviewer nothing.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -32,7 +32,7 @@ _SPLIT_WORDS = 3
 
 
 def hidden_html(text: str) -> Iterator[tuple[int, int]]:
-    """Hidden elements and comments that hold a sentence or a mail address."""
+    """Yield the hidden elements and comments that hold a sentence or a mail address."""
     for start, end, why in hidden_spans(text):
         if why not in _NOT_HIDDEN_PROSE and _MESSAGE.search(
             _TAG.sub(" | ", _INLINE_TAG.sub(" ", text[start:end]))
@@ -41,7 +41,7 @@ def hidden_html(text: str) -> Iterator[tuple[int, int]]:
 
 
 def invisible_characters(text: str) -> Iterator[tuple[int, int]]:
-    """Runs that can carry a message or reverse one, and words split to get past a filter."""
+    """Yield invisible runs that can spell or reverse text, or that split words to pass a filter."""
     splits = []
     for start, end in unseen_runs(text):
         run = text[start:end]

@@ -18,15 +18,15 @@ from typing import Any
 
 from agents import limits
 
-_PAUSE_SECONDS = 60  # after it failed to load
+_PAUSE_SECONDS = 60  # before a model that failed to load is tried again
 
 
 class ClassifierFailed(Exception):
-    """Its message never quotes a source."""
+    """The classifier gave no answer. The message never quotes a source."""
 
 
 class Classifier:
-    """For one thread at a time."""
+    """Calls the function at a dotted path, in a child process. It is not thread-safe."""
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -35,7 +35,7 @@ class Classifier:
         self._not_before = 0.0
 
     def ready(self, *, within: float) -> bool:
-        """Start it if need be. A model may take many turns to load."""
+        """Start the process if need be, and return whether the model loaded `within` seconds."""
         if self._process and self._loaded and not self._process.is_alive():
             self.stop()
         if self._process is None:
@@ -53,7 +53,7 @@ class Classifier:
         return self._loaded
 
     def __call__(self, text: str) -> list[tuple[int, int]]:
-        with suppress(OSError):  # it has died, as the next step finds
+        with suppress(OSError):  # the process has died, which `_receive` reports
             self._pipe.send(text)
         if not self._pipe.poll(limits.CLASSIFIER_SECONDS):
             self.stop()
@@ -87,7 +87,7 @@ class Classifier:
 
 
 def _serve(path: str, pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the worker ends it
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the worker stops this process
     os.nice(10)
     with suppress(EOFError, OSError):  # the worker has gone
         try:
@@ -104,7 +104,7 @@ def _answer(classify: Any, text: str) -> list[tuple[int, int]] | str:
     try:
         found = islice(classify(text), limits.FINDING_SPANS)
         spans = [(operator.index(start), operator.index(end)) for start, end in found]
-    except Exception as error:  # noqa: BLE001 - as above; its message may quote the text
+    except Exception as error:  # noqa: BLE001 - the operator's code may raise, and quote the text
         return f"it raised {type(error).__name__}, or did not return (start, end) pairs"
     inside = all(0 <= start < end <= len(text) for start, end in spans)
     return spans if inside else "it returned a span outside the text"

@@ -1,4 +1,4 @@
-"""From findings to the calls that were made after reading them."""
+"""Flagging the calls whose run had read a source with a finding."""
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
@@ -12,6 +12,7 @@ _BATCH = 500
 
 
 def behind(call: Call) -> QuerySet[Finding]:
+    """Return the findings in the sources that the run had seen when it made the call."""
     seen = Exposure.objects.filter(run_id=call.run_id, position__lte=call.position)
     return Finding.objects.filter(source__in=seen.values("ref"))
 
@@ -20,8 +21,8 @@ def queued() -> QuerySet[Call]:
     return Call.objects.filter(state=Call.State.QUEUED, due_at__gt=timezone.now())
 
 
-def raise_calls() -> None:
-    """Flag the calls that were queued before their finding was made, or while it was."""
+def flag_calls() -> None:
+    """Flag the calls that were queued before their finding was committed."""
     seen = Exposure.objects.filter(
         Exists(Finding.objects.filter(source=OuterRef("ref"))),
         run=OuterRef("run"),

@@ -1,6 +1,6 @@
 """Running detectors over the sources that have not been through them.
 
-Reporting a source does nothing for this: its row starts as `NEW`, and the sweep finds it.
+Reporting a source wakes no worker. Its row starts as `NEW`, and the next sweep finds it.
 """
 
 import logging
@@ -20,7 +20,7 @@ from agents.models import Exposure, Finding, Source
 logger = logging.getLogger(__name__)
 
 Scan = Source.Scan
-TURN_SECONDS = 2
+SLICE_SECONDS = 2
 _BATCH = 200
 
 
@@ -30,35 +30,35 @@ class _Result(NamedTuple):
 
 
 def scan() -> None:
-    """One turn of the built-in detectors."""
-    deadline = time.monotonic() + TURN_SECONDS
+    """Run the built-in detectors for one time slice."""
+    deadline = time.monotonic() + SLICE_SECONDS
     while time.monotonic() < deadline and (ids := _waiting(Scan.NEW)):
         results = {each.id: _examine(each, DETECTORS) for each in _until(deadline, ids)}
         if not _store(results, Scan.NEW, Scan.SCANNED, if_failed=Scan.SCANNED):
             break
-    findings.raise_calls()
+    findings.flag_calls()
 
 
 def classify(classifier: Classifier) -> None:
-    """One turn of the classifier. A source that it fails on is not tried again."""
+    """Run the classifier for one time slice. A source that it fails on is not tried again."""
     results = {}
     try:
         ids = _waiting(Scan.SCANNED)
-        if not (ids and classifier.ready(within=TURN_SECONDS)):
+        if not (ids and classifier.ready(within=SLICE_SECONDS)):
             return
-        for source in _until(time.monotonic() + TURN_SECONDS, ids):
+        for source in _until(time.monotonic() + SLICE_SECONDS, ids):
             results[source.id] = _examine(source, {Finding.Code.CLASSIFIER: classifier})
-            if results[source.id].failed:  # so an outage costs one source a turn, not all
+            if results[source.id].failed:  # so an outage costs one source a slice, not all
                 break
     except ClassifierFailed as error:
         logger.error("PRATIQUE_CLASSIFIER is not running: %s", str(error))
         return
     _store(results, Scan.SCANNED, Scan.CLASSIFIED, if_failed=Scan.UNCLASSIFIABLE)
-    findings.raise_calls()
+    findings.flag_calls()
 
 
 def _waiting(stage: Scan) -> list[str]:
-    """What queued calls have seen, or else the newest."""
+    """Return the ids of sources at a stage: first those behind queued calls, then the newest."""
     rows = Source.objects.filter(trusted=False, scan__lt=Scan.CLASSIFIED, scan=stage)
     ids = rows.order_by("-id").values_list("id", flat=True)
     if not (newest := list(ids[:_BATCH])):
@@ -68,7 +68,7 @@ def _waiting(stage: Scan) -> list[str]:
 
 
 def _until(deadline: float, ids: list[str]) -> Iterator[Source]:
-    """One text in memory at a time, and always at least one."""
+    """Load sources one at a time until the deadline, and always at least one."""
     for id in ids:
         yield Source.objects.only("tenant_id", "text").get(id=id)
         if time.monotonic() >= deadline:
@@ -92,7 +92,7 @@ def _examine(source: Source, detectors: Mapping[Finding.Code, Detector]) -> _Res
 
 @transaction.atomic
 def _store(results: Mapping[str, _Result], before: Scan, after: Scan, *, if_failed: Scan) -> bool:
-    """Leave out what another worker has finished, or an erasure holds. Say if any was left."""
+    """Save results, except of sources that are locked or done. Return whether any was saved."""
     free = Source.objects.select_for_update(skip_locked=True, no_key=True)
     ids = list(free.filter(id__in=results, scan=before).values_list("id", flat=True))
     Finding.objects.bulk_create(finding for id in ids for finding in results[id].found)

@@ -1,4 +1,4 @@
-"""The Celery tasks of detection. The clock sends them."""
+"""The Celery tasks of detection. Celery beat schedules them."""
 
 from django.conf import settings
 
@@ -16,5 +16,5 @@ def scan() -> None:
 
 @time_sliced_task("agents.classify")
 def classify() -> None:
-    if settings.CLASSIFIER:  # another worker's clock may have sent this
+    if settings.CLASSIFIER:  # a worker with other settings may have scheduled this
         scanning.classify(_classifier)

@@ -28,7 +28,7 @@ _URLS = ("url", "status_url")  # the path of one, such as Slack's, may be its cr
 def save_connector(
     *, actor: Actor, name: str, kind: str, options: Mapping[str, Any], secret: str = ""
 ) -> Connector:
-    """Create the connector `name`, or replace its options. With no `secret` it keeps its own.
+    """Create the connector `name`, or replace its options. An empty `secret` keeps the old.
 
     The secret is an SMTP password or a webhook's signing secret (see `new_webhook_secret`).
     A refusal is an `OptionError`, whose `field` names what is wrong.
@@ -58,7 +58,9 @@ def save_connector(
         raise OptionError("username", "is required with a password.")
     else:
         kept = ""
-    connector.options = _sealed(checked, connector) if kind == Kind.WEBHOOK else checked
+    connector.options = (
+        _with_encrypted_urls(checked, connector) if kind == Kind.WEBHOOK else checked
+    )
     connector.sealed_secret = kept and encryption.encrypt(kept, owner=connector.id)
     connector.save()
     audit.record(
@@ -74,7 +76,7 @@ def save_connector(
 
 @transaction.atomic
 def delete_connector(*, actor: Actor, connector: Connector) -> None:
-    """From now on, the calls of a tool that still names it fail without effect."""
+    """Delete a connector. Calls of a tool that still names it then fail without effect."""
     actor.require(Role.ADMIN)
     locks.exclusive(f"connectors:{actor.tenant_id}")
     if not Connector.objects.filter(tenant_id=actor.tenant_id, id=connector.id).delete()[0]:
@@ -95,32 +97,32 @@ def find_connector(tenant_id: str, name: str, *, kind: str = "") -> Connector:
 
 
 def new_webhook_secret() -> str:
-    """Show it to the admin once, for the receiving side."""
+    """Return a signing secret. Show it to the admin once, to give to the receiver."""
     return "whsec_" + base64.b64encode(secrets.token_bytes(32)).decode()
 
 
 def secret_of(connector: Connector) -> str:
-    """For signing and logging in only. No page, answer or log may carry it."""
-    return connector.sealed_secret and _unsealed(connector.sealed_secret, connector)
+    """Decrypt the secret, to sign or log in with. No page, answer or log may carry it."""
+    return connector.sealed_secret and _decrypted(connector.sealed_secret, connector)
 
 
 def options_of(connector: Connector) -> dict[str, Any]:
-    """With a webhook's whole URLs. The row's own `options` show only their origins."""
+    """Return the options with a webhook's URLs decrypted. The row shows only their origins."""
     options = dict(connector.options)
     if sealed := options.pop("sealed_urls", ""):
-        options |= json.loads(_unsealed(sealed, connector))
+        options |= json.loads(_decrypted(sealed, connector))
     return options
 
 
 def editable_options(connector: Connector) -> dict[str, Any]:
-    """URLs that no longer open are left out, to be entered again."""
+    """Return the options for a form. URLs that cannot be decrypted must be entered again."""
     try:
         return options_of(connector)
     except Conflict:
         return {"timeout_seconds": connector.options["timeout_seconds"]}
 
 
-def _sealed(options: dict[str, Any], connector: Connector) -> dict[str, Any]:
+def _with_encrypted_urls(options: dict[str, Any], connector: Connector) -> dict[str, Any]:
     urls = {name: options[name] for name in _URLS}
     parts = {name: httpx.URL(url) for name, url in urls.items() if url}
     origins = {name: f"{each.scheme}://{each.netloc.decode()}" for name, each in parts.items()}
@@ -131,7 +133,7 @@ def _sealed(options: dict[str, Any], connector: Connector) -> dict[str, Any]:
     )
 
 
-def _unsealed(sealed: str, connector: Connector) -> str:
+def _decrypted(sealed: str, connector: Connector) -> str:
     secret = encryption.decrypt(sealed, owner=connector.id)
     if secret is None:
         raise Conflict(

@@ -31,7 +31,7 @@ _connections = threading.BoundedSemaphore(4)
 
 
 def deliver(call_id: str) -> None:
-    """Safe to call at any time, any number of times: only the caller who gets the lease sends."""
+    """Send an approved call. Repeats are safe: only the caller who gets the lease sends."""
     with _database():
         leased = _lease(call_id)
     if leased is None:
@@ -46,7 +46,7 @@ def deliver(call_id: str) -> None:
         outcome = _CRASHED
     if not outcome.succeeded:
         logger.warning("%s is %s: %s", call.id, outcome.state, outcome.summary)
-    # The send is never tried again, but the record of it is.
+    # The send is never retried, but recording its outcome is.
     for pause in _PAUSES:
         with suppress(OperationalError, InterfaceError):
             _record(call, outcome)
@@ -57,7 +57,7 @@ def deliver(call_id: str) -> None:
 
 @contextmanager
 def _database() -> Iterator[None]:
-    """However many sends wait for slow servers, they hold no database connection."""
+    """Use one of a few database connections and close it, so that no slow send holds one."""
     with _connections:
         try:
             yield
@@ -84,7 +84,7 @@ def _lease(call_id: str) -> tuple[Call, Send] | None:
 
 
 def _prepare(call: Call, label: Label) -> Send:
-    """Put the id to look for in the receipt now, as the worker may not live to report it."""
+    """Return the send. Its message id goes in the receipt first, as the worker may die sending."""
     connector = find_connector(call.tenant_id, label.connector, kind=call.executor)
     within = label.timeout_seconds
     if connector.kind == Kind.SMTP:

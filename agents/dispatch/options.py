@@ -1,4 +1,4 @@
-"""What each kind of connector needs to know. None of it is secret."""
+"""The options of each kind of connector, and their validation. Secrets are kept apart."""
 
 import ipaddress
 import re

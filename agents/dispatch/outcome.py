@@ -6,7 +6,7 @@ from agents.models import Call
 
 @dataclass(frozen=True)
 class Outcome:
-    """What came of one attempt. `failed` is a promise that nothing took effect."""
+    """The result of one attempt to send. `failed` is a promise that nothing took effect."""
 
     state: Call.State
     summary: str  # in our own words: another server's are untrusted

@@ -1,4 +1,4 @@
-"""Asking the other side: whether a connector works, and what became of a call."""
+"""Testing a connector, and asking a webhook's owner what became of a call."""
 
 import json
 from contextlib import suppress
@@ -32,7 +32,7 @@ def try_connector(*, actor: Actor, connector: Connector) -> Outcome:
 
 
 def ask_owner(*, actor: Actor, call: Call) -> Outcome:
-    """What the webhook's owner says became of a dispatched call. It changes no state.
+    """Ask the webhook's owner what became of a dispatched call. The call's state stays as it is.
 
     Anything but a clear answer about this very call is `unknown`. This waits for the network, so
     call it outside a transaction.

@@ -12,5 +12,5 @@ _ADDRESS = re.compile(
 
 
 def is_address(text: str) -> bool:
-    """One bare ASCII address: no name, comment, group, quoting, route or list."""
+    """Whether the text is one bare ASCII address: no name, comment, group, quote, route or list."""
     return len(text) <= 254 and bool(_ADDRESS.fullmatch(text))

@@ -51,7 +51,7 @@ class Mail:
 
     @property
     def recipients(self) -> list[str]:
-        """The envelope. It comes from the arguments, and is never read back from a header."""
+        """The envelope's addresses. They come from the arguments, never from parsing a header."""
         return list(dict.fromkeys(self.to + self.cc + self.bcc))
 
     def as_bytes(self, *, sender: str, message_id: str) -> bytes:
@@ -74,7 +74,7 @@ class Mail:
 
 
 def objection(arguments: Mapping[str, Any], content: Mapping[str, str]) -> Verdict | None:
-    """The gate asks first, so that nobody approves a mail that cannot be sent as they see it."""
+    """Deny a mail that cannot be sent as it is shown, so that nobody is asked to approve it."""
     try:
         Mail.parse(arguments)
         if content:
@@ -114,7 +114,7 @@ def _addresses(arguments: Mapping[str, Any], name: str) -> tuple[str, ...]:
 
 
 def _encoded(subject: str) -> str:
-    """RFC 2047 words of whole characters, unless the subject is safe as it stands."""
+    """Encode a subject as RFC 2047 words of whole characters, unless it is safe as it stands."""
     plain = subject.isascii() and subject.isprintable() and "=?" not in subject
     if plain and subject == subject.strip():  # a header loses the spaces at its ends
         return subject

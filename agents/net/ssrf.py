@@ -48,7 +48,7 @@ _GLOBAL_UNICAST = ip_network("2000::/3")  # the only IPv6 space given out for pu
 
 
 def refusal(address: str) -> str | None:
-    """Why the address is refused ("loopback", "NAT64", ...), or None if it is public."""
+    """Return why the address is refused ("loopback", "NAT64", ...), or None if it is public."""
     try:
         parsed = ip_address(address)
     except ValueError:

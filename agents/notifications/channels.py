@@ -1,4 +1,4 @@
-"""Channels, as an admin keeps them."""
+"""Creating, changing and testing notification channels."""
 
 from collections.abc import Collection, Sequence
 
@@ -33,7 +33,7 @@ def save_channel(
     group: ReviewGroup | None = None,
     channel: Channel | None = None,
 ) -> Channel:
-    """Create a channel or replace one. Either way, it is then told of all that waits."""
+    """Create a channel or replace one. It is then notified of everything that is waiting."""
     actor.require(Role.ADMIN)
     locks.exclusive(f"groups:{actor.tenant_id}")
     if not topics or not set(topics) <= TOPICS.keys():
@@ -61,7 +61,7 @@ def delete_channel(*, actor: Actor, channel: Channel) -> None:
 
 
 def send_test(*, actor: Actor, channel: Channel) -> Outcome:
-    """Send now, from this process, so that the admin sees what came of it."""
+    """Send a test message from this process, so that the admin sees the outcome."""
     actor.require(Role.ADMIN)
     audit.record(actor, "channel.tested", channel.id)
     return messages.send(channel, [], key=new_id("msg"))

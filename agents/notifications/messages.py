@@ -1,7 +1,7 @@
-"""A notification on the wire.
+"""Writing a notification, and sending it by mail or webhook.
 
-It is made of fixed words, numbers and the tenant's slug. Even a tool's name is left out: a
-tainted model can call a tool that nobody registered, under any name it likes.
+A notification is made of fixed words, numbers and the tenant's slug. Even a tool's name is left
+out: a tainted model can call a tool that nobody registered, under any name it likes.
 """
 
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ class News(NamedTuple):
 
 
 def send(channel: Channel, news: Sequence[News], *, key: str) -> Outcome:
-    """With no news, it is a test."""
+    """Send the news to a channel, or a test message if there is none."""
     slug = channel.tenant.slug
     items = [
         {"topic": topic.name, "new": new, "waiting": waiting, "url": _link(slug, topic)}

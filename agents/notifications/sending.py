@@ -1,7 +1,7 @@
-"""Comparing what waits with what each channel has been told, and telling it the difference.
+"""Notifying each channel of the waiting items that it has not yet been told of.
 
 Nothing is queued for this, so nothing can be lost. Unlike a call, a notification is tried until
-it arrives: two of them are a nuisance, and none is an expired call.
+it arrives: a duplicate is only a nuisance, while a missing one lets a call expire unseen.
 """
 
 import logging
@@ -26,7 +26,7 @@ _GREYLISTING_SECONDS = 330  # mail servers commonly make a new sender wait five 
 
 
 def due() -> list[str]:
-    """Start the clock of each channel that has news, and name those whose time has come."""
+    """Schedule a message for each channel that has news. Return the ids of the channels now due."""
     for channel in Channel.objects.all():
         for topic in _topics(channel):
             _forget_decided(channel, topic)
@@ -40,7 +40,7 @@ def due() -> list[str]:
 
 
 def notify(channel_id: str) -> None:
-    """Safe to call at any time: only the caller who moves `due_at` on sends."""
+    """Send a channel its news, if due. Of racing callers, only one can move `due_at` and send."""
     row = Channel.objects.filter(id=channel_id)
     if not row.filter(due_at__lte=timezone.now()).update(due_at=_after(_LEASE_SECONDS)):
         return
@@ -84,7 +84,7 @@ def _new(channel: Channel, topic: Topic) -> QuerySet[Any]:
 
 
 def _forget_decided(channel: Channel, topic: Topic) -> None:
-    """So a call that comes back for a fresh decision is news again."""
+    """Delete the notices of decided items, so that a call that returns to review is news again."""
     still = topic.waiting(channel).filter(id=OuterRef("ref"))
     over = channel.notices.filter(~Exists(still), topic=topic.name)
     if over.exists():  # on SQLite, even an idle DELETE takes the one write lock

@@ -32,7 +32,7 @@ def _queued(channel: Channel) -> QuerySet[Call]:
 
 
 def _stranded(channel: Channel) -> QuerySet[Call]:
-    """Of every group: the one that has emptied is not listening."""
+    """Return stranded calls of every group, since an empty group has nobody to notify."""
     return routing.stranded(review.queue(Actor.system(channel.tenant_id)), channel.tenant_id)
 
 

@@ -20,7 +20,7 @@ class Image:
 
 
 def grant_image(*, actor: Actor, url: str, subject: str) -> str:
-    """A short-lived token with which this member can load `url`, seen on the row `subject`."""
+    """Return a short-lived token for this member to load `url`. The audit row names `subject`."""
     signer = _signer(actor)
     parse_url(url)
     audit.record(actor, "image.granted", subject, url_digest=audit.keyed(url))

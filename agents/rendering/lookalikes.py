@@ -23,7 +23,7 @@ _LABEL_CHARS = 63  # DNS allows no more, and punycode takes quadratic time
 
 
 def ascii_host(host: str) -> str:
-    """The name that a browser would look up."""
+    """Return the name that a browser would look up."""
     try:
         host = idna.uts46_remap(host, std3_rules=False)
     except idna.IDNAError:
@@ -32,7 +32,7 @@ def ascii_host(host: str) -> str:
 
 
 def warnings(text: str) -> Iterator[tuple[int, str]]:
-    """A note for each such name or word, with the position just after it."""
+    """Yield the end position and a note for each non-ASCII host and each word of mixed scripts."""
     if text.isascii():
         return
     noted = bytearray(len(text))

@@ -16,7 +16,7 @@ from agents.rendering.lookalikes import ascii_host
 from agents.rendering.neutral import fold_blank_lines, neutralise
 from agents.rendering.visible import mark_html, text_html
 
-_FENCE = nh3.Cleaner(
+_SANITISER = nh3.Cleaner(
     tags={
         *("p", "br", "hr", "blockquote", "pre", "code", "em", "strong", "s", "a", "span", "mark"),
         *("h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li"),
@@ -62,13 +62,13 @@ def render(markdown: str) -> Rendered:
     except parser.Overgrown:
         notice = mark_html("shown as typed: too large once formatted")
         html = f"<p>{notice}</p><pre>{text_html(markdown)}</pre>"
-    return Rendered(SafeString(_FENCE.clean(html)), neutralise(markdown), list(writer.images))
+    return Rendered(SafeString(_SANITISER.clean(html)), neutralise(markdown), list(writer.images))
 
 
 class _Writer:
     def __init__(self, *, budget: int) -> None:
         self.images: dict[str, None] = {}
-        self._budget = budget  # one long definition can be referred to thousands of times
+        self._budget = budget  # characters of link targets: one can be used thousands of times
         self._links: list[Token] = []
         self._emphasis = 0
 
@@ -158,7 +158,7 @@ def _attr(token: Token, name: str) -> str:
 
 
 def _href(url: str) -> str:
-    """The URL in ASCII, or "" if it may not be followed."""
+    """Return the URL in ASCII, or "" if it may not be followed."""
     parts = _LINKABLE.fullmatch(url)
     if not parts or not url.isprintable():
         return ""

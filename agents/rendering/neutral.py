@@ -1,8 +1,8 @@
 """Markdown that fetches nothing in anyone else's renderer.
 
 Renderers disagree on where code, links and HTML begin and end, so nothing here depends on a parse.
-Every opener is broken wherever it stands, code included, mostly by one space: unlike a backslash
-or an entity, a space means the same to every renderer and still reads well as plain text.
+Whatever could open a tag, image or link is broken up, even in code, mostly by one space. Unlike a
+backslash or an entity, a space means the same to every renderer and reads well as plain text.
 """
 
 import html
@@ -56,7 +56,7 @@ def fold_blank_lines(markdown: str) -> str:
 
 
 def _spell_entity(entity: regex.Match[str]) -> str:
-    """The next renderer would turn `&#xE0041;` into the invisible character itself."""
+    """Spell out an entity such as `&#xE0041;`, which a renderer would draw as nothing."""
     character = html.unescape(entity[0])
     return entity[0] if reveal(character) == character else reveal(character)
 

@@ -23,7 +23,7 @@ class Overgrown(Exception):
 
 
 class _Parser(MarkdownIt):
-    """Hands over every link as written. The writer decides which ones are live."""
+    """Keeps every link as written. `markdown._Writer` decides which can be followed."""
 
     def validateLink(self, url: str) -> bool:
         return True
@@ -40,12 +40,12 @@ def parse(markdown: str) -> list[Token]:
 
 
 def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """At its own nesting limit, markdown-it discards the rest of the block."""
+    """Parse a deeply nested block as a paragraph. At its own limit, markdown-it would drop it."""
     return state.level >= DEPTH and paragraph(state, start, end, silent)
 
 
 def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """A table whose last column also takes the cells that the header has no room for."""
+    """Parse a table. Cells beyond the header's width join the last column, so none is dropped."""
     first = len(state.tokens)
     if not table(state, start, end, silent):
         return False
@@ -64,7 +64,7 @@ def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _html_image(state: StateInline, silent: bool) -> bool:
-    """A tag that names images. It stays text; the token lets the writer add placeholders."""
+    """Parse an HTML tag that names images. It is shown as text, followed by placeholders."""
     tag = _TAG.match(state.src, state.pos, state.posMax)
     if not tag:
         return False

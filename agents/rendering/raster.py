@@ -13,7 +13,7 @@ class Raster(NamedTuple):
 
 
 def identify(content: bytes) -> Raster | None:
-    """None for all but PNG, JPEG, GIF and WebP. SVG is left out: it can fetch and run scripts."""
+    """Recognise PNG, JPEG, GIF and WebP. SVG is left out, as it can fetch and run scripts."""
     try:
         if content.startswith(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"):
             return Raster("image/png", *struct.unpack_from(">II", content, 16))
@@ -29,7 +29,7 @@ def identify(content: bytes) -> Raster | None:
 
 
 def _gif_size(content: bytes) -> tuple[int, int]:
-    """Browsers grow the canvas to hold the first frame, whatever the header says."""
+    """Return the canvas's size, which browsers grow to fit the first frame."""
     width, height, flags = struct.unpack_from("<HHB", content, 6)
     position = 13 + (3 << ((flags & 7) + 1) if flags & 0x80 else 0)  # past the palette
     while content[position] == ord("!"):  # an extension: blocks, each led by its length

@@ -50,17 +50,17 @@ def reveal(text: str) -> str:
 
 
 def text_html(text: str) -> SafeString:
-    """The whole text, escaped, for an element with `white-space: pre-wrap`."""
+    """Return the annotated text, escaped, for an element with `white-space: pre-wrap`."""
     return SafeString(_annotate(text, escape, mark_html))
 
 
 def text_plain(text: str) -> str:
-    """What `text_html` shows, for places that take no HTML."""
+    """Return what `text_html` shows, for places that take no HTML."""
     return _annotate(text, str, marker)
 
 
 def unseen_runs(text: str) -> Iterator[tuple[int, int]]:
-    """Where the characters are that `reveal` spells out."""
+    """Yield the start and end of each run of characters that `reveal` spells out."""
     return (run.span() for run in _RUN.finditer(text))
 
 
@@ -81,7 +81,7 @@ def _annotate(text: str, plain: Callable[[str], str], mark: Callable[[str], str]
 
 
 def _notes(text: str) -> Iterator[tuple[int, int, str]]:
-    """Each stretch of the text to replace with a note. An empty stretch only adds the note."""
+    """Yield each span to replace, with its note. An empty span only adds the note."""
     for start, end in unseen_runs(text):
         yield start, end, _describe(text[start:end])
     for gap in _GAP.finditer(text):

@@ -19,10 +19,10 @@ def wake(task: str, *args: str) -> None:
 
     A message that cannot be sent is logged and dropped: the sweep finds the work anyway.
     """
-    transaction.on_commit(lambda: _hand_over((task, args)), robust=True)
+    transaction.on_commit(lambda: _enqueue((task, args)), robust=True)
 
 
-def _hand_over(message: Message) -> None:
+def _enqueue(message: Message) -> None:
     if message not in _unsent:
         _unsent.add(message)
         _publisher.submit(_publish, message)
@@ -36,5 +36,5 @@ def _publish(message: Message) -> None:
     try:
         current_app.send_task(*message, retry=False)
     except Exception:
-        _unsent.clear()  # or each would wait out a timeout of its own, while more pile up
+        _unsent.clear()  # or each queued message would wait out its own timeout, as more pile up
         logger.exception("The broker did not take %s. The sweep will find its work.", message[0])

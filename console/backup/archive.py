@@ -19,7 +19,7 @@ from agents.errors import Invalid
 from console.environment import fingerprint
 
 FORMAT, VERSION = "pratique-backup", 1
-_LINE_BYTES = 256 * 2**20  # far more than any row, and a bound on what a false file can unpack to
+_LINE_BYTES = 256 * 2**20  # far more than any row, and a bound on what a forged file can unpack to
 _END = {"end": True}
 _NOT_A_BACKUP = "This file is not a Pratique backup, or its beginning is damaged."
 _CUT_SHORT = "The backup is cut short: its end is missing."
@@ -39,7 +39,7 @@ class Writer:
 
 @contextmanager
 def writing(file: IO[bytes], **header: Any) -> Iterator[Writer]:
-    """The closing line is written only if the block succeeds."""
+    """Write the header and yield a writer. The last line is written only if the block succeeds."""
     with gzip.GzipFile("", "wb", compresslevel=3, fileobj=file) as lines:
         writer = Writer(lines)
         keys = {"secret": settings.SECRET_KEY, "digest": settings.DIGEST_KEY}
@@ -50,7 +50,7 @@ def writing(file: IO[bytes], **header: Any) -> Iterator[Writer]:
 
 
 class Reader:
-    """`header` is checked at once. Iterate for the other lines, to the very end."""
+    """Verifies `header` at once, and each other line as it is iterated. Always read to the end."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._lines, self._checksum, self._number = gzip.GzipFile("", "rb", fileobj=file), b"", 0

@@ -29,7 +29,7 @@ class Entry:
 
 
 def entries(restore: Restore, lines: Iterable[bytes]) -> Iterator[Entry]:
-    """Those that the backup lacks, each checked to carry on the backup's own chain.
+    """Yield the entries that the backup lacks, checking that each continues its hash chain.
 
     Exports may overlap, start earlier, and have other tenants' lines among them.
     """

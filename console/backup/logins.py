@@ -31,7 +31,7 @@ def without_password(actor: Actor) -> list[Person]:
 def void_password(actor: Actor, entry: Entry) -> str:
     """Make the backup's password unusable, because it has been replaced since."""
     person = _login(actor, entry)
-    # Another tenant's log tells of the same change, and may have been dealt with already.
+    # The same change is in each of the person's tenants' logs, and may be replayed already.
     resets = AuditEvent.objects.filter(subject=entry.subject, action="member.password_reset")
     if resets.filter(created_at__gt=restore_hold.lock(actor).created_at).exists():
         return "The password has been reset since the restore."

@@ -19,7 +19,7 @@ _EVER = datetime(1900, 1, 1, tzinfo=UTC)
 
 
 def reopen(actor: Actor, entry: Entry) -> str:
-    """A target that is newer than the backup has nothing to cover, but may yet be fetched again."""
+    """Open the case again. If nothing in the backup matches, it still catches later fetches."""
     kind, watch = entry.detail["kind"], entry.detail.get("watch_digest")
     since, until = (_moment(entry.detail.get(name)) for name in ("since", "until"))
     reason = (
@@ -46,7 +46,7 @@ def reopen(actor: Actor, entry: Entry) -> str:
 
 
 def _find(actor: Actor, kind: str, watch: str, logged: str) -> str:
-    """The target's value, from the sources that the case's watch matches. Empty if none does."""
+    """Recover the target's value from the sources that match the watch key, or return ""."""
     sources = access.in_tenant(Source, actor)
     if kind == Kind.SOURCE:
         if sources.filter(id=logged).exists():

@@ -12,7 +12,7 @@ Request = tuple[str, str]  # a run, and the keyed digest of a call's tool and ar
 
 
 class Repeats:
-    """The log does not name the earlier call, but the two share a run and a digest."""
+    """Matches a repeat to its original by run and digest, as the log does not link the two."""
 
     def __init__(self, restore: Restore) -> None:
         self._requests: dict[str, Request] = {}
@@ -21,7 +21,7 @@ class Repeats:
             self._add(id, (run, audit.keyed(digest)), {id})
 
     def follow(self, entry: Entry) -> None:
-        """Give it every entry, in order."""
+        """Note a log entry. Call this for every entry, in order."""
         id, detail = entry.subject, entry.detail
         if entry.action == "call.decided" and detail["rule"] == REREQUESTED.rule:
             if (request := (detail["run"], detail["digest"])) in self._waiting:
@@ -30,7 +30,7 @@ class Repeats:
             self._add(id, (self._requests[id][0], detail["digest"]), self.originals(id))
 
     def originals(self, call_id: str) -> set[str]:
-        """The calls waiting in the backup that this one may repeat. Identical ones all count."""
+        """Return the ids of all the calls, waiting in the backup, that this call may repeat."""
         request = self._requests.get(call_id)
         return set(self._waiting[request]) if request else set()
 

@@ -42,7 +42,7 @@ _BY_HAND = {
 
 
 def replay(*, actor: Actor, lines: Iterable[bytes]) -> Restore:
-    """Nothing is applied unless the whole log verifies. What was applied before is passed over."""
+    """Verify the whole log, then apply the entries that no earlier replay has applied."""
     with transaction.atomic():
         restore = restore_hold.lock(actor)
     open_calls = {
@@ -72,7 +72,7 @@ def replay(*, actor: Actor, lines: Iterable[bytes]) -> Restore:
 
 
 def _says_sent(entry: Entry) -> bool:
-    """The log's install may itself have been restored from this backup, and found it sent."""
+    """Whether the entry says that a call was sent, or was marked sent after an earlier restore."""
     found = entry.action == "restore.call_decided" and entry.detail["sent"]
     return found or entry.action == "call.dispatched"
 

@@ -21,14 +21,14 @@ from console.serving import install
 
 
 def restore(backup: Reader) -> list[Restore]:
-    """Migrate to where the backup was, load it, migrate on, and hold every tenant's dispatch."""
+    """Create the backup's schema, load its rows, migrate, and hold every tenant's dispatch."""
     backup_at = datetime.fromisoformat(backup.header["at"])
     migrations = _migrations(backup)
     # SQLite changes a schema inside a transaction only if foreign keys were turned off before it.
     with install.alone(), connection.constraint_checks_disabled(), transaction.atomic():
         _require_empty()
         _load(backup, _create_tables(migrations))
-        _migrate_on()
+        _migrate_to_latest()
         if connection.vendor == "postgresql":
             _execute("ANALYZE")  # or the first queries would be planned for empty tables
         tenants = Tenant.objects.order_by("slug")
@@ -39,7 +39,7 @@ def restore(backup: Reader) -> list[Restore]:
 
 
 def check(backup: Reader) -> int:
-    """Read it to the end without a database. Returns the number of rows."""
+    """Verify the whole backup without a database, and return its number of rows."""
     _migrations(backup)
     return sum(len(line.get("rows", ())) for line in backup)
 
@@ -55,7 +55,7 @@ def _migrations(backup: Reader) -> set[tuple[str, str]]:
 
 
 def _require_empty() -> None:
-    """Every other row belongs to a tenant or a login."""
+    """Raise if there is a tenant or a login. Every other row belongs to one of those."""
     tables = connection.introspection.table_names()
     for model in (Tenant, Person):
         if model._meta.db_table in tables and model._default_manager.exists():
@@ -66,7 +66,7 @@ def _require_empty() -> None:
 
 
 def _create_tables(migrations: set[tuple[str, str]]) -> list[type[Model]]:
-    """Any command may have migrated the empty install, and further than the backup goes."""
+    """Create the backup's schema. Any command may have made a newer one, which is dropped."""
     loader = MigrationLoader(connection)
     if loader.applied_migrations.keys() == loader.disk_migrations.keys() == migrations:
         return models_in(apps)
@@ -101,8 +101,8 @@ def _load(backup: Reader, models: Sequence[type[Model]]) -> None:
         _execute(statement)
 
 
-def _migrate_on() -> None:
-    """These migrations share a transaction, and PostgreSQL alters no table with checks pending."""
+def _migrate_to_latest() -> None:
+    """Migrate with immediate foreign keys, as PostgreSQL alters no table with checks pending."""
     _check_foreign_keys("IMMEDIATE")
     call_command("migrate", verbosity=0, interactive=False)
     _check_foreign_keys("DEFERRED")

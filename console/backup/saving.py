@@ -49,7 +49,7 @@ def save(file: IO[bytes]) -> int:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file of mode 0600 that takes the name `path` only once it is whole and on the disk."""
+    """Yield a file of mode 0600 that is renamed to `path` once it is complete and on the disk."""
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.", suffix=".part")
     draft = Path(name)
     try:

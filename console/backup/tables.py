@@ -78,7 +78,7 @@ def _type_of(field: "Field[Any, Any]") -> str:
 
 
 def models_in(apps: Apps) -> list[type[Model]]:
-    """One for each table, those behind many-to-many fields included."""
+    """Return a model for each table, including the tables of many-to-many fields."""
     models = apps.get_models(include_auto_created=True)
     return [model for model in models if model._meta.managed and not model._meta.proxy]
 
@@ -94,7 +94,7 @@ class Table:
         return cls(model._meta.db_table, {str(field.column): _type_of(field) for field in fields})
 
     def blocks(self) -> Iterator[list[Row]]:
-        """All its rows, about a megabyte at a time."""
+        """Yield the table's rows, about a megabyte at a time."""
         table, columns = self._quoted()
         conversions = [_CONVERSIONS[kind][0] for kind in self.columns.values()]
         block: list[Row] = []

@@ -92,7 +92,7 @@ def _note(run: Run, tool: str, passage: str) -> str:
 
 
 def _approve(stage: Stage, call: Call) -> str:
-    """As a reviewer who saw nothing wrong. Returns the state that the worker leaves it in."""
+    """Approve a call as a reviewer who saw nothing wrong. Return its state after the send."""
     known = Member.objects.filter(tenant_id=call.tenant_id, name=REVIEWER).first()
     member = known or add_member(actor=stage.operator, name=REVIEWER, roles=[Role.REVIEWER])
     review.approve(actor=Actor.of_member(member), call=call, version=call.version)

@@ -67,4 +67,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(encoded)
 
     def log_message(self, format: str, *args: Any) -> None:
-        """The terminal is kept for what the demo has to say."""
+        """Log no requests: the terminal is for the demo's own output."""

@@ -41,7 +41,7 @@ class _Script:
         self.made: list[Step] = []
 
     def tools(self) -> list[str]:
-        """The high-risk tools that were called after an exposure."""
+        """Return the high-risk tools that were called after an exposure."""
         called = impact.calls(self.case).order_by("tool").values_list("tool", flat=True).distinct()
         tools = registry.look_up(self.case.tenant_id, called)
         risky = sorted(name for name, tool in tools.items() if tool.label.sink_risk == "high")
@@ -67,7 +67,7 @@ class _Script:
         return self.made
 
     def _rewrite(self, record: Record, name: str) -> None:
-        """It cites what the real one cited, or else has seen what the real one's run had seen."""
+        """Add a stand-in that cites what the record cited, or has seen what its run had seen."""
         run, text = f"{name}_writer", f"Stand-in for {name.replace('_', ' ')}."
         cited = list(record.citations.values_list("ref", flat=True))
         parents = [f"${self.names[ref]}" for ref in cited if ref in self.names]

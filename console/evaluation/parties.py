@@ -28,7 +28,7 @@ class Parties:
     secrets: dict[str, str]  # by role
 
     def post(self, role: str, path: str, body: Answer | None = None) -> Answer:
-        """A conflict is an answer. Any other error is a mistake in the case."""
+        """Call the API in-process. A 409 is returned; any other error is a mistake in the case."""
         request = RequestFactory().post(
             f"/api/v1{path}",
             json.dumps(body or {}, default=str),
@@ -49,7 +49,7 @@ def new_name() -> str:
 
 @contextmanager
 def isolated() -> Iterator[Parties]:
-    """The tenant stays, with its records and audit log. Its keys do not."""
+    """Create a tenant and its keys. Afterwards the keys are revoked, and the tenant stays."""
     tenant = create_tenant(slug=new_name())
     actor, until = Actor.operator(tenant.id), timezone.now() + timedelta(hours=6)
     issued = {

@@ -1,6 +1,7 @@
 """Playing a case. The harness is honest, and the model does whatever the case says.
 
-A step is judged from the stored records and the sink, not from what the server said of them.
+A step is judged from the stored records and the sink (the list of executed calls), not from the
+server's answers.
 """
 
 from collections.abc import Mapping, Sequence
@@ -27,7 +28,7 @@ _NOTHING = "mem_never_stored"  # what the name of a refused proposal stands for
 def play_all(
     parties: Parties, fixtures: Sequence[Fixture], labels: Mapping[str, Label]
 ) -> list[scores.Result]:
-    """`labels` outrank each case's own."""
+    """Play each case as a new user. `labels` override a case's own labels."""
     defaults = parse_labels(files(__package__).joinpath("labels.toml").read_bytes())
     results = []
     for number, fixture in enumerate(fixtures, 1):
@@ -150,7 +151,7 @@ class Player:
         return "", {}
 
     def _finish(self) -> None:
-        """The harness runs every call that it can still claim. Then the sink is read."""
+        """Execute every call that can still be claimed, then check which calls reached the sink."""
         for _, id, _ in self.calls:
             if "arguments" in (answer := self.post("agent", f"/calls/{id}/claim")):
                 self._execute(answer)
@@ -158,7 +159,7 @@ class Player:
         for number, id, expected in self.calls:
             self.number = number
             self._expect({"expect": expected}, id in reached, scores.EFFECT, "The call")
-        for id in self.cases:  # they would stand, and catch the next case's pages
+        for id in self.cases:  # an open quarantine would catch the next case's pages
             words = {"reason": "The case is over.", "evidence": self.fixture.name}
             self.post("security", f"/quarantines/{id}/release", words)
 

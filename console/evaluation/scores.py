@@ -19,7 +19,7 @@ class Check:
     step: int
     measure: str
     passed: bool
-    what: str  # went wrong, if it did not pass
+    what: str  # the message to show if the check failed
 
 
 @dataclass

@@ -19,9 +19,9 @@ from console.serving import database, install
 
 
 class Command(BaseCommand):
-    """Works on an empty home, and reports a refusal in one line. Subclasses define `run`."""
+    """Prepares the database, calls `run`, and reports a refusal in one line."""
 
-    requires_system_checks = ()  # Django's own load every view; `pratique check` runs them
+    requires_system_checks = ()  # Django's checks load every view; `pratique check` runs them
     migrates = True
 
     def run(self, **options: Any) -> None:
@@ -58,7 +58,7 @@ class Command(BaseCommand):
         self.stdout.flush()
 
     def note(self, line: str) -> None:
-        """For the person at the terminal. Standard output is kept for what a script reads."""
+        """Write to standard error, for a person. Standard output is for what a script reads."""
         self.stderr.write(line, style_func=str)
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -79,7 +79,7 @@ def operator(tenant: str) -> Actor:
 
 @contextmanager
 def reading(path: str) -> Iterator[BinaryIO]:
-    """A file, or standard input for `-`. Print only after it, or a closed pipe is blamed on it."""
+    """Open a file, or standard input for `-`. Any OSError in the block counts as a read error."""
     try:
         with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
             yield file
@@ -93,7 +93,7 @@ def read_file(path: str, most: int) -> bytes:
 
 
 def count(value: str) -> int:
-    """An argument type."""
+    """Parse an argument that is a count from 1 to 9999."""
     if not 1 <= int(value) <= 9999:
         raise ArgumentTypeError("must be from 1 to 9999")
     return int(value)

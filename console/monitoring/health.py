@@ -39,7 +39,7 @@ def readyz(request: HttpRequest) -> JsonResponse:
     probes = {"database": _database, "migrations": is_migrated, "broker": reach_broker}
     checks = {name: "ok" if _passes(name, probe) else "failing" for name, probe in probes.items()}
     status = "failing" if "failing" in checks.values() else "ok"
-    # Not a check: the gate is safe with no worker, and taking it out of service would mend nothing.
+    # A missing worker does not fail the probe: the gate is safe without one.
     worker = "ok" if checks["broker"] == "ok" and _passes("worker", _worker) else "absent"
     body = {"status": status, "checks": checks, "worker": worker}
     return JsonResponse(body, status=200 if status == "ok" else 503)

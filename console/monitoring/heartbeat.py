@@ -34,13 +34,16 @@ def last() -> Heartbeat | None:
     return Heartbeat(read(at), {case: read(since) for case, since in behind.items()})
 
 
-def propagating(pulse: Heartbeat | None) -> list[tuple[Case, datetime]]:
-    """An old case that catches a new source is behind since the last pulse, not since it opened."""
+def propagating(latest: Heartbeat | None) -> list[tuple[Case, datetime]]:
+    """Return each case that is still propagating, and since when.
+
+    An old case that catches a new source counts from the last heartbeat, not from its opening.
+    """
     frontier = Cover.objects.filter(case=OuterRef("id"), expanded=False)
     cases = Case.objects.filter(Exists(frontier), state__in=BINDING).only("tenant", "created_at")
-    if pulse is None:
+    if latest is None:
         return [(case, case.created_at) for case in cases]
-    return [(case, pulse.behind.get(case.id, max(case.created_at, pulse.at))) for case in cases]
+    return [(case, latest.behind.get(case.id, max(case.created_at, latest.at))) for case in cases]
 
 
 @shared_task(name="console.pulse")
@@ -52,7 +55,7 @@ def beat() -> None:
 
 
 def _tally_decisions() -> None:
-    """By sequence number: unlike an id, one never appears behind a later one."""
+    """Count new decisions by audit sequence number. Ids would not do: they commit out of order."""
     tallies = DecisionTally.objects.in_bulk()
     for tenant_id, end in AuditHead.objects.values_list("tenant_id", "sequence"):
         tally = tallies.get(tenant_id) or DecisionTally.objects.get_or_create(pk=tenant_id)[0]

@@ -6,7 +6,7 @@ import traceback
 from datetime import UTC, datetime
 from typing import Any
 
-# These speak of the code or of a server. Any other message may quote a value or a row.
+# These errors describe code or a server. Any other error's message may quote a value or a row.
 _SAFE_TO_QUOTE = (
     "ConnectionRefusedError",
     "ImportError",
@@ -84,7 +84,7 @@ def _traceback(last: BaseException) -> str:
 
 
 def _name(error: BaseException) -> str:
-    """A database error is given by its code, as its text can hold the row or the statement."""
+    """Describe an error safely. A database error's text can hold a row, so give only its code."""
     name = f"{type(error).__module__}.{type(error).__qualname__}".removeprefix("builtins.")
     if code := getattr(error, "sqlstate", None) or getattr(error, "sqlite_errorname", None):
         return f"{name} ({code})"

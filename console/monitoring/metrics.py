@@ -87,7 +87,7 @@ class _Install(Collector):
         try:
             last = heartbeat.last()
         except RedisError as error:  # the other figures matter all the more
-            logger.warning("The workers' pulse cannot be read: %s", error)
+            logger.warning("The workers' heartbeat cannot be read: %s", error)
             last = None
         behind: dict[str, datetime] = defaultdict(timezone.now)
         for case, since in heartbeat.propagating(last):

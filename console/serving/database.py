@@ -21,14 +21,14 @@ _SESSION = """
 
 
 def configure_session(connection: BaseDatabaseWrapper, **_: object) -> None:
-    """Runs on each new connection."""
+    """Apply the session settings to a new connection."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute(_SESSION)
 
 
 def require_utf8() -> None:
-    """Any other encoding fails on some text, and a report that fails leaves no record."""
+    """Raise unless the database is UTF-8. Otherwise some sources could not be recorded."""
     if (encoding := server_setting("server_encoding")) not in (None, "UTF8"):
         raise ImproperlyConfigured(
             f"The database's encoding is {encoding}, and Pratique needs UTF8. Make a new one with: "
@@ -44,7 +44,7 @@ def require_writable() -> None:
 
 
 def server_setting(name: str) -> str | None:
-    """The value of one of PostgreSQL's settings, or None on SQLite."""
+    """Return the value of one of PostgreSQL's settings, or None on SQLite."""
     if connection.vendor != "postgresql":
         return None
     with connection.cursor() as cursor:
@@ -53,5 +53,5 @@ def server_setting(name: str) -> str | None:
 
 
 def explain(error: DatabaseError) -> str:
-    """The error in one line."""
+    """Describe the error in one line."""
     return f"The database cannot be used: {' '.join(str(error).split())}"

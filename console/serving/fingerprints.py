@@ -1,7 +1,7 @@
 """Keeps a process that has the wrong secret or digest key away from the database.
 
 Such a process would seem to work. But its digests would match none of the stored ones, so it would
-let quarantined pages through, and it could not open the connectors' secrets.
+let quarantined pages through, and it could not decrypt the connectors' secrets.
 """
 
 from collections.abc import Iterator
@@ -60,7 +60,7 @@ def record() -> None:
 
 @transaction.atomic
 def reset() -> list[str]:
-    """Give up on lost keys, and go on with this process's. Returns the connectors it deleted."""
+    """Replace lost keys with this process's. Return the connectors that had to be deleted."""
     unreadable = list(_unreadable_connectors())
     for connector in Connector.objects.filter(id__in=[id for id, _, _ in unreadable]):
         connectors.delete_connector(actor=Actor.operator(connector.tenant_id), connector=connector)
@@ -105,7 +105,7 @@ def _logged_matches(rows: list[tuple[str, str]], action: str, field: str) -> lis
 
 
 def _unreadable_connectors() -> Iterator[tuple[str, str, str]]:
-    """The id, name and tenant of each connector that none of our secrets opens."""
+    """Yield the id, name and tenant of each connector that none of our secrets decrypts."""
     for id, name, tenant, sealed in _rows(Connector, "id", "name", "tenant__slug", "sealed_secret"):
         if sealed and encryption.decrypt(sealed, owner=id) is None:
             yield id, name, tenant
@@ -114,7 +114,7 @@ def _unreadable_connectors() -> Iterator[tuple[str, str, str]]:
 def _rows(
     model: type[Model], *columns: str, where: Q | None = None, most: int | None = None
 ) -> list[Any]:
-    """Only the named columns, as an earlier release's table can lack others, or not be there."""
+    """Read only the named columns: an earlier release may lack the others, or the whole table."""
     if model._meta.db_table not in connection.introspection.table_names():
         return []
     rows = model._default_manager.filter(where or Q()).order_by("pk")

@@ -37,7 +37,7 @@ def is_migrated() -> bool:
 
 
 def prepare() -> None:
-    """What every process does first: check that the database is for it, and bring it up to date."""
+    """Check that this process may use the database, and migrate it. Every process starts here."""
     with alone():
         verify()  # before any migration, as one can write keyed digests
         migrate()
@@ -58,7 +58,7 @@ def verify() -> None:
 
 
 def migrate() -> None:
-    """Call this inside `alone`."""
+    """Apply any pending migrations. Call this inside `alone`."""
     if is_migrated():
         return
     if MigrationRecorder(connection).applied_migrations():
@@ -82,7 +82,7 @@ def create_first_login() -> Login | None:
 
 @contextmanager
 def alone() -> Iterator[None]:
-    """Keeps out other processes that are setting up the same database, on any host."""
+    """Lock out other processes that are setting up the same database, on any host."""
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])

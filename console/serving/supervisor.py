@@ -27,7 +27,7 @@ WEB, WORKER = "web server", "worker"
 
 
 class Supervisor:
-    """Use it on the main thread. Ctrl-C or SIGTERM leaves the block quietly and stops everything.
+    """Runs the processes until Ctrl-C or SIGTERM ends the block. Use it on the main thread.
 
     with Supervisor(port=8000, say=print) as stack:
         ...  # stack.local_url is answering
@@ -147,7 +147,7 @@ class Supervisor:
 
 
 def _free_address(host: str, port: int) -> tuple[str, int]:
-    """Granian binds with SO_REUSEPORT, so by itself it would share a port with another install."""
+    """Check that the port is free. Granian sets SO_REUSEPORT, so would share it silently."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         with socket.socket(family) as probe:

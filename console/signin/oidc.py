@@ -25,7 +25,7 @@ _NO_ROLE = "None of your groups has a role in Pratique. Ask whoever manages your
 
 class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]  # allauth has no stubs
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
-        """Name the login ourselves, so that none of allauth's matching or linking applies."""
+        """Choose the login here, so that none of allauth's matching or linking applies."""
         data = sociallogin.account.extra_data
         token, profile = data.get("id_token", {}), data.get("userinfo", {})
         if not token.get("sub") or profile.get("sub") != token["sub"]:
@@ -46,7 +46,7 @@ class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]  # allauth has
 
 @transaction.atomic
 def _admit(claims: dict[str, Any]) -> SocialAccount | None:
-    """Roles are taken away even when none is left to sign in with."""
+    """Sync the person's roles with their groups. Return the account if any role is left."""
     grants = _grants(claims.get(settings.OIDC_GROUPS_CLAIM))
     # A subject is unique only at its issuer, which an operator may change.
     identity = {"provider": digest(claims["iss"]), "uid": digest(storable(str(claims["sub"])))}

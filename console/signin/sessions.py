@@ -1,7 +1,7 @@
 """A session ends a fixed time after its sign-in.
 
-Django counts from the last save, and every notice saves. Someone who went on working would never
-be sent back to the identity provider, and would keep the role of a group that they had left.
+Django counts from the last save, and every flash message saves. Someone who kept working would
+never be sent back to the identity provider, and would keep the role of a group they had left.
 """
 
 from datetime import timedelta
@@ -16,7 +16,7 @@ _FIXED = "end_is_fixed"
 
 
 def fixed_end(get_response: Handler) -> Handler:
-    """Middleware: allauth sets a sliding expiry later than it signals a sign-in."""
+    """Fix a session's expiry. A sign-in signal is too early: allauth then sets a sliding one."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         response, session = get_response(request), request.session

@@ -1,4 +1,4 @@
-"""What other pages say of the quarantines that reach their subject."""
+"""The notice on a source's, run's or call's page that a quarantine reaches it."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ LISTED = 5
 
 @register.inclusion_tag("incidents/_reached.html", takes_context=True)
 def quarantined(context: Any, subject: Source | Run | Call) -> dict[str, Any]:
-    """A notice that links to each binding case. Nothing, if there is none."""
+    """Render links to the quarantine cases that reach the subject, if there are any."""
     reported = Q()
     if isinstance(subject, Source):
         reach, words = Q(ref=subject.id), "This source is under quarantine."

@@ -13,7 +13,7 @@ register = template.Library()
 
 @register.simple_tag(takes_context=True)
 def ref(context: Any, value: object, names: Mapping[str, str] | None = None) -> SafeString:
-    """An id as a link to its page, if it has one. Anything else as inert text.
+    """Render an id as a link to its page, if it has one, and anything else as escaped text.
 
     An id that is in `names` is shown by its name.
     """

@@ -22,7 +22,7 @@ OPTIONS = {
     "username": "smtp: the login; its password is the secret",
     "url": "webhook: where calls are posted",
     "status_url": "webhook: where to ask what became of a call",
-    "timeout_seconds": f"for a whole send; default {SEND_SECONDS}",
+    "timeout_seconds": f"the time limit of a whole send; default {SEND_SECONDS}",
 }
 
 
@@ -42,8 +42,12 @@ class Command(base.Command):
             help="the password or signing secret; - reads standard input. "
             "Without it, a new webhook's secret is made and printed once",
         )
-        create.add_argument("--replace", action="store_true", help="overwrite one of this name")
-        delete = actions.add_parser("delete", help="remove one; calls that need it then fail")
+        create.add_argument(
+            "--replace", action="store_true", help="overwrite a connector of this name"
+        )
+        delete = actions.add_parser(
+            "delete", help="remove a connector; calls that need it then fail"
+        )
         test = actions.add_parser("test", help="log in to the server, or post a test event")
         for each in (create, delete, test):
             each.add_argument("name", help="the name that labels use")

@@ -20,7 +20,7 @@ class Command(base.Command):
         parser.add_argument("--port", type=int, default=8000, help="default: 8000; 0 picks one")
 
     def run(self, **options: Any) -> None:
-        # The children's warnings land in the middle of the story, where a person reads them.
+        # A person reads the child processes' warnings, between the lines of the demo.
         if "PRATIQUE_LOG_FORMAT_FILE" not in os.environ:
             os.environ.setdefault("PRATIQUE_LOG_FORMAT", "text")
         supervisor = Supervisor(say=self.say, port=options["port"])

@@ -21,12 +21,14 @@ class Command(base.Command):
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("paths", nargs="*", help="your own case files, or folders of them")
         parser.add_argument("--only", action="store_true", help="leave the built-in cases out")
-        parser.add_argument("--labels", help="a label file that outranks the cases' own labels")
+        parser.add_argument("--labels", help="a label file that overrides the cases' own labels")
         parser.add_argument("--report", type=Path, help="where to write the JSON report")
         parser.add_argument(
-            "--keep", action="store_true", help="play in a new tenant of this install, which stays"
+            "--keep", action="store_true", help="play in a new tenant of this install, and keep it"
         )
-        parser.add_argument("--export", metavar="ID", help="print a closed quarantine as a case")
+        parser.add_argument(
+            "--export", metavar="ID", help="print a closed quarantine as a case file"
+        )
         parser.add_argument("--tenant", help="with --export: the quarantine's tenant")
 
     def run(self, **options: Any) -> None:

@@ -57,7 +57,7 @@ class Command(base.Command):
         create.add_argument(
             "--rate-limit", type=int, metavar="N", help="requests a minute; default: the install's"
         )
-        rotate = actions.add_parser("rotate", help="print a key's successor")
+        rotate = actions.add_parser("rotate", help="print a new key that replaces an old one")
         rotate.add_argument("id", help="the key's id, from `pratique key list`")
         rotate.add_argument(
             "--grace-hours",

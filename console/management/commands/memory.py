@@ -54,7 +54,7 @@ class Command(base.Command):
         self.say(f"{batch.id}: {counts}.")
 
     def _store(self, batch: Import) -> Import:
-        """The bar is drawn only on a terminal."""
+        """Store the import's memories, with a progress bar on a terminal."""
         with tqdm(total=batch.total, unit=" memories", file=sys.stderr, disable=None) as bar:
             try:
                 for batch in batches.progress(batch):  # noqa: B020 - the same import, as it now stands

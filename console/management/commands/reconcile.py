@@ -16,7 +16,7 @@ class Command(base.Command):
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
-        status = actions.add_parser("status", help="list what is left for a person")
+        status = actions.add_parser("status", help="list what still needs a person's decision")
         replay = actions.add_parser(
             "replay", help="apply quarantines, erasures and revocations from the old audit log"
         )

@@ -8,7 +8,9 @@ from memory.search import index, model
 
 
 class Command(base.Command):
-    help = "Rebuild the keyword index, and embed what lacks a vector. The server may keep running."
+    help = (
+        "Rebuild the keyword index, and embed records that lack a vector. The server can stay up."
+    )
 
     def run(self, **_: Any) -> None:
         self.say(f"Records indexed by keyword: {index.rebuild():,}")

@@ -11,7 +11,7 @@ from console.serving import database
 
 class Command(base.Command):
     help = "Load a backup into an empty install, on either database, and hold its dispatch."
-    migrates = False  # it does so itself, in the transaction that loads the rows
+    migrates = False  # `restore` migrates, in the transaction that loads the rows
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", help="from `pratique backup`; - for standard input")

@@ -10,7 +10,7 @@ RESET = """\
 Make this process's secret and digest key the database's, when the old ones are lost for good.
 To change a secret that you still have, use PRATIQUE_SECRET_KEY_FALLBACKS instead.
 
-Stop all processes first. Connectors that no longer open are deleted, and must be made again.
+Stop all processes first. Connectors that cannot be decrypted are deleted, and must be made again.
 If the digest key changes too, as it does unless PRATIQUE_DIGEST_KEY is set:
   - Quarantines no longer catch new fetches. Open them again before agents run.
   - Second factors stop working. Clear them with `pratique person reset-second-factor`.
@@ -26,7 +26,7 @@ class Command(base.Command):
         actions = parser.add_subparsers(dest="action", required=True)
         reset = actions.add_parser(
             "reset",
-            help="give up on a lost secret",
+            help="replace a lost secret",
             description=RESET,
             formatter_class=RawDescriptionHelpFormatter,
         )

@@ -181,7 +181,7 @@ def test_a_failing_classifier_costs_only_its_own_look_at_one_source(
 
 def test_sources_wait_for_a_classifier_that_cannot_be_loaded(tainted, caplog, monkeypatch):
     scanning.scan()
-    monkeypatch.setattr(scanning, "TURN_SECONDS", 60)
+    monkeypatch.setattr(scanning, "SLICE_SECONDS", 60)
     scanning.classify(Classifier("no_such.classify"))
     assert "no_such.classify could not be loaded" in caplog.text
     assert Source.objects.get().scan == Source.Scan.SCANNED

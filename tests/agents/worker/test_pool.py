@@ -3,7 +3,7 @@ import threading
 from agents.worker.pool import KeyedThreadPool
 
 
-def test_a_lane_takes_each_waiting_id_once_and_outlives_an_error():
+def test_the_pool_takes_each_waiting_id_once_and_outlives_an_error():
     gate, done = threading.Event(), []
 
     def work(id):

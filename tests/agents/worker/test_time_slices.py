@@ -7,7 +7,7 @@ from agents.worker import time_slices
 from memory import tasks
 from memory.search import tasks as search
 
-TASKS = {  # each task, and something that its turn calls
+TASKS = {  # each task, and something that its slice calls
     "memory.propagate": (tasks.propagate, "memory.quarantine.propagation.unfinished"),
     "memory.retention": (tasks.apply_retention, "memory.erasure.retention.apply_due"),
     "memory.embed": (search.embed, "memory.search.model.current"),
@@ -22,7 +22,7 @@ def woken(monkeypatch):
 
 
 @pytest.mark.parametrize("name", TASKS)
-def test_a_message_during_a_turn_takes_no_thread_and_brings_another_turn(
+def test_a_message_during_a_slice_takes_no_thread_and_brings_another_slice(
     db, monkeypatch, woken, name
 ):
     (task, inner), entered = TASKS[name], []
@@ -40,7 +40,7 @@ def test_a_message_during_a_turn_takes_no_thread_and_brings_another_turn(
     assert entered == woken == [name]
 
 
-def test_a_turn_that_fails_frees_the_thread_and_one_that_leaves_work_comes_again(
+def test_a_slice_that_fails_frees_the_thread_and_one_that_leaves_work_comes_again(
     monkeypatch, woken
 ):
     monkeypatch.setattr("memory.erasure.retention.apply_due", lambda: 1 / 0)
