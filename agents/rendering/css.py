@@ -1,26 +1,22 @@
-"""Just enough CSS to tell whether an element's text can be seen.
-
-An attacker writes the CSS. So nothing here recurses, and each value is reduced once to a `Value` of
-bounded size, which keeps the work per element constant.
-"""
+"""Just enough CSS to tell whether an element's text can be seen."""
 
 import colorsys
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import tinycss2
 from tinycss2.color3 import RGBA, parse_color
+from tinycss2.serializer import serialize_identifier
 
 Node = Any  # a token, declaration or rule of tinycss2, which has no type hints
 Colour = tuple[float, ...] | str  # red, green, blue and alpha; or the name of an unknown colour
-Number = tuple[float, str]  # with its unit
-Rank = tuple[bool, int, int]  # in the cascade: importance, specificity, order
+Style = dict[str, str]
 
 _EDGES = ("left", "top", "right", "bottom", "margin-left", "margin-top", "text-indent")
 _SIZES = ("width", "height", "max-width", "max-height")
+# Keeping only these, and only short values, bounds the work per element.
 _PROPERTIES = {
     *("display", "visibility", "content-visibility", "opacity", "font-size", "color"),
     *("background-color", "overflow", "clip", "clip-path", "transform", *_EDGES, *_SIZES),
@@ -30,38 +26,23 @@ _SHORTHANDS = {
     "background": "background-color",
     "background-image": "background-color",
 }
-_COLOUR_ATTRIBUTES = {"bgcolor": "background-color", "color": "color", "text": "color"}
+_VALUE_CHARS = 100
 _ALWAYS = {("media", "screen"), ("media", "all")}
-_NO_COLOUR = ("", "inherit", "initial", "unset", "none", "currentcolor", "var")
-_PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "rem": 16, "vw": 10, "vh": 10, "in": 96, "cm": 38, "mm": 4}
-_VALUE_TOKENS = 100
+
 # tinycss2 raises on an integer of thousands of digits, and on a surrogate in a unit.
 _EXCESS_DIGITS = re.compile(r"(?<![0-9])([0-9]{100})[0-9]+")
 _SURROGATE = re.compile(r"[\ud800-\udfff]|\\0{0,2}d[89a-f][0-9a-f]{2}", re.IGNORECASE)
-
-
-class Value(NamedTuple):
-    keyword: str = ""  # the value's only word, or the name of the function that it starts with
-    numbers: tuple[Number, ...] = ()
-    colour: Colour | None = None
-
-    def pixels(self, *, em: float = 16, whole: float = 1000) -> float | None:
-        """Return the first number in pixels. `whole` is the size of 100%."""
-        if not self.numbers or self.keyword in ("var", "calc", "clamp"):
-            return None
-        number, unit = self.numbers[0]
-        return number * {**_PIXELS, "em": em, "%": whole / 100}.get(unit, 8)
-
-
-Style = dict[str, Value]
-_UNSET = Value()
+_NUMBER = re.compile(r"(?<![\w.])(-?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?)([a-z%]*)")
+_PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "rem": 16, "vw": 10, "vh": 10, "in": 96, "cm": 38, "mm": 4}
+_COLOUR = re.compile(r"#[0-9a-f]{3,8}|(?:rgb|hsl)a?\([^()]*\)|[a-z]+")
+_CLIPPED = re.compile(r"rect\((?:[01](?:px)?[ ,]*){4}\)|inset\((?:50|100)%\)|circle\(0(?:px|%)?\)")
 
 
 class Sheet:
-    """A page's rules whose selector is `*`, `tag`, `.class`, `#id`, `tag.class` or `tag#id`."""
+    """Rules whose selector is `tag`, `.class`, `#id`, `tag.class` or `tag#id`."""
 
     def __init__(self, sheets: Iterable[str]) -> None:
-        self._rules: dict[str, dict[str, tuple[Rank, Value]]] = {}
+        self._rules: dict[str, dict[str, tuple[bool, int, int, str]]] = {}
         rules = (rule for sheet in sheets for rule in _rules(sheet))
         for order, (selectors, block) in enumerate(rules):
             declared = _declarations(block)
@@ -69,29 +50,28 @@ class Sheet:
                 weight = 100 * ("#" in selector) + 10 * ("." in selector) + selector[:1].isalpha()
                 known = self._rules.setdefault(selector, {})
                 for name, (important, value) in declared.items():
-                    rank = (important, weight, order)
-                    if name not in known or rank > known[name][0]:
-                        known[name] = rank, value
+                    entry = (important, weight, order, value)
+                    known[name] = max(entry, known.get(name, entry))
 
     def style(self, tag: str, attributes: dict[str, str]) -> Style:
         """Return the value that wins the cascade, for each property that is set on an element."""
-        names = [f".{name}" for name in attributes.get("class", "").lower().split()]
-        names.append("#" + attributes.get("id", "").lower())
+        names = [_selector(".", name) for name in attributes.get("class", "").split()]
+        names.append(_selector("#", attributes.get("id", "")))
         entries = [
-            (rank, name, value)
+            (entry, name)
             for selector in {"*", tag, *names, *(tag + name for name in names)}
-            for name, (rank, value) in self._rules.get(selector, {}).items()
+            for name, entry in self._rules.get(selector, {}).items()
         ]
-        if inline := attributes.get("style"):
-            declared = _declarations(tinycss2.parse_blocks_contents(_tokens(inline)))
-            for name, (important, value) in declared.items():
-                entries.append(((important, 1000, 0), name, value))
+        inline = tinycss2.parse_blocks_contents(_tokens(attributes.get("style", "")))
+        for name, (important, value) in _declarations(inline).items():
+            entries.append(((important, 1000, 0, value), name))
+        old_style = {"bgcolor": "background-color", "color": "color", "text": "color"}
         style = {
-            name: _value(_tokens(attributes[attribute]))
-            for attribute, name in _COLOUR_ATTRIBUTES.items()
-            if attribute in attributes
+            name: attributes[old][:_VALUE_CHARS].lower()
+            for old, name in old_style.items()
+            if old in attributes
         }
-        return style | {name: value for _, name, value in sorted(entries, key=lambda e: e[0])}
+        return style | {name: entry[-1] for entry, name in sorted(entries)}
 
 
 @dataclass(frozen=True)
@@ -106,15 +86,14 @@ class Look:
     background: Colour = (255, 255, 255, 1)
 
     def styled(self, style: Style) -> "Look":
-        """Return the look of a child element that has this style."""
         if not style:
             return self
-        background = style.get("background-color", _UNSET).colour
+        background = _colour(style.get("background-color", ""))
         if isinstance(background, tuple) and background[3] < 0.5:
             background = None
-        font = style.get("font-size", _UNSET).pixels(em=self.font_pixels, whole=self.font_pixels)
-        opacity = style.get("opacity", _UNSET).pixels(whole=1)
-        visibility = style.get("visibility", _UNSET).keyword
+        font = _pixels(style.get("font-size", ""), em=self.font_pixels, whole=self.font_pixels)
+        opacity = _pixels(style.get("opacity", ""), whole=1)
+        visibility = style.get("visibility")
         return replace(
             self,
             gone=self.gone or _why_removed(style),
@@ -122,7 +101,7 @@ class Look:
             or (self.visible and visibility not in ("hidden", "collapse")),
             opacity=self.opacity * (1 if opacity is None else min(opacity, 1)),
             font_pixels=self.font_pixels if font is None else font,
-            colour=style.get("color", _UNSET).colour or self.colour,
+            colour=_colour(style.get("color", "")) or self.colour,
             background=background or self.background,
         )
 
@@ -140,133 +119,103 @@ class Look:
 
 
 def _why_removed(style: Style) -> str:
-    if style.get("display", _UNSET).keyword == "none":
+    if style.get("display") == "none":
         return "display: none"
-    if style.get("content-visibility", _UNSET).keyword == "hidden":
+    if style.get("content-visibility") == "hidden":
         return "visibility: hidden"
-    transform = style.get("transform", _UNSET)
-    offsets = [style[edge].pixels() for edge in _EDGES if edge in style]
-    if transform.keyword.startswith("translate"):
-        offsets.append(transform.pixels())
+    transform = style.get("transform", "")
+    offsets = [_pixels(style[edge]) for edge in _EDGES if edge in style]
+    if transform.startswith("translate"):
+        offsets.append(_pixels(transform))
     if any(offset and not -900 < offset < 5000 for offset in offsets):
         return "off-screen"
-    sizes = [style[size].pixels() for size in _SIZES if size in style]
+    sizes = [_pixels(style[size]) for size in _SIZES if size in style]
     no_room = any(size is not None and size <= 1 for size in sizes)
     if (
-        (no_room and style.get("overflow", _UNSET).keyword in ("hidden", "clip"))
-        or (transform.keyword.startswith("scale") and transform.pixels() == 0)
-        or any(_is_empty_shape(style.get(name, _UNSET)) for name in ("clip", "clip-path"))
+        (no_room and style.get("overflow") in ("hidden", "clip"))
+        or (transform.startswith("scale") and _pixels(transform) == 0)
+        or any(_CLIPPED.match(style.get(name, "")) for name in ("clip", "clip-path"))
     ):
         return "clipped to nothing"
     return ""
 
 
-def _is_empty_shape(shape: Value) -> bool:
-    match shape.keyword, shape.numbers:
-        case ("inset", [(50 | 100, "%")]) | ("circle", [(0, _)]):
-            return True
-        case "rect", [_, _, _, _] as edges:
-            return all(size in (0, 1) and unit in ("", "px") for size, unit in edges)
-    return False
+def _tokens(css: str) -> Iterable[Node]:
+    css = _SURROGATE.sub("\ufffd", _EXCESS_DIGITS.sub(r"\1", css))
+    return iter(tinycss2.parse_component_value_list(css, skip_comments=True))
+
+
+def _text(tokens: list[Node]) -> str:
+    """Spell tokens in one way: in lower case, with no comment and no needless escape."""
+    try:
+        return str(tinycss2.serialize(tokens)).replace("/**/", " ").strip().lower()
+    except RecursionError:  # hundreds of nested brackets
+        return ""
+
+
+def _selector(prefix: str, name: str) -> str:
+    return f"{prefix}{name and serialize_identifier(name)}".strip().lower()
+
+
+def _rules(sheet: str) -> Iterator[tuple[str, list[Node]]]:
+    """Yield each rule's selectors and content, except rules for print or for some screens only."""
+    pending = tinycss2.parse_stylesheet(_tokens(sheet))[::-1]  # a stack: nesting has no limit
+    while pending:
+        if (rule := pending.pop()).type == "qualified-rule":
+            yield _text(rule.prelude), (block := tinycss2.parse_blocks_contents(rule.content))
+            pending += reversed(block)
+        elif rule.type == "at-rule" and (rule.lower_at_keyword, _text(rule.prelude)) in _ALWAYS:
+            pending += reversed(tinycss2.parse_blocks_contents(rule.content or []))
+
+
+def _declarations(block: list[Node]) -> dict[str, tuple[bool, str]]:
+    """Return the properties that can hide text, each with its importance and its value."""
+    found: dict[str, tuple[bool, str]] = {}
+    for node in (each for each in block if each.type == "declaration"):
+        name, important, value = node.lower_name, node.important, _text(node.value)
+        if name == "font":  # skip the weight: "700 12px/1 serif"
+            sizes = (size[0] for size in _NUMBER.finditer(value) if size[2] or size[1] == "0")
+            value = next(sizes, "")
+        name = _SHORTHANDS.get(name, name)
+        if name in _PROPERTIES and (important or not found.get(name, (False,))[0]):
+            found[name] = important, value[:_VALUE_CHARS]
+    return found
+
+
+def _pixels(value: str, *, em: float = 16, whole: float = 1000) -> float | None:
+    number = _NUMBER.search(value)
+    if not number or value.startswith(("var(", "calc(", "clamp(")):
+        return None
+    return float(number[1]) * {**_PIXELS, "em": em, "%": whole / 100}.get(number[2], 8)
+
+
+def _colour(value: str) -> Colour | None:
+    if "url(" in value or "gradient(" in value:
+        return "a picture"
+    words: list[str] = _COLOUR.findall(value)
+    if not words or words[0] in ("inherit", "initial", "unset", "currentcolor", "var"):
+        return None
+    for word in words[:1] if "(" in value else words:  # an argument is not the colour itself
+        if "(" in word:  # `parse_color` refuses forms that browsers take, such as mixed units
+            return _computed_colour(word)
+        if isinstance(known := parse_color(word), RGBA):
+            return (*(255 * share for share in known[:3]), known.alpha)
+    return None if words[0] == "none" else words[0]
+
+
+def _computed_colour(name: str) -> Colour:
+    if len(numbers := _NUMBER.findall(name)) not in (3, 4):
+        return name
+    wholes = (255, 255, 255, 1) if name.startswith("rgb") else (360, 100, 100, 1)
+    one, two, three, opacity = (
+        float(number) / (100 if unit == "%" else whole)
+        for (number, unit), whole in zip([*numbers, ("1", "")], wholes, strict=False)
+    )
+    shares = (one, two, three) if name.startswith("rgb") else colorsys.hls_to_rgb(one, three, two)
+    return (*(255 * share for share in shares), opacity)
 
 
 def _alike(one: Colour, other: Colour) -> bool:
     if isinstance(one, str) or isinstance(other, str):
         return one == other
     return all(abs(a - b) <= 20 for a, b in zip(one[:3], other[:3], strict=True))
-
-
-def _tokens(css: str) -> list[Node]:
-    css = _SURROGATE.sub("\ufffd", _EXCESS_DIGITS.sub(r"\1", css))
-    return list(tinycss2.parse_component_value_list(css, skip_comments=True))
-
-
-def _rules(sheet: str) -> Iterator[tuple[str, list[Node]]]:
-    """Yield each rule's selectors and content, except rules for print or for some screens only."""
-    pending = tinycss2.parse_stylesheet(_tokens(sheet))[::-1]
-    while pending:
-        rule = pending.pop()
-        if rule.type == "qualified-rule":
-            block = tinycss2.parse_blocks_contents(rule.content)
-            yield _prelude(rule), block
-            pending += reversed(block)
-        elif rule.type == "at-rule" and (rule.lower_at_keyword, _prelude(rule)) in _ALWAYS:
-            pending += reversed(tinycss2.parse_blocks_contents(rule.content or []))
-
-
-def _prelude(rule: Node) -> str:
-    """Return the text before a rule's block, unescaped. A part that is not understood is "?"."""
-    prefixes = {"ident": "", "literal": "", "whitespace": "", "hash": "#"}
-    parts = (prefixes[t.type] + t.value if t.type in prefixes else "?" for t in rule.prelude)
-    return "".join(parts).strip().lower()
-
-
-def _declarations(block: list[Node]) -> dict[str, tuple[bool, Value]]:
-    """Return the properties that can hide text, each with its importance and its value."""
-    found: dict[str, tuple[bool, Value]] = {}
-    for node in block:
-        if node.type != "declaration":
-            continue
-        name = _SHORTHANDS.get(node.lower_name, node.lower_name)
-        if name in _PROPERTIES and (node.important or not found.get(name, (False,))[0]):
-            value = _value(node.value)
-            if node.lower_name == "font":  # skip the weight: "700 12px/1 serif"
-                value = Value(
-                    numbers=tuple((n, unit) for n, unit in value.numbers if unit or not n)
-                )
-            found[name] = node.important, value
-    return found
-
-
-def _value(tokens: list[Node]) -> Value:
-    tokens = [token for token in tokens if token.type != "whitespace"][:_VALUE_TOKENS]
-    if not tokens:
-        return _UNSET
-    named = len(tokens) == 1 or tokens[0].type == "function"
-    return Value(_name(tokens[0]) if named else "", _numbers(tokens), _colour(tokens))
-
-
-def _name(token: Node) -> str:
-    """Return the name of a keyword or a function, and "" for any other token."""
-    return str(getattr(token, "lower_name", "") or getattr(token, "lower_value", ""))
-
-
-def _flattened(tokens: list[Node]) -> Iterator[Node]:
-    """Yield the tokens in reading order, with the arguments of functions."""
-    pending = tokens[::-1]
-    while pending:
-        yield (token := pending.pop())
-        pending += reversed(getattr(token, "arguments", ()))
-
-
-def _numbers(tokens: list[Node]) -> tuple[Number, ...]:
-    return tuple(
-        (token.value, "%" if token.type == "percentage" else getattr(token, "lower_unit", ""))
-        for token in islice(_flattened(tokens), _VALUE_TOKENS)
-        if token.type in ("number", "percentage", "dimension")
-    )
-
-
-def _colour(tokens: list[Node]) -> Colour | None:
-    if any(t.type == "url" or _name(t).endswith(("url", "gradient")) for t in _flattened(tokens)):
-        return "a picture"
-    for token in tokens:
-        # `parse_color` refuses forms of these functions that browsers take, such as mixed units.
-        if (name := _name(token)) in ("rgb", "rgba", "hsl", "hsla"):
-            return _computed_colour(name, _numbers([token]))
-        if isinstance(colour := parse_color(token), RGBA):
-            return (*(255 * share for share in colour[:3]), colour.alpha)
-    return None if (name := _name(tokens[0])) in _NO_COLOUR else name[:100]
-
-
-def _computed_colour(function: str, numbers: tuple[Number, ...]) -> Colour:
-    if len(numbers) not in (3, 4):
-        return f"{function}{numbers}"
-    is_rgb = function.startswith("rgb")
-    wholes = (255, 255, 255, 1) if is_rgb else (360, 100, 100, 1)
-    one, two, three, opacity = (
-        number / (100 if unit == "%" else whole)
-        for (number, unit), whole in zip([*numbers, (1, "")], wholes, strict=False)
-    )
-    shares = (one, two, three) if is_rgb else colorsys.hls_to_rgb(one, three, two)
-    return (*(255 * share for share in shares), opacity)

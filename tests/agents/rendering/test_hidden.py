@@ -75,6 +75,7 @@ def test_markup_that_hides_text_is_named(page, why):
         "Plain text, where 1 < 2 and display:none is only mentioned.",
         "<body style='background:#000'>\n<p style='color:#fff'>a</p>\n</body>",
         "<div style='background:url(a.png)'><p style='color:#fff'>a</p></div>",
+        "<p style='background:color-mix(in srgb, black 5%, white)'>a</p>",
         "<ul style='font-size:0'> <li style='font-size:14px'>a</li> </ul>",
         "<div style='visibility:hidden'><p style='visibility:visible'>a</p></div>",
         "<style>@media print{.a{display:none}} .a:hover{opacity:0}</style><p class=a>a</p>",
