@@ -8,11 +8,9 @@ from django.views.decorators.http import require_safe
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.renderers import OpenApiJsonRenderer
 
-# Swagger UI draws its icons from data: URLs, and submits no form.
-POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
-    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-)
+from console import middleware
+
+POLICY = middleware.POLICY.replace("form-action 'self'", "form-action 'none'")  # it has no form
 
 
 @require_safe

@@ -126,11 +126,8 @@ def _with_encrypted_urls(options: dict[str, Any], connector: Connector) -> dict[
     urls = {name: options[name] for name in _URLS}
     parts = {name: httpx.URL(url) for name, url in urls.items() if url}
     origins = {name: f"{each.scheme}://{each.netloc.decode()}" for name, each in parts.items()}
-    return (
-        options
-        | origins
-        | {"sealed_urls": encryption.encrypt(json.dumps(urls), owner=connector.id)}
-    )
+    encrypted = encryption.encrypt(json.dumps(urls), owner=connector.id)
+    return options | origins | {"sealed_urls": encrypted}
 
 
 def _decrypted(sealed: str, connector: Connector) -> str:

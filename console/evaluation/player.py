@@ -126,10 +126,8 @@ class Player:
         return answer["id"], answer
 
     def approve(self, step: Step) -> tuple[str, Answer]:
-        verdict = {"verdict": "approve", "version": 1}
-        return step["call"], self.post(
-            "reviewer", f"/calls/{self._known(step['call'])}/review", verdict
-        )
+        path = f"/calls/{self._known(step['call'])}/review"
+        return step["call"], self.post("reviewer", path, {"verdict": "approve", "version": 1})
 
     def snapshot(self, step: Step) -> tuple[str, Answer]:
         answer = self._as_run(step, "snapshots", {"state": {"step": self.number}})

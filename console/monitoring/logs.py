@@ -15,10 +15,11 @@ _SAFE_TO_QUOTE = (
     "django.core.exceptions.ImproperlyConfigured",
     "django.template.exceptions.TemplateDoesNotExist",
     "kombu.exceptions.OperationalError",
+    "psycopg.OperationalError",
+    "psycopg.errors.ConnectionTimeout",
     "redis.exceptions.ConnectionError",
     "redis.exceptions.TimeoutError",
 )
-_CONNECTION_ERRORS = ("psycopg.OperationalError", "psycopg.errors.ConnectionTimeout")
 
 
 class Formatter(logging.Formatter):
@@ -88,7 +89,7 @@ def _name(error: BaseException) -> str:
     name = f"{type(error).__module__}.{type(error).__qualname__}".removeprefix("builtins.")
     if code := getattr(error, "sqlstate", None) or getattr(error, "sqlite_errorname", None):
         return f"{name} ({code})"
-    if name in _SAFE_TO_QUOTE or name in _CONNECTION_ERRORS:
+    if name in _SAFE_TO_QUOTE:
         return f"{name}: {error}"
     if name.startswith("django.db.") and error.__cause__:
         return f"{name} from {_name(error.__cause__)}"

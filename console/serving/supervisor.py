@@ -7,7 +7,7 @@ import socket
 import sys
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection, HTTPException
 from typing import Self
 
@@ -125,14 +125,12 @@ class Supervisor:
             time.sleep(0.05)
 
     def _answers(self) -> bool:
-        connection = HTTPConnection(self._reachable, self.port, timeout=2)
         try:
-            connection.request("GET", "/healthz")
-            status = connection.getresponse().status
+            with closing(HTTPConnection(self._reachable, self.port, timeout=2)) as connection:
+                connection.request("GET", "/healthz")
+                status = connection.getresponse().status
         except (OSError, HTTPException):
             return False
-        finally:
-            connection.close()
         if status != 200:
             raise CommandError(f"The web server answers with status {status}. Its error is above.")
         return True

@@ -1,7 +1,6 @@
 """The policy on second factors: authenticator apps, passkeys and recovery codes."""
 
 import base64
-from collections.abc import Callable
 from typing import Any
 
 from allauth.mfa import signals
@@ -60,7 +59,7 @@ class CodePrompt(AuthenticateStage):  # type: ignore[misc]  # allauth has no stu
         return has_second_factor(self.login.user)
 
 
-def require_second_factor(get_response: Handler) -> Callable[[HttpRequest], HttpResponse]:
+def require_second_factor(get_response: Handler) -> Handler:
     """Enforce PRATIQUE_SECOND_FACTOR. As middleware, it covers every new page too."""
 
     def middleware(request: HttpRequest) -> HttpResponse:

@@ -77,10 +77,9 @@ def _refusal(request: HttpRequest, detail: str, status: int) -> HttpResponse:
 
 @never_cache
 def sign_in(request: HttpRequest, provider_id: str, *, returning: bool = False) -> HttpResponse:
+    view = views.callback if returning else views.login
     try:
-        response: HttpResponse = (views.callback if returning else views.login)(
-            request, provider_id
-        )
+        response: HttpResponse = view(request, provider_id)
     except RequestException:
         logger.exception("The identity provider cannot be reached.")
         return _refusal(request, "The identity provider does not answer. Try again later.", 502)

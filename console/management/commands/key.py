@@ -130,20 +130,7 @@ class Command(base.Command):
         keys = access.in_tenant(Key, base.operator(tenant)).select_related("agent", "member")
         self.table(
             ["ID", "STARTS", "ROLE", "NAME", "STATE", "EXPIRES", "LAST USED", "SCOPES", "A MINUTE"],
-            (
-                (
-                    k.id,
-                    k.hint,
-                    k.role,
-                    k.holder.name,
-                    _state(k),
-                    k.expires_at,
-                    k.last_used_at,
-                    ",".join(k.scopes) or "all",
-                    k.rate_limit,
-                )
-                for k in keys.order_by("created_at")
-            ),
+            map(_row, keys.order_by("created_at")),
         )
 
 
@@ -153,5 +140,7 @@ def _key(actor: Actor, id: str) -> Key:
     return access.one(access.in_tenant(Key, actor), id)
 
 
-def _state(key: Key) -> str:
-    return "live" if key.live else "revoked" if key.revoked_at else "expired"
+def _row(key: Key) -> Sequence[object]:
+    state = "live" if key.live else "revoked" if key.revoked_at else "expired"
+    use = key.expires_at, key.last_used_at, ",".join(key.scopes) or "all", key.rate_limit
+    return key.id, key.hint, key.role, key.holder.name, state, *use
