@@ -140,9 +140,9 @@ def _why_removed(style: Style) -> str:
     return ""
 
 
-def _tokens(css: str) -> Iterable[Node]:
+def _tokens(css: str) -> list[Node]:
     css = _SURROGATE.sub("\ufffd", _EXCESS_DIGITS.sub(r"\1", css))
-    return iter(tinycss2.parse_component_value_list(css, skip_comments=True))
+    return list(tinycss2.parse_component_value_list(css, skip_comments=True))
 
 
 def _text(tokens: list[Node]) -> str:
