@@ -69,7 +69,7 @@ class Facts:
                 verdict = OBSERVED
         if verdict.decision == "deny" or self.label.executor != "smtp":
             return verdict
-        denial = message.objection(call.arguments, call.content)
+        denial = message.denial(call.arguments, call.content)
         if denial and call.as_written is not None:  # the reason may quote the text of a handle
             return replace(denial, reason=UNSENDABLE)
         return denial or verdict

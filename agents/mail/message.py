@@ -73,7 +73,7 @@ class Mail:
         return message.as_bytes()
 
 
-def objection(arguments: Mapping[str, Any], content: Mapping[str, str]) -> Verdict | None:
+def denial(arguments: Mapping[str, Any], content: Mapping[str, str]) -> Verdict | None:
     """Deny a mail that cannot be sent as it is shown, so that nobody is asked to approve it."""
     try:
         Mail.parse(arguments)
