@@ -34,6 +34,11 @@ def urls_in(label: Label, arguments: Mapping[str, Any]) -> list[Any]:
     return [url for name in label.url_arguments for url in values_at(arguments, name)]
 
 
+def secret_names(label: Label) -> set[str]:
+    """Return each top-level name that is a secret argument or may contain one."""
+    return {part for name in label.secret_arguments for part in (name, name.split(".")[0])}
+
+
 def is_high_risk(label: Label, arguments: Mapping[str, Any]) -> bool:
     lowered = bool(label.low_risk_when) and all(
         holds(condition, values_at(arguments, name))

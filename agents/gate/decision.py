@@ -1,6 +1,6 @@
 """The gate: may this run make this call?
 
-A reason is shown to the model, so none repeats an argument or anything else untrusted.
+A verdict's reason is shown to the model, so no reason repeats an argument or other untrusted text.
 """
 
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ class Verdict:
     rule: str
     reason: str
     transient: bool = False  # a denial that may lift by itself, so an approved call keeps waiting
-    plan: str = ""  # the one that lets the call through
+    plan: str = ""  # the id of the plan that allows the call
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,10 @@ class Context:
     tainted: bool
     private: bool
     known_urls: frozenset[str] = frozenset()  # typed by the user, or returned by a search
-    stop: Verdict | None = None  # why it may make no call at all
+    stop: Verdict | None = None  # set if the run may make no call at all
     tainted_store: bool = False  # the tool reads a store that a tainted run wrote to
-    plans: tuple[Plan, ...] = ()  # for this tool
-    reader: bool = False
+    plans: tuple[Plan, ...] = ()  # the run's usable plans for this tool
+    reader: bool = False  # the run is a reader: a tainted child that may only read
 
 
 def deny(rule: str, reason: str, *, transient: bool = False) -> Verdict:
@@ -101,7 +101,7 @@ def decide(context: Context, label: Label, arguments: Mapping[str, Any]) -> Verd
 def _first_match(context: Context, label: Label, arguments: Mapping[str, Any]) -> Verdict:
     if context.stop:
         return context.stop
-    if context.reader and _reaches_out(label):
+    if context.reader and _has_effects(label):
         return READER_TOOL
     if context.reader and not all(_may_fetch(u, context, label) for u in urls_in(label, arguments)):
         return READER_URL
@@ -127,7 +127,7 @@ def _first_match(context: Context, label: Label, arguments: Mapping[str, Any]) -
 
 
 def review_reasons(context: Context, label: Label, arguments: Mapping[str, Any]) -> list[Verdict]:
-    """Every rule that asks for a review of the call. `decide` names only the first of them."""
+    """Return every rule that asks for a review of the call. `decide` names only the first."""
     high_risk = is_high_risk(label, arguments)
     urls = urls_in(label, arguments) if context.tainted and context.private else []
     applies = {
@@ -146,7 +146,7 @@ def _planned(context: Context, label: Label, arguments: Mapping[str, Any]) -> Ve
     return replace(PLANNED, plan=plan.id) if plan else None
 
 
-def _reaches_out(label: Label) -> bool:
+def _has_effects(label: Label) -> bool:
     return label.sink_risk == "high" or bool(label.writes)
 
 
@@ -162,8 +162,8 @@ def _blocked(label: Label, rule: str, consequence: str) -> Verdict:
 
 
 def offer(context: Context, label: Label) -> Literal["direct", "review"] | None:
-    """How to list a tool for the next turn: by its best case, as arguments are not yet known."""
-    if context.stop or (context.reader and _reaches_out(label)):
+    """Return a tool's mode in the run's tool list, or None to hide it. Assumes the best case."""
+    if context.stop or (context.reader and _has_effects(label)):
         return None
     gated = context.tainted and label.sink_risk == "high" and not label.low_risk_when
     if gated and label.when_tainted == "block":

@@ -16,7 +16,7 @@ from agents.text import canonical
 
 Schema = Mapping[str, Any]
 
-_NOTES = {"type", "title", "description", "$schema"}
+_COMMON_KEYWORDS = {"type", "title", "description", "$schema"}
 _KEYWORDS = {
     "boolean": set(),
     "integer": {"minimum", "maximum"},
@@ -46,7 +46,7 @@ class SchemaError(Invalid):
 
 
 class Misfit(Exception):
-    """It carries a key of MISFITS and nothing of the answer, not even where the fault is."""
+    """An answer does not fit its schema. Carries only a key of MISFITS: a path could hold text."""
 
     def __init__(self, code: str) -> None:
         super().__init__(code)
@@ -73,7 +73,7 @@ def _capacity(schema: Any, path: str) -> int:
     kind = schema.get("type")
     known = {"enum"} if "enum" in schema else _KEYWORDS.get(kind) if isinstance(kind, str) else None
     need(known is not None, f"an enum, or one type out of {', '.join(_KEYWORDS)}")
-    if unknown := sorted(schema.keys() - _NOTES - (known or set())):
+    if unknown := sorted(schema.keys() - _COMMON_KEYWORDS - (known or set())):
         raise SchemaError(f"{path}: a reader's schema cannot use {unknown[0]!r:.80} here.")
     if "enum" in schema:
         options = schema["enum"]
@@ -104,8 +104,8 @@ def _within(value: Any, most: int) -> bool:
     return type(value) is int and 1 <= value <= most
 
 
-def fit(schema: Schema, value: Any, seal: Callable[[str], str]) -> Any:
-    """`value` as the planner gets it, each free string replaced by what `seal` gives for it."""
+def fit(schema: Schema, value: Any, make_handle: Callable[[str], str]) -> Any:
+    """Rebuild a reader's answer for the planner, with a handle in place of each free string."""
     if "enum" in schema:
         for option in schema["enum"]:
             if option == value and isinstance(option, bool) == isinstance(value, bool):
@@ -122,16 +122,16 @@ def fit(schema: Schema, value: Any, seal: Callable[[str], str]) -> Any:
             return _date(schema["format"], value)
         case "string", str():
             _require(len(value) <= schema.get("maxLength", limits.HANDLE_CHARS), "too_long")
-            return seal(value)
+            return make_handle(value)
         case "array", list():
             _require(len(value) <= schema["maxItems"], "too_long")
-            return [fit(schema["items"], item, seal) for item in value]
+            return [fit(schema["items"], item, make_handle) for item in value]
         case "object", dict():
             fields, required = schema["properties"], set(schema.get("required", ()))
             _require(value.keys() <= fields.keys(), "unexpected_field")
             _require(value.keys() >= required, "missing_field")
             return {
-                name: fit(field, value[name], seal)
+                name: fit(field, value[name], make_handle)
                 if name in required or value.get(name) is not None
                 else None
                 for name, field in fields.items()

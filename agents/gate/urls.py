@@ -1,4 +1,4 @@
-"""URLs as the gate reads them."""
+"""Matching, finding and normalising URLs, for the gate's URL rule and for quarantines."""
 
 import posixpath
 import re
@@ -35,7 +35,7 @@ _TRACKING = re.compile(
 
 
 def on_allowlist(url: str, allowlist: Iterable[str]) -> bool:
-    """`*.example.com` covers subdomains only. An entry without a port covers the default one."""
+    """Match host and port. `*.example.com` is subdomains only; no port means the default port."""
     parts = _PLAIN_URL.fullmatch(url)
     if not parts or not url.isprintable():
         return False
@@ -50,18 +50,20 @@ def on_allowlist(url: str, allowlist: Iterable[str]) -> bool:
 
 
 def typed_in(text: str) -> list[str]:
-    """The URLs in prose, in each form that a model may fetch them in. None has room for data.
+    """Return the URLs in prose, in each spelling that a model may fetch. No spelling adds data.
 
-    Those with no scheme come last, as a file's name looks the same, and only so many are kept.
+    URLs without a scheme come last: file names look the same, and the caller cuts a long list.
     """
-    found = [form for url in _URL_IN_TEXT.findall(text) for form in _forms(url)]
+    found = [form for url in _URL_IN_TEXT.findall(text) for form in _spellings(url)]
     for url in dict.fromkeys(_SCHEMELESS.findall(_URL_IN_TEXT.sub(" ", text))):
-        found += [scheme + form for form in _forms(url) for scheme in ("", "https://", "http://")]
+        found += [
+            scheme + form for form in _spellings(url) for scheme in ("", "https://", "http://")
+        ]
     return list(dict.fromkeys(found))
 
 
-def _forms(url: str) -> list[str]:
-    """As written, without the punctuation that may follow it, and with "/" after a bare host."""
+def _spellings(url: str) -> list[str]:
+    """Return the URL as written, without trailing punctuation, and with "/" after a bare host."""
     bare = url.rstrip(".,;:!?'*")
     barest = bare.rstrip(".,;:!?'*)]}")
     has_path = re.search("[/?#]", barest.split("://", 1)[-1])
@@ -69,16 +71,16 @@ def _forms(url: str) -> list[str]:
 
 
 def not_echoed(uris: Iterable[str], arguments: Any) -> list[str]:
-    """Drop the URIs that a search only handed back: the model could have packed data in them.
+    """Drop result URIs that repeat the search's arguments: the model could have put data in them.
 
-    A search engine tidies a URL that it echoes, so only host and path are compared, tidied too.
+    A search engine normalises a URL that it echoes, so only normalised host and path are compared.
     """
     text = "\n".join(strings(arguments))
-    asked = "\n".join([unquote(text).casefold(), *map(_core, text.split())])
-    return [uri for uri in uris if len(uri) < URI_CHARS and _core(uri) not in asked]
+    asked = "\n".join([unquote(text).casefold(), *map(_host_and_path, text.split())])
+    return [uri for uri in uris if len(uri) < URI_CHARS and _host_and_path(uri) not in asked]
 
 
-def _core(uri: str) -> str:
+def _host_and_path(uri: str) -> str:
     address = re.split("[?#]", uri)[0].split("://", 1)[-1]
     host, _, path = unquote(address).casefold().partition("/")
     host = host.removesuffix(":443").removesuffix(":80").rstrip(".").removeprefix("www.")
@@ -86,7 +88,7 @@ def _core(uri: str) -> str:
 
 
 def locate(uri: str) -> tuple[str, str]:
-    """A URI's origin, and the URI without its fragment, default port or capitals in the host."""
+    """Return a URI's origin, and the URI with no fragment, default port or upper-case host."""
     try:
         parts = urlsplit(uri.strip())
         host, port = (parts.hostname or "").rstrip(".").encode("idna").decode(), parts.port
@@ -101,19 +103,19 @@ def locate(uri: str) -> tuple[str, str]:
 
 
 def site_of(origin: str) -> str:
-    """One spelling of a web origin for `http` and `https`, with or without `www.`."""
+    """Normalise a web origin, so that `http` or `https` and `www.` make no difference."""
     return _WEB_PREFIX.sub("https://", origin)
 
 
 def origins_of_site(origin: str) -> list[str]:
-    """The usual spellings of the site that `origin` is one of."""
+    """Return `origin` and its variants: `http` and `https`, with and without `www.`."""
     host = site_of(origin).removeprefix("https://")
     usual = (f"{scheme}://{www}{host}" for scheme in _DEFAULT_PORTS for www in ("", "www."))
     return [origin, *(each for each in usual if site_of(each) == site_of(origin))]
 
 
 def page_of(uri: str) -> str:
-    """One spelling for the addresses that name the same web page, for a quarantine to match.
+    """Normalise a URI, so that a quarantine matches every address of the same web page.
 
     It ignores what `site_of` does, a final slash, dot segments, optional escapes, the order of
     parameters and those that only track a visitor. Any other parameter may pick another page.

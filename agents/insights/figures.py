@@ -7,14 +7,15 @@ from typing import Any
 from django.db.models import Count, DurationField, ExpressionWrapper, F, Max, OuterRef, Q, Subquery
 from django.db.models.functions import Left, Trunc
 
-from agents.insights import scope as are
-from agents.insights.scope import Scope, State
+from agents.insights import filters
+from agents.insights.scope import Scope
 from agents.models import Call, TaintEvent
 
 Row = dict[str, Any]
+State = Call.State
 
 TOP = 10
-TASK_CHARS = 100  # tasks that start alike are one
+TASK_CHARS = 100  # tasks are grouped by this many first characters
 WAITS = {
     "Under 1 min": timedelta(minutes=1),
     "1 to 5 min": timedelta(minutes=5),
@@ -26,24 +27,22 @@ WAITS = {
 
 
 def totals(scope: Scope) -> Row:
-    undecided = are.REVIEWED & Q(reviewed_at=None)
+    overdue = Q(state=State.QUEUED, due_at__lte=scope.until)
     return scope.calls.aggregate(
         **_outcomes(),
         planned=_count(Q(rule="planned")),
-        observed=_count(are.OBSERVED),
+        observed=_count(filters.OBSERVED),
         # A deadline counts from the moment that it passes, not from when a worker notices.
-        expired=_count(
-            undecided & (Q(state=State.EXPIRED) | Q(state=State.QUEUED, due_at__lte=scope.until))
-        ),
+        expired=_count(filters.UNDECIDED & (Q(state=State.EXPIRED) | overdue)),
         waiting=_count(Q(state=State.QUEUED, due_at__gt=scope.until)),
-        unused=_count(are.DECIDED & Q(state=State.EXPIRED)),
+        unused=_count(filters.DECIDED & Q(state=State.EXPIRED)),
     )
 
 
 def over_time(scope: Scope, unit: str) -> list[Row]:
-    """A row for each "hour" or "day" of the period, in UTC, quiet ones too."""
+    """Count stopped calls for each "hour" or "day" of the period, in UTC, zeros included."""
     counts = _outcomes()
-    grouped = scope.calls.filter(are.STOPPED).values(at=Trunc("created_at", unit, tzinfo=UTC))
+    grouped = scope.calls.filter(filters.STOPPED).values(at=Trunc("created_at", unit, tzinfo=UTC))
     found: dict[datetime, Any] = {row["at"]: row for row in grouped.annotate(**counts)}
     step = timedelta(**{f"{unit}s": 1})
     start = scope.since - (scope.since - datetime.fromtimestamp(0, UTC)) % step
@@ -57,19 +56,19 @@ def by_tool(scope: Scope) -> list[Row]:
 
 
 def by_task(scope: Scope) -> list[Row]:
-    tasks = scope.calls.filter(are.STOPPED).values(task=Left("run__task", TASK_CHARS))
+    tasks = scope.calls.filter(filters.STOPPED).values(task=Left("run__task", TASK_CHARS))
     rows = tasks.annotate(**_outcomes(), runs=Count("run", distinct=True), latest=Max("run"))
     return _top(rows, "task")
 
 
 def by_cause(scope: Scope) -> list[Row]:
-    """What first tainted each stopped call's run, or the parent or child that tainted it."""
+    """Count stopped calls by what first tainted their run, or its parent or child."""
     events = TaintEvent.objects.filter(
         run__family=OuterRef("run__family"), created_at__lte=OuterRef("created_at")
     )
     first = events.exclude(cause=TaintEvent.Cause.RELATED_RUN).order_by("id")
     called = Subquery(Call.objects.filter(id=OuterRef("ref")).values("tool"))
-    rows = scope.calls.filter(are.STOPPED, tainted=True).values(
+    rows = scope.calls.filter(filters.STOPPED, tainted=True).values(
         cause=Subquery(first.values("cause")[:1]),
         source=Subquery(first.values(called=called)[:1]),
     )
@@ -77,18 +76,18 @@ def by_cause(scope: Scope) -> list[Row]:
 
 
 def observed(scope: Scope) -> list[Row]:
-    """What the gate would have stopped, had the agent not been in observe mode."""
-    rows = scope.calls.filter(are.OBSERVED).values(
+    """Count the calls that the gate would have stopped but for observe mode."""
+    rows = scope.calls.filter(filters.OBSERVED).values(
         "tool", "observed_decision", "observed_rule", agent=F("run__agent__name")
     )
     return _top(rows.annotate(stopped=Count("id"), latest=Max("id")), "agent", "tool")
 
 
 def waits(scope: Scope) -> Row:
-    """From a call to its last approval, or its rejection."""
+    """Summarise how long calls waited for their last approval or their rejection."""
     wait = ExpressionWrapper(F("reviewed_at") - F("created_at"), DurationField())
-    decided = scope.calls.filter(are.DECIDED).annotate(wait=wait)
-    within = (Q(wait__lt=most) if most else are.DECIDED for most in WAITS.values())
+    decided = scope.calls.filter(filters.DECIDED).annotate(wait=wait)
+    within = (Q(wait__lt=most) if most else filters.DECIDED for most in WAITS.values())
     sums = decided.aggregate(**{f"n{index}": _count(each) for index, each in enumerate(within)})
     reached = [0, *sums.values()]
     ordered = decided.order_by("wait").values_list("wait", flat=True)
@@ -110,14 +109,14 @@ def waits(scope: Scope) -> Row:
 def _outcomes() -> dict[str, Count]:
     return {
         "calls": Count("id"),
-        "stopped": _count(are.STOPPED),
-        "reviews": _count(are.REVIEWED),
-        "decided": _count(are.DECIDED),
-        "approved": _count(are.APPROVED),
-        "changed": _count(are.EDITED),
-        "rejected": _count(are.REJECTED),
-        "undecided": _count(are.REVIEWED & Q(reviewed_at=None)),
-        "blocked": _count(are.BLOCKED),
+        "stopped": _count(filters.STOPPED),
+        "reviews": _count(filters.REVIEWED),
+        "decided": _count(filters.DECIDED),
+        "approved": _count(filters.APPROVED),
+        "changed": _count(filters.EDITED),
+        "rejected": _count(filters.REJECTED),
+        "undecided": _count(filters.UNDECIDED),
+        "blocked": _count(filters.BLOCKED),
     }
 
 

@@ -1,7 +1,7 @@
-"""Runs that had all that their risky call needed before they read anything untrusted.
+"""Finds runs that knew a risky call's arguments before they read anything untrusted.
 
-This is a hint for whoever writes the agent, and allows nothing. That a value was there early does
-not show that the call was wanted: the reading may be what decided it.
+Such an agent could make or plan the call first. This is only a hint for its author, and allows
+nothing: the untrusted text may still be what made the model call.
 """
 
 import json
@@ -17,7 +17,8 @@ from django.db.models.functions import Left, Length
 from agents import limits
 from agents.actors import Actor
 from agents.gate.decision import TAINTED_HIGH_RISK
-from agents.insights.scope import APPROVED, REJECTED, Scope
+from agents.insights.filters import APPROVED, REJECTED
+from agents.insights.scope import Scope
 from agents.models import Call, Source, TaintEvent
 from agents.tools import registry
 
@@ -43,7 +44,7 @@ def hints(actor: Actor, scope: Scope) -> list[Hint]:
     for run, moment, text in rows[: limits.ORDER_CALLS * SOURCES_PER_CALL]:
         texts[run].append((moment, text))
     found: dict[tuple[str, str, tuple[str, ...]], dict[str, None]] = defaultdict(dict)
-    rejected = set()  # where the review has mattered, nobody is told how to avoid it
+    rejected = set()  # tools that get no hint, because review has caught a bad call of theirs
     for call in calls:
         label = tools[call.tool].effective_label
         if label.secret_arguments or label.always_review or not call.read:
@@ -87,6 +88,6 @@ def _values(value: Any) -> Iterator[str]:
 
 
 def _occurs(value: str, text: str) -> bool:
-    """As a whole: 50 is not in 500 or 50.25, nor kim@a.test in joakim@a.test."""
+    """Look for the whole value: 50 is not in 500 or 50.25, nor kim@a.test in joakim@a.test."""
     whole = rf"(?<![\w@])(?<!\w[.,+-]){re.escape(value)}(?![\w@]|[.,-]\w)"
     return value in text and re.search(whole, text) is not None

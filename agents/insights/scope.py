@@ -1,27 +1,15 @@
-"""The calls that a page of insights is about, and what became of each."""
+"""The calls that a page of insights is about."""
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import limits
 from agents.actors import Actor
 from agents.insights.replay.history import calls_since
-from agents.insights.replay.simulation import BLOCKS
 from agents.models import STAFF_ROLES, Call
-
-State = Call.State
-
-REVIEWED = Q(approvals_needed__gt=0)  # it was queued, whatever its decision has become since
-BLOCKED = Q(decision="deny", rule__in=BLOCKS, approvals_needed=0)
-STOPPED = REVIEWED | BLOCKED
-OBSERVED = Q(rule="observe_mode")
-DECIDED = REVIEWED & Q(reviewed_at__isnull=False)
-REJECTED = Q(state=State.REJECTED)
-APPROVED = DECIDED & ~REJECTED & Q(edited=False)
-EDITED = DECIDED & ~REJECTED & Q(edited=True)
 
 
 @dataclass(frozen=True)
@@ -29,7 +17,7 @@ class Scope:
     calls: QuerySet[Call]
     since: datetime
     until: datetime
-    cut: bool  # the period has more calls than are counted
+    cut: bool  # the period had too many calls, so `since` was moved later
 
 
 def scope_of(actor: Actor, *, days: int, agent: str = "", tool: str = "") -> Scope:

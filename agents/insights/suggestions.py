@@ -1,4 +1,4 @@
-"""Standing plans for what reviewers always approve. Only an admin can make one real.
+"""Suggests standing plans for calls that reviewers always approve. An admin decides on each.
 
 A tainted model wrote every call counted here, so an attacker can send harmless ones to earn a
 plan. Hence approvals must be spread over conversations and days, one refusal outweighs them all,
@@ -19,20 +19,21 @@ from django.utils import timezone
 from agents import access, limits
 from agents.actors import Actor
 from agents.gate import plan as gate
+from agents.gate.arguments import secret_names
 from agents.gate.conditions import holds
 from agents.gate.decision import TAINTED_HIGH_RISK, UNKNOWN_URL
 from agents.gate.label import NAME, Label
+from agents.insights.filters import APPROVED, REJECTED, REVIEWED
 from agents.insights.replay.history import as_proposed, calls_since
-from agents.insights.scope import APPROVED, REJECTED, REVIEWED
 from agents.models import STAFF_ROLES, Run, StandingPlan, Tool, Vote
 from agents.models.base import JsonText
-from agents.plans.declaring import objection
+from agents.plans.declaring import plan_denial
 from agents.text import canonical, digest
 from agents.tools import registry
 
-APPROVALS, CONVERSATIONS, DAYS = 10, 5, 3  # at least
+APPROVALS, CONVERSATIONS, DAYS = 10, 5, 3  # the least that earns a suggestion
 REFUSAL_DAYS = 90
-PINNED_CHARS = 200  # more than an admin will check
+PINNED_CHARS = 200  # an admin would not check a longer value
 
 Rules = dict[str, dict[str, Any]]
 
@@ -55,7 +56,7 @@ class Suggestion:
 
     @property
     def pinned(self) -> list[str]:
-        """The arguments whose value a tainted model chose."""
+        """The arguments that are pinned to a value which a tainted model chose."""
         fixed = (name for name, rule in self.rules.items() if "equals" in rule)
         return [name for name in fixed if not gate.blanks_in({name: self.rules[name]})]
 
@@ -65,7 +66,7 @@ class Suggestion:
 
 
 def suggest(actor: Actor) -> list[Suggestion]:
-    """It takes no filter, as none may hide a refusal."""
+    """Return the tenant's suggestions. Takes no filter, since a filter could hide a refusal."""
     actor.require(*STAFF_ROLES)
     approved, refused = _approved(actor), _refused(actor)
     if len(refused) > limits.SUGGESTION_CALLS:
@@ -84,7 +85,7 @@ def suggest(actor: Actor) -> list[Suggestion]:
     for (_, tool, _), calls in shapes.items():
         each = _suggestion(calls, labels[tool])
         earned = len(calls) >= APPROVALS and each.conversations >= CONVERSATIONS
-        if earned and each.days >= DAYS and not _was_made(each, plans):
+        if earned and each.days >= DAYS and not _already_exists(each, plans):
             against = (call for call in refused if call.tool == tool)
             if not any(_might_fit(calls[0].shape, labels[tool], call) for call in against):
                 found.append(each)
@@ -93,7 +94,7 @@ def suggest(actor: Actor) -> list[Suggestion]:
 
 def _approved(actor: Actor) -> list[Any]:
     voter = Vote.objects.filter(call=OuterRef("id"), version=OuterRef("version"))
-    rows = _described(actor, limits.REPLAY_DAYS).filter(
+    rows = _recent_calls(actor, limits.REPLAY_DAYS).filter(
         APPROVED,
         rule__in=(TAINTED_HIGH_RISK.rule, UNKNOWN_URL.rule),
         content={},
@@ -109,15 +110,15 @@ def _approved(actor: Actor) -> list[Any]:
 
 
 def _refused(actor: Actor) -> list[Any]:
-    """Rejected, edited, or made by a run that a quarantine reached."""
+    """Return the reviewed calls that were rejected or edited, or whose run was later paused."""
     doubted = REJECTED | Q(edited=True) | Q(run__paused_at__isnull=False)
     readable = When(size__lte=limits.SUGGESTION_CHARS, erased_at=None, then=as_proposed())
-    rows = _described(actor, REFUSAL_DAYS).filter(REVIEWED, doubted)
+    rows = _recent_calls(actor, REFUSAL_DAYS).filter(REVIEWED, doubted)
     rows = rows.annotate(proposed=Case(readable, output_field=JsonText()))
     return list(rows.only("tool")[: limits.SUGGESTION_CALLS + 1])
 
 
-def _described(actor: Actor, days: int) -> QuerySet[Any]:
+def _recent_calls(actor: Actor, days: int) -> QuerySet[Any]:
     rows = calls_since(actor.tenant_id, timezone.now() - timedelta(days=days)).annotate(
         size=Length("arguments"),
         origin=Coalesce(NullIf("run__descends_from", Value("")), "run__family"),
@@ -127,14 +128,13 @@ def _described(actor: Actor, days: int) -> QuerySet[Any]:
 
 
 def _plannable(tool: Tool) -> bool:
-    """A plan would do away with both signatures, where a label asks for two."""
-    return bool(tool.label_version) and not objection(tool, {}) and tool.label.approvals == 1
+    """Whether to suggest plans for the tool. Not if it needs two approvals: a plan skips both."""
+    return bool(tool.label_version) and not plan_denial(tool, {}) and tool.label.approvals == 1
 
 
 def _shape(call: Any, label: Label) -> Rules | None:
-    """A rule for each argument that may not stay open. None if one cannot safely be had."""
-    secret = {part for name in label.secret_arguments for part in (name, name.split(".")[0])}
-    if secret & call.arguments.keys() or not all(map(NAME.fullmatch, call.arguments)):
+    """Return a rule for each argument that may not stay open, or None if one cannot be pinned."""
+    if secret_names(label) & call.arguments.keys() or not all(map(NAME.fullmatch, call.arguments)):
         return None
     shape = {}
     for name, value in call.arguments.items():
@@ -149,7 +149,7 @@ def _rule(value: Any, given: Mapping[str, Any]) -> dict[str, Any] | None:
     if holds({"empty": True}, [value]):
         return {"empty": True}
     items = value if isinstance(value, list) else [value]
-    pins = [_blank(item, given) or (item if _fit_to_pin(item) else None) for item in items]
+    pins = [_blank(item, given) or (item if _safe_to_pin(item) else None) for item in items]
     if None in pins or len(str(pins)) > PINNED_CHARS:
         return None
     return {"equals": pins if isinstance(value, list) else pins[0]}
@@ -160,8 +160,8 @@ def _blank(value: Any, given: Mapping[str, Any]) -> str:
     return next((blank for name in names if gate.BLANK.fullmatch(blank := f"{{{{{name}}}}}")), "")
 
 
-def _fit_to_pin(value: Any) -> bool:
-    """Plain ASCII cannot pass for another address, and "{{" would turn a pin into a blank."""
+def _safe_to_pin(value: Any) -> bool:
+    """Accept numbers and plain ASCII, which hides no look-alike. "{{" would make a blank."""
     if isinstance(value, str):
         return value.isascii() and value.isprintable() and "{{" not in value
     return isinstance(value, int | float)
@@ -187,8 +187,8 @@ def _suggestion(calls: list[Any], label: Label) -> Suggestion:
     )
 
 
-def _was_made(suggestion: Suggestion, plans: Iterable[StandingPlan]) -> bool:
-    """Such a plan is in force, or somebody has retired it."""
+def _already_exists(suggestion: Suggestion, plans: Iterable[StandingPlan]) -> bool:
+    """Whether one of `plans`, in force or retired, is the suggested plan."""
     return any(
         (plan.tool, plan.arguments) == (suggestion.tool, suggestion.rules)
         and (plan.agent is None or plan.agent.name == suggestion.agent)

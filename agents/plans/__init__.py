@@ -1,1 +1,1 @@
-"""Plans: those that a clean run declares, and standing ones from an admin."""
+"""Plans allow risky calls in advance. A clean run declares one, or an admin makes it standing."""

@@ -41,7 +41,7 @@ def declare(
     check_rules(arguments)
     run = context.lock(run)
     found = registry.tool_named(run.tenant_id, tool)
-    if refusal := _refusal(run, found, arguments):
+    if refusal := _run_denial(run, found, arguments):
         audit.record(actor, "plan.refused", run.id, tool=tool, rule=refusal.rule)
         return refusal, None
     plan = Plan.objects.create(
@@ -57,8 +57,8 @@ def declare(
     return DECLARED, plan
 
 
-def objection(tool: Tool, rules: Rules) -> Verdict | None:
-    """Why such a plan would let nothing through, as the tool is labelled now."""
+def plan_denial(tool: Tool, rules: Rules) -> Verdict | None:
+    """Return why a plan with these rules would allow no call under the tool's label, or None."""
     label = tool.effective_label
     if tool.definition_changed:
         return DISTRUSTED
@@ -70,7 +70,7 @@ def objection(tool: Tool, rules: Rules) -> Verdict | None:
     return None
 
 
-def _refusal(run: Run, tool: Tool, rules: Rules) -> Verdict | None:
+def _run_denial(run: Run, tool: Tool, rules: Rules) -> Verdict | None:
     if denial := preconditions.new_call_denial(run):
         return denial
     if run.tainted:
@@ -79,4 +79,4 @@ def _refusal(run: Run, tool: Tool, rules: Rules) -> Verdict | None:
         return CARRIES_HANDLE
     if run.plans.filter(standing=None).count() >= limits.PLANS_PER_RUN:
         return TOO_MANY
-    return objection(tool, rules)
+    return plan_denial(tool, rules)

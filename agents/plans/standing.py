@@ -1,4 +1,4 @@
-"""Standing plans: an admin's, with blanks that each run's harness fills in as it starts the run."""
+"""Standing plans: an admin writes one with blanks, and the harness fills them as a run starts."""
 
 from datetime import datetime
 from typing import Any
@@ -11,10 +11,10 @@ from agents import access, audit, limits
 from agents.actors import Actor
 from agents.db import locks
 from agents.errors import Conflict, Invalid, TooLarge
-from agents.gate.plan import check_rules
+from agents.gate.plan import Rules, check_rules
 from agents.identity.tenants import checked_name
-from agents.models import Agent, Role, StandingPlan
-from agents.plans.declaring import objection
+from agents.models import Agent, Role, StandingPlan, Tool
+from agents.plans.declaring import plan_denial
 from agents.tools import registry
 from agents.tools.definitions import check_tool_name
 
@@ -22,6 +22,18 @@ from agents.tools.definitions import check_tool_name
 def live(tenant_id: str) -> QuerySet[StandingPlan]:
     unexpired = Q(expires_at=None) | Q(expires_at__gt=timezone.now())
     return StandingPlan.objects.filter(unexpired, tenant_id=tenant_id, retired_at=None)
+
+
+def draft(actor: Actor, tool: Tool, rules: Rules, uses: int, agent: str | None) -> StandingPlan:
+    """Return an unsaved plan. Refuses one that could allow no call, or names an unknown agent."""
+    if denial := plan_denial(tool, rules):
+        raise Invalid(denial.reason, code=denial.rule)
+    holder = access.in_tenant(Agent, actor).filter(name=agent).first() if agent else None
+    if agent and not holder:
+        raise Invalid(f"There is no agent {agent!r}.")
+    return StandingPlan(
+        tenant_id=actor.tenant_id, tool=tool.name, agent=holder, arguments=rules, uses=uses
+    )
 
 
 @transaction.atomic
@@ -35,7 +47,7 @@ def create(
     agent: str | None = None,
     expires_at: datetime | None = None,
 ) -> StandingPlan:
-    """`agent` names the only agent that may use it. `uses` are for each conversation."""
+    """Create a standing plan. `agent` limits it to one agent. `uses` count per conversation."""
     actor.require(Role.ADMIN)
     name = checked_name(name)
     check_tool_name(tool)
@@ -47,34 +59,22 @@ def create(
     found = registry.tool_named(actor.tenant_id, tool)
     if not found.label_version:
         raise Invalid(f"Label {tool} before you give it a standing plan.", code="unlabelled")
-    if refusal := objection(found, arguments):
-        raise Invalid(refusal.reason, code=refusal.rule)
-    holder = access.in_tenant(Agent, actor).filter(name=agent).first() if agent else None
-    if agent and not holder:
-        raise Invalid(f"There is no agent {agent!r}.")
+    plan = draft(actor, found, arguments, uses, agent)
     locks.exclusive(f"plans:{actor.tenant_id}")
     kept = access.in_tenant(StandingPlan, actor).filter(retired_at=None)
     if kept.filter(name=name).exists():
         raise Conflict(f"A standing plan is already named {name}. Retire that one first.")
     if kept.count() >= limits.STANDING_PLANS:
         raise TooLarge(f"A tenant has at most {limits.STANDING_PLANS} standing plans.")
-    plan = StandingPlan.objects.create(
-        tenant_id=actor.tenant_id,
-        name=name,
-        tool=tool,
-        agent=holder,
-        arguments=arguments,
-        uses=uses,
-        author=actor.name,
-        expires_at=expires_at,
-    )
+    plan.name, plan.author, plan.expires_at = name, actor.name, expires_at
+    plan.save(force_insert=True)
     audit.record(actor, "plan.created", plan.id, name=name, tool=tool, uses=uses)
     return plan
 
 
 @transaction.atomic
 def retire(*, actor: Actor, plan: StandingPlan) -> None:
-    """It binds at once: a call that it let through and that is not yet sent goes to review."""
+    """End a plan at once. A call that the plan allowed, if not yet sent, goes to review."""
     actor.require(Role.ADMIN, Role.SECURITY)
     if StandingPlan.objects.filter(id=plan.id, retired_at=None).update(retired_at=timezone.now()):
         audit.record(actor, "plan.retired", plan.id, name=plan.name)

@@ -1,7 +1,7 @@
-"""The plans that a locked run may use, and spending a use.
+"""Finding the plans that a run may use, and spending a use. The caller holds the run's lock.
 
 Children and continuations draw on the same uses as the run they came from, so starting runs
-multiplies nothing.
+gains no uses.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from agents.db.compiled import compiled
 from agents.gate import plan as gate
+from agents.gate.arguments import secret_names
 from agents.gate.label import Label
 from agents.masking.arguments import MASK
 from agents.models import Plan, Run, StandingPlan, Tool
@@ -19,10 +20,10 @@ from agents.runs.ancestry import ancestors
 
 
 def usable(run: Run, tools: Mapping[str, Tool]) -> list[Plan]:
-    """Those for `tools` that have a use left. A standing plan is unsaved until its first."""
+    """Return the run's plans for `tools` that are in force and have a use left."""
     if run.planner_id or not _may_have_plans(run.id, tools):
         return []
-    plans = [*_declared(ancestors(run), tools), *_filled(run, tools)]
+    plans = [*_declared(ancestors(run), tools), *_filled_standing(run, tools)]
     return [plan for plan in plans if plan.used < plan.uses and in_force(plan, tools[plan.tool])]
 
 
@@ -39,26 +40,27 @@ def for_gate(plans: Sequence[Plan]) -> tuple[gate.Plan, ...]:
 
 
 def spend(plan: Plan) -> bool:
+    """Take one use, if any is left. A filled-in standing plan is saved on its first use."""
     if plan._state.adding:
         plan.save(force_insert=True)
     return bool(Plan.objects.filter(id=plan.id, used__lt=F("uses")).update(used=F("used") + 1))
 
 
 def values_of(run: Run) -> dict[str, Any]:
-    """What the harness gave when it started this run's conversation."""
+    """Return the `plan_values` that the harness gave when it started the run's conversation."""
     origin = run if run.origin_id == run.id else Run.objects.get(id=run.origin_id)
     return dict(origin.plan_values)
 
 
 def shown(rules: gate.Rules, label: Label) -> dict[str, Any]:
-    """For staff, who never see a secret argument."""
-    secret = {part for name in label.secret_arguments for part in (name, name.split(".")[0])}
+    """Return the rules with secret arguments masked, for staff to see."""
+    secret = secret_names(label)
     return {name: {"equals": MASK} if name in secret else rules[name] for name in rules}
 
 
 @compiled
 def _may_have_plans(run_id: str, tools: Collection[str]) -> QuerySet[Run, str]:
-    """Most runs have none, and this finds that out in one statement."""
+    """Select the run if it may have a plan. Most have none, and so need only this query."""
     standing = StandingPlan.objects.filter(tenant=OuterRef("tenant"), retired_at=None)
     inherits = Q(parent__isnull=False) | Q(continues__isnull=False)
     has = Exists(Plan.objects.filter(run=run_id)) | Exists(standing.filter(tool__in=tools))
@@ -71,13 +73,13 @@ def _declared(run_ids: Collection[str], tools: Collection[str]) -> QuerySet[Plan
 
 
 @compiled
-def _offered(tenant_id: str, agent_id: str, tools: Collection[str]) -> QuerySet[StandingPlan]:
+def _standing(tenant_id: str, agent_id: str, tools: Collection[str]) -> QuerySet[StandingPlan]:
     mine = Q(agent=None) | Q(agent=agent_id)
     return StandingPlan.objects.filter(mine, tenant_id=tenant_id, tool__in=tools, retired_at=None)
 
 
-def _filled(run: Run, tools: Mapping[str, Tool]) -> Iterator[Plan]:
-    if not (offered := [p for p in _offered(run.tenant_id, run.agent_id, tools) if p.live]):
+def _filled_standing(run: Run, tools: Mapping[str, Tool]) -> Iterator[Plan]:
+    if not (offered := [p for p in _standing(run.tenant_id, run.agent_id, tools) if p.live]):
         return
     begun = Plan.objects.filter(run=run.origin_id, standing__in=offered).select_related("standing")
     by_standing, values = {plan.standing_id: plan for plan in begun}, values_of(run)

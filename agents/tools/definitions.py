@@ -27,6 +27,7 @@ class Definition:
         return {"description": self.description, "parameters": self.parameters}
 
     def checked_digest(self) -> str:
+        """Validate the definition, and return the digest by which a change is noticed."""
         check_tool_name(self.name)
         text = canonical(self.as_stored(), what=self.name)
         if len(text.encode()) > limits.DEFINITION_BYTES:
@@ -50,7 +51,7 @@ def check_tool_name(name: str) -> None:
 def check_arguments(
     schema: dict[str, Any], arguments: dict[str, Any], *, quote: bool = True
 ) -> None:
-    """Without `quote`, an error repeats no value: the arguments hold a secret."""
+    """Refuse arguments that break the schema. `quote=False` keeps secrets out of the error."""
     # The empty registry keeps a "$ref" from making the server fetch a URL.
     validator = _validator_class(schema)(schema, registry=Registry())
     try:

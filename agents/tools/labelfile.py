@@ -16,7 +16,7 @@ _SHAPE = "Each tool is a table headed [tools.NAME]."
 
 
 def parse_labels(data: bytes) -> dict[str, Label]:
-    """Every label in the file, or an error that names the tool and field, or the line."""
+    """Return the file's labels by tool. An error names the tool, field and line where it can."""
     document = read_toml(data, "label file")
     try:
         return _labels(document)
@@ -48,9 +48,9 @@ def _labels(document: dict[str, Any]) -> dict[str, Label]:
 
 
 def _line_of(place: Mapping[str, object], text: str) -> int | None:
-    """The line of the `field`, or else the `tool`, that a problem names. tomllib keeps none."""
+    """Find the line of an error's `field`, or else its `tool`. tomllib keeps no line numbers."""
     text, line, at = re.sub(r"(?m)^[ \t]*#.*", "", text), None, 0
-    # Of the two, only a field's name may be in any case.
+    # A tool's name is case-sensitive, and a field's is not.
     for part, case in (("tool", re.NOFLAG), ("field", re.IGNORECASE)):
         key = re.escape(str(place.get(part, "")))
         spelling = rf"""(?:^|[\[.{{,])[ \t]*["']?{key}["']?[ \t]*(?=[\].=])"""
@@ -91,7 +91,7 @@ def _label(name: str, fields: Any) -> Label:
 
 
 def lower_keys(table: dict[str, Any], where: str, **extra: str) -> dict[str, Any]:
-    """Field names may be in any case. Tool and argument names may not: they are the agent's."""
+    """Lower-case a table's own keys. Nested keys, which name tools and arguments, keep theirs."""
     lowered: dict[str, Any] = {}
     for key, value in table.items():
         if key.lower() in lowered:

@@ -1,4 +1,4 @@
-"""Registering tools and labelling them. A harness does the first; only an admin the second."""
+"""The tools of a tenant. A harness registers their definitions; only an admin labels them."""
 
 from collections.abc import Collection, Iterable, Mapping
 
@@ -20,7 +20,7 @@ def tools_of(tenant_id: str) -> QuerySet[Tool]:
 
 
 def look_up(tenant_id: str, names: Iterable[str]) -> dict[str, Tool]:
-    """A name that nobody registered or labelled gets an unsaved, unlabelled tool."""
+    """Return tools by name. An unknown name gets an unsaved, unlabelled tool."""
     names = set(names)
     known = {tool.name: tool for tool in _named(tenant_id, names)}
     return {name: known.get(name) or Tool(tenant_id=tenant_id, name=name) for name in names}
@@ -87,7 +87,7 @@ def set_label(
 
 @transaction.atomic
 def import_labels(*, actor: Actor, labels: Mapping[str, Label]) -> list[str]:
-    """Apply all labels or none, and name the tools that changed. Others keep their labels."""
+    """Apply all the labels or none, and return the names of the tools that changed."""
     actor.require(Role.ADMIN)
     tools = _for_update(actor, labels)
     return [name for name, label in labels.items() if _relabel(actor, tools[name], label)]
@@ -104,7 +104,7 @@ def _relabel(actor: Actor, tool: Tool, label: Label, *, accept_definition: bool 
     if accepting:
         tool.previous_definition = None
     if set(label.secret_arguments) - set(tool.label.secret_arguments):
-        tool.unmasked_after = "call_"  # before every id: a worker masks all its earlier results
+        tool.unmasked_after = "call_"  # sorts before every id, so a worker masks all past results
     tool.label_fields = label.as_fields()
     tool.label_version += 1
     tool.save()

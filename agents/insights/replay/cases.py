@@ -1,4 +1,4 @@
-"""A team's expected decisions, as a TOML file: one `[[cases]]` table for each."""
+"""Tests for labels: a TOML file with one `[[cases]]` table for each expected decision."""
 
 import difflib
 from collections.abc import Mapping
@@ -51,13 +51,13 @@ def parse_cases(data: bytes) -> list[Case]:
         raise Invalid(f"{next(iter(document))!r:.80} has no place in a case file. {_SHAPE}")
     if not isinstance(cases, list) or not all(isinstance(each, dict) for each in cases):
         raise Invalid(f"cases is not a list of tables. {_SHAPE}")
-    if not cases:  # or an emptied file would pass for ever
+    if not cases:  # otherwise a file that lost its cases would always pass
         raise Invalid(f"The case file has no cases. {_SHAPE}")
     return [_case(number, given) for number, given in enumerate(cases, 1)]
 
 
 def failure(case: Case, labels: Mapping[str, Label]) -> str:
-    """Why the gate does not do as the case expects. Empty if it does."""
+    """Run one case. Return how the decision differs from the expected one, or "" if it passes."""
     # A misspelt tool is gated like any unlabelled one, and so would pass most cases.
     missing = [name for name in (*case.after, case.tool) if name not in labels]
     if missing and not case.unlabelled:

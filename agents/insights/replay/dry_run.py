@@ -1,4 +1,4 @@
-"""Trying a change on recent history. Nothing is saved.
+"""Replaying recent calls to show what a new label or plan would change. Nothing is saved.
 
 History is played twice, as things are and as they would be, so that only this change is counted.
 """
@@ -7,24 +7,21 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from agents import access
 from agents.actors import Actor
-from agents.errors import Invalid
 from agents.gate.label import Label
 from agents.gate.plan import check_rules
 from agents.insights.replay import history
 from agents.insights.replay.report import ALARMING, Change, Report
 from agents.insights.replay.simulation import Policy, play
-from agents.models import STAFF_ROLES, Agent, Call, StandingPlan
+from agents.models import STAFF_ROLES, Call
 from agents.plans import standing
-from agents.plans.declaring import objection
 from agents.tools import registry
 
 
 def try_labels(
     *, actor: Actor, labels: Mapping[str, Label], accept_definitions: bool = False
 ) -> Report:
-    """The label form accepts a changed definition as it saves. A file does not."""
+    """Replay with `labels`. Pass `accept_definitions` if saving also accepts changed tools."""
     now = _policy(actor)
     distrusted = now.distrusted - set(labels) if accept_definitions else now.distrusted
     changed = {
@@ -38,12 +35,7 @@ def try_plan(
 ) -> Report:
     now = _policy(actor)
     check_rules(arguments, blanks=True)
-    if refusal := objection(registry.tool_named(actor.tenant_id, tool), arguments):
-        raise Invalid(refusal.reason, code=refusal.rule)
-    holder = access.in_tenant(Agent, actor).filter(name=agent).first() if agent else None
-    if agent and not holder:
-        raise Invalid(f"There is no agent {agent!r}.")
-    plan = StandingPlan(tool=tool, arguments=arguments, uses=uses, agent=holder)
+    plan = standing.draft(actor, registry.tool_named(actor.tenant_id, tool), arguments, uses, agent)
     return _compare(actor, now, replace(now, standing=[*now.standing, plan]))
 
 
@@ -57,9 +49,9 @@ def _policy(actor: Actor) -> Policy:
     )
 
 
-def _compare(actor: Actor, now: Policy, then: Policy) -> Report:
-    past = history.load(actor.tenant_id, [*now.labels.items(), *then.labels.items()])
-    before, after, fates = play(past, now), play(past, then), _fates(past.calls)
+def _compare(actor: Actor, now: Policy, proposed: Policy) -> Report:
+    past = history.load(actor.tenant_id, [*now.labels.items(), *proposed.labels.items()])
+    before, after, outcomes = play(past, now), play(past, proposed), _review_outcomes(past.calls)
     called = sorted({call.tool for call in past.calls})
     return Report(
         since=past.since,
@@ -67,22 +59,22 @@ def _compare(actor: Actor, now: Policy, then: Policy) -> Report:
         decided=len(after),
         erased=sum(call.erased_at is not None for call in past.calls),
         changes=[
-            Change(id, call.tool, call.created_at, before[id], after[id], fates[id])
+            Change(id, call.tool, call.created_at, before[id], after[id], outcomes[id])
             for call in reversed(past.calls)
             if (id := call.id) in after and before[id].decision != after[id].decision
         ],
-        searches=[name for name in called if now.label(name).search != then.label(name).search],
+        searches=[name for name in called if now.label(name).search != proposed.label(name).search],
     )
 
 
-def _fates(calls: list[Any]) -> dict[str, str]:
-    """The verdict on a call that was requested again counts for the first request."""
-    fates: dict[str, str] = {}
+def _review_outcomes(calls: list[Any]) -> dict[str, str]:
+    """Return each call's review outcome. A re-request's outcome also counts for the original."""
+    outcomes: dict[str, str] = {}
     for call in reversed(calls):
         own = "approved" if call.reviewed_at else "unreviewed"
         own = "rejected" if call.state == Call.State.REJECTED else "edited" if call.edited else own
-        later = fates.get(call.id, "unreviewed")
-        fates[call.id] = later if later in ALARMING or own == "unreviewed" else own
+        later = outcomes.get(call.id, "unreviewed")
+        outcomes[call.id] = later if later in ALARMING or own == "unreviewed" else own
         if call.previous_id:
-            fates[call.previous_id] = fates[call.id]
-    return fates
+            outcomes[call.previous_id] = outcomes[call.id]
+    return outcomes

@@ -1,4 +1,4 @@
-"""How a call's label moves taint and privacy, as `lease.begin` does, but in memory."""
+"""How a dispatched call spreads taint and privacy: `lease.begin`, simulated in memory."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -11,11 +11,11 @@ from agents.runs.places import Key, Place, places
 
 @dataclass(eq=False)
 class Holder:
-    """A place in a store, or a family of runs: a parent and its children share one context."""
+    """The context of a place in a store, or of a family of runs (a parent and its children)."""
 
     tainted: bool = False
     private: bool = False
-    heirs: list["Holder"] = field(default_factory=list)  # the families that continue it
+    continuations: list["Holder"] = field(default_factory=list)  # these gain what this one gains
 
     def gain(self, *, tainted: bool = False, private: bool = False) -> None:
         waiting = [self]
@@ -24,11 +24,11 @@ class Holder:
             if (tainted and not each.tainted) or (private and not each.private):
                 each.tainted |= tainted
                 each.private |= private
-                waiting += each.heirs
+                waiting += each.continuations
 
 
 class Use(NamedTuple):
-    """A call, as far as stores are concerned."""
+    """The parts of a call that decide which places in a store it touches."""
 
     label: Label
     user_id: str

@@ -1,4 +1,4 @@
-"""A tenant's recent past, read in a fixed number of queries."""
+"""Loads a tenant's recent calls and runs for a replay, in a fixed number of queries."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -30,7 +30,7 @@ from agents.runs.places import Place
 from agents.text import digest
 
 Cause = TaintEvent.Cause
-# The replay works these out again. Any other cause of taint owes nothing to a label.
+# The causes of taint that depend on labels, which a replay therefore works out again.
 _DERIVED = (Cause.SOURCE_CALL, Cause.RELATED_RUN, Cause.CONTINUED_RUN, Cause.STORE)
 _CALL_FIELDS = (
     *("id", "run_id", "previous_id", "tool", "created_at", "dispatched_at", "erased_at"),
@@ -46,47 +46,47 @@ _RUN_FIELDS = (
 @dataclass(frozen=True)
 class History:
     since: datetime
-    cut: bool  # a limit, and not the calendar, ended it
+    cut: bool  # there was too much to load, so `since` was moved later
     calls: list[Any]  # named tuples of _CALL_FIELDS, oldest first
-    runs: dict[str, Any]  # of _RUN_FIELDS
+    runs: dict[str, Any]  # named tuples of _RUN_FIELDS, by id
     plan_values: dict[str, dict[str, Any]]  # by a conversation's first run
-    plans: list[Plan]  # that runs declared
-    tainted_at: dict[str, datetime]  # by run, and by anything but a label
+    plans: list[Plan]  # declared by runs, so no standing plans
+    tainted_at: dict[str, datetime]  # when each run was first tainted by anything but a label
     private_at: list[tuple[str, datetime]]
-    stores: list[tuple[Place, bool, bool]]  # with tainted and private, as they were at `since`
+    stores: list[tuple[Place, bool, bool]]  # (place, tainted, private), as at `since`
     emptied: list[tuple[Place, datetime]]
     known_urls: dict[str, dict[str, int]]  # run -> URL -> the position from which it knew it
 
 
 def calls_since(tenant_id: str, since: datetime) -> QuerySet[Call]:
-    """Naming every state lets the index on tenant, state and id serve a period."""
+    """Select a tenant's calls. Listing every state lets the (tenant, state, id) index serve."""
     rows = Call.objects.filter(tenant_id=tenant_id, state__in=Call.State.values)
-    return rows.filter(id__gte=_first("call", since), created_at__gte=since)
+    return rows.filter(id__gte=_first_id_since("call", since), created_at__gte=since)
 
 
 def as_proposed() -> Coalesce:
-    """A call's arguments before any reviewer changed them."""
+    """Return an expression for a call's arguments before any reviewer edited them."""
     first_edit = Edit.objects.filter(call=OuterRef("id")).order_by("version")
     return Coalesce(Subquery(first_edit.values("before")[:1]), "arguments")
 
 
 def load(tenant_id: str, labels: Iterable[tuple[str, Label]]) -> History:
-    """`labels` are all that will be tried. They say which arguments are URLs."""
+    """Load the history. `labels` are all those to be replayed: they name the URL arguments."""
     earliest = timezone.now() - timedelta(days=limits.REPLAY_DAYS)
     all_runs = Run.objects.filter(tenant_id=tenant_id)
     declared = Plan.objects.filter(tenant_id=tenant_id, standing=None)
-    edges = [
-        *_edge(calls_since(tenant_id, earliest), "arguments"),
-        *_edge(all_runs.filter(id__gte=_first("run", earliest)), "plan_values"),
-        *_edge(declared.filter(id__gte=_first("pln", earliest)), "arguments"),
+    cutoffs = [
+        *_cutoff(calls_since(tenant_id, earliest), "arguments"),
+        *_cutoff(all_runs.filter(id__gte=_first_id_since("run", earliest)), "plan_values"),
+        *_cutoff(declared.filter(id__gte=_first_id_since("pln", earliest)), "arguments"),
     ]
-    since = max(edges, default=earliest)
+    since = max(cutoffs, default=earliest)
     described = calls_since(tenant_id, since).annotate(
         proposed=as_proposed(), carries=~Q(content={}), has_handles=Q(as_written__isnull=False)
     )
     newest = described.order_by("-id").values_list(*_CALL_FIELDS, named=True)
     calls: list[Any] = list(newest[: limits.REPLAY_ROWS])[::-1]
-    begun = all_runs.filter(id__gte=_first("run", since), created_at__gte=since)
+    begun = all_runs.filter(id__gte=_first_id_since("run", since), created_at__gte=since)
     wanted = {*begun.values_list("id", flat=True), *(call.run_id for call in calls)}
     rows: Any = all_runs.filter(id__in=wanted).values_list(*_RUN_FIELDS, named=True)
     runs = {run.id: run for run in rows}
@@ -99,7 +99,7 @@ def load(tenant_id: str, labels: Iterable[tuple[str, Label]]) -> History:
     )
     return History(
         since=since,
-        cut=bool(edges),
+        cut=bool(cutoffs),
         calls=calls,
         runs=runs,
         plan_values=dict(all_runs.filter(id__in=origins).values_list("id", "plan_values")),
@@ -119,12 +119,12 @@ def origin_of(run: Any) -> str:
     return str(run.descends_from or run.family)
 
 
-def _first(prefix: str, since: datetime) -> str:
+def _first_id_since(prefix: str, since: datetime) -> str:
     return first_id(prefix, since - timedelta(seconds=1))  # a row gets its id before its time
 
 
-def _edge(rows: QuerySet[Any], field: str) -> list[datetime]:
-    """The moment after which `rows` are within the limits, if they are not all."""
+def _cutoff(rows: QuerySet[Any], field: str) -> list[datetime]:
+    """Return the time from which `rows` fit a replay's limits, in a list. Empty if all fit."""
     newest = rows.order_by("-id").values_list("created_at", Length(field))
     total = 0
     for index, (moment, size) in enumerate(newest[: limits.REPLAY_ROWS + 1]):

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from agents.gate.decision import Verdict
 
-# Each change is of one kind, and they are told in this order.
+# The kinds of change, in the order in which a report lists them.
 KINDS = {
     "rejected": "that a reviewer rejected would have gone through",
     "edited": "that a reviewer edited would have gone through unedited",
@@ -28,15 +28,17 @@ class Change:
     at: datetime
     before: Verdict
     after: Verdict
-    fate: str  # what reviewers made of it: rejected, edited, approved or unreviewed
+    review_outcome: (
+        str  # what reviewers did with the call: rejected, edited, approved or unreviewed
+    )
 
     @property
     def kind(self) -> str:
         if self.after.decision != "allow":
             return "blocked" if self.after.decision == "deny" else "gated"
-        if self.before.decision == "deny" and self.fate not in ALARMING:
+        if self.before.decision == "deny" and self.review_outcome not in ALARMING:
             return "unblocked"
-        return self.fate
+        return self.review_outcome
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Group:
 
     @property
     def listed(self) -> list[Change]:
-        """No alarm is left out."""
+        """The changes to show: all of an alarming kind, and the newest few of any other."""
         return self.changes if self.alarming else self.changes[:LISTED]
 
     @property

@@ -1,6 +1,6 @@
-"""Putting a history before the real gate again, in order, under one set of labels and plans.
+"""Decides a history's calls again, in order, with the real gate and given labels and plans.
 
-Each run's context is worked out afresh, so a label changes the calls that follow its tool's too.
+Each run's context is worked out afresh, so one tool's label also affects later calls to others.
 What the agents did stays as it was: a call taints if it really ran, whatever is decided here.
 """
 
@@ -21,7 +21,7 @@ from agents.insights.replay.history import History, origin_of
 from agents.models import Plan, StandingPlan
 
 # The denials that come from a label. Any other, such as a quarantine's, would have stood.
-BLOCKS = (
+LABEL_DENIALS = (
     *("tainted_blocked", "tainted_store_blocked", "unknown_url_blocked"),
     *("reader_tool", "reader_url"),
 )
@@ -38,14 +38,14 @@ class Policy:
 
 
 def play(history: History, policy: Policy) -> dict[str, Verdict]:
-    """The verdict on each call that labels and plans have a say in."""
-    player = _Player(history, policy)
-    for _, step in sorted(player.steps(), key=lambda step: step[0]):
+    """Return verdicts by call id, for the calls whose decision depends on labels and plans."""
+    simulation = _Simulation(history, policy)
+    for _, step in sorted(simulation.steps(), key=lambda step: step[0]):
         step()
-    return player.verdicts
+    return simulation.verdicts
 
 
-class _Player:
+class _Simulation:
     def __init__(self, history: History, policy: Policy) -> None:
         self.history, self.policy = history, policy
         self.verdicts: dict[str, Verdict] = {}
@@ -87,7 +87,7 @@ class _Player:
         own = self.holder(run.id)
         if run.continues_id:
             earlier = self.holder(run.continues_id)
-            earlier.heirs.append(own)
+            earlier.continuations.append(own)
             own.gain(tainted=earlier.tainted, private=earlier.private)
         if run.planner_id:
             own.gain(tainted=True, private=self.holder(run.planner_id).private)
@@ -102,12 +102,12 @@ class _Player:
     def propose(self, call: Any) -> None:
         run, own = self.history.runs[call.run_id], self.holder(call.run_id)
         if run.circle < self.first_run and run.family not in self.has_called:
-            # Its conversation began before the history does, so it starts as it was recorded.
+            # The conversation is older than the history, so start from the recorded context.
             own.gain(tainted=call.tainted and not call.has_handles, private=call.private)
         self.has_called.add(run.family)
         if own.tainted or call.has_handles:
             self.tainted_calls.add(call.id)
-        stopped = call.decision == "deny" and call.rule not in (*BLOCKS, "queue_full")
+        stopped = call.decision == "deny" and call.rule not in (*LABEL_DENIALS, "queue_full")
         if stopped or call.erased_at or call.previous_id:
             return
         label, known = self.policy.label(call.tool), self.history.known_urls.get(run.id, {})

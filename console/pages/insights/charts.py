@@ -1,5 +1,4 @@
-"""Geometry for the charts. Lengths are percentages, so a chart fits any width and text does not
-shrink with it."""
+"""Chart geometry. Lengths are percentages, so a chart fits any width without scaling its text."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,7 +23,7 @@ class Segment:
 
 
 def bars(rows: list[Row], kinds: Sequence[str]) -> list[Row]:
-    """Each row with a `bar` of its `kinds`, end to end. The longest fills the width."""
+    """Add to each row a stacked `bar` of its counts for `kinds`. The longest fills the width."""
     most = max((sum(row[kind] for kind in kinds) for row in rows), default=0)
     return [{**row, "bar": _stacked(row, kinds, most)} for row in rows]
 
@@ -62,7 +61,7 @@ def _stacked(row: Row, kinds: Sequence[str], most: int, *, upward: bool = False)
 
 
 def _round_up(number: int) -> int:
-    """To an even, round number, so that the middle of the scale is one too."""
+    """Round up to an even leading digit, so that the middle of the scale is round too."""
     unit = 10 ** (len(str(number)) - 1)
     return int(next(unit * each for each in (2, 4, 6, 8, 10) if unit * each >= number))
 

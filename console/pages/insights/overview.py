@@ -78,13 +78,13 @@ def _figures(scope: Scope, *, hourly: bool) -> dict[str, Any]:
         ],
         "observed": charts.bars(figures.observed(scope), ["stopped"]),
         "spread": charts.bars(waits["spread"], ["decided"]),
-        "median": _span(waits["median"]),
-        "slow": _span(waits["slow"]),
+        "median": _duration(waits["median"]),
+        "slow": _duration(waits["slow"]),
     }
 
 
 def _share(part: int, whole: int) -> str:
-    """Rounding never turns "a few" into none, or "nearly all" into all."""
+    """Format a percentage, never rounding "a few" to 0% or "nearly all" to 100%."""
     if 0 < part < whole / 100:
         return "<1%"
     if 0 < whole - part < whole / 100:
@@ -92,7 +92,7 @@ def _share(part: int, whole: int) -> str:
     return f"{part / whole:.0%}" if whole else ""
 
 
-def _span(wait: timedelta | None) -> str:
+def _duration(wait: timedelta | None) -> str:
     if wait is None:
         return ""
     seconds = wait.total_seconds()

@@ -1,4 +1,4 @@
-"""Opening the standing-plan form on a suggestion."""
+"""The standing-plan form's extras: filling it in from a suggestion, and its replay."""
 
 from datetime import timedelta
 from typing import Any
@@ -11,11 +11,14 @@ from agents.insights.suggestions import Suggestion, suggest
 from console.pages.common.base import PageRequest
 from console.pages.tools import replay
 
-LASTS = timedelta(days=90)
+DEFAULT_LIFETIME = timedelta(days=90)
 
 
-def opening(request: PageRequest) -> dict[str, Any]:
-    """The link holds only a key, so nobody can send an admin a plan that poses as a suggestion."""
+def prefilled(request: PageRequest) -> dict[str, Any]:
+    """Return the page context for the suggestion that the URL names, if any.
+
+    The URL holds only a key, so nobody can send an admin a plan that poses as a suggestion.
+    """
     if request.method == "POST" or "suggestion" not in request.GET:
         return {}
     key = request.GET["suggestion"]
@@ -23,7 +26,7 @@ def opening(request: PageRequest) -> dict[str, Any]:
     if found is None:
         raise NotFound("This plan is no longer suggested.")
     plan = _terms(found)
-    expiry = f"{timezone.now() + LASTS:%Y-%m-%dT00:00}"
+    expiry = f"{timezone.now() + DEFAULT_LIFETIME:%Y-%m-%dT00:00}"
     return {
         "suggestion": found,
         "initial": {**plan, "name": f"{found.tool:.100} {key[:4]}", "expires_at": expiry},

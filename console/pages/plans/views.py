@@ -7,7 +7,7 @@ from agents import access
 from agents.gate.plan import blanks_in
 from agents.models import Agent, Role, StandingPlan, Tool
 from agents.plans import standing
-from agents.plans.declaring import objection
+from agents.plans.declaring import plan_denial
 from agents.tools import registry
 from console.pages.common.base import (
     FORM,
@@ -50,7 +50,7 @@ def detail(request: PageRequest, id: str) -> HttpResponse:
 @page(Role.ADMIN, methods=FORM)
 def create(request: PageRequest) -> HttpResponse:
     agents = access.in_tenant(Agent, request.actor).order_by("name")
-    context = suggested.opening(request)
+    context = suggested.prefilled(request)
     form = PlanForm(
         request.POST or None,
         initial=context.get("initial"),
@@ -74,11 +74,10 @@ def retire(request: PageRequest, id: str) -> HttpResponse:
 
 
 def _described(plan: StandingPlan, tool: Tool) -> dict[str, object]:
-    rules = in_words(plan.arguments, tool.label)
     return {
         "plan": plan,
-        "rules": rules,
-        "objection": objection(tool, plan.arguments),
+        "rules": in_words(plan.arguments, tool.label),
+        "denial": plan_denial(tool, plan.arguments),
         "unknown": not_in_schema(tool, plan.arguments),
         "unnamed": [a.name for a in arguments(tool) if a.required and a.name not in plan.arguments],
     }

@@ -58,7 +58,7 @@ class Adviser:
         elif sibling is None:
             yield Concern("Sibling not found", f"No tool is named {label.sibling}.")
         elif sibling.effective_label.sink_risk == "high":
-            yield Concern("Sibling is high-risk", f"{label.sibling} is gated just the same.")
+            yield Concern("Sibling is high-risk", f"{label.sibling} needs review too.")
 
     def _connector(self, label: Label) -> Iterator[Concern]:
         if label.connector and self.connectors.get(label.connector) != label.executor:
@@ -83,7 +83,7 @@ def _url_rule(tool: Tool, label: Label) -> Iterator[Concern]:
 
 
 def _misspelt(tool: Tool, label: Label) -> Iterator[Concern]:
-    """Such a rule does nothing, and silently: a misspelt secret is shown to every reviewer."""
+    """Warn of argument names that the schema lacks: a misspelt secret is shown to reviewers."""
     named = {
         "URL argument": label.url_arguments,
         "Secret argument": label.secret_arguments,
@@ -98,13 +98,13 @@ def _misspelt(tool: Tool, label: Label) -> Iterator[Concern]:
 
 
 def not_in_schema(tool: Tool, names: Iterable[str]) -> list[str]:
-    """None of them, if the schema lists no arguments."""
+    """Return the names that the tool's schema lacks, or none if it lists no arguments at all."""
     known = {argument.name for argument in arguments(tool)}
     return [name for name in names if known and not known & {name, name.partition(".")[0]}]
 
 
 def arguments(tool: Tool) -> list[Argument]:
-    """The top level of the tool's schema. All of it is the harness's text, or an MCP server's."""
+    """List the schema's top-level arguments. The text is a harness's or MCP server's: untrusted."""
     schema = tool.parameters
     required = schema["required"] if isinstance(schema.get("required"), list) else []
     return [

@@ -43,10 +43,10 @@ class ConditionsField(Items):
     def __init__(
         self, kinds: Iterable[str], *, help_text: str, label: str | None = None, **attrs: Any
     ) -> None:
-        examples = ", ".join(f"{{ {WORDING[kind].example} }}" for kind in kinds)
+        examples = "; ".join(WORDING[kind].example for kind in kinds)
         super().__init__(
             label=label,
-            help_text=f"{help_text} Write one a line, as argument = one of {examples}.",
+            help_text=f"{help_text} Write one a line, as argument = {{ … }}. Examples: {examples}.",
             required=False,
             widget=forms.Textarea({"rows": 2, "class": "mono", "spellcheck": "false", **attrs}),
         )

@@ -144,7 +144,7 @@ def _form_page(
                 else:
                     form.add_error(None, error.detail)
             raise Invalid("The connector was not saved. See the marked fields.")
-    # No page repeats a secret, and sending the form without it would quietly keep the old one.
+    # The page never shows a typed secret again, and resending without it would keep the old one.
     if request.POST.get("secret") and not form.has_error("secret"):
         form.add_error("secret", "Enter it again: it was not saved.")
     context = {"form": form, "kind": kind, "connector": connector}

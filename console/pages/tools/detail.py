@@ -27,7 +27,7 @@ from console.pages.tools.replay import unseen
 
 @page(methods=FORM)
 def tool(request: PageRequest, name: str) -> HttpResponse:
-    """Any name has a page, so that a tool can be labelled before its first call."""
+    """Show or label a tool. Any valid name works, so a label can precede the first call."""
     if not NAME.fullmatch(name):
         raise NotFound("No tool can have this name.")
     find = partial(registry.tool_named, request.actor.tenant_id, name)
@@ -40,7 +40,7 @@ def tool(request: PageRequest, name: str) -> HttpResponse:
             report = try_labels(actor=request.actor, labels=labels, accept_definitions=True)
             if not (replay := unseen(request, report, labels)):
                 return _save(request, name, form, form.result)
-    tool = find()  # after the form, so that the page never shows less than the form would accept
+    tool = find()  # read after the form, so the page shows any definition that the form accepts
     suggested = wording.suggestion(tool)
     if from_suggestion := suggested and "suggested" in request.GET:
         form.initial.update(vars(suggested))

@@ -1,4 +1,4 @@
-"""What a label file would change, and which of that would undo a change that someone made."""
+"""What importing a label file would change, and which changes would undo someone's edit."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ class Difference:
 
 
 def of_file(tenant_id: str, labels: Mapping[str, Label]) -> list[Difference]:
-    """One for each field that differs. Those that undo a change come first."""
+    """Return a difference for each changed field, with those that undo an edit first."""
     tools = registry.look_up(tenant_id, labels)
     changed = [tools[name] for name in sorted(labels) if tools[name].label != labels[name]]
     histories = defaultdict(list)

@@ -1,4 +1,4 @@
-"""Labels as a TOML file, in and out."""
+"""Importing and exporting labels as a TOML file."""
 
 from django.http import HttpResponse, QueryDict
 
@@ -27,7 +27,7 @@ def upload(request: PageRequest) -> HttpResponse:
 
 
 def _import(request: PageRequest, labels: dict[str, Label]) -> HttpResponse:
-    """Import the labels once the admin has seen all that they replace. Until then, show that."""
+    """Show a preview of what the labels replace, or import them if the admin has seen it."""
 
     def stored() -> dict[str, str]:
         tools = registry.look_up(request.tenant.id, labels).items()
@@ -56,7 +56,7 @@ def _import(request: PageRequest, labels: dict[str, Label]) -> HttpResponse:
 
 
 def _text(request: PageRequest, sent: QueryDict) -> bytes:
-    """The file, or its labels as their preview sends them back."""
+    """Return the uploaded file, or the copy of its labels that the preview page posts back."""
     if files := request.FILES.getlist("file"):
         return bytes(files[0].read(LABEL_FILE_BYTES + 1))
     if "labels" not in sent:

@@ -1,4 +1,4 @@
-"""Every tool of a tenant, with what needs an admin first."""
+"""The list of a tenant's tools. Changed and unlabelled tools come first."""
 
 from django.http import HttpResponse
 
@@ -33,7 +33,7 @@ def tools(request: PageRequest) -> HttpResponse:
 
 
 def called_but_unknown(actor: Actor) -> list[Tool]:
-    """Unsaved tools for the names that recent runs called: a harness need not register any."""
+    """Return unsaved tools for the names that recent runs called and nobody registered."""
     recent = access.in_tenant(Run, actor).order_by("-id").values("id")[:RECENT_RUNS]
     known = registry.tools_of(actor.tenant_id).values("name")
     calls = Call.objects.filter(run__in=recent, label_version=0).exclude(tool__in=known)

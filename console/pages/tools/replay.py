@@ -1,4 +1,4 @@
-"""Holding a save back until the admin has seen what it would have changed."""
+"""Delays saving a label or plan until the admin has seen its effect on recent calls."""
 
 from dataclasses import dataclass
 
@@ -10,20 +10,20 @@ from console.pages.common.base import PageRequest
 
 @dataclass(frozen=True)
 class Replay:
-    """For tools/_replay.html, which goes inside the form and carries `token` back."""
+    """What tools/_replay.html shows. The form posts `token` back as proof that it was shown."""
 
     report: Report
     token: str
 
 
 def shown(request: PageRequest, report: Report, proposal: object) -> Replay:
-    """The token is for this person, this very change, and the alarms that they were shown."""
+    """Return the report with a token that is bound to this person, proposal and set of alarms."""
     seen = repr((request.actor.id, proposal, report.alarms))
     return Replay(report, salted_hmac("pratique.replay", seen, algorithm="sha256").hexdigest())
 
 
 def unseen(request: PageRequest, report: Report, proposal: object) -> Replay | None:
-    """The replay to show instead of saving. None if it has been seen, or has nothing to show."""
+    """Return the replay to show instead of saving, or None if it was seen or is empty."""
     replay = shown(request, report, proposal)
     news = (report.changes or report.searches) and request.POST.get("replayed") != replay.token
     return replay if news or "replay" in request.POST else None

@@ -18,7 +18,7 @@ from console.pages.common.base import POST, PageRequest, done, page, paginate, s
 from console.pages.common.instants import Instant
 
 
-class Emptying(forms.Form):
+class EmptiedForm(forms.Form):
     user = forms.CharField(required=False)
     upto = Instant(required=False)  # the time of the last write that the page showed
 
@@ -42,7 +42,7 @@ def store(request: PageRequest, name: str) -> HttpResponse:
 @page(Role.ADMIN, methods=POST)
 def emptied(request: PageRequest, name: str) -> HttpResponse:
     _store(request.actor, name)
-    form = Emptying(request.POST)
+    form = EmptiedForm(request.POST)
     if not form.is_valid():
         raise Invalid("This form is damaged. Open its page again.")
     user_id, whose = form.cleaned_data["user"], ""

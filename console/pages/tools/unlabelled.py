@@ -58,12 +58,12 @@ def _save(request: PageRequest) -> HttpResponse:
         message = f"Labelled {len(answered)} of {len(cards)}."
         return done(request, message, url_for(request, "tools"))
     if request.problem and request.problem.code == "stale":
-        cards = _caught_up(request, names)
+        cards = _refreshed_cards(request, names)
     return show(request, "tools/unlabelled.html", {"cards": cards})
 
 
-def _caught_up(request: PageRequest, names: list[str]) -> list[dict[str, Any]]:
-    """The cards of the tools that still have no label, with their answers. Say what changed."""
+def _refreshed_cards(request: PageRequest, names: list[str]) -> list[dict[str, Any]]:
+    """After a conflict, report what changed and return the still unlabelled tools' cards."""
     tools, posted = registry.look_up(request.tenant.id, names), request.POST.copy()
     changes = []
     for name in names:

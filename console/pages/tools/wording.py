@@ -16,7 +16,7 @@ class Line(NamedTuple):
 
 
 def toml_lines(table: Mapping[str, Any]) -> list[str]:
-    """As in a label file. A label holds only printable text, which JSON and TOML spell alike."""
+    """Write a table as TOML. Labels hold only printable text, which JSON spells the same way."""
     return [f"{_key(name)} = {_value(value)}" for name, value in table.items()]
 
 
@@ -31,7 +31,7 @@ def _value(value: Any) -> str:
 
 
 def label_changes(before: Label, after: Label) -> dict[str, str]:
-    """A line for each field that differs, by the field's name."""
+    """Return "field: old → new" for each field that differs, by the field's name."""
     return {
         name: f"{name}: {_value(old)} → {_value(new)}"
         for name, old in vars(before).items()
@@ -44,7 +44,7 @@ def schema_text(parameters: Any) -> str:
 
 
 def definition_diff(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, list[Line]]:
-    """Every line of each part that changed: a poisoned line is judged by what stands round it."""
+    """Diff description and schema, keeping every line: a poisoned line is judged in context."""
     parts = {
         "Description": (before["description"], after["description"]),
         "Schema": (schema_text(before["parameters"]), schema_text(after["parameters"])),
@@ -53,12 +53,10 @@ def definition_diff(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict
 
 
 def _diff(before: str, after: str) -> list[Line]:
-    """Runs of lines stay together, so that the renderer can fold a run of blank ones."""
+    """Diff by line. Adjacent lines stay in one block, so that the page can fold blank ones."""
     old, new = before.split("\n"), after.split("\n")
-    lines = []
-    for tag, old_start, old_end, start, end in difflib.SequenceMatcher(
-        None, old, new
-    ).get_opcodes():
+    matcher, lines = difflib.SequenceMatcher(None, old, new), []
+    for tag, old_start, old_end, start, end in matcher.get_opcodes():
         if tag in ("replace", "delete"):
             lines.append(Line("removed", "\n".join(old[old_start:old_end])))
         if tag != "delete":
@@ -71,5 +69,5 @@ def suggestion(tool: Tool) -> Label | None:
 
 
 def label_text(label: Label) -> str:
-    """With `private` even at its default, as it answers one of the three questions."""
+    """Write a label as TOML. `private` always appears: it is one of the three main questions."""
     return "\n".join(toml_lines({**label.as_fields(), "private": label.private}))

@@ -1,0 +1,16 @@
+"""Filters on calls, by what the gate and the reviewers did with them."""
+
+from django.db.models import Q
+
+from agents.insights.replay.simulation import LABEL_DENIALS
+from agents.models import Call
+
+REVIEWED = Q(approvals_needed__gt=0)  # the call was queued, whatever has become of it since
+BLOCKED = Q(decision="deny", rule__in=LABEL_DENIALS, approvals_needed=0)
+STOPPED = REVIEWED | BLOCKED
+OBSERVED = Q(rule="observe_mode")
+UNDECIDED = REVIEWED & Q(reviewed_at=None)
+DECIDED = REVIEWED & Q(reviewed_at__isnull=False)
+REJECTED = Q(state=Call.State.REJECTED)
+APPROVED = DECIDED & ~REJECTED & Q(edited=False)
+EDITED = DECIDED & ~REJECTED & Q(edited=True)
