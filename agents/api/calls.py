@@ -1,6 +1,7 @@
 """Calls, from the harness's side: propose, poll, claim, report."""
 
 import json
+from functools import partial
 from typing import Any
 
 from rest_framework import serializers
@@ -8,7 +9,7 @@ from rest_framework import serializers
 from agents import access, limits, states
 from agents.api.answers import CallAnswer, CallEndpoint
 from agents.api.base import EVERYONE, Body, Page, PageQuery, operation, page
-from agents.api.parsing import AnyJson, Content, Id, Object, Shape, refuse_misnamed
+from agents.api.parsing import AnyJson, Content, Guarded, Id, Object, Shape
 from agents.api.runs import AGENT, Piece, ReportEndpoint, SourcesAnswer, item
 from agents.calls import lease, locking, proposal, results
 from agents.errors import Conflict
@@ -17,7 +18,7 @@ from agents.states import State
 from agents.text import canonical
 
 
-class NewCall(Shape):
+class NewCall(Guarded):
     tool = Id()
     arguments = Object(default=dict)
     content = serializers.DictField(
@@ -31,10 +32,7 @@ class NewCall(Shape):
         max_length=limits.SOURCES_PER_REPORT,
         help_text="The memory records that the call relies on.",
     )
-
-    def to_internal_value(self, data: Any) -> Any:
-        refuse_misnamed(data, arguments="^arg|^param|input$")  # or the gate would judge none
-        return super().to_internal_value(data)
+    lookalikes = {"arguments": "^arg|^param|input$"}  # or the gate would judge none
 
 
 class Batch(Shape):
@@ -181,19 +179,16 @@ class CallResult(CallEndpoint, ReportEndpoint):
             outcome, text = State.SUCCEEDED, _as_text(data.get("output"))
         else:
             outcome, text = State.UNKNOWN if data["unknown"] else State.FAILED, data["error"]
-
-        def report() -> Body:
-            kept = results.report_result(
-                actor=self.actor,
-                call=call,
-                outcome=outcome,
-                output=Item(text, data["uri"] or "", data["truncated"]),
-                results=[item(piece) for piece in data["results"]],
-                receipt=data["receipt"],
-            )
-            return {"sources": [source.id for source in kept]}
-
-        return self.sources_answer(call.run, self.once(report)["sources"])
+        store = partial(
+            results.report_result,
+            actor=self.actor,
+            call=call,
+            outcome=outcome,
+            output=Item(text, data["uri"] or "", data["truncated"]),
+            results=[item(piece) for piece in data["results"]],
+            receipt=data["receipt"],
+        )
+        return self.report(call.run, store)
 
 
 def _as_text(output: Any) -> str:

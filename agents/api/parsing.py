@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Mapping
 from datetime import datetime
-from typing import IO, Any, NoReturn
+from typing import IO, Any, ClassVar, NoReturn
 
 from django.utils import timezone
 from drf_spectacular.types import OpenApiTypes
@@ -169,16 +169,16 @@ class AnyJson(Object):
 
 
 Shape = serializers.Serializer[Any]
+_MISNAMED = "Missing, and a field with a name like it would be ignored. Use this name."
 
 
-def refuse_misnamed(body: object, **fields: str) -> None:
-    """Refuse a body that lacks one of `fields` but has a name that matches that field's pattern.
+class Guarded(Shape):
+    # Unknown fields are ignored, which fails open for some. Each of those maps to a pattern here,
+    # and a body that lacks the field is refused if it has a name that matches the pattern.
+    lookalikes: ClassVar[dict[str, str]]
 
-    Unknown fields are otherwise ignored, which for these would fail open.
-    """
-    if not isinstance(body, dict):
-        return
-    for field, pattern in fields.items():
-        if field not in body and any(re.search(pattern, name, re.IGNORECASE) for name in body):
-            problem = "Missing, and a field with a name like it would be ignored. Use this name."
-            raise serializers.ValidationError({field: [problem]})
+    def to_internal_value(self, data: Any) -> Any:
+        for field, pattern in self.lookalikes.items() if isinstance(data, dict) else ():
+            if field not in data and any(re.search(pattern, name, re.IGNORECASE) for name in data):
+                raise serializers.ValidationError({field: [_MISNAMED]})
+        return super().to_internal_value(data)

@@ -1,27 +1,22 @@
 """Calls, from the reviewer's side."""
 
-from typing import Any
-
 from rest_framework import serializers
 
 from agents.api.answers import CallAnswer, CallEndpoint
 from agents.api.base import Body, operation
-from agents.api.parsing import Id, Object, Reason, Shape, refuse_misnamed
+from agents.api.parsing import Guarded, Id, Object, Reason, Shape
 from agents.calls import proposal, review
 from agents.errors import Invalid
 from agents.models import Role
 
 
-class Review(Shape):
+class Review(Guarded):
     verdict = serializers.ChoiceField(["approve", "reject"])
     version = serializers.IntegerField(help_text="The version that you looked at.")
     arguments = Object(default=None, allow_null=True, help_text="Approve these instead.")
     reason = Reason(default="", help_text="On a rejection, shown to the model.")
     tool = Id(required=False, help_text="If given, it must be the call's tool.")
-
-    def to_internal_value(self, data: Any) -> Any:
-        refuse_misnamed(data, arguments="^arg|^edit")  # or the unedited call would be approved
-        return super().to_internal_value(data)
+    lookalikes = {"arguments": "^arg|^edit"}  # or the unedited call would be approved
 
 
 class Settlement(Shape):
@@ -37,7 +32,6 @@ class ReviewCall(CallEndpoint):
         if data.get("tool", call.tool) != call.tool:
             raise Invalid("An edit cannot change the tool.", code="tool_changed")
         vote = {"actor": self.actor, "call": call, "version": data["version"]}
-
         refusals: list[review.JudgedAgain] = []
 
         def decide() -> None:

@@ -1,7 +1,7 @@
 """Runs, and the text that enters them."""
 
 import json
-from typing import Any
+from collections.abc import Callable
 
 from rest_framework import serializers
 from rest_framework.exceptions import APIException
@@ -9,10 +9,10 @@ from rest_framework.response import Response
 
 from agents import access, limits
 from agents.api.base import EVERYONE, Body, Endpoint, operation
-from agents.api.parsing import Content, Id, Object, Shape, Text, refuse_misnamed
+from agents.api.parsing import Content, Guarded, Id, Object, Shape, Text
 from agents.errors import NotFound, Problem
 from agents.gate.decision import Verdict
-from agents.models import Role, Run, TaintEvent
+from agents.models import Role, Run, Source, TaintEvent
 from agents.runs import lifecycle, preconditions, sources
 from agents.runs.observing import is_observed
 from agents.runs.sources import Item
@@ -21,7 +21,7 @@ from agents.runs.writers import outsiders_write_to
 AGENT = (Role.AGENT,)
 
 
-class NewRun(Shape):
+class NewRun(Guarded):
     user = Text(limits.USER_CHARS, help_text="Whom the agent works for, as the harness knows them.")
     task = Text(limits.TASK_CHARS, default="", allow_blank=True, allow_null=True)
     parent = Id(default=None, allow_null=True, help_text="Share context with this run.")  # type: ignore[assignment]  # DRF moves fields off the class
@@ -30,10 +30,7 @@ class NewRun(Shape):
     plan_values = Object(
         default=None, allow_null=True, help_text="For standing plans. Never from a model."
     )
-
-    def to_internal_value(self, data: Any) -> Any:
-        refuse_misnamed(data, parent="^parent", continues="^continu")  # or it would start clean
-        return super().to_internal_value(data)
+    lookalikes = {"parent": "^parent", "continues": "^continu"}  # or it would start clean
 
 
 class Decided(Shape):
@@ -62,7 +59,7 @@ class RunAnswer(Shape):
     created_at = serializers.DateTimeField()
 
 
-class Message(Shape):
+class Message(Guarded):
     author = serializers.ChoiceField(
         ["user", "outsider"], help_text="Ignored for an agent that outsiders write to."
     )
@@ -76,10 +73,7 @@ class Message(Shape):
         max_length=limits.SOURCES_PER_REPORT,
         help_text="Parts of `text` that the user did not write. Any taints the run.",
     )
-
-    def to_internal_value(self, data: Any) -> Any:
-        refuse_misnamed(data, pasted="paste")  # or the paste would count as the user's words
-        return super().to_internal_value(data)
+    lookalikes = {"pasted": "paste"}  # or the paste would count as the user's words
 
 
 class Piece(Shape):
@@ -128,16 +122,18 @@ class RunEndpoint(Endpoint):
     def run(self, id: str) -> Run:
         return access.run(self.actor, id)
 
-    def sources_answer(self, run: Run, ids: list[str]) -> Body:
+
+class ReportEndpoint(RunEndpoint):
+    """A route that reports text to a run. Even a report that fails counts as seen by the run."""
+
+    def report(self, run: Run, store: Callable[[], list[Source]]) -> Body:
+        """Store the reported sources once, and answer with their ids and the run's state."""
+        ids = self.once(lambda: {"sources": [source.id for source in store()]})["sources"]
         if self.replayed:
             run = preconditions.current(run)
         else:
             run.refresh_from_db()
         return {"source": ids[0], "sources": ids, "run_state": run.state, "tainted": run.tainted}
-
-
-class ReportEndpoint(RunEndpoint):
-    """A route that reports text to a run. Even a report that fails counts as seen by the run."""
 
     def assume_seen(self, id: str, code: str) -> None:
         """Taint the run. A route overrides this where it can know that the text was trusted."""
@@ -202,10 +198,7 @@ class Messages(ReportEndpoint):
     def post(self, data: Body, id: str) -> Body:
         """Report a message before the model sees it. An outsider's taints the run."""
         run, data["uri"] = self.run(id), data["uri"] or ""
-        outcome = self.once(
-            lambda: {"sources": [sources.report_message(actor=self.actor, run=run, **data).id]}
-        )
-        return self.sources_answer(run, outcome["sources"])
+        return self.report(run, lambda: [sources.report_message(actor=self.actor, run=run, **data)])
 
 
 class ReportedContent(ReportEndpoint):
@@ -213,9 +206,4 @@ class ReportedContent(ReportEndpoint):
     def post(self, data: Body, id: str) -> Body:
         """Report text that reached the model through no gated call. It taints the run."""
         run, data["items"] = self.run(id), [item(piece) for piece in data["items"]]
-
-        def report() -> Body:
-            kept = sources.report_content(actor=self.actor, run=run, **data)
-            return {"sources": [source.id for source in kept]}
-
-        return self.sources_answer(run, self.once(report)["sources"])
+        return self.report(run, lambda: sources.report_content(actor=self.actor, run=run, **data))

@@ -6,7 +6,6 @@ A request only inserts its row. A worker chains the rows afterwards, in the orde
 import hashlib
 import json
 import logging
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC
 from itertools import groupby
@@ -77,7 +76,7 @@ def verify(tenant_id: str, anchor: tuple[int, str] | None = None) -> Finding:
     end = head.sequence if head else 0
     found = Finding(unsealed=rows.filter(sequence=None).count())
     anchored = anchor is None
-    for event in _in_order(tenant_id, end):
+    for event in rows.filter(sequence__lte=end).order_by("sequence", "id").iterator(BATCH):
         sequence = event.sequence or 0
         if sequence != found.sequence + 1:
             found.faults.append(f"The chain jumps from {found.sequence} to {sequence}.")
@@ -108,11 +107,6 @@ def sign_again(tenant_id: str) -> bool:
     head.signature = _signature(head)
     head.save()
     return True
-
-
-def _in_order(tenant_id: str, end: int) -> Iterator[AuditEvent]:
-    rows = AuditEvent.objects.filter(tenant_id=tenant_id, sequence__lte=end)
-    return rows.order_by("sequence", "id").iterator(BATCH)
 
 
 @transaction.atomic

@@ -7,7 +7,7 @@ more. So nothing in the backup that grants a permission is believed.
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from agents import access, audit, limits, states
@@ -18,7 +18,6 @@ from agents.db import locks
 from agents.db.bulk import chunks, insert_each
 from agents.errors import Conflict, Invalid
 from agents.gate.decision import Verdict
-from agents.gate.plan import fill
 from agents.models import (
     AuditHead,
     Call,
@@ -170,23 +169,12 @@ def _use_up_plans(actor: Actor, open_runs: QuerySet[Run]) -> None:
     """Spend every plan. A standing plan that an open conversation has not used gets a spent row."""
     access.in_tenant(Plan, actor).filter(used__lt=F("uses")).update(used=F("uses"))
     offered = [plan for plan in access.in_tenant(StandingPlan, actor) if plan.live]
-    origins = Run.objects.filter(id__in=open_runs.values("family")) | Run.objects.filter(
-        id__in=open_runs.values("descends_from")
-    )
+    families, firsts = open_runs.values("family"), open_runs.values("descends_from")
+    origins = Run.objects.filter(Q(id__in=families) | Q(id__in=firsts))
     spent = (
-        Plan(
-            tenant_id=actor.tenant_id,
-            run_id=run_id,
-            standing=plan,
-            tool=plan.tool,
-            arguments=rules,
-            uses=plan.uses,
-            used=plan.uses,
-            expires_at=plan.expires_at,
-        )
+        plan.fill_in(run_id, values, used=plan.uses)
         for plan in offered
         for run_id, values in origins.values_list("id", "plan_values").iterator()
-        if (rules := fill(plan.arguments, values)) is not None
     )
-    for batch in chunks(spent, 1000):
+    for batch in chunks(filter(None, spent), 1000):
         Plan.objects.bulk_create(batch, ignore_conflicts=True)

@@ -95,11 +95,6 @@ def revoke_key(*, actor: Actor, key: Key) -> None:
         audit.record(actor, "key.revoked", key.id)
 
 
-def authenticate(secret: str) -> Actor | None:
-    key = live_key(secret)
-    return actor_of(key) if key else None
-
-
 def live_key(secret: str) -> Key | None:
     key = next(iter(_with_digest(digest(storable(secret)))), None)
     if not (key and key.live):

@@ -1,3 +1,6 @@
+# This file only gathers the models, so every import is an export.
+# ruff: noqa: F401
+# mypy: implicit-reexport
 from agents.models.audit import AuditEvent, AuditHead, StoredRequest
 from agents.models.calls import Call, Edit, Vote
 from agents.models.findings import Finding
@@ -12,46 +15,3 @@ from agents.models.restores import Doubt, LostChange, Restore
 from agents.models.runs import Exposure, KnownUrl, Run, Source, StoreWrite, TaintEvent
 from agents.models.tallies import DecisionTally
 from agents.models.tools import Connector, LabelVersion, Tool
-
-__all__ = [
-    "STAFF_ROLES",
-    "Agent",
-    "AuditEvent",
-    "AuditHead",
-    "Call",
-    "Channel",
-    "Connector",
-    "DecisionTally",
-    "Doubt",
-    "Edit",
-    "EndUser",
-    "Exposure",
-    "Finding",
-    "Fingerprint",
-    "Key",
-    "KnownUrl",
-    "LabelVersion",
-    "LostChange",
-    "Mark",
-    "Member",
-    "Notice",
-    "Person",
-    "Plan",
-    "Reader",
-    "Reservation",
-    "Restore",
-    "ReviewGroup",
-    "Role",
-    "Route",
-    "Run",
-    "SealedForm",
-    "Seat",
-    "Source",
-    "StandingPlan",
-    "StoreWrite",
-    "StoredRequest",
-    "TaintEvent",
-    "Tenant",
-    "Tool",
-    "Vote",
-]

@@ -1,7 +1,10 @@
+from typing import Any
+
 from django.db import models
 from django.db.models import F, Q
 from django.utils import timezone
 
+from agents.gate.plan import fill
 from agents.limits import NAME_CHARS
 from agents.models.base import JsonText, TenantRow, primary_id
 from agents.models.identity import Agent
@@ -31,6 +34,13 @@ class StandingPlan(TenantRow):
     @property
     def live(self) -> bool:
         return not self.retired_at and not (self.expires_at and self.expires_at <= timezone.now())
+
+    def fill_in(self, run_id: str, values: dict[str, Any], *, used: int = 0) -> "Plan | None":
+        """Return an unsaved plan for a conversation's first run, if `values` fill every blank."""
+        if (rules := fill(self.arguments, values)) is None:
+            return None
+        terms = {name: getattr(self, name) for name in ("tenant_id", "tool", "uses", "expires_at")}
+        return Plan(run_id=run_id, standing=self, arguments=rules, used=used, **terms)
 
 
 class Plan(TenantRow):

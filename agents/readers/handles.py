@@ -78,9 +78,8 @@ def resolve(*, actor: Actor, run: Run, value: Any) -> tuple[Verdict, Any]:
         return error.verdict, None
     if found:
         taint = None if run.tainted else (Cause.HANDLE, found[0].id)
-        context.propagate(
-            actor, run, ContextDelta(taint=taint, private=any(each.private for each in found))
-        )
+        private = any(each.private for each in found)
+        context.propagate(actor, run, ContextDelta(taint=taint, private=private))
         audit.record(actor, "handle.resolved", run.id, sources=[each.id for each in found])
     return RESOLVED, value
 

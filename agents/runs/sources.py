@@ -128,10 +128,8 @@ def keep(actor: Actor, run: Run, sources: list[Source], cause: Cause | None) -> 
 def keep_behind_handles(actor: Actor, run: Run, sources: list[Source]) -> None:
     """Store sources for which a locked run gets only handles. It gains lineage, but no taint."""
     insert(*sources)
-    private = any(source.private for source in sources)
-    context.propagate(
-        actor, run, ContextDelta({source.id: True for source in sources}, private=private)
-    )
+    indirect, private = {each.id: True for each in sources}, any(each.private for each in sources)
+    context.propagate(actor, run, ContextDelta(indirect, private=private))
     preconditions.ineligibility(run)
 
 

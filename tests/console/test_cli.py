@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.core.management import CommandError, call_command
 
-from agents.identity.keys import authenticate
+from agents.identity.keys import live_key
 from agents.identity.members import invited_member
 from agents.models import AuditEvent, Key, Member, Person
 from console.serving.install import create_first_login
@@ -40,7 +40,7 @@ def test_a_key_is_printed_alone_and_works_until_it_is_revoked(run):
     output = run("key create --tenant harbour --role agent --name scout")
     assert re.fullmatch(r"pq_\w+\n", output)
     secret, key = output.strip(), Key.objects.get()
-    assert authenticate(secret).name == "scout"
+    assert live_key(secret).holder.name == "scout"
     listing = run("key list --tenant harbour")
     assert key.id in listing
     assert secret not in listing
@@ -50,7 +50,7 @@ def test_a_key_is_printed_alone_and_works_until_it_is_revoked(run):
     with pytest.raises(CommandError, match="Give the key's id"):
         run(f"key revoke {secret} --tenant harbour")
     run(f"key revoke {key.id} --tenant harbour")
-    assert authenticate(secret) is None
+    assert live_key(secret) is None
 
 
 def test_exported_labels_import_without_a_change(run, tmp_path):

@@ -53,7 +53,7 @@ class Api:
 
     @property
     def actor(self):
-        return keys.authenticate(self.secret)
+        return (key := keys.live_key(self.secret)) and keys.actor_of(key)
 
     def get(self, path, expect=200, **query):
         return self._read(self.http.get(f"/api/v1{path}", query), expect)

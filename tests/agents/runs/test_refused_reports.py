@@ -79,7 +79,7 @@ def test_a_report_that_the_server_fails_to_store_taints(run, monkeypatch):
 
 
 def test_a_refusal_that_could_not_taint_is_a_server_error(run, monkeypatch):
-    monkeypatch.setattr(sources.context, "grow", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(sources.context, "propagate", lambda *arguments: 1 / 0)
     assert run.post("content", expect=500, kind="rag").code == "server_error"
 
 
