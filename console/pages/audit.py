@@ -12,18 +12,15 @@ from agents import access
 from agents.actors import Actor
 from agents.audit import export, naming
 from agents.models import AuditEvent, Role
+from console.pages.common import fields
 from console.pages.common.base import PageRequest, page, paginate, show
 from console.pages.common.instants import Instant, Until
 
 
-def _text(example: str) -> forms.CharField:
-    return forms.CharField(required=False, widget=forms.TextInput({"placeholder": example}))
-
-
 class Filters(forms.Form):
-    action = _text("Starts with")
-    actor = _text("A name")
-    subject = _text("A name or an id")
+    action = fields.text("Starts with", most=None)
+    actor = fields.text("A name", most=None)
+    subject = fields.text("A name or an id", most=None)
     since = Instant(required=False)
     until = Until(required=False)
 

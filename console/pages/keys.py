@@ -26,6 +26,7 @@ from console.pages.common.base import (
     show,
     url_for,
 )
+from console.pages.common.fields import set_choices
 from console.pages.common.once import show_secret
 
 
@@ -115,8 +116,7 @@ def listing(request: PageRequest) -> HttpResponse:
     actor, wanted = request.actor, request.POST.get("for")
     for_agent = AgentKey(actor, request.POST if wanted == "agent" else None, auto_id="agent_%s")
     own = OwnKey(request.POST if wanted == "me" else None, auto_id="own_%s")
-    roles = [role for role in Role.choices if actor.has(role[0])]
-    own.fields["role"].choices = roles  # type: ignore[attr-defined]  # it is a ChoiceField
+    set_choices(own, role=[role for role in Role.choices if actor.has(role[0])])
     with ProblemShown(request):
         if for_agent.is_valid():
             made = keys.create_key(actor=actor, role=Role.AGENT, **for_agent.terms())

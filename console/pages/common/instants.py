@@ -28,14 +28,14 @@ class Instant(forms.Field):
 
 
 class Until(Instant):
-    """The end of a window. It takes in the whole of the day, minute or second that was typed."""
+    """The end of a time window, which includes the whole day, minute or second typed."""
 
     def pick(self, period: instants.Period) -> datetime:
         return period.last
 
 
 class PastUntil(Instant):
-    """The end of a window that is over. Today, or the present minute, means up to now."""
+    """The end of a time window in the past. Today, or the present minute, means up to now."""
 
     def pick(self, period: instants.Period) -> datetime:
         return period.last_so_far(timezone.now())

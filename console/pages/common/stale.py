@@ -96,7 +96,7 @@ class EditForm(forms.Form):
 
     def is_valid(self) -> bool:
         """Whether to save. If not, the page says why, and a stale form takes in the changes."""
-        if changes := self._catch_up(self._at_start):
+        if changes := self._merge_changes(self._at_start):
             self._request.problem = Stale(changes)
             return False
         if not (self.is_bound and self._request.method == "POST"):
@@ -115,7 +115,7 @@ class EditForm(forms.Form):
         with transaction.atomic():
             for name in lock_names:
                 locks.exclusive(tenant_id if name == TENANT else f"{name}:{tenant_id}")
-            if changes := self._catch_up(self._stored()):
+            if changes := self._merge_changes(self._stored()):
                 raise Stale(changes)
             yield
 
@@ -127,7 +127,7 @@ class EditForm(forms.Form):
         """A form that is shown again for a wrong value keeps the one that it came with."""
         return self.data.get(FIELD) or _signed(self._values(self._at_start))
 
-    def _catch_up(self, stored: Mapping[str, Any]) -> list[Change]:
+    def _merge_changes(self, stored: Mapping[str, Any]) -> list[Change]:
         """List what has changed, and put it into the form wherever the sender changed nothing."""
         now = self._values(stored)
         try:

@@ -110,9 +110,9 @@ def overview(request: PageRequest, id: str) -> HttpResponse:
     reach, most = (
         (impact.whole(case), None) if exact else (bounded_impact.of(case), limits.GLANCE_ROWS)
     )
-    busy, tallied = _busy(case), impact.tally(reach)
+    busy, tallied = _worker_pending(case), impact.tally(reach)
     counts, routine = impact.counts(reach, tallied), tallied["routine"]
-    drawing, groups = picture.of(request, reach, graph.outline(reach, tallied))
+    drawing, groups = picture.draw_case(request, reach, graph.outline(reach, tallied))
     history = _history(case)
     context = {
         "case": case,
@@ -141,7 +141,7 @@ def overview(request: PageRequest, id: str) -> HttpResponse:
 def progress(request: PageRequest, id: str) -> HttpResponse:
     """Polled while a worker has something to do. Then the whole page is loaded again."""
     case = find(request, id)
-    if not _busy(case):
+    if not _worker_pending(case):
         return HttpResponseClientRefresh()
     context = {"case": case, "counts": impact.progress(case)}
     return show(request, "incidents/_progress.html", context)
@@ -162,7 +162,7 @@ def _low_risk(case: Case, names: Iterable[str]) -> list[str]:
     return [name for name, tool in tools.items() if tool.effective_label.sink_risk == "low"]
 
 
-def _busy(case: Case) -> bool:
+def _worker_pending(case: Case) -> bool:
     if case.state == Case.State.RELEASED:
         return False
     return case.rebuild_after is not None or not cases.propagated(case)

@@ -25,7 +25,7 @@ class Subject(forms.Form):
 
 
 class Erasure(forms.Form):
-    reason = fields.Words("Such as the number of the request. The log keeps only a digest.")
+    reason = fields.Explanation("Such as the number of the request. The log keeps only a digest.")
     understood = forms.BooleanField(label="I understand that this cannot be undone")
 
 

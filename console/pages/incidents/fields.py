@@ -7,7 +7,7 @@ from django import forms
 from agents import limits
 
 
-class Words(forms.CharField):
+class Explanation(forms.CharField):
     """A person's reason or evidence. It stays on the case, so it should quote no poison."""
 
     def __init__(self, example: str, *, required: bool = True) -> None:
@@ -19,8 +19,8 @@ class Words(forms.CharField):
 
 
 class Grounds(forms.Form):
-    reason = Words("What you decided, and why")
-    evidence = Words("What shows it, such as a ticket or the vendor's statement")
+    reason = Explanation("What you decided, and why")
+    evidence = Explanation("What shows it, such as a ticket or the vendor's statement")
 
 
 def address(example: str, *, required: bool, label: str) -> forms.CharField:

@@ -10,9 +10,10 @@ from agents import access, limits
 from agents.errors import NotFound
 from agents.gate.urls import locate
 from agents.models import Role, Source
+from console.pages.common import diff
 from console.pages.common.base import PageRequest, ProblemShown, page, paginate, show
 from console.pages.common.instants import Instant, Until
-from console.pages.incidents import difference, fields
+from console.pages.incidents import fields
 from console.pages.incidents.opening import preview_url
 from memory.quarantine import source_search
 from memory.quarantine.targets import Kind
@@ -71,6 +72,6 @@ def _compared(
         "chosen": revisions[at],
         "number": at + 1,
         "against": against + 1,
-        "difference": None if erased else difference.between(before, texts[id].text),
+        "difference": None if erased else diff.by_sentence(before, texts[id].text),
         "from_here_url": preview_url(request, Kind.URI, uri, revisions[at].first_seen),
     }

@@ -17,7 +17,7 @@ from console.pages.incidents import fields
 from console.pages.memory import status
 from console.pages.queue.actions import seen_version
 from console.pages.queue.seen_text import order_of, sources_of
-from console.pages.queue.values import deed
+from console.pages.queue.values import headline_of
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Case, Record
 from memory.models.cases import BINDING
@@ -42,7 +42,9 @@ class TargetForm(forms.Form):
 
 
 class Reason(forms.Form):
-    reason = fields.Words("What happened. Do not quote the poison: this goes into the report.")
+    reason = fields.Explanation(
+        "What happened. Do not quote the poison: this goes into the report."
+    )
 
 
 class Opening(Reason):
@@ -102,7 +104,7 @@ def report(request: PageRequest, id: str) -> HttpResponse:
     untrusted = [each for each in sources_of(call, order_of(call)) if not each.trusted]
     context = {
         "call": call,
-        "deed": deed(call),
+        "headline": headline_of(call),
         "waits": call.state in review.ACTIONS["reject"],
         "form": form,
         "sources": sorted(untrusted, key=lambda each: each.id not in flagged),

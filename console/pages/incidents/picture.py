@@ -50,7 +50,7 @@ class Group:
     more: str  # "+" if its figures are lower bounds
 
 
-def of(
+def draw_case(
     request: PageRequest, reach: impact.Reach, outline: graph.Graph
 ) -> tuple[Drawing | None, list[Group]]:
     if not outline.nodes:

@@ -10,7 +10,7 @@ from console.pages.common.stale import EditForm
 from console.pages.incidents import case as case_page
 from console.pages.incidents import fields
 from console.pages.incidents.members import with_destinations
-from console.pages.queue.values import deed, receipt_of
+from console.pages.queue.values import headline_of, receipt_of
 from memory.models import Case, Reconciliation
 from memory.quarantine import cases, effects, ending, impact, lifting
 
@@ -27,14 +27,14 @@ class Finding(EditForm):
             (Outcome.NEVER_HAPPENED, "It never happened"),
         ],
     )
-    evidence = fields.Words("Such as the mail server's log line, or the refund's number")
+    evidence = fields.Explanation("Such as the mail server's log line, or the refund's number")
 
 
 class Confirmation(fields.Grounds):
-    evidence = fields.Words("Optional", required=False)
+    evidence = fields.Explanation("Optional", required=False)
 
 
-class Mending(fields.Grounds):
+class Lifting(fields.Grounds):
     until = PastUntil(
         label="Poisoned until",
         help_text="When it last served the poison, in UTC. What came later counts as sound.",
@@ -71,7 +71,7 @@ def effect(request: PageRequest, id: str, call_id: str) -> HttpResponse:
         "case": case,
         "tab": "calls",
         "call": call,
-        "deed": deed(call),
+        "headline": headline_of(call),
         "receipt": receipt_of(call),
         "destinations": with_destinations(case, [call])[0][1],
         "form": form,
@@ -114,7 +114,7 @@ def confirm(request: PageRequest, id: str) -> HttpResponse:
 
 @page(Role.SECURITY, methods=FORM)
 def lift(request: PageRequest, id: str) -> HttpResponse:
-    case, form = case_page.find(request, id), Mending(request.POST or None)
+    case, form = case_page.find(request, id), Lifting(request.POST or None)
     if form.is_valid():
         with ProblemShown(request):
             lifted = lifting.lift(actor=request.actor, case=case, **form.cleaned_data)

@@ -10,8 +10,8 @@ from agents import access
 from agents.models import Source
 from agents.rendering.hidden import hidden_spans
 from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.common.fields import posted_reason
 from console.pages.memory import lineage, status
-from console.pages.queue.actions import typed
 from memory import versions
 from memory.eligibility.quarantines import Quarantines, binding_covers
 from memory.importing.batches import RULE as IMPORTED
@@ -63,7 +63,7 @@ def record(request: PageRequest, id: str) -> HttpResponse:
     groups = witnesses(record.roots)
     context = {
         "record": record,
-        "standing": status.standing_of(record, withheld),
+        "status": status.status_of(record, withheld),
         "cases": binding_covers().filter(ref=record.id).values_list("case_id", flat=True),
         "claims": answer.claims if isinstance(answer, Found) else versions.claims_of(record),
         "authority": authority,
@@ -85,7 +85,7 @@ def record(request: PageRequest, id: str) -> HttpResponse:
 
 def _decide(request: PageRequest, record: Record) -> HttpResponse:
     approve = request.POST.get("verdict") == "approve"
-    evidence = typed(request, "evidence")
+    evidence = posted_reason(request, "evidence")
     deciding.review(actor=request.actor, record=record, approve=approve, evidence=evidence)
     inbox = "held-procedures" if record.kind == Record.Kind.PROCEDURE else "held-records"
     agreed = "Confirmed" if record.awaits == Record.Awaits.USER else "Approved"

@@ -6,6 +6,7 @@ from django.http import HttpResponse, HttpResponseRedirect
 
 from agents import access, limits
 from agents.models import EndUser, Role
+from console.pages.common import fields
 from console.pages.common.base import (
     FORM,
     POST,
@@ -17,7 +18,7 @@ from console.pages.common.base import (
     show,
     url_for,
 )
-from console.pages.memory import fields
+from console.pages.memory.shared import shared_choice
 from memory.importing import batches, dates, parse
 from memory.models import Import
 
@@ -39,7 +40,7 @@ class ImportForm(forms.Form):
     def __init__(self, request: PageRequest) -> None:
         sent = request.method == "POST"
         super().__init__(request.POST if sent else None, request.FILES if sent else None)
-        self.fields["namespace"] = fields.shared_choice(request.actor, blank="None")
+        self.fields["namespace"] = shared_choice(request.actor, blank="None")
         self.fields["namespace"].label = "Or a shared namespace"
         self.fields["user"].label = "Into this user's namespace"
         self.fields["only_user"].label = "Only the rows with this user_id"

@@ -15,8 +15,8 @@ from console.pages.common.base import (
     show,
     url_for,
 )
+from console.pages.common.fields import posted_reason
 from console.pages.memory import status
-from console.pages.queue.actions import typed
 from console.pages.queue.inbox import tabs
 from memory import waiting
 from memory.eligibility.quarantines import Quarantines
@@ -68,7 +68,7 @@ def _settle(request: PageRequest, dispute: Dispute) -> HttpResponse:
         raise Invalid("Choose the record to keep.")
     if request.POST.get("parties") != str(len(dispute.parties)):
         raise Conflict("Another record has joined the dispute. Read it, and choose again.")
-    evidence = typed(request, "evidence")
+    evidence = posted_reason(request, "evidence")
     deciding.settle(actor=request.actor, dispute=dispute, keep=keep, evidence=evidence)
     return done(request, "Settled the dispute.", url_for(request, "disputes"))
 

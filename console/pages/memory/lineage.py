@@ -90,7 +90,7 @@ def around(request: PageRequest, quarantines: Quarantines, id: str) -> Drawing:
     sides = [_Side(-1, {id: 0}), _Side(1, {id: 0})]
     for side in sides:
         side.walk()
-    known = describe(request, quarantines, {id for side in sides for id in side.rows})
+    known = _nodes(request, quarantines, {id for side in sides for id in side.rows})
     nodes = {
         side.name(id): replace(known[id], id=side.name(id), row=row)
         for side in sides
@@ -106,9 +106,7 @@ def around(request: PageRequest, quarantines: Quarantines, id: str) -> Drawing:
     return draw(nodes.values(), edges, complete=all(side.complete for side in sides))
 
 
-def describe(
-    request: PageRequest, quarantines: Quarantines, ids: Collection[str]
-) -> dict[str, Node]:
+def _nodes(request: PageRequest, quarantines: Quarantines, ids: Collection[str]) -> dict[str, Node]:
     """A node in row 0 for each of these records, sources and runs. None holds quarantined text."""
     blocked = quarantines.blocked([id for id in ids if not id.startswith("run_")])
     pages = {prefix: link_to(request, f"{prefix}_{_ID}") for prefix in ("mem", "src", "run")}

@@ -9,9 +9,11 @@ from django.http import HttpResponse, HttpResponseRedirect
 from django.utils import timezone
 
 from agents import access, limits
+from console.pages.common import fields
 from console.pages.common.base import Paged, PageRequest, page, paginate, show
 from console.pages.common.links import link_to
-from console.pages.memory import fields, status
+from console.pages.memory import status
+from console.pages.memory.shared import shared_choice
 from memory.eligibility.quarantines import Quarantines, binding_covers
 from memory.models import Citation, Namespace, Record
 from memory.rules import authority
@@ -20,7 +22,7 @@ from memory.search.query import ranked
 _WORDS = 16  # of a search across the tenant: each is one more comparison for every record
 
 
-def _standings() -> dict[str, Q]:
+def _status_filters() -> dict[str, Q]:
     now, active = timezone.now(), Q(state=Record.State.ACTIVE)
     covered = Q(id__in=binding_covers().values("ref"))
     superseded, expired = Q(superseded_at__lte=now), Q(valid_until__lte=now)
@@ -42,13 +44,13 @@ class Filters(forms.Form):
     namespace = fields.choice([])
     kind = fields.choice(Record.Kind.choices)
     authority = fields.choice((each, each.capitalize()) for each in reversed(authority.ORDER))
-    standing = fields.choice((each, each.capitalize()) for each in _standings())
+    standing = fields.choice((each, each.capitalize()) for each in _status_filters())
     origin = fields.text("Any id")
 
     def __init__(self, request: PageRequest) -> None:
         super().__init__(request.GET)
         self.actor = request.actor
-        self.fields["namespace"] = fields.shared_choice(request.actor)
+        self.fields["namespace"] = shared_choice(request.actor)
         self.fields["q"].label, self.fields["origin"].label = "Search", "Comes from"
 
     def clean_q(self) -> str:
@@ -75,7 +77,7 @@ class Filters(forms.Form):
         conditions = {
             "kind": Q(kind=wanted["kind"]),
             "authority": Q(authority=wanted["authority"]),
-            "standing": _standings().get(wanted["standing"], Q()),
+            "standing": _status_filters().get(wanted["standing"], Q()),
             "origin": Q(run_id=origin) | Q(batch=origin) | Q(id__in=citing),
         }
         return [condition for name, condition in conditions.items() if wanted[name]]

@@ -6,8 +6,9 @@ from django.http import HttpResponse
 
 from agents import access
 from agents.models import AuditEvent
+from console.pages.common import fields
 from console.pages.common.base import PageRequest, page, paginate, show
-from console.pages.memory import fields, status
+from console.pages.memory import status
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Record
 from memory.rules.verdicts import REASONS

@@ -7,8 +7,9 @@ from agents import access, limits
 from agents.actors import Actor
 from agents.errors import Invalid, NotFound
 from agents.models import EndUser
+from console.pages.common import fields
 from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
-from console.pages.memory import fields
+from console.pages.memory.shared import shared_choice, shared_namespaces
 from memory import namespaces
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Namespace, Record
@@ -34,7 +35,7 @@ def write(request: PageRequest, id: str = "") -> HttpResponse:
     if old:
         del form.fields["namespace"], form.fields["user"]
     else:
-        form.fields["namespace"] = fields.shared_choice(request.actor, blank="None")
+        form.fields["namespace"] = shared_choice(request.actor, blank="None")
         form.fields["user"].label = "Or one user's own"
     if form.is_valid():
         with ProblemShown(request):
@@ -54,7 +55,7 @@ def _namespace(actor: Actor, form: ProcedureForm) -> Namespace:
     if bool(name) == bool(user):
         raise Invalid("Name either a shared namespace or a user.")
     if name:
-        return fields.shared_namespaces(actor).get(name=name)
+        return shared_namespaces(actor).get(name=name)
     if not (owner := access.in_tenant(EndUser, actor).filter(name=user).first()):
         raise NotFound("No agent has worked for a user of that name.")
     return namespaces.of_user(owner)

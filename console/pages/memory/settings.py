@@ -22,7 +22,7 @@ from console.pages.common.base import (
     url_for,
 )
 from console.pages.common.stale import EditForm, Items, seen
-from console.pages.memory import fields
+from console.pages.memory.shared import shared_namespaces
 from memory import attributes, namespaces
 from memory.models import Attribute, Grant, Namespace, Record, WriteLimit
 from memory.rules.attributes import DEFAULTS
@@ -102,7 +102,7 @@ def namespace_list(request: PageRequest) -> HttpResponse:
             message = "Created. No agent can use it until you grant it."
             return done(request, message, url_for(request, "namespace", created.id))
     records = Record.objects.filter(namespace=OuterRef("id")).values("namespace")
-    found = fields.shared_namespaces(request.actor).prefetch_related("grants__agent")
+    found = shared_namespaces(request.actor).prefetch_related("grants__agent")
     found = found.annotate(size=Subquery(records.annotate(n=Count("*")).values("n")))
     return show(request, "memory/namespaces.html", {"paged": paginate(request, found, "name")})
 

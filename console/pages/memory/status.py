@@ -12,50 +12,50 @@ from memory.rules.applicability import Situation, inapplicable
 
 
 @dataclass(frozen=True)
-class Standing:
+class Status:
     words: str
     style: str
     why: str
-    sealed: bool = False  # its text is shown on the record's own page, and on no other
+    quarantined: bool = False  # its text is shown on the record's own page, and on no other
 
 
-IN_USE = Standing("In use", "quiet", "Runs that may read its namespace can recall it.")
-DISPUTED = Standing(
+IN_USE = Status("In use", "quiet", "Runs that may read its namespace can recall it.")
+DISPUTED = Status(
     "Disputed", "warn", "It is recalled with a warning, and supports no action until settled."
 )
 _WITHHELD = {
-    QUARANTINED: Standing(
-        "Quarantined", "danger", "A quarantine names it. No run can recall it.", sealed=True
+    QUARANTINED: Status(
+        "Quarantined", "danger", "A quarantine names it. No run can recall it.", quarantined=True
     ),
-    NEEDS_REVALIDATION: Standing(
+    NEEDS_REVALIDATION: Status(
         "Needs revalidation",
         "danger",
         "It came from something that is quarantined. No run can recall it.",
-        sealed=True,
+        quarantined=True,
     ),
-    UNVERIFIED: Standing(
+    UNVERIFIED: Status(
         "Being traced",
         "danger",
         "A quarantine may reach it. It is withheld until the workers have finished tracing.",
-        sealed=True,
+        quarantined=True,
     ),
-    "held": Standing("Held", "pending", "No run can recall it until a person has decided."),
-    "rejected": Standing("Rejected", "", "It was held, and a person turned it down."),
-    "erased": Standing("Erased", "", "Its text is gone. Its place in the lineage is kept."),
-    "superseded": Standing("Superseded", "", "Another record has replaced it."),
-    "expired": Standing("Expired", "", "Its period is over."),
-    "not_yet_in_effect": Standing("Not yet in effect", "pending", "Its period has not begun."),
-    "overridden": Standing("Overridden", "", "Another preference wins wherever this one holds."),
+    "held": Status("Held", "pending", "No run can recall it until a person has decided."),
+    "rejected": Status("Rejected", "", "It was held, and a person turned it down."),
+    "erased": Status("Erased", "", "Its text is gone. Its place in the lineage is kept."),
+    "superseded": Status("Superseded", "", "Another record has replaced it."),
+    "expired": Status("Expired", "", "Its period is over."),
+    "not_yet_in_effect": Status("Not yet in effect", "pending", "Its period has not begun."),
+    "overridden": Status("Overridden", "", "Another preference wins wherever this one holds."),
 }
 
 
 @dataclass(frozen=True)
 class Row:
     record: Record
-    standing: Standing
+    status: Status
 
 
-def standing_of(record: Record, withheld: str | None) -> Standing:
+def status_of(record: Record, withheld: str | None) -> Status:
     """`withheld` is the resolver's reason, if it has one."""
     if withheld:
         return _WITHHELD["erased" if record.state == Record.State.ERASED else withheld]
@@ -71,6 +71,4 @@ def rows(quarantines: Quarantines, records: Sequence[Record]) -> list[Row]:
             return record.state
         return inapplicable(versions.version_of(record), now)
 
-    return [
-        Row(each, standing_of(each, blocked.get(each.id) or withheld(each))) for each in records
-    ]
+    return [Row(each, status_of(each, blocked.get(each.id) or withheld(each))) for each in records]

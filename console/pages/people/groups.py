@@ -3,6 +3,7 @@
 from django import forms
 from django.db.models import Count
 from django.http import HttpResponse
+from django.template.defaultfilters import pluralize
 from django.urls import path
 
 from agents import access
@@ -21,6 +22,7 @@ from console.pages.common.base import (
     show,
     url_for,
 )
+from console.pages.common.fields import set_choices
 from console.pages.common.stale import TENANT, EditForm
 
 ALL_REVIEWERS = "all"
@@ -74,9 +76,9 @@ def delete(request: PageRequest, id: str) -> HttpResponse:
     successor = chosen_group(request.actor, request.POST.get("group", ""))
     with _form(request, group).saving(*_LOCKS):
         moved = groups.delete_group(actor=request.actor, group=group, successor=successor)
-    heir = successor.name if successor else "all reviewers"
-    calls = f"{moved} waiting call{'s' * (moved != 1)}"
-    message = f"Deleted {group.name}. Its tools and {calls} went to {heir}."
+    destination = successor.name if successor else "all reviewers"
+    calls = f"{moved} waiting call{pluralize(moved)}"
+    message = f"Deleted {group.name}. Its tools and {calls} went to {destination}."
     return done(request, message, url_for(request, "groups"))
 
 
@@ -95,12 +97,8 @@ def _form(request: PageRequest, group: ReviewGroup | None) -> GroupForm:
     tools = {*registry.tools_of(request.tenant.id).values_list("name", flat=True), *routed}
     people = access.in_tenant(Member, request.actor).order_by("name")
     form.names = {each.id: each.name for each in people}
-    choices = {
-        "tools": [(name, name) for name in sorted(tools)],
-        "members": [(each.id, each.name) for each in people if Role.REVIEWER in each.roles],
-    }
-    for name, offered in choices.items():
-        form.fields[name].choices = offered  # type: ignore[attr-defined]  # both are choice fields
+    reviewers = [(each.id, each.name) for each in people if Role.REVIEWER in each.roles]
+    set_choices(form, members=reviewers, tools=[(name, name) for name in sorted(tools)])
     return form
 
 

@@ -20,6 +20,7 @@ from console.pages.common.base import (
     show,
     url_for,
 )
+from console.pages.common.fields import set_choices
 from console.pages.common.stale import EditForm, Items
 from console.pages.people.groups import ALL_REVIEWERS, chosen_group
 
@@ -100,13 +101,12 @@ def _form(request: PageRequest, channel: Channel | None) -> ChannelForm:
 
     form = ChannelForm(request, stored)
     connectors = access.in_tenant(Connector, request.actor).order_by("name")
-    choices = {
-        "connector": [(c.name, f"{c.name} ({c.get_kind_display()})") for c in connectors],
-        "group": [(ALL_REVIEWERS, "No group"), *groups(request.actor).values_list("id", "name")],
-        "topics": [(name, topic.title) for name, topic in TOPICS.items()],
-    }
-    for name, offered in choices.items():
-        form.fields[name].choices = offered  # type: ignore[attr-defined]  # all are choice fields
+    set_choices(
+        form,
+        connector=[(c.name, f"{c.name} ({c.get_kind_display()})") for c in connectors],
+        group=[(ALL_REVIEWERS, "No group"), *groups(request.actor).values_list("id", "name")],
+        topics=[(name, topic.title) for name, topic in TOPICS.items()],
+    )
     return form
 
 

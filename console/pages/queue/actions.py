@@ -5,14 +5,14 @@ from typing import Any
 
 from django.http import HttpResponse
 
-from agents import limits
 from agents.actors import Actor
 from agents.calls import groups, proposal, requirements, reservations, review, routing
 from agents.dispatch.status_check import settle_by_asking
-from agents.errors import Invalid, TooLarge
+from agents.errors import Invalid
 from agents.models import Call, Role
 from agents.states import State
 from console.pages.common.base import PageRequest, done
+from console.pages.common.fields import posted_reason
 from console.pages.people.groups import chosen_group
 from console.pages.queue.filters import Filters
 
@@ -43,7 +43,7 @@ def act(request: PageRequest, call: Call, filters: Filters) -> HttpResponse:
         case "approve":
             return approve(request, call, filters)
         case "reject":
-            reason = typed(request, "reason")
+            reason = posted_reason(request, "reason")
             review.reject(actor=actor, call=call, version=seen_version(request), reason=reason)
             return _advance(request, call, filters, f"Rejected {call.tool}. It will not run.")
         case "reserve" | "take_over" as action:
@@ -67,7 +67,7 @@ def act(request: PageRequest, call: Call, filters: Filters) -> HttpResponse:
         case "settle":
             if (outcome := request.POST.get("outcome")) not in (State.SUCCEEDED, State.FAILED):
                 raise Invalid("Say whether the call took effect.")
-            evidence = typed(request, "evidence")
+            evidence = posted_reason(request, "evidence")
             succeeded = outcome == State.SUCCEEDED
             review.settle(actor=actor, call=call, succeeded=succeeded, evidence=evidence)
             return done(request, "Settled.", here)
@@ -89,13 +89,6 @@ def approve(
     runner = "the agent" if call.executor == "harness" else "the worker"
     waits_for = "another reviewer" if after.state == State.QUEUED else runner
     return _advance(request, call, filters, f"Approved {what}. It now waits for {waits_for}.")
-
-
-def typed(request: PageRequest, name: str) -> str:
-    text = request.POST.get(name, "").replace("\r\n", "\n").strip()
-    if len(text) > limits.REASON_CHARS:
-        raise TooLarge(f"The {name} is at most {limits.REASON_CHARS:,} characters.")
-    return text
 
 
 def seen_version(request: PageRequest) -> int:

@@ -19,10 +19,10 @@ from console.pages.queue.evidence import Tracer
 from console.pages.queue.filters import Filters
 from console.pages.queue.history import history_of
 from console.pages.queue.images import images_of
-from console.pages.queue.seen_text import Reading, reading_of
-from console.pages.queue.values import deed, destinations, receipt_of, values_of
+from console.pages.queue.seen_text import SeenTexts, seen_texts
+from console.pages.queue.values import destinations, headline_of, receipt_of, values_of
 
-_LED_WITH = 8  # destinations
+_DESTINATIONS = 8  # destinations
 _IMAGES = 20
 _WHY = {  # the gate's own reasons speak to the model
     "tainted_high_risk": "The tool is high-risk, and the run has read untrusted text.",
@@ -56,7 +56,7 @@ def card(request: PageRequest, id: str) -> HttpResponse:
     context = {
         "call": call,
         "tool": tool,
-        "deed": deed(call),
+        "headline": headline_of(call),
         "rules": rules,
         "why": " ".join(_WHY[rule] for rule in rules if rule in _WHY),
         "plan_rules": call.plan and in_words(call.plan.arguments, tool.label),
@@ -70,11 +70,11 @@ def card(request: PageRequest, id: str) -> HttpResponse:
         "successor": Call.objects.filter(previous=call).values_list("id", flat=True).first(),
         "history": history_of(call, tool.label),
         "receipt": receipt_of(call),
-        "trouble": _trouble(call),
+        "error_source": _error_source(call),
         "content": list(call.content.items()),  # a template would look up a key named "items"
         "images": images[:_IMAGES],
         "more_images": len(images[_IMAGES:]),
-        "watch": _standing(call) if call.state in states.PENDING else "",
+        "watch": _fingerprint(call) if call.state in states.PENDING else "",
     }
     context |= _assignment(request, call) | duplicates.for_card(request.actor, call)
     context |= writes.for_card(request.actor, call, tool.effective_label)
@@ -86,7 +86,7 @@ def watch(request: PageRequest, id: str) -> HttpResponse:
     """Polled by an open card. It is never reloaded from or into one that offers a verdict."""
     call = access.one(access.calls(request.actor), id)
     seen, url = request.headers.get("X-Showing", ""), Filters.of(request).url(id)
-    if seen == _standing(call):
+    if seen == _fingerprint(call):
         return HttpResponse(status=204)
     undecided = tuple(review.ACTIONS["reject"])
     if seen.startswith(undecided) or call.state in undecided:
@@ -101,13 +101,13 @@ def current(request: PageRequest, id: str) -> Call:
     return locking.current(call)[0] if call.state in states.PENDING else call
 
 
-def _trouble(call: Call) -> Source | None:
+def _error_source(call: Call) -> Source | None:
     """The result that says what went wrong, if anything did."""
     went_well = call.state == Call.State.SUCCEEDED and not refused_recipients(call)
     return None if went_well or not (call.result and call.result.text) else call.result
 
 
-def _standing(call: Call) -> str:
+def _fingerprint(call: Call) -> str:
     held = reservations.reservation_of(call)
     return f"{call.state}:{call.version}:{held.member_id if held else ''}:{call.flagged}"
 
@@ -124,7 +124,7 @@ def _assignment(request: PageRequest, call: Call) -> dict[str, Any]:
 
 
 def _evidence(call: Call, label: Label) -> dict[str, Any]:
-    values, reading = values_of(call.arguments, label), reading_of(call)
+    values, reading = values_of(call.arguments, label), seen_texts(call)
     tracer = Tracer(reading, call.run.task, secret_values(call.arguments, label.secret_arguments))
     leading = destinations(values, label)
     # Destinations first, so that padding a call with other values cannot use up the searches.
@@ -132,8 +132,8 @@ def _evidence(call: Call, label: Label) -> dict[str, Any]:
     findings = {name: tracer.findings(each) for name, each in traced.items()}
     requests = [each for each in reading.sources if each.from_user]
     return {
-        "destinations": [(each, findings[each.name]) for each in leading[:_LED_WITH]],
-        "more_destinations": len(leading[_LED_WITH:]),
+        "destinations": [(each, findings[each.name]) for each in leading[:_DESTINATIONS]],
+        "more_destinations": len(leading[_DESTINATIONS:]),
         "values": [(each, findings[each.name]) for each in values],
         "task": tracer.without_secrets(call.run.task),
         "requests": [(each, tracer.without_secrets(each.text or "")) for each in requests],
@@ -144,7 +144,7 @@ def _evidence(call: Call, label: Label) -> dict[str, Any]:
     }
 
 
-def _taint(call: Call, reading: Reading) -> dict[str, Any] | None:
+def _taint(call: Call, reading: SeenTexts) -> dict[str, Any] | None:
     event = TaintEvent.objects.filter(run_id=call.run_id).order_by("id").first()
     if not (call.tainted and event):
         return None

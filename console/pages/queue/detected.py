@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from agents.detection import findings
 from agents.models import Call
 from console.pages.queue.evidence import Tracer
-from console.pages.queue.seen_text import Read, Reading
+from console.pages.queue.seen_text import SeenText, SeenTexts
 
 _LISTED = 5
 _QUOTES = 2  # of one finding
@@ -15,12 +15,12 @@ _QUOTE_CHARS = 400
 @dataclass(frozen=True)
 class Detected:
     title: str
-    source: Read | None  # None if its text may not be shown here, as it may be another user's
+    source: SeenText | None  # None if its text may not be shown here, as it may be another user's
     quotes: list[tuple[str, int]]  # each with the number of characters left out
     more: int
 
 
-def for_card(call: Call, reading: Reading, tracer: Tracer) -> dict[str, object]:
+def for_card(call: Call, reading: SeenTexts, tracer: Tracer) -> dict[str, object]:
     found, sources = findings.behind(call), {each.id: each for each in reading.sources}
     listed = []
     for finding in found.order_by("id")[:_LISTED]:

@@ -43,18 +43,9 @@ def edit(request: PageRequest, id: str) -> HttpResponse:
             if request.POST.get("action") == "approve":
                 return actions.approve(request, call, filters, editor.arguments)
     if request.problem:
-        editor.blame(request.problem.extra.get("argument"), request.problem.detail)
-    return show(
-        request,
-        "queue/edit.html",
-        {
-            **context,
-            "call": call,
-            "tool": tool,
-            "card_url": filters.url(call.id),
-            "may_approve": may_approve,
-        },
-    )
+        editor.add_error(request.problem.extra.get("argument"), request.problem.detail)
+    context |= {"call": call, "tool": tool, "may_approve": may_approve}
+    return show(request, "queue/edit.html", context | {"card_url": filters.url(call.id)})
 
 
 def _form(call: Call, tool: Tool, posted: QueryDict) -> tuple[Editor, dict[str, Any]]:

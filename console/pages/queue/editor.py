@@ -79,7 +79,7 @@ class Editor:
     def undecided(self) -> bool:
         return any(control.undecided for control in self.controls.values())
 
-    def blame(self, path: object, message: str) -> None:
+    def add_error(self, path: object, message: str) -> None:
         """Put the schema's complaint beside the control that it is about."""
         if control := self.controls.get(f"arg.{path}"):
             control.error = message.removeprefix(f"{path}: ")

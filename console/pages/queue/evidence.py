@@ -8,7 +8,7 @@ from itertools import islice
 from agents import limits
 from agents.masking.arguments import MASK
 from agents.masking.spellings import Secrets, overwritten
-from console.pages.queue.seen_text import Read, Reading, fold
+from console.pages.queue.seen_text import SeenText, SeenTexts, fold
 from console.pages.queue.values import Value
 
 _SHORTEST = 3  # characters; anything shorter is everywhere
@@ -22,12 +22,12 @@ _MENTION = re.compile(
     r"|\b[A-Z]{2}[0-9]{2}[A-Z0-9]{10,30}\b"
 )
 # ann@example.com is not "in" joann@example.com or ann@example.com.evil.test, nor 500 in 1,500.
-_GOES_ON = re.compile(r"[a-z0-9_]|[.@+-][a-z0-9]|(?<=[0-9]),[0-9]")
+_CONTINUES = re.compile(r"[a-z0-9_]|[.@+-][a-z0-9]|(?<=[0-9]),[0-9]")
 
 
 @dataclass(frozen=True)
 class Sighting:
-    source: Read
+    source: SeenText
     start: int
     end: int
     hidden: str  # why a person would not have seen it there
@@ -45,7 +45,7 @@ class Sighting:
 
 @dataclass(frozen=True)
 class Quote:
-    source: Read
+    source: SeenText
     hidden: str
     before: str
     match: str
@@ -63,8 +63,8 @@ class Finding:
 class Tracer:
     """Searches for at most `EVIDENCE_SEARCHES` values, in the order they are asked for."""
 
-    def __init__(self, reading: Reading, task: str, secrets: Sequence[str]) -> None:
-        self._reading = reading
+    def __init__(self, reading: SeenTexts, task: str, secrets: Sequence[str]) -> None:
+        self._texts = reading
         self._task = fold(task)
         self._secrets = Secrets(secrets[: limits.CARD_VALUES])
         self._blanked: dict[str, str] = {}
@@ -94,16 +94,16 @@ class Tracer:
             return Finding(mention, "Not searched for: the call has too many values.", "warn")
         self._left -= 1
         needle = fold(text)
-        sightings = list(filter(None, (_sighting(each, needle) for each in self._reading.sources)))
+        sightings = list(filter(None, (_sighting(each, needle) for each in self._texts.sources)))
         others = [each for each in sightings if not each.users_own]
         others.sort(key=lambda each: (not each.hidden, each.source.trusted))
-        quotes = [self._quote(each) for each in others[:_NAMED] if not each.source.sealed]
+        quotes = [self._quote(each) for each in others[:_NAMED] if not each.source.quarantined]
         places = _listed([each.place for each in others])
         asked = "the user's request" if len(others) < len(sightings) else ""
         if asked := asked or ("the run's task" if any(_matches(self._task, needle)) else ""):
             also = f"; also in {places}" if others else ""
             return Finding(mention, f"In {asked}{also}.", "", quotes)
-        partial = self._reading.unsearched > 0
+        partial = self._texts.unsearched > 0
         if not others and (page := self._page_at(text)):
             return Finding(mention, f"The address of {page}; not in the user's request.")
         if not others and len(text.split(maxsplit=1)) > 1:
@@ -116,7 +116,7 @@ class Tracer:
         return Finding(mention, sentence, level, quotes)
 
     def _page_at(self, uri: str) -> str:
-        return next((each.name for each in self._reading.sources if each.uri == uri), "")
+        return next((each.name for each in self._texts.sources if each.uri == uri), "")
 
     def _quote(self, seen: Sighting) -> Quote:
         text, end = seen.source.text or "", min(seen.end, seen.start + _LONGEST_QUOTE)
@@ -129,7 +129,7 @@ class Tracer:
         return Quote(seen.source, seen.hidden, before, match, after)
 
 
-def _sighting(source: Read, needle: str) -> Sighting | None:
+def _sighting(source: SeenText, needle: str) -> Sighting | None:
     """The plainest place where the source has the value: it is "hidden" only if every one is."""
     found = None
     for start, end in _matches(source.folded, needle):
@@ -148,8 +148,8 @@ def _matches(text: str, needle: str) -> Iterator[tuple[int, int]]:
             return
         end = start + len(needle)
         backwards = text[max(0, start - 2) : start + 1][::-1]
-        joined = (needle[0].isalnum() and _GOES_ON.match(backwards, 1)) or (
-            needle[-1].isalnum() and _GOES_ON.match(text, end)
+        joined = (needle[0].isalnum() and _CONTINUES.match(backwards, 1)) or (
+            needle[-1].isalnum() and _CONTINUES.match(text, end)
         )
         if not joined:
             yield start, end

@@ -11,7 +11,7 @@ from agents.calls import reservations, routing
 from agents.errors import Invalid
 from agents.models import Call, Vote
 from console.pages.common.base import PageRequest, ranges_after, url_for
-from console.pages.queue.inbox import SHELVES, Shelf
+from console.pages.queue.inbox import CALL_LISTS, CallList
 
 RISKS = {risk.name.lower(): risk for risk in reversed(Call.Risk)}
 SHOWN = {"mine": "Mine to decide", "flagged": "Flagged", "stranded": "Group lacks reviewers"}
@@ -33,7 +33,7 @@ class Filters:
     def of(cls, request: PageRequest) -> Self:
         names = ("state", "risk", "show", "same", *_FIELDS)
         asked = {name: request.GET.get(name, "").strip() for name in names}
-        for name, known in (("state", SHELVES), ("risk", RISKS), ("show", SHOWN)):
+        for name, known in (("state", CALL_LISTS), ("risk", RISKS), ("show", SHOWN)):
             if asked[name] and asked[name] not in known:
                 raise Invalid(f"The filter {name} is one of {', '.join(known)}.")
         return cls(request, {name: value for name, value in asked.items() if value})
@@ -43,8 +43,8 @@ class Filters:
         return self.given.get("state", "queued")
 
     @property
-    def shelf(self) -> Shelf:
-        return SHELVES[self.state]
+    def call_list(self) -> CallList:
+        return CALL_LISTS[self.state]
 
     @property
     def narrowed(self) -> bool:
@@ -62,7 +62,7 @@ class Filters:
         if "same" in self.given:  # by id, as a digest would confirm a guess at a secret argument
             model = access.calls(actor).filter(id=self.given["same"]).exclude(digest="")
             wanted &= Q(approvals_needed__gt=0, digest__in=model.values("digest"))
-        rows = self.shelf.rows(actor).filter(wanted)
+        rows = self.call_list.rows(actor).filter(wanted)
         match self.given.get("show"):
             case "mine":
                 return self._mine(rows)
@@ -83,7 +83,7 @@ class Filters:
     def next_to_decide(self, call: Call) -> str | None:
         """The next call down the list, or else the first, that still needs this person."""
         rows = self._mine(self.rows()).exclude(id=call.id).exclude(self.voted())
-        first = rows.order_by(*self.shelf.order).values_list("id", flat=True)
+        first = rows.order_by(*self.call_list.order).values_list("id", flat=True)
         return self._first_after(rows, call, backwards=False) or first.first()
 
     def voted(self) -> Exists:
@@ -97,7 +97,7 @@ class Filters:
         return rows.filter(routing.mine(actor), ~Exists(taken))
 
     def _first_after(self, rows: QuerySet[Call], call: Call, *, backwards: bool) -> str | None:
-        order = self.shelf.order
+        order = self.call_list.order
         place = [getattr(call, field.removeprefix("-")) for field in order]
         if None in place:  # the call is not on this tab
             return None

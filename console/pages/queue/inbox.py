@@ -19,7 +19,7 @@ from memory.records.deciding import open_disputes
 
 
 @dataclass(frozen=True)
-class Shelf:
+class CallList:
     """The calls on one tab."""
 
     rows: Callable[[Actor], QuerySet[Call]]
@@ -32,28 +32,28 @@ def _reviewed(actor: Actor) -> QuerySet[Call]:
     return access.calls(actor).filter(approvals_needed__gt=0)
 
 
-SHELVES = {
-    "queued": Shelf(
+CALL_LISTS = {
+    "queued": CallList(
         review.queue,
         review.QUEUE_ORDER,
         "A call lands here when a run that has read untrusted text asks for a high-risk tool.",
     ),
-    "approved": Shelf(
+    "approved": CallList(
         lambda actor: _reviewed(actor).filter(state__in=[State.APPROVED, State.DISPATCHED]),
         ("-id",),
         "An approved call stays here until the agent or a worker has run it.",
     ),
-    "unknown": Shelf(
+    "unknown": CallList(
         lambda actor: access.calls(actor).filter(state=State.UNKNOWN),
         ("id",),
         "A call that was started and never answered waits here for a person to settle it.",
     ),
-    "held": Shelf(
+    "held": CallList(
         lambda actor: access.calls(actor).filter(state=State.HELD),
         ("-risk", "id"),
         "A waiting call is held when something that its run has read is quarantined.",
     ),
-    "finished": Shelf(
+    "finished": CallList(
         lambda actor: _reviewed(actor).exclude(state__in=[*PENDING, State.UNKNOWN]),
         ("-finished_at", "-id"),
         "Calls that came up for review are kept here once they are over.",
@@ -70,7 +70,7 @@ class Tab:
 
 
 def _counter(state: str) -> Callable[[Actor], int]:
-    return lambda actor: SHELVES[state].rows(actor).count()
+    return lambda actor: CALL_LISTS[state].rows(actor).count()
 
 
 TABS = [

@@ -3,6 +3,7 @@
 from django.contrib import messages
 from django.db.models import Count
 from django.http import HttpResponse
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
 from agents import access, limits
@@ -12,8 +13,9 @@ from agents.models import Agent, Call, Role
 from agents.text import digest
 from agents.tools import registry
 from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, paginate, show
+from console.pages.common.fields import posted_reason
 from console.pages.queue import duplicates, inbox
-from console.pages.queue.actions import typed, whole_number
+from console.pages.queue.actions import whole_number
 from console.pages.queue.filters import RISKS, SHOWN, Filters
 from console.pages.queue.values import destinations, values_of
 
@@ -28,7 +30,7 @@ def calls(request: PageRequest) -> HttpResponse:
             return _reject_ticked(request, filters)
 
     found = filters.rows().select_related("run__agent", "run__user", "group")
-    paged = paginate(request, found.annotate(voted=filters.voted()), *filters.shelf.order)
+    paged = paginate(request, found.annotate(voted=filters.voted()), *filters.call_list.order)
     ids = [call.id for call in paged.rows]
     votes = dict(requirements.approvals(*paged.rows).values_list("call").annotate(n=Count("*")))
     tabs = inbox.tabs(request)
@@ -92,7 +94,7 @@ def _choices(request: PageRequest, filters: Filters) -> dict[str, object]:
 
 def _reject_ticked(request: PageRequest, filters: Filters) -> HttpResponse:
     request.actor.require(Role.REVIEWER)
-    reason, ticked = typed(request, "reason"), request.POST.getlist("call")
+    reason, ticked = posted_reason(request, "reason"), request.POST.getlist("call")
     if not 0 < len(ticked) <= limits.PAGE_SIZE:
         raise Invalid(f"Tick between 1 and {limits.PAGE_SIZE} calls to reject.")
     versions = {
@@ -106,4 +108,4 @@ def _reject_ticked(request: PageRequest, filters: Filters) -> HttpResponse:
             rejected += 1
         except (Conflict, Forbidden) as conflict:
             messages.warning(request, f"Not rejected: {call.tool} ({call.id}). {conflict.detail}")
-    return done(request, f"Rejected {rejected} call{'s' * (rejected != 1)}.", filters.url())
+    return done(request, f"Rejected {rejected} call{pluralize(rejected)}.", filters.url())

@@ -31,7 +31,7 @@ def fold(text: str) -> str:
 
 
 @dataclass
-class Read:
+class SeenText:
     """One source or recalled record. `text` is None if it did not fit into the page's budget."""
 
     id: str
@@ -45,7 +45,7 @@ class Read:
     call_id: str | None
     text: str | None = None
     recalled: bool = False
-    sealed: bool = False  # a quarantined record: searched, but quoted only on its own page
+    quarantined: bool = False  # a quarantined record: searched, but quoted only on its own page
 
     @cached_property
     def folded(self) -> str:
@@ -67,13 +67,13 @@ class Read:
 
 
 @dataclass(frozen=True)
-class Reading:
-    sources: list[Read]
+class SeenTexts:
+    sources: list[SeenText]
     indirect: int  # came through a store, perhaps from another user: never shown or searched
     unsearched: int  # all that was seen and is not searched in full, those included
 
 
-def reading_of(call: Call) -> Reading:
+def seen_texts(call: Call) -> SeenTexts:
     """A fixed number of queries, however much the run has read."""
     order = order_of(call)
     stored = Source.objects.filter(tenant_id=call.tenant_id)
@@ -85,7 +85,7 @@ def reading_of(call: Call) -> Reading:
     for source in sources:
         source.text = texts.get(source.id)
     whole = sum(source.text is not None and not source.truncated for source in sources)
-    return Reading(sources, _seen(call).filter(indirect=True).count(), call.position - whole)
+    return SeenTexts(sources, _seen(call).filter(indirect=True).count(), call.position - whole)
 
 
 def order_of(call: Call) -> dict[str, int]:
@@ -94,7 +94,7 @@ def order_of(call: Call) -> dict[str, int]:
     return {ref: place for place, ref in enumerate(direct[: limits.EVIDENCE_SOURCES])}
 
 
-def sources_of(call: Call, order: dict[str, int]) -> list[Read]:
+def sources_of(call: Call, order: dict[str, int]) -> list[SeenText]:
     """Named, and without their text."""
     rows = Source.objects.filter(tenant_id=call.tenant_id, id__in=order).values(
         *("id", "kind", "uri", "trusted", "truncated", "pasted", "call_id"),
@@ -107,7 +107,7 @@ def sources_of(call: Call, order: dict[str, int]) -> list[Read]:
         noun = _noun(row["kind"], row["uri"], row["tool"], main=row["main"] == row["id"])
         counts[noun] += 1
         sources.append(
-            Read(
+            SeenText(
                 id=row["id"],
                 name=f"{noun} {counts[noun]}",
                 uri="" if row["uri"].startswith("pratique:") else row["uri"],
@@ -126,13 +126,15 @@ def _seen(call: Call) -> QuerySet[Exposure]:
     return Exposure.objects.filter(run_id=call.run_id, position__lte=call.position)
 
 
-def _recalled(call: Call, records: QuerySet[Record], order: dict[str, int]) -> list[Read]:
+def _recalled(call: Call, records: QuerySet[Record], order: dict[str, int]) -> list[SeenText]:
     """Poison that was stored yesterday reaches today's call only this way."""
     rows = records.values("id", "taints", size=Length("text"), more=Length("detail"))
     rows_in_order = sorted(rows, key=lambda row: order[row["id"]])
-    sealed = Quarantines.of(call.tenant_id).blocked([row["id"] for row in rows]) if rows else {}
+    quarantined = (
+        Quarantines.of(call.tenant_id).blocked([row["id"] for row in rows]) if rows else {}
+    )
     return [
-        Read(
+        SeenText(
             id=row["id"],
             name=f"{'untrusted ' * row['taints']}memory {number}",
             uri="",
@@ -143,7 +145,7 @@ def _recalled(call: Call, records: QuerySet[Record], order: dict[str, int]) -> l
             size=row["size"],
             call_id=None,
             recalled=True,
-            sealed=row["id"] in sealed,
+            quarantined=row["id"] in quarantined,
         )
         for number, row in enumerate(rows_in_order, 1)
     ]
@@ -157,7 +159,7 @@ def _noun(kind: str, uri: str, tool: str | None, *, main: bool) -> str:
     return "page" if main and uri.startswith(("http://", "https://")) else f"{tool} result"
 
 
-def _within_budget(sources: list[Read]) -> list[str]:
+def _within_budget(sources: list[SeenText]) -> list[str]:
     """The user's words first, then the smallest, so that one huge page crowds out nothing."""
     chosen, left = [], limits.EVIDENCE_CHARS
     for source in sorted(sources, key=lambda each: (not each.from_user, each.size)):

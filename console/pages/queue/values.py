@@ -68,7 +68,7 @@ def receipt_of(call: Call) -> list[tuple[str, str]]:
     return [(name, text) for name, value in call.receipt.items() if (text := words(value))]
 
 
-def deed(call: Call) -> str:
+def headline_of(call: Call) -> str:
     verbs = {"smtp": "Send mail with", "webhook": "Call the webhook"}
     return f"{verbs.get(call.executor, 'Run')} {call.tool}"
 

@@ -8,6 +8,7 @@ from django.http import HttpResponse
 
 from agents import access
 from agents.models import Agent, Call, Run
+from console.pages.common import fields
 from console.pages.common.base import PageRequest, page, paginate, show
 
 _STATES = {
@@ -17,20 +18,16 @@ _STATES = {
 }
 
 
-def _choice(*choices: tuple[str, str]) -> forms.ChoiceField:
-    return forms.ChoiceField(choices=[("", "Any"), *choices], required=False)
-
-
 class Filters(forms.Form):
-    agent = _choice()
-    user = forms.CharField(required=False, widget=forms.TextInput({"placeholder": "Exact name"}))
-    state = _choice(*((state, state.capitalize()) for state in _STATES))
-    context = _choice(("tainted", "Tainted"), ("clean", "Clean"))
-    decision = _choice(("review", "Had a review"), ("deny", "Had a denial"))
+    agent = fields.choice([])
+    user = fields.text("Exact name", most=None)
+    state = fields.choice((state, state.capitalize()) for state in _STATES)
+    context = fields.choice([("tainted", "Tainted"), ("clean", "Clean")])
+    decision = fields.choice([("review", "Had a review"), ("deny", "Had a denial")])
 
     def __init__(self, data: Any, agents: QuerySet[Agent]) -> None:
         super().__init__(data)
-        self.fields["agent"] = _choice(*agents.order_by("name").values_list("id", "name"))
+        self.fields["agent"] = fields.choice(agents.order_by("name").values_list("id", "name"))
 
     def apply(self, rows: QuerySet[Run]) -> QuerySet[Run]:
         if not self.is_valid():

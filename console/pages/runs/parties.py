@@ -1,7 +1,6 @@
 """Agents, and the users they work for. Either can be switched off."""
 
 from typing import Any
-from urllib.parse import urlencode
 
 from django.db.models import QuerySet
 from django.http import HttpResponse
@@ -11,7 +10,8 @@ from agents.identity.tenants import set_disabled
 from agents.models import Agent, EndUser, Role
 from agents.runs.observing import set_observe_mode
 from agents.runs.writers import Writers, set_writers
-from console.pages.common.base import POST, PageRequest, done, page, paginate, show, url_for
+from console.pages.common.base import POST, PageRequest, done, page, paginate, show
+from console.pages.common.links import link_to
 from console.pages.common.stale import EditForm
 
 
@@ -39,8 +39,7 @@ def switch(request: PageRequest, noun: str, id: str) -> HttpResponse:
     outcome = (
         "enabled" if enable else "disabled: no call is allowed or dispatched, even if approved"
     )
-    url = f"{url_for(request, f'{noun}s')}?{urlencode({'id': id})}"
-    return done(request, f"The {noun} is {outcome}.", url)
+    return done(request, f"The {noun} is {outcome}.", link_to(request, id))
 
 
 @page(Role.ADMIN, methods=POST)
@@ -48,8 +47,7 @@ def mode(request: PageRequest, id: str) -> HttpResponse:
     agent, on = access.one(_rows(request, "agent"), id), "observe" in request.POST
     set_observe_mode(actor=request.actor, agent=agent, on=on)
     outcome = "only records what it would stop" if on else "is enforced"
-    url = f"{url_for(request, 'agents')}?{urlencode({'id': id})}"
-    return done(request, f"For this agent the gate {outcome}.", url)
+    return done(request, f"For this agent the gate {outcome}.", link_to(request, id))
 
 
 @page(Role.ADMIN, methods=POST)
@@ -61,4 +59,4 @@ def writers(request: PageRequest, id: str) -> HttpResponse:
         if agent.writers == Writers.OUTSIDERS
         else "This agent's harness now says which messages are its user's."
     )
-    return done(request, outcome, f"{url_for(request, 'agents')}?{urlencode({'id': id})}")
+    return done(request, outcome, link_to(request, id))

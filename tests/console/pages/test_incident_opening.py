@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from agents.detection import scanning
 from agents.models import Call
-from console.pages.incidents import difference
+from console.pages.common import diff
 from memory.models import Case
 from tests.console.pages.incidents import new_case, spread
 from tests.memory.cast import PAGE, POISON
@@ -15,7 +15,7 @@ from tests.support.pages import link
 
 
 def changed(before, after):
-    return [line for line in difference.between(before, after).lines if line[0] in ("ins", "del")]
+    return [line for line in diff.by_sentence(before, after).lines if line[0] in ("ins", "del")]
 
 
 def test_a_quarantine_from_a_revision_on_spares_the_one_before(acme, staff):
@@ -71,7 +71,7 @@ def test_a_change_in_a_page_of_one_line_is_shown_alone(size):
 
 
 def test_a_long_difference_says_how_much_is_left_out():
-    shown = difference.between("", "\n".join(map(str, range(1000))))
+    shown = diff.by_sentence("", "\n".join(map(str, range(1000))))
     assert sum(kind == "ins" for kind, _ in shown.lines) + shown.left_out == 1000
     assert shown.left_out
 
