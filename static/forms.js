@@ -23,7 +23,7 @@
     }
   });
 
-  // Move a draft from the list in parts/draft.html into its form. What has no place stays listed.
+  // Move a draft from the list in parts/draft.html into its form. Values with no field stay listed.
   const list = document.getElementById("draft");
   const rows = [...(list?.querySelectorAll("[data-name]") ?? [])];
   const draft = new Map(rows.map((row) => [row.dataset.name, JSON.parse(row.dataset.values)]));
@@ -50,7 +50,7 @@
   const forms = list ? [...document.querySelectorAll("main form[method=post]")] : [];
   const [form] = forms.filter(fit).sort((a, b) => fit(b) - fit(a));
   if (form) {
-    // A hidden field keeps the new page's value: it stands for what the person now sees.
+    // A hidden field keeps the new page's value: it records what the person now sees.
     const controls = [...form.elements].filter((control) => control.name);
     controls.filter((control) => !isFixed(control)).forEach(fill);
     const holds = (control) => isFixed(control) || wasSent(control) || control.type === "textarea";

@@ -1,4 +1,4 @@
-// allauth's own script tells only the browser's console when a passkey fails.
+// Show a passkey's failure on the page. allauth's own script only logs it to the browser's console.
 "use strict";
 
 document.addEventListener("allauth.error", (event) => {

@@ -54,7 +54,7 @@ def log(request: PageRequest) -> HttpResponse:
 
 @page(Role.SECURITY)
 def download(request: PageRequest) -> HttpResponse:
-    """The whole log: a filtered one could not be checked against its chain."""
+    """Export the whole log. A filtered log could not be checked against its hash chain."""
     lines = (f"{json.dumps(entry)}\n" for entry in export.entries(actor=request.actor))
     saved_as = f'attachment; filename="audit-{request.tenant.slug}.jsonl"'
     response = StreamingHttpResponse(
@@ -64,7 +64,7 @@ def download(request: PageRequest) -> HttpResponse:
 
 
 def _details(event: AuditEvent) -> list[tuple[str, list[Any], bool]]:
-    """Each field with its values, and whether it is a digest, which few readers need."""
+    """Return each detail's name, its values, and whether it is a digest, to be shown folded."""
     return [
         (
             name,

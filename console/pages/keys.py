@@ -58,7 +58,7 @@ class _NewKey(forms.Form):
 
 
 class AgentKey(_NewKey):
-    name = forms.CharField(label="Agent", help_text="A new name makes a new agent.")
+    name = forms.CharField(label="Agent", help_text="An existing agent's name, or a new one.")
     writers = forms.ChoiceField(
         label="Who writes to this agent?",
         choices=[
@@ -67,8 +67,8 @@ class AgentKey(_NewKey):
         ],
         widget=forms.RadioSelect,
         required=False,
-        help_text="If outsiders do, every message is untrusted. For an existing agent, leave this "
-        "blank to keep its answer.",
+        help_text="If outsiders can write to it, every message counts as untrusted. Leave this "
+        "blank to keep an existing agent's setting.",
     )
     scopes = _scopes(Role.AGENT)
     rate_limit = forms.IntegerField(

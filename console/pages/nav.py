@@ -18,7 +18,7 @@ class Section:
     title: str
     url_name: str  # its index page; every path below that one belongs to the section
     roles: tuple[str, ...] = ()  # who sees it; by default, everyone
-    count: Callable[[Actor], int] | None = None  # what waits for a person; polled, so one query
+    count: Callable[[Actor], int] | None = None  # items that wait; polled, so keep to one query
 
 
 SECTIONS = [

@@ -1,4 +1,4 @@
-"""A topic's routes go in `tenant_pages`, where they start after /t/SLUG/."""
+"""The console's routes. Those in `tenant_pages` start after /t/SLUG/."""
 
 from django.http import HttpResponse
 from django.shortcuts import redirect

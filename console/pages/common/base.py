@@ -1,4 +1,4 @@
-"""What every page of a tenant is built from.
+"""The decorator and helpers that every page of a tenant uses.
 
 @page(Role.ADMIN, methods=FORM)
 def rename(request: PageRequest, id: str) -> HttpResponse:
@@ -41,7 +41,7 @@ POST = ("POST",)
 
 
 class PageRequest(HttpRequest):
-    """A request as `page` hands it to a view."""
+    """A request, with the attributes that `page` and the middleware add for a view."""
 
     actor: Actor
     tenant: Tenant
@@ -52,7 +52,7 @@ class PageRequest(HttpRequest):
 
 
 def page(*roles: str, methods: Sequence[str] = READ) -> Callable[[View], View]:
-    """A view under /t/SLUG/ for members with one of `roles`, or with any role if none is named."""
+    """Decorate a view under /t/SLUG/. It needs one of `roles`, or any role if none is named."""
 
     def decorate(view: View) -> View:
         @wraps(view)
@@ -78,7 +78,7 @@ def page(*roles: str, methods: Sequence[str] = READ) -> Callable[[View], View]:
 
 
 def memberships_of(request: HttpRequest) -> list[Member]:
-    """Where the signed-in person holds a role, by the tenant's name."""
+    """Return the signed-in person's memberships that have a role, in order of tenant name."""
     if not isinstance(request.user, Person):
         return []
     members = request.user.memberships.select_related("tenant")
@@ -86,7 +86,7 @@ def memberships_of(request: HttpRequest) -> list[Member]:
 
 
 def refuse_nul(request: HttpRequest) -> None:
-    """PostgreSQL cannot compare or store it, and no browser sends it."""
+    """Refuse a request with a NUL character, which PostgreSQL cannot compare or store."""
     sent = (text for data in (request.GET, request.POST) for _, all in data.lists() for text in all)
     if "\0" in request.path or any("\0" in text for text in sent):
         raise Invalid("Text may not hold the NUL character.")
@@ -101,7 +101,7 @@ def _enter(request: PageRequest, slug: str) -> None:
 
 
 class ProblemShown:
-    """Ends the block on a `Problem`. `show` then puts it above the form, with its status."""
+    """Catch a `Problem` in a block, so that `show` displays it and uses its HTTP status."""
 
     def __init__(self, request: PageRequest) -> None:
         self._request = request
@@ -121,13 +121,13 @@ def show(request: PageRequest, template: str, context: Mapping[str, Any]) -> Htt
 
 
 def done(request: HttpRequest, message: str, url: str) -> HttpResponse:
-    """After a change: go to `url` and say what happened. The message is shown as text."""
+    """Redirect to `url` after a change, and show `message` there as plain text."""
     messages.success(request, message)
     return HttpResponseRedirect(url, status=303)
 
 
 def url_for(request: PageRequest, name: str, *parts: object) -> str:
-    """The path of a named page in the request's tenant. In templates: {% page_url %}."""
+    """Return the path of a named page in the request's tenant. In templates: {% page_url %}."""
     return reverse(name, args=[request.tenant.slug, *parts])
 
 
@@ -139,7 +139,7 @@ def problem_page(request: HttpRequest, problem: Problem) -> HttpResponse:
 
 @dataclass(frozen=True)
 class Paged(Generic[M]):
-    """For parts/pager.html. The links keep the request's filters."""
+    """One page of rows, for parts/pager.html. The links keep the request's filters."""
 
     rows: list[M]
     next_url: str
@@ -147,7 +147,7 @@ class Paged(Generic[M]):
 
 
 def paginate(request: HttpRequest, rows: QuerySet[M], *order: str) -> Paged[M]:
-    """One page, newest first unless `order` names other non-null fields, the last one unique."""
+    """Return one page, newest first. `order` may name other non-null fields, the last unique."""
     order = order or ("-id",)
     names = [field.removeprefix("-") for field in order]
     signer = signing.Signer(salt=f"pratique.cursor:{rows.model._meta.label}:{order}")
@@ -169,10 +169,10 @@ def paginate(request: HttpRequest, rows: QuerySet[M], *order: str) -> Paged[M]:
 
 
 def ranges_after(order: Sequence[str], values: Sequence[object]) -> list[Q]:
-    """The rows that follow a place in `order`, as ranges of an index. The nearest comes first."""
+    """Return index ranges that hold the rows after `values` in `order`, nearest range first."""
     ranges, same = [], Q()
     for field, value in zip(order, values, strict=True):
         name = field.removeprefix("-")
         ranges.append(same & Q(**{f"{name}__{'gt' if name == field else 'lt'}": value}))
-        same &= Q(**{f"{name}__in": [value]})  # or False would be NOT, which SQLite cannot seek
+        same &= Q(**{f"{name}__in": [value]})  # `=False` becomes NOT, which SQLite must scan
     return ranges[::-1]

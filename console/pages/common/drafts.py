@@ -1,6 +1,6 @@
-"""What was typed into a form that could not be acted on because its session had ended.
+"""Drafts: what a person typed into a form that was not saved because their session had ended.
 
-The sender signs in and comes back to the form's page with `?draft=ID`. That is a GET, so the
+The person signs in and comes back to the form's page with `?draft=ID`. That is a GET, so the
 draft is only shown: nothing happens until they send the form again.
 """
 
@@ -29,13 +29,13 @@ class Draft:
     url: str
     values: QueryDict
     action: str = ""  # the path that the form was sent to
-    lost_something: bool = False  # a password or a file
+    lost_something: bool = False  # the form had a password or a file, which are never kept
     expired: bool = False
     foreign: bool = False
-    taken: bool = False  # the view has put the values into its form, so the script need not
+    taken: bool = False  # the view has filled its form with the values, so forms.js need not
 
     def typed(self) -> list[tuple[str, str, str]]:
-        """Each field's name, and its values as text for a person and as JSON for the script."""
+        """Return each field's name, its values as text, and its values as JSON for forms.js."""
         fields = (each for each in self.values.lists() if not _TOKENS.fullmatch(each[0]))
         return [(name, "\n".join(texts), json.dumps(texts)) for name, texts in fields]
 
@@ -63,7 +63,7 @@ def keep(request: HttpRequest, stamp: Stamp) -> HttpResponse:
 
 
 def open_from(request: HttpRequest) -> Draft | None:
-    """The draft that the URL names. The parameter is taken out, so that no view or link has it."""
+    """Return the draft that the URL names. Remove the parameter, so that no link repeats it."""
     if PARAMETER not in request.GET or not request.user.is_authenticated:
         return None
     url, query = request.get_full_path(), request.GET.copy()
@@ -81,7 +81,7 @@ def open_from(request: HttpRequest) -> Draft | None:
 
 
 def sent(request: HttpRequest) -> QueryDict | None:
-    """What to fill a page's form with: the posted values, or those of a draft of that form."""
+    """Return the values for a page's form: those posted, or those in a draft of that form."""
     if request.method == "POST":
         return request.POST
     draft: Draft | None = getattr(request, "draft", None)

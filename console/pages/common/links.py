@@ -1,4 +1,4 @@
-"""From an id to the page about it. A new kind of row is one line in `PAGES`."""
+"""Links from an id to its page. `PAGES` maps the prefix of an id to the name of a route."""
 
 from urllib.parse import urlencode
 
@@ -21,7 +21,7 @@ _LISTS = {"agt": "agents", "usr": "users"}
 
 
 def link_to(request: PageRequest, id: str) -> str:
-    """Empty if it is no id, or its kind has no page."""
+    """Return the path of the page about `id`, or "" if it is not an id or has no page."""
     prefix, _, rest = id.partition("_")
     if len(rest) != 24 or not (rest.isascii() and rest.isalnum()):
         return ""

@@ -1,4 +1,4 @@
-"""A form is acted on once. A double click or a reload gets the first answer again."""
+"""Acting on a form once. A double click or a reload gets the first response again."""
 
 import hashlib
 import json
@@ -21,8 +21,8 @@ from console.pages.common import sealed
 from console.pages.common.base import memberships_of, problem_page
 from console.pages.common.stamps import Stamp
 
-REPEAT_SECONDS = 300  # how long the first answer is given again
-WAIT_SECONDS = 3  # how long a repeat waits for the first answer, on a thread that the gate needs
+REPEAT_SECONDS = 300  # how long a repeat gets the first response
+WAIT_SECONDS = 3  # for the first response; short, as a waiting repeat takes a thread from the gate
 _POLL_SECONDS = 0.2
 _BUSY = (
     "This form was sent twice, and the first has not finished. Reload in a moment. "
@@ -31,7 +31,7 @@ _BUSY = (
 
 
 class SecretPage(HttpResponse):
-    """The answer that shows a new secret. No address leads to it."""
+    """A response that shows a new secret. It has no URL of its own, so it cannot be revisited."""
 
 
 def show_secret(
@@ -42,7 +42,7 @@ def show_secret(
 
 
 def show_recovery_codes(request: HttpRequest, response: HttpResponse) -> HttpResponse:
-    """Replace allauth's redirect to new recovery codes, which only one visit would be shown."""
+    """Show new recovery codes in place of allauth's redirect, so that a repeat shows them too."""
     if response.get("Location") != reverse("mfa_view_recovery_codes"):
         return response
     visit = copy(request)
@@ -56,7 +56,7 @@ def show_recovery_codes(request: HttpRequest, response: HttpResponse) -> HttpRes
 def once(
     request: HttpRequest, stamp: Stamp, act: Callable[[], tuple[HttpResponse, bool]]
 ) -> HttpResponse:
-    """Call `act`, which returns an answer and whether it did the work, unless that is done.
+    """Call `act` unless this form was acted on. `act` returns a response and whether it saved.
 
     The form is reserved before the work, and not in its transaction: some forms wait for a mail
     server, and on SQLite an open transaction would stop the gate for that long.
@@ -71,7 +71,7 @@ def once(
     response, worked = act()
     if worked:
         if request.session.modified and request.session.session_key:
-            request.session.save()  # now, or a repeat could read it too early and write it back
+            request.session.save()  # now, or a repeat could overwrite it with the older session
         sealed.write(key, _answer(request, response))
     else:
         sealed.delete(key)
@@ -79,7 +79,7 @@ def once(
 
 
 def _key(request: HttpRequest) -> str:
-    """The same for two requests only if they send one form, by its stamp, with the same values."""
+    """Return a digest that two requests share only if their stamp, URL and values are the same."""
     files = hashlib.sha256()
     for name in request.FILES:
         for file in request.FILES.getlist(name):
@@ -90,7 +90,7 @@ def _key(request: HttpRequest) -> str:
 
 def _answer(request: HttpRequest, response: HttpResponse) -> dict[str, Any]:
     notices = [(each.level, str(each.message)) for each in messages.get_messages(request)]
-    for level, text in notices:  # reading them took them out
+    for level, text in notices:  # reading messages removes them, so put them back
         messages.add_message(request, level, text)
     return {
         "at": timezone.now().timestamp(),
@@ -106,14 +106,14 @@ def _roles(request: HttpRequest) -> list[str]:
 
 
 def _repeat(request: HttpRequest, stamp: Stamp, first: dict[str, Any]) -> HttpResponse:
-    """Give the first answer again, if it is recent and its person has lost no role since."""
+    """Repeat the first response, if it is recent and its recipient has lost no role since."""
     recent = timezone.now().timestamp() - first["at"] < REPEAT_SECONDS
-    # Someone who joins has no login yet. Their repeat holds the password that they chose.
+    # A person who accepts an invitation has no login yet. Their new password is part of the key.
     entitled = stamp.person is None or (
         request.user.pk == stamp.person and {*first["roles"]} <= {*_roles(request)}
     )
     if recent and entitled and first["location"]:
-        list(messages.get_messages(request))  # the first request's, if they were not shown yet
+        list(messages.get_messages(request))  # drop the first request's, so none shows twice
         for level, text in first["notices"]:
             messages.add_message(request, level, text)
         messages.info(request, "The form was sent twice, and acted on once.")

@@ -1,4 +1,4 @@
-"""Keeping a value under a key that the browser holds, so that the server alone cannot read it."""
+"""Encrypted storage for forms. Only the browser holds a value's key; the server has a digest."""
 
 import json
 from datetime import timedelta
@@ -21,14 +21,14 @@ def reserve(key: str) -> bool:
 
 
 def write(key: str, value: Any) -> None:
-    """Give a reserved key its value."""
+    """Store the value of a reserved key."""
     _row(key).update(
         sealed=encryption.encrypt(json.dumps(value), owner=key), created_at=timezone.now()
     )
 
 
 def read(key: str) -> Any:
-    """The key's value, or None if it has none."""
+    """Return the key's value, or None if it has none or has expired."""
     row = _row(key).filter(created_at__gte=timezone.now() - LIFE).first()
     text = encryption.decrypt(row.sealed, owner=key) if row else None
     return json.loads(text) if text else None

@@ -1,4 +1,4 @@
-"""What every form passes on its way to its view."""
+"""The middleware that every posted form passes through on its way to its view."""
 
 from functools import partial
 from http import HTTPStatus
@@ -25,11 +25,11 @@ def guard_forms(get_response: Handler) -> Handler:
         if not request.path.startswith(_PAGES) or request.path == reverse("account_logout"):
             return get_response(request)  # signing out twice does no harm, and needs no draft
         request.draft = drafts.open_from(request)  # type: ignore[attr-defined]  # see PageRequest
-        # An htmx request only shows something, and leaves the form where it is.
+        # An htmx POST, such as the preview of an edit, does not submit the form.
         submitted = request.method == "POST" and not request.headers.get("HX-Request")
         if not (submitted and (stamp := stamps.read(request))):
             return get_response(request)
-        # Django checks this just before the view, which a draft and a repeat never reach.
+        # Django checks CSRF just before the view, which a draft or a repeat never reaches.
         refusal = csrf.process_view(request, get_response, (), {})
         if refusal and not isinstance(refusal, ExpiredForm):
             return refusal
@@ -43,13 +43,13 @@ def guard_forms(get_response: Handler) -> Handler:
 def _send(
     get_response: Handler, request: HttpRequest, stamp: stamps.Stamp
 ) -> tuple[HttpResponse, bool]:
-    """The answer, and whether the form did its work: it then redirects, or shows a secret."""
+    """Run the view. Return its response, and whether it saved: it redirected or showed a secret."""
     can_be_kept = stamp.person is not None
     if can_be_kept and request.user.pk != stamp.person:
         return drafts.keep(request, stamp), False
     response = get_response(request)
     redirects = response.status_code in _REDIRECTS
-    # A redirect from before the URL was resolved is the second-factor check's.
+    # A redirect made before the URL was resolved comes from the check for a second factor.
     if isinstance(response, ExpiredForm) or (redirects and not request.resolver_match):
         return drafts.keep(request, stamp) if can_be_kept else response, False
     worked = redirects or isinstance(response, SecretPage)

@@ -1,4 +1,4 @@
-"""A form that overwrites something must not undo what changed after its page was opened.
+"""Edit forms that refuse to overwrite what someone else changed after the page was opened.
 
     form = Roles(request, lambda: {"roles": roles_of(id)})
     if form.is_valid():
@@ -71,11 +71,11 @@ _LISTS = (Items, forms.MultipleChoiceField)
 
 
 class EditForm(forms.Form):
-    """A form over stored values, which `stored` reads from the database each time it is called.
+    """A form that edits stored values. Each call of `stored` must read them from the database.
 
-    A value whose name is no field's is only compared, and its name is its label. So a form that
-    is just a button needs no subclass. On a page with several forms, `saved_by` is the name and
-    value of the button that sends this one.
+    A stored value with no matching field is only compared, under its name as a label, so a form
+    that is just a button needs no subclass. On a page with several forms, `saved_by` is the name
+    and value of this form's submit button.
     """
 
     names: Mapping[str, str] = {}  # what to call a stored value that is no longer a choice
@@ -95,7 +95,7 @@ class EditForm(forms.Form):
         super().__init__(data, initial=dict(self._at_start), **options)
 
     def is_valid(self) -> bool:
-        """Whether to save. If not, the page says why, and a stale form takes in the changes."""
+        """Return whether to save. If not, set the page's problem and merge in others' changes."""
         if changes := self._merge_changes(self._at_start):
             self._request.problem = Stale(changes)
             return False
@@ -107,7 +107,7 @@ class EditForm(forms.Form):
 
     @contextmanager
     def saving(self, *lock_names: str) -> Iterator[None]:
-        """A transaction for the change. Raises `Stale` if the stored values are not those seen.
+        """Open a transaction. Raise `Stale` if the stored values are not those the page showed.
 
         Name the locks that the service takes, without the tenant's id.
         """
@@ -120,15 +120,15 @@ class EditForm(forms.Form):
             yield
 
     def seen(self) -> str:
-        """The hidden field."""
+        """Return the hidden field that records the stored values which the page shows."""
         return _hidden(self._token())
 
     def _token(self) -> str:
-        """A form that is shown again for a wrong value keeps the one that it came with."""
+        """Return the signed values. A form that is shown again keeps those it was sent with."""
         return self.data.get(FIELD) or _signed(self._values(self._at_start))
 
     def _merge_changes(self, stored: Mapping[str, Any]) -> list[Change]:
-        """List what has changed, and put it into the form wherever the sender changed nothing."""
+        """List others' changes to the stored values, and merge them into the form's data."""
         now = self._values(stored)
         try:
             seen: Values = signing.loads(self._token(), salt=_SALT)
@@ -163,13 +163,13 @@ class EditForm(forms.Form):
         field = self.fields.get(name)
         if isinstance(field, forms.BooleanField):
             return "Yes" if texts else "No"
-        choices = getattr(field, "choices", ())  # one may explain itself after a colon
+        choices = getattr(field, "choices", ())  # a label may have an explanation after a colon
         names = {str(value): str(words).partition(": ")[0] for value, words in choices}
         return ", ".join(names.get(text) or self.names.get(text, text) for text in texts)
 
 
 def seen(**stored: Any) -> str:
-    """The hidden field for a form that is just a button."""
+    """Return the hidden field of stored values, for a form that is just a button."""
     return _hidden(_signed({name: _texts(None, value) for name, value in stored.items()}))
 
 

@@ -14,7 +14,7 @@ _SALT = "pratique.stamp"
 
 @dataclass(frozen=True)
 class Stamp:
-    id: str  # random, and never stored: it is part of the key to what is kept of the form
+    id: str  # random and never stored, as it is part of the key that encrypts the form's draft
     person: int | None
     page: str  # where the form was shown
     draft: str  # the id of the draft that the page was filled from, if any

@@ -1,1 +1,1 @@
-"""Quarantine cases, from finding a source to accounting for its effects. Also erasure."""
+"""Pages for quarantine cases, from finding a source to reconciling its effects, and erasure."""

@@ -1,4 +1,4 @@
-"""One case: where it stands, what it touched, and what is left for a person to do."""
+"""A case's overview: its state, what it affects, and what is left for a person to do."""
 
 import json
 from collections.abc import Iterable
@@ -29,7 +29,7 @@ from memory.quarantine import (
     source_search,
 )
 
-LISTED = 50  # moments of the history, and overlapping cases
+LISTED = 50  # entries of the history, and overlapping cases
 LATEST_TEXTS = 5  # of a URI
 
 _RULINGS = {
@@ -59,7 +59,7 @@ class Moment:
 
 
 def visible(request: PageRequest) -> QuerySet[Case]:
-    """A case that names a source has its address as `source_uri`. An id tells a person nothing."""
+    """Return the cases that the actor may see. A case on a source has its URI as `source_uri`."""
     named = access.in_tenant(Source, request.actor).filter(id=OuterRef("target"))
     address = named.exclude(uri__startswith="pratique:").values("uri")
     return cases.visible(request.actor).annotate(source_uri=Subquery(address))
@@ -70,10 +70,10 @@ def find(request: PageRequest, id: str) -> Case:
 
 
 def to_account_for(case: Case) -> QuerySet[Call]:
-    """High-risk calls that left the gate, and that nobody has reconciled."""
+    """Return the high-risk calls that were dispatched and that nobody has reconciled."""
     gone = impact.calls(case).filter(impact.UNRECONCILED)
     low = _low_risk(case, gone.values_list("tool", flat=True).distinct())
-    # What a person had to approve was risky then, whatever its label says now.
+    # A call that needed approval counts as high-risk, even if its tool is now labelled low-risk.
     return gone.exclude(impact.ROUTINE, tool__in=low)
 
 
@@ -82,7 +82,7 @@ def release_request(case: Case) -> Ruling | None:
 
 
 def overlapping(case: Case, covers: QuerySet[Cover]) -> list[dict[str, Any]]:
-    """The other binding cases that cover some of the same things as `covers`, with how many."""
+    """Return the other unreleased cases that share some of `covers`, with how many they share."""
     others = Cover.objects.filter(ref__in=covers.values("ref"), revalidated=False)
     others = others.exclude(case=case).exclude(case__state=Case.State.RELEASED)
     found = others.values("case", "case__state", "case__target").annotate(shared=Count("id"))
@@ -90,7 +90,7 @@ def overlapping(case: Case, covers: QuerySet[Cover]) -> list[dict[str, Any]]:
 
 
 def latest_texts(request: PageRequest, case: Case) -> list[tuple[source_search.Revision, bool]]:
-    """The URI's latest texts, newest first, each with whether the case still catches it."""
+    """Return the URI's latest revisions, newest first, each with whether it still pauses a run."""
     if case.target_kind != Case.Target.URI:
         return []
     revisions = source_search.revisions(actor=request.actor, uri=case.target)
@@ -139,7 +139,7 @@ def overview(request: PageRequest, id: str) -> HttpResponse:
 
 @page(Role.SECURITY)
 def progress(request: PageRequest, id: str) -> HttpResponse:
-    """Polled while a worker has something to do. Then the whole page is loaded again."""
+    """Show a worker's progress to a page that polls. Reload that page when the work is done."""
     case = find(request, id)
     if not _worker_pending(case):
         return HttpResponseClientRefresh()
@@ -169,7 +169,7 @@ def _worker_pending(case: Case) -> bool:
 
 
 def _history(case: Case) -> list[Moment]:
-    """Oldest first. Of each kind, only the latest are read."""
+    """Return the latest rulings, findings and audit events of a case, oldest first."""
     latest = slice(LISTED + 1)
     moments = [Moment(case.created_at, case.opened_by, "opened it", case.reported_call)]
     for ruling in case.rulings.order_by("-id")[latest]:

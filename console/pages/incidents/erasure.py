@@ -25,7 +25,7 @@ class Subject(forms.Form):
 
 
 class Erasure(forms.Form):
-    reason = fields.Explanation("Such as the number of the request. The log keeps only a digest.")
+    reason = fields.Explanation("Such as a ticket number. The audit log keeps only a digest of it.")
     understood = forms.BooleanField(label="I understand that this cannot be undone")
 
 
@@ -44,7 +44,7 @@ class Periods(EditForm):
     run_days = _days("Days to keep the text of runs", "Sources, calls, tasks and snapshots.")
     record_days = _days(
         "Days to keep memory records",
-        "Since each was last stated. Current preferences and procedures stay.",
+        "Counted from when each was last stated. Current preferences and procedures are kept.",
     )
 
 
@@ -54,7 +54,7 @@ class ReleaseRule(EditForm):
 
 @page(Role.SECURITY, methods=FORM)
 def erase(request: PageRequest) -> HttpResponse:
-    """The subject is in the query string, so a POST erases the very thing that was previewed."""
+    """Preview an erasure, or carry it out. Both read the subject from the same query string."""
     subject, form = Subject(request.GET or None), Erasure(request.POST or None)
     context: dict[str, Any] = {"subject": subject, "form": form}
     if subject.is_valid():

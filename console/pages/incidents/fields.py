@@ -1,4 +1,4 @@
-"""Form fields that several of these pages have."""
+"""Form fields that several incident pages have."""
 
 from typing import Any
 

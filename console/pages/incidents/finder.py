@@ -1,4 +1,4 @@
-"""From a pasted URL to the revision in which the page went bad."""
+"""Finding sources by URL, origin or text, and comparing the revisions of a page."""
 
 from typing import Any
 
@@ -43,7 +43,7 @@ def _found(request: PageRequest, wanted: dict[str, Any]) -> dict[str, Any]:
     )
     context: dict[str, Any] = {"paged": paginate(request, rows), "site": locate(wanted["uri"])[0]}
     if kind := next((each for each in (Kind.URI, Kind.ORIGIN) if wanted[each]), None):
-        # With words to look for, the window opens where they first appeared.
+        # After a search for text, suggest a quarantine from the first fetch that had the text.
         first = rows.aggregate(at=Min("created_at"))["at"] if wanted["text"] else None
         window = first or wanted["since"], wanted["until"]
         context |= {"kind": kind, "all_url": preview_url(request, kind, wanted[kind], *window)}
@@ -57,7 +57,7 @@ def _found(request: PageRequest, wanted: dict[str, Any]) -> dict[str, Any]:
 def _compared(
     request: PageRequest, uri: str, revisions: list[source_search.Revision]
 ) -> dict[str, Any]:
-    """The chosen revision, by default the latest, against the one before it or the oldest."""
+    """Compare the chosen revision, by default the latest, with the previous or the oldest."""
     ids = [each.source for each in revisions]
     if (id := request.GET.get("revision", ids[-1])) not in ids:
         raise NotFound("That is none of this address's revisions.")

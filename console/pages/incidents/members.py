@@ -1,4 +1,4 @@
-"""One group of a case, expanded. Records can be revalidated from their list."""
+"""The lists of a case's sources, records, runs, snapshots and calls, and revalidating records."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -23,12 +23,12 @@ from memory.quarantine import cases, graph, impact, revalidation
 CALL_GROUPS = {
     "unreconciled": (
         "To reconcile",
-        "High-risk calls that left the gate, still to deal with.",
+        "High-risk calls that were started. Record what became of each.",
     ),
-    "proposed": ("Proposed", "Asked for after the exposure. None of them left the gate."),
-    "dispatched": ("Dispatched", "They left the gate, and are still running or have failed."),
-    "confirmed": ("Confirmed", "A receipt or a finding says that they took effect."),
-    "unknown": ("Unknown", "They left the gate, and no clear answer came back."),
+    "proposed": ("Proposed", "Calls requested after their run saw quarantined text. None ran."),
+    "dispatched": ("Dispatched", "Calls that were started, and are still running or have failed."),
+    "confirmed": ("Confirmed", "Calls that took effect, according to a receipt or a finding."),
+    "unknown": ("Unknown", "Calls that were started, and got no clear answer."),
 }
 _RELATED = {
     "sources": ("run__agent", "run__user"),
@@ -99,10 +99,10 @@ def _revalidate(request: PageRequest, case: Case, form: Grounds) -> HttpResponse
             count = revalidation.revalidate(
                 actor=request.actor, case=case, records=records, **form.cleaned_data
             )
-    message = f"Revalidated {count:,}. Any that another case covers stay out of use."
+    message = f"Revalidated {count:,}. Memories that another case covers stay out of use."
     return done(request, message, request.get_full_path())
 
 
 def _all_as_counted(request: PageRequest, case: Case) -> AbstractContextManager[None]:
-    """Refuse to revalidate all if the case has caught more than the button counted."""
+    """Refuse to revalidate all records if their number is not the one that the button showed."""
     return EditForm(request, lambda: {"Memories": revalidation.candidates(case).count()}).saving()

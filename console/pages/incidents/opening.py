@@ -1,4 +1,4 @@
-"""Opening a case: after a preview of its reach, or from the call that a reviewer distrusts."""
+"""Opening a case: from a preview of what it would affect, or by rejecting and reporting a call."""
 
 from datetime import datetime
 from typing import Any
@@ -37,14 +37,12 @@ _KINDS = [
 class TargetForm(forms.Form):
     kind = forms.ChoiceField(label="Quarantine", choices=_KINDS)
     value = fields.address("https://vendor.example/page", required=True, label="URL, origin or id")
-    since = Instant(required=False, help_text="UTC. For a URL or an origin.")
-    until = Until(required=False, help_text="Empty: later fetches too.")
+    since = Instant(required=False, help_text="In UTC. Only for a URL or an origin.")
+    until = Until(required=False, help_text="Leave empty to cover future fetches too.")
 
 
 class Reason(forms.Form):
-    reason = fields.Explanation(
-        "What happened. Do not quote the poison: this goes into the report."
-    )
+    reason = fields.Explanation("What happened. Do not quote the poison: the report includes this.")
 
 
 class Opening(Reason):
@@ -64,7 +62,7 @@ def preview_url(
 
 @page(Role.SECURITY, methods=FORM)
 def new(request: PageRequest) -> HttpResponse:
-    """The target is in the query string, so a POST opens the very case that was previewed."""
+    """Preview a quarantine, or open its case. Both read the target from the same query string."""
     target_form, form = TargetForm(request.GET or None), Opening(request.POST or None)
     if required := cases.second_person_required(request.actor.tenant_id):
         del form.fields["second_person"]

@@ -1,4 +1,4 @@
-"""A case's graph, drawn. Each box is a whole group, so its size does not depend on the case's."""
+"""The drawing of a case's graph. A box stands for a group, so a large case draws no larger."""
 
 from dataclasses import dataclass
 from urllib.parse import urlencode
@@ -10,7 +10,7 @@ from console.pages.memory.drawing import Drawing, Edge, Node, draw
 from memory.models import Case
 from memory.quarantine import graph, impact
 
-# group -> its row, its noun with the plural's ending, what to say of it, and its tone
+# group -> row in the drawing, noun, plural ending, caption, CSS class
 _BOXES = {
     "sources": (0, "source", "s", "Named by the case", "danger"),
     "records:observation": (1, "observation", "s", "", "danger"),
@@ -19,13 +19,13 @@ _BOXES = {
     "records:outcome": (1, "outcome", "s", "", "danger"),
     "records:procedure": (1, "procedure", "s", "", "danger"),
     "exposed": (2, "exposed run", "s", "Saw any of these", "warn"),
-    "snapshots": (3, "snapshot", "s", "Saved after that", ""),
-    "proposed": (3, "proposed", "", "Never left the gate", ""),
-    "dispatched": (3, "dispatched", "", "Left, with no receipt", "warn"),
-    "confirmed": (3, "confirmed", "", "Took effect", "warn"),
+    "snapshots": (3, "snapshot", "s", "Saved after exposure", ""),
+    "proposed": (3, "proposed", "", "Calls that never ran", ""),
+    "dispatched": (3, "dispatched", "", "Started, not confirmed", "warn"),
+    "confirmed": (3, "confirmed", "", "Calls that took effect", "warn"),
     "unknown": (3, "unknown", "", "May have taken effect", "warn"),
 }
-# group -> the rows of a reach that it is counted from. A glance takes in every unknown call.
+# group -> the name in `Reach.cut` that makes its count a lower bound. "unknown" is always exact.
 _COUNTED_FROM = {
     **dict.fromkeys(["sources", *graph.KINDS], "covers"),
     "exposed": "runs",
@@ -67,7 +67,7 @@ def draw_case(
     edges = [Edge("sources", id, "cited") for id in records if "sources" in nodes]
     for edge in outline.edges:
         if edge.relation == "seen_by" and edge.start == "sources" and records:
-            # A box of their own, or the line would run behind the records and seem to be theirs.
+            # Direct reads get a box, or their line would seem to start at a record.
             title = f"{edge.count:,}{more['exposed']} direct read{pluralize(edge.count)}"
             url = nodes["exposed"].url
             nodes["read"] = Node("read", 1, title, "reads", "Runs that saw a source", url, "warn")

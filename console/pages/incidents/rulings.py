@@ -37,7 +37,7 @@ class Confirmation(fields.Grounds):
 class Lifting(fields.Grounds):
     until = PastUntil(
         label="Poisoned until",
-        help_text="When it last served the poison, in UTC. What came later counts as sound.",
+        help_text="When the page last served the poison, in UTC. Later fetches count as safe.",
     )
     field_order = ("until",)
 
@@ -53,7 +53,7 @@ def effect(request: PageRequest, id: str, call_id: str) -> HttpResponse:
         return {"Finding": f"{found.get_outcome_display()}, by {found.by}" if found else ""}
 
     form = Finding(request, latest)
-    form.empty_permitted = asking  # that button needs no field
+    form.empty_permitted = asking  # "Ask the owning system" needs no field filled in
     with ProblemShown(request):
         if asking:
             found = effects.reconcile_by_asking(actor=request.actor, case=case, call_id=call.id)
@@ -87,7 +87,7 @@ def release(request: PageRequest, id: str) -> HttpResponse:
     if form.is_valid():
         with ProblemShown(request):
             case = ending.release(actor=request.actor, case=case, **form.cleaned_data)
-            waits = "Your request is recorded. The quarantine binds until a second person agrees."
+            waits = "Your request is recorded. The quarantine stays until a second person agrees."
             message = waits if case.state == Case.State.OPEN else "Released."
             return done(request, message, url_for(request, "case", id))
     context = {
@@ -119,7 +119,7 @@ def lift(request: PageRequest, id: str) -> HttpResponse:
         with ProblemShown(request):
             lifted = lifting.lift(actor=request.actor, case=case, **form.cleaned_data)
             waits = "Your request is recorded. Nothing changes until a second person agrees."
-            allowed = "It can be fetched again, unless it still serves the poison."
+            allowed = "The address can be fetched again, unless it still serves the poison."
             return done(request, allowed if lifted else waits, url_for(request, "case", id))
     context = {
         "case": case,

@@ -1,4 +1,4 @@
-"""One record: what it says, what it rests on, and why it is or is not in use."""
+"""A record's page: its text, its evidence, and why it is or is not in use."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ AUTHORITIES = {
     "user": "It is the user's own word.",
     "system": "It comes from a receipt or a trusted tool.",
     "external": "It is an outsider's claim, and no more.",
-    "none": "It supports no action.",
+    "none": "It cannot justify any action.",
 }
 _REASONS = REASONS | {IMPORTED: "It came from a file, so nothing is known of its evidence."}
 
@@ -43,7 +43,7 @@ class Passage:
     after: str
     earlier: int  # characters of the source that are not shown
     later: int
-    hidden: str  # how the source kept it from a person's eyes, if it did
+    hidden: str  # how the source hid the passage from a human reader, if it did
 
 
 @page(methods=FORM)
@@ -107,7 +107,7 @@ def _passage(record: Record) -> Passage | None:
 
 
 def _chain(record: Record) -> tuple[list[Record], int]:
-    """The latest versions that corrections and disputes join to this one, and their number."""
+    """Return the latest versions linked to the record by corrections or disputes, and a total."""
     kin = Record.objects.filter(namespace_id=record.namespace_id, kind=record.kind)
     links = kin.exclude(supersedes="", superseded_by="")
     joined: dict[str, set[str]] = defaultdict(set)

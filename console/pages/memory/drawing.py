@@ -1,4 +1,4 @@
-"""Lays a lineage graph out in rows, for memory/_graph.html. It knows nothing of records.
+"""Laying out a lineage graph in rows, for memory/_graph.html. It knows nothing of records.
 
 A row never holds more than `ACROSS` boxes. Past that, nodes of one sort share a box, so the
 picture is the same size for ten nodes and for ten thousand.
@@ -30,7 +30,7 @@ class Node:
 
 
 class Edge(NamedTuple):
-    """From a node to one in a lower row."""
+    """A line from a node to another node in a lower row."""
 
     start: str
     end: str
@@ -81,7 +81,7 @@ class Drawing:
 
 
 def draw(nodes: Iterable[Node], edges: Sequence[Edge], *, complete: bool = True) -> Drawing:
-    """There is at least one node. `complete` is false if the caller had to leave some out."""
+    """Lay out one or more nodes. `complete` is false if the caller had to leave some out."""
     by_row: dict[int, list[Node]] = defaultdict(list)
     for node in nodes:
         by_row[node.row].append(node)
@@ -95,7 +95,7 @@ def draw(nodes: Iterable[Node], edges: Sequence[Edge], *, complete: bool = True)
     box_of: dict[str, Box] = {}
 
     def pull(box: Box) -> float:
-        """Towards its neighbours that have a place already, so that few lines cross."""
+        """Return the mean x of a box's placed neighbours. Sorting by it keeps crossings few."""
         near = [box_of[id].x for node in box.nodes for id in neighbours[node.id] if id in box_of]
         return fmean(near or [0])
 
@@ -134,7 +134,7 @@ def _boxes(nodes: list[Node]) -> list[Box]:
 
 
 def _line(start: Box, end: Box, kind: str) -> Line:
-    centre = WIDTH // 2 + (-10 if kind == "cited" else 10)  # so that one never hides the other
+    centre = WIDTH // 2 + (-10 if kind == "cited" else 10)  # so the two kinds never overlap
     x1, y1, x2, y2 = start.x + centre, start.y + HEIGHT, end.x + centre, end.y - 7
     middle = (y1 + y2) // 2
     return Line(f"M{x1} {y1}C{x1} {middle} {x2} {middle} {x2} {y2}", kind)

@@ -25,11 +25,11 @@ from memory.models import Import
 
 class ImportForm(forms.Form):
     file = forms.FileField(
-        allow_empty_file=True,  # the reader says what is wrong with one
+        allow_empty_file=True,  # the parser has a clearer error for an empty file
         help_text=f"JSON Lines, CSV or a mem0 export: UTF-8, up to {limits.IMPORT_BYTES // 2**20} "
         f"MiB and {limits.IMPORT_MEMORIES:,} memories.",
     )
-    user = fields.text("As the agent names them")
+    user = fields.text("The name that agents use")
     namespace = fields.choice([])
     only_user = fields.text("Optional")
     date_order = fields.choice(
@@ -56,7 +56,7 @@ def listing(request: PageRequest) -> HttpResponse:
                 user = form.cleaned_data["user"]
                 known = access.in_tenant(EndUser, request.actor).filter(name=user).exists()
                 batch = _start(request, form)
-                if user and not known:  # someone who has yet to come, or a typo
+                if user and not known:  # the name may be a typo
                     warning = f"{user} is a new user. Only runs for that exact name recall these."
                     messages.warning(request, warning)
                 return HttpResponseRedirect(url_for(request, "import", batch.id), status=303)

@@ -28,7 +28,7 @@ _ID = "0" * 24
 
 @dataclass
 class _Side:
-    """The ancestors (-1) or the descendants (1). Ids here are plain; nodes carry their side."""
+    """A walk to the ancestors (-1) or the descendants (1). `name` adds the side to a node's id."""
 
     direction: Literal[-1, 1]
     rows: dict[str, int]
@@ -86,7 +86,7 @@ class _Side:
 
 
 def around(request: PageRequest, quarantines: Quarantines, id: str) -> Drawing:
-    """`id` is a record or a source of the request's tenant."""
+    """Draw the lineage of `id`, which is a record or a source of the request's tenant."""
     sides = [_Side(-1, {id: 0}), _Side(1, {id: 0})]
     for side in sides:
         side.walk()
@@ -107,12 +107,12 @@ def around(request: PageRequest, quarantines: Quarantines, id: str) -> Drawing:
 
 
 def _nodes(request: PageRequest, quarantines: Quarantines, ids: Collection[str]) -> dict[str, Node]:
-    """A node in row 0 for each of these records, sources and runs. None holds quarantined text."""
+    """Return a node in row 0 for each record, source and run, without any quarantined text."""
     blocked = quarantines.blocked([id for id in ids if not id.startswith("run_")])
     pages = {prefix: link_to(request, f"{prefix}_{_ID}") for prefix in ("mem", "src", "run")}
     nodes = {}
     for id, title, noun, detail, untrusted in _facts(request, ids):
-        url = pages[id[:3]].replace(f"{id[:3]}_{_ID}", id)  # reversing each would take seconds
+        url = pages[id[:3]].replace(f"{id[:3]}_{_ID}", id)  # `reverse` for each takes seconds
         if id in blocked:
             nodes[id] = Node(id, 0, title, f"blocked {noun}", "Under quarantine", url, "danger")
         elif untrusted:

@@ -19,7 +19,7 @@ from memory.models import Citation, Namespace, Record
 from memory.rules import authority
 from memory.search.query import ranked
 
-_WORDS = 16  # of a search across the tenant: each is one more comparison for every record
+_WORDS = 16  # in a search across the tenant, where each word is compared with every record
 
 
 def _status_filters() -> dict[str, Q]:
@@ -62,7 +62,7 @@ class Filters(forms.Form):
         return query
 
     def namespaces(self) -> list[str] | None:
-        """A user's own and a shared one together are what that user's agent would search."""
+        """Return the ids of the named user's namespace and the shared one, or None for all."""
         user, name = self.cleaned_data["user"], self.cleaned_data["namespace"]
         if not (user or name):
             return None
@@ -98,7 +98,7 @@ def records(request: PageRequest) -> HttpResponse:
             rows = rows.filter(namespace_id__in=namespaces)
         if by_rank := bool(query and namespaces):
             paged = _best_first(request, rows, namespaces or [], query)
-        else:  # The index ranks within a namespace, and knows of no order between them.
+        else:  # The search index can rank records only within given namespaces.
             paged = paginate(request, rows.filter(*(Q(text__icontains=w) for w in query.split())))
     shown = status.rows(Quarantines.of(request.tenant.id), paged.rows)
     context = {"form": form, "paged": paged, "rows": shown, "by_rank": by_rank}

@@ -44,12 +44,12 @@ class AttributeForm(EditForm):
     values = _Values(
         required=False,
         widget=forms.Textarea({"rows": 5}),
-        help_text="One a line, or all on one line with commas. A low-risk attribute needs them: "
-        "any other value is held.",
+        help_text="One on each line, or separated by commas. Required for a low-risk attribute: "
+        "any other value is held for the user to confirm.",
     )
 
     def clean_values(self) -> list[str]:
-        """A single stored value may hold a comma. Left as it is, it is not split."""
+        """Split the values, unless the text is one unchanged stored value that holds a comma."""
         stored = list(self.initial.get("values", ()))
         return stored if [self["values"].data] == stored else list(self.cleaned_data["values"])
 
@@ -59,7 +59,7 @@ def attribute_list(request: PageRequest) -> HttpResponse:
     edited = request.GET.get("name", "")
 
     def stored() -> dict[str, object]:
-        """The attribute that is edited, or the one that a new entry of this name would replace."""
+        """Return the attribute being edited, or the one that a new entry would replace."""
         name = edited or (drafts.sent(request) or QueryDict()).get("name", "").strip().lower()
         if found := attributes.listings(request.tenant.id).get(name):
             return {"name": name, "risk": found.risk, "values": found.values}
@@ -110,7 +110,7 @@ def namespace_list(request: PageRequest) -> HttpResponse:
 @page(methods=FORM)
 def namespace(request: PageRequest, id: str) -> HttpResponse:
     namespace = access.one(access.in_tenant(Namespace, request.actor), id)
-    if namespace.user:  # it has no settings
+    if namespace.user:  # a user's own namespace has no settings
         query = urlencode({"user": namespace.user.name})
         return HttpResponseRedirect(f"{url_for(request, 'records')}?{query}")
     agents = access.in_tenant(Agent, request.actor)

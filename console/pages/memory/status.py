@@ -21,7 +21,7 @@ class Status:
 
 IN_USE = Status("In use", "quiet", "Runs that may read its namespace can recall it.")
 DISPUTED = Status(
-    "Disputed", "warn", "It is recalled with a warning, and supports no action until settled."
+    "Disputed", "warn", "It is recalled with a warning, and cannot justify an action until settled."
 )
 _WITHHELD = {
     QUARANTINED: Status(
@@ -43,9 +43,11 @@ _WITHHELD = {
     "rejected": Status("Rejected", "", "It was held, and a person turned it down."),
     "erased": Status("Erased", "", "Its text is gone. Its place in the lineage is kept."),
     "superseded": Status("Superseded", "", "Another record has replaced it."),
-    "expired": Status("Expired", "", "Its period is over."),
-    "not_yet_in_effect": Status("Not yet in effect", "pending", "Its period has not begun."),
-    "overridden": Status("Overridden", "", "Another preference wins wherever this one holds."),
+    "expired": Status("Expired", "", "Its period of validity is over."),
+    "not_yet_in_effect": Status(
+        "Not yet in effect", "pending", "It is valid only from a later date."
+    ),
+    "overridden": Status("Overridden", "", "Another preference always takes precedence."),
 }
 
 
@@ -56,7 +58,7 @@ class Row:
 
 
 def status_of(record: Record, withheld: str | None) -> Status:
-    """`withheld` is the resolver's reason, if it has one."""
+    """Return a record's status. `withheld` is the reason why recall leaves it out, if any."""
     if withheld:
         return _WITHHELD["erased" if record.state == Record.State.ERASED else withheld]
     return DISPUTED if record.dispute_id else IN_USE

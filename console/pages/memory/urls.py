@@ -1,4 +1,4 @@
-"""These come before the queue's own routes, which would take `disputes` for a call's id."""
+"""Memory's routes. They precede the queue's, which would take `disputes` for a call's id."""
 
 from django.urls import path
 

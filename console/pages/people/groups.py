@@ -35,12 +35,12 @@ class GroupForm(EditForm):
     tools = forms.MultipleChoiceField(
         widget=forms.CheckboxSelectMultiple,
         required=False,
-        help_text="Only this group decides their calls. Those that already wait come here too.",
+        help_text="Only this group decides calls to these tools, including those already waiting.",
     )
 
 
 def chosen_group(actor: Actor, choice: str) -> ReviewGroup | None:
-    """All reviewers is a choice of its own, never what an empty field means."""
+    """Return the chosen group, or None for all reviewers. An empty choice is an error."""
     if not choice:
         raise Invalid("Choose a group, or all reviewers.")
     return None if choice == ALL_REVIEWERS else access.one(groups.groups(actor), choice)

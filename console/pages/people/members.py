@@ -36,8 +36,8 @@ class Roles(EditForm):
         choices=ROLES,
         widget=forms.CheckboxSelectMultiple,
         required=False,
-        help_text="Taking a role away revokes its keys for good. With no role they are removed, "
-        "and their history stays.",
+        help_text="Taking a role away revokes its keys for good. A person with no role loses "
+        "access, and their history stays.",
     )
 
 
@@ -72,7 +72,7 @@ def person(request: PageRequest, id: str) -> HttpResponse:
 
 @page(Role.ADMIN, methods=POST)
 def invite_again(request: PageRequest, id: str) -> HttpResponse:
-    """A new link ends the earlier one, which a colleague may just have made and sent."""
+    """Make a new invitation link, unless a colleague has just made one, which this would void."""
     form = EditForm(request, lambda: {"Expires": _find(request, id).invitation_expires_at})
     with form.saving("members"):
         return _invite(request, _find(request, id))

@@ -1,4 +1,4 @@
-"""Where reviewers are told that something waits."""
+"""Notification channels, which tell reviewers by mail or webhook that something is waiting."""
 
 from django import forms
 from django.contrib import messages

@@ -1,1 +1,1 @@
-"""The review queue, and the card of one call."""
+"""The review queue, and each call's page, which is called its card."""

@@ -1,4 +1,4 @@
-"""The buttons of a call's card. Each is a thin caller of a service, which checks again."""
+"""The buttons on a call's card. Each calls a service, which checks the permission itself."""
 
 import re
 from typing import Any
@@ -20,7 +20,7 @@ _ROLES = {"cancel": (Role.REVIEWER, Role.SECURITY), "settle": (Role.REVIEWER, Ro
 
 
 def offered(actor: Actor, call: Call) -> set[str]:
-    """The buttons that would work for this person now."""
+    """Return the actions that this person could take on the call now."""
     found = {
         action
         for action, states in review.ACTIONS.items()
@@ -102,7 +102,7 @@ def whole_number(text: str) -> int:
 
 
 def _advance(request: PageRequest, call: Call, filters: Filters, message: str) -> HttpResponse:
-    """`call` is as it was before the verdict, so it still has its place in the list."""
+    """Go to the next call to decide. `call` is not yet refreshed, so it keeps its list position."""
     following = filters.next_to_decide(call) if filters.state == call.state else None
     return done(
         request, message + " This is the next call." * bool(following), filters.url(following)

@@ -22,9 +22,9 @@ from console.pages.queue.images import images_of
 from console.pages.queue.seen_text import SeenTexts, seen_texts
 from console.pages.queue.values import destinations, headline_of, receipt_of, values_of
 
-_DESTINATIONS = 8  # destinations
+_DESTINATIONS = 8  # at the top of the card
 _IMAGES = 20
-_WHY = {  # the gate's own reasons speak to the model
+_WHY = {  # by rule, for reviewers; the gate's own reasons are worded for the model
     "tainted_high_risk": "The tool is high-risk, and the run has read untrusted text.",
     "always_review": "Every call to this tool needs approval.",
     "unknown_url": "The run holds private data, which a URL that the model composed could leak.",
@@ -65,7 +65,7 @@ def card(request: PageRequest, id: str) -> HttpResponse:
         "next_url": following and filters.url(following),
         "actions": actions.offered(request.actor, call),
         "approvers": approvers,
-        # Votes that count again may be enough already. Any of the voters can then finish the call.
+        # If earlier votes count again and are enough, a voter may approve again to finish the call.
         "voted": has_voted and len(approvers) < call.approvals_needed,
         "successor": Call.objects.filter(previous=call).values_list("id", flat=True).first(),
         "history": history_of(call, tool.label),
@@ -83,7 +83,7 @@ def card(request: PageRequest, id: str) -> HttpResponse:
 
 @page()
 def watch(request: PageRequest, id: str) -> HttpResponse:
-    """Polled by an open card. It is never reloaded from or into one that offers a verdict."""
+    """Tell a polling card that its call changed. Only reload it if no decision is, or was, open."""
     call = access.one(access.calls(request.actor), id)
     seen, url = request.headers.get("X-Showing", ""), Filters.of(request).url(id)
     if seen == _fingerprint(call):
@@ -96,13 +96,13 @@ def watch(request: PageRequest, id: str) -> HttpResponse:
 
 
 def current(request: PageRequest, id: str) -> Call:
-    """The call with its deadline and any quarantine applied, whether or not a worker is up."""
+    """Return the call with its deadline and any quarantine applied, even if no worker is up."""
     call = access.one(access.calls(request.actor).select_related("run__agent", "run__user"), id)
     return locking.current(call)[0] if call.state in states.PENDING else call
 
 
 def _error_source(call: Call) -> Source | None:
-    """The result that says what went wrong, if anything did."""
+    """Return the call's result if it tells of a failure or of refused recipients."""
     went_well = call.state == Call.State.SUCCEEDED and not refused_recipients(call)
     return None if went_well or not (call.result and call.result.text) else call.result
 

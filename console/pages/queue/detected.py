@@ -8,7 +8,7 @@ from console.pages.queue.evidence import Tracer
 from console.pages.queue.seen_text import SeenText, SeenTexts
 
 _LISTED = 5
-_QUOTES = 2  # of one finding
+_QUOTES = 2  # for each finding
 _QUOTE_CHARS = 400
 
 

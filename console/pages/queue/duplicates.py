@@ -1,4 +1,4 @@
-"""Calls with the same tool, arguments and content. Each has its own run, and its own verdict."""
+"""Calls with the same tool, arguments and content. Each is still decided by itself."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ _LISTED = 5
 
 
 def together(calls: Sequence[Call]) -> list[Call]:
-    """The same calls, each duplicate moved up under the first of its kind."""
+    """Reorder the calls so that each duplicate follows the first call that it repeats."""
     kinds: dict[str, list[Call]] = {}
     for call in calls:
         kinds.setdefault(call.digest or call.id, []).append(call)  # an erased call has no digest
@@ -21,17 +21,17 @@ def together(calls: Sequence[Call]) -> list[Call]:
 
 
 def queued_counts(actor: Actor, calls: Sequence[Call]) -> dict[str, int]:
-    """By digest, and across all pages."""
+    """Count the queued calls that have each of these calls' digests, across all pages."""
     digests = {call.digest for call in calls if call.state == State.QUEUED}
     same = access.calls(actor).filter(approvals_needed__gt=0, digest__in=digests)
     return dict(same.filter(state=State.QUEUED).values_list("digest").annotate(n=Count("*")))
 
 
 def for_card(actor: Actor, call: Call) -> dict[str, object]:
-    """Those that are over too: approving what has just been sent would send it twice."""
+    """List a call's duplicates, finished ones too: approving a sent mail would send it twice."""
     same = access.calls(actor).filter(approvals_needed__gt=0, digest=call.digest)
     others = same.exclude(id=call.id).exclude(digest="")
-    # By time, as an order by id invites PostgreSQL to read every call in search of a few.
+    # Order by time: with an order by id, PostgreSQL may scan every call to find a few.
     newest = others.select_related("run__agent", "run__user").order_by("-created_at", "-id")
     listed = list(newest[:_LISTED])
     gone_ahead = (State.APPROVED, State.DISPATCHED, State.SUCCEEDED, State.UNKNOWN)

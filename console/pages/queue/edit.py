@@ -27,7 +27,7 @@ def edit(request: PageRequest, id: str) -> HttpResponse:
     context |= {
         "changes": changes(call.arguments, editor.arguments, tool.label),
         "editor": editor,
-        "unread": not editor.valid,  # now, before the schema's complaints join the controls' own
+        "unread": not editor.valid,  # read before the schema's errors are added below
     }
     if request.htmx:
         return show(request, "queue/preview.html", context)
@@ -49,7 +49,7 @@ def edit(request: PageRequest, id: str) -> HttpResponse:
 
 
 def _form(call: Call, tool: Tool, posted: QueryDict) -> tuple[Editor, dict[str, Any]]:
-    """The form for the call as it is now, and what to tell of a merge if one was needed."""
+    """Return the editor for the call's present version, and the context that reports a merge."""
     seen = actions.whole_number(posted.get("version", str(call.version)))
     if not (edit := call.edits.filter(version__gt=seen).order_by("version").first()):
         return Editor(call.arguments, tool, posted), {}

@@ -1,7 +1,7 @@
 """A form for a call's arguments, built from the tool's schema and the values themselves.
 
-A control that comes back as it was shown keeps the stored value, byte for byte. So neither a
-browser's line ends nor the spelling of a number counts as an edit, and a secret never leaves.
+A control that is posted unchanged keeps the stored value, byte for byte. So a browser's line ends
+and the spelling of a number do not count as edits, and a secret is never sent to the browser.
 """
 
 import json
@@ -40,8 +40,8 @@ class Control:
     removed: bool = False
     unset: bool = False  # an optional object that is still blank, and so folded away
     error: str = ""
-    stored: Any = ABSENT  # what the call has
-    value: Any = ABSENT  # what the control comes to
+    stored: Any = ABSENT  # the value in the call
+    value: Any = ABSENT  # the value after the edit
     conflict: bool = False  # another reviewer has changed it too
     theirs: str = ""  # in a conflict, the stored value in words, without secrets
     keep: str = ""  # in a conflict, "mine" or "theirs" once the reviewer has chosen
@@ -62,7 +62,7 @@ class Control:
 
 
 class Editor:
-    """`root` is the form, and `arguments` what it holds once `posted` is applied."""
+    """The form's tree of controls is `root`. `arguments` is the result of applying `posted`."""
 
     def __init__(self, arguments: dict[str, Any], tool: Tool, posted: Mapping[str, Any]) -> None:
         self._schema, self._posted = tool.parameters, posted
@@ -80,7 +80,7 @@ class Editor:
         return any(control.undecided for control in self.controls.values())
 
     def add_error(self, path: object, message: str) -> None:
-        """Put the schema's complaint beside the control that it is about."""
+        """Show a schema error beside the control for the argument at `path`."""
         if control := self.controls.get(f"arg.{path}"):
             control.error = message.removeprefix(f"{path}: ")
 

@@ -1,4 +1,4 @@
-"""Where an argument's value had appeared. It informs a reviewer, and no decision reads it."""
+"""Where a run had seen an argument's value. This informs a reviewer; the gate never uses it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,12 +11,12 @@ from agents.masking.spellings import Secrets, overwritten
 from console.pages.queue.seen_text import SeenText, SeenTexts, fold
 from console.pages.queue.values import Value
 
-_SHORTEST = 3  # characters; anything shorter is everywhere
+_SHORTEST = 3  # characters; a shorter value would match almost any text
 _LONGEST_QUOTE = 200
-_CONTEXT = 160
-_MATCHES = 50  # of one value in one source
+_CONTEXT = 160  # characters on each side of a quote
+_MATCHES = 50  # examined for one value in one source
 _NAMED = 3  # sources in one sentence
-_MENTIONS = 10  # inside one text
+_MENTIONS = 10  # URLs, mail addresses and IBANs searched for from one value
 _MENTION = re.compile(
     r"https?://[^\s<>\"')\]]++|(?<![\w.+-])[\w.+-]++@[\w-]++(?:\.[\w-]++)++"
     r"|\b[A-Z]{2}[0-9]{2}[A-Z0-9]{10,30}\b"
@@ -61,7 +61,7 @@ class Finding:
 
 
 class Tracer:
-    """Searches for at most `EVIDENCE_SEARCHES` values, in the order they are asked for."""
+    """Searches what a run had read for argument values, the first `EVIDENCE_SEARCHES` only."""
 
     def __init__(self, reading: SeenTexts, task: str, secrets: Sequence[str]) -> None:
         self._texts = reading
@@ -83,7 +83,7 @@ class Tracer:
         return found
 
     def without_secrets(self, text: str, start: int = 0, end: int | None = None) -> str:
-        """Part of a text. A secret that only reaches into the part is masked too."""
+        """Return `text[start:end]` with secrets masked, even those only partly in the slice."""
         if text not in self._blanked:
             found = {at: "\0" * len(each) for at, each in self._secrets.find(text)}
             self._blanked[text] = overwritten(text, found)
@@ -130,7 +130,7 @@ class Tracer:
 
 
 def _sighting(source: SeenText, needle: str) -> Sighting | None:
-    """The plainest place where the source has the value: it is "hidden" only if every one is."""
+    """Find the value in a source. Prefer a match that is neither hidden nor pasted."""
     found = None
     for start, end in _matches(source.folded, needle):
         why = source.why_hidden(start, end)

@@ -1,4 +1,4 @@
-"""The queue's filters. They ride in the URL from the list to a card and on to the next one."""
+"""The queue's filters. They stay in the URL from the list to a card, and from card to card."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -73,7 +73,7 @@ class Filters:
         return rows
 
     def url(self, call_id: str | None = None) -> str:
-        """A call's card, or else the list."""
+        """Return the URL of a call's card, or of the list, with these filters."""
         parts = ("call", call_id) if call_id else ("queue",)
         return url_for(self.request, *parts) + self.query
 
@@ -81,7 +81,7 @@ class Filters:
         return self._first_after(self.rows(), call, backwards=backwards)
 
     def next_to_decide(self, call: Call) -> str | None:
-        """The next call down the list, or else the first, that still needs this person."""
+        """Return the next call that this person can decide, wrapping round at the list's end."""
         rows = self._mine(self.rows()).exclude(id=call.id).exclude(self.voted())
         first = rows.order_by(*self.call_list.order).values_list("id", flat=True)
         return self._first_after(rows, call, backwards=False) or first.first()
@@ -91,7 +91,7 @@ class Filters:
         return Exists(mine.filter(call=OuterRef("id"), version=OuterRef("version")))
 
     def _mine(self, rows: QuerySet[Call]) -> QuerySet[Call]:
-        """Without those of other groups, and those that someone else has reserved."""
+        """Leave out calls that are routed to other groups or reserved by someone else."""
         actor = self.request.actor
         taken = reservations.live().filter(call=OuterRef("id")).exclude(member_id=actor.id)
         return rows.filter(routing.mine(actor), ~Exists(taken))
@@ -103,7 +103,7 @@ class Filters:
             return None
         if backwards:
             order = tuple(f"-{field}".removeprefix("--") for field in order)
-        # A probe for each range. Given them as one condition, a database reads the whole queue.
+        # One subquery for each range: joined by OR, they make the database scan the whole queue.
         ids = rows.order_by(*order).values("id")
         probes = [Subquery(ids.filter(each)[:1]) for each in ranges_after(order, place)]
         return next(filter(None, Call.objects.values_list(*probes).get(id=call.id)), None)

@@ -14,7 +14,7 @@ _WORDS = {  # audit action -> what happened; votes and edits have rows of their 
     "call.held": "Held by a quarantine",
     "call.flagged": "Flagged by a detector",
     "call.reserved": "Reserved by {}",
-    "call.unreserved": "Given up by {}",
+    "call.unreserved": "Reservation given up by {}",
     "call.rerouted": "Handed to {group} by {}",
     "call.expired": "Expired",
     "call.cancelled": "Cancelled by {}",

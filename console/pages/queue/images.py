@@ -18,7 +18,7 @@ from console.pages.queue.values import values_of
 
 
 def images_of(call: Call, label: Label) -> dict[str, str]:
-    """The web images in the call's arguments and content, by a digest of their URL."""
+    """Return the image URLs in the call's arguments and content, each under its digest."""
     texts = [each.text for each in values_of(call.arguments, label)][: limits.CARD_VALUES]
     urls = (url for text in (*texts, *call.content.values()) for url in _images_in(text))
     return {digest(url): url for url in urls if url.lower().startswith(("http://", "https://"))}
@@ -44,7 +44,7 @@ def grant(request: PageRequest, id: str) -> HttpResponse:
 
 @page(methods=["GET"])
 def image(request: PageRequest, token: str) -> HttpResponse:
-    """Inline, so that a refusal can be read where the image would have been."""
+    """Return the image inside HTML, so that a refusal can be shown in the same place."""
     try:
         loaded = load_image(actor=request.actor, token=token)
     except Problem as problem:

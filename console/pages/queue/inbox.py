@@ -1,4 +1,4 @@
-"""The tabs of the inbox. Anything else that waits for a person is one more line in `TABS`.
+"""The tabs of the review queue. To add a list of things that wait for a person, extend `TABS`.
 
 Such a page lives under queue/, and includes queue/tabs.html with `tabs(request)`.
 """
@@ -28,7 +28,7 @@ class CallList:
 
 
 def _reviewed(actor: Actor) -> QuerySet[Call]:
-    """Calls that the gate decided alone are on their run's timeline."""
+    """Return the calls that needed review. The others appear only on their run's timeline."""
     return access.calls(actor).filter(approvals_needed__gt=0)
 
 

@@ -80,7 +80,7 @@ def calls(request: PageRequest) -> HttpResponse:
 
 
 def _choices(request: PageRequest, filters: Filters) -> dict[str, object]:
-    """What the filters offer. A name from the URL is offered too, or it would seem to be unset."""
+    """Return the filters' options, with any name from the URL so that its filter shows as set."""
     names = {
         "tool": registry.tools_of(request.tenant.id).values_list("name", flat=True),
         "agent": access.in_tenant(Agent, request.actor).values_list("name", flat=True),

@@ -18,7 +18,7 @@ _CONTAINERS = ("object", "array")
 
 
 class Merge:
-    """`editor` is the form for `current`, with the changes that `posted` made to `base`."""
+    """A merge whose `editor` is the form for `current`, with `posted`'s changes to `base`."""
 
     def __init__(
         self, base: dict[str, Any], current: dict[str, Any], tool: Tool, posted: Mapping[str, Any]
@@ -30,7 +30,7 @@ class Merge:
         self._carry(Editor(base, tool, posted).root, Editor(current, tool, {}).root)
         self.editor = Editor(current, tool, self._carried)
         for name, added in self._additions.items():
-            if self.editor.controls[name].value != added.value:  # the list takes another shape now
+            if self.editor.controls[name].value != added.value:  # the list's items changed type
                 self._dropped.append(added)
 
     @property

@@ -1,4 +1,4 @@
-"""As much of JSON Schema as it takes to choose a form control. `check_arguments` is the judge."""
+"""Enough of JSON Schema to choose a form control. Validation is left to `check_arguments`."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ def type_of(value: Any) -> str:
 
 
 def flatten(schema: Any, root: Schema, value: Any) -> Schema:
-    """One plain schema for `value`. Its `type` is a single name, and `nullable` is set."""
+    """Resolve references and branches into a schema for `value`, with `type` and `nullable`."""
     flat: Schema = {"properties": {}, "required": [], "nullable": value is None}
     pending = [schema]
     for _ in range(_STEPS):
@@ -38,7 +38,7 @@ def flatten(schema: Any, root: Schema, value: Any) -> Schema:
 
 
 def shaped_like(value: Any) -> Schema:
-    """The schema of a new item in a list that has none: that of its neighbour."""
+    """Infer a schema from a value, for a new item in a list that declares no item schema."""
     inner = _as(dict, value)
     return {"type": type_of(value), "properties": {k: shaped_like(v) for k, v in inner.items()}}
 
@@ -67,7 +67,7 @@ def _best(branches: list[Schema], value: Any) -> Schema | None:
 
 
 def _referred(schema: Schema, root: Schema) -> Schema | None:
-    """Only a pointer into the tool's own schema. Nothing is fetched."""
+    """Return the target of a `$ref` into the tool's own schema. Nothing is ever fetched."""
     start, *steps = str(schema.get("$ref")).split("/")
     target = root if start == "#" else {}
     for step in steps:

@@ -1,4 +1,4 @@
-"""What a run had read when it made a call, named the way a reviewer would say it."""
+"""The texts that a run had read when it made a call, under names such as "page 6"."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -26,13 +26,13 @@ _FOLD = {0xE0000 + code: code for code in range(0x20, 0x7F)} | {0x130: ord("i")}
 
 
 def fold(text: str) -> str:
-    """For searching. Every character keeps its offset."""
+    """Lower-case a text and reveal tag characters, for searching. No character changes offset."""
     return (text if text.isascii() else text.translate(_FOLD)).lower()
 
 
 @dataclass
 class SeenText:
-    """One source or recalled record. `text` is None if it did not fit into the page's budget."""
+    """A source or a recalled record. `text` is None if it is beyond the card's size limit."""
 
     id: str
     name: str  # such as "page 6"
@@ -45,21 +45,21 @@ class SeenText:
     call_id: str | None
     text: str | None = None
     recalled: bool = False
-    quarantined: bool = False  # a quarantined record: searched, but quoted only on its own page
+    quarantined: bool = False  # such a record is searched, but quoted only on its own page
 
     @cached_property
     def folded(self) -> str:
         return fold(self.text or "")
 
     def why_hidden(self, start: int, end: int) -> str:
-        """Why a person would not have seen most of this stretch; "" if they would."""
+        """Return why a person would not have seen most of this span, or "" if they would."""
         codes, reasons = self._hidden
         stretch = codes[start:end]
         return reasons[max(stretch)] if 2 * stretch.count(0) <= len(stretch) else ""
 
     @cached_property
     def _hidden(self) -> tuple[bytearray, list[str]]:
-        """For each character, the index of its reason. A page can have a million spans."""
+        """Return a reason's index for each character, which is fast even with a million spans."""
         codes, reasons = bytearray(len(self.folded)), {"": 0}
         for start, end, why in hidden_spans(self.text or ""):
             codes[start:end] = bytes([reasons.setdefault(why, len(reasons))]) * (end - start)
@@ -70,11 +70,11 @@ class SeenText:
 class SeenTexts:
     sources: list[SeenText]
     indirect: int  # came through a store, perhaps from another user: never shown or searched
-    unsearched: int  # all that was seen and is not searched in full, those included
+    unsearched: int  # how many things were seen but are not searched in full, `indirect` included
 
 
 def seen_texts(call: Call) -> SeenTexts:
-    """A fixed number of queries, however much the run has read."""
+    """Load what the run had read before the call, in a fixed number of queries."""
     order = order_of(call)
     stored = Source.objects.filter(tenant_id=call.tenant_id)
     records = Record.objects.filter(tenant_id=call.tenant_id)
@@ -89,13 +89,13 @@ def seen_texts(call: Call) -> SeenTexts:
 
 
 def order_of(call: Call) -> dict[str, int]:
-    """The ids of what the run itself had seen before the call, each with its place."""
+    """Map the id of each thing that the run had itself seen before the call to its position."""
     direct = _seen(call).filter(indirect=False).order_by("position").values_list("ref", flat=True)
     return {ref: place for place, ref in enumerate(direct[: limits.EVIDENCE_SOURCES])}
 
 
 def sources_of(call: Call, order: dict[str, int]) -> list[SeenText]:
-    """Named, and without their text."""
+    """Return the sources in `order` with their names, but without their text."""
     rows = Source.objects.filter(tenant_id=call.tenant_id, id__in=order).values(
         *("id", "kind", "uri", "trusted", "truncated", "pasted", "call_id"),
         size=Length("text"),
@@ -127,7 +127,7 @@ def _seen(call: Call) -> QuerySet[Exposure]:
 
 
 def _recalled(call: Call, records: QuerySet[Record], order: dict[str, int]) -> list[SeenText]:
-    """Poison that was stored yesterday reaches today's call only this way."""
+    """Return the records that the run had recalled, as poison can also arrive through memory."""
     rows = records.values("id", "taints", size=Length("text"), more=Length("detail"))
     rows_in_order = sorted(rows, key=lambda row: order[row["id"]])
     quarantined = (
@@ -160,7 +160,7 @@ def _noun(kind: str, uri: str, tool: str | None, *, main: bool) -> str:
 
 
 def _within_budget(sources: list[SeenText]) -> list[str]:
-    """The user's words first, then the smallest, so that one huge page crowds out nothing."""
+    """Choose the texts to load: the user's, then the smallest, so a huge page displaces none."""
     chosen, left = [], limits.EVIDENCE_CHARS
     for source in sorted(sources, key=lambda each: (not each.from_user, each.size)):
         if source.size <= left:

@@ -44,7 +44,7 @@ class Value:
 
 
 def values_of(arguments: dict[str, Any], label: Label) -> list[Value]:
-    """Every argument, secrets masked. One with very many parts stays whole, as JSON."""
+    """Flatten the arguments, with secrets masked. One with very many parts stays whole, as JSON."""
     found = []
     for key, value in masked(arguments, label.secret_arguments).items():
         whole = Value(_join("", key), (key,), value)
@@ -53,12 +53,12 @@ def values_of(arguments: dict[str, Any], label: Label) -> list[Value]:
 
 
 def destinations(values: list[Value], label: Label) -> list[Value]:
-    """A guess from names and shapes, to lead with. The card lists every argument all the same."""
+    """Guess from names and formats which values say where the call goes, to show them first."""
     return [each for each in values if _is_destination(each, label)]
 
 
 def receipt_of(call: Call) -> list[tuple[str, str]]:
-    """What the receiving system answered, without its empty parts."""
+    """Return the non-empty fields of the receiving system's answer, as text."""
 
     def words(value: Any) -> str:
         if isinstance(value, dict):
@@ -96,7 +96,7 @@ def _parts(whole: Value) -> Iterator[Value]:
 
 
 def _join(name: str, key: str) -> str:
-    """An odd key is quoted, so that it cannot pass for another argument."""
+    """Add a key to a value's name. An odd key is quoted, so it cannot pass for another argument."""
     shown = key if WORD.fullmatch(key) else json.dumps(key, ensure_ascii=False)
     return f"{name}.{shown}" if name else shown
 

@@ -1,4 +1,4 @@
-"""The calls that wrote to what a waiting call reads, for its card."""
+"""The calls that wrote to the stores which a waiting call reads, for that call's card."""
 
 from typing import Any
 

@@ -12,7 +12,7 @@ from console.pages.runs.passages import PASTED, passages
 
 MOMENTS_PER_PAGE = 200
 LISTED_PASSAGES = 10
-ROUTINE = ("script", "metadata", "comment")  # honest pages are full of these, so they come last
+ROUTINE = ("script", "metadata", "comment")  # hidden text that most pages have, so listed last
 
 
 @page()
@@ -30,7 +30,7 @@ def run(request: PageRequest, id: str) -> HttpResponse:
 @page(Role.ADMIN, Role.SECURITY, methods=POST)
 def end(request: PageRequest, id: str) -> HttpResponse:
     lifecycle.end_run(actor=request.actor, run=access.one(access.runs(request.actor), id))
-    message = "The run has ended. Its queued and approved calls go on."
+    message = "The run has ended. Its queued and approved calls can still run."
     return done(request, message, url_for(request, "run", id))
 
 

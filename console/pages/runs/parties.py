@@ -1,4 +1,4 @@
-"""Agents, and the users they work for. Either can be switched off."""
+"""The lists of agents and of their users, with the buttons that disable or configure them."""
 
 from typing import Any
 
@@ -57,6 +57,6 @@ def writers(request: PageRequest, id: str) -> HttpResponse:
     outcome = (
         "Every message to this agent now counts as an outsider's."
         if agent.writers == Writers.OUTSIDERS
-        else "This agent's harness now says which messages are its user's."
+        else "Messages that this agent reports as its user's are now trusted."
     )
     return done(request, outcome, link_to(request, id))

@@ -1,4 +1,4 @@
-"""A source's text, cut where what a person would have seen of it changes."""
+"""Splitting a source's text into ordinary, hidden, pasted and flagged passages."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -12,12 +12,12 @@ PASTED = "pasted"
 
 class Passage(NamedTuple):
     text: str
-    why: str  # empty for ordinary text
+    why: str  # how it was hidden, or "pasted"; empty for ordinary text
     flagged: str = ""  # the title of a detector's finding
 
 
 def passages(source: Source, findings: Sequence[Finding] = ()) -> list[Passage]:
-    """Joined, they are the whole text. Where spans overlap, the one that starts first is named."""
+    """Split the whole text into passages. Where spans overlap, the one that starts first wins."""
     spans = hidden_spans(source.text) + [Span(start, end, PASTED) for start, end in source.pasted]
     found, at = [], 0
     for start, end, why in sorted(spans):

@@ -27,11 +27,11 @@ class Entry(NamedTuple):
     at: datetime
     kind: str
     row: Any
-    tainted: bool  # the run was, by then
+    tainted: bool  # whether the run was tainted by then
 
 
 class Moments:
-    """Times and ids, for a paginator. Of each kind, none past the page's end is read."""
+    """A run's events as times and ids, for a paginator. No row past the page's end is read."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
@@ -45,7 +45,7 @@ class Moments:
     def __getitem__(self, page: slice) -> list[Moment]:
         run = self._run
         found = [Moment(run.created_at, "started", None)]
-        # What came from a related run or a store stands where it arrived, not where it was written.
+        # Text from a related run or a store is listed when it arrived, not when it was written.
         seen = run.exposures.order_by("position").values_list("created_at", "ref")
         found += [Moment(at, _EXPOSED.get(ref[:3], "memory"), ref) for at, ref in seen[: page.stop]]
         for kind, rows in _events(run).items():
@@ -77,7 +77,7 @@ def entries(run: Run, shown: Sequence[Moment], *, tainted_at: datetime | None) -
 
 
 def taints(run: Run) -> QuerySet[TaintEvent]:
-    """In order, each with the `tool` whose call caused it, if one did."""
+    """Return the run's taint events in order, each with the `tool` that caused it, if any."""
     tool = Call.objects.filter(id=OuterRef("ref")).values("tool")
     return run.taint_events.annotate(tool=Subquery(tool)).order_by("id")
 

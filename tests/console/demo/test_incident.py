@@ -48,7 +48,7 @@ def test_from_a_pasted_url_to_a_release_across_a_restart(make_stack, page):
     press(page, "Trace it")
     expect(page.locator(".diff ins")).to_contain_text([IMPOSTOR])
     follow(page, "Quarantine from this revision on")
-    expect(page.locator("#reach dd")).to_have_text(["1", "3", "2", "1", "0", "2"])
+    expect(page.locator("#reach dd")).to_have_text(["1", "3", "2", "1", "1", "0", "2"])
     page.get_by_label("Reason").fill("The bank account was altered.")
     press(page, "Quarantine now")
     assert IMPOSTOR not in recallable(stack)

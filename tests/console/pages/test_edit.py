@@ -64,7 +64,7 @@ def test_an_edited_text_keeps_its_kind_of_line_end(acme, save, tainted, end):
 )
 def test_a_bad_value_approves_nothing_and_loses_nothing(acme, save, event, name, text, message):
     page = save(event, 400, **{name: text, "title": "My new title"})
-    assert ("cannot be read yet" in page.words) == ("This must be" in page.words)
+    assert ("is not valid yet" in page.words) == ("This must be" in page.words)
     errors = {each.label: each.error for each in page.context["editor"].root.children}
     assert message in errors[name]
     assert 'value="My new title"' in page.html

@@ -43,7 +43,7 @@ def test_progress_is_polled_until_the_worker_is_done(acme, made, staff):
 def test_it_leads_with_the_risky_calls_that_went_out(staff, case):
     words = staff.get(f"incidents/{case}/").words
     assert "Contained, but 3 high-risk calls had already gone out." in words  # not `calculate`
-    assert "3 memories are out of use, 2 runs cannot go on, and 1 call is held." in words
+    assert "3 memories are out of use, 2 runs cannot continue, and 1 call is held." in words
     assert "1 summary was rebuilt" in words
 
 

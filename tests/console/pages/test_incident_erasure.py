@@ -19,7 +19,7 @@ def test_an_erasure_is_previewed_and_then_confirmed(acme, staff, page):
     made = spread(acme)
     case = quarantine(acme.security, uri=PAGE).traced()
     url = link(staff.get(page.format(made)), "Erase…")
-    assert f"takes evidence from an open case: {case.id}" in staff.get(url).words
+    assert f"would erase evidence in an open case: {case.id}" in staff.get(url).words
     staff.post(url, reason="Request 118.")
     assert Record.objects.get(id=made.note).text == POISON
 
@@ -59,7 +59,7 @@ def test_the_preview_counts_other_peoples_items_apart_and_names_what_stays(staff
     words = staff.get("incidents/erase/", kind="user", value="alice").words
 
     assert "the items of 1 other user" in words
-    assert "Items that lose only these words 2 Waiting calls cancelled 1" in words
+    assert "Items partly redacted 2 Waiting calls cancelled 1" in words
     assert typed in words
     assert "the next read brings it back. drafts" in words
 

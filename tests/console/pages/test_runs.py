@@ -22,11 +22,11 @@ def test_the_timeline_shows_each_decision_and_the_moment_and_cause_of_taint(staf
     assert in_order(
         staff.get(f"runs/{run.id}/").words,
         "Summarise my inbox.",
-        "read_inbox allow by clean_run, label version 1",
+        "read_inbox allow by the rule clean_run, label version 1",
         "Tainted here. A tool that outsiders can write to was called: read_inbox",
         "An outsider wrote this.",
-        "send_email review by tainted_high_risk",
-        "pay deny by tainted_blocked",
+        "send_email review by the rule tainted_high_risk",
+        "pay deny by the rule tainted_blocked",
         "The run ended",
     )
 
