@@ -10,15 +10,12 @@ from agents.api.parsing import Object, Shape
 from agents.db.compiled import compiled
 from agents.gate.decision import Verdict
 from agents.models import Source
+from memory.api.fields import strings
 from memory.models import Record
 from memory.recall.recalling import Recalled
 from memory.rules import verdicts
 from memory.rules.authority import ORDER
 from memory.rules.terms import show_scope
-
-
-def _strings(help_text: str) -> serializers.ListField:
-    return serializers.ListField(child=serializers.CharField(), help_text=help_text)
 
 
 class Decided(Shape):
@@ -63,8 +60,8 @@ class Attribution(Shape):
 class ClaimAnswer(Shape):
     text = serializers.CharField()
     authority = serializers.ChoiceField(ORDER)
-    parents = _strings("The records that it cites.")
-    caveats = _strings("Its parents' conditions, limits and open disputes.")
+    parents = strings("The records that it cites.")
+    caveats = strings("Its parents' conditions, limits and open disputes.")
 
 
 class RecordAnswer(Shape):
@@ -80,11 +77,11 @@ class RecordAnswer(Shape):
     imported = serializers.BooleanField(help_text="It came from a file, and has no lineage.")
     preference = PreferenceFields(allow_null=True)
     claims = ClaimAnswer(many=True, help_text="Empty unless the record is a summary.")
-    caveats = _strings("Conditions, limits and open disputes.")
+    caveats = strings("Conditions, limits and open disputes.")
     detail = serializers.CharField(help_text="An outcome's arguments and output, if eligible.")
-    disputes = _strings("Its open disputes. A disputed record supports no action.")
+    disputes = strings("Its open disputes. A disputed record supports no action.")
     witnesses = serializers.IntegerField(help_text="How many independent sources it rests on.")
-    roots = _strings("The ids of the sources that it rests on.")
+    roots = strings("The ids of the sources that it rests on.")
 
 
 def decided(verdict: Verdict | verdicts.Verdict) -> Body:

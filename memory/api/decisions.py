@@ -11,6 +11,7 @@ from agents.db import locks
 from agents.models import Role
 from memory import attributes, versions
 from memory.api.answers import PreferenceFields, Stub, preference_fields, stub
+from memory.api.fields import strings
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Dispute, Record
 from memory.records import deciding
@@ -19,9 +20,7 @@ from memory.rules.corrections import FOREVER
 
 class Question(PreferenceFields):
     id = serializers.CharField()
-    replaces = serializers.ListField(
-        child=serializers.CharField(), help_text="The values that it would replace."
-    )
+    replaces = strings("The values that it would replace.")
 
 
 class Questions(Page):
@@ -47,14 +46,14 @@ class StaffChoice(Choice):
 
 class DisputeAnswer(Shape):
     id = serializers.CharField()
-    parties = serializers.ListField(child=serializers.CharField())
+    parties = strings()
     winner = serializers.CharField()
 
 
 class Listed(Shape):
     name = serializers.CharField()
     risk = serializers.ChoiceField(["low", "confirm", "permission"])
-    values = serializers.ListField(child=serializers.CharField())
+    values = strings()
 
 
 class AttributeList(Shape):
@@ -107,9 +106,8 @@ class Settle(Endpoint):
     def post(self, data: Body, id: str) -> Body:
         """Keep one record of a dispute. It supersedes the others."""
         choice = {"dispute": access.one(access.in_tenant(Dispute, self.actor), id), **data}
-        return _dispute(
-            self.once(lambda: {"dispute": deciding.settle(actor=self.actor, **choice).id})
-        )
+        outcome = self.once(lambda: {"dispute": deciding.settle(actor=self.actor, **choice).id})
+        return _dispute(outcome)
 
 
 class Attributes(Endpoint):

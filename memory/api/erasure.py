@@ -6,6 +6,7 @@ from agents import limits
 from agents.api.base import Body, Endpoint, operation
 from agents.api.parsing import Id, Reason, Shape, Text
 from agents.models import Role
+from memory.api.fields import strings
 from memory.api.quarantines import SECURITY
 from memory.erasure import erasing, erasure_report, retention
 
@@ -31,10 +32,7 @@ class WhatStays(Shape):
     code = serializers.CharField(help_text=f"Such as {', '.join(erasure_report.STAYS)}.")
     description = serializers.CharField()
     count = serializers.IntegerField()
-    examples = serializers.ListField(
-        child=serializers.CharField(),
-        help_text=f"Up to {erasure_report.EXAMPLES} ids or store names.",
-    )
+    examples = strings(f"Up to {erasure_report.EXAMPLES} ids or store names.")
 
 
 class ErasureCounts(Shape):

@@ -1,4 +1,4 @@
-"""Fields that memory's requests share."""
+"""Fields that memory's requests and answers share."""
 
 from typing import Any
 
@@ -13,6 +13,10 @@ from memory.rules.terms import Fact, parse_facts, parse_scope
 
 OPTIONAL: dict[str, Any] = {"required": False, "allow_null": True}
 _PARTS = f"up to {limits.SCOPE_PARTS} parts, each of up to {limits.NAME_CHARS} printable characters"
+
+
+def strings(help_text: str | None = None) -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField(), help_text=help_text)
 
 
 class AttributeName(Id):

@@ -7,6 +7,7 @@ from rest_framework import serializers
 from agents import limits
 from agents.api.base import Body, Page, PageQuery, operation
 from agents.api.parsing import Object, Reason, Shape, Text
+from memory.api.fields import strings
 from memory.api.quarantines import SECURITY, BlockedStore, CaseEndpoint, CaseSummary, Progress
 from memory.models import Reconciliation
 from memory.quarantine import blocked_stores, effects, graph, impact, report
@@ -76,9 +77,7 @@ class Reconciled(Reconciling):
 class CaseReport(ImpactAnswer):
     quarantine = CaseSummary()
     exported_at = serializers.DateTimeField()
-    cut = serializers.ListField(
-        child=serializers.CharField(), help_text="Lists that were too long."
-    )
+    cut = strings("Lists that were too long.")
     reconciliations = Reconciled(many=True)
 
     def get_fields(self) -> Body:

@@ -72,11 +72,8 @@ class Revisions(Endpoint):
     @operation("list_revisions", roles=SECURITY, takes=RevisionQuery, answer=RevisionList)
     def get(self, data: Body) -> Body:
         """List the distinct texts that one URI has served, and when, oldest first."""
-        return {
-            "revisions": [
-                asdict(each) for each in source_search.revisions(actor=self.actor, **data)
-            ]
-        }
+        found = source_search.revisions(actor=self.actor, **data)
+        return {"revisions": [asdict(each) for each in found]}
 
 
 def _stub(source: Source, paused: bool) -> Body:

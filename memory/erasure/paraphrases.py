@@ -15,7 +15,7 @@ def of(user_id: str | None, seen: Collection[str], erased: Iterable[str]) -> set
     """Return the summaries that the user's runs wrote after seeing `seen`, and that retell it.
 
     A claim retells the `erased` texts if it has one of their words that its own parents lack, or if
-    it shares no word with its parents.
+    it shares no word with its parents. Words are compared as stems: "lives" matches "living".
     """
     summaries = Record.objects.filter(kind=Record.Kind.SUMMARY, authority=NONE, run__user=user_id)
     claims: dict[str, list[tuple[str, list[str]]]] = {}
@@ -27,19 +27,15 @@ def of(user_id: str | None, seen: Collection[str], erased: Iterable[str]) -> set
             claims[id] = [(each["text"], each["parents"]) for each in stored if not each["origin"]]
     cited = {id for each in claims.values() for _, parents in each for id in parents}
     words_of = {
-        id: _words(text)
+        id: terms.of_query(text)
         for ids in chunks(cited)
         for id, text in Record.objects.filter(id__in=ids).values_list("id", "text")
     }
-    distinctive = set[str]().union(*map(_words, erased)) - _words(" ".join(COMMON_WORDS))
+    common = terms.of_query(" ".join(COMMON_WORDS))
+    distinctive = set[str]().union(*map(terms.of_query, erased)) - common
 
     def retells(text: str, parents: list[str]) -> bool:
-        said, given = _words(text), set[str]().union(*(words_of[id] for id in parents))
+        said, given = terms.of_query(text), set[str]().union(*(words_of[id] for id in parents))
         return said.isdisjoint(given) or not distinctive.isdisjoint(said - given)
 
     return {id for id, each in claims.items() if any(retells(*claim) for claim in each)}
-
-
-def _words(text: str) -> set[str]:
-    """Return the text's stems, so that "lives" matches "living"."""
-    return terms.of_query(text)

@@ -97,13 +97,12 @@ def _poisoned_successors(old: Record, poisoned: QuerySet[Record]) -> list[Record
 
 
 def _leave_disputes(actor: Actor, poisoned: QuerySet[Record]) -> None:
-    for record in poisoned.exclude(dispute=None):
+    disputed = list(poisoned.exclude(dispute=None))
+    for record in disputed:
         rivals = Record.objects.filter(namespace=record.namespace_id, dispute=record.dispute_id)
         if sound := rivals.exclude(id__in=poisoned.values("id")).first():
             _supersede(record, to=sound.id)
-    supersession.withdraw_from_disputes(
-        actor, list(poisoned.exclude(dispute=None).values_list("id", flat=True))
-    )
+    supersession.withdraw_from_disputes(actor, [record.id for record in disputed])
 
 
 def _supersede(record: Record, *, to: str) -> None:

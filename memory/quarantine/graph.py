@@ -61,10 +61,7 @@ def graph(case: Case) -> Graph:
 def outline(reach: impact.Reach, tallied: impact.Tally) -> Graph:
     """Return every node, but only the edges that lead towards effects. `graph` adds the rest."""
     known = _depths(reach) | tallied
-    found = (
-        _counted_node(each, known[each]) if each in known else _queried_node(reach, each)
-        for each in GROUPS
-    )
+    found = (_counted_node(g, known[g]) if g in known else _queried_node(reach, g) for g in GROUPS)
     nodes = [node for node in found if node]
     sizes = {node.id: node.count for node in nodes}
     edges = [Edge("exposed", "snapshots", "saved", sizes.get("snapshots", 0))]

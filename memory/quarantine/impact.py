@@ -239,9 +239,8 @@ def _outside_window(reach: Reach) -> QuerySet[Source]:
     before = fetched.filter(created_at__lt=case.created_at)
     # A lift can shorten the window, but the sources that were covered stay covered.
     covered = Exists(case.covers.filter(ref=OuterRef("id")))
-    return source_copies.same_text_outside(before, inside, sources_of(reach.covers)).exclude(
-        covered
-    )
+    same = source_copies.same_text_outside(before, inside, sources_of(reach.covers))
+    return same.exclude(covered)
 
 
 def _of_type(covers: QuerySet[Cover], prefix: str) -> QuerySet[Cover]:

@@ -97,16 +97,13 @@ def sift(old: Run, snapshot: Snapshot | None = None) -> list[Piece]:
     records = set(Record.objects.filter(id__in=seen.values("ref")).values_list("id", flat=True))
     # A search's whole output is reported before its hits but repeats them, so a blocked hit makes
     # the other sources of that call suspect too.
-    blocked_calls = {
-        source.call_id for id, source in sources.items() if id in blocked and source.call_id
-    }
+    blocked_calls = {source.call_id for id, source in sources.items() if id in blocked} - {None}
     pieces = []
     for position, ref, indirect in rows:
         source, reason = sources.get(ref), blocked.get(ref, "")
         if source and not reason:
-            reason = _why_omitted(
-                source, late=position > exposed_at or source.call_id in blocked_calls
-            )
+            late = position > exposed_at or source.call_id in blocked_calls
+            reason = _why_omitted(source, late=late)
         pieces.append(
             Piece(
                 position,

@@ -1,6 +1,5 @@
 """A case as plain data: ids, names, times and digests, and no text that an outsider wrote."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -10,11 +9,12 @@ from django.utils import timezone
 from agents import audit, limits
 from agents.actors import Actor
 from agents.models import Call, Role, Run, Source
-from memory.models import Case, Reconciliation, Record, Ruling, Snapshot
+from memory.models import Case, Reconciliation, Record, Snapshot
 from memory.quarantine import blocked_stores, cases, graph, impact
 
 Row = dict[str, Any]
 SECTIONS = ("sources", "records", "exposed", "snapshots", *impact.STAGES)
+_RULING = ("action", "by", "reason", "evidence", "records", "created_at")
 
 # No URI, as its path can carry a payload, and no arguments, as they can repeat one.
 _COLUMNS: dict[type, tuple[str, ...]] = {
@@ -46,7 +46,7 @@ def summary(case: Case) -> Row:
         "second_person": case.second_person or cases.second_person_required(case.tenant_id),
         "created_at": case.created_at,
         "ended_at": case.ended_at,
-        "rulings": [_ruling(each) for each in case.rulings.order_by("id")],
+        "rulings": list(case.rulings.order_by("id").values(*_RULING)),
     }
 
 
@@ -73,12 +73,4 @@ def export(*, actor: Actor, case: Case) -> Row:
 
 def finding(reconciliation: Reconciliation) -> Row:
     names = ("outcome", "asked", "by", "evidence", "created_at")
-    return {"call": reconciliation.call_id, **_pick(reconciliation, names)}
-
-
-def _ruling(ruling: Ruling) -> Row:
-    return _pick(ruling, ("action", "by", "reason", "evidence", "records", "created_at"))
-
-
-def _pick(row: object, names: Sequence[str]) -> Row:
-    return {name: getattr(row, name) for name in names}
+    return {"call": reconciliation.call_id, **{n: getattr(reconciliation, n) for n in names}}

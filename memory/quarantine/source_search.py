@@ -15,6 +15,7 @@ from memory.eligibility.quarantines import binding_covers
 from memory.quarantine.targets import Kind, address
 
 REVISIONS = 200
+_COVERED = Exists(binding_covers().filter(ref=OuterRef("id")))
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def sources(
         rows = rows & address(actor, kind, value).sources if value else rows
     rows = rows.filter(window(since, until))
     rows = rows.filter(text__icontains=storable(text)) if text else rows
-    return rows.annotate(quarantined=_covered()).defer("text")
+    return rows.annotate(quarantined=_COVERED).defer("text")
 
 
 def revisions(*, actor: Actor, uri: str) -> list[Revision]:
@@ -58,11 +59,7 @@ def revisions(*, actor: Actor, uri: str) -> list[Revision]:
         last_seen=Max("created_at"),
         fetches=Count("id"),
         chars=Max(Length("text")),
-        covered=Count("id", filter=_covered()),
+        covered=Count("id", filter=_COVERED),
     )
     latest: list[dict] = list(rows.order_by("-first_seen")[:REVISIONS])  # type: ignore[type-arg,arg-type]  # rows of values()
     return [Revision(quarantined=bool(row.pop("covered")), **row) for row in reversed(latest)]
-
-
-def _covered() -> Exists:
-    return Exists(binding_covers().filter(ref=OuterRef("id")))

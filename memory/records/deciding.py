@@ -23,10 +23,7 @@ DECIDED_BY = {
     Record.Awaits.REVIEWER.value: Role.REVIEWER,
     Record.Awaits.ADMIN.value: Role.ADMIN,
 }
-_AUTHORITY_ON_APPROVAL = {
-    Record.Awaits.USER.value: authority.USER,
-    Record.Awaits.ADMIN.value: authority.ADMIN,
-}
+_AUTHORITY = {Record.Awaits.USER.value: authority.USER, Record.Awaits.ADMIN.value: authority.ADMIN}
 
 
 def held(actor: Actor) -> QuerySet[Record]:
@@ -165,8 +162,8 @@ def _decide(actor: Actor, record: Record, approve: bool, *, by: str, evidence: s
         return record
 
     quarantines = _require_eligible(record.tenant_id, record.id)
-    if awaited in _AUTHORITY_ON_APPROVAL:  # a person now vouches for it, whatever its run had seen
-        record.authority, record.follows_seen = _AUTHORITY_ON_APPROVAL[awaited], False
+    if awaited in _AUTHORITY:  # a person now vouches for it, whatever its run had seen
+        record.authority, record.follows_seen = _AUTHORITY[awaited], False
     named = proposing.corrected(record.namespace, record.supersedes)
     placement = supersession.place(record, named, quarantines, confirmed=True)
     if placement.verdict and placement.verdict.decision == "refused":

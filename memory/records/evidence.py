@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -60,11 +61,12 @@ class Gatherer:
     def gather(self, request: Request, corrected: Record | None) -> Gathered:
         if request.kind == Record.Kind.SUMMARY:
             found = self._in_use(id for _, ids in request.claims for id in ids)
-            return _derived(admission.Summary(request.claims, self._parents(found)), found)
+            newest = max((each.record.observed_at for each in found), default=None)
+            return _derived(admission.Summary(request.claims, self._parents(found)), found, newest)
         if request.kind == Record.Kind.PROCEDURE:
             found = self._in_use(request.parents)
             proposal = admission.Procedure(request.text, request.parents, self._parents(found))
-            return Gathered(proposal, {"observed_at": timezone.now(), "roots": _roots(found)})
+            return _derived(proposal, found, timezone.now())
         if request.kind == Record.Kind.OUTCOME and not request.source:
             return self._receipt(request.call)
 
@@ -144,13 +146,9 @@ def _arguments(call_id: str) -> QuerySet[Call, Any]:
     return Call.objects.filter(id=call_id).values_list("arguments", flat=True)
 
 
-def _derived(proposal: admission.Proposal, parents: list[Found]) -> Gathered:
-    newest = max((each.record.observed_at for each in parents), default=None)
-    return Gathered(proposal, {"observed_at": newest, "roots": _roots(parents)})
-
-
-def _roots(parents: list[Found]) -> Sequence[Sequence[str]]:
-    return storing.roots_under(each.record for each in parents)
+def _derived(proposal: admission.Proposal, parents: list[Found], at: datetime | None) -> Gathered:
+    roots = storing.roots_under(each.record for each in parents)
+    return Gathered(proposal, {"observed_at": at, "roots": roots})
 
 
 def _terms(given: dict[str, Any], corrected: Record | None) -> Terms:

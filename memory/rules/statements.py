@@ -50,13 +50,14 @@ class Statement:
             and all(map(self._introduces_nothing, _until_quotation(reversed(before))))
             and not (after and after[0].startswith(QUOTE))  # an unexplained quotation follows
             and all(map(_changes_the_subject, _until_quotation(after)))
-            and not any(holds(each, self.terms.value) or _takes_back(each) for each in after)
+            and not any(holds(each, self.terms.value) for each in after)
+            and not any(map(grammar.TAKES_BACK.search, after))
         )
 
     def is_withdrawn_by(self, next_message: str) -> bool:
         """Whether the user's next message names another value, or takes something back."""
         text = _simplified(next_message[:_MESSAGE_CHARS])
-        return self._names_another_value(text) or _takes_back(text)
+        return self._names_another_value(text) or bool(grammar.TAKES_BACK.search(text))
 
     def _first_mention(self, sentences: list[str]) -> int | None:
         return next((at for at, s in enumerate(sentences) if holds(s, self.terms.value)), None)
@@ -140,7 +141,3 @@ def _changes_the_subject(sentence: str) -> bool:
     if len(sentence) > _SENTENCE_CHARS or not grammar.NEW_SUBJECT.match(sentence):
         return False
     return not (grammar.REFERS_BACK.search(sentence) or grammar.QUALIFIES.search(sentence))
-
-
-def _takes_back(text: str) -> bool:
-    return bool(grammar.TAKES_BACK.search(text))

@@ -33,11 +33,8 @@ def embed_some(model: Model) -> int:
 def _waiting(fingerprint: str) -> list[SearchEntry]:
     """Return the next batch: new entries first, then other models'. Each is one index probe."""
     entries = SearchEntry.objects.only("namespace_id", "record_id", "text")
-    for which in (
-        Q(embedded_by=""),
-        Q(embedded_by__lt=fingerprint),
-        Q(embedded_by__gt=fingerprint),
-    ):
+    other_models = Q(embedded_by__lt=fingerprint), Q(embedded_by__gt=fingerprint)
+    for which in (Q(embedded_by=""), *other_models):
         if found := list(entries.filter(which).order_by("-embedded_by", "-id")[:BATCH]):
             return found
     return []

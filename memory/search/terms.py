@@ -20,6 +20,7 @@ _TOKEN = regex.compile(
     regex.V1,
 )
 _LETTER = regex.compile(r"\P{M}\p{M}*")
+_STOP_WORDS = english.STOP_WORDS | arabic.STOP_WORDS
 _HAN = regex.compile(r"\p{Han}+")
 # Accents, and Hebrew and Arabic vowel signs. Marks in Thai, kana or Devanagari are kept as
 # spelling.
@@ -54,9 +55,7 @@ def of_record(text: str) -> tuple[Counter[str], int]:
 def of_query(text: str) -> set[str]:
     """Return a query's terms. Stop words count only in a query that has nothing else."""
     tokens = list(_tokens(text))
-    content = [
-        t for t in tokens if t[0] not in english.STOP_WORDS and t[0] not in arabic.STOP_WORDS
-    ]
+    content = [token for token in tokens if token[0] not in _STOP_WORDS]
     terms: set[str] = set()
     for token in content or tokens:
         if token.lastgroup != "unspaced":
