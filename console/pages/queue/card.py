@@ -124,29 +124,29 @@ def _assignment(request: PageRequest, call: Call) -> dict[str, Any]:
 
 
 def _evidence(call: Call, label: Label) -> dict[str, Any]:
-    values, reading = values_of(call.arguments, label), seen_texts(call)
-    tracer = Tracer(reading, call.run.task, secret_values(call.arguments, label.secret_arguments))
+    values, seen = values_of(call.arguments, label), seen_texts(call)
+    tracer = Tracer(seen, call.run.task, secret_values(call.arguments, label.secret_arguments))
     leading = destinations(values, label)
     # Destinations first, so that padding a call with other values cannot use up the searches.
     traced = {each.name: each for each in (*leading, *values)}
     findings = {name: tracer.findings(each) for name, each in traced.items()}
-    requests = [each for each in reading.sources if each.from_user]
+    requests = [each for each in seen.sources if each.from_user]
     return {
         "destinations": [(each, findings[each.name]) for each in leading[:_DESTINATIONS]],
         "more_destinations": len(leading[_DESTINATIONS:]),
         "values": [(each, findings[each.name]) for each in values],
         "task": tracer.without_secrets(call.run.task),
         "requests": [(each, tracer.without_secrets(each.text or "")) for each in requests],
-        "reading": reading,
-        "untrusted_sources": [each for each in reading.sources if not each.trusted],
-        "taint": _taint(call, reading),
-        **detected.for_card(call, reading, tracer),
+        "seen": seen,
+        "untrusted_sources": [each for each in seen.sources if not each.trusted],
+        "taint": _taint(call, seen),
+        **detected.for_card(call, seen, tracer),
     }
 
 
-def _taint(call: Call, reading: SeenTexts) -> dict[str, Any] | None:
+def _taint(call: Call, seen: SeenTexts) -> dict[str, Any] | None:
     event = TaintEvent.objects.filter(run_id=call.run_id).order_by("id").first()
     if not (call.tainted and event):
         return None
-    source = next((each for each in reading.sources if event.ref in (each.id, each.call_id)), None)
+    source = next((each for each in seen.sources if event.ref in (each.id, each.call_id)), None)
     return {"event": event, "source": source}

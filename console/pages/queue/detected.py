@@ -20,8 +20,8 @@ class Detected:
     more: int
 
 
-def for_card(call: Call, reading: SeenTexts, tracer: Tracer) -> dict[str, object]:
-    found, sources = findings.behind(call), {each.id: each for each in reading.sources}
+def for_card(call: Call, seen: SeenTexts, tracer: Tracer) -> dict[str, object]:
+    found, sources = findings.behind(call), {each.id: each for each in seen.sources}
     listed = []
     for finding in found.order_by("id")[:_LISTED]:
         source, quotes = sources.get(finding.source_id), []

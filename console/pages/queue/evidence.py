@@ -63,8 +63,8 @@ class Finding:
 class Tracer:
     """Searches what a run had read for argument values, the first `EVIDENCE_SEARCHES` only."""
 
-    def __init__(self, reading: SeenTexts, task: str, secrets: Sequence[str]) -> None:
-        self._texts = reading
+    def __init__(self, seen: SeenTexts, task: str, secrets: Sequence[str]) -> None:
+        self._texts = seen
         self._task = fold(task)
         self._secrets = Secrets(secrets[: limits.CARD_VALUES])
         self._blanked: dict[str, str] = {}

@@ -1,18 +1,13 @@
 """Labels and definitions as lines of text, and the differences between them."""
 
-import difflib
 import json
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from agents.gate.label import Label
 from agents.models import Tool
-
-
-class Line(NamedTuple):
-    change: str  # "added", "removed" or "same"
-    text: str
+from console.pages.common.diff import Line, by_block
 
 
 def toml_lines(table: Mapping[str, Any]) -> list[str]:
@@ -49,19 +44,7 @@ def definition_diff(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict
         "Description": (before["description"], after["description"]),
         "Schema": (schema_text(before["parameters"]), schema_text(after["parameters"])),
     }
-    return {name: _diff(old, new) for name, (old, new) in parts.items() if old != new}
-
-
-def _diff(before: str, after: str) -> list[Line]:
-    """Diff by line. Adjacent lines stay in one block, so that the page can fold blank ones."""
-    old, new = before.split("\n"), after.split("\n")
-    matcher, lines = difflib.SequenceMatcher(None, old, new), []
-    for tag, old_start, old_end, start, end in matcher.get_opcodes():
-        if tag in ("replace", "delete"):
-            lines.append(Line("removed", "\n".join(old[old_start:old_end])))
-        if tag != "delete":
-            lines.append(Line("same" if tag == "equal" else "added", "\n".join(new[start:end])))
-    return lines
+    return {name: by_block(old, new) for name, (old, new) in parts.items() if old != new}
 
 
 def suggestion(tool: Tool) -> Label | None:
