@@ -8,7 +8,7 @@ from django import forms
 
 from agents.gate.conditions import LABEL_KINDS
 from agents.gate.fields import Choice, ConditionTable, Entry, Flag, Number, Section, Text, TextList
-from agents.gate.label import FIELDS, Label, LabelError
+from agents.gate.label import FIELDS, UNLABELLED, Label, LabelError
 from console.pages.common.stale import EditForm, Items
 from console.pages.tools.conditions import ConditionsField
 
@@ -68,6 +68,10 @@ class LabelForm(EditForm, _BaseLabelForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.add_label_fields(FIELDS)
+        self.fields["per"].required = False
+
+    def clean_per(self) -> str:
+        return str(self.cleaned_data["per"] or UNLABELLED.per)
 
     def sections(self) -> list[tuple[str, list[forms.BoundField]]]:
         return [
