@@ -44,6 +44,8 @@ class Statement:
         if (at := self._first_mention(parts)) is None:
             return False
         before = parts[:at]
+        if before[1:] and QUOTE in before[-2] and before[-1].endswith("?"):
+            before.pop()  # a question about a quotation, such as "Is it genuine?"
         after = [each for each in parts[at + 1 :] if not self._repeats(each)]
         return (
             self._is_plain(parts[at], alone=all(each == QUOTE for each in before))
