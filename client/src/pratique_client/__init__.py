@@ -36,20 +36,12 @@ from pratique_client.memory.records import (
     Withheld,
 )
 from pratique_client.memory.support import relying_on
-from pratique_client.models import (
-    Call,
-    Offer,
-    Outcome,
-    Output,
-    Rendered,
-    Request,
-    RunStatus,
-    Source,
-)
+from pratique_client.models import Call, Output, Rendered, Request, RunStatus, Source
+from pratique_client.outcomes import Outcome
 from pratique_client.plans import Plan, Rule
 from pratique_client.readers import ReaderAnswer
 from pratique_client.runs import AsyncRun, Run
-from pratique_client.tools import Tool
+from pratique_client.tools import Offer, Tool
 
 __all__ = [
     "Admission",

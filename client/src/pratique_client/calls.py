@@ -1,9 +1,10 @@
-"""A call's steps, one at a time: decide, take the lease, report."""
+"""The single steps of a call: decide, fetch, take the lease, report.
 
-from __future__ import annotations
+A lease is the permission to run a call. The service grants it once, to one process.
+"""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -15,13 +16,14 @@ from pratique_client._transport.session import (
     Session,
     Unanswered,
     logger,
+    parse,
     route,
     stable_key,
 )
 from pratique_client._transport.steps import Steps
-from pratique_client.errors import AnswerLost, ApiError, NotRun, Unavailable
+from pratique_client.errors import AnswerLost, ApiError, NotRun, RunPaused, Unavailable
 from pratique_client.memory.support import relied_on
-from pratique_client.models import Call, Json, Request, parse
+from pratique_client.models import Call, Json, Request
 from pratique_client.tools import arguments_of
 
 CALLS_PER_BATCH = 50
@@ -29,10 +31,11 @@ UNKNOWN_DECISION = "This client does not know the gate's decision, so the call i
 
 
 def read_call(body: Any) -> Call:
+    """Parse a call from an answer. A decision that this client does not know becomes a denial."""
     call = parse(Call, body)
     if call.decision not in ("allow", "review", "deny"):
         call = replace(call, decision="deny", rule="unknown_decision", reason=UNKNOWN_DECISION)
-    # A withheld call has no arguments to run, and its state must still say whether it ran.
+    # A withheld call keeps its state, which says whether it ran. It has no arguments to run with.
     return replace(call, state="denied") if call.decision == "deny" and not call.withheld else call
 
 
@@ -49,12 +52,12 @@ def decide(session: Session, run_id: str, requests: Sequence[Request]) -> Steps[
     try:
         answer = yield from session.post(route("runs", run_id, "calls", "batch"), body, key=key)
     except Unanswered as error:
-        raise AnswerLost(outcomes.MAYBE_TAKEN) from error
+        raise AnswerLost(outcomes.ANSWER_LOST) from error
     calls = [read_call(each) for each in answer["calls"]]
     if [call.tool for call in calls] != [request.tool for request in requests]:
         raise Unavailable("Pratique's answer is about other calls.")
-    # The replay of a random key answers our own retry. A caller's key may have been used by
-    # another process, which then got the lease; even after a lost answer we cannot tell.
+    # A replay under a random key answers this process's own retry, so the leases are ours. Under a
+    # caller's key, another process may have asked first and hold the leases, so none is taken.
     if not (key and answer.replayed):
         for call in calls:
             if call.decision == "allow" and _is_lease(call):
@@ -62,42 +65,69 @@ def decide(session: Session, run_id: str, requests: Sequence[Request]) -> Steps[
     return calls
 
 
-def fetch(session: Session, call_id: str) -> Steps[tuple[Call, float | None]]:
-    """The call as it stands, and when the service would like to be asked again."""
+def poll(session: Session, call_id: str) -> Steps[tuple[Call, float | None]]:
+    """Return the call, and the seconds after which the service suggests asking again."""
     answer = yield from session.get(route("calls", call_id))
     return read_call(answer.body), answer.retry_after
 
 
+def fetch(session: Session, call_id: str) -> Steps[Call]:
+    return (yield from poll(session, call_id))[0]
+
+
+def fetch_latest(session: Session, call_id: str) -> Steps[Call]:
+    return (yield from latest(session, (yield from fetch(session, call_id))))
+
+
+def fetch_reachable(session: Session, call_ids: Iterable[str]) -> Steps[list[Call]]:
+    """Fetch each call, leaving out any that the service does not return."""
+    found = []
+    for call_id in call_ids:
+        with suppress(NotRun):
+            found.append((yield from fetch(session, call_id)))
+    return found
+
+
 def latest(session: Session, call: Call) -> Steps[Call]:
-    """Return the call or, if it was requested again, the call that took its place."""
+    """Return the call or, if it was requested again, the newest call that replaced it."""
     while call.requested_again:
-        call, _ = yield from fetch(session, call.requested_again)
+        call = yield from fetch(session, call.requested_again)
     return call
 
 
-def listed(session: Session, **filters: str) -> Steps[list[Call]]:
+def listed(session: Session, **filters: str | None) -> Steps[list[Call]]:
     return [read_call(each) for each in (yield from session.pages("calls", "calls", **filters))]
 
 
 def lease(
     session: Session, call: Call, content: Mapping[str, str] | None = None
 ) -> Steps[tuple[Call, Json | None]]:
-    """The call, and its arguments if the caller now holds the one permission to run it."""
+    """Return the call, with its arguments if the caller now holds its lease and otherwise None."""
     if _is_lease(call):
         return call, session.leases.pop(call.id, None)
-    if (call.state, call.executor) != ("approved", "harness"):
+    if not is_claimable(call):
         return call, None
     body = {} if content is None else {"content_digests": _digests(content)}
     yield from session.flush_outbox()
     try:
-        # Always under a random key, so that of all who claim the call only one is answered yes.
+        # Always under a random key, so that only one of several claimants gets the lease.
         answer = yield from session.post(route("calls", call.id, "claim"), body)
     except ApiError as error:
         if error.status != 409:
             raise
-        return (yield from fetch(session, call.id))[0], None
+        return (yield from fetch(session, call.id)), None
     call = read_call(answer.body)
     return call, call.arguments if _is_lease(call) else None
+
+
+def release(session: Session, call: Call, reason: str) -> bool:
+    """Give up the call's lease by reporting a failure, and return whether this process held one.
+
+    An unused lease would lapse into `unknown`, which a person would have to look into.
+    """
+    if held := session.leases.pop(call.id, None) is not None:
+        session.defer(reports.failure(call.id, reason))
+    return held
 
 
 def cancel(session: Session, call_id: str) -> Steps[Call]:
@@ -105,9 +135,10 @@ def cancel(session: Session, call_id: str) -> Steps[Call]:
 
 
 def report(session: Session, call_id: str, result: Report) -> Steps[str | None]:
-    """Report a result and return its source's id. The effect is done, so a failure only defers.
+    """Report a result and return its source's id, or None if the service did not take it.
 
-    Raises `RunPaused`, naming the call as one that ran, if a quarantine keeps the output back.
+    A failure to report is only logged, as the tool has already run. If a quarantine withholds the
+    output, this raises `RunPaused` and lists the call as having run.
     """
     try:
         answer = yield from session.deliver(result)
@@ -120,16 +151,20 @@ def report(session: Session, call_id: str, result: Report) -> Steps[str | None]:
         return source
     call = None
     with suppress(NotRun):
-        call, _ = yield from fetch(session, call_id)
-        if overflows:  # as content of the run, so that a quarantine of any one of them finds it
-            more = reports.content(call.run, "retrieval", result.overflow)
-            session.owed.update((each.key, each) for each in more)
+        call = yield from fetch(session, call_id)
+        if overflows:  # record the extra sources, so that quarantining any of them finds the run
+            session.defer(*reports.content(call.run, "retrieval", result.overflow))
             yield from session.flush_outbox()
-            call, _ = yield from fetch(session, call_id)
-    # A run stays paused after its quarantine is released, but its output is then fit to use.
+            call = yield from fetch(session, call_id)
+    # A run stays paused after its quarantine is released, but the output is then safe to use.
     if call.withheld if call else paused:
-        raise outcomes.paused(call, [call] if call else [])
+        raise RunPaused(call=call, ran=[call] if call else [])
     return source
+
+
+def is_claimable(call: Call) -> bool:
+    """Whether the call is approved, and waits for a harness to claim and run it."""
+    return (call.state, call.executor) == ("approved", "harness")
 
 
 def _is_lease(call: Call) -> bool:

@@ -1,4 +1,4 @@
-"""The client: a connection, the tools it guards, and calls outside any one run."""
+"""The sync and async clients: the connection, its tools, and the methods that need no run."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from typing import Any, Generic, TypeVar, overload
 
 from pratique_client import calls, execution, outcomes
 from pratique_client._transport import reports, scope
-from pratique_client._transport.session import Session, logger, route
+from pratique_client._transport.session import Session, logger, parse, route
 from pratique_client._transport.steps import Awaiting, Blocking, Driver, Steps, step
 from pratique_client.errors import ApiError, NotRun, Unavailable
 from pratique_client.guard import guarded
 from pratique_client.memory.records import Attribute, Snapshot, read
-from pratique_client.models import Call, Json, Outcome, Rendered, parse
+from pratique_client.models import Call, Json, Rendered, id_of
+from pratique_client.outcomes import Outcome
 from pratique_client.runs import AsyncRun, BaseRun, Run
 from pratique_client.tools import Tool
 
@@ -34,7 +35,11 @@ class BaseClient(Generic[R]):
         retries: int = 3,
         **http: Any,
     ) -> None:
-        """`timeout` is for each request. `http` goes to httpx: `verify`, `proxy`, `trust_env`."""
+        """Connect to `url` with an agent `key`. They default to $PRATIQUE_URL and $PRATIQUE_KEY.
+
+        `timeout` is in seconds, for each request. Other keywords go to httpx, such as `verify`,
+        `proxy` and `trust_env`.
+        """
         url, key = _setting(url, "url"), _setting(key, "key")
         if not url.lower().startswith(("http://", "https://")):
             raise ValueError(f"Pratique's URL starts with https:// or http://, unlike {url!r}.")
@@ -62,9 +67,10 @@ class BaseClient(Generic[R]):
         content: Callable[..., Any] | None = None,
     ) -> Callable[[F], F]: ...
     def tool(self, function: Any = None, /, *, wait: float = 0, **definition: Any) -> Any:
-        """Guard a function, sync or async. Calling it asks the gate in the current run.
+        """Guard a function, sync or async, so that calling it asks the gate in the current run.
 
-        It raises `NotRun` if the answer is no, or if a review takes more than `wait` seconds.
+        The guarded function raises `NotRun` if the gate refuses, or if a review takes more than
+        `wait` seconds.
         """
 
         def decorate(function: Callable[..., Any]) -> Any:
@@ -90,95 +96,99 @@ class BaseClient(Generic[R]):
         key: str | None = None,
         keep_open: bool = False,
     ) -> R:
-        """A new run. Entering it starts it, and leaving ends it unless `keep_open`.
+        """Return a new run. Entering it starts it, and leaving ends it unless `keep_open` is set.
 
-        The same `key`, such as a conversation's id, finds the same run again. `plan_values` fill
-        in standing plans: take them from your own records, never from a model.
+        The same `key`, such as a conversation's id, finds the same run again. `plan_values` fill in
+        standing plans: take them from your own records, never from a model.
         """
         links = {"parent": parent, "continues": continues, "rebuilds": rebuilds}
-        opening: Json = {"user": user, "task": task, **links}
+        start_body: Json = {"user": user, "task": task, **links}
         if plan_values:
-            opening["plan_values"] = dict(plan_values)
-        return self._run_class(self.session, opening=opening, key=key, keep_open=keep_open)
+            start_body["plan_values"] = dict(plan_values)
+        return self._run_class(self.session, start_body=start_body, key=key, keep_open=keep_open)
 
     def attach(self, run_id: str) -> R:
-        """A run that exists already. Leaving it does not end it."""
+        """Return the existing run with that id. Leaving its `with` block does not end it."""
         return self._run_class(self.session, id=run_id, keep_open=True)
 
     def current_run(self) -> R:
-        """The run that this thread or task is in. Inside a tool, that of the tool's call."""
+        """Return the run that this thread or task is in. Inside a tool, that is the call's run."""
         return self.attach(scope.run_id(self.session))
 
     @step
     def execute(
         self, call: Call | str, *, wait: float = 0, function: Callable[..., Any] | None = None
     ) -> Steps[Outcome]:
-        """Take a decided call further: wait for its review, run it, or fetch its stored result.
+        """Continue a decided call: wait for its review, run it, or fetch its stored result.
 
-        `function` stands in for the tool's own.
+        `wait` is how many seconds a review may take. `function` replaces the tool's own.
         """
         if isinstance(call, str) or call.id not in self.session.leases:
             try:
-                call, _ = yield from calls.fetch(self.session, _id(call))
+                call = yield from calls.fetch(self.session, id_of(call))
             except NotRun as error:
                 if isinstance(call, str):
-                    return outcomes.unreadable(error)
-                if not (wait and call.state == "queued"):  # else the wait will ask again
-                    return outcomes.unreadable(error, call)
-        tool = self.session.tools.get(call.tool, Tool(call.tool))
+                    return outcomes.lookup_failed(error)
+                if not (wait and call.state == "queued"):  # while waiting, it is fetched again
+                    return outcomes.lookup_failed(error, call)
+        tool = self.session.tool(call.tool)
         tool = replace(tool, function=function or tool.function)
         return (yield from execution.finish(self.session, [call], wait, tool))[0]
 
     @step
     def execute_approved(self, *, run: str | None = None) -> Steps[list[Outcome]]:
-        """Run this agent's approved calls to this client's tools. Many processes may do so."""
-        return execution.approved(self.session, **_given(run=run))
+        """Run the agent's approved calls to this client's tools. Safe from many processes."""
+        return execution.approved(self.session, run=run)
 
     @step
     def get_call(self, call: Call | str) -> Steps[Call]:
-        return (yield from calls.fetch(self.session, _id(call)))[0]
+        """Fetch the current state of a call."""
+        return calls.fetch(self.session, id_of(call))
 
     @step
     def list_calls(
         self, *, state: str | None = None, run: str | None = None, tool: str | None = None
     ) -> Steps[list[Call]]:
-        return calls.listed(self.session, **_given(state=state, run=run, tool=tool))
+        """Return this agent's calls that match all the given filters."""
+        return calls.listed(self.session, state=state, run=run, tool=tool)
 
     @step
     def cancel(self, call: Call | str) -> Steps[Call]:
         """Withdraw a call that has not been dispatched."""
-        return calls.cancel(self.session, _id(call))
+        return calls.cancel(self.session, id_of(call))
 
     @step
     def rerequest(self, call: Call | str) -> Steps[Call]:
         """Queue an expired, cancelled or failed call again, as a new call."""
-        answer = yield from self.session.post(route("calls", _id(call), "rerequest"))
+        answer = yield from self.session.post(route("calls", id_of(call), "rerequest"))
         return calls.read_call(answer.body)
 
     @step
     def lease(self, call: Call, *, content: Mapping[str, str] | None = None) -> Steps[Json | None]:
-        """The arguments to run a call with, given once. None means that it must not be run."""
+        """Take the permission to run a call, and return the arguments to run it with.
+
+        The permission is given only once. None means that the caller must not run the call.
+        """
         return (yield from calls.lease(self.session, call, content))[1]
 
     @step
     def report(
         self, call: Call | str, output: Any = None, *, error: BaseException | str | None = None
     ) -> Steps[str | None]:
-        """Report what came of a leased call. Returns its source's id, or None if not yet sent."""
-        id = _id(call)
+        """Report a leased call's output or error. Return its source's id, or None if unsent."""
+        id = id_of(call)
         result = reports.success(id, output) if error is None else reports.failure(id, error)
         return calls.report(self.session, id, result)
 
     @step
     def render(self, markdown: str) -> Steps[Rendered]:
         """Make a model's markdown safe to display: showing the result fetches nothing."""
-        return parse(
-            Rendered, (yield from self.session.post("render", {"markdown": markdown})).body
-        )
+        answer = yield from self.session.post("render", {"markdown": markdown})
+        return parse(Rendered, answer.body)
 
     @step
     def attributes(self) -> Steps[list[Attribute]]:
-        """What a preference may be about. Any other attribute needs the user's confirmation."""
+        """Return the known preference attributes. Any other needs the user's confirmation."""
         answer = yield from self.session.get("attributes")
         return [parse(Attribute, each) for each in answer["attributes"]]
 
@@ -186,31 +196,31 @@ class BaseClient(Generic[R]):
     def list_snapshots(
         self, *, user: str | None = None, run: str | None = None, name: str | None = None
     ) -> Steps[list[Snapshot]]:
-        """This agent's, oldest first."""
-        filters = _given(user=user, run=run, name=name)
-        listed = yield from self.session.pages("snapshots", "snapshots", **filters)
-        return [read(Snapshot, each) for each in listed]
+        """Return this agent's snapshots that match all the given filters, oldest first."""
+        filters = {"user": user, "run": run, "name": name}
+        found = yield from self.session.pages("snapshots", "snapshots", **filters)
+        return [read(Snapshot, each) for each in found]
 
     @step
     def flush(self) -> Steps[None]:
-        """Send owed reports and new tool definitions now, or raise."""
+        """Send any unsent reports and new tool definitions now, or raise."""
         return self.session.flush_outbox()
 
-    def _last_reports(self) -> Steps[None]:
+    def _flush_before_close(self) -> Steps[None]:
         try:
-            if self.session.owed:
+            if self.session.outbox:
                 yield from self.session.flush_outbox()
         except (Unavailable, ApiError) as error:
-            logger.error("Closing with %d reports unsent: %s", len(self.session.owed), error)
+            logger.error("Closing with %d reports unsent: %s", len(self.session.outbox), error)
 
 
 class Pratique(Blocking, BaseClient[Run]):
-    """`url` and `key` default to $PRATIQUE_URL and $PRATIQUE_KEY. Share one between threads."""
+    """The synchronous client. Threads may share one instance."""
 
     _run_class = Run
 
     def close(self) -> None:
-        self.session.driver.run(self._last_reports())
+        self.session.driver.run(self._flush_before_close())
         self.session.driver.close()
 
     def __enter__(self) -> Pratique:
@@ -221,12 +231,12 @@ class Pratique(Blocking, BaseClient[Run]):
 
 
 class AsyncPratique(Awaiting, BaseClient[AsyncRun]):
-    """`Pratique` for asyncio. Use each in one event loop."""
+    """The asyncio client, with the methods of `Pratique`. Use an instance in one event loop."""
 
     _run_class = AsyncRun
 
     async def close(self) -> None:
-        await self.session.driver.arun(self._last_reports())
+        await self.session.driver.arun(self._flush_before_close())
         await self.session.driver.aclose()
 
     async def __aenter__(self) -> AsyncPratique:
@@ -241,11 +251,3 @@ def _setting(given: str | None, name: str) -> str:
     if not (value := (given or os.environ.get(variable, "")).strip()):
         raise ValueError(f"Pass `{name}`, or set {variable}.")
     return value
-
-
-def _id(call: Call | str) -> str:
-    return call if isinstance(call, str) else call.id
-
-
-def _given(**filters: str | None) -> dict[str, str]:
-    return {name: value for name, value in filters.items() if value is not None}

@@ -1,32 +1,39 @@
-"""What every topic of a run builds on."""
-
-from __future__ import annotations
+"""The base class of runs, and the helpers that its mixins share."""
 
 from typing import TypeVar
 
 from pratique_client._transport import scope
-from pratique_client._transport.session import Report, Session, logger, route, stable_key
+from pratique_client._transport.session import (
+    Answer,
+    Report,
+    Session,
+    logger,
+    parse,
+    route,
+    stable_key,
+)
 from pratique_client._transport.steps import Steps, step
-from pratique_client.errors import ApiError, NoRun, Unavailable
-from pratique_client.models import Json, RunStatus, parse
+from pratique_client.errors import ApiError, Denied, NoRun, RunPaused, Unavailable
+from pratique_client.models import Json, RunStatus
 
 R = TypeVar("R", bound="RunCore")
 
 
 class RunCore:
-    """A run's identity and life. Each further topic is a subclass that `BaseRun` takes in."""
+    """A run's id, start and end. Each other feature is a mixin, and `BaseRun` combines them."""
 
     def __init__(
         self,
         session: Session,
         *,
         id: str | None = None,
-        opening: Json | None = None,
+        start_body: Json | None = None,
         key: str | None = None,
         keep_open: bool = False,
     ) -> None:
         self.session = session
-        self._id, self._opening, self._key, self._keep_open = id, opening or {}, key, keep_open
+        self._id, self._start_body = id, start_body or {}
+        self._key, self._keep_open = key, keep_open
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._id or 'not started'}>"
@@ -41,12 +48,12 @@ class RunCore:
         return route("runs", self.id, *parts)
 
     def child(self: R, *, task: str = "", key: str | None = None) -> R:
-        """A run for a sub-agent. What either of the two reads counts for both."""
-        return type(self)(self.session, opening={"parent": self.id, "task": task}, key=key)
+        """Return a new run for a sub-agent. What either run reads counts for both."""
+        return type(self)(self.session, start_body={"parent": self.id, "task": task}, key=key)
 
     def continued(self: R, *, task: str = "", key: str | None = None) -> R:
-        """A run for the conversation's next part. It starts with all that this one has read."""
-        return type(self)(self.session, opening={"continues": self.id, "task": task}, key=key)
+        """Return a new run that continues this conversation, with all that this run has read."""
+        return type(self)(self.session, start_body={"continues": self.id, "task": task}, key=key)
 
     @step
     def start(self) -> Steps[str]:
@@ -55,38 +62,36 @@ class RunCore:
 
     @step
     def end(self) -> Steps[None]:
-        """Stop new calls. Queued and approved ones go on."""
-        return self._end()
+        """End the run, so that it takes no new calls. Queued and approved calls go on."""
+        # Through the outbox, so that it follows any unsent message: an ended run refuses those.
+        self.session.defer(Report(self.path("end"), {}))
+        try:
+            yield from self.session.flush_outbox()
+        except (Unavailable, ApiError) as error:
+            logger.warning("Could not end %s yet: %s", self.id, error)
 
     @step
     def status(self) -> Steps[RunStatus]:
+        """Return the run's current state, and whether the run is tainted or private."""
         yield from self.session.flush_outbox()
         return parse(RunStatus, (yield from self.session.get(self.path())).body)
 
     def _start(self) -> Steps[str]:
         if self._id is None:
             yield from self.session.flush_outbox()
-            opening = dict(self._opening)
-            if planner := opening.pop("planner", None):
+            body = dict(self._start_body)
+            if planner := body.pop("planner", None):
                 path = route("runs", planner, "readers")
                 key = self._key and stable_key(path, self._key)
-                self._id = (yield from self.session.post(path, opening, key=key))["id"]
+                self._id = (yield from self.session.post(path, body, key=key))["id"]
                 return self.id
-            related = opening.get("parent") or opening.get("continues") or opening.get("rebuilds")
-            if related and "user" not in opening:
-                opening["user"] = (yield from self.session.get(route("runs", related)))["user"]
-            key = self._key and stable_key("run", opening["user"], related, self._key)
-            answer = yield from self.session.post("runs", opening, key=key)
+            related = body.get("parent") or body.get("continues") or body.get("rebuilds")
+            if related and "user" not in body:
+                body["user"] = (yield from self.session.get(route("runs", related)))["user"]
+            key = self._key and stable_key("run", body["user"], related, self._key)
+            answer = yield from self.session.post("runs", body, key=key)
             self._id = answer["id"]
         return self.id
-
-    def _end(self) -> Steps[None]:
-        ending = Report(self.path("end"), {})
-        self.session.owed[ending.key] = ending  # behind any message, which an ended run refuses
-        try:
-            yield from self.session.flush_outbox()
-        except (Unavailable, ApiError) as error:
-            logger.warning("Could not end %s yet: %s", self.id, error)
 
     def _enter(self) -> Steps[None]:
         scope.enter(self.session, (yield from self._start()))
@@ -94,4 +99,19 @@ class RunCore:
     def _exit(self) -> Steps[None]:
         scope.leave(self.session, self.id)
         if not self._keep_open:
-            yield from self._end()
+            yield from RunCore.end.method(self)
+
+
+def send(session: Session, path: str, body: Json, key: str | None = None) -> Steps[Answer]:
+    """Submit a request. Raises `RunPaused` if the service refuses it because the run is paused."""
+    answer = yield from session.submit(path, body, key)
+    if answer.body.get("rule") == "run_paused":
+        raise RunPaused()
+    return answer
+
+
+def allowed(answer: Answer) -> Answer:
+    """Return the answer if its decision is "allow", or raise `Denied`."""
+    if answer["decision"] != "allow":
+        raise Denied(answer["reason"])
+    return answer

@@ -1,16 +1,15 @@
-"""What can go wrong. The text of an error about a call is fit to show the model."""
-
-from __future__ import annotations
+"""The client's exceptions. The text of an error about a call is safe to show the model."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from pratique_client.models import Call
+from pratique_client.models import Call
+
+PAUSED = "This run saw material that was later quarantined. It must be rebuilt."
 
 
 class PratiqueError(Exception):
-    """`call` is the call that the error is about, if the service knows of one."""
+    """The base of the client's errors. `call` is the call concerned, if the service has one."""
 
     def __init__(self, message: str, call: Call | None = None) -> None:
         super().__init__(message)
@@ -18,11 +17,11 @@ class PratiqueError(Exception):
 
 
 class NotRun(PratiqueError):
-    """The tool was not run here."""
+    """The tool was not run in this process."""
 
 
 class Denied(NotRun):
-    """The gate or a reviewer said no, or the call expired or was cancelled."""
+    """The gate or a reviewer refused, or the call expired or was cancelled."""
 
 
 class Pending(NotRun):
@@ -32,7 +31,7 @@ class Pending(NotRun):
 
 
 class InvalidCall(NotRun):
-    """No such tool, or the arguments do not fit it. The service was not asked."""
+    """The tool is unknown, or the arguments do not fit the tool. The service was not asked."""
 
 
 class NoRun(NotRun):
@@ -54,7 +53,7 @@ class ApiError(NotRun):
 
 
 class Superseded(ApiError):
-    """Another correction of that record got there first. Recall `by`, and decide again."""
+    """Another correction replaced the record first. Recall the record `by`, and decide again."""
 
     @property
     def by(self) -> str:
@@ -62,12 +61,14 @@ class Superseded(ApiError):
 
 
 class RunPaused(PratiqueError):
-    """The run saw quarantined material. Drop its transcript and go on in `run.rebuilt()`.
+    """The run saw quarantined material. Drop its transcript and continue in `run.rebuilt()`.
 
-    `ran` holds those of the calls asked for that had run by then. Do not repeat them.
+    `ran` lists the requested calls that had already run. Do not repeat them.
     """
 
-    def __init__(self, message: str, call: Call | None = None, ran: Sequence[Call] = ()) -> None:
+    def __init__(
+        self, message: str = PAUSED, call: Call | None = None, ran: Sequence[Call] = ()
+    ) -> None:
         super().__init__(message, call)
         self.ran = list(ran)
 
@@ -81,9 +82,10 @@ class RunPaused(PratiqueError):
 
 
 class SnapshotInvalidated(PratiqueError):
-    """Its run had seen quarantined material. So many `sources` and `records` are still eligible.
+    """The snapshot cannot be restored, because its run had seen quarantined material.
 
-    `rebuild()`, awaited on an async client, brings them into the run and returns the `Material`.
+    `sources` and `records` count what is still usable. `rebuild()`, awaited on an async client,
+    brings those into the run and returns them as `Material`.
     """
 
     def __init__(self, message: str, sources: int, records: int, rebuild: Callable[[], Any]):
@@ -92,19 +94,19 @@ class SnapshotInvalidated(PratiqueError):
 
 
 class OutcomeUnknown(PratiqueError):
-    """The call may have taken effect. A tool can raise this to say so of itself."""
+    """The call may have taken effect. A tool raises this when it cannot tell whether it did."""
 
 
 class AnswerLost(Unavailable, OutcomeUnknown):
-    """Nothing ran here, but the service may have the call and did not say what came of it."""
+    """The service's answer was lost. Nothing ran here, but the call may have run elsewhere."""
 
 
 class ToolFailed(PratiqueError):
-    """The call failed in the worker or an earlier process, or at a refusal inside its function."""
+    """The tool failed in the worker or an earlier process, or a call inside it was refused."""
 
 
 class Edited(PratiqueError):
-    """The call ran with a reviewer's arguments, and its `value` has no room to say so."""
+    """The call ran with a reviewer's arguments, and its `value` is no text to add a notice to."""
 
     def __init__(self, message: str, call: Call | None = None, value: Any = None) -> None:
         super().__init__(message, call)

@@ -1,6 +1,4 @@
-"""A call's steps put together: from the model's request to what it is told."""
-
-from __future__ import annotations
+"""Taking calls from the model's request, through the gate and the tool, to their outcomes."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -20,7 +18,8 @@ from pratique_client.errors import (
     ToolFailed,
     Unavailable,
 )
-from pratique_client.models import Call, Json, Outcome, Request
+from pratique_client.models import Call, Json, Request
+from pratique_client.outcomes import Outcome
 from pratique_client.tools import Tool, arguments_of
 
 POLL_SECONDS = 2.0
@@ -32,36 +31,33 @@ def turn(
 ) -> Steps[list[Outcome]]:
     """Decide a turn's calls together, run those allowed, then wait for the rest."""
     done: dict[int, Outcome] = {}
-    asked: dict[int, Request] = {}
+    prepared: dict[int, Request] = {}
     for index, request in enumerate(requests):
         try:
-            asked[index] = yield from _prepare(session, request)
+            prepared[index] = yield from _prepare(session, request)
         except InvalidCall as error:
             done[index] = outcomes.refused(error)
     try:
-        decided = yield from calls.decide(session, run_id, list(asked.values()))
+        decided = yield from calls.decide(session, run_id, list(prepared.values()))
     except NotRun as error:
-        done.update(dict.fromkeys(asked, outcomes.refused(error)))
+        done.update(dict.fromkeys(prepared, outcomes.refused(error)))
     else:
-        done.update(zip(asked, (yield from finish(session, decided, wait)), strict=True))
+        done.update(zip(prepared, (yield from finish(session, decided, wait)), strict=True))
     return [done[index] for index in range(len(requests))]
 
 
 def finish(
     session: Session, decided: Sequence[Call], wait: float, tool: Tool | None = None
 ) -> Steps[list[Outcome]]:
-    """Take calls as far as they go in `wait` seconds. Raises `RunPaused`."""
+    """Run or poll decided calls for up to `wait` seconds. Raises `RunPaused`."""
     done: dict[str, Outcome] = {}
     try:
         yield from _finish(session, decided, wait, tool, done)
     except BaseException as error:
         ran = []
         for call in decided:
-            if session.leases.pop(call.id, None) is not None:
-                # Or it would lapse into `unknown`, for a person to look into.
-                report = reports.failure(call.id, "The turn was stopped before this call ran.")
-                session.owed[report.key] = report
-            elif (latest := done.get(call.id, Outcome("")).call or call).started:
+            unused = calls.release(session, call, "The turn was stopped before this call ran.")
+            if not unused and (latest := done.get(call.id, Outcome("")).call or call).started:
                 ran.append(latest)
         if isinstance(error, RunPaused):
             error.ran = ran
@@ -69,8 +65,9 @@ def finish(
     return [done[call.id] for call in decided]
 
 
-def approved(session: Session, **filters: str) -> Steps[list[Outcome]]:
-    found = yield from calls.listed(session, state="approved", executor="harness", **filters)
+def approved(session: Session, run: str | None) -> Steps[list[Outcome]]:
+    """Run each approved call whose tool has a function in this process."""
+    found = yield from calls.listed(session, state="approved", executor="harness", run=run)
     done = []
     for call in found:
         if (tool := session.tools.get(call.tool)) and tool.function:
@@ -92,7 +89,7 @@ def _content(tool: Tool, arguments: Json) -> Steps[dict[str, str] | None]:
     try:
         return dict((yield Invoke(tool.content, arguments)))
     except Exception as error:
-        # Its text is left out: it would reach the model with no call to account for it.
+        # The error's text is left out, as it would reach the model without being recorded.
         raise InvalidCall(f"{tool.name}: what the arguments refer to cannot be read.") from error
 
 
@@ -113,10 +110,10 @@ def _finish(
         started = started or time.monotonic()
         left = {
             call.id: started
-            + _patience(session, done[call.id].call or call, wait)
+            + _seconds_to_wait(session, done[call.id].call or call, wait)
             - time.monotonic()
             for call in waiting
-            if _is_open(done[call.id])
+            if _is_unfinished(done[call.id])
         }
         waiting = [call for call in waiting if left.get(call.id, 0) > 0]
         if not waiting:
@@ -127,17 +124,17 @@ def _finish(
         polled, waiting = waiting, []
         for call in polled:
             try:
-                call, asked = yield from calls.fetch(session, call.id)
+                call, suggested = yield from calls.poll(session, call.id)
             except Unavailable:  # a restart of the service loses no call, so keep waiting
-                asked = None
+                suggested = None
             except ApiError as error:
-                done[call.id] = outcomes.unreadable(error, call)
+                done[call.id] = outcomes.lookup_failed(error, call)
                 continue
             waiting.append(call)
-            retry_after = asked or POLL_SECONDS
+            retry_after = suggested or POLL_SECONDS
 
 
-def _is_open(outcome: Outcome) -> bool:
+def _is_unfinished(outcome: Outcome) -> bool:
     return outcome.call is not None and outcome.call.state in ("queued", "approved", "dispatched")
 
 
@@ -145,15 +142,17 @@ def _is_with_worker(call: Call) -> bool:
     return call.executor != "harness" and call.state in ("approved", "dispatched")
 
 
-def _patience(session: Session, call: Call, wait: float) -> float:
+def _seconds_to_wait(session: Session, call: Call, wait: float) -> float:
+    """Return how long to poll. A call that the worker runs gets at least a request's timeout."""
     return max(wait, session.timeout) if _is_with_worker(call) else wait
 
 
 def _attempt(session: Session, call: Call, tool: Tool | None) -> Steps[Outcome]:
+    """Run the call if this process can get its lease, or else describe the call's state."""
     try:
         call = yield from calls.latest(session, call)
     except NotRun as error:
-        return outcomes.unreadable(error, call)
+        return outcomes.lookup_failed(error, call)
     if call.executor == "harness" and call.state in ("approved", "dispatched"):
         claiming = call.state == "approved"
         try:
@@ -164,12 +163,13 @@ def _attempt(session: Session, call: Call, tool: Tool | None) -> Steps[Outcome]:
             )
             call, arguments = yield from calls.lease(session, call, content)
         except Unavailable as error:  # the approval stands, and another process may use it
-            return outcomes.unreadable(error, call)
+            return outcomes.lookup_failed(error, call)
         except (NotRun, RunPaused) as error:
             return outcomes.refused(error, call)
         if arguments is not None:
-            return (yield from _run(session, call, (tool and tool.function) or _absent, arguments))
-    return outcomes.standing(call)
+            function = (tool and tool.function) or _no_function
+            return (yield from _run(session, call, function, arguments))
+    return outcomes.from_call(call)
 
 
 def _run(
@@ -180,26 +180,25 @@ def _run(
             value = yield Invoke(function, arguments)
     except Exception as error:  # noqa: BLE001 - reported, and handed back in the outcome
         report, outcome = reports.failure(call.id, error), _failed(call, error)
-    except BaseException as interruption:  # Ctrl-C or a cancelled task must not wait for us
-        report = reports.failure(call.id, interruption)
-        session.owed[report.key] = report
+    except BaseException as interruption:  # Ctrl-C or cancellation must not wait for a request
+        session.defer(reports.failure(call.id, interruption))
         raise
     else:
-        text = outcomes.told(call, reports.text_of(value))
+        text = outcomes.with_edit_notice(call, reports.text_of(value))
         outcome = Outcome(text, replace(call, state="succeeded"), value)
         report = reports.success(call.id, value)
     try:
         return replace(outcome, source=(yield from calls.report(session, call.id, report)))
     except RunPaused as error:
         ran = error.call or outcome.call or call
-        return outcomes.refused(outcomes.paused(ran, [ran]), ran)
+        return outcomes.refused(RunPaused(call=ran, ran=[ran]), ran)
 
 
 def _failed(call: Call, error: Exception) -> Outcome:
     state, text = "failed", reports.error_text(error)
     if reports.is_inconclusive(error):
         state, text = "unknown", f"{text}\n{outcomes.UNCERTAIN}"
-    call, text = replace(call, state=state), outcomes.told(call, text)
+    call, text = replace(call, state=state), outcomes.with_edit_notice(call, text)
     if isinstance(error, NotRun | RunPaused):
         # A call inside the function was refused. The function itself ran up to that point.
         cause, error = error, (OutcomeUnknown if state == "unknown" else ToolFailed)(text, call)
@@ -207,5 +206,5 @@ def _failed(call: Call, error: Exception) -> Outcome:
     return Outcome(text, call, error=error)
 
 
-def _absent(**_: Any) -> None:
+def _no_function(**_: Any) -> None:
     raise NotImplementedError("The tool has no function, and its label names no other executor.")

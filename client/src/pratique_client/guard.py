@@ -1,7 +1,5 @@
 """A function that asks the gate before it runs."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable
 from functools import wraps
@@ -10,12 +8,13 @@ from typing import Any
 from pratique_client import execution
 from pratique_client._transport import scope
 from pratique_client._transport.session import Session
-from pratique_client._transport.steps import Steps, driven
+from pratique_client._transport.steps import Steps, as_function
 from pratique_client.errors import Edited
 from pratique_client.models import Request
 
 
 def guarded(session: Session, name: str, function: Callable[..., Any], wait: float) -> Any:
+    """Wrap `function` so that each call to it goes through the gate, in the current run."""
     signature = inspect.signature(function)
 
     def steps(*args: Any, **kwargs: Any) -> Steps[Any]:
@@ -29,4 +28,4 @@ def guarded(session: Session, name: str, function: Callable[..., Any], wait: flo
         raise Edited(outcome.text, outcome.call, value)
 
     awaited = inspect.iscoroutinefunction(function)
-    return wraps(function)(driven(session.driver, steps, awaited=awaited))
+    return wraps(function)(as_function(session.driver, steps, awaited=awaited))

@@ -1,11 +1,9 @@
-"""What to tell the model about a call."""
-
-from __future__ import annotations
+"""The outcome of a call, and the text that tells the model about it."""
 
 import json
-from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
-from pratique_client._transport.session import PAUSED
 from pratique_client.errors import (
     AnswerLost,
     Denied,
@@ -16,16 +14,45 @@ from pratique_client.errors import (
     ToolFailed,
     Unavailable,
 )
-from pratique_client.models import Call, Outcome
+from pratique_client.models import Call
 
 STARTED = "The call was started earlier and has no result yet. Do not repeat it."
 ACCEPTED = "The call is cleared and waits to be carried out. Do not repeat it."
 UNCERTAIN = "The call may or may not have taken effect. Do not repeat it."
-MAYBE_TAKEN = (
+ANSWER_LOST = (
     "Pratique's answer did not arrive. The call was not run here, but Pratique may have queued "
     "it, or carried it out itself. Do not repeat it."
 )
-UNREADABLE = "Pratique could not be asked about the call, which may have run. Do not repeat it."
+LOOKUP_FAILED = "Pratique could not be asked about the call, which may have run. Do not repeat it."
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The result of a request. `text` is what to tell the model, whatever happened.
+
+    `value` is what the function returned or, if the tool ran elsewhere, the stored text. `source`
+    is the id under which the service keeps the output.
+    """
+
+    text: str
+    call: Call | None = None
+    value: Any = None
+    error: Exception | None = None
+    source: str | None = None
+
+    @property
+    def ok(self) -> bool:
+        return self.error is None
+
+    @property
+    def pending(self) -> bool:
+        return isinstance(self.error, Pending) and self.error.call is self.call
+
+    def unwrap(self) -> Any:
+        """Return `value`, or raise `error`."""
+        if self.error is not None:
+            raise self.error
+        return self.value
 
 
 def is_paused(call: Call) -> bool:
@@ -33,7 +60,7 @@ def is_paused(call: Call) -> bool:
 
 
 def was_in_doubt(call: Call) -> bool:
-    """Whether the call was started and gave no clear result, even if a person has settled it."""
+    """Whether the call started and gave no clear result, even if a person has settled it since."""
     return call.state in ("dispatched", "unknown") or "settled_by" in call.receipt
 
 
@@ -41,45 +68,41 @@ def refused(error: Exception, call: Call | None = None) -> Outcome:
     return Outcome(str(error), call, error=error)
 
 
-def unreadable(error: NotRun, call: Call | None = None) -> Outcome:
-    """The outcome of an earlier call that the service could not be asked about."""
+def lookup_failed(error: NotRun, call: Call | None = None) -> Outcome:
+    """Return the outcome of an earlier call whose state could not be fetched."""
     if not isinstance(error, Unavailable):
-        return Outcome(f"{UNREADABLE} ({error})", call, error=error)
-    lost = AnswerLost(UNREADABLE, call)
+        return Outcome(f"{LOOKUP_FAILED} ({error})", call, error=error)
+    lost = AnswerLost(LOOKUP_FAILED, call)
     lost.__cause__ = error
     return refused(lost, call)
 
 
-def paused(call: Call | None, ran: Sequence[Call]) -> RunPaused:
-    return RunPaused(PAUSED, call, ran)
-
-
-def told(call: Call, text: str) -> str:
-    """The model must not go on believing that its own arguments ran."""
+def with_edit_notice(call: Call, text: str) -> str:
+    """Prefix `text` with a reviewer's edit, if any, so that the model knows what really ran."""
     if not call.edited:
         return text
     arguments = json.dumps(call.arguments, ensure_ascii=False)
     return f"A reviewer changed this call. Its arguments were: {arguments}\n\n{text}".rstrip()
 
 
-def standing(call: Call) -> Outcome:
-    """The outcome of a call that is not being run here and now."""
+def from_call(call: Call) -> Outcome:
+    """Return the outcome that a call's stored state implies, without running anything."""
     if is_paused(call):
-        return refused(paused(call, [call] if call.started else []), call)
+        return refused(RunPaused(call=call, ran=[call] if call.started else []), call)
     result = call.result or {}
     text, source = result.get("text", call.reason), result.get("source")
     error: Exception
     match call.state:
         case "succeeded":
-            return Outcome(told(call, text), call, text, source=source)
+            return Outcome(with_edit_notice(call, text), call, text, source=source)
         case "failed":
-            error = ToolFailed(told(call, text), call)
+            error = ToolFailed(with_edit_notice(call, text), call)
         case "unknown":
-            error = OutcomeUnknown(told(call, UNCERTAIN), call)
+            error = OutcomeUnknown(with_edit_notice(call, UNCERTAIN), call)
         case "dispatched" if call.executor == "harness":
-            error = OutcomeUnknown(told(call, STARTED), call)
+            error = OutcomeUnknown(with_edit_notice(call, STARTED), call)
         case "approved" | "dispatched":
-            error = Pending(told(call, ACCEPTED), call)
+            error = Pending(with_edit_notice(call, ACCEPTED), call)
         case "queued":
             error = Pending(call.reason, call)
         case _:

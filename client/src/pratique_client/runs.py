@@ -9,24 +9,26 @@ from typing import Any, Literal
 
 from pratique_client import calls, execution
 from pratique_client._transport import reports
-from pratique_client._transport.session import PAUSED, Report, stable_key
+from pratique_client._transport.session import Report, stable_key
 from pratique_client._transport.steps import Awaiting, Blocking, Steps, step
 from pratique_client.core import RunCore
 from pratique_client.errors import ApiError, NotRun, RunPaused
-from pratique_client.memory.model_tools import MemoryCalling
+from pratique_client.memory.model_tools import MemoryToolMixin
 from pratique_client.memory.proposing import MemoryMixin
-from pratique_client.memory.records import Named, ids_of
+from pratique_client.memory.records import RecordRef, ids_of
 from pratique_client.memory.snapshots import SnapshotMixin
-from pratique_client.models import Call, Offer, Outcome, Request, Source
-from pratique_client.plans import Planning
-from pratique_client.readers import Reading
+from pratique_client.models import Call, Request, Source
+from pratique_client.outcomes import Outcome
+from pratique_client.plans import PlanMixin
+from pratique_client.readers import ReaderMixin
+from pratique_client.tools import Offer
 
 ContentKind = Literal["attachment", "paste", "hosted_search", "retrieval", "history"]
 REFUSED = "A report of untrusted text was refused, so that text is not recorded."
 
 
-class Reporting(RunCore):
-    """Text that enters the context. Report it first, and show the model only if that worked."""
+class ReportMixin(RunCore):
+    """Reports of text that enters the context. Show the model the text only once it is reported."""
 
     @step
     def message(
@@ -39,7 +41,10 @@ class Reporting(RunCore):
         pasted: Sequence[str] = (),
         key: str | None = None,
     ) -> Steps[str]:
-        """Return its source's id. `pasted` holds the parts that the user did not write."""
+        """Report a message and return its source's id.
+
+        `pasted` lists the parts of `text` that the user did not write.
+        """
         parts = [pasted] if isinstance(pasted, str) else list(pasted)
         report = reports.message(self.id, Source(text, uri), parts, author=author, private=private)
         untrusted = author != "user" or any(parts)
@@ -64,26 +69,26 @@ class Reporting(RunCore):
                     yield from self._taint()
                 raise
             if answer["run_state"] == "paused":  # the text is quarantined, or something before it
-                raise RunPaused(PAUSED)
+                raise RunPaused()
             ids += answer["sources"]
         return ids
 
     def _taint(self) -> Steps[None]:
-        """Taint the run after a refused report, which a proxy may have kept from the service."""
+        """Taint the run after a refused report of untrusted text, which is now unrecorded."""
         # With the run's id in it, quarantining this text stops no other run.
         [report] = reports.content(self.id, "history", [Source(f"{REFUSED} ({self.id})")])
-        with suppress(NotRun):  # it is owed, and sent before the next decision
+        with suppress(NotRun):  # it stays in the outbox, and is sent before the next decision
             yield from self.session.deliver(report)
 
 
-class Calling(RunCore):
+class CallMixin(RunCore):
     @step
     def tools(self) -> Steps[list[Offer]]:
-        """Those of this client's tools that are worth showing the model this turn."""
+        """Return the tools of this client that are worth showing the model this turn."""
         yield from self.session.flush_outbox()
         offers = (yield from self.session.get(self.path("tools")))["tools"]
         if not offers and (yield from self.session.get(self.path()))["state"] == "paused":
-            raise RunPaused(PAUSED)
+            raise RunPaused()
         known = self.session.tools
         return [
             Offer(known[each["name"]], each["mode"]) for each in offers if each["name"] in known
@@ -97,31 +102,36 @@ class Calling(RunCore):
         *,
         key: str | None = None,
         wait: float = 0,
-        support: Named | Sequence[Named] = (),
+        support: RecordRef | Sequence[RecordRef] = (),
     ) -> Steps[Outcome]:
-        """Ask, run if allowed, and report. `wait` is how many seconds a review may take.
+        """Ask the gate, run the tool if allowed, and report its result.
 
-        A refusal or a tool's own error is in the outcome. Only `RunPaused` is raised.
+        `wait` is how many seconds a review may take. A refusal or the tool's own error is returned
+        in the outcome. Only `RunPaused` is raised.
         """
         request = Request(tool, arguments, key, support=ids_of(support))
         return (yield from execution.turn(self.session, self.id, [request], wait))[0]
 
     @step
     def call_all(self, requests: Sequence[Request], *, wait: float = 0) -> Steps[list[Outcome]]:
-        """As `call`, for one model turn. All are decided against the context before that turn."""
+        """Like `call`, for a model turn. All are decided on the context before that turn."""
         return execution.turn(self.session, self.id, requests, wait)
 
     @step
     def decide(self, *requests: Request) -> Steps[list[Call]]:
-        """Only decide, for any tool. Go on with the client's `execute`, or `lease` and `report`."""
+        """Decide calls without running them. Then use the client's `execute`, or its `lease`."""
         return calls.decide(self.session, self.id, requests)
 
 
-class BaseRun(Reporting, Calling, Planning, Reading, MemoryMixin, MemoryCalling, SnapshotMixin):
-    pass
+class BaseRun(
+    ReportMixin, CallMixin, PlanMixin, ReaderMixin, MemoryMixin, MemoryToolMixin, SnapshotMixin
+):
+    """The methods that `Run` and `AsyncRun` share."""
 
 
 class Run(Blocking, BaseRun):
+    """One model context for one user. Get it from `Pratique.run`, and enter it with `with`."""
+
     def __enter__(self) -> Run:
         self.session.driver.run(self._enter())
         return self
@@ -131,6 +141,8 @@ class Run(Blocking, BaseRun):
 
 
 class AsyncRun(Awaiting, BaseRun):
+    """`Run` for asyncio. Get it from `AsyncPratique.run`, and enter it with `async with`."""
+
     async def __aenter__(self) -> AsyncRun:
         await self.session.driver.arun(self._enter())
         return self

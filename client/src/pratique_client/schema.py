@@ -4,12 +4,10 @@ Only types that JSON carries unchanged are accepted: a tool runs with the argume
 from the service, which a reviewer may have edited.
 """
 
-from __future__ import annotations
-
 import inspect
 import json
 import types
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from pratique_client.models import Json
@@ -31,14 +29,14 @@ def parameters_of(function: Callable[..., Any]) -> Json:
                 properties[name]["default"] = json.loads(json.dumps(parameter.default))
         except TypeError as error:
             raise TypeError(f"{function.__name__}, parameter {name}: {error}.") from None
-    return _object(properties, required)
+    return object_schema(properties, required)
 
 
-def _object(properties: Json, required: list[str]) -> Json:
+def object_schema(properties: Json, required: Iterable[str]) -> Json:
     return {
         "type": "object",
         "properties": properties,
-        "required": required,
+        "required": list(required),
         "additionalProperties": False,
     }
 
@@ -66,7 +64,7 @@ def _schema(hint: Any) -> Json:
         return {"type": "object", "additionalProperties": _schema(inner[1] if inner else Any)}
     if hasattr(hint, "__required_keys__"):  # a TypedDict, from typing or typing_extensions
         keys = {name: _schema(each) for name, each in get_type_hints(hint).items()}
-        return _object(keys, [name for name in keys if name in hint.__required_keys__])
+        return object_schema(keys, [name for name in keys if name in hint.__required_keys__])
     raise TypeError(
         f"JSON does not carry {hint!r}. Use str, int, float, bool, None, Literal, list, dict, "
         "TypedDict or a union of them"

@@ -1,17 +1,15 @@
-"""Streamed markdown that fetches nothing, at any point of the stream.
+"""A filter for streamed markdown, so that displaying it fetches nothing at any point.
 
 Renderers disagree on where code and HTML begin, and half a document parses differently from the
-whole. So nothing here depends on a parse: an opener is broken wherever it stands, code included.
-Each rule looks a bounded way ahead, which is why the cuts between chunks make no difference.
+whole. So the filter does not parse: it breaks whatever could open an image, a tag or a diagram,
+even inside code. Each rule looks a bounded way ahead, so chunk boundaries make no difference.
 """
-
-from __future__ import annotations
 
 import inspect
 import re
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterable, Iterator
 
-HELD_CHARS = 32_768  # of clean text, while later text could still complete something in it
+HELD_CHARS = 32_768  # the most clean text held back because later text could complete it
 
 _ALT = r"[^\[\]<\r\n]{0,500}"
 _TARGET = r"[^()\r\n]{0,4096}"
@@ -41,12 +39,12 @@ _UNDECIDED = rf"""
 _FLAGS = re.VERBOSE | re.IGNORECASE | re.ASCII
 _MIDWAY = re.compile(f"(?=[!<`~:]) (?: {_UNDECIDED} | {_OPENERS} )", _FLAGS)
 _AT_END = re.compile(_OPENERS, _FLAGS)
-# An image that no later text can give another address.
+# An image whose address no later text can change.
 _SELF_CONTAINED = re.compile(r"!\[[^`\\|]*\]\(https?://[\w.~:/?#@$&+,;=%-]+\)", re.ASCII)
 
 
 class StreamFilter:
-    """Show only what `feed` and `close` return. Use one filter for each document.
+    """Filters one streamed document. Display only what `feed` and `close` return.
 
     Start with `tainted=False` if the run is clean so far, and call `taint` when it no longer is.
     """
@@ -60,18 +58,18 @@ class StreamFilter:
         self._held_chars = 0
 
     def taint(self) -> None:
-        """Filter from here on, including all that has not been returned yet."""
+        """Start filtering, including any text that has not been returned yet."""
         self._tainted = True
         self._ready += (filtered for _, filtered in self._held)
         self._held.clear()
 
     def feed(self, chunk: str) -> str:
-        """What can be shown now, which may be nothing."""
+        """Add a chunk, and return the text that is now safe to display, which may be empty."""
         self._scan(_MIDWAY, self._undecided + chunk)
         return self._take()
 
     def close(self) -> str:
-        """The rest of the document."""
+        """End the document, and return the text that was held back."""
         self._scan(_AT_END, self._undecided)
         self._ready += (written for written, _ in self._held)
         self._held.clear()
@@ -118,7 +116,10 @@ class StreamFilter:
 def filter_stream(
     chunks: Iterable[str], *, tainted: Callable[[], bool] | None = None
 ) -> Iterator[str]:
-    """Filter all of `chunks`, or from when `tainted`, asked after each arrives, first says so."""
+    """Yield the chunks, filtered so that displaying them fetches nothing.
+
+    With `tainted`, which is called after each chunk arrives, filtering starts once it returns true.
+    """
     stream = StreamFilter(tainted=tainted is None)
     for chunk in chunks:
         if tainted and tainted():

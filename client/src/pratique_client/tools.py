@@ -6,7 +6,7 @@ import inspect
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from pratique_client.errors import InvalidCall
 from pratique_client.models import Json, Request
@@ -15,10 +15,11 @@ from pratique_client.schema import parameters_of
 
 @dataclass(frozen=True)
 class Tool:
-    """`function` takes the arguments by name. A tool that the service executes needs none.
+    """A tool's definition, and the `function` that runs it with the arguments by name.
 
-    `content` takes the same arguments and returns, by name, the text that they only refer to, such
-    as a draft's body. Reviewers see it, and an approval lapses if it changes.
+    A tool that the service executes needs no function. `content` takes the same arguments and
+    returns, by name, the text that they only refer to, such as a draft's body. Reviewers see that
+    text, and an approval lapses if it changes.
     """
 
     name: str
@@ -45,10 +46,17 @@ class Tool:
             "suggested_label": self.suggested_label and dict(self.suggested_label),
         }
 
-    def with_defaults(self, arguments: Mapping[str, Any]) -> Json:
-        """Add the defaults of the arguments left out, so that the gate and the reviewer see them.
+    @property
+    def function_defaults(self) -> Json:
+        """The default of each of the function's parameters that has a default."""
+        parameters = inspect.signature(self.function).parameters.values() if self.function else ()
+        return {each.name: each.default for each in parameters if each.default is not each.empty}
 
-        Not those inside an argument: to a tool that patches, a missing field means "leave it".
+    def with_defaults(self, arguments: Mapping[str, Any]) -> Json:
+        """Return the arguments plus the schema's defaults, for the gate and the reviewer to see.
+
+        Defaults nested inside an argument are not added: to a tool that patches a record, a missing
+        field means "leave it unchanged".
         """
         defaults = {
             name: schema["default"]
@@ -58,23 +66,27 @@ class Tool:
         return {**defaults, **arguments}
 
     def complete(self, arguments: Json) -> Json:
-        """Check the names and add the defaults, so that the gate sees all that will run."""
+        """Check the arguments' names and add the function's defaults, so the gate sees them all."""
         if self.function is None:
             return arguments
-        signature = inspect.signature(self.function)
         try:
-            signature.bind(**arguments)
+            inspect.signature(self.function).bind(**arguments)
         except TypeError as error:
             raise InvalidCall(f"{self.name}: {error}.") from None
-        defaults = {
-            name: parameter.default
-            for name, parameter in signature.parameters.items()
-            if parameter.default is not parameter.empty and name not in arguments
-        }
-        return {**arguments, **defaults}
+        missing = {name: v for name, v in self.function_defaults.items() if name not in arguments}
+        return {**arguments, **missing}
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A tool to show the model this turn. `mode` says whether its calls would need review."""
+
+    tool: Tool
+    mode: Literal["direct", "review"]
 
 
 def arguments_of(request: Request) -> Json:
+    """Return a request's arguments as a JSON object, or raise `InvalidCall`."""
     given = request.arguments
     try:
         arguments = json.loads(given or "{}") if isinstance(given, str) else dict(given)

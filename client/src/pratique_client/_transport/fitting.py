@@ -1,7 +1,5 @@
 """Cutting and splitting text so that each report fits the service's limits."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -13,7 +11,7 @@ SOURCES_PER_REPORT = 100
 URI_CHARS = 4096
 RECEIPT_BYTES = 2000
 TEXT_BYTES = 4_000_000  # of a body's 4 MiB, leaving room for field names
-BRIEF_BYTES = 10_000  # for a second try, if a proxy in between takes less than the service does
+FALLBACK_BYTES = 10_000  # for a second try, if a proxy's limit is below the service's
 
 
 def encoded(value: Any) -> bytes:
@@ -21,16 +19,16 @@ def encoded(value: Any) -> bytes:
     return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
 
 
-def pieces(sources: Sequence[Source], room: int = TEXT_BYTES) -> list[Json]:
-    """Return the sources as the API takes them, with the longest cut until all fit in `room`."""
-    most = SOURCE_CHARS
-    while most and sum(_size(each, most) for each in sources) > room:
-        most = most * 3 // 4
-    return [_piece(each, most) for each in sources]
+def pieces(sources: Sequence[Source], limit: int = TEXT_BYTES) -> list[Json]:
+    """Return the sources in the API's form, cutting the longest until all fit in `limit` bytes."""
+    max_chars = SOURCE_CHARS
+    while max_chars and sum(_size(each, max_chars) for each in sources) > limit:
+        max_chars = max_chars * 3 // 4
+    return [_piece(each, max_chars) for each in sources]
 
 
 def batches(sources: Sequence[Source]) -> Iterator[list[Source]]:
-    """Split sources into as many reports as it takes for none to be cut for another's sake."""
+    """Split sources into batches that each fit one report, so that none is cut to make room."""
     batch: list[Source] = []
     used = 0
     for source in sources:
@@ -44,23 +42,28 @@ def batches(sources: Sequence[Source]) -> Iterator[list[Source]]:
         yield batch
 
 
-def message(source: Source, pasted: Sequence[str], room: int = TEXT_BYTES) -> Json:
+def message(source: Source, pasted: Sequence[str], limit: int = TEXT_BYTES) -> Json:
     """Return a message's `text`, `uri` and `pasted`, and `truncated` if it had to be cut."""
-    [piece] = pieces([source], room)
+    [piece] = pieces([source], limit)
     parts = list(pasted)
-    if piece["truncated"] or len(parts) > SOURCES_PER_REPORT or len(encoded([piece, parts])) > room:
-        [piece] = pieces([source], room // 2 if parts else room)  # a paste is sent twice
+    if (
+        piece["truncated"]
+        or len(parts) > SOURCES_PER_REPORT
+        or len(encoded([piece, parts])) > limit
+    ):
+        [piece] = pieces([source], limit // 2 if parts else limit)  # a paste is sent twice
         parts = _pasted_in(piece["text"], source.text, parts)
     if not piece["truncated"]:
-        del piece["truncated"]  # so that a message's key still fits what an older client sent
+        del piece["truncated"]  # a retry must equal the body that an older client sent
     return {**piece, "pasted": parts}
 
 
 def _pasted_in(kept: str, whole: str, pasted: Sequence[str]) -> list[str]:
-    """Return one part of `kept` that runs from the first paste to the last.
+    """Return the single span of `kept` that runs from the first paste to the last.
 
-    In doubt, more counts as pasted. A paste that was cut off altogether marks the last character
-    kept, so that the message is still untrusted, and one that cannot be found marks all of it.
+    When in doubt, more text counts as pasted. A paste that was cut off altogether marks the last
+    character kept, so that the message stays untrusted. A paste that cannot be found marks the
+    whole message.
     """
     spans = [
         (start, whole.rindex(part) + len(part))
@@ -74,11 +77,11 @@ def _pasted_in(kept: str, whole: str, pasted: Sequence[str]) -> list[str]:
     return [kept[min(*starts, len(kept) - 1) : max(ends)]]
 
 
-def _piece(source: Source, most: int) -> Json:
-    text, uri = source.text[:most], source.uri[: min(most, URI_CHARS)]
-    return {"text": text, "uri": uri, "truncated": source.truncated or len(source.text) > most}
+def _piece(source: Source, max_chars: int) -> Json:
+    text, uri = source.text[:max_chars], source.uri[: min(max_chars, URI_CHARS)]
+    return {"text": text, "uri": uri, "truncated": source.truncated or len(source.text) > max_chars}
 
 
-def _size(source: Source, most: int) -> int:
-    piece = _piece(source, most)
+def _size(source: Source, max_chars: int) -> int:
+    piece = _piece(source, max_chars)
     return len(encoded([piece["text"], piece["uri"]]))

@@ -1,6 +1,4 @@
-"""What the service is told: a tool's output or error, messages, and other content."""
-
-from __future__ import annotations
+"""Building the reports of a tool's output or error, of messages, and of other content."""
 
 import dataclasses
 import json
@@ -9,14 +7,14 @@ from contextlib import suppress
 from typing import Any
 
 from pratique_client._transport import fitting
-from pratique_client._transport.fitting import BRIEF_BYTES, RECEIPT_BYTES, SOURCES_PER_REPORT
+from pratique_client._transport.fitting import FALLBACK_BYTES, RECEIPT_BYTES, SOURCES_PER_REPORT
 from pratique_client._transport.session import Report, logger, route
 from pratique_client.models import Json, Output, Source
 
-# Exceptions go by the names of their classes, as each HTTP and MCP library has its own.
+# Exceptions are matched by class name, because each HTTP and MCP library has its own classes.
 # After these, the request was never sent:
 _UNSENT = {"ConnectTimeout", "ConnectTimeoutError", "ConnectionTimeoutError", "PoolTimeout"}
-# After these, and after any other timeout, nobody here knows whether the effect happened:
+# After these, and after any other timeout, the effect may or may not have happened:
 _INCONCLUSIVE = {
     "OutcomeUnknown",
     "ConnectionResetError",
@@ -30,7 +28,7 @@ _INCONCLUSIVE = {
 
 
 def text_of(value: Any) -> str:
-    """What the model is shown of a tool's return value. It never raises: the effect is done."""
+    """Return a tool's value as text for the model. Never raises, as the tool has already run."""
     if isinstance(value, Output):
         if value.value is not None:
             return text_of(value.value)
@@ -40,7 +38,7 @@ def text_of(value: Any) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     with suppress(Exception):  # keys that are no strings, or a cycle
-        return json.dumps(value, ensure_ascii=False, default=_plain)
+        return json.dumps(value, ensure_ascii=False, default=_jsonable)
     with suppress(Exception):
         return str(value)
     return f"The tool returned a {type(value).__name__}, which cannot be shown as text."
@@ -71,7 +69,7 @@ def success(call_id: str, value: Any) -> Report:
     output = value if isinstance(value, Output) else Output(value)
     whole, *sources = _as_text([Source(text_of(output), output.uri), *output.sources])
     first, *results = fitting.pieces([whole, *sources[:SOURCES_PER_REPORT]])
-    [short] = fitting.pieces([whole], BRIEF_BYTES)
+    [short] = fitting.pieces([whole], FALLBACK_BYTES)
     overflow = sources[SOURCES_PER_REPORT:]
     body = {
         "output": first["text"],
@@ -80,24 +78,24 @@ def success(call_id: str, value: Any) -> Report:
         "results": results,
         "receipt": _receipt(output.receipt),
     }
-    brief = {"output": short["text"], "uri": short["uri"], "truncated": True}
-    return Report(route("calls", call_id, "result"), body, brief, overflow=overflow)
+    fallback = {"output": short["text"], "uri": short["uri"], "truncated": True}
+    return Report(route("calls", call_id, "result"), body, fallback, overflow=overflow)
 
 
 def failure(call_id: str, error: BaseException | str) -> Report:
-    def body(room: int) -> Json:
-        [piece] = fitting.pieces([Source(error_text(error))], room)
+    def body(max_bytes: int) -> Json:
+        [piece] = fitting.pieces([Source(error_text(error))], max_bytes)
         unknown = is_inconclusive(error)
         return {"error": piece["text"], "truncated": piece["truncated"], "unknown": unknown}
 
-    return Report(route("calls", call_id, "result"), body(fitting.TEXT_BYTES), body(BRIEF_BYTES))
+    return Report(route("calls", call_id, "result"), body(fitting.TEXT_BYTES), body(FALLBACK_BYTES))
 
 
 def message(run_id: str, source: Source, pasted: Sequence[str], **fields: Any) -> Report:
     [source] = _as_text([source])
     body = {**fields, **fitting.message(source, pasted)}
-    brief = {**fields, **fitting.message(source, pasted, BRIEF_BYTES)}
-    return Report(route("runs", run_id, "messages"), body, brief)
+    fallback = {**fields, **fitting.message(source, pasted, FALLBACK_BYTES)}
+    return Report(route("runs", run_id, "messages"), body, fallback)
 
 
 def content(
@@ -108,7 +106,7 @@ def content(
         Report(
             route("runs", run_id, "content"),
             {**fields, "items": fitting.pieces(batch)},
-            {**fields, "items": fitting.pieces(batch, BRIEF_BYTES)},
+            {**fields, "items": fitting.pieces(batch, FALLBACK_BYTES)},
         )
         for batch in fitting.batches(_as_text(sources))
     ]
@@ -128,6 +126,6 @@ def _as_text(sources: Sequence[Source]) -> list[Source]:
     return [Source(text_of(each.text), str(each.uri or ""), each.truncated) for each in sources]
 
 
-def _plain(value: Any) -> Any:
+def _jsonable(value: Any) -> Any:
     is_record = dataclasses.is_dataclass(value) and not isinstance(value, type)
     return dataclasses.asdict(value) if is_record else str(value)

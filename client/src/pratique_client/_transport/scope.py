@@ -1,4 +1,4 @@
-"""Which run the code at hand belongs to. Each thread and each task has its own answer."""
+"""The current run, tracked separately for each thread and each asyncio task."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +16,7 @@ def enter(session: Session, run_id: str) -> None:
 
 
 def leave(session: Session, run_id: str) -> None:
-    """Without a token, as frameworks may leave in another context than they entered in."""
+    """Leave a run. It uses no context token, as a framework may leave from another context."""
     entered = _entered.get()[::-1]
     if (session, run_id) in entered:
         index = entered.index((session, run_id))
@@ -44,17 +44,17 @@ def tool_call(session: Session, run_id: str) -> Iterator[None]:
 
 
 def in_tool() -> bool:
-    """There an agent's prompt comes from a model, whichever integration runs the tool."""
+    """Whether a guarded tool is running. An agent inside a tool gets its prompt from a model."""
     return _in_tool.get()
 
 
 def innermost() -> str | None:
-    """The current run, whichever client it belongs to: a sub-agent may have a key of its own."""
+    """Return the current run's id, whichever client owns it: a sub-agent may have its own key."""
     return entered[-1][1] if (entered := _entered.get()) else None
 
 
 def run_id(session: Session) -> str:
-    """Only the innermost run counts: an outer one may not have seen what this code has."""
+    """Return the innermost run's id. An outer run may not have seen what this code has seen."""
     if not (entered := _entered.get()):
         raise NoRun("A guarded call needs a run. Make it inside `with pratique.run(user=...)`.")
     owner, id = entered[-1]

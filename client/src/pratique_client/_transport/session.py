@@ -1,6 +1,4 @@
-"""Talking to the service: retries, idempotency, and reports that are still owed."""
-
-from __future__ import annotations
+"""Requests to the service: retries, idempotency keys, and the outbox of unsent reports."""
 
 import hashlib
 import json
@@ -8,26 +6,27 @@ import logging
 import random
 import uuid
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx
 
 from pratique_client._transport.fitting import encoded
 from pratique_client._transport.steps import Driver, Send, Sleep, Steps
-from pratique_client.errors import ApiError, RunPaused, Unavailable
+from pratique_client.errors import ApiError, RunPaused, Superseded, Unavailable
 from pratique_client.models import Json, Source
 from pratique_client.tools import Tool
 
+T = TypeVar("T")
+
 logger = logging.getLogger("pratique_client")
 
-PAUSED = "This run saw material that was later quarantined. It must be rebuilt."
 FIRST_BACKOFF_SECONDS = 0.25
 LONGEST_BACKOFF_SECONDS = 5.0
-_UNFIT = (400, 413)
+INVALID_OR_TOO_LARGE = (400, 413)
 _UNSENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
-_TURNED_AWAY = (408, 429, 503)
+_NOT_PROCESSED = (408, 429, 503)
 
 
 class Unanswered(Unavailable):
@@ -35,17 +34,28 @@ class Unanswered(Unavailable):
 
 
 def route(*parts: str) -> str:
-    """A path in which an id stays one segment, whatever it holds."""
+    """Join the parts into a path, escaped so that each id stays a single segment."""
     return "/".join(quote(part, safe="").replace(".", "%2E") for part in parts)
 
 
 def stable_key(*parts: object) -> str:
-    """An Idempotency-Key that any process derives from the same parts."""
+    """Return a key that is the same in every process for the same parts."""
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+
+
+def parse(shape: type[T], body: Any) -> T:
+    """Fill a dataclass from an answer. Fields that a newer service adds are dropped."""
+    names = {each.name for each in fields(shape)}  # type: ignore[arg-type]  # always a dataclass
+    try:
+        return shape(**{name: body[name] for name in names if name in body})
+    except TypeError as error:
+        raise Unavailable(f"Pratique's answer is no {shape.__name__}.") from error
 
 
 @dataclass(frozen=True)
 class Answer:
+    """The body of a 2xx response. `replayed` means that its Idempotency-Key was used before."""
+
     body: Json
     replayed: bool
     retry_after: float | None
@@ -58,14 +68,14 @@ class Answer:
 
 @dataclass(frozen=True)
 class Report:
-    """A POST that the service must get. `brief` is sent if `body` is refused as it stands.
+    """A POST that must reach the service. `fallback` is a shorter body, sent if `body` is refused.
 
-    `overflow` holds the sources of a tool's output that one result has no room for.
+    `overflow` holds the sources of a tool's output that do not fit in one result.
     """
 
     path: str
     body: Json
-    brief: Json | None = None
+    fallback: Json | None = None
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
     overflow: Sequence[Source] = ()
 
@@ -78,15 +88,20 @@ class Session:
         self.retries = retries
         self.timeout = timeout
         self.tools: dict[str, Tool] = {}
-        self.leases: dict[str, Json] = {}  # by call, the arguments that may run here, once
-        self.owed: dict[str, Report] = {}
+        self.leases: dict[str, Json] = {}  # by call id, the arguments that may run here, once
+        self.outbox: dict[str, Report] = {}
         self._registered: dict[str, Tool] = {}
+
+    def tool(self, name: str) -> Tool:
+        """Return the tool of that name, or an empty definition if this client has no such tool."""
+        return self.tools.get(name, Tool(name))
 
     def get(self, path: str, **query: Any) -> Steps[Answer]:
         return self._send(Send("GET", path, {"params": query}))
 
     def pages(self, path: str, name: str, /, **query: Any) -> Steps[list[Any]]:
-        """Every item of a list, which each page holds under `name`."""
+        """Return the items under `name` from every page of a list. None means no filter."""
+        query = {key: value for key, value in query.items() if value is not None}
         items: list[Any] = []
         while True:
             answer = yield from self.get(path, **query)
@@ -100,24 +115,33 @@ class Session:
         content = encoded(body or {})
         return self._send(Send("POST", path, {"content": content, "headers": headers}))
 
+    def submit(self, path: str, body: Json, key: str | None = None) -> Steps[Answer]:
+        """Flush the outbox, then POST, so that the service decides on all that the run has read."""
+        yield from self.flush_outbox()
+        return (yield from self.post(path, body, key=key and stable_key(path, key)))
+
+    def defer(self, *reports: Report) -> None:
+        """Put reports in the outbox, to be sent before the next decision."""
+        self.outbox.update((report.key, report) for report in reports)
+
     def deliver(self, report: Report) -> Steps[Answer]:
         """Send a report. If it may not have arrived, keep it for `flush_outbox` to send."""
         try:
             answer = yield from self._post_report(report)
         except BaseException as error:
             if _is_final(error):
-                self.owed.pop(report.key, None)
+                self.outbox.pop(report.key, None)
             else:
-                self.owed[report.key] = report
+                self.defer(report)
             raise
-        self.owed.pop(report.key, None)
+        self.outbox.pop(report.key, None)
         return answer
 
     def flush_outbox(self) -> Steps[None]:
-        """Tell the service all that it needs before it decides anything, or raise."""
-        for report in self.owed.copy().values():
+        """Send the unsent reports and the new tool definitions, or raise."""
+        for report in self.outbox.copy().values():
             try:
-                yield from self.deliver(report)  # two threads may both send it: it has one key
+                yield from self.deliver(report)  # safe from two threads, as the key is the same
             except (ApiError, RunPaused) as error:
                 if not _is_final(error):
                     raise
@@ -131,10 +155,10 @@ class Session:
         try:
             return (yield from self.post(report.path, report.body, key=report.key))
         except ApiError as error:
-            if report.brief in (None, report.body) or error.status not in _UNFIT:
+            if report.fallback in (None, report.body) or error.status not in INVALID_OR_TOO_LARGE:
                 raise
             logger.warning("Sending a shorter report to %s: %s", report.path, error)
-        return (yield from self.post(report.path, report.brief, key=f"{report.key}-brief"))
+        return (yield from self.post(report.path, report.fallback, key=f"{report.key}-brief"))
 
     def _send(self, request: Send) -> Steps[Answer]:
         attempt, may_have_arrived = 0, False
@@ -149,7 +173,7 @@ class Session:
                 if response.status_code < 500 and response.status_code not in (408, 429):
                     return _read(response)
                 cause, pause = f"HTTP {response.status_code}", _retry_after(response) or pause
-                may_have_arrived |= response.status_code not in _TURNED_AWAY
+                may_have_arrived |= response.status_code not in _NOT_PROCESSED
             if attempt >= self.retries:
                 message = f"Pratique did not answer ({cause}), so this is refused."
                 raise Unanswered(message) if may_have_arrived else Unavailable(message)
@@ -158,10 +182,10 @@ class Session:
 
 
 def _is_final(error: BaseException) -> bool:
-    """Whether sending the report again is no use. A proxy's own error, with no code, may pass."""
+    """Whether resending a report is useless. A proxy's error has no code, and may be temporary."""
     if not isinstance(error, ApiError):
         return isinstance(error, RunPaused)
-    return error.status in _UNFIT or (bool(error.code) and error.status != 401)
+    return error.status in INVALID_OR_TOO_LARGE or (bool(error.code) and error.status != 401)
 
 
 def _read(response: httpx.Response) -> Answer:
@@ -173,9 +197,10 @@ def _read(response: httpx.Response) -> Answer:
     if not response.is_success:
         problem = body if isinstance(body, dict) else {}
         if problem.get("code") == "run_paused":
-            raise RunPaused(PAUSED)
+            raise RunPaused()
         detail = problem.get("detail") or f"HTTP {status}, not from Pratique's API. Check the URL."
-        raise ApiError(detail, status, problem)
+        kind = Superseded if problem.get("code") == "superseded" else ApiError
+        raise kind(detail, status, problem)
     if not isinstance(body, dict):
         raise Unavailable("The answer is not from Pratique's API. Check the URL.")
     return Answer(body, "Idempotent-Replayed" in response.headers, _retry_after(response))

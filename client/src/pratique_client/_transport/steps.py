@@ -1,4 +1,4 @@
-"""Logic is written once, as generators that yield effects. Two thin drivers carry them out.
+"""Sync and async from one source: logic is a generator that yields effects for a driver to run.
 
 To add a method to both the sync and the async classes, write a generator and mark it `@step`.
 """
@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Send:
-    """Gives an `httpx.Response`."""
+    """An HTTP request. Yielding it returns the `httpx.Response`."""
 
     method: str
     path: str
@@ -36,7 +36,7 @@ class Sleep:
 
 @dataclass(frozen=True)
 class Invoke:
-    """Gives what a user's function, sync or async, returns."""
+    """A call to a user's function, sync or async. Yielding it returns the function's value."""
 
     function: Callable[..., Any]
     arguments: Mapping[str, Any]
@@ -47,7 +47,7 @@ Steps = Generator[Effect, Any, T]
 
 
 class Driver:
-    """Either way of driving works for either client, as each may guard both kinds of function."""
+    """Runs steps. Both clients have `run` and `arun`, as both guard sync and async functions."""
 
     def __init__(self, options: Mapping[str, Any], *, asynchronous: bool) -> None:
         self._options = options
@@ -84,7 +84,7 @@ class Driver:
             return stop.value  # type: ignore[no-any-return]  # as above
 
     def sign(self, text: str) -> str:
-        """A mark that only a holder of the agent's key can make."""
+        """Return an HMAC of the text, which only a holder of the agent's key can compute."""
         key = self._options["headers"]["Authorization"]
         return hmac.new(key.encode(), text.encode(), "sha256").hexdigest()
 
@@ -143,11 +143,11 @@ class step(Generic[P, T]):
         if instance is None:
             return self
         bound = self.method.__get__(instance)
-        return driven(instance.session.driver, bound, awaited=isinstance(instance, Awaiting))
+        return as_function(instance.session.driver, bound, awaited=isinstance(instance, Awaiting))
 
 
-def driven(driver: Driver, start: Callable[..., Steps[Any]], *, awaited: bool) -> Any:
-    """A function, plain or async, that carries out the steps which `start` gives."""
+def as_function(driver: Driver, start: Callable[..., Steps[Any]], *, awaited: bool) -> Any:
+    """Return a function, sync or async, that calls `start` and runs the resulting steps."""
 
     def plain(*args: Any, **kwargs: Any) -> Any:
         return driver.run(start(*args, **kwargs))

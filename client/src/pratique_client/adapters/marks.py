@@ -1,6 +1,4 @@
-"""Marks: notes that the service keeps on a run, so that every process knows the same."""
-
-from __future__ import annotations
+"""Marks: key-value notes that the service keeps on a run, for every process to read."""
 
 from collections.abc import Mapping, Sequence
 
@@ -14,14 +12,13 @@ MARKS_PER_REQUEST = 1000
 def find(session: Session, run_id: str, keys: Sequence[str]) -> Steps[dict[str, str]]:
     found: dict[str, str] = {}
     for at in range(0, len(keys), MARKS_PER_REQUEST):
-        yield from session.flush_outbox()
-        asked = {"find": keys[at : at + MARKS_PER_REQUEST]}
-        found.update((yield from session.post(route("runs", run_id, "marks"), asked))["marks"])
+        body = {"find": keys[at : at + MARKS_PER_REQUEST]}
+        found.update((yield from session.submit(route("runs", run_id, "marks"), body))["marks"])
     return found
 
 
 def put(session: Session, run_id: str, marks: Mapping[str, str]) -> Steps[None]:
-    """Set marks. Those that do not arrive are sent before the next decision."""
+    """Set marks. Any that cannot be sent now are sent before the next decision."""
     for report in _reports(run_id, marks):
         try:
             yield from session.deliver(report)
@@ -30,7 +27,7 @@ def put(session: Session, run_id: str, marks: Mapping[str, str]) -> Steps[None]:
 
 
 def put_later(session: Session, run_id: str, marks: Mapping[str, str]) -> None:
-    session.owed.update((report.key, report) for report in _reports(run_id, marks))
+    session.defer(*_reports(run_id, marks))
 
 
 def _reports(run_id: str, marks: Mapping[str, str]) -> list[Report]:

@@ -1,6 +1,4 @@
-"""The fronted tools: their names, the definitions that the host is shown, and those of now."""
-
-from __future__ import annotations
+"""The fronted servers' tools: their names, their first (pinned) and their current definitions."""
 
 import asyncio
 import json
@@ -12,14 +10,14 @@ from typing import Any
 from mcp import types
 
 from pratique_client import ApiError, InvalidCall, Source, Tool
-from pratique_client._transport.session import logger, stable_key
+from pratique_client._transport.session import INVALID_OR_TOO_LARGE, logger, stable_key
 from pratique_client.gateway.config import plain_name
 from pratique_client.gateway.conversation import Conversation
 from pratique_client.gateway.upstream import CALL_SECONDS, Down, Upstream
 from pratique_client.models import Json
 
 READ_RESOURCE = "resources.read"  # no fronted tool's name keeps a dot
-_READING = types.Tool(
+_READER = types.Tool(
     name=READ_RESOURCE,
     description="Read a resource that the server does not list, by a URI that the model may write.",
     input_schema={"type": "object", "properties": {"uri": {"type": "string"}}, "required": ["uri"]},
@@ -28,21 +26,24 @@ _READING = types.Tool(
 
 @dataclass(frozen=True)
 class Route:
-    """A tool's name here, and its server's own definition."""
+    """A fronted tool: its name in the gateway, its server, and that server's definition."""
 
     name: str
     upstream: Upstream
     tool: types.Tool
-    place: str
+    location: str
 
     @property
     def content(self) -> dict[str, str]:
-        """Carried by each call. The reviewer sees it, and only this gateway's claim matches it."""
-        return {"runs on": self.place}
+        """Text sent with each call: reviewers see it, and only this gateway's claim matches it."""
+        return {"runs on": self.location}
 
     @property
     def shown(self) -> types.Tool:
-        """Only the words that Pratique pins. No output schema, which a queued answer would fail."""
+        """The definition for the host, with only the text that Pratique pins.
+
+        It has no output schema, which the answer to a queued call would not satisfy.
+        """
         hints = self.tool.annotations
         return types.Tool(
             name=self.name,
@@ -62,7 +63,7 @@ class Route:
         )
 
     async def invoke(self, arguments: Json) -> types.CallToolResult:
-        if self.tool is _READING:
+        if self.tool is _READER:
             read = await self.upstream.send(lambda client: client.read_resource(arguments["uri"]))
             blocks: list[Any] = [types.EmbeddedResource(resource=each) for each in read.contents]
             return types.CallToolResult(content=blocks)
@@ -79,14 +80,14 @@ class Catalog:
         self, conversation: Conversation, upstreams: Sequence[Upstream], reserved: Sequence[str]
     ) -> None:
         self.conversation, self.upstreams, self.reserved = conversation, upstreams, reserved
-        self.status: dict[str, Json] = {}  # by tool, what Pratique said of it
+        self.status: dict[str, Json] = {}  # by tool name, Pratique's answer to its registration
         self._pinned: dict[Upstream, dict[str, Route]] = {}
         self._vetted: set[Upstream] = set()
         self._registered: dict[str, Json] = {}
         self._locks = {upstream: asyncio.Lock() for upstream in upstreams}
 
     def owner(self, name: str) -> Upstream | None:
-        """By prefix alone, or a server could take the names and labels of one that is down."""
+        """Find a tool's server by prefix alone, so that no server takes a down server's names."""
         fitting = [each for each in self.upstreams if name.startswith(each.config.prefix)]
         return max(fitting, key=lambda each: len(each.config.prefix), default=None)
 
@@ -95,7 +96,7 @@ class Catalog:
         return name if self.owner(name) is upstream and name not in self.reserved else None
 
     async def pin(self) -> list[Upstream]:
-        """Keep each server's first list while the process lives. Returns those that gave none."""
+        """Keep each server's first tool list for good, and return the servers that gave none."""
 
         async def first(upstream: Upstream) -> None:
             with suppress(Down):
@@ -106,17 +107,17 @@ class Catalog:
 
     def shown(self) -> list[types.Tool]:
         routes = (route for each in self.upstreams for route in self._pinned.get(each, {}).values())
-        return [route.shown for route in routes if route.tool is not _READING]
+        return [route.shown for route in routes if route.tool is not _READER]
 
     async def vet(self) -> None:
-        """Register what the host is shown. Words that no admin has accepted are an outsider's."""
+        """Register the pinned tools. Definitions that no admin has accepted taint the run."""
         for upstream in [each for each in self._pinned if each not in self._vetted]:
             async with self._locks[upstream]:
                 if upstream not in self._vetted:
                     await self._vet(upstream)
 
     async def refresh(self, upstream: Upstream) -> dict[str, Route]:
-        """Tell Pratique how the server defines its tools now, and return those."""
+        """Register the server's current definitions with Pratique, and return its routes."""
         if upstream not in self._pinned:
             await self._fetch(upstream)
         await self.vet()
@@ -127,29 +128,29 @@ class Catalog:
             return await self._register(offered)
 
     async def route(self, name: str) -> Route:
-        """Asks the server each time, as it need not announce a change."""
+        """Find a tool in its server's current list, as a server need not announce a change."""
         upstream = self.owner(name)
         if not upstream or not (route := (await self.refresh(upstream)).get(name)):
             raise InvalidCall(f"There is no tool named {name!r:.130}.")
         return route
 
-    def place(self, upstream: Upstream) -> str:
-        """Its command line and URL may hold secrets, so they are only digested."""
+    def location(self, upstream: Upstream) -> str:
+        """Describe where a server runs. Its command and URL are hashed, as they may be secret."""
         config = upstream.config
         digest = stable_key(config.command, config.args, config.cwd, config.url)[:12]
         return f"MCP server {config.name} ({digest}), behind {self.conversation.identity.gateway}"
 
     async def _fetch(self, upstream: Upstream) -> dict[str, Route]:
         routes: dict[str, Route] = {}
-        place = self.place(upstream)
+        location = self.location(upstream)
         for tool in await upstream.listed("tools"):
             if (name := self.name_for(upstream, tool.name)) and name not in routes:
-                routes[name] = Route(name, upstream, tool, place)
+                routes[name] = Route(name, upstream, tool, location)
             elif upstream not in self._pinned:
                 logger.warning("Server %r: the name of %r is taken.", upstream.name, tool.name)
         if upstream.has_resources:
             name = upstream.config.prefix + READ_RESOURCE
-            routes[name] = Route(name, upstream, _READING, place)
+            routes[name] = Route(name, upstream, _READER, location)
         self._pinned.setdefault(upstream, routes)
         return routes
 
@@ -159,16 +160,16 @@ class Catalog:
         unseen = [
             route.guarded.definition
             for name, route in pinned.items()
-            if route.tool is not _READING and not (name in usable and _accepted(self.status[name]))
+            if route.tool is not _READER and not (name in usable and _accepted(self.status[name]))
         ]
         if unseen:
             text = json.dumps(unseen, ensure_ascii=False)
-            self.conversation.owe(Source(text, f"mcp://{plain_name(upstream.name)}/tools"))
+            self.conversation.defer(Source(text, upstream.uri("tools")))
         self._pinned[upstream] = usable
         self._vetted.add(upstream)
 
     async def _register(self, routes: list[Route]) -> dict[str, Route]:
-        """Returns those that Pratique takes. One bad schema must not cost the others."""
+        """Register tools and return those accepted. One bad schema does not block the others."""
         pratique = self.conversation.pratique
         tools = [route.guarded for route in routes]
         new = [tool for tool in tools if self._registered.get(tool.name) != tool.definition]
@@ -177,7 +178,7 @@ class Catalog:
             try:
                 answer = await session.driver.arun(session.post("tools", body))
             except ApiError as error:
-                if error.status not in (400, 413):
+                if error.status not in INVALID_OR_TOO_LARGE:
                     raise
                 if len(routes) == 1:
                     logger.warning("The tool %s is left out: %s", routes[0].name, error)
@@ -196,7 +197,7 @@ def _accepted(status: Json) -> bool:
 
 
 def _suggested(hints: types.ToolAnnotations | None) -> Json | None:
-    """A server's word on itself. Even a closed world holds files that outsiders wrote."""
+    """Suggest a label from a server's hints. Even a closed world holds outsiders' files."""
     if hints is None:
         return None
     closed = hints.open_world_hint is False

@@ -1,7 +1,5 @@
 """The `pratique-mcp` command."""
 
-from __future__ import annotations
-
 import argparse
 import asyncio
 import getpass
@@ -41,7 +39,7 @@ def main() -> None:
 
 
 def _run(options: argparse.Namespace) -> int | str:
-    """Returns the exit status, or what is wrong."""
+    """Run the gateway, and return an exit status or an error message."""
     if not find_spec("mcp"):
         return "pratique-mcp: install the client with its `mcp` extra."
     for variable in ("PRATIQUE_URL", "PRATIQUE_KEY"):
@@ -72,8 +70,8 @@ def _label_set(name: str, prefix: str | None) -> str:
     return text if prefix is None else text.replace(f"{name}__", plain_name(prefix))
 
 
-def _filled(text: str) -> str:
-    """An unset variable in a script must not put two users, or two chats, in one run."""
+def _non_empty(text: str) -> str:
+    """Refuse an empty value, so that an unset variable cannot put two users or chats in one run."""
     if not text.strip():
         raise argparse.ArgumentTypeError("it is empty")
     return text
@@ -93,8 +91,8 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     add("--prefix", help="with --labels: the server's prefix, if not its usual name and __")
     add("--check", action="store_true", help="register the tools, say how each stands, and exit")
-    add("--user", type=_filled, help="whom the host works for (default: the login name)")
-    add("--conversation", type=_filled, help="names the run; a new name starts a new one")
+    add("--user", type=_non_empty, help="whom the host works for (default: the login name)")
+    add("--conversation", type=_non_empty, help="names the run; a new name starts a new one")
     add("--start-clean", action="store_true", help="the model sees only the user and this gateway")
-    add("--name", type=_filled, help="this gateway (default: its machine, CONFIG and folder)")
+    add("--name", type=_non_empty, help="this gateway (default: its machine, CONFIG and folder)")
     return parser

@@ -1,7 +1,5 @@
 """Reading the `mcpServers` file that MCP hosts use."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -39,12 +37,12 @@ class ServerConfig:
 
 
 def plain_name(name: str) -> str:
-    """A name in characters that Pratique and the model providers all take."""
+    """Replace the characters in a name that Pratique or a model provider would refuse."""
     return re.sub(r"^-|[^A-Za-z0-9_-]", "_", name)
 
 
 def read_config(path: Path, *, key: str) -> list[ServerConfig]:
-    """The enabled servers. `key` is Pratique's, which none of them may be handed."""
+    """Return the enabled servers. A server that would be handed Pratique's `key` is an error."""
     servers = []
     for name, entry in _entries(path).items():
         try:

@@ -4,8 +4,6 @@ A gateway cannot tell a new chat from its own restart in the middle of one. So t
 the key's agent, the user and the conversation's name, and every process with those finds it again.
 """
 
-from __future__ import annotations
-
 import asyncio
 from dataclasses import dataclass
 
@@ -22,7 +20,7 @@ PAUSED = (
 
 @dataclass(frozen=True)
 class Identity:
-    """All from the process that starts the gateway. No request can change any of it."""
+    """Whose run the gateway uses. It is fixed at start, and no request can change it."""
 
     user: str
     conversation: str
@@ -34,11 +32,11 @@ class Conversation:
     def __init__(self, pratique: AsyncPratique, identity: Identity) -> None:
         self.pratique, self.identity = pratique, identity
         self._run: AsyncRun | None = None
-        self._owed: list[Source] = []
+        self._outbox: list[Source] = []
         self._recording = asyncio.Lock()
 
     async def run(self) -> AsyncRun:
-        """The run, once it knows of all that the model was shown. Raises if it cannot be told."""
+        """Return the run, after recording all that the model was shown. Raises if that fails."""
         if not self._run:
             run = self.pratique.run(self.identity.user, key=self.identity.conversation)
             await run.start()
@@ -47,14 +45,14 @@ class Conversation:
                 await run.content("history", Source(f"{UNSEEN} ({run.id})"), key="unseen")
             self._run = run
         async with self._recording:
-            while self._owed:
-                await _record_once(self._run, self._owed[0])
-                del self._owed[0]
+            while self._outbox:
+                await _record_once(self._run, self._outbox[0])
+                del self._outbox[0]
         return self._run
 
-    def owe(self, source: Source) -> None:
+    def defer(self, source: Source) -> None:
         """Have a listing recorded before the next decision."""
-        self._owed.append(source)
+        self._outbox.append(source)
 
     async def record_listing(self, source: Source) -> None:
         await _record_once(await self.run(), source)
@@ -64,5 +62,5 @@ class Conversation:
 
 
 async def _record_once(run: AsyncRun, source: Source) -> None:
-    """Hosts ask for the same lists over and over."""
+    """Record a listing under a key made from its text, as hosts ask for the same lists often."""
     await run.content("retrieval", source, private=False, key=stable_key(source.uri, source.text))

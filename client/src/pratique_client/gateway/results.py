@@ -1,6 +1,4 @@
-"""MCP results: what of them is passed on, and the text under which that is recorded."""
-
-from __future__ import annotations
+"""MCP results: the fields that are passed on to the host, and the text that is recorded."""
 
 import hashlib
 import json
@@ -14,7 +12,7 @@ from pratique_client.models import Output, Source
 M = TypeVar("M", bound=BaseModel)
 Contents = types.TextResourceContents | types.BlobResourceContents
 
-# Fields that could carry text or a URL past the record.
+# Fields that could carry unrecorded text or URLs to the host.
 _UNRECORDED = {"meta", "icons", "annotations"}
 
 
@@ -33,7 +31,7 @@ def stripped(model: M) -> M:
     )
 
 
-def said(text: str, *, error: bool = False) -> types.CallToolResult:
+def text_result(text: str, *, error: bool = False) -> types.CallToolResult:
     return types.CallToolResult(content=[types.TextContent(text=text)], is_error=error)
 
 
@@ -42,7 +40,7 @@ def as_json(model: BaseModel) -> str:
 
 
 def text_of(part: types.ContentBlock | Contents) -> str:
-    """Bytes are recorded by digest, so that a quarantine catches the same image again."""
+    """Return a part's text. Bytes become a digest, so that a quarantine matches the same image."""
     match part:
         case types.TextContent() | types.TextResourceContents():
             return part.text
@@ -70,7 +68,7 @@ def output_of(result: types.CallToolResult) -> Output:
 
 
 def _adds_to(structured: Any, text: str) -> bool:
-    """Most servers only repeat their text there, wrapped or parsed."""
+    """Whether structured content says more than the text. Most servers only repeat the text."""
     if structured in (None, {"result": text}, {"content": text}):
         return False
     try:

@@ -1,6 +1,4 @@
-"""What the host talks to."""
-
-from __future__ import annotations
+"""The MCP server that the host talks to."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
@@ -18,7 +16,7 @@ from pratique_client.gateway.calling import STATUS, Calls
 from pratique_client.gateway.catalog import Catalog
 from pratique_client.gateway.config import ServerConfig
 from pratique_client.gateway.conversation import PAUSED, Conversation, Identity
-from pratique_client.gateway.reading import Reading
+from pratique_client.gateway.resources import Resources
 from pratique_client.gateway.upstream import Down, Upstream
 from pratique_client.models import Json
 
@@ -56,14 +54,14 @@ class Gateway:
         upstreams = [Upstream(server) for server in servers]
         self.catalog = Catalog(self.conversation, upstreams, [tool.name for tool in OWN_TOOLS])
         self.calls = Calls(self.catalog)
-        self.reading = Reading(self.calls)
+        self.resources = Resources(self.calls)
 
     def server(self) -> Server[None]:
         return Server(
             "pratique",
             version=version("pratique-client"),
             instructions=INSTRUCTIONS,
-            lifespan=self._working,
+            lifespan=self._lifespan,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
             on_list_resources=self._list_resources,
@@ -82,7 +80,7 @@ class Gateway:
         await asyncio.gather(*(upstream.close() for upstream in self.catalog.upstreams))
 
     @asynccontextmanager
-    async def _working(self, _: Server[None]) -> AsyncIterator[None]:
+    async def _lifespan(self, _: Server[None]) -> AsyncIterator[None]:
         tasks = [asyncio.create_task(self.catalog.pin()), asyncio.create_task(self._watch())]
         try:
             yield
@@ -91,7 +89,7 @@ class Gateway:
                 task.cancel()
 
     async def _watch(self) -> None:
-        """Carry out approved calls with no word from the host, and send any late reports."""
+        """Poll for approved calls and run them, send unsent reports, and refresh changed tools."""
         last_problem = ""
         while True:
             try:
@@ -115,8 +113,8 @@ class Gateway:
                 await self.catalog.vet()
                 await self.conversation.run()
             except PratiqueError:
-                # Many hosts ask only once. A list cannot harm a run that is tainted anyway, and
-                # no call is decided until this has been made up for.
+                # List the tools anyway, as many hosts ask only once. The list cannot harm a run
+                # that starts tainted, and no call is decided until the list has been recorded.
                 if self.conversation.identity.start_clean:
                     raise
         return types.ListToolsResult(tools=[*self.catalog.shown(), *OWN_TOOLS])
@@ -125,7 +123,7 @@ class Gateway:
         try:
             return await self._answer(params.name, params.arguments or {})
         except PratiqueError as error:
-            return results.said(_text(error), error=True)
+            return results.text_result(_text(error), error=True)
 
     async def _answer(self, name: str, arguments: Json) -> types.CallToolResult:
         if name == STATUS:
@@ -134,33 +132,33 @@ class Gateway:
         if name in MEMORY:
             await self.catalog.vet()
             outcome = await (await self.conversation.run()).call_memory(MEMORY, name, arguments)
-            return results.said(outcome.text, error=not outcome.ok)
+            return results.text_result(outcome.text, error=not outcome.ok)
         return (await self.calls.call(name, arguments)).answer()
 
     async def _list_resources(self, *_: Any) -> types.ListResourcesResult:
         with _as_mcp_error():
-            return types.ListResourcesResult(resources=await self.reading.listed("resources"))
+            return types.ListResourcesResult(resources=await self.resources.listed("resources"))
 
     async def _list_resource_templates(self, *_: Any) -> types.ListResourceTemplatesResult:
         with _as_mcp_error():
-            templates = await self.reading.listed("resource_templates")
+            templates = await self.resources.listed("resource_templates")
             return types.ListResourceTemplatesResult(resource_templates=templates)
 
     async def _read_resource(
         self, _: Any, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         with _as_mcp_error():
-            return await self.reading.resource(params.uri)
+            return await self.resources.resource(params.uri)
 
     async def _list_prompts(self, *_: Any) -> types.ListPromptsResult:
         with _as_mcp_error():
-            return types.ListPromptsResult(prompts=await self.reading.listed("prompts"))
+            return types.ListPromptsResult(prompts=await self.resources.listed("prompts"))
 
     async def _get_prompt(
         self, _: Any, params: types.GetPromptRequestParams
     ) -> types.GetPromptResult:
         with _as_mcp_error():
-            return await self.reading.prompt(params.name, params.arguments)
+            return await self.resources.prompt(params.name, params.arguments)
 
 
 @contextmanager

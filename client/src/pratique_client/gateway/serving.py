@@ -1,7 +1,5 @@
 """Running a gateway: for a host, or once for a person who is setting it up."""
 
-from __future__ import annotations
-
 import sys
 
 from mcp.server.stdio import stdio_server
@@ -22,7 +20,7 @@ async def serve(gateway: Gateway) -> int:
 
 
 async def check(gateway: Gateway) -> int:
-    """Register every tool and print how it stands. This starts no run and executes no call."""
+    """Register every tool and print its label's status. This starts no run and runs no call."""
     catalog = gateway.catalog
     async with gateway.conversation.pratique:
         try:
@@ -34,8 +32,8 @@ async def check(gateway: Gateway) -> int:
         finally:
             await gateway.close()
     for name, status in sorted(catalog.status.items()):
-        standing = "labelled" if status["label_version"] else "unlabelled"
-        print(f"{name}: {standing}{', but changed since' if status['definition_changed'] else ''}")
+        summary = "labelled" if status["label_version"] else "unlabelled"
+        print(f"{name}: {summary}{', but changed since' if status['definition_changed'] else ''}")
     for upstream in down:
         print(f"pratique-mcp: server {upstream.name!r} gave no tools.", file=sys.stderr)
     return int(bool(down))

@@ -1,10 +1,8 @@
 """The connection to one fronted server.
 
-It declares no sampling, elicitation or roots, so the server's requests for them are refused. The
-server's instructions, log messages and progress messages are never read.
+The gateway declares no sampling, elicitation or roots, so the server's requests for them are
+refused. The server's instructions, log messages and progress messages are never read.
 """
-
-from __future__ import annotations
 
 import asyncio
 import time
@@ -20,22 +18,22 @@ from mcp.shared.exceptions import ConnectionClosedError, RequestTimeoutError, Se
 
 from pratique_client._transport.session import logger
 from pratique_client.errors import NotRun, OutcomeUnknown, ToolFailed
-from pratique_client.gateway.config import ServerConfig
+from pratique_client.gateway.config import ServerConfig, plain_name
 
 START_SECONDS = 120  # `npx` and `uvx` may have to download the server first
-WAIT_SECONDS = 20  # of those, how long one request waits
+WAIT_SECONDS = 20  # how long one request waits for a server to start
 RETRY_SECONDS = 3
 LIST_SECONDS = 20
 CALL_SECONDS = 900
 LIST_PAGES = 100
 
 _INCONCLUSIVE = (
-    types.INTERNAL_ERROR,  # the SDK also makes this of an HTTP 5xx
-    types.PARSE_ERROR,  # and this of a body that it cannot read
+    types.INTERNAL_ERROR,  # the SDK also uses this code for an HTTP 5xx
+    types.PARSE_ERROR,  # and this code for a body that it cannot read
     types.CONNECTION_CLOSED,
     types.REQUEST_TIMEOUT,  # from a server that passes calls on, and gave up waiting
 )
-# For an HTTP 2xx or 3xx with no answer in it, it uses the code of a refusal. Only its words differ.
+# The SDK gives an HTTP 2xx or 3xx without an answer the code of a refusal. Only the text differs.
 _UNANSWERED = ("server answered a request with 202", "Unexpected content type", "Redirect to")
 _LISTS = {
     "tools": "tools",
@@ -46,7 +44,7 @@ _LISTS = {
 
 
 class Down(NotRun):
-    """Its text is the gateway's own: no call accounts for what the server said."""
+    """A server is unavailable. The server's own error text is unrecorded, so it is left out."""
 
     def __init__(self, name: str) -> None:
         super().__init__(f"The server {name} is not available, so nothing was run.")
@@ -60,12 +58,15 @@ class Upstream:
         self.has_resources = False
         self.links: set[str] = set()  # resources that its tools have pointed to
         self._client: Client | None = None
-        self._holder: asyncio.Task[None] | None = None
-        self._settled, self._release = asyncio.Event(), asyncio.Event()
+        self._connection_task: asyncio.Task[None] | None = None
+        self._attempted, self._release = asyncio.Event(), asyncio.Event()
         self._started = self._retry_at = 0.0
 
+    def uri(self, path: str) -> str:
+        return f"mcp://{plain_name(self.name)}/{path}"
+
     async def listed(self, kind: str) -> list[Any]:
-        """Its tools, prompts, resources or resource_templates. A dead server is started again."""
+        """List the tools, prompts, resources or resource_templates. Restarts a dead server."""
         for _ in range(2):
             client = await self._connected()
             try:
@@ -94,54 +95,54 @@ class Upstream:
             raise OutcomeUnknown(f"The server {self.name} gave an unusable answer.") from error
 
     async def close(self) -> None:
-        if self._holder:
+        if self._connection_task:
             self._release.set()
-            if not self._settled.is_set():
-                self._holder.cancel()
-            await asyncio.wait([self._holder])
+            if not self._attempted.is_set():
+                self._connection_task.cancel()
+            await asyncio.wait([self._connection_task])
 
     async def _connected(self) -> Client:
-        if self._holder and self._release.is_set():
-            await asyncio.wait([self._holder])
+        if self._connection_task and self._release.is_set():
+            await asyncio.wait([self._connection_task])
         now = time.monotonic()
-        if (not self._holder or self._holder.done()) and now >= self._retry_at:
-            self._settled, self._release, self._started = asyncio.Event(), asyncio.Event(), now
-            self._holder = asyncio.create_task(self._hold())
-        if not self._settled.is_set():
-            settling = asyncio.create_task(self._settled.wait())
+        if (not self._connection_task or self._connection_task.done()) and now >= self._retry_at:
+            self._attempted, self._release, self._started = asyncio.Event(), asyncio.Event(), now
+            self._connection_task = asyncio.create_task(self._keep_connected())
+        if not self._attempted.is_set():
+            settling = asyncio.create_task(self._attempted.wait())
             await asyncio.wait([settling], timeout=max(0, self._started + WAIT_SECONDS - now))
             settling.cancel()
         if not self._client:
             raise Down(self.name)
         return self._client
 
-    async def _hold(self) -> None:
-        """A task of its own, as the SDK must be left by the task that entered it."""
+    async def _keep_connected(self) -> None:
+        """Hold the connection open in one task, as the task that opens it must also close it."""
         try:
             async with AsyncExitStack() as stack:
                 client = Client(
                     await self._transport(stack),
                     read_timeout_seconds=START_SECONDS,
-                    message_handler=self._notice,
+                    message_handler=self._on_message,
                     validate_tool_results=False,
                     cache=None,  # a cached list would hide a changed definition
                 )
                 self._client = await stack.enter_async_context(client)
                 self.has_resources = client.server_capabilities.resources is not None
-                self._settled.set()
+                self._attempted.set()
                 await self._release.wait()
                 self._client = None
         except Exception as error:  # noqa: BLE001 - one server's failure must not stop the rest
             logger.warning("Server %r is not available: %s", self.name, _cause(error))
-            if not self._settled.is_set():
+            if not self._attempted.is_set():
                 self._retry_at = time.monotonic() + RETRY_SECONDS
         finally:
             self._client = None
-            self._settled.set()
+            self._attempted.set()
 
     async def _transport(self, stack: AsyncExitStack) -> Any:
         config = self.config
-        if config.transport == "stdio":  # of our environment, the SDK passes on PATH and the like
+        if config.transport == "stdio":  # the SDK adds only basics, such as PATH, to `env`
             return StdioServerParameters(
                 command=config.command, args=config.args, env=config.env, cwd=config.cwd or None
             )
@@ -152,12 +153,16 @@ class Upstream:
         await stack.enter_async_context(http)
         return streamable_http_client(config.url, http_client=http, keep_open_on_network_error=True)
 
-    async def _notice(self, message: object) -> None:
+    async def _on_message(self, message: object) -> None:
         self.tools_changed |= isinstance(message, types.ToolListChangedNotification)
 
 
 async def _all_pages(client: Client, kind: str) -> list[Any]:
-    """An empty cursor is a cursor. A server that meant the end by it refuses it, or starts over."""
+    """Return the items from every page of a list.
+
+    An empty cursor is followed like any other. A server that meant "no more pages" by it either
+    refuses it or starts again from the first page, and both end the list.
+    """
     if getattr(client.server_capabilities, _LISTS[kind]) is None:
         return []
     items: list[Any] = []

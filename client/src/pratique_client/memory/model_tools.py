@@ -1,7 +1,5 @@
 """Memory tools to hand to a model. The harness fixes all that the model may not choose."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,7 +12,8 @@ from pratique_client.memory import proposing
 from pratique_client.memory.prompts import for_prompt
 from pratique_client.memory.records import Admission, Attribute, Facts, Scope
 from pratique_client.memory.schemas import KINDS, RECALL, checked, definitions
-from pratique_client.models import Json, Outcome, Request
+from pratique_client.models import Json, Request
+from pratique_client.outcomes import Outcome
 from pratique_client.tools import Tool, arguments_of
 
 UNCONFIRMED = "Memory cannot be reached just now. Do not count on this being stored."
@@ -22,10 +21,11 @@ UNCONFIRMED = "Memory cannot be reached just now. Do not count on this being sto
 
 @dataclass(frozen=True)
 class MemoryTools:
-    """Show the model `tools`, and pass its calls to a run's `call_memory`.
+    """Memory tools for a model. Show it `tools`, and pass its calls to a run's `call_memory`.
 
     `trusted_only`, `scope`, `facts` and `limit` apply to every recall. Observations and summaries
-    go to `namespace`. `attributes`, from the client's method, tell the model what names to use.
+    go to `namespace`. `attributes`, from the client's `attributes()`, tell the model what names to
+    use.
     """
 
     attributes: Sequence[Attribute] = ()
@@ -43,7 +43,7 @@ class MemoryTools:
         return name == RECALL or name in KINDS
 
 
-class MemoryCalling(RunCore):
+class MemoryToolMixin(RunCore):
     @step
     def call_memory(
         self,
@@ -71,7 +71,7 @@ class MemoryCalling(RunCore):
             return Outcome(UNCONFIRMED, error=error)
         except NotRun as error:
             return outcomes.refused(error)
-        return _told(admission)
+        return _outcome_of(admission)
 
 
 def _recall(run: RunCore, tools: MemoryTools, given: Json) -> Steps[Outcome]:
@@ -83,7 +83,7 @@ def _recall(run: RunCore, tools: MemoryTools, given: Json) -> Steps[Outcome]:
     return Outcome(for_prompt(found), value=found, error=error)
 
 
-def _told(admission: Admission) -> Outcome:
+def _outcome_of(admission: Admission) -> Outcome:
     if admission.record is None or admission.decision == "refused":
         text = f"Not stored. {admission.reason}"
         return Outcome(text, value=admission, error=Denied(text))

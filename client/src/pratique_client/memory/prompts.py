@@ -1,10 +1,8 @@
 """Recalled records, as text for a model.
 
 Each record is one line of JSON, and all that an outsider can write stays inside a string. So no
-text can start another record, change its own attribution, or close a tag round the whole.
+text can start another record, change its own attribution, or close a tag around the records.
 """
-
-from __future__ import annotations
 
 import json
 import re
@@ -34,11 +32,11 @@ _ATTRIBUTIONS = {
     "summary": "a model's summary; each claim has its own authority",
 }
 _IMPORTED = "imported; its origin is unknown"
-_MARKUP = re.compile("[<>\ufe00-\ufe0f\U000e0100-\U000e01ef]")  # and selectors, which hide text
+_MARKUP = re.compile("[<>\ufe00-\ufe0f\U000e0100-\U000e01ef]")  # variation selectors hide text
 
 
 def for_prompt(recall: Recall) -> str:
-    """The records with their attribution, authority, conditions and disputes, and what is not."""
+    """Return a recall as prompt text: each record with its authority, and the withheld ids."""
     lines = [HEADING, *(_line(_shown(each)) for each in recall.records)]
     if not recall.records:
         lines = [recall.problem or NOTHING]

@@ -1,40 +1,38 @@
 """Proposing and recalling memories, and passing on the user's own answers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from pratique_client._transport.session import PAUSED, Answer, logger, stable_key
+from pratique_client._transport.session import logger
 from pratique_client._transport.steps import Steps, step
-from pratique_client.core import RunCore
-from pratique_client.errors import ApiError, RunPaused, Superseded, Unavailable
+from pratique_client.core import RunCore, send
+from pratique_client.errors import Unavailable
 from pratique_client.memory.records import (
     Admission,
     Claim,
     Confirmation,
     Facts,
     Kind,
-    Named,
     Recall,
+    RecordRef,
     Scope,
     Stored,
-    id_of,
     ids_of,
     read,
 )
-from pratique_client.models import Call, Json
+from pratique_client.models import Call, Json, id_of
 
 UNREACHABLE = "Memory cannot be reached just now. That does not mean that nothing is stored."
 UNKNOWN_DECISION = "This client does not know the service's decision. Count it as not stored."
 
 
 class MemoryMixin(RunCore):
-    """A refusal is an answer. A correction names what it `supersedes`, and may raise `Superseded`.
+    """A run's memory methods. A refused proposal is returned as an `Admission`, not raised.
 
-    Without a `source`, the service finds the run's source that holds the passage.
+    A correction names the record that it `supersedes`, and may raise `Superseded`. Without a
+    `source`, the service finds the run's source that holds the passage.
     """
 
     @step
@@ -43,11 +41,11 @@ class MemoryMixin(RunCore):
         passage: str,
         *,
         source: str | None = None,
-        supersedes: Named | None = None,
+        supersedes: RecordRef | None = None,
         namespace: str | None = None,
         key: str | None = None,
     ) -> Steps[Admission]:
-        """Keep a source's exact words, as that source's claim."""
+        """Propose to remember a source's exact words, as that source's claim."""
         fields = {"passage": passage, "source": source, "namespace": namespace}
         return propose(self, "observation", key, supersedes=supersedes, **fields)
 
@@ -64,10 +62,13 @@ class MemoryMixin(RunCore):
         conditions: Facts | None = None,
         valid_from: datetime | None = None,
         valid_until: datetime | None = None,
-        supersedes: Named | None = None,
+        supersedes: RecordRef | None = None,
         key: str | None = None,
     ) -> Steps[Admission]:
-        """`passage` is the user's own words. A correction keeps the terms it does not restate."""
+        """Propose a preference. `passage` is the user's own words that state it.
+
+        A correction keeps any terms of the old preference that it does not restate.
+        """
         what = {"attribute": attribute, "value": value, "subject": subject}
         where = {"scope": scope, "conditions": conditions}
         when = {"valid_from": valid_from, "valid_until": valid_until}
@@ -81,12 +82,12 @@ class MemoryMixin(RunCore):
         *,
         source: str | None = None,
         passage: str | None = None,
-        supersedes: Named | None = None,
+        supersedes: RecordRef | None = None,
         namespace: str | None = None,
         key: str | None = None,
     ) -> Steps[Admission]:
-        """Keep a finished call's receipt, or else a `passage` of a trusted tool's `source`."""
-        id = call.id if isinstance(call, Call) else call
+        """Propose to remember a finished call's receipt, or a `passage` from a trusted tool."""
+        id = call and id_of(call)
         fields = {"call": id, "source": source, "passage": passage, "namespace": namespace}
         return propose(self, "outcome", key, supersedes=supersedes, **fields)
 
@@ -94,11 +95,11 @@ class MemoryMixin(RunCore):
     def propose_summary(
         self,
         *claims: Claim,
-        supersedes: Named | None = None,
+        supersedes: RecordRef | None = None,
         namespace: str | None = None,
         key: str | None = None,
     ) -> Steps[Admission]:
-        """A claim keeps its parent's authority only if it is that parent's words, unchanged."""
+        """Propose a summary. Only a claim in its parent's exact words keeps their authority."""
         cited = [{"text": each.text, "parents": ids_of(each.parents)} for each in claims]
         fields = {"claims": cited, "namespace": namespace}
         return propose(self, "summary", key, supersedes=supersedes, **fields)
@@ -108,12 +109,12 @@ class MemoryMixin(RunCore):
         self,
         text: str,
         *,
-        parents: Sequence[Named] = (),
-        supersedes: Named | None = None,
+        parents: Sequence[RecordRef] = (),
+        supersedes: RecordRef | None = None,
         namespace: str | None = None,
         key: str | None = None,
     ) -> Steps[Admission]:
-        """It is held until an admin approves it."""
+        """Propose a procedure, which is held until an admin approves it."""
         fields = {"text": text, "parents": ids_of(parents), "namespace": namespace}
         return propose(self, "procedure", key, supersedes=supersedes, **fields)
 
@@ -122,7 +123,7 @@ class MemoryMixin(RunCore):
         self,
         query: str | None = None,
         *,
-        ids: Named | Sequence[Named] = (),
+        ids: RecordRef | Sequence[RecordRef] = (),
         kinds: Kind | Sequence[Kind] = (),
         attribute: str | None = None,
         scope: Scope | None = None,
@@ -131,9 +132,10 @@ class MemoryMixin(RunCore):
         limit: int | None = None,
         trusted_only: bool = False,
     ) -> Steps[Recall]:
-        """An untrusted record taints the run, unless `trusted_only` withholds it.
+        """Find memory records by `query`, `ids` or `attribute`.
 
-        If the service is down there are no records, and `problem` says so.
+        An untrusted record taints the run, unless `trusted_only` withholds it. If the service is
+        down, the result has no records and its `problem` says so.
         """
         wanted = [kinds] if isinstance(kinds, str) else list(kinds)
         what = {"query": query, "ids": ids_of(ids), "kinds": wanted, "attribute": attribute}
@@ -142,37 +144,37 @@ class MemoryMixin(RunCore):
 
     @step
     def confirmations(self) -> Steps[list[Confirmation]]:
-        """The held preferences of this run's user. Show them to the user, not to the model."""
+        """Return the preferences that await the user's answer. Never show them to the model."""
         listed = yield from self.session.pages(self.path("confirmations"), "confirmations")
         return [read(Confirmation, each) for each in listed]
 
     @step
-    def confirm(self, record: Named, *, confirmed: bool) -> Steps[Stored]:
-        """Pass on the user's own answer. Never let a model call this."""
+    def confirm(self, record: RecordRef, *, confirmed: bool) -> Steps[Stored]:
+        """Pass on the user's answer about a held preference. Never let a model call this."""
         path = self.path("confirmations", id_of(record))
-        return read(Stored, (yield from send(self, path, {"confirmed": confirmed})).body)
+        return read(Stored, (yield from send(self.session, path, {"confirmed": confirmed})).body)
 
     @step
-    def settle(self, dispute: str, *, keep: Named) -> Steps[None]:
+    def settle(self, dispute: str, *, keep: RecordRef) -> Steps[None]:
         """Pass on which record the user says is right. Never let a model call this."""
-        yield from send(self, self.path("disputes", dispute, "settle"), {"keep": id_of(keep)})
+        path = self.path("disputes", dispute, "settle")
+        yield from send(self.session, path, {"keep": id_of(keep)})
 
 
 def propose(
-    run: RunCore, kind: Kind, key: str | None, *, supersedes: Named | None = None, **fields: Any
+    run: RunCore, kind: Kind, key: str | None, *, supersedes: RecordRef | None = None, **fields: Any
 ) -> Steps[Admission]:
-    path = run.path("memories")
     body = _body(kind=kind, supersedes=supersedes and id_of(supersedes), **fields)
-    answer = yield from send(run, path, body, key and stable_key(path, key))
+    answer = yield from send(run.session, run.path("memories"), body, key)
     admission = read(Admission, answer.body)
     if admission.decision not in ("admitted", "repaired", "held", "refused"):
         return Admission("refused", "unknown_decision", UNKNOWN_DECISION)
     return admission
 
 
-def recall(run: RunCore, **ask: Any) -> Steps[Recall]:
+def recall(run: RunCore, **fields: Any) -> Steps[Recall]:
     try:
-        answer = yield from send(run, run.path("recall"), _body(**ask))
+        answer = yield from send(run.session, run.path("recall"), _body(**fields))
         found = read(Recall, {"records": answer["records"], "withheld": answer["withheld"]})
         if answer["decision"] != "allow":
             return replace(found, records=(), problem=answer["reason"])
@@ -180,20 +182,6 @@ def recall(run: RunCore, **ask: Any) -> Steps[Recall]:
         logger.warning("Could not recall for %s: %s", run.id, error)
         return Recall(problem=UNREACHABLE)
     return found
-
-
-def send(run: RunCore, path: str, body: Json, key: str | None = None) -> Steps[Answer]:
-    """Owed reports go first: what the run has read decides what it may store and is given."""
-    yield from run.session.flush_outbox()
-    try:
-        answer = yield from run.session.post(path, body, key=key)
-    except ApiError as error:
-        if error.code == "superseded":
-            raise Superseded(str(error), error.status, error.problem) from None
-        raise
-    if answer.body.get("rule") == "run_paused":
-        raise RunPaused(PAUSED)
-    return answer
 
 
 def _body(**fields: Any) -> Json:

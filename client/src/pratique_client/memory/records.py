@@ -1,25 +1,24 @@
-"""What memory answers with."""
-
-from __future__ import annotations
+"""The values that the memory API returns."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
+from pratique_client._transport.session import parse
 from pratique_client.errors import Unavailable
-from pratique_client.models import parse
+from pratique_client.models import id_of
 
 T = TypeVar("T")
 Kind = Literal["observation", "preference", "outcome", "summary", "procedure"]
 Authority = Literal["none", "external", "system", "user", "admin"]
 Scope = str | Mapping[str, str]  # "project:cedar/team:ops", or {"project": "cedar", "team": "ops"}
-Facts = Mapping[str, str | int | bool] | Sequence[str]  # a phrase stands for its being true
+Facts = Mapping[str, str | int | bool] | Sequence[str]  # each phrase in a list is true
 
 
 @dataclass(frozen=True)
 class Stored:
-    """A record without its text, which only recall gives."""
+    """A stored record's id and state. Only a recall returns its text."""
 
     id: str
     kind: Kind
@@ -32,7 +31,7 @@ class Stored:
 
 @dataclass(frozen=True)
 class Admission:
-    """What came of a proposal. `reason` is fit to show the model."""
+    """The decision on a proposed memory. `reason` is safe to show the model."""
 
     decision: Literal["admitted", "repaired", "held", "refused"]
     rule: str
@@ -41,7 +40,7 @@ class Admission:
 
     @property
     def admitted(self) -> bool:
-        """As proposed or repaired. A held record is not."""
+        """Whether the record is in use, as proposed or repaired. False for a held record."""
         return self.decision in ("admitted", "repaired")
 
 
@@ -68,7 +67,7 @@ class Preference:
 
 @dataclass(frozen=True)
 class Confirmation(Preference):
-    """A held preference, to put to the user. `replaces` holds the values now in use."""
+    """A held preference for the user to confirm. `replaces` lists the values now in use."""
 
     id: str
     replaces: Sequence[str]
@@ -83,7 +82,7 @@ class Attribution:
 
 @dataclass(frozen=True)
 class Record:
-    """`untrusted` says that recalling it tainted the run. `witnesses` counts its root sources."""
+    """A recalled memory. If `untrusted`, it tainted the run. `witnesses` counts root sources."""
 
     id: str
     kind: Kind
@@ -112,7 +111,7 @@ class Withheld:
 
 @dataclass(frozen=True)
 class Recall:
-    """`problem` says why memory could not be read. Without one, no records means none matched."""
+    """The result of a recall. If memory could not be read, `problem` says why."""
 
     records: Sequence[Record] = ()
     withheld: Sequence[Withheld] = ()
@@ -121,7 +120,7 @@ class Recall:
 
 @dataclass(frozen=True)
 class Seen:
-    """A message or an output, as an earlier run was given it."""
+    """A message or a tool's output that an earlier run saw."""
 
     id: str
     kind: str
@@ -132,14 +131,14 @@ class Seen:
 
 @dataclass(frozen=True)
 class Material(Recall):
-    """What a quarantine has left of a context. `sources` are in the order that they were seen."""
+    """The part of a context that is still usable after a quarantine. `sources` are in order."""
 
     sources: Sequence[Seen] = ()
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """One that is not `valid` cannot be restored, and shows no name."""
+    """A saved state of a task. If it is not `valid`, it has no name and cannot be restored."""
 
     id: str
     run: str
@@ -151,39 +150,35 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Attribute:
-    """What a preference may be about. With no `values`, any value will do."""
+    """A topic that a preference may be about. Empty `values` means that any value is allowed."""
 
     name: str
     risk: Literal["low", "confirm", "permission"]
     values: Sequence[str] = ()
 
 
-Named = str | Record | Stored | Confirmation  # a record, or its id
+RecordRef = str | Record | Stored | Confirmation  # a record, or its id
 
-_PARTS: dict[type, dict[str, type]] = {
+_NESTED: dict[type, dict[str, type]] = {
     Admission: {"record": Stored},
     Record: {"source": Attribution, "preference": Preference, "claims": Claim},
     Recall: {"records": Record, "withheld": Withheld},
     Material: {"records": Record, "withheld": Withheld, "sources": Seen},
 }
-_INSTANTS = ("observed_at", "valid_from", "valid_until", "created_at")
+_TIMES = ("observed_at", "valid_from", "valid_until", "created_at")
 
 
-def id_of(record: Named) -> str:
-    return record if isinstance(record, str) else record.id
-
-
-def ids_of(records: Named | Sequence[Named]) -> list[str]:
-    return [id_of(records)] if isinstance(records, Named) else [id_of(each) for each in records]
+def ids_of(records: RecordRef | Sequence[RecordRef]) -> list[str]:
+    return [id_of(records)] if isinstance(records, RecordRef) else [id_of(each) for each in records]
 
 
 def read(shape: type[T], body: Any) -> T:
-    """As `parse`, for a shape that holds others and instants."""
+    """Like `parse`, for a dataclass that holds other dataclasses or timestamps."""
     try:
-        values = {**body, **{name: _instant(body[name]) for name in _INSTANTS if body.get(name)}}
+        values = {**body, **{name: _datetime(body[name]) for name in _TIMES if body.get(name)}}
     except (AttributeError, TypeError, ValueError) as error:
         raise Unavailable(f"Pratique's answer is no {shape.__name__}.") from error
-    for name, part in _PARTS.get(shape, {}).items():
+    for name, part in _NESTED.get(shape, {}).items():
         if isinstance(given := body.get(name), list):
             values[name] = [read(part, each) for each in given]
         elif given is not None:
@@ -191,5 +186,5 @@ def read(shape: type[T], body: Any) -> T:
     return parse(shape, values)
 
 
-def _instant(text: str) -> datetime:
+def _datetime(text: str) -> datetime:
     return datetime.fromisoformat(text.replace("Z", "+00:00"))  # Python 3.10 does not know Z

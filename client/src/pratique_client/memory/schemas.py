@@ -4,14 +4,13 @@ They keep to what OpenAI's strict mode takes: every property is required, an opt
 null, and no object is open.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
 from pratique_client.errors import InvalidCall
 from pratique_client.memory.records import Attribute, Kind
 from pratique_client.models import Json
+from pratique_client.schema import object_schema
 from pratique_client.tools import Tool
 
 RECALL = "recall_memory"
@@ -36,7 +35,7 @@ def definitions(attributes: Sequence[Attribute]) -> list[Tool]:
     )
     preference = _object(
         passage=_text("The user's own words that state it, copied exactly."),
-        attribute=_text(_about(attributes)),
+        attribute=_text(_attribute_help(attributes)),
         value=_text("In the user's words, such as monthly."),
         scope=_optional(_text("Where it holds, such as project:cedar. Null for everywhere.")),
         conditions=_optional(
@@ -74,7 +73,7 @@ def definitions(attributes: Sequence[Attribute]) -> list[Tool]:
 
 
 def checked(tool: Tool, arguments: Json) -> Json:
-    """The arguments that hold something. Models write null, "" and [] alike for none."""
+    """Validate the arguments and drop the empty ones: models write null, "" or [] for "none"."""
     _check(tool.parameters, arguments, tool.name)
     return {name: value for name, value in arguments.items() if value}
 
@@ -99,7 +98,7 @@ def _check(schema: Json, value: Any, where: str) -> None:
             _check(part, value.get(name), f"{where}.{name}")
 
 
-def _about(attributes: Sequence[Attribute]) -> str:
+def _attribute_help(attributes: Sequence[Attribute]) -> str:
     usable = [each for each in attributes if each.risk != "permission"]
     names = [f"{e.name} ({', '.join(e.values)})" if e.values else e.name for e in usable]
     if not names:
@@ -120,9 +119,4 @@ def _optional(schema: Json) -> Json:
 
 
 def _object(**properties: Json) -> Json:
-    return {
-        "type": "object",
-        "properties": properties,
-        "required": list(properties),
-        "additionalProperties": False,
-    }
+    return object_schema(properties, required=properties)

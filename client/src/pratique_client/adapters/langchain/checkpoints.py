@@ -22,7 +22,7 @@ from langgraph.checkpoint.base import (
 
 from pratique_client import calls, outcomes
 from pratique_client._transport import scope
-from pratique_client._transport.session import PAUSED, logger
+from pratique_client._transport.session import logger
 from pratique_client._transport.steps import Invoke, Steps
 from pratique_client.adapters import followup
 from pratique_client.adapters.langchain import running, threads
@@ -32,13 +32,13 @@ from pratique_client.errors import NotRun, RunPaused, SnapshotInvalidated
 from pratique_client.models import Source
 from pratique_client.runs import Run
 
-INTERRUPTS = "__interrupt__"  # the channel of a checkpoint's pending writes that holds them
+INTERRUPTS = "__interrupt__"  # the channel of pending writes that holds interrupts
 SNAPSHOT, USER = "pratique_snapshot", "pratique_user"
-UNTIED = "A checkpoint with no snapshot. What its state came from is unknown."
+NO_SNAPSHOT = "A checkpoint with no snapshot. What its state came from is unknown."
 
 
 class PratiqueSaver(BaseCheckpointSaver[Any]):
-    """Loading a thread that has seen quarantined material raises `RunPaused`."""
+    """Wraps a checkpointer. Loading a thread that saw quarantined material raises `RunPaused`."""
 
     def __init__(self, pratique: BaseClient[Any], saver: BaseCheckpointSaver[Any]) -> None:
         super().__init__(serde=saver.serde)
@@ -72,8 +72,8 @@ class PratiqueSaver(BaseCheckpointSaver[Any]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        tied = self._driver.run(self._tie(config, checkpoint, metadata, self.saver.get_tuple))
-        return self.saver.put(config, checkpoint, tied, new_versions)
+        linked = self._driver.run(self._link(config, checkpoint, metadata, self.saver.get_tuple))
+        return self.saver.put(config, checkpoint, linked, new_versions)
 
     async def aput(
         self,
@@ -82,10 +82,10 @@ class PratiqueSaver(BaseCheckpointSaver[Any]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        tied = await self._driver.arun(
-            self._tie(config, checkpoint, metadata, self.saver.aget_tuple)
+        linked = await self._driver.arun(
+            self._link(config, checkpoint, metadata, self.saver.aget_tuple)
         )
-        return await self.saver.aput(config, checkpoint, tied, new_versions)
+        return await self.saver.aput(config, checkpoint, linked, new_versions)
 
     def put_writes(
         self, config: RunnableConfig, writes: Any, task_id: str, task_path: str = ""
@@ -103,13 +103,14 @@ class PratiqueSaver(BaseCheckpointSaver[Any]):
         clone.serde = clone.saver.serde
         return clone
 
-    def _tie(
+    def _link(
         self,
         config: RunnableConfig,
         checkpoint: Checkpoint,
         metadata: CheckpointMetadata,
         load: Callable[..., Any],
     ) -> Steps[CheckpointMetadata]:
+        """Save a snapshot of the thread's run, and return the metadata with the snapshot's id."""
         user = threads.setting(config, "user_id")
         if not user:  # the config of a state from the history has none
             user = _user(config, (yield Invoke(load, {"config": config})))
@@ -135,18 +136,16 @@ class PratiqueSaver(BaseCheckpointSaver[Any]):
             try:
                 yield from Run.restore.method(run, snapshot)
             except SnapshotInvalidated as error:
-                raise (
-                    yield from running.paused(run, RunPaused(PAUSED), _awaited(saved))
-                ) from error
+                raise (yield from running.pause_error(run, RunPaused(), _awaited(saved))) from error
             except RunPaused as error:
                 if not (yield from _is_released(run, _awaited(saved))):
-                    raise (yield from running.paused(run, error, _awaited(saved))) from None
+                    raise (yield from running.pause_error(run, error, _awaited(saved))) from None
         else:
-            yield from Run.content.method(run, "history", Source(UNTIED), key=UNTIED)
+            yield from Run.content.method(run, "history", Source(NO_SNAPSHOT), key=NO_SNAPSHOT)
         return saved
 
     def _is_usable(self, saved: CheckpointTuple, known: dict[tuple[str, str], bool]) -> Steps[bool]:
-        """One question for each thread: its run has seen all that any checkpoint came from."""
+        """Whether the checkpoint's thread is unpaused. Its run covers all of its checkpoints."""
         user = str(saved.metadata.get(USER, ""))
         thread = (user, threads.setting(saved.config, "thread_id"))
         if user and thread not in known:
@@ -158,11 +157,11 @@ class PratiqueSaver(BaseCheckpointSaver[Any]):
         return known.get(thread, True)
 
     def _run(self, config: RunnableConfig, user: str) -> Steps[Run]:
-        """Text passes both ways between a thread and a run that it is used in."""
+        """Return the thread's run, joined both ways with any run that the thread is used in."""
         run = yield from threads.of_thread(self._session, config, user)
-        if around := scope.innermost():
-            yield from threads.join(run, around)
-            yield from threads.join(Run(self._session, id=around), run.id)
+        if outer := scope.innermost():
+            yield from threads.join(run, outer)
+            yield from threads.join(Run(self._session, id=outer), run.id)
         return run
 
 
@@ -174,18 +173,14 @@ def _awaited(saved: CheckpointTuple) -> list[str]:
 
 def _is_released(run: Run, call_ids: Collection[str]) -> Steps[bool]:
     """Whether a call of this paused run waits again, as it does once its quarantine is released."""
-    for call_id in call_ids:
-        with suppress(NotRun):
-            call, _ = yield from calls.fetch(run.session, call_id)
-            if call.waiting and not outcomes.is_paused(call):
-                return True
-    return False
+    found = yield from calls.fetch_reachable(run.session, call_ids)
+    return any(call.waiting and not outcomes.is_paused(call) for call in found)
 
 
 def _cancel_dropped(run: Run, config: RunnableConfig) -> Steps[None]:
     """Cancel the calls that the config's checkpoint paused for, as a new input has dropped them."""
     if dropped := threads.setting(config, "checkpoint_id"):
-        with suppress(NotRun):  # the next agent or tool to run does it then
+        with suppress(NotRun):  # the next agent or tool to run cancels them instead
             for step, call_id in (yield from Pauses(run, config).listed()):
                 if step == dropped:
                     yield from followup.withdraw(run.session, call_id)
@@ -196,13 +191,13 @@ def _user(config: RunnableConfig, saved: CheckpointTuple | None) -> str:
     return threads.setting(config, "user_id") or owner or threads.user_of(config)
 
 
-def _delegated(name: str) -> property:
+def _forwarded(name: str) -> property:
     return property(lambda self: getattr(self.saver, name))
 
 
 # These hand out no checkpoint, or only parts of one that `get_tuple` has let through.
 for _name in ("config_specs", "get_next_version"):
-    setattr(PratiqueSaver, _name, _delegated(_name))
+    setattr(PratiqueSaver, _name, _forwarded(_name))
 for _name in (
     "copy_thread",
     "delete_for_runs",
@@ -211,5 +206,5 @@ for _name in (
     "get_transcript",
     "prune",
 ):
-    setattr(PratiqueSaver, _name, _delegated(_name))
-    setattr(PratiqueSaver, f"a{_name}", _delegated(f"a{_name}"))
+    setattr(PratiqueSaver, _name, _forwarded(_name))
+    setattr(PratiqueSaver, f"a{_name}", _forwarded(f"a{_name}"))

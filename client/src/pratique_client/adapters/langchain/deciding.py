@@ -4,8 +4,6 @@ LangGraph runs each of a turn's calls as a task of its own, and runs a task agai
 Every task asks about the whole turn under the same keys, so all of them get the same calls.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -28,9 +26,9 @@ T = TypeVar("T")
 
 INTERRUPTED = "The tool paused its graph. On resuming it starts again, as a new call."
 SKIPPED = "Other middleware answered this call, so it was not run."
-_TURN_SECONDS = 0.005
+_LOCK_POLL_SECONDS = 0.005
 
-_busy: dict[str, object] = {}  # by name, the task whose turn it is
+_lock_holders: dict[str, object] = {}  # by lock name, a token of the task that holds the lock
 
 
 @dataclass(frozen=True)
@@ -47,73 +45,73 @@ def mark_of(turn: BaseMessage, tool_call_id: str | None) -> str:
 
 
 def decide(run: Run, request: ToolCallRequest, messages: Sequence[BaseMessage]) -> Steps[Decided]:
-    wanted, session = request.tool_call, run.session
-    tool = session.tools.get(wanted["name"])
+    tool_call, session = request.tool_call, run.session
+    tool = session.tools.get(tool_call["name"])
     if request.tool:
         tool = definitions.register(session, request.tool)
     if tool is None:
-        raise InvalidCall(f"There is no tool named {wanted['name']!r:.130}.")
+        raise InvalidCall(f"There is no tool named {tool_call['name']!r:.130}.")
     at = max((at for at, each in enumerate(messages) if isinstance(each, AIMessage)), default=0)
     turn = stamps.fingerprint(messages[at])
-    own = _request(turn, tool, wanted)
+    own = _request(turn, tool, tool_call)
     batch = _batch(run, request, messages[at], own)
-    decided = yield from _ask(run, turn, [each for _, each in batch])
+    decided = yield from _decide_exclusively(run, turn, [each for _, each in batch])
 
     answered = {each.tool_call_id for each in messages[at:] if isinstance(each, ToolMessage)}
-    for (id, asked), call in zip(batch, decided, strict=True):
-        if asked.key != own.key and id in answered:
+    for (id, requested), call in zip(batch, decided, strict=True):
+        if requested.key != own.key and id in answered:
             yield from _withdraw(run, call)
     for index, call in enumerate(decided):
         decided[index] = yield from calls.latest(session, call)
     call = decided[[each.key for _, each in batch].index(own.key)]
     while call.state == "failed" and (call.result or {}).get("text") == INTERRUPTED:
         again = Request(call.tool, own.arguments, stable_key("after", call.id))
-        [call] = yield from _ask(run, turn, [again])
+        [call] = yield from _decide_exclusively(run, turn, [again])
     ids = {id: each.id for (id, _), each in zip(batch, decided, strict=True)}
-    ids[wanted["id"]] = call.id
+    ids[tool_call["id"]] = call.id
     marks = {mark_of(messages[at], id): call_id for id, call_id in ids.items()}
-    return Decided(call, mark_of(messages[at], wanted["id"]), marks)
+    return Decided(call, mark_of(messages[at], tool_call["id"]), marks)
 
 
-def _request(turn: str, tool: Tool, wanted: ToolCall) -> Request:
-    arguments = arguments_of(Request(tool.name, tool.with_defaults(wanted["args"])))
+def _request(turn: str, tool: Tool, tool_call: ToolCall) -> Request:
+    arguments = arguments_of(Request(tool.name, tool.with_defaults(tool_call["args"])))
     # Not by the call's id alone, which some providers use again in every turn.
-    key = stable_key(turn, wanted["id"], tool.name, wanted["args"])
+    key = stable_key(turn, tool_call["id"], tool.name, tool_call["args"])
     return Request(tool.name, arguments, key)
 
 
 def _batch(
     run: Run, request: ToolCallRequest, message: BaseMessage, own: Request
 ) -> list[tuple[str | None, Request]]:
-    """A call that other middleware changed or supplied is decided alone."""
+    """Return the requests to decide with `own`, which is alone if other middleware changed it."""
     tools = {tool.name: tool for tool in request.runtime.tools}
-    turn, asked = stamps.fingerprint(message), []
+    turn, requested = stamps.fingerprint(message), []
     for each in message.tool_calls if isinstance(message, AIMessage) else ():
         if each["name"] in tools:
             tool = definitions.register(run.session, tools[each["name"]])
-            with suppress(InvalidCall):  # its own task says so
-                asked.append((each["id"], _request(turn, tool, each)))
-    keys = [each.key for _, each in asked]
+            with suppress(InvalidCall):  # that call's own task reports the error
+                requested.append((each["id"], _request(turn, tool, each)))
+    keys = [each.key for _, each in requested]
     if own.key not in keys:
         return [(request.tool_call["id"], own)]
     start = keys.index(own.key) // calls.CALLS_PER_BATCH * calls.CALLS_PER_BATCH
-    return asked[start : start + calls.CALLS_PER_BATCH]
+    return requested[start : start + calls.CALLS_PER_BATCH]
 
 
-def in_turn(name: str, steps: Steps[T]) -> Steps[T]:
-    """Carry out the steps once no other thread or task is carrying out any under that name."""
+def exclusively(name: str, steps: Steps[T]) -> Steps[T]:
+    """Run the steps under a named lock, which works across both threads and asyncio tasks."""
     me = object()
-    while _busy.setdefault(name, me) is not me:
-        yield Sleep(_TURN_SECONDS)
+    while _lock_holders.setdefault(name, me) is not me:
+        yield Sleep(_LOCK_POLL_SECONDS)
     try:
         return (yield from steps)
     finally:
-        del _busy[name]
+        del _lock_holders[name]
 
 
-def _ask(run: Run, turn: str, requests: Sequence[Request]) -> Steps[list[Call]]:
-    """One task at a time, or a replay could overtake the first answer, which holds the leases."""
-    return in_turn(turn, calls.decide(run.session, run.id, requests))
+def _decide_exclusively(run: Run, turn: str, requests: Sequence[Request]) -> Steps[list[Call]]:
+    """Decide under a lock, or a replay could overtake the first answer, which holds the leases."""
+    return exclusively(turn, calls.decide(run.session, run.id, requests))
 
 
 def _withdraw(run: Run, call: Call) -> Steps[None]:

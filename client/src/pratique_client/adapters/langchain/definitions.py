@@ -1,7 +1,5 @@
 """LangChain's tools, as the service knows them."""
 
-from __future__ import annotations
-
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
@@ -11,7 +9,7 @@ from pratique_client.tools import Tool
 
 
 def register(session: Session, tool: BaseTool | Json) -> Tool:
-    """It gets no function: only the graph has the state and the store that a tool may need."""
+    """Register a tool's definition alone: only the graph has the state and store to run it."""
     if isinstance(tool, BaseTool):
         described = convert_to_openai_tool(tool)["function"]
     else:  # the provider's own format, such as {"type": "web_search"} or {"google_search": {}}

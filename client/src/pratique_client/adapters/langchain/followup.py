@@ -4,8 +4,6 @@ A new input makes LangGraph drop an interrupted turn, with the results of those 
 had finished. The model's request for them stays in the transcript, unanswered.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -16,44 +14,45 @@ from pratique_client._transport.steps import Steps
 from pratique_client.adapters import followup
 from pratique_client.adapters.langchain import deciding, running, stamps
 from pratique_client.adapters.langchain.pauses import Pauses
-from pratique_client.models import Outcome
+from pratique_client.outcomes import Outcome
 from pratique_client.runs import Run
 
 
-class _Doubted(NamedTuple):
-    at: int  # the place of the answer, or of the turn if there is none
-    wanted: ToolCall
-    doubt: followup.Doubt
+class _Candidate(NamedTuple):
+    at: int  # the index of the answer, or of the model's message if there is no answer
+    tool_call: ToolCall
+    unsettled: followup.UnsettledCall
 
 
 def revised(
     run: Run, messages: Sequence[AnyMessage], previous: str = ""
 ) -> Steps[list[AnyMessage] | None]:
-    """Return the messages with missing and outdated answers put right, or None if none is.
+    """Return the messages with missing and outdated answers corrected, or None if all are right.
 
-    `previous` is the run of the thread's last invocation, if each invocation has its own.
+    `previous` is the run of the thread's last invocation, if each invocation has its own run.
     """
     if scope.in_tool():  # a sub-agent may be shown the turn that is still running it
         return None
-    doubted = list(_doubted(run, messages, previous))
-    told = yield from followup.corrections(run.session, run.id, [each.doubt for each in doubted])
-    if not any(told):
+    candidates = list(_candidates(run, messages, previous))
+    unsettled = [each.unsettled for each in candidates]
+    results = yield from followup.corrections(run.session, run.id, unsettled)
+    if not any(results):
         return None
     slots = [[message] for message in messages]
-    for each, outcome in zip(doubted, told, strict=True):
-        if outcome and each.doubt.answer is not None:
-            slots[each.at] = [running.answer(run, each.wanted, outcome, id=messages[each.at].id)]
+    for each, outcome in zip(candidates, results, strict=True):
+        if outcome and each.unsettled.answer is not None:
+            slots[each.at] = [running.answer(run, each.tool_call, outcome, id=messages[each.at].id)]
         elif outcome:
-            slots[each.at].append(running.answer(run, each.wanted, outcome))
+            slots[each.at].append(running.answer(run, each.tool_call, outcome))
     return [message for slot in slots for message in slot]
 
 
 def dropped(
     run: Run, pauses: Pauses, messages: Sequence[AnyMessage], own: Collection[str] = ()
 ) -> Steps[list[Outcome]]:
-    """Cancel the calls that the graph paused for at another step, and return what became of each.
+    """Cancel the calls that the graph paused for at another step, and return their outcomes.
 
-    Calls that `messages` answer were not dropped, nor were those of the turn in hand (`own`).
+    Calls that `messages` answer were not dropped, nor were those of the current turn (`own`).
     """
     kept = {*running.answered(messages), *own}
     paused = yield from pauses.listed()
@@ -69,31 +68,33 @@ def cancel_dropped(
     yield from pauses.remove({*lost, *running.answered(messages)})
 
 
-def retold(run: Run, told: Sequence[Outcome]) -> Iterator[AnyMessage]:
+def restored_messages(run: Run, results: Sequence[Outcome]) -> Iterator[AnyMessage]:
     """Yield a request and its answer for each call that a transcript has lost."""
-    for outcome in told:
+    for outcome in results:
         if call := outcome.call:
-            wanted = ToolCall(name=call.tool, args=call.arguments or {}, id=call.id)
+            tool_call = ToolCall(name=call.tool, args=call.arguments or {}, id=call.id)
             # With fixed ids, a state that several agents share gets each message once.
-            yield stamps.stamped(run, AIMessage("", tool_calls=[wanted], id=f"{call.id}-request"))
-            yield running.answer(run, wanted, outcome, id=f"{call.id}-answer")
+            request = AIMessage("", tool_calls=[tool_call], id=f"{call.id}-request")
+            yield stamps.stamped(run, request)
+            yield running.answer(run, tool_call, outcome, id=f"{call.id}-answer")
 
 
-def _doubted(run: Run, messages: Sequence[AnyMessage], previous: str) -> Iterator[_Doubted]:
-    answers: dict[str | None, int] = {}  # of the turn in hand, as providers use ids again
+def _candidates(run: Run, messages: Sequence[AnyMessage], previous: str) -> Iterator[_Candidate]:
+    answers: dict[str | None, int] = {}  # for one turn at a time, as providers reuse ids
     for at, turn in reversed(list(enumerate(messages))):
         if isinstance(turn, ToolMessage):
             answers[turn.tool_call_id] = at
         elif isinstance(turn, AIMessage):
-            for wanted in turn.tool_calls:
-                place, note = answers.get(wanted["id"]), ""
-                if place is not None and stamps.run_of(run.session, messages[place]):
-                    note = messages[place].additional_kwargs.get(running.NOTE, "")
+            for tool_call in turn.tool_calls:
+                index, note = answers.get(tool_call["id"]), ""
+                if index is not None and stamps.run_of(run.session, messages[index]):
+                    note = messages[index].additional_kwargs.get(running.NOTE, "")
                     if not note:
                         continue
                 marked = stamps.run_of(run.session, turn) or run.id
-                key = deciding.mark_of(turn, wanted["id"])
-                answer = None if place is None else messages[place].text
-                doubt = followup.Doubt(key, marked, answer, note, marked not in (run.id, previous))
-                yield _Doubted(at if place is None else place, wanted, doubt)
+                key = deciding.mark_of(turn, tool_call["id"])
+                answer = None if index is None else messages[index].text
+                copied = marked not in (run.id, previous)
+                unsettled = followup.UnsettledCall(key, marked, answer, note, copied)
+                yield _Candidate(at if index is None else index, tool_call, unsettled)
             answers.clear()

@@ -1,7 +1,5 @@
 """The gate, as middleware for `create_agent`."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Annotated, Any
@@ -21,9 +19,10 @@ from typing_extensions import NotRequired
 
 from pratique_client import outcomes
 from pratique_client._transport import scope
+from pratique_client._transport.session import INVALID_OR_TOO_LARGE
 from pratique_client._transport.steps import Invoke, Steps
 from pratique_client.adapters import marks
-from pratique_client.adapters.followup import inner_marks
+from pratique_client.adapters.followup import sub_agent_marks
 from pratique_client.adapters.langchain import (
     deciding,
     definitions,
@@ -44,14 +43,14 @@ ToolResult = ToolMessage | Command[Any]
 
 class PratiqueState(AgentState[Any]):
     pratique_run: NotRequired[Annotated[str, PrivateStateAttr]]
-    pratique_run_ends: NotRequired[Annotated[bool, PrivateStateAttr]]  # with this invocation
+    pratique_run_ends: NotRequired[Annotated[bool, PrivateStateAttr]]  # ends with this invocation
 
 
 class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
-    """Put it last in the list, so that it sees what the model and the tools really get.
+    """Gates an agent's tools. Put it last, so that it sees what the model and tools really get.
 
-    A review interrupts a thread. With `pause=False`, or with no thread, the model is told that the
-    call is queued, and goes on. Either kind of client serves both `invoke` and `ainvoke`.
+    A review interrupts the thread. With `pause=False`, or with no thread, the model is told that
+    the call is queued, and goes on. Either kind of client serves both `invoke` and `ainvoke`.
     """
 
     state_schema = PratiqueState
@@ -76,7 +75,7 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        return await self._driver.arun(self._ask_model(request, _awaiting(handler)))
+        return await self._driver.arun(self._ask_model(request, _as_coroutine_function(handler)))
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]
@@ -86,7 +85,7 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
     ) -> ToolResult:
-        return await self._driver.arun(self._call_tool(request, _awaiting(handler)))
+        return await self._driver.arun(self._call_tool(request, _as_coroutine_function(handler)))
 
     def after_agent(self, state: PratiqueState, runtime: Runtime[Any]) -> None:
         self._driver.run(self._finish(state, get_config()))
@@ -95,13 +94,14 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
         await self._driver.arun(self._finish(state, get_config()))
 
     def _begin(self, state: PratiqueState, config: RunnableConfig) -> Steps[Json]:
+        """Find or start the run, report the input, and return the update to the agent's state."""
         parent = scope.innermost()
         ends = bool(parent) or not threads.setting(config, "thread_id")
         if ends:
-            opening = {"parent": parent} if parent else {}
+            start_body = {"parent": parent} if parent else {}
             if not parent or threads.setting(config, "user_id"):
-                opening["user"] = threads.user_of(config)
-            run = Run(self._session, opening=opening)
+                start_body["user"] = threads.user_of(config)
+            run = Run(self._session, start_body=start_body)
             yield from Run.start.method(run)
         else:
             run = yield from threads.of_thread(self._session, config)
@@ -124,7 +124,7 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
                 RemoveMessage(REMOVE_ALL_MESSAGES),
                 *(stamped.get(m.id, m) for m in revised),
             ]
-        messages += followup.retold(run, lost)
+        messages += followup.restored_messages(run, lost)
         return {"messages": messages, "pratique_run": run.id, "pratique_run_ends": ends}
 
     def _finish(self, state: PratiqueState, config: RunnableConfig) -> Steps[None]:
@@ -135,7 +135,7 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
             yield from Run.end.method(Run(self._session, id=state["pratique_run"]))
 
     def _run(self, state: Any) -> Steps[Run]:
-        """A plain `ToolNode`, or a thread that paused before it was guarded, names no run."""
+        """Return the state's run, or the current run if it has none, as in a plain `ToolNode`."""
         if id := state.get("pratique_run"):
             return Run(self._session, id=id)
         return (yield from threads.current(self._session))
@@ -152,8 +152,8 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
             modes = {offer.tool.name: offer.mode for offer in (yield from Run.tools.method(run))}
         except RunPaused as error:
             answered = running.last_answered(request.messages)
-            raise (yield from running.paused(run, error, answered)) from None
-        # The provider runs a hosted tool with no call to decide, so none is left to review.
+            raise (yield from running.pause_error(run, error, answered)) from None
+        # The provider runs a hosted tool without asking, so hide any that would need review.
         tools = [
             tool
             for tool, name in zip(request.tools, names, strict=True)
@@ -172,13 +172,11 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
     ) -> Steps[ToolResult]:
         run, messages = (yield from self._run(request.state)), request.state["messages"]
         yield from transcript.report_history(run, messages)
-        # An outage is raised, not told: the thread can then be resumed, and loses no approval.
+        # An outage is raised, not shown to the model, so the thread can resume with its approval.
         try:
             decided = yield from deciding.decide(run, request, messages)
-        except InvalidCall as error:
-            return running.answer(run, request.tool_call, outcomes.refused(error))
-        except ApiError as error:
-            if error.status not in (400, 413):
+        except (InvalidCall, ApiError) as error:
+            if isinstance(error, ApiError) and error.status not in INVALID_OR_TOO_LARGE:
                 raise
             return running.answer(run, request.tool_call, outcomes.refused(error))
         config, call = request.runtime.config, decided.call
@@ -190,16 +188,16 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
                 yield from followup.cancel_dropped(run, pauses, messages, decided.marks.values())
             result: ToolResult = yield from running.finish(run, call, request, handler, pause=pause)
         except RunPaused as error:
-            raise (yield from running.paused(run, error, decided.marks.values())) from None
+            raise (yield from running.pause_error(run, error, decided.marks.values())) from None
         except Exception as error:
             # The thread may go on without this turn. The marks let `followup` find its calls then.
             awaited = running.reviews_in(error.args[0] if isinstance(error, GraphInterrupt) else ())
-            inner = inner_marks(decided.key, set(awaited) - {call.id})
+            inner = sub_agent_marks(decided.key, set(awaited) - {call.id})
             yield from marks.put(self._session, run.id, decided.marks | inner)
             if is_plain or _is_node(config):
                 yield from pauses.add(awaited)
             raise
-        except BaseException:  # Ctrl-C or a cancelled task must not wait for us
+        except BaseException:  # Ctrl-C or cancellation must not wait for a request
             marks.put_later(self._session, run.id, decided.marks)
             raise
         return result
@@ -210,7 +208,7 @@ def _is_node(config: RunnableConfig) -> bool:
     return threads.is_nested(config) and not scope.in_tool()
 
 
-def _awaiting(handler: Callable[[Any], Awaitable[Any]]) -> Callable[..., Any]:
+def _as_coroutine_function(handler: Callable[[Any], Awaitable[Any]]) -> Callable[..., Any]:
     async def call(request: Any) -> Any:
         return await handler(request)
 

@@ -5,8 +5,6 @@ calls in its transcript. An agent inside a larger graph loses that transcript, a
 `ToolNode` does not see the input. For those two, this list says which calls were dropped.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
@@ -18,7 +16,7 @@ from pratique_client._transport.session import stable_key
 from pratique_client._transport.steps import Steps
 from pratique_client.adapters import marks
 from pratique_client.adapters.langchain import threads
-from pratique_client.adapters.langchain.deciding import in_turn
+from pratique_client.adapters.langchain.deciding import exclusively
 from pratique_client.errors import NoRun
 from pratique_client.runs import Run
 
@@ -31,7 +29,7 @@ class Pause(NamedTuple):
 
 
 class Pauses:
-    """One thread's list. Each pause takes one of a fixed set of marks, so one request finds all."""
+    """One thread's paused calls. They use a fixed set of mark keys, so one request finds all."""
 
     def __init__(self, run: Run, config: RunnableConfig) -> None:
         self._session, self._run_id = run.session, run.id
@@ -59,8 +57,8 @@ class Pauses:
             changes |= {slot: ":".join(pause) for pause, slot in zip(new, free, strict=False)}
             yield from marks.put(self._session, self._run_id, changes)
 
-        if call_ids:  # in turn, or parallel tasks would pick the same slot
-            yield from in_turn(self._slots[0], rewrite())
+        if call_ids:  # under a lock, or parallel tasks would pick the same slot
+            yield from exclusively(self._slots[0], rewrite())
 
     def _read(self) -> Steps[dict[str, Pause]]:
         found = yield from marks.find(self._session, self._run_id, self._slots)

@@ -1,9 +1,6 @@
 """Running a tool call, or pausing for its review, and telling the model what came of it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import takewhile
 from typing import Any
@@ -19,21 +16,23 @@ from pratique_client._transport import reports, scope
 from pratique_client._transport.session import Report
 from pratique_client._transport.steps import Invoke, Steps
 from pratique_client.adapters import followup
-from pratique_client.adapters.langchain import deciding, handled, stamps, transcript
-from pratique_client.errors import NotRun, OutcomeUnknown, RunPaused
-from pratique_client.models import Call, Json, Outcome, Output, Source
+from pratique_client.adapters.langchain import deciding, stamps, tool_errors, transcript
+from pratique_client.errors import OutcomeUnknown, RunPaused
+from pratique_client.models import Call, Json, Output, Source
+from pratique_client.outcomes import Outcome
 from pratique_client.runs import Run
 from pratique_client.tools import Tool
 
 HANDED_OVER = "The tool handed over to the parent graph."
 CALL = "pratique_call"  # on a tool message, its call's id
-NOTE = "pratique_provisional"  # on one whose text may yet be outdated
+NOTE = "pratique_provisional"  # on a tool message whose text is provisional
 REVIEW = "pratique_review"
 
 
 def finish(
     run: Run, call: Call, request: ToolCallRequest, handler: Callable[..., Any], *, pause: bool
 ) -> Steps[Any]:
+    """Run the call if this task gets its lease. Otherwise pause for review, or return its state."""
     call, arguments = yield from calls.lease(run.session, call)  # which may send it back to review
     if arguments is None:
         [outcome] = yield from execution.finish(run.session, [call], 0, Tool(call.tool))
@@ -43,49 +42,44 @@ def finish(
         return answer(run, request.tool_call, outcome)
     cleared = request.override(tool_call={**request.tool_call, "args": arguments})
     try:
-        with scope.tool_call(run.session, run.id), handled.watching(request) as watcher:
+        with scope.tool_call(run.session, run.id), tool_errors.watching(request) as watcher:
             result = yield Invoke(handler, {"request": cleared})
     except Exception as error:
-        yield from calls.report(run.session, call.id, _raised(call, error))
+        yield from calls.report(run.session, call.id, _report_of_error(call, error))
         raise
-    except BaseException as interruption:  # Ctrl-C or a cancelled task must not wait for us
-        report = reports.failure(call.id, interruption)
-        run.session.owed[report.key] = report
+    except BaseException as interruption:  # Ctrl-C or cancellation must not wait for a request
+        run.session.defer(reports.failure(call.id, interruption))
         raise
     failed = isinstance(result, ToolMessage) and result.status == "error"
     if failed and watcher.error and reports.is_inconclusive(watcher.error):
-        doubt = OutcomeUnknown(transcript.text_of(result))
-        yield from calls.report(run.session, call.id, reports.failure(call.id, doubt))
-        text = outcomes.told(call, f"{doubt}\n{outcomes.UNCERTAIN}")
-        outcome = Outcome(text, replace(call, state="unknown"), error=doubt)
+        unknown = OutcomeUnknown(transcript.text_of(result))
+        yield from calls.report(run.session, call.id, reports.failure(call.id, unknown))
+        text = outcomes.with_edit_notice(call, f"{unknown}\n{outcomes.UNCERTAIN}")
+        outcome = Outcome(text, replace(call, state="unknown"), error=unknown)
         return answer(run, request.tool_call, outcome)
-    yield from calls.report(run.session, call.id, _returned(call, result))
-    return _passed_on(run, call, result)
+    yield from calls.report(run.session, call.id, _report_of_result(call, result))
+    return _stamp_result(run, call, result)
 
 
-def answer(run: Run, wanted: ToolCall, outcome: Outcome, *, id: str | None = None) -> ToolMessage:
-    note = followup.note_on(outcome)
+def answer(run: Run, request: ToolCall, outcome: Outcome, *, id: str | None = None) -> ToolMessage:
+    note = followup.provisional_note(outcome)
     message = ToolMessage(
         outcome.text,
         id=id,
         additional_kwargs={NOTE: note} if note else {},
         response_metadata={CALL: outcome.call.id} if outcome.call else {},
-        name=wanted["name"],
-        tool_call_id=wanted["id"],
+        name=request["name"],
+        tool_call_id=request["id"],
         status="success" if outcome.ok else "error",
     )
     return stamps.stamped(run, message)
 
 
-def paused(run: Run, error: RunPaused, call_ids: Iterable[str]) -> Steps[RunPaused]:
-    """Return the error with those of a turn's calls that have run."""
-    ran = {call.id: call for call in error.ran}
-    for call_id in call_ids:
-        with suppress(NotRun):
-            call, _ = yield from calls.fetch(run.session, call_id)
-            if call.started:
-                ran[call.id] = call
-    return outcomes.paused(error.call, list(ran.values()))
+def pause_error(run: Run, error: RunPaused, call_ids: Iterable[str]) -> Steps[RunPaused]:
+    """Return a `RunPaused` that also lists those of `call_ids` that have run."""
+    found = yield from calls.fetch_reachable(run.session, call_ids)
+    ran = {call.id: call for call in error.ran} | {call.id: call for call in found if call.started}
+    return RunPaused(call=error.call, ran=list(ran.values()))
 
 
 def answered(messages: Iterable[BaseMessage]) -> list[str]:
@@ -107,18 +101,18 @@ def reviews_in(interrupts: Iterable[Interrupt]) -> list[str]:
 
 
 def _review(call: Call) -> Json:
-    """Without the arguments: they are a tainted model's text, and may hold secrets."""
+    """Return an interrupt's value. It omits the arguments, which may be hostile or hold secrets."""
     return {"type": REVIEW, "call": call.id, "run": call.run, "tool": call.tool}
 
 
-def _raised(call: Call, error: Exception) -> Report:
+def _report_of_error(call: Call, error: Exception) -> Report:
     if isinstance(error, ParentCommand):
         return reports.success(call.id, HANDED_OVER)
     paused = isinstance(error, GraphBubbleUp)
     return reports.failure(call.id, deciding.INTERRUPTED if paused else error)
 
 
-def _returned(call: Call, result: Any) -> Report:
+def _report_of_result(call: Call, result: Any) -> Report:
     parts = list(_parts(result))
     messages = [part for part in parts if isinstance(part, ToolMessage)]
     text = "\n\n".join(
@@ -138,7 +132,7 @@ def _returned(call: Call, result: Any) -> Report:
 
 
 def _parts(result: Any) -> Iterator[Any]:
-    """The messages in a result, and whatever else a command puts in the state."""
+    """Yield the messages in a result, and whatever else a command puts in the state."""
     if isinstance(result, list):
         for each in result:
             yield from _parts(each)
@@ -150,22 +144,22 @@ def _parts(result: Any) -> Iterator[Any]:
         yield result
 
 
-def _passed_on(run: Run, call: Call, result: Any) -> Any:
-    """Any message that is left without a stamp will count as history."""
+def _stamp_result(run: Run, call: Call, result: Any) -> Any:
+    """Stamp a result's tool messages and add any edit notice. Unstamped ones count as history."""
     if isinstance(result, list):
-        return [_passed_on(run, call, each) for each in result]
+        return [_stamp_result(run, call, each) for each in result]
     if isinstance(result, Command) and isinstance(result.update, dict):
         if "messages" not in result.update:
             return result
-        messages = _passed_on(run, call, result.update["messages"])
+        messages = _stamp_result(run, call, result.update["messages"])
         return replace(result, update={**result.update, "messages": messages})
     if not isinstance(result, ToolMessage):
         return result
     content = result.content
     if isinstance(content, str):
-        content = outcomes.told(call, content)
+        content = outcomes.with_edit_notice(call, content)
     elif call.edited:
-        content = [{"type": "text", "text": outcomes.told(call, "")}, *content]
+        content = [{"type": "text", "text": outcomes.with_edit_notice(call, "")}, *content]
     metadata = {**result.response_metadata, CALL: call.id}
     changes = {"content": content, "response_metadata": metadata}
     return stamps.stamped(run, result.model_copy(update=changes))

@@ -1,10 +1,9 @@
-"""Telling the messages that a run accounts for from all others.
+"""Stamps: signatures that tell the messages that a run has recorded from all others.
 
 A transcript can come from anywhere: a browser, an old checkpoint, another node. So each message
-that passes the middleware is signed with the agent's key, and one without a good stamp is unknown.
+that passes the middleware is signed with the agent's key. A message without a valid stamp is
+untrusted history.
 """
-
-from __future__ import annotations
 
 import hashlib
 import hmac
@@ -38,7 +37,7 @@ def fingerprint(message: BaseMessage) -> str:
 
 
 def stamped(run: Run, message: M) -> M:
-    """A copy, as the caller may use the same message in other threads."""
+    """Return a stamped copy, as the caller may use the same message in other threads."""
     message = message.model_copy(update={"id": message.id or str(uuid.uuid4())})
     stamp = f"{run.id}.{_signature(run.session, run.id, message)}"
     message.response_metadata = {**message.response_metadata, FIELD: stamp}
@@ -46,7 +45,7 @@ def stamped(run: Run, message: M) -> M:
 
 
 def run_of(session: Session, message: BaseMessage) -> str | None:
-    """The run that has seen this very message."""
+    """Return the id of the run that stamped the message, or None if it has no valid stamp."""
     run_id, _, given = str(message.response_metadata.get(FIELD)).partition(".")
     expected = _signature(session, run_id, message)
     return run_id if given.isascii() and hmac.compare_digest(given, expected) else None

@@ -1,7 +1,5 @@
 """Guarded memory as a LangGraph store. A `put` is a proposal, and a `get` or `search` a recall."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, get_args
@@ -25,7 +23,7 @@ _SET_BY_THE_STORE = ("kind", "namespace", "attribute")
 
 
 class MemoryRefused(PratiqueError, ToolException):
-    """It is not in memory. A tool with `handle_tool_error` passes the reason to the model."""
+    """The memory was not stored. A tool with `handle_tool_error` gives the model the reason."""
 
     def __init__(self, message: str, admission: Admission | None = None) -> None:
         super().__init__(message)
@@ -33,12 +31,13 @@ class MemoryRefused(PratiqueError, ToolException):
 
 
 class MemoryHeld(MemoryRefused):
-    """It is stored, but out of use until the party in `admission.record.awaits` agrees."""
+    """The memory is stored, but unused until the party in `admission.record.awaits` agrees."""
 
 
 class PratiqueStore(BaseStore):
-    """The user and the readable namespaces come from the run, never from a namespace tuple.
+    """A LangGraph store backed by Pratique's guarded memory.
 
+    The user and the readable namespaces come from the run, never from a namespace tuple.
     `trusted_only` leaves out whatever would taint the run.
     """
 
@@ -67,21 +66,21 @@ class PratiqueStore(BaseStore):
         return results
 
     def _get(self, run: Run, op: GetOp) -> Steps[SearchItem | None]:
-        yield from _check(run, op.namespace)
+        yield from _check_namespace(run, op.namespace)
         if op.key.startswith(RECORD_PREFIX):
             found = yield from _recall(run, ids=[op.key], trusted_only=self._trusted_only)
         else:
-            found = yield from _standing(run, op.key)
+            found = yield from _unconditional(run, op.key)
         return _item(op.namespace, found[0]) if found else None
 
     def _search(self, run: Run, op: SearchOp) -> Steps[list[SearchItem]]:
-        namespace, asked = op.namespace_prefix or (ROOT,), dict(op.filter or {})
-        yield from _check(run, namespace)
-        if unknown := sorted(asked.keys() - set(_FILTERS)):
+        namespace, filters = op.namespace_prefix or (ROOT,), dict(op.filter or {})
+        yield from _check_namespace(run, namespace)
+        if unknown := sorted(filters.keys() - set(_FILTERS)):
             raise ValueError(f"Guarded memory filters by {', '.join(_FILTERS)}, not {unknown}.")
-        kinds = [asked.pop("kind")] if "kind" in asked else get_args(Kind)
+        kinds = [filters.pop("kind")] if "kind" in filters else get_args(Kind)
         options = {"limit": op.offset + op.limit, "trusted_only": self._trusted_only}
-        found = yield from _recall(run, query=op.query or None, kinds=kinds, **asked, **options)
+        found = yield from _recall(run, query=op.query or None, kinds=kinds, **filters, **options)
         return [_item(namespace, record) for record in found[op.offset :]]
 
 
@@ -92,13 +91,13 @@ def _put(run: Run, op: PutOp) -> Steps[None]:
     if len(op.namespace) == 3 and op.namespace[:2] == (ROOT, "shared"):
         fields["namespace"] = op.namespace[2]
     else:
-        yield from _check(run, op.namespace)
+        yield from _check_namespace(run, op.namespace)
     if op.key.startswith(RECORD_PREFIX):
         fields["supersedes"] = op.key
     elif kind == "preference":
         fields["attribute"] = op.key
         if not any(map(fields.get, ("supersedes", "scope", "conditions", "subject"))):
-            old = [each for each in (yield from _standing(run, op.key)) if each.preference]
+            old = [each for each in (yield from _unconditional(run, op.key)) if each.preference]
             if old and old[0].preference and old[0].preference.value != fields.get("value"):
                 fields["supersedes"] = old[0].id
     admission = yield from proposing.propose(run, kind, None, **fields)
@@ -120,27 +119,27 @@ def _evidence(value: Mapping[str, Any]) -> dict[str, Any]:
     return {"passage": texts[0]}
 
 
-def _check(run: Run, namespace: tuple[str, ...]) -> Steps[None]:
+def _check_namespace(run: Run, namespace: tuple[str, ...]) -> Steps[None]:
     if namespace != (ROOT,):
         user = (yield from Run.status.method(run)).user
         if namespace not in ((ROOT, user), (user, ROOT)):
             raise ValueError(f"This run's namespace is {(ROOT, user)}, not {namespace}.")
 
 
-def _standing(run: Run, attribute: str) -> Steps[Sequence[Record]]:
-    """The user's preference where no scope or condition applies."""
+def _unconditional(run: Run, attribute: str) -> Steps[Sequence[Record]]:
+    """Recall the user's preference on an attribute where no scope or condition applies."""
     return _recall(run, attribute=attribute, scope={}, facts={}, trusted_only=True)
 
 
-def _recall(run: Run, **ask: Any) -> Steps[Sequence[Record]]:
-    found = yield from proposing.recall(run, **ask)
+def _recall(run: Run, **options: Any) -> Steps[Sequence[Record]]:
+    found = yield from proposing.recall(run, **options)
     if found.problem:  # an empty list would say that nothing is stored
         raise Unavailable(found.problem)
     return found.records
 
 
 def _item(namespace: tuple[str, ...], record: Record) -> SearchItem:
-    """The value is what `for_prompt` shows a model: the text with its attribution and limits."""
+    """Return a record as an item, with the text, attribution and limits that `for_prompt` shows."""
     value = json.loads(for_prompt(Recall([record])).splitlines()[1]) | {"text": record.text}
     if record.preference:
         value |= {"attribute": record.preference.attribute, "value": record.preference.value}

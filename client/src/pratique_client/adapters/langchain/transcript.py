@@ -1,7 +1,5 @@
 """Reporting what is in LangChain's messages."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,7 +14,7 @@ from pratique_client.models import Source
 from pratique_client.runs import Run
 
 # All other blocks count as hosted results, so that a provider's new kind fails closed.
-_MODELS_OWN = ("text", "reasoning", "tool_call", "invalid_tool_call")
+_MODEL_BLOCKS = ("text", "reasoning", "tool_call", "invalid_tool_call")
 # Where OpenAI, Gemini and Perplexity put such results outside the content.
 _HOSTED_FIELDS = (
     "annotations",
@@ -31,9 +29,10 @@ _HOSTED_FIELDS = (
 def report_input(
     run: Run, messages: Sequence[BaseMessage], *, author: str | None
 ) -> Steps[list[BaseMessage]]:
-    """Only new human messages at the very end are the user's. Returns those to put in the state.
+    """Report an invocation's input, and return the newly stamped messages for the state.
 
-    With no `author` a model wrote them, from what the run has accounted for already.
+    Only new human messages at the very end are the user's. With no `author`, a model wrote them
+    from text that the run has already recorded.
     """
     start = len(messages)
     while start and _is_new_request(messages[start - 1]):
@@ -45,7 +44,7 @@ def report_input(
 
 
 def report_history(run: Run, messages: Sequence[BaseMessage]) -> Steps[list[BaseMessage]]:
-    """Make the run account for every message. Returns those that it had not stamped."""
+    """Record every message in the run, and return those that this run had not stamped."""
     seen_by = [(message, stamps.run_of(run.session, message)) for message in messages]
     for other in {other for _, other in seen_by if other}:
         yield from threads.join(run, other)
@@ -56,10 +55,10 @@ def report_history(run: Run, messages: Sequence[BaseMessage]) -> Steps[list[Base
 
 
 def report_hosted(run: Run, message: AIMessage) -> Steps[None]:
-    """What the provider's own tools put in the model's context."""
+    """Report what the provider's own tools put in the model's context."""
     found: list[Source] = []
     for block in _blocks(message):
-        if block["type"] not in _MODELS_OWN:
+        if block["type"] not in _MODEL_BLOCKS:
             found += _results(block)
         found += map(_source, block.get("annotations") or ())
     extras = {**message.response_metadata, **message.additional_kwargs}
@@ -75,23 +74,23 @@ def text_of(message: BaseMessage) -> str:
 
 
 def _is_new_request(message: BaseMessage) -> bool:
-    """A stamp that does not fit marks an altered message, which is history like any other."""
+    """Whether this is a human message with no stamp. An invalid stamp means altered history."""
     return isinstance(message, HumanMessage) and stamps.FIELD not in message.response_metadata
 
 
 def _report_request(run: Run, message: BaseMessage, author: str | None) -> Steps[None]:
-    key, blocks, marks = stamps.fingerprint(message), _blocks(message), message.additional_kwargs
+    key, blocks, extras = stamps.fingerprint(message), _blocks(message), message.additional_kwargs
     if attached := [_source(block) for block in blocks if block["type"] != "text"]:
         yield from Run.content.method(run, "attachment", *attached, key=key)
     if text := "\n".join(block["text"] for block in blocks if block["type"] == "text"):
-        pasted = marks.get("pratique_pasted", ())
-        if by := marks.get("pratique_author", author or ("outsider" if pasted else None)):
+        pasted = extras.get("pratique_pasted", ())
+        if by := extras.get("pratique_author", author or ("outsider" if pasted else None)):
             yield from Run.message.method(run, text, author=by, pasted=pasted, key=key)
 
 
 def _as_history(message: BaseMessage) -> Source:
-    asked = message.tool_calls if isinstance(message, AIMessage) else None
-    return Source(f"{text_of(message)}\n{reports.text_of(asked or None)}".strip())
+    tool_calls = message.tool_calls if isinstance(message, AIMessage) else None
+    return Source(f"{text_of(message)}\n{reports.text_of(tool_calls or None)}".strip())
 
 
 def _blocks(message: BaseMessage) -> list[dict[str, Any]]:
@@ -99,14 +98,14 @@ def _blocks(message: BaseMessage) -> list[dict[str, Any]]:
 
 
 def _results(block: Mapping[str, Any]) -> list[Source]:
-    """A search's hits apart, so that each can be quarantined by its address."""
+    """Return a source for each hit of a search, so that each can be quarantined by its address."""
     output = block.get("output")
     hits = output if isinstance(output, list) else []
     return [_source(hit) for hit in hits] or [_source(block)]
 
 
 def _source(block: Any) -> Source:
-    """A file is kept as its digest, which is enough to know it again."""
+    """Return a content block as a source. A file becomes its digest, enough to recognise it."""
     if not isinstance(block, Mapping):
         return Source(reports.text_of(block))
     fields = {name: value for name, value in block.items() if name not in ("id", "base64")}

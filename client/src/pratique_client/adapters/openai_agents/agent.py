@@ -1,6 +1,4 @@
-"""Guarding an agent in place: its list of tools, and the hooks round its model's calls."""
-
-from __future__ import annotations
+"""Guarding an agent in place: its list of tools, and the hooks around its model calls."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -22,17 +20,16 @@ from agents import (
 from agents.tool import ProgrammaticToolCallingTool
 from openai.types.responses import ResponseFunctionToolCall
 
-from pratique_client import outcomes
 from pratique_client._transport import scope
 from pratique_client._transport.session import Session
-from pratique_client.adapters.asking import Asked, is_readable, refuse_ungated
 from pratique_client.adapters.conversation import Conversation
 from pratique_client.adapters.openai_agents import followup, items, resuming, tools
+from pratique_client.adapters.proposed_calls import ProposedCall, has_valid_json, refuse_ungated
 from pratique_client.adapters.transcript import Entry
 from pratique_client.errors import NoRun, RunPaused
 from pratique_client.memory.model_tools import MemoryTools
 
-UNREADABLE = "The call was not run: its arguments must be a JSON object."
+INVALID_JSON = "The call was not run: its arguments must be a JSON object."
 # These only bring text in, or call function tools.
 _HARMLESS = (
     WebSearchTool,
@@ -53,28 +50,29 @@ class Guard:
         return Conversation.of(self.session, scope.run_id(self.session))
 
     def apply(self, agent: Agent[Any]) -> None:
-        """By changing its class, which is the one thing that every `clone` keeps."""
+        """Guard the agent by changing its class, the only thing that every `clone` keeps."""
         base = agent.unguarded if isinstance(agent, _Guarded) else type(agent)
         members = {"guard": self, "unguarded": base, "__module__": base.__module__}
         agent.__class__ = type(base.__name__, (_Guarded, base), members)
         _Hooks.install(agent)
-        self.spread(agent)
+        self.guard_reachable(agent)
 
-    def spread(self, agent: Agent[Any]) -> None:
-        """To every agent that this one can hand off to or call."""
+    def guard_reachable(self, agent: Agent[Any]) -> None:
+        """Guard every agent that `agent` can hand off to or call as a tool."""
         reached = [getattr(tool, "_agent_instance", None) for tool in agent.tools]
         for each in agent.handoffs:
             reached.append(
                 each if isinstance(each, Agent) else each._agent_ref and each._agent_ref()
             )
         for other in reached:
-            self.cover(other)
+            self.ensure_guarded(other)
 
-    def cover(self, agent: object) -> None:
+    def ensure_guarded(self, agent: object) -> None:
         if isinstance(agent, Agent) and not isinstance(agent, _Guarded):
             replace(self, memory=None).apply(agent)
 
     async def wrap(self, agent: Agent[Any], own: list[Tool]) -> list[Tool]:
+        """Return the agent's tools for this turn: gated copies of those on offer, and memory's."""
         refuse_ungated(
             (tool.name for tool in own if not isinstance(tool, (FunctionTool, *_HARMLESS))),
             self.ungated,
@@ -98,11 +96,11 @@ class Guard:
             if not isinstance(tool, FunctionTool):
                 wrapped.append(tool)
             elif tool._agent_instance is not None:
-                self.cover(tool._agent_instance)
+                self.ensure_guarded(tool._agent_instance)
                 wrapped.append(tools.delegating(tool, self.current))
             elif tool.qualified_name in offered:
                 wrapped.append(tools.gated(tool, self.current))
-        return [*wrapped, *(tools.remembering(self.memory, self.current) if self.memory else [])]
+        return [*wrapped, *(tools.memory_tools(self.memory, self.current) if self.memory else [])]
 
     async def decide(
         self, context: RunContextWrapper[Any], agent: Agent[Any], response: ModelResponse
@@ -110,41 +108,42 @@ class Guard:
         conversation = self.current()
         gated: dict[str, FunctionTool] = conversation.tools.get(agent.name, {})
         entries = items.entries_of(response.output)
-        together: list[Asked] = []
-        others: list[Asked] = []
+        batch: list[ProposedCall] = []
+        later: list[ProposedCall] = []
         blank: dict[str, ToolApprovalItem] = {}
         for item in response.output:
             if not isinstance(item, ResponseFunctionToolCall):
                 continue
-            asked = items.asked_of(item)
-            if not (tool := gated.get(asked.tool)):
-                others.append(asked)
+            proposed = items.proposed_call(item)
+            if not (tool := gated.get(proposed.tool)):
+                later.append(proposed)
                 continue
             # The SDK pauses for arguments that it cannot parse, though no reviewer will see them.
             approval = ToolApprovalItem(agent, item, tool.name, tool_namespace=item.namespace)
-            later = not is_readable(asked)
-            if later:
-                context.reject_tool(approval, rejection_message=UNREADABLE)
-            elif await tools.asks_its_user(tool, context, item.arguments or "{}", asked.id):
-                entries.append(confirmation(asked))
-                later = conversation.modes.get(asked.tool) == "direct"  # no lease outlasts a pause
+            deferred = not has_valid_json(proposed)
+            if deferred:
+                context.reject_tool(approval, rejection_message=INVALID_JSON)
+            elif await tools.needs_own_approval(tool, context, item.arguments or "{}", proposed.id):
+                entries.append(approval_entry(proposed))
+                # Its lease would not outlast the pause, so it is decided when it comes to run.
+                deferred = conversation.modes.get(proposed.tool) == "direct"
             elif not item.arguments:
-                blank[asked.id] = approval
-            (others if later else together).append(asked)
+                blank[proposed.id] = approval
+            (later if deferred else batch).append(proposed)
         if response.response_id:
-            entries.append(kept_by_provider(response.response_id))
-        await conversation.decide(entries, together, others)
+            entries.append(provider_history(response.response_id))
+        await conversation.decide(entries, batch, later)
         for id, approval in blank.items():
             if not conversation.is_queued(id):
                 context.approve_tool(approval)
 
 
-def confirmation(asked: Asked) -> Entry:
-    """Marks a call that the application must approve as well."""
-    return Entry("model", "needs_approval", asked.key)
+def approval_entry(proposed: ProposedCall) -> Entry:
+    """Return the entry whose mark says that the application must also approve the call."""
+    return Entry("model", "needs_approval", proposed.key)
 
 
-def kept_by_provider(id: str) -> Entry:
+def provider_history(id: str) -> Entry:
     return Entry("model", f"[History that the model's provider keeps: {id}]")
 
 
@@ -153,14 +152,14 @@ class _Guarded(Agent[Any]):
     unguarded: ClassVar[type]
 
     async def get_all_tools(self, run_context: RunContextWrapper[Any]) -> list[Tool]:
-        """The SDK calls this before every turn, so it also covers what was changed since."""
+        """Return the gated tools. The SDK asks each turn, so later changes are guarded too."""
         _Hooks.install(self)
-        self.guard.spread(self)
+        self.guard.guard_reachable(self)
         return await self.guard.wrap(self, await super().get_all_tools(run_context))
 
 
 class _Hooks(AgentHooks[Any]):
-    """Ours, round the agent's own."""
+    """Pratique's hooks, wrapped around the agent's own."""
 
     def __init__(self, own: AgentHooks[Any]) -> None:
         self.own = own
@@ -174,11 +173,11 @@ class _Hooks(AgentHooks[Any]):
         self, context: Any, agent: Any, system_prompt: str | None, input_items: list[Any]
     ) -> None:
         conversation = agent.guard.current()
-        if not conversation.revising:  # under plain `Runner`, which sends this very list
-            conversation.corrected.forget()  # nothing says where one of its runs ends
+        if not conversation.runner_corrects:  # under plain `Runner`, which sends this very list
+            conversation.corrected.forget()  # plain `Runner` gives no sign that a run has ended
             input_items[:] = await followup.revised(conversation, input_items, [])
         if conversation.paused:
-            raise outcomes.paused(None, conversation.ran)
+            raise RunPaused(ran=conversation.ran)
         await conversation.read(items.entries_of(input_items))
         await self.own.on_llm_start(context, agent, system_prompt, input_items)
 
@@ -187,7 +186,7 @@ class _Hooks(AgentHooks[Any]):
         await agent.guard.decide(context, agent, response)
 
     async def on_handoff(self, context: Any, agent: Any, source: Any) -> None:
-        source.guard.cover(agent)  # a custom `Handoff` may choose its agent only now
+        source.guard.ensure_guarded(agent)  # a custom `Handoff` may choose its agent only now
         await self.own.on_handoff(context, agent, source)
 
     async def on_start(self, context: Any, agent: Any) -> None:

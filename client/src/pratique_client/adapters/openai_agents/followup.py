@@ -1,14 +1,12 @@
 """Bringing the function calls' outputs in a model's input up to date."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from agents import RunContextWrapper, Session
 from agents.run_internal.session_persistence import _session_get_items
 
 from pratique_client.adapters.conversation import Conversation
-from pratique_client.adapters.openai_agents.items import asked_of, text_of
+from pratique_client.adapters.openai_agents.items import proposed_call, text_of
 
 SESSION_ITEMS = 200  # the most recent, which are searched for calls that the SDK has left out
 
@@ -20,7 +18,7 @@ async def dropped_from(session: Session, context: Any) -> list[tuple[Any, Any]]:
     """
     items = await _session_get_items(session, SESSION_ITEMS, wrapper=RunContextWrapper(context))
     return [
-        (items[at], next(filter(_is_users, items[at:]), None))
+        (items[at], next(filter(_is_user_message, items[at:]), None))
         for at, output in _outputs(items).items()
         if output is None
     ]
@@ -29,19 +27,19 @@ async def dropped_from(session: Session, context: Any) -> list[tuple[Any, Any]]:
 async def revised(
     conversation: Conversation, items: list[Any], dropped: list[tuple[Any, Any]]
 ) -> list[Any]:
-    """Return `items` with missing and outdated outputs put right."""
+    """Return `items` with missing outputs added and outdated outputs replaced."""
     outputs = _outputs(items)
     exchanges = [
-        (asked_of(items[at]), None if output is None else text_of(items[output]["output"]))
+        (proposed_call(items[at]), None if output is None else text_of(items[output]["output"]))
         for at, output in outputs.items()
     ]
-    shown = {asked.key for asked, _ in exchanges}
-    dropped = [each for each in dropped if asked_of(each[0]).key not in shown]
-    exchanges += [(asked_of(call), None) for call, _ in dropped]
+    shown = {proposed.key for proposed, _ in exchanges}
+    dropped = [each for each in dropped if proposed_call(each[0]).key not in shown]
+    exchanges += [(proposed_call(call), None) for call, _ in dropped]
     corrections = await conversation.corrections(exchanges)
 
     result = list(items)
-    added: dict[int, list[Any]] = {}  # by the place of the item that they go before
+    added: dict[int, list[Any]] = {}  # by the index of the item that they go before
     for (at, output), outcome in zip(outputs.items(), corrections, strict=False):
         if outcome and output is not None:
             result[output] = {**items[output], "output": outcome.text}
@@ -51,23 +49,23 @@ async def revised(
         if outcome:
             # Without its `id`, for which the provider would want the reasoning that was dropped.
             restored = {name: value for name, value in call.items() if name != "id"}
-            place = _place_of(items, following)
-            added.setdefault(place, []).extend([restored, _output(call, outcome.text)])
+            index = _index_of(items, following)
+            added.setdefault(index, []).extend([restored, _output(call, outcome.text)])
     for at in sorted(added, reverse=True):
         result[at:at] = added[at]
     return result
 
 
 def _outputs(items: list[Any]) -> dict[int, int | None]:
-    """Return the place of each call's output, by the place of the call."""
-    places: dict[int, int | None] = {}
+    """Map the index of each function call to the index of its output, if it has an output."""
+    indexes: dict[int, int | None] = {}
     latest: dict[str, int] = {}
     for at, item in enumerate(items):
         if item.get("type") == "function_call":
-            places[at], latest[item["call_id"]] = None, at
+            indexes[at], latest[item["call_id"]] = None, at
         elif item.get("type") == "function_call_output" and item["call_id"] in latest:
-            places[latest[item["call_id"]]] = at
-    return places
+            indexes[latest[item["call_id"]]] = at
+    return indexes
 
 
 def _output(call: Any, text: str) -> Any:
@@ -75,15 +73,15 @@ def _output(call: Any, text: str) -> Any:
 
 
 def _end_of_calls(items: list[Any], start: int) -> int:
-    others = (at for at in range(start, len(items)) if items[at].get("type") != "function_call")
-    return next(others, len(items))
+    later = (at for at in range(start, len(items)) if items[at].get("type") != "function_call")
+    return next(later, len(items))
 
 
-def _place_of(items: list[Any], message: Any) -> int:
-    """Return the place of that message of the user's, or else of their last."""
-    places = [at for at, item in enumerate(items) if _is_users(item)]
-    return max([at for at in places if items[at] == message] or places, default=0)
+def _index_of(items: list[Any], message: Any) -> int:
+    """Return the index of that user message, or else of the last user message."""
+    indexes = [at for at, item in enumerate(items) if _is_user_message(item)]
+    return max([at for at in indexes if items[at] == message] or indexes, default=0)
 
 
-def _is_users(item: Any) -> bool:
+def _is_user_message(item: Any) -> bool:
     return bool(item.get("role") == "user")

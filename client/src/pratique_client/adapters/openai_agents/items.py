@@ -1,7 +1,5 @@
 """The Responses API's items as transcript entries."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -9,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from pratique_client._transport.session import stable_key
-from pratique_client.adapters.asking import Asked
+from pratique_client.adapters.proposed_calls import ProposedCall
 from pratique_client.adapters.transcript import Entry, Role
 from pratique_client.models import Json
 
@@ -21,15 +19,15 @@ def entries_of(items: Iterable[Any]) -> list[Entry]:
     return [entry for item in items for entry in _entries(_plain(item))]
 
 
-def asked_of(item: Any) -> Asked:
+def proposed_call(item: Any) -> ProposedCall:
     call = _plain(item)
     namespace, name = call.get("namespace"), call["name"]
     tool = f"{namespace}.{name}" if namespace and namespace != name else name
-    return Asked(call["call_id"], tool, call["arguments"])
+    return ProposedCall(call["call_id"], tool, call["arguments"])
 
 
 def text_of(output: Any) -> str:
-    """A function call's output. A file in it is named, not copied."""
+    """Return a function call's output as text. A file in the output is named, not copied."""
     if isinstance(output, str):
         return output
     return "\n".join(part["text"] if "text" in part else _file(part).text for part in output)
@@ -40,13 +38,13 @@ def _entries(item: Json) -> Iterator[Entry]:
         case "message":
             yield from _message(item)
         case "function_call":
-            yield asked_of(item).entry
+            yield proposed_call(item).entry
         case "function_call_output":
             yield Entry("result", text_of(item["output"]), item["call_id"])
         case "reasoning" | "compaction":
             parts = [*item.get("summary", []), *item.get("content", [])]
-            sealed = stable_key(item.get("encrypted_content"))
-            yield Entry("model", "\n".join(part["text"] for part in parts), sealed)
+            digest = stable_key(item.get("encrypted_content"))
+            yield Entry("model", "\n".join(part["text"] for part in parts), digest)
         case kind:  # a hosted tool's work, or an item newer than this adapter
             kept = {name: item[name] for name in item.keys() - {"id", "status", "created_by"}}
             text = json.dumps(kept, sort_keys=True, ensure_ascii=False, default=str)
@@ -80,14 +78,10 @@ def _file(part: Json) -> Entry:
     return Entry("attachment", f"[{part.get('type')} {name} sha256:{digest}]", digest, uri)
 
 
-def _plain(item: Any) -> Json:
-    """Without nulls, which the SDK drops from some copies of an item and not from others."""
-    return dict(_without_nulls(item))
-
-
-def _without_nulls(value: Any) -> Any:
+def _plain(value: Any) -> Any:
+    """Return an item as plain JSON without nulls, which the SDK drops from only some copies."""
     if isinstance(value, BaseModel):
         value = value.model_dump(exclude_unset=True, warnings=False)
     if isinstance(value, dict):
-        return {name: _without_nulls(each) for name, each in value.items() if each is not None}
-    return [_without_nulls(each) for each in value] if isinstance(value, list) else value
+        return {name: _plain(each) for name, each in value.items() if each is not None}
+    return [_plain(each) for each in value] if isinstance(value, list) else value

@@ -1,4 +1,4 @@
-"""The SDK's `Runner`, with what only a run's own options and state can set."""
+"""A wrapper for the SDK's `Runner`, for the guarding that needs a run's options and state."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from agents.run_config import CallModelData, ModelInputData
 
 from pratique_client.adapters.conversation import Conversation
 from pratique_client.adapters.openai_agents import followup
-from pratique_client.adapters.openai_agents.agent import Guard, confirmation, kept_by_provider
+from pratique_client.adapters.openai_agents.agent import Guard, approval_entry, provider_history
 from pratique_client.adapters.openai_agents.resuming import paused_calls
 from pratique_client.client import BaseClient
 from pratique_client.memory.model_tools import MemoryTools
@@ -49,7 +49,7 @@ def guard(
 
 
 class GuardedRunner:
-    """Each method takes what its namesake on `Runner` takes. Call them inside a Pratique run."""
+    """Replaces `Runner`, with the same methods and arguments. Use it inside a Pratique run."""
 
     def __init__(self, guard: Guard) -> None:
         self._guard = guard
@@ -77,17 +77,18 @@ class GuardedRunner:
         return result
 
     async def apply_reviews(self, state: RunState[Any]) -> bool:
-        """Let each call that reviewers have settled go on. True if none still waits for them.
+        """Let the calls that reviewers have settled resume. Return True if no call still waits.
 
-        Going on is not running: the gate answers again, and the model is told of a rejection.
+        A resumed call does not always run: the gate answers again, and the model is told of a
+        rejection.
         """
         conversation, settled = self._guard.current(), True
-        for item, asked in paused_calls(state):
-            if (call := await conversation.find(asked)) is None:
+        for item, proposed in paused_calls(state):
+            if (call := await conversation.find(proposed)) is None:
                 continue
             if call.state == "queued":
                 settled = False
-            elif not await conversation.transcript.find([confirmation(asked).key]):
+            elif not await conversation.transcript.find([approval_entry(proposed).key]):
                 state.approve(item)
         return settled
 
@@ -104,13 +105,13 @@ class GuardedRunner:
     def _prepare(
         self, conversation: Conversation, agent: Agent[Any], input: Input, options: dict[str, Any]
     ) -> None:
-        self._guard.cover(agent)
-        conversation.revising = True
+        self._guard.ensure_guarded(agent)
+        conversation.runner_corrects = True
         conversation.resumed = input if isinstance(input, RunState) else None
         given = options.get("run_config") or {}
         config = RunConfig(**given) if isinstance(given, dict) else given
         held = [options.get(name) for name in ("previous_response_id", "conversation_id")]
-        conversation.transcript.implied += [kept_by_provider(id) for id in held if id]
+        conversation.transcript.implied += [provider_history(id) for id in held if id]
 
         async def explain(error: ToolErrorFormatterArgs[Any]) -> str | None:
             call = conversation.decided(error.call_id)
@@ -123,11 +124,11 @@ class GuardedRunner:
             config,
             tool_not_found_behavior="return_error_to_model",
             tool_error_formatter=explain,
-            call_model_input_filter=_revising(conversation, config, options.get("session")),
+            call_model_input_filter=_input_filter(conversation, config, options.get("session")),
         )
 
 
-def _revising(conversation: Conversation, config: RunConfig, session: Session | None) -> Any:
+def _input_filter(conversation: Conversation, config: RunConfig, session: Session | None) -> Any:
     """Return a filter that brings a model's input up to date, and then applies the caller's own."""
     dropped = None
 

@@ -14,10 +14,10 @@ from pydantic_ai.toolsets import AbstractToolset, FunctionToolset
 
 from pratique_client import tools
 from pratique_client._transport import scope
-from pratique_client.adapters.asking import is_readable, refuse_ungated
 from pratique_client.adapters.conversation import Conversation
+from pratique_client.adapters.proposed_calls import has_valid_json, refuse_ungated
 from pratique_client.adapters.pydantic_ai import parts
-from pratique_client.adapters.pydantic_ai.toolset import GuardedToolset, is_frameworks_own
+from pratique_client.adapters.pydantic_ai.toolset import GuardedToolset, is_framework_tool
 from pratique_client.adapters.transcript import Entry
 from pratique_client.client import BaseClient
 from pratique_client.errors import NoRun, RunPaused
@@ -30,10 +30,11 @@ _HARMLESS = ("web_search", "x_search", "file_search", "image_generation", "tool_
 
 @dataclass
 class Guard(AbstractCapability[Any]):
-    """Add it to an agent's `capabilities`, and `DeferredToolRequests` to its output types.
+    """Puts an agent behind the gate. Add it to the agent's `capabilities`.
 
-    `memory` gives the agent the memory tools. `ungated` names tools that Pratique cannot decide on,
-    such as a provider's MCP server, and that may act all the same.
+    Also add `DeferredToolRequests` to the agent's output types. `memory` gives the agent the memory
+    tools. `ungated` names tools that Pratique cannot decide on, such as a provider's MCP server,
+    and that may act all the same.
     """
 
     pratique: BaseClient[Any]
@@ -42,16 +43,16 @@ class Guard(AbstractCapability[Any]):
     ungated: Collection[str] = ()
     _conversation: Conversation | None = field(default=None, repr=False)
     _begun: bool = field(default=False, repr=False)
-    # Of the request in hand: the run's own entries, and its messages before a model renders them.
+    # For the current request: the keys of the run's own entries, and the unrendered messages.
     _own: Collection[str] = field(default=(), repr=False)
     _unrendered: Sequence[ModelMessage] = field(default=(), repr=False)
 
     @classmethod
     def get_serialization_name(cls) -> None:
-        """A client has no place in an agent's spec."""
+        """Return None, as a client cannot be serialised into an agent's spec."""
 
     def get_ordering(self) -> CapabilityOrdering:
-        """Outside the other capabilities, so as to wrap the tools that they add."""
+        """Go outside the other capabilities, so as to wrap the tools that they add."""
         return CapabilityOrdering(position="outermost")
 
     async def for_run(self, ctx: RunContext[Any]) -> Guard:
@@ -63,8 +64,8 @@ class Guard(AbstractCapability[Any]):
                 raise NoRun(
                     "Pass `user_id` to the agent's run, or make it inside `pratique.run(user=...)`."
                 ) from None
-            opening = {"user": ctx.user_id}
-            run_id = await AsyncRun(session, opening=opening, key=ctx.conversation_id).start()
+            start_body = {"user": ctx.user_id}
+            run_id = await AsyncRun(session, start_body=start_body, key=ctx.conversation_id).start()
         return replace(self, _conversation=Conversation.of(session, run_id))
 
     @property
@@ -90,11 +91,12 @@ class Guard(AbstractCapability[Any]):
         try:
             with scope.inside(conversation.session, conversation.run.id):
                 result = await handler()
-            # Answers that no model has read yet, as the next run may be in another process.
-            await conversation.transcript.adopt(parts.entries_of(result.new_messages()))
+            # Mark answers that no model has read yet, as the next run may be in another process.
+            new = parts.entries_of(result.new_messages())
+            await conversation.transcript.mark_local_answers(new)
             return result
         except RunPaused as error:
-            # In place, as the framework raises the first error.
+            # Change the error in place, as the framework raises the original.
             error.ran = conversation.ran.copy() or error.ran
             raise
         finally:
@@ -104,16 +106,16 @@ class Guard(AbstractCapability[Any]):
     async def process_history(
         self, ctx: RunContext[Any], messages: list[ModelMessage]
     ) -> list[ModelMessage]:
-        """Put right what the history says about calls that were left waiting, or settled since."""
+        """Correct the history's answers to calls that were left waiting, or have since settled."""
         returns = parts.returns_in(messages)
         corrections = await self.conversation.corrections([each[1:] for each in returns])
-        told = {id(part): new for (part, *_), new in zip(returns, corrections, strict=True) if new}
-        return [parts.retold(message, told) for message in messages] if told else messages
+        fixes = {id(part): new for (part, *_), new in zip(returns, corrections, strict=True) if new}
+        return [parts.with_corrections(each, fixes) for each in messages] if fixes else messages
 
     async def before_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        """A tool that is left out stays in the toolset, so a call to it gets the gate's reason."""
+        """Record the input and hide tools not on offer. Calling one gets the gate's reason."""
         parameters = request_context.model_request_parameters
         definitions = parameters.function_tools
         entries = parts.entries_of(request_context.messages)
@@ -136,7 +138,7 @@ class Guard(AbstractCapability[Any]):
     async def prepare_model_request(
         self, ctx: RunContext[Any], request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        """By now, other capabilities and the run's queue have added to the request."""
+        """Refuse ungated tools, and record what other capabilities and the run's queue added."""
         parameters = request_context.model_request_parameters
         native = [tool.kind for tool in parameters.native_tools if tool.kind not in _HARMLESS]
         external = [each.name for each in parameters.function_tools if each.kind == "external"]
@@ -149,25 +151,25 @@ class Guard(AbstractCapability[Any]):
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
         conversation, gated = self.conversation, self._gated(ctx)
-        # Again, for what was added later still. These messages are as the model rendered them,
-        # which gives data and instructions the shape of a user's message.
+        # Record anything added after `prepare_model_request`. The sent messages are rendered, which
+        # makes data and instructions look like user messages, so compare with a rendered copy.
         rendered = request_context.model.prepare_messages(
             list(self._unrendered), request_context.model_request_parameters
         )
-        told = {entry.key for entry in parts.entries_of(rendered)}.difference(self._own)
+        accounted = {entry.key for entry in parts.entries_of(rendered)}.difference(self._own)
         sent = parts.entries_of(request_context.messages)
-        await self._read_added([entry for entry in sent if entry.key not in told])
-        together, others = [], []
+        await self._read_added([entry for entry in sent if entry.key not in accounted])
+        batch, later = [], []
         for call in response.tool_calls:
             if call.tool_name in gated and _runs_next(ctx, call):
-                together.append(parts.asked_of(call))
+                batch.append(parts.proposed_call(call))
             elif call.tool_name not in self.ungated:
-                others.append(parts.asked_of(call))
-        await conversation.decide(parts.entries_of([response]), together, others)
+                later.append(parts.proposed_call(call))
+        await conversation.decide(parts.entries_of([response]), batch, later)
         return response
 
     async def _read_added(self, entries: Sequence[Entry]) -> None:
-        """What was added to the run's own messages is not the user's words, whatever its shape."""
+        """Record the entries. User-role text that the user did not send counts as retrieved."""
         await self.conversation.read(
             [
                 replace(e, role="retrieval") if e.role == "user" and e.key not in self._own else e
@@ -180,15 +182,15 @@ class Guard(AbstractCapability[Any]):
             name: tools.Tool(name, each.description or "", each.parameters_json_schema)
             for name, each in ctx.tools.items()
             if each.kind in ("function", "unapproved")
-            and not is_frameworks_own(each)
+            and not is_framework_tool(each)
             and not (self.memory and name in self.memory)
         }
 
 
 def _runs_next(ctx: RunContext[Any], call: ToolCallPart) -> bool:
-    """Not if the framework will refuse its arguments, or first ask its own user."""
+    """Whether the call runs at once: its arguments are valid, and it needs no user's approval."""
     tool = ((ctx.tool_manager and ctx.tool_manager.tools) or {})[call.tool_name]
-    if tool.tool_def.kind == "unapproved" or not is_readable(parts.asked_of(call)):
+    if tool.tool_def.kind == "unapproved" or not has_valid_json(parts.proposed_call(call)):
         return False
     try:
         tool.args_validator.validate_json(call.args_as_json_str(), context=ctx.validation_context)

@@ -1,7 +1,5 @@
 """Pydantic AI's messages as transcript entries."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -12,12 +10,12 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from pratique_client._transport import reports
 from pratique_client._transport.session import stable_key
-from pratique_client.adapters.asking import Asked
+from pratique_client.adapters.proposed_calls import ProposedCall
 from pratique_client.adapters.transcript import Entry, Role
-from pratique_client.models import Outcome
+from pratique_client.outcomes import Outcome
 
 # The framework's own bookkeeping, and instructions, which are the harness's.
-_SILENT = {
+_IGNORED = {
     "tool-availability-delta",
     "capability-load-delta",
     "model-settings-delta",
@@ -30,44 +28,44 @@ def entries_of(messages: Iterable[m.ModelMessage]) -> list[Entry]:
     return [entry for message in messages for part in message.parts for entry in _entries(part)]
 
 
-def asked_of(call: m.ToolCallPart) -> Asked:
-    return Asked(call.tool_call_id, call.tool_name, call.args or {})
+def proposed_call(call: m.ToolCallPart | m.NativeToolCallPart) -> ProposedCall:
+    return ProposedCall(call.tool_call_id, call.tool_name, call.args or {})
 
 
-def returns_in(messages: Iterable[m.ModelMessage]) -> list[tuple[Any, Asked, str | None]]:
+def returns_in(messages: Iterable[m.ModelMessage]) -> list[tuple[Any, ProposedCall, str | None]]:
     """Return each tool's return with its call and its text, which is None for a placeholder."""
-    latest: dict[str, Asked] = {}
-    found: list[tuple[Any, Asked, str | None]] = []
+    latest: dict[str, ProposedCall] = {}
+    found: list[tuple[Any, ProposedCall, str | None]] = []
     for part in (part for message in messages for part in message.parts):
         if isinstance(part, m.ToolCallPart):
-            latest[part.tool_call_id] = asked_of(part)
+            latest[part.tool_call_id] = proposed_call(part)
         elif isinstance(part, m.ToolReturnPart) and part.tool_call_id in latest:
-            text = None if part.outcome == "interrupted" else _returned(part)
+            text = None if part.outcome == "interrupted" else _return_text(part)
             found.append((part, latest[part.tool_call_id], text))
     return found
 
 
-def retold(message: Any, told: Mapping[int, Outcome]) -> Any:
-    """Return the message with other outcomes in the returns whose `id()` is in `told`."""
+def with_corrections(message: Any, corrections: Mapping[int, Outcome]) -> Any:
+    """Return the message with new outcomes in the parts whose `id()` is in `corrections`."""
 
-    def retell(part: Any) -> Any:
-        if not (new := told.get(id(part))):
+    def correct(part: Any) -> Any:
+        if not (new := corrections.get(id(part))):
             return part
         outcome = "success" if new.ok or new.pending else "failed"
         return replace(part, content=new.text, outcome=outcome)
 
-    if not any(id(part) in told for part in message.parts):
+    if not any(id(part) in corrections for part in message.parts):
         return message
-    return replace(message, parts=[retell(part) for part in message.parts])
+    return replace(message, parts=[correct(part) for part in message.parts])
 
 
 def text_of(value: Any) -> str:
-    """What a tool returned. A file in it is named, not copied."""
+    """Return a tool's value as text. A file in the value is named, not copied."""
     if isinstance(value, m.ToolReturn):
         extra = (entry.text for entry in content_of(value.content or "", "user"))
         return "\n".join([text_of(value.return_value), *extra])
     try:
-        return _returned(m.ToolReturnPart("", value))
+        return _return_text(m.ToolReturnPart("", value))
     except PydanticSerializationError:  # the tool has run, so it must not be reported as failed
         return reports.text_of(value)
 
@@ -83,15 +81,15 @@ def _entries(part: Any) -> Iterator[Entry]:
             if part.source.authority != "operator":
                 yield from content_of(part.model_content(), "retrieval")
         case m.ToolReturnPart():
-            yield Entry("result", _returned(part), part.tool_call_id)
+            yield Entry("result", _return_text(part), part.tool_call_id)
         case m.NativeToolReturnPart():
-            text = _returned(part)
+            text = _return_text(part)
             yield Entry("hosted_search", text, part.tool_call_id, f"native:{part.tool_name}")
             yield from (Entry("hosted_search", url, uri=url) for url in _urls(part.content))
         case m.ToolCallPart():
-            yield asked_of(part).entry
+            yield proposed_call(part).entry
         case m.NativeToolCallPart():
-            text = Asked(part.tool_call_id, part.tool_name, part.args or {}).text
+            text = proposed_call(part).text
             yield Entry("hosted_search", text, part.tool_call_id, f"native:{part.tool_name}")
         case m.TextPart() | m.ThinkingPart() | m.CompactionPart():
             yield Entry("model", part.content or "")
@@ -99,7 +97,7 @@ def _entries(part: Any) -> Iterator[Entry]:
             yield Entry("model", _file(part.content).text)
         case m.RetryFeedbackPart():
             yield Entry("system", to_json(part.content, fallback=str).decode())
-        case _ if part.part_kind not in _SILENT:
+        case _ if part.part_kind not in _IGNORED:
             yield Entry("retrieval", to_json(part, bytes_mode="base64", fallback=str).decode())
 
 
@@ -112,7 +110,7 @@ def content_of(content: Any, role: Role) -> Iterator[Entry]:
             yield _file(item)
 
 
-def _returned(part: m.BaseToolReturnPart[Any, Any]) -> str:
+def _return_text(part: m.BaseToolReturnPart[Any, Any]) -> str:
     items = part.content_items(mode="str", wrap_if_error=False)
     return "\n".join(item if isinstance(item, str) else _file(item).text for item in items)
 
@@ -128,7 +126,7 @@ def _file(item: Any) -> Entry:
 
 
 def _urls(content: Any) -> Iterator[str]:
-    """The pages behind a provider's search, so that a quarantine of their origin finds the run."""
+    """Yield the URLs in a provider's search, so that quarantining their origin finds the run."""
     if isinstance(content, dict):
         yield from (url for name in ("url", "uri") if isinstance(url := content.get(name), str))
         content = list(content.values())

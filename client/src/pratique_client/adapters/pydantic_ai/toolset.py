@@ -1,6 +1,4 @@
-"""The wrapper round all of an agent's tools, and the way back in after a review."""
-
-from __future__ import annotations
+"""The toolset that gates all of an agent's tools, and resuming after a review."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,20 +18,19 @@ from pydantic_ai.toolsets import ToolsetTool, WrapperToolset
 from pydantic_core import to_json, to_jsonable_python
 
 from pratique_client import outcomes
-from pratique_client._transport import reports
-from pratique_client.adapters.asking import Asked
 from pratique_client.adapters.conversation import Conversation
+from pratique_client.adapters.proposed_calls import ProposedCall
 from pratique_client.adapters.pydantic_ai import parts
 from pratique_client.errors import Unavailable
 from pratique_client.memory.model_tools import MemoryTools
-from pratique_client.models import Call, Json, Output
+from pratique_client.models import Call, Json
 
 METADATA = "pratique"
-_FRAMEWORKS_OWN = ("tool-search", "capability-load")
+_FRAMEWORK_TOOL_KINDS = ("tool-search", "capability-load")
 
 
 def reviewed(requests: DeferredToolRequests) -> DeferredToolResults:
-    """Results that send each call in review back to the gate. One that still waits defers again.
+    """Return the results that resume a run's calls in review. A call still waiting defers again.
 
     Add your own results for any other deferred calls.
     """
@@ -49,89 +46,87 @@ class GuardedToolset(WrapperToolset[Any]):
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
-        asked = _asked(ctx, name, tool_args)
+        proposed = _proposed_call(ctx, name, tool_args)
         if self.memory and name in self.memory:
             run = self.conversation.run
-            return (await run.call_memory(self.memory, name, tool_args, key=asked.key)).text
-        if is_frameworks_own(tool.tool_def):
+            return (await run.call_memory(self.memory, name, tool_args, key=proposed.key)).text
+        if is_framework_tool(tool.tool_def):
             return await self.wrapped.call_tool(name, tool_args, ctx, tool)
         if ours := (ctx.tool_call_metadata or {}).get(METADATA):
-            # A reviewer's approval is not the one that the tool itself may ask its user for.
+            # A reviewer's approval does not replace the approval that the tool asks its user for.
             ctx = replace(ctx, tool_call_approved=ours["approved"])
-        value = await self._execute(asked, tool_args, ctx, tool)
+        value = await self._execute(proposed, tool_args, ctx, tool)
         if isinstance(value, ToolReturn) and value.content:
-            # It will come back in the shape of a user's message, and must not be taken for one.
-            await self.conversation.transcript.wrote(list(parts.content_of(value.content, "user")))
+            # This content returns in the user's role, and must not be taken for the user's words.
+            entries = list(parts.content_of(value.content, "user"))
+            await self.conversation.transcript.mark_own(entries)
         return value
 
     async def _execute(
-        self, asked: Asked, given: Json, ctx: RunContext[Any], tool: ToolsetTool[Any]
+        self, proposed: ProposedCall, given: Json, ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
         conversation = self.conversation
-        ran: list[Any] = []
-        now, resumed = _jsonable(given), ctx.tool_call_metadata or ctx.tool_call_approved
+        current, resumed = _jsonable(given), ctx.tool_call_metadata or ctx.tool_call_approved
 
         async def run(call: Call, arguments: Json) -> Any:
-            ran.append(None)
-            proposed = (conversation.request(a) for a in (replace(asked, arguments=now), asked))
+            requests = map(conversation.request, (replace(proposed, arguments=current), proposed))
             # Even an allowed call comes back changed if it carried handles.
-            unchanged = call.decision == "allow" and any(p.arguments == arguments for p in proposed)
+            unchanged = call.decision == "allow" and any(r.arguments == arguments for r in requests)
             if unchanged and not resumed:
                 arguments = given  # as validated, and as other capabilities' hooks have left them
             else:
                 arguments = tool.args_validator.validate_json(
                     to_json(arguments), context=ctx.validation_context
                 )
-            value = await self.wrapped.call_tool(asked.tool, arguments, ctx, tool)
-            ran[0] = reports.text_of(value) if isinstance(value, Output) else value
-            return value if isinstance(value, Output) else parts.text_of(value)
+            return await self.wrapped.call_tool(proposed.tool, arguments, ctx, tool)
 
-        outcome = await conversation.execute(asked, run, now=now)
+        outcome, ran = await conversation.execute(proposed, run, parts.text_of, current=current)
         call, error = outcome.call, outcome.error
         if call and call.state == "queued":
-            conversation.transcript.answering.pop(asked.id, None)
+            conversation.transcript.local_answers.pop(proposed.id, None)
             raise ApprovalRequired(
                 {METADATA: {"call": call.id, "approved": ctx.tool_call_approved}}
             )
         if not (ran and call):
             if resumed and isinstance(error, Unavailable):
-                raise error  # and not told, so that the run can be resumed and loses no approval
+                raise error  # instead of telling the model, so the run can resume with its approval
             if error and not outcome.pending:
                 raise ToolFailed(outcome.text)
             return outcome.text
         if isinstance(error, ApprovalRequired | CallDeferred):
-            conversation.postpone(asked)
+            conversation.decide_again_later(proposed)
         if call.state == "unknown" and isinstance(error, ModelRetry | ToolFailed):
             raise ToolFailed(outcome.text) from error  # a timeout, say: a retry could repeat it
         if call.edited and isinstance(error, ModelRetry | ToolFailed):
-            raise type(error)(outcomes.told(call, error.message)) from error
+            raise type(error)(outcomes.with_edit_notice(call, error.message)) from error
         if error:
             raise error
-        return _told(call, ran[0], outcome.text)
+        return _with_edit_notice(call, outcome.value, outcome.text)
 
 
-def is_frameworks_own(definition: Any) -> bool:
-    """Searching the agent's tools and loading a capability reach nothing outside."""
-    return definition.tool_kind in _FRAMEWORKS_OWN
+def is_framework_tool(definition: Any) -> bool:
+    """Whether the tool only searches the agent's tools or loads a capability, so needs no gate."""
+    return definition.tool_kind in _FRAMEWORK_TOOL_KINDS
 
 
-def _asked(ctx: RunContext[Any], name: str, given: Json) -> Asked:
+def _proposed_call(ctx: RunContext[Any], name: str, given: Json) -> ProposedCall:
     response = next((m for m in reversed(ctx.messages) if isinstance(m, ModelResponse)), None)
     same = [
         c for c in (response.tool_calls if response else []) if c.tool_call_id == ctx.tool_call_id
     ]
     if len(same) == 1 and same[0].tool_name == name:
-        return parts.asked_of(same[0])
-    return Asked(ctx.tool_call_id or "", name, _jsonable(given))
+        return parts.proposed_call(same[0])
+    return ProposedCall(ctx.tool_call_id or "", name, _jsonable(given))
 
 
 def _jsonable(arguments: Json) -> Json:
     return dict(to_jsonable_python(arguments, bytes_mode="base64", fallback=str))
 
 
-def _told(call: Call, value: Any, text: str) -> Any:
+def _with_edit_notice(call: Call, value: Any, text: str) -> Any:
     if not call.edited:
         return value
+    notice = outcomes.with_edit_notice(call, "")
     if isinstance(value, ToolReturn):
-        return replace(value, return_value=[outcomes.told(call, ""), value.return_value])
-    return text if isinstance(value, str | None) else [outcomes.told(call, ""), value]
+        return replace(value, return_value=[notice, value.return_value])
+    return text if isinstance(value, str | None) else [notice, value]

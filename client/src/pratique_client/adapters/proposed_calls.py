@@ -1,6 +1,4 @@
-"""A tool call as a model asks for it, and which of them the gate can decide."""
-
-from __future__ import annotations
+"""A tool call as a model proposes it, and the checks that the gate can decide it."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -10,23 +8,27 @@ from typing import Any
 from pratique_client._transport.session import stable_key
 from pratique_client.adapters.transcript import Entry
 from pratique_client.errors import InvalidCall
-from pratique_client.models import Request
+from pratique_client.models import Json, Request
 from pratique_client.tools import arguments_of
 
 
 @dataclass(frozen=True)
-class Asked:
+class ProposedCall:
     """A tool call as the model wrote it. `id` is the framework's."""
 
     id: str
     tool: str
     arguments: Mapping[str, Any] | str
 
+    def parsed(self) -> Json:
+        """Return the arguments as a JSON object, or raise `InvalidCall`."""
+        return arguments_of(Request(self.tool, self.arguments))
+
     @property
     def text(self) -> str:
-        """The same, whether a framework keeps the arguments as text or has parsed them."""
+        """The call as canonical JSON, whether the framework keeps arguments as text or parsed."""
         try:
-            arguments: object = arguments_of(Request(self.tool, self.arguments))
+            arguments: object = self.parsed()
         except InvalidCall:
             arguments = str(self.arguments)
         return json.dumps([self.tool, arguments], sort_keys=True, ensure_ascii=False)
@@ -43,15 +45,16 @@ class Asked:
         return stable_key("call", self.id, self.text)
 
 
-def is_readable(asked: Asked) -> bool:
+def has_valid_json(proposed: ProposedCall) -> bool:
     try:
-        arguments_of(Request(asked.tool, asked.arguments))
+        proposed.parsed()
     except InvalidCall:
         return False
     return True
 
 
 def refuse_ungated(names: Iterable[str], ungated: Iterable[str]) -> None:
+    """Raise `TypeError` for tools that would bypass the gate, unless `ungated` allows them."""
     if refused := sorted(set(names) - set(ungated)):
         raise TypeError(
             f"Pratique cannot decide calls to {', '.join(refused)}. Offer each as a function "

@@ -1,6 +1,4 @@
-"""Resources and prompts. Each, and each list of them, is recorded before the host gets it."""
-
-from __future__ import annotations
+"""MCP resources and prompts. Each is recorded in the run before the host gets it, as are lists."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -14,11 +12,10 @@ from pratique_client._transport.session import logger
 from pratique_client.gateway import results
 from pratique_client.gateway.calling import Calls
 from pratique_client.gateway.catalog import READ_RESOURCE
-from pratique_client.gateway.config import plain_name
 from pratique_client.gateway.upstream import Down, Upstream
 
 
-class Reading:
+class Resources:
     def __init__(self, calls: Calls) -> None:
         self.calls, self.catalog, self.conversation = calls, calls.catalog, calls.conversation
 
@@ -31,7 +28,7 @@ class Reading:
                 items = [each.model_copy(update={"name": name}) for name, each in named if name]
             if items:
                 text = "\n".join(map(results.as_json, items))
-                await self.conversation.record_listing(Source(text, _uri(upstream, kind)))
+                await self.conversation.record_listing(Source(text, upstream.uri(kind)))
                 shown += items
         return shown
 
@@ -47,7 +44,7 @@ class Reading:
         prompt = types.GetPromptResult(description=got.description, messages=got.messages)
         texts = [prompt.description, *(results.text_of(each.content) for each in prompt.messages)]
         text = "\n".join(filter(None, texts))
-        await self.conversation.record(Source(text, _uri(upstream, f"prompts/{name}")))
+        await self.conversation.record(Source(text, upstream.uri(f"prompts/{name}")))
         return prompt
 
     async def resource(self, uri: str) -> types.ReadResourceResult:
@@ -62,9 +59,9 @@ class Reading:
         return types.ReadResourceResult(contents=contents)
 
     async def _unlisted(self, uri: str) -> list[results.Contents]:
-        """A URI that the model fills in can carry data out, so the gate decides it as a call."""
+        """Read a URI that the model wrote. It can carry data out, so the gate decides on it."""
         for upstream, templates in await self._lists("resource_templates"):
-            if uri in upstream.links or any(_fits(each.uri_template, uri) for each in templates):
+            if uri in upstream.links or any(_matches(each.uri_template, uri) for each in templates):
                 done = await self.calls.call(upstream.config.prefix + READ_RESOURCE, {"uri": uri})
                 if not done.result:
                     raise NotRun(results.text_of(done.answer().content[0]))
@@ -82,19 +79,15 @@ class Reading:
         return await asyncio.gather(*map(one, self.catalog.upstreams))
 
     async def _ask(self, upstream: Upstream, request: Callable[[Client], Awaitable[Any]]) -> Any:
-        await self.conversation.run()  # a prompt may fetch a page: not while Pratique is unknown
+        await self.conversation.run()  # first, as a prompt may fetch a page: Pratique must be up
         try:
             return results.stripped(await upstream.send(request))
-        except (ToolFailed, OutcomeUnknown) as error:  # its words are unrecorded, so only logged
+        except (ToolFailed, OutcomeUnknown) as error:  # its text is unrecorded, so only log it
             logger.warning("Server %r: %s", upstream.name, error)
             raise NotRun(f"The server {upstream.name} failed. See the gateway's log.") from None
 
 
-def _uri(upstream: Upstream, path: str) -> str:
-    return f"mcp://{plain_name(upstream.name)}/{path}"
-
-
-def _fits(template: str, uri: str) -> bool:
+def _matches(template: str, uri: str) -> bool:
     try:
         return UriTemplate.parse(template).match(uri) is not None
     except ValueError:

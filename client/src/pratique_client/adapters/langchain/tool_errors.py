@@ -1,10 +1,8 @@
-"""Seeing the error of a tool where LangChain turns it into text.
+"""Catching a tool's error before LangChain turns it into text.
 
 Only the error says whether the call failed, or timed out and may have taken effect. A tool's
 `handle_tool_error` and a `ToolNode`'s `handle_tool_errors` both act before middleware does.
 """
-
-from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,7 +33,7 @@ register_configure_hook(_watcher, inheritable=False)
 
 @dataclass(frozen=True)
 class _Watched:
-    """A tool's own `handle_tool_error`, which gives no callback for the errors that it handles."""
+    """Wraps a tool's `handle_tool_error`, as LangChain fires no callback for handled errors."""
 
     own: Any
 
