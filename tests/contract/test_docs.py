@@ -34,3 +34,17 @@ def test_every_relative_link_and_anchor_resolves():
         if not target.exists() or (anchor and anchor not in anchors(target))
     ]
     assert not broken, "\n".join(broken)
+
+
+def test_the_contributors_pages_name_source_that_exists():
+    """They write a file as `folder/file.py`, and a function or class in it as `…::name`."""
+    text = "".join(map(prose, (DOCS / "contributors").glob("*.md")))
+    named = re.findall(r"`((?:agents|memory|console|client|tests)/[\w./]*)(?:::(\w+))?`", text)
+    missing = [
+        f"{path} {name}"
+        for path, name in named
+        if not (ROOT / path).exists()
+        or (name and not re.search(rf"^(def|class) {name}\b", (ROOT / path).read_text(), re.M))
+    ]
+    assert named
+    assert not missing, "\n".join(missing)
