@@ -1,12 +1,24 @@
 from functools import partial
 
 import pytest
+from django.db import connection
 
 from tests.memory.cast import session
 from tests.support.cast import Cast
 from tests.support.people import Visitor
+from tests.support.stack import Stack
 
 pytest_plugins = ["tests.support.plugin"]
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(tmp_path_factory, _template):
+    """In place of pytest-django's, which would migrate again: this process uses a copy."""
+    copy = Stack(tmp_path_factory.mktemp("database"), template=_template)
+    with copy.cleanup:
+        connection.settings_dict["NAME"] = copy.database or str(copy.home / "pratique.sqlite3")
+        yield
+        connection.close()
 
 
 @pytest.fixture

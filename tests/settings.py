@@ -17,14 +17,12 @@ if services := Services.current():
     os.environ["REDIS_URL"] = services.new_redis_url()
 
 from console.settings import *  # noqa: E402, F403 - read after the environment is set
-from console.settings import DATABASES, HOME  # noqa: E402 - as above
+from console.settings import DATABASES  # noqa: E402 - as above
 
 os.environ.pop("DATABASE_URL", None)  # A process that a test starts gets its own.
 os.environ.pop("REDIS_URL", None)
 
 DATABASES["default"]["CONN_MAX_AGE"] = 0
-if not services:  # A file, because threads lock an in-memory database differently.
-    DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
 CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"}}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 WHITENOISE_AUTOREFRESH = True  # or every new test client would index all the static files

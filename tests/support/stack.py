@@ -1,5 +1,6 @@
 """A real install for a test: `pratique serve` and `pratique worker`, with their own data."""
 
+import fcntl
 import json
 import os
 import secrets
@@ -10,6 +11,7 @@ import textwrap
 import threading
 from contextlib import ExitStack
 from functools import cached_property
+from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -28,7 +30,7 @@ class Stack:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.command = [sys.executable, "-m", "console"]
-        self.server = self.worker = None
+        self.server = self.worker = self.database = None
         self.cleanup = ExitStack()
         self.env = {
             **os.environ,
@@ -194,10 +196,18 @@ class Tenant:
 
 @pytest.fixture(scope="session")
 def _template(tmp_path_factory):
-    template = Stack(tmp_path_factory.mktemp("template"))
-    with template.cleanup:
-        template.cli("migrate")  # Django's own command, which ties it to no secret
-        yield template
+    """The run's one migrated database. The first of xdist's workers to need it makes it."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "template"
+    folder.mkdir(exist_ok=True)
+    name = folder / "database.json"
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not name.exists():
+            template = Stack(folder)
+            template.cli("migrate")  # Django's own command, which ties it to no secret
+            name.write_text(json.dumps(template.database))
+    return SimpleNamespace(home=folder / "home", database=json.loads(name.read_text()))
 
 
 def _build(cleanup, folder, template, *, serve=True, worker=True, env=None):
