@@ -5,6 +5,10 @@ BIN := $(VENV)/bin
 PRATIQUE_HOME ?= $(CURDIR)/.pratique
 export PRATIQUE_HOME
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+# Test processes. Many tests wait for a server, so three keep two cores busy. With worksteal each
+# process takes a run of neighbouring tests, which share their stack, browser or seeded tenant.
+JOBS ?= 3
+PARALLEL := -n $(JOBS) --dist worksteal
 
 .PHONY: accessibility run bench bench-mem0 soak schema schema-baseline test test-postgresql test-client lint format agentdojo
 
@@ -14,16 +18,16 @@ run: $(VENV)/.installed
 
 # Everything on SQLite, then the races that only PostgreSQL can show.
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2
-	$(BIN)/pytest --database=postgresql -m postgresql
+	$(BIN)/pytest $(PARALLEL)
+	$(BIN)/pytest $(PARALLEL) --database=postgresql -m postgresql
 
 test-postgresql: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2 --database=postgresql $(ARGS)
+	$(BIN)/pytest $(PARALLEL) --database=postgresql $(ARGS)
 
 # The adapters and the gateway, against the real frameworks and a server run from $(VENV).
 # They have an environment of their own, because there `agents` is the OpenAI Agents SDK.
 test-client: $(VENV)/.installed client/.venv/.installed client/tests/node_modules/.installed
-	cd client && SERVER_VENV=$(VENV) .venv/bin/pytest
+	cd client && SERVER_VENV=$(VENV) .venv/bin/pytest $(PARALLEL)
 	cd client && .venv/bin/mypy
 
 # The AgentDojo benchmark, in an environment of its own: make agentdojo ARGS="--suite slack"

@@ -21,6 +21,7 @@ os.environ.update(
     DO_NOT_TRACK="1",
     PYTHONPATH=str(Path(__file__).parent),
 )
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each program would compile the source again
 
 
 @pytest.fixture(scope="session")
