@@ -6,6 +6,7 @@ from django.db import connection
 from tests.memory.cast import session
 from tests.support.cast import Cast
 from tests.support.people import Visitor
+from tests.support.services import Redis
 from tests.support.stack import Stack
 
 pytest_plugins = ["tests.support.plugin"]
@@ -114,3 +115,10 @@ def browse(live_server, staff, page):
     yield browse
     page.close()
     assert not errors
+
+
+@pytest.fixture
+def broker(tmp_path):
+    server = Redis(tmp_path)
+    yield server
+    server.process.kill()

@@ -5,17 +5,9 @@ import signal
 import pytest
 
 from tests.support.dispatch import Team, keys
-from tests.support.services import Redis
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.postgresql  # the run that has Redis
-
-
-@pytest.fixture
-def broker(tmp_path):
-    server = Redis(tmp_path)
-    yield server
-    server.process.kill()
 
 
 def test_no_request_waits_for_a_broker_that_hangs(make_stack, broker, smtp_server, listener):

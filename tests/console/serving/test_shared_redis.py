@@ -8,8 +8,7 @@ import redis
 from celery import Celery
 
 from console import environment
-from tests.agents.dispatch.test_redis import broker  # noqa: F401 - a fixture
-from tests.agents.dispatch.test_worker import Team, keys
+from tests.support.dispatch import Team, keys
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.postgresql  # the run that has Redis
@@ -19,7 +18,7 @@ def worker_of(stack):
     return httpx.get(f"{stack.url}/readyz", trust_env=False).json()["worker"]
 
 
-def test_it_touches_no_key_or_channel_but_its_own(make_stack, broker, smtp_server, listener):  # noqa: F811
+def test_it_touches_no_key_or_channel_but_its_own(make_stack, broker, smtp_server, listener):
     with Celery(broker=broker.url, set_as_current=False) as shop:
         shop.send_task("shop.charge")
     with redis.Redis.from_url(broker.url) as server:
@@ -41,7 +40,7 @@ def test_it_touches_no_key_or_channel_but_its_own(make_stack, broker, smtp_serve
         assert {key: server.dump(key) for key in theirs} == theirs
 
 
-def test_two_installs_get_only_their_own_messages(make_stack, broker, smtp_server, listener):  # noqa: F811
+def test_two_installs_get_only_their_own_messages(make_stack, broker, smtp_server, listener):
     slow = {"REDIS_URL": broker.url, "PRATIQUE_SWEEP_SECONDS": "3600"}  # only a message wakes it
     first, second = make_stack(worker=False, env=slow), make_stack(env={"REDIS_URL": broker.url})
     teams = Team(first, smtp_server, listener), Team(second, smtp_server, listener)
