@@ -84,15 +84,5 @@ def _filled_standing(run: Run, tools: Mapping[str, Tool]) -> Iterator[Plan]:
     begun = Plan.objects.filter(run=run.origin_id, standing__in=offered).select_related("standing")
     by_standing, values = {plan.standing_id: plan for plan in begun}, values_of(run)
     for each in sorted(offered, key=lambda each: each.id):
-        if each.id in by_standing:
-            yield by_standing[each.id]
-        elif (rules := gate.fill(each.arguments, values)) is not None:
-            yield Plan(
-                tenant_id=run.tenant_id,
-                run_id=run.origin_id,
-                standing=each,
-                tool=each.tool,
-                arguments=rules,
-                uses=each.uses,
-                expires_at=each.expires_at,
-            )
+        if plan := by_standing.get(each.id) or each.fill_in(run.origin_id, values):
+            yield plan
