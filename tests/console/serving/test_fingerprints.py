@@ -19,7 +19,7 @@ from console.serving.install import prepare
 from console.serving.supervisor import granian_command
 from memory.quarantine.cases import open_case
 from memory.quarantine.targets import Target
-from tests.contract.releases.make import ENVIRONMENT
+from tests.e2e.releases.make import ENVIRONMENT
 from tests.support.cast import MAIL
 
 FIRST, SECOND, THIRD = (f"the {n} secret of this install, long enough" for n in (1, 2, 3))
@@ -161,7 +161,7 @@ def test_a_database_of_the_first_release_is_not_migrated_under_another_secret(ma
     env = {"DATABASE_URL": "", "PRATIQUE_SECRET_KEY": SECOND}
     stack = make_stack(serve=False, migrated=False, env=env)
     stack.home.mkdir()
-    kept = Path(__file__).parents[2] / "contract/releases/0.1.0/pratique.sqlite3.gz"
+    kept = Path(__file__).parents[2] / "e2e/releases/0.1.0/pratique.sqlite3.gz"
     (stack.home / "pratique.sqlite3").write_bytes(gzip.decompress(kept.read_bytes()))
 
     assert ANOTHER_DIGEST_KEY in stack.cli("tenant", "list", check=False).stderr

@@ -8,7 +8,7 @@ import pytest
 
 from agents.gate import urls
 from agents.migrations import _addresses
-from tests.contract.releases.make import ENVIRONMENT
+from tests.e2e.releases.make import ENVIRONMENT
 from tests.support.quarantine import OTHERS, SAME
 
 ROOT = Path(__file__).parents[3]

@@ -1,6 +1,6 @@
 """Keep a small install of this release for later ones to open.
 
-    python -m tests.contract.releases.make
+    python -m tests.e2e.releases.make
 
 Run it once, when a version is released. A folder that was released is never made again.
 """

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.contract.releases.make import ENVIRONMENT
+from tests.e2e.releases.make import ENVIRONMENT
 
 # `reviewer` is removed. `second` was removed and came back. `security` has lost nothing.
 AS_IT_LEFT_THEM = """

@@ -7,7 +7,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.contract.releases.make import ENVIRONMENT, PAGE
+from tests.e2e.releases.make import ENVIRONMENT, PAGE
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/expected.json"))
 
