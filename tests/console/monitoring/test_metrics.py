@@ -101,7 +101,8 @@ def test_no_scrape_reads_through_finished_calls_or_the_sealed_log(queued):
         for query in queries.captured_queries:
             cursor.execute(f"{explain} {query['sql']}")
             plan = "\n".join(str(row[-1]) for row in cursor.fetchall())
-            by_state = re.search(r"(SEARCH|Index Cond).*\bstate\b|call_in_queue", plan)
+            waiting_only = "call_in_queue|call_by_conversation"  # indexes with no finished call
+            by_state = re.search(rf"(SEARCH|Index Cond).*\bstate\b|{waiting_only}", plan)
             assert "agents_call" not in plan or by_state, plan
             assert "agents_auditevent" not in plan or "audit_unsealed" in plan, plan
 
