@@ -101,9 +101,8 @@ def cancel(*, actor: Actor, call: Call) -> Call:
     """Withdraw a call that has not been dispatched, even an approved one."""
     actor.require(Role.AGENT, Role.REVIEWER, Role.SECURITY)
     call = lock_for("cancel", call)
-    if not actor.has(
-        Role.AGENT, Role.SECURITY
-    ):  # to a reviewer, cancelling is as good as rejecting
+    # For a reviewer, cancelling has the effect of rejecting, so it needs the same seat.
+    if not actor.has(Role.AGENT, Role.SECURITY):
         routing.require_seat(actor, call)
     states.move(actor, call, State.CANCELLED, reason="The call was cancelled. It has not run.")
     return call

@@ -39,7 +39,7 @@ def admits(actor: Actor, call: Call) -> bool:
 
 
 def require_seat(actor: Actor, call: Call) -> None:
-    if (group := call.deciding_group()) and not admits(actor, call):
+    if not admits(actor, call) and (group := call.deciding_group()):
         raise Forbidden(f"Only the group {group.name} decides this call.", code="other_group")
 
 
