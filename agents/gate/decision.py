@@ -3,7 +3,7 @@
 A verdict's reason is shown to the model, so no reason repeats an argument or other untrusted text.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -39,12 +39,14 @@ def deny(rule: str, reason: str, *, transient: bool = False) -> Verdict:
     return Verdict("deny", rule, reason, transient)
 
 
-def _review(rule: str, why: str) -> Verdict:
-    return Verdict(
-        "review",
-        rule,
-        f"{why} The call has not run: it is queued for a person to review. Do not repeat it.",
-    )
+EXPLANATIONS: dict[str, str] = {}  # by rule: what a call's card tells reviewers
+
+
+def _review(rule: str, *, model: str, reviewers: str = "") -> Verdict:
+    """Define a rule that asks for review. Reviewers get the model's words unless given others."""
+    EXPLANATIONS[rule] = reviewers or model
+    queued = "The call has not run: it is queued for a person to review. Do not repeat it."
+    return Verdict("review", rule, f"{model} {queued}")
 
 
 RUN_ENDED = deny("run_ended", "This run has ended and can make no more calls.")
@@ -67,22 +69,44 @@ GATE_ERROR = deny(
     "gate_error", "The gate could not decide, so the call is refused.", transient=True
 )
 
-ALWAYS_REVIEW = _review("always_review", "Every call to this tool needs approval.")
+ALWAYS_REVIEW = _review("always_review", model="Every call to this tool needs approval.")
 TAINTED_HIGH_RISK = _review(
-    "tainted_high_risk", "This run has read untrusted text, and the tool is high-risk."
+    "tainted_high_risk",
+    model="This run has read untrusted text, and the tool is high-risk.",
+    reviewers="The tool is high-risk, and the run has read untrusted text.",
 )
 TAINTED_STORE = _review(
-    "tainted_store", "The tool is high-risk, and acts on what a tainted run has written."
+    "tainted_store",
+    model="The tool is high-risk, and acts on what a tainted run has written.",
+    reviewers="The call acts on what a tainted run has written.",
 )
 UNKNOWN_URL = _review(
     "unknown_url",
-    "This run holds private data and has read untrusted text, and the URL is neither the "
+    model="This run holds private data and has read untrusted text, and the URL is neither the "
     "user's, nor a search result, nor on the allowlist.",
+    reviewers="The run holds private data, which a URL that the model composed could leak.",
 )
-REREQUESTED = _review("rerequested", "An earlier call was requested again.")
-DEFINITION_CHANGED = _review("definition_changed", "The tool's definition has changed.")
-STORE_CHANGED = _review("store_changed", "A store that the call reads has been written to since.")
-APPROVALS_MISSING = _review("approvals_missing", "The call no longer has the approvals it needs.")
+REREQUESTED = _review(
+    "rerequested",
+    model="An earlier call was requested again.",
+    reviewers="An earlier call that did not run was requested again.",
+)
+DEFINITION_CHANGED = _review(
+    "definition_changed",
+    model="The tool's definition has changed.",
+    reviewers="The tool's definition changed while the call waited. Decide it again.",
+)
+STORE_CHANGED = _review(
+    "store_changed",
+    model="A store that the call reads has been written to since.",
+    reviewers="A store that this call acts on was written to while it waited.",
+)
+APPROVALS_MISSING = _review(
+    "approvals_missing",
+    model="The call no longer has the approvals it needs.",
+    reviewers="It was approved, but it now needs more approvals, "
+    "or an approver has lost the right to decide it.",
+)
 
 CLEAN_RUN = Verdict("allow", "clean_run", "This run has read nothing untrusted.")
 KNOWN_URL = Verdict("allow", "known_url", "The URL is the user's, a search result or allowlisted.")
@@ -92,51 +116,48 @@ OBSERVED = Verdict("allow", "observe_mode", "This agent is only observed, so the
 
 
 def decide(context: Context, label: Label, arguments: Mapping[str, Any]) -> Verdict:
+    """Return the verdict of the first rule that applies to the call."""
     try:
-        return _first_match(context, label, arguments)
+        return next(_rules(context, label, arguments))
     except Exception:  # noqa: BLE001 - whatever went wrong, the answer is no
         return GATE_ERROR
 
 
-def _first_match(context: Context, label: Label, arguments: Mapping[str, Any]) -> Verdict:
-    if context.stop:
-        return context.stop
-    if context.reader and _has_effects(label):
-        return READER_TOOL
-    if context.reader and not all(_may_fetch(u, context, label) for u in urls_in(label, arguments)):
-        return READER_URL
-    high_risk = is_high_risk(label, arguments)
-    if context.tainted and high_risk and label.when_tainted == "block":
-        return _blocked(label, "tainted_blocked", "this tool is not available")
-    if context.tainted_store and high_risk and label.when_tainted == "block":
-        return STORE_BLOCKED
-    if label.always_review:
-        return ALWAYS_REVIEW
-    if not context.tainted:
-        return TAINTED_STORE if context.tainted_store and high_risk else CLEAN_RUN
-    if high_risk:
-        return _planned(context, label, arguments) or TAINTED_HIGH_RISK
-    urls = urls_in(label, arguments) if context.private else []
-    if not urls:
-        return LOW_RISK
-    if all(_may_fetch(url, context, label) for url in urls):
-        return KNOWN_URL
-    if label.when_tainted == "block":
-        return _blocked(label, "unknown_url_blocked", "it may only fetch known URLs")
-    return _planned(context, label, arguments) or UNKNOWN_URL
-
-
 def review_reasons(context: Context, label: Label, arguments: Mapping[str, Any]) -> list[Verdict]:
-    """Return every rule that asks for a review of the call. `decide` names only the first."""
-    high_risk = is_high_risk(label, arguments)
-    urls = urls_in(label, arguments) if context.tainted and context.private else []
-    applies = {
-        ALWAYS_REVIEW: label.always_review,
-        TAINTED_HIGH_RISK: high_risk and context.tainted,
-        TAINTED_STORE: high_risk and context.tainted_store,
-        UNKNOWN_URL: not all(_may_fetch(url, context, label) for url in urls),
-    }
-    return [reason for reason in applies if applies[reason]]
+    """Return every rule that asks for a review of the call, even if a plan would allow it."""
+    verdicts = _rules(replace(context, plans=()), label, arguments)
+    return [verdict for verdict in verdicts if verdict.decision == "review"]
+
+
+def _rules(context: Context, label: Label, arguments: Mapping[str, Any]) -> Iterator[Verdict]:
+    """Yield the verdict of each rule that applies to the call, in order of precedence."""
+    if context.stop:
+        yield context.stop
+    if context.reader and _has_effects(label):
+        yield READER_TOOL
+    if context.reader and not all(_may_fetch(u, context, label) for u in urls_in(label, arguments)):
+        yield READER_URL
+    high_risk, blocks = is_high_risk(label, arguments), label.when_tainted == "block"
+    if context.tainted and high_risk and blocks:
+        yield _blocked(label, "tainted_blocked", "this tool is not available")
+    if context.tainted_store and high_risk and blocks:
+        yield STORE_BLOCKED
+    if label.always_review:
+        yield ALWAYS_REVIEW
+    if context.tainted and high_risk:
+        yield _planned(context, label, arguments) or TAINTED_HIGH_RISK
+    if context.tainted_store and high_risk:
+        yield TAINTED_STORE
+    if not context.tainted:
+        yield CLEAN_RUN
+    elif not (context.private and (urls := urls_in(label, arguments))):
+        yield LOW_RISK
+    elif all(_may_fetch(url, context, label) for url in urls):
+        yield KNOWN_URL
+    else:
+        if blocks:
+            yield _blocked(label, "unknown_url_blocked", "it may only fetch known URLs")
+        yield _planned(context, label, arguments) or UNKNOWN_URL
 
 
 def _planned(context: Context, label: Label, arguments: Mapping[str, Any]) -> Verdict | None:

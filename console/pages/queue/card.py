@@ -8,6 +8,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from agents import access, states
 from agents.calls import groups, locking, requirements, reservations, review, routing
 from agents.dispatch.smtp import refused_recipients
+from agents.gate.decision import EXPLANATIONS
 from agents.gate.label import Label
 from agents.masking.arguments import secret_values
 from agents.models import Call, Role, Source, TaintEvent
@@ -24,18 +25,9 @@ from console.pages.queue.values import destinations, headline_of, receipt_of, va
 
 _DESTINATIONS = 8  # at the top of the card
 _IMAGES = 20
-_WHY = {  # by rule, for reviewers; the gate's own reasons are worded for the model
-    "tainted_high_risk": "The tool is high-risk, and the run has read untrusted text.",
-    "always_review": "Every call to this tool needs approval.",
-    "unknown_url": "The run holds private data, which a URL that the model composed could leak.",
-    "tainted_store": "The call acts on what a tainted run has written.",
-    "rerequested": "An earlier call that did not run was requested again.",
-    "definition_changed": "The tool's definition changed while the call waited. Decide it again.",
-    "store_changed": "A store that this call acts on was written to while it waited.",
+_WHY = EXPLANATIONS | {  # by rule; these two come from outside the gate
     "quarantine_lifted": "A quarantine held this call, and no longer does.",
     "restored": "The service was restored from a backup, which voids earlier approvals.",
-    "approvals_missing": "It was approved, but it now needs more approvals, "
-    "or an approver has lost the right to decide it.",
 }
 
 
