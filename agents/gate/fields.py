@@ -120,6 +120,7 @@ class Entry:
     section: Section
     title: str
     help: str
+    argument: str
 
 
 def entry(
@@ -130,13 +131,17 @@ def entry(
     section: Section,
     title: str,
     help: str = "",
+    argument: str = "",
 ) -> T:
     """Declare a field of `Label`.
 
     `distrusted` is the field's value while a tool's definition has changed and no admin has
     accepted the change. It is required, so that no new field survives such a change by oversight.
+
+    If the value names arguments of the tool, `argument` is what to call one, such as "URL
+    argument". The console then warns of any name that the tool's schema lacks.
     """
-    metadata = {"entry": Entry(reader, distrusted, section, title, help)}
+    metadata = {"entry": Entry(reader, distrusted, section, title, help, argument)}
     if isinstance(default, Mapping):  # a dataclass refuses a mutable default
         return cast(T, field(default_factory=lambda: dict(default), metadata=metadata))
     return field(default=default, metadata=metadata)

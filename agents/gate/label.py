@@ -66,7 +66,7 @@ class Label:
     )
     low_risk_when: Mapping[str, Condition] = entry(
         {}, ConditionTable(NAME), distrusted={}, section=Section.RISK,
-        title="Low-risk when", help="Every condition must hold.",
+        title="Low-risk when", help="Every condition must hold.", argument="Low-risk argument",
     )
     when_tainted: Literal["review", "block"] = entry(
         "review", Choice(review="Waits for review", block="Is blocked"),
@@ -79,7 +79,7 @@ class Label:
     )
     open_arguments: tuple[str, ...] = entry(
         (), _NAMES, distrusted=(), section=Section.RISK,
-        title="Arguments a plan may leave open",
+        title="Arguments a plan may leave open", argument="Open argument",
         help="An attacker can choose these, so never list a destination.",
     )
     sibling: str = entry(
@@ -92,7 +92,7 @@ class Label:
         help="After a call, a tainted run may fetch only known URLs.",
     )
     url_arguments: tuple[str, ...] = entry(
-        (), _NAMES, distrusted=KEEP, section=Section.URLS,
+        (), _NAMES, distrusted=KEEP, section=Section.URLS, argument="URL argument",
         title="URL arguments", help="If it fetches: the arguments that name the URL.",
     )
     fetch_allowlist: tuple[str, ...] = entry(
@@ -118,7 +118,7 @@ class Label:
     )
     store_key: str = entry(
         "", _NAME, distrusted="", section=Section.STORES,
-        title="Argument that picks one item",
+        title="Argument that picks one item", argument="Store key",
         help="Such as draft_id or path. Leave it empty if a call can touch any item.",
     )
     approvals: int = entry(
@@ -138,7 +138,7 @@ class Label:
         title="Time for a result, in seconds", help="After that the outcome is unknown.",
     )
     secret_arguments: tuple[str, ...] = entry(
-        (), _NAMES, distrusted=KEEP, section=Section.REVIEW,
+        (), _NAMES, distrusted=KEEP, section=Section.REVIEW, argument="Secret argument",
         title="Secret arguments", help="Masked, so reviewers cannot check them.",
     )
     executor: Literal["harness", "smtp", "webhook"] = entry(

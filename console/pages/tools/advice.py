@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from agents import access
 from agents.actors import Actor
-from agents.gate.label import Label
+from agents.gate.label import FIELDS, Label
 from agents.models import Connector, Tool
 from agents.tools import registry
 
@@ -84,17 +84,12 @@ def _url_rule(tool: Tool, label: Label) -> Iterator[Concern]:
 
 def _misspelt(tool: Tool, label: Label) -> Iterator[Concern]:
     """Warn of argument names that the schema lacks: a misspelt secret is shown to reviewers."""
-    named = {
-        "URL argument": label.url_arguments,
-        "Secret argument": label.secret_arguments,
-        "Open argument": label.open_arguments,
-        "Low-risk argument": label.low_risk_when,
-        "Store key": [label.store_key] if label.store_key else [],
-    }
-    for title, names in named.items():
-        if absent := not_in_schema(tool, names):
+    for field, entry in FIELDS.items():
+        if not (entry.argument and (value := getattr(label, field))):
+            continue
+        if absent := not_in_schema(tool, [value] if isinstance(value, str) else value):
             detail = f"The tool's schema has no argument {' or '.join(absent)}."
-            yield Concern(f"{title} not found", detail)
+            yield Concern(f"{entry.argument} not found", detail)
 
 
 def not_in_schema(tool: Tool, names: Iterable[str]) -> list[str]:

@@ -151,6 +151,12 @@ def test_a_suggestion_applies_only_when_ticked_and_as_it_was_shown(acme, staff):
         ({"sibling": "search", "secret_arguments": ["pageurl"]}, ["Secret argument not found"]),
         ({"sibling": "search", "secret_arguments": ["pageUrl.token"]}, []),
         ({"sibling": "search", "open_arguments": ["body"]}, ["Open argument not found"]),
+        ({"sibling": "search", "reads": ["drafts"], "store_key": "id"}, ["Store key not found"]),
+        ({"sibling": "search", "reads": ["drafts"], "store_key": "pageUrl"}, []),
+        (
+            {"sibling": "search", "low_risk_when": {"path": {"inside": "/scratch"}}},
+            ["No URL rule", "Low-risk argument not found"],
+        ),
         ({"sibling": "search", "executor": "smtp", "connector": "mail"}, ["Connector missing"]),
     ],
 )
