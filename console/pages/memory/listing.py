@@ -52,6 +52,7 @@ class Filters(forms.Form):
         self.actor = request.actor
         self.fields["namespace"] = shared_choice(request.actor)
         self.fields["q"].label, self.fields["origin"].label = "Search", "Comes from"
+        self.fields["standing"].label = "Status"
 
     def clean_q(self) -> str:
         query: str = self.cleaned_data["q"]

@@ -39,6 +39,7 @@ def test_each_filter_narrows_the_list(acme, staff, fresh):
     assert listed(staff, standing="quarantined") == listed(staff, origin=run.id) == [note]
     assert listed(staff, standing="in use") == [old, common, liked]
     assert listed(staff, user="nobody") == listed(staff, kind="rumour") == []
+    assert "Standing" not in staff.get("memory/").html
 
 
 def test_a_search_ranks_in_a_namespace_and_matches_every_word_across_them(staff, fresh):
