@@ -12,9 +12,8 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.utils import CursorWrapper
 from psycopg.pq import Format
 
-_MAX_PREPARED = (
-    500  # for each connection; a list of another length, or a NULL, makes another statement
-)
+# For each connection. A list of another length, or a NULL, makes another statement.
+_MAX_PREPARED = 500
 
 
 def fetch(sql: str, parameters: Sequence[Any], *, binary: bool = False) -> list[tuple[Any, ...]]:

@@ -7,11 +7,9 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import limits
-from agents.db.compiled import compiled
 from agents.masking.arguments import masked
 from agents.masking.echoes import as_stored
 from agents.models import Call, Exposure, Run, Source
@@ -135,15 +133,10 @@ def _evidence(source: Source) -> Evidence:
 
 def _from_source(source: Source, passage: str) -> dict[str, Any]:
     # Old history, or a tool's echo of its arguments, is the agent's own words: not a witness.
-    arguments = strings(_arguments(source.call_id)) if source.call_id else ()
+    arguments = strings(source.call.arguments) if source.call else ()
     echo = source.kind == Source.Kind.HISTORY or any(fold(passage) in fold(a) for a in arguments)
     roots = [] if echo else [storing.root_of(source)]
     return {"source": source, "observed_at": source.created_at, "roots": roots}
-
-
-@compiled
-def _arguments(call_id: str) -> QuerySet[Call, Any]:
-    return Call.objects.filter(id=call_id).values_list("arguments", flat=True)
 
 
 def _derived(proposal: admission.Proposal, parents: list[Found], at: datetime | None) -> Gathered:

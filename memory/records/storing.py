@@ -8,7 +8,6 @@ from django.utils import timezone
 
 from agents import audit
 from agents.db import locks
-from agents.db.compiled import insert
 from agents.models import Source
 from memory.models import Citation, Namespace, Record
 from memory.rules.admission import Draft
@@ -72,8 +71,10 @@ def record_from(draft: Draft, namespace: Namespace, **provenance: Any) -> Record
 
 def store(entries: Sequence[Entry]) -> None:
     """Save records with their lineage and index entries. The caller has checked eligibility."""
-    insert(*(entry.record for entry in entries))
-    insert(*(Citation(record_id=each.record.id, ref=ref) for each in entries for ref in each.cites))
+    Record.objects.bulk_create(entry.record for entry in entries)
+    Citation.objects.bulk_create(
+        Citation(record_id=entry.record.id, ref=ref) for entry in entries for ref in entry.cites
+    )
     index.add([(e.record, f"{e.record.text}\n{e.also_found_by}".strip()) for e in entries])
 
 

@@ -8,7 +8,6 @@ from django.conf import settings
 from django.db import transaction
 
 from agents.db.bulk import chunks
-from agents.db.compiled import insert
 from agents.worker.wake import wake
 from memory.models import Record, SearchEntry
 from memory.search import postings, terms
@@ -24,7 +23,7 @@ def add(entries: Sequence[tuple[Record, str]]) -> None:
             for record, text in batch
         ]
         counts = [_analyse(row) for row in rows]
-        insert(*rows)
+        SearchEntry.objects.bulk_create(rows)
         _add_postings(rows, counts)
     if entries and settings.EMBEDDING_MODEL:
         wake("memory.embed")
