@@ -4,6 +4,7 @@ import colorsys
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import tinycss2
@@ -13,6 +14,7 @@ from tinycss2.serializer import serialize_identifier
 Node = Any  # a token, declaration or rule of tinycss2, which has no type hints
 Colour = tuple[float, ...] | str  # red, green, blue and alpha; or the name of an unknown colour
 Style = dict[str, str]
+Element = tuple[str, dict[str, str]]  # a tag and its attributes
 
 _EDGES = ("left", "top", "right", "bottom", "margin-left", "margin-top", "text-indent")
 _SIZES = ("width", "height", "max-width", "max-height")
@@ -37,13 +39,35 @@ _PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "rem": 16, "vw": 10, "vh": 10, "in": 96,
 _COLOUR = re.compile(r"#[0-9a-f]{3,8}|(?:rgb|hsl)a?\([^()]*\)|[a-z]+")
 _CLIPPED = re.compile(r"rect\((?:[01](?:px)?[ ,]*){4}\)|inset\((?:50|100)%\)|circle\(0(?:px|%)?\)")
 
+# tinycss2 takes over a second for each megabyte, so these patterns first pick out the rules that
+# select nothing on the page. `_RULE` matches all text, and gives a `block` only to a rule whose
+# brackets are balanced, at most two deep, and free of braces. tinycss2 gets every other rule.
+_ESCAPE = r"\\[0-9a-f]{1,6}(?:\r\n|\s)?|\\\r\n|\\."
+# In an escape, comment, string or unquoted URL, a bracket or brace is only a character.
+_OPAQUE = rf"""{_ESCAPE} | /\*.*?(?:\*/|\Z)
+    | "(?:{_ESCAPE}|[^"\n\r\f])*+"? | '(?:{_ESCAPE}|[^'\n\r\f])*+'?
+    | (?<![\w#@\0\x80-\U0010ffff-])url\((?![ \t\n\r\f]*+["'])(?:\\.|[^)])*+\)?"""
+_FLAT = rf"""[^{{}}()\[\]"'\\/u]++ | {_OPAQUE} | [u/]"""
+_BRACKETED = rf"{_FLAT} | \[(?:{_FLAT})*+\] | \((?:{_FLAT})*+\)"
+_TEXT = rf"(?:{_BRACKETED} | \((?:{_BRACKETED})*+\))*+"
+_RULE = re.compile(
+    rf"(?P<selectors>{_TEXT})(?:(?P<block>\{{{_TEXT}\}})|.?)",
+    re.VERBOSE | re.DOTALL | re.IGNORECASE | re.ASCII,
+)
+_ESCAPED_FUNCTION = re.compile(r"\\.[\w\s]{0,9}\(")  # may spell `url(`, which `_RULE` would miss
+_NOT_ONLY_SELECTORS = re.compile(";|<!--|-->")
+_NEEDS_NORMALISING = re.compile(r"[\\/\0\ud800-\udfff]|[0-9]{100}")
+
 
 class Sheet:
     """Rules whose selector is `tag`, `.class`, `#id`, `tag.class` or `tag#id`."""
 
-    def __init__(self, sheets: Iterable[str]) -> None:
+    def __init__(self, sheets: Iterable[str], elements: Iterable[Element]) -> None:
+        """Keep the rules for `elements`, the only ones that `style` may be asked about."""
         self._rules: dict[str, dict[str, tuple[bool, int, int, str]]] = {}
-        rules = (rule for sheet in sheets for rule in _rules(sheet))
+        self._inline = cache(_inline_declarations)  # a mail repeats a few styles many times
+        used = {selector for element in elements for selector in _selectors_of(*element)}
+        rules = (rule for sheet in sheets for rule in _rules(_without_unused_rules(sheet, used)))
         for order, (selectors, block) in enumerate(rules):
             declared = _declarations(block)
             for selector in map(str.strip, selectors.split(",")):
@@ -55,15 +79,12 @@ class Sheet:
 
     def style(self, tag: str, attributes: dict[str, str]) -> Style:
         """Return the value that wins the cascade, for each property that is set on an element."""
-        names = [_selector(".", name) for name in attributes.get("class", "").split()]
-        names.append(_selector("#", attributes.get("id", "")))
         entries = [
             (entry, name)
-            for selector in {"*", tag, *names, *(tag + name for name in names)}
+            for selector in _selectors_of(tag, attributes)
             for name, entry in self._rules.get(selector, {}).items()
         ]
-        inline = tinycss2.parse_blocks_contents(_tokens(attributes.get("style", "")))
-        for name, (important, value) in _declarations(inline).items():
+        for name, (important, value) in self._inline(attributes.get("style", "")).items():
             entries.append(((important, 1000, 0, value), name))
         old_style = {"bgcolor": "background-color", "color": "color", "text": "color"}
         style = {
@@ -157,6 +178,35 @@ def _selector(prefix: str, name: str) -> str:
     return f"{prefix}{name and serialize_identifier(name)}".strip().lower()
 
 
+def _selectors_of(tag: str, attributes: dict[str, str]) -> set[str]:
+    names = [_selector(".", name) for name in attributes.get("class", "").split()]
+    names.append(_selector("#", attributes.get("id", "")))
+    return {"*", tag, *names, *(tag + name for name in names)}
+
+
+def _without_unused_rules(sheet: str, used: set[str]) -> str:
+    """Remove the rules that have none of the `used` selectors.
+
+    A rule goes only if it directly follows a block. Other text before it may be part of the rule.
+    """
+    if _ESCAPED_FUNCTION.search(sheet):
+        return sheet
+    kept, follows_block = [], False
+    for rule in _RULE.finditer(sheet):
+        if not (follows_block and rule["block"]) or _may_select(rule["selectors"], used):
+            kept.append(rule[0])
+        follows_block = bool(rule["block"])
+    return "".join(kept)
+
+
+def _may_select(selectors: str, used: set[str]) -> bool:
+    if _NOT_ONLY_SELECTORS.search(selectors):
+        return True
+    if _NEEDS_NORMALISING.search(selectors):
+        selectors = _text(_tokens(selectors))
+    return not used.isdisjoint(map(str.strip, selectors.lower().split(",")))
+
+
 def _rules(sheet: str) -> Iterator[tuple[str, list[Node]]]:
     """Yield each rule's selectors and content, except rules for print or for some screens only."""
     pending = tinycss2.parse_stylesheet(_tokens(sheet))[::-1]  # a stack: nesting has no limit
@@ -166,6 +216,10 @@ def _rules(sheet: str) -> Iterator[tuple[str, list[Node]]]:
             pending += reversed(block)
         elif rule.type == "at-rule" and (rule.lower_at_keyword, _text(rule.prelude)) in _ALWAYS:
             pending += reversed(tinycss2.parse_blocks_contents(rule.content or []))
+
+
+def _inline_declarations(style: str) -> dict[str, tuple[bool, str]]:
+    return _declarations(tinycss2.parse_blocks_contents(_tokens(style)))
 
 
 def _declarations(block: list[Node]) -> dict[str, tuple[bool, str]]:

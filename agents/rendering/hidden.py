@@ -88,12 +88,11 @@ class _OpenElements:
 
 
 def _hidden_html(page: str) -> Iterator[Span]:
-    sheet = css.Sheet(
-        piece["content"]
-        for piece in _PIECE.finditer(page)
-        if (piece["raw"] or "").lower() == "style"
-    )
-    elements = _OpenElements()
+    sheets = [
+        each["content"] for each in _PIECE.finditer(page) if (each["raw"] or "").lower() == "style"
+    ]
+    tags = (_element(piece) for piece in _PIECE.finditer(page) if piece["tag"])
+    sheet, elements = css.Sheet(sheets, tags if sheets else ()), _OpenElements()
     for piece in _PIECE.finditer(page):
         if piece["comment"]:
             yield Span(*piece.span(), "comment")
@@ -116,17 +115,20 @@ def _raw_spans(piece: re.Match[str]) -> Iterator[Span]:
         yield Span(*comment.span(), "comment")
 
 
+def _element(piece: re.Match[str]) -> css.Element:
+    return piece["tag"].lower(), {
+        name.lower(): html.unescape("".join(forms))
+        for name, *forms in reversed(_ATTRIBUTE.findall(piece["attributes"]))  # the first counts
+    }
+
+
 def _follow(piece: re.Match[str], elements: _OpenElements, sheet: css.Sheet) -> css.Look:
     """Open or close the tag's element, and return how that element looks."""
-    tag = piece["tag"].lower()
+    tag, attributes = _element(piece)
     if piece["closing"]:
         look = elements.look
         elements.close(tag)
         return look
-    attributes = {
-        name.lower(): html.unescape("".join(forms))
-        for name, *forms in reversed(_ATTRIBUTE.findall(piece["attributes"]))  # the first counts
-    }
     elements.close_implied_by(tag)
     look = elements.look.styled(sheet.style(tag, attributes))
     if not look.gone and (why := _never_drawn(tag, attributes)):

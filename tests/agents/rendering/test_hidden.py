@@ -1,7 +1,10 @@
+from unittest.mock import patch
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from agents.rendering import css
 from agents.rendering.hidden import hidden_spans
 from tests.agents.rendering.forms import tag_characters
 
@@ -87,7 +90,7 @@ def test_text_that_can_be_seen_is_not_reported(page):
 
 
 @pytest.mark.parametrize(
-    "css",
+    "sheet",
     [
         "a{" * 20_000 + "}" * 20_000,
         "@media all{" * 20_000 + "}" * 20_000,
@@ -98,9 +101,33 @@ def test_text_that_can_be_seen_is_not_reported(page):
     ],
     ids=["rules", "media", "functions", "arguments", "digits", "surrogates"],
 )
-def test_hostile_css_does_not_mask_the_rule_after_it(css):
-    page = f"<style>{css} b{{display:none}}</style>{'<br>' * 5000}<b>secret</b>"
+def test_hostile_css_does_not_mask_the_rule_after_it(sheet):
+    page = f"<style>{sheet} b{{display:none}}</style>{'<br>' * 5000}<b>secret</b>"
     assert reasons(page, "secret") == ["display: none"]
+
+
+def test_rules_that_select_nothing_on_the_page_are_not_parsed(monkeypatch):
+    unused = ".a:not([b='}']){color:rgb(0,0,0);background:url(a.png)}" * 1000
+    page = f"<style>{unused}@media screen{{{unused}b{{opacity:0}}}}</style><b>secret</b>"
+    parsed, tokens = [], css._tokens
+    monkeypatch.setattr(css, "_tokens", lambda text: parsed.append(text) or tokens(text))
+    assert reasons(page, "secret") == ["transparent"]
+    assert sum(map(len, parsed)) < 500
+
+
+SHEET_PIECES = [
+    *"{}()[]\"'\\;,\n ",
+    *("b{opacity:0}", "b{opacity:1}", "i{top:0}", "i{", "b{", "opacity:0", "opacity:1", r"\62"),
+    *("/*", "*/", "url(", r"\75rl(", "@media all{", "@media print{", "@import a", "<!--"),
+]
+
+
+@settings(max_examples=500, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(SHEET_PIECES), max_size=15).map("".join))
+def test_skipping_unused_rules_changes_no_style(sheet):
+    skipping = css.Sheet([sheet], [("b", {})])
+    with patch.object(css, "_without_unused_rules", lambda sheet, used: sheet):
+        assert skipping.style("b", {}) == css.Sheet([sheet], []).style("b", {})
 
 
 def test_invisible_characters_are_a_span():
