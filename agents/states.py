@@ -14,7 +14,6 @@ from django.utils import timezone
 
 from agents import audit
 from agents.actors import Actor
-from agents.db.bulk import insert_each
 from agents.db.compiled import insert
 from agents.errors import Conflict
 from agents.models import Call
@@ -90,8 +89,7 @@ def move_all(
     The calls lose their deadlines, and get the values in `columns`, such as a `reason`.
     """
     movable = calls.filter(state__in=[each for each in _NEXT if state in _NEXT[each]])
-    event = audit.event(actor, action or f"call.{state}", "")
-    if insert_each(event, "subject", movable.values("id")):
+    if audit.record_each(actor, action or f"call.{state}", movable):
         finished_at = None if state in PENDING else timezone.now()
         movable.update(state=state, due_at=None, finished_at=finished_at, **columns)
 

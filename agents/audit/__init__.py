@@ -4,10 +4,12 @@ from typing import Any
 
 from django.conf import settings
 from django.db import connections
+from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
 
 from agents.actors import Actor
 from agents.audit import naming
+from agents.db.bulk import insert_each
 from agents.db.compiled import insert
 from agents.models import AuditEvent
 
@@ -30,6 +32,11 @@ def event(actor: Actor, action: str, subject: str, **detail: Any) -> AuditEvent:
 def record(actor: Actor, action: str, subject: str, **detail: Any) -> None:
     """Write an audit row. Call this inside the transaction that makes the change."""
     insert(event(actor, action, subject, **detail))
+
+
+def record_each(actor: Actor, action: str, rows: QuerySet[Any], **detail: Any) -> int:
+    """Write an audit row about each of `rows` without loading them, and return how many."""
+    return insert_each(event(actor, action, "", **detail), "subject", rows.values("id"))
 
 
 def record_all(events: list[AuditEvent]) -> None:

@@ -108,7 +108,6 @@ def reroute(*, actor: Actor, call: Call, group: ReviewGroup | None) -> None:
 def _hand_over(actor: Actor, calls: QuerySet[Call], group_id: str | None) -> int:
     """Give those of the calls that still wait to a group, and count them."""
     waiting = calls.filter(state__in=_UNSETTLED)
-    ids = waiting.values_list("id", flat=True)
-    audit.record_all([audit.event(actor, "call.rerouted", id, group=group_id) for id in ids])
+    audit.record_each(actor, "call.rerouted", waiting, group=group_id)
     Reservation.objects.filter(call__in=waiting).delete()
     return waiting.update(group=group_id)

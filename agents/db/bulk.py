@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import F, Lookup, Model, QuerySet
 
@@ -44,7 +45,10 @@ def insert_each(like: Model, column: str, values: QuerySet[Any, Any]) -> int:
     fixed = [f for f in like._meta.concrete_fields if not f.primary_key and f.column != column]
     names = [connection.ops.quote_name(name) for name in (*(str(f.column) for f in fixed), column)]
     constants = [f.get_db_prep_save(getattr(like, f.attname), connection) for f in fixed]
-    query, parameters = values.query.sql_with_params()
+    try:
+        query, parameters = values.query.sql_with_params()
+    except EmptyResultSet:  # Django writes no SQL for a filter such as `__in=[]`
+        return 0
     with connection.cursor() as cursor:
         cursor.execute(
             f"INSERT INTO {like._meta.db_table} ({', '.join(names)}) "  # noqa: S608 - a model's own names

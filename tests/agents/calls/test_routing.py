@@ -3,7 +3,7 @@ import pytest
 from agents.calls import groups
 from agents.errors import Conflict, Forbidden, Invalid, NotFound
 from agents.identity.members import set_roles
-from agents.models import Call, Member
+from agents.models import AuditEvent, Call, Member
 from tests.support.cast import overdue
 from tests.support.pages import listed
 
@@ -100,6 +100,8 @@ def test_a_deleted_group_hands_over_its_calls_and_tools(acme, finance, staff, qu
     staff.post(f"people/groups/{finance.id}/delete", expect=404, group=finance.id)
     page = staff.post(f"people/groups/{finance.id}/delete", group=heir.id)
     assert "1 waiting call went to Legal" in page.words
+    moves = AuditEvent.objects.filter(action="call.rerouted").values_list("subject", "detail")
+    assert list(moves) == [(queued.id, {"group": heir.id})]
     assert listed(staff.get("queue/", group=heir.id)) == [queued.id]
     assert Call.objects.get(id=tainted.send().id).group == heir
     staff.post(f"people/groups/{heir.id}/delete", group="all")
