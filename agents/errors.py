@@ -18,6 +18,14 @@ class Invalid(Problem):
     pass
 
 
+class FieldError(Invalid):
+    """One named field is wrong, so a form can show `problem` beside it."""
+
+    def __init__(self, field: str, problem: str) -> None:
+        super().__init__(f"{field}: {problem}")
+        self.field, self.problem = field, problem
+
+
 class Forbidden(Problem):
     status = 403
     code = "forbidden"

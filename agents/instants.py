@@ -4,6 +4,8 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from django.utils import timezone
+
 EXPECTED = "Enter a valid date, such as 2026-03-02, 2026-03-02 09:15 or 2026-03-02 09:15:30 UTC."
 
 _TIME = re.compile(
@@ -32,9 +34,21 @@ class Period(NamedTuple):
     first: datetime
     last: datetime
 
-    def last_so_far(self, now: datetime) -> datetime:
-        """Return `last`, or `now` if the period is still under way."""
-        return now if self.first <= now < self.last else self.last
+
+def start(text: str) -> datetime:
+    """Return the first instant of the day, minute or second that was typed."""
+    return parse(text).first
+
+
+def end(text: str) -> datetime:
+    """Return the last instant, so that a time window includes all of the unit that was typed."""
+    return parse(text).last
+
+
+def end_so_far(text: str) -> datetime:
+    """Like `end`, for a window that must be over: today, or the present minute, ends now."""
+    period, now = parse(text), timezone.now()
+    return now if period.first <= now < period.last else period.last
 
 
 def parse(text: str) -> Period:

@@ -34,6 +34,15 @@ def canonical(value: Any, *, what: str) -> str:
         ) from error
 
 
+def scalars(value: Any) -> Iterator[Any]:
+    """Yield every string, number and boolean in a JSON value, but no object key."""
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from scalars(item)
+    elif value is not None:
+        yield value
+
+
 def strings(value: Any) -> Iterator[str]:
     """Yield every string in a JSON value, object keys included."""
     if isinstance(value, str):

@@ -3,11 +3,10 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import IO, Any, ClassVar, NoReturn
 
-from django.utils import timezone
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import parsers, serializers
@@ -129,28 +128,15 @@ class Reason(Text):
 class Instant(serializers.DateTimeField):
     """ISO 8601, or a time as the console shows it. Without an offset it is UTC."""
 
+    def __init__(self, read: Callable[[str], datetime] = instants.start, **options: Any) -> None:
+        super().__init__(**options)
+        self.read = read
+
     def to_internal_value(self, value: Any) -> datetime:
         try:
-            return self.pick(instants.parse(value if isinstance(value, str) else ""))
+            return self.read(value if isinstance(value, str) else "")
         except ValueError as error:
             _refuse(str(error))
-
-    def pick(self, period: instants.Period) -> datetime:
-        return period.first
-
-
-class Until(Instant):
-    """The end of a window. It takes in the whole of the day, minute or second that was given."""
-
-    def pick(self, period: instants.Period) -> datetime:
-        return period.last
-
-
-class PastUntil(Instant):
-    """The end of a window that is over. Today, or the present minute, means up to now."""
-
-    def pick(self, period: instants.Period) -> datetime:
-        return period.last_so_far(timezone.now())
 
 
 @extend_schema_field(OpenApiTypes.OBJECT)

@@ -11,20 +11,15 @@ from typing import Any, Self
 import httpx
 
 from agents import limits
-from agents.errors import Invalid
+from agents.errors import FieldError
 from agents.mail.addresses import is_address
 
 PORTS = {"starttls": 587, "tls": 465, "none": 25}  # each kind of security, and its usual port
 _HOST = re.compile(r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?", re.ASCII)
 
 
-class OptionError(Invalid):
+class OptionError(FieldError):
     code = "invalid_connector"
-
-    def __init__(self, name: str, problem: str) -> None:
-        super().__init__(f"{name}: {problem}")
-        self.field = name
-        self.problem = problem
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, Self
 
-from agents.errors import Invalid
+from agents.errors import FieldError
 from agents.gate.conditions import Condition
 from agents.gate.fields import (
     KEEP,
@@ -34,13 +34,8 @@ _HOSTS = TextList(
 )
 
 
-class LabelError(Invalid):
+class LabelError(FieldError):
     code = "invalid_label"
-
-    def __init__(self, name: str, problem: str) -> None:
-        super().__init__(f"{name}: {problem}")
-        self.field = name
-        self.problem = problem
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ from agents.gate.decision import TAINTED_HIGH_RISK
 from agents.insights.filters import APPROVED, REJECTED
 from agents.insights.scope import Scope
 from agents.models import Call, Source, TaintEvent
+from agents.text import scalars
 from agents.tools import registry
 
 SOURCES_PER_CALL = 5
@@ -80,11 +81,9 @@ def _candidates(scope: Scope) -> list[Any]:
 
 
 def _values(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _values(item)
-    elif value is not None and value != "":
-        yield value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
+    for each in scalars(value):
+        if each != "":
+            yield each if isinstance(each, str) else json.dumps(each).removesuffix(".0")
 
 
 def _occurs(value: str, text: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from agents.text import strings
+from agents.text import scalars, strings
 
 MASK = "••••••••"
 
@@ -54,8 +54,4 @@ def _below(name: str, secrets: Sequence[str]) -> list[str]:
 
 
 def _values(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _values(item)
-    elif value is not None and not isinstance(value, bool):
-        yield str(value)
+    return (str(each) for each in scalars(value) if not isinstance(each, bool))

@@ -8,20 +8,12 @@ from rest_framework import serializers
 from agents.api.base import Body
 from agents.api.parsing import Object, Shape
 from agents.db.compiled import compiled
-from agents.gate.decision import Verdict
 from agents.models import Source
 from memory.api.fields import strings
 from memory.models import Record
 from memory.recall.recalling import Recalled
-from memory.rules import verdicts
 from memory.rules.authority import ORDER
 from memory.rules.terms import show_scope
-
-
-class Decided(Shape):
-    decision = serializers.ChoiceField(["allow", "deny"])
-    rule = serializers.CharField()
-    reason = serializers.CharField()
 
 
 class WithheldAnswer(Shape):
@@ -82,10 +74,6 @@ class RecordAnswer(Shape):
     disputes = strings("Its open disputes. A disputed record supports no action.")
     witnesses = serializers.IntegerField(help_text="How many independent sources it rests on.")
     roots = strings("The ids of the sources that it rests on.")
-
-
-def decided(verdict: Verdict | verdicts.Verdict) -> Body:
-    return {"decision": verdict.decision, "rule": verdict.rule, "reason": verdict.reason}
 
 
 def stub(record: Record) -> Body:

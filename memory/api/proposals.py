@@ -12,7 +12,7 @@ from agents.api.runs import AGENT, RunEndpoint
 from agents.db import locks
 from agents.models import Run
 from agents.text import storable
-from memory.api.answers import Stub, decided, stub
+from memory.api.answers import Stub, stub
 from memory.api.fields import OPTIONAL, AttributeName, FactsField, ScopeField
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Record
@@ -104,7 +104,8 @@ class Memories(RunEndpoint):
         def propose() -> Body:
             result = proposing.propose(actor=self.actor, run=run, request=_request(data))
             written.append(result.record)
-            return {**decided(result.verdict), "record": result.record and result.record.id}
+            told = {name: getattr(result.verdict, name) for name in ("decision", "rule", "reason")}
+            return {**told, "record": result.record and result.record.id}
 
         outcome = self.once(propose)
         if written:

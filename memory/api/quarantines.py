@@ -4,9 +4,9 @@ from dataclasses import asdict
 
 from rest_framework import serializers
 
-from agents import access, limits
+from agents import access, instants, limits
 from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page
-from agents.api.parsing import Id, Instant, PastUntil, Reason, Shape, Text, Until
+from agents.api.parsing import Id, Instant, Reason, Shape, Text
 from agents.models import STAFF_ROLES, Role
 from memory.models import Case, Ruling
 from memory.quarantine import cases, ending, impact, lifting, report, revalidation
@@ -23,7 +23,9 @@ class Naming(Shape):
     uri = Text(limits.URI_CHARS, required=False, allow_null=True)
     origin = Text(limits.URI_CHARS, required=False, allow_null=True)
     since = Instant(default=None, allow_null=True, help_text="With `uri` or `origin`.")
-    until = Until(default=None, allow_null=True, help_text="Without it, later fetches too.")
+    until = Instant(
+        instants.end, default=None, allow_null=True, help_text="Without it, later fetches too."
+    )
 
     def validate(self, data: Body) -> Body:
         kinds = [kind for kind in Kind.values if data.get(kind)]
@@ -49,7 +51,7 @@ class Grounds(Shape):
 
 
 class Mending(Grounds):
-    until = PastUntil(help_text="When the address last served the poison.")
+    until = Instant(instants.end_so_far, help_text="When the address last served the poison.")
 
 
 class Finding(Shape):
@@ -182,11 +184,8 @@ class TenantPolicy(Endpoint):
 
     @operation("set_quarantine_policy", roles=(Role.ADMIN,), takes=Policy, answer=Policy)
     def post(self, data: Body) -> Body:
-        def change() -> Body:
-            cases.set_second_person(actor=self.actor, required=data["second_person"])
-            return {}
-
-        self.once(change)
+        required = data["second_person"]
+        self.once(lambda: cases.set_second_person(actor=self.actor, required=required))
         return {"second_person": cases.second_person_required(self.actor.tenant_id)}
 
 

@@ -7,10 +7,10 @@ from rest_framework import serializers
 from agents import limits
 from agents.api.base import Body, operation
 from agents.api.parsing import Content, Id, Instant, Shape
-from agents.api.runs import AGENT, RunEndpoint
+from agents.api.runs import AGENT, Decided, RunEndpoint, decided
 from agents.gate.decision import Verdict
 from agents.text import storable
-from memory.api.answers import Decided, RecordAnswer, WithheldAnswer, decided, record_answers
+from memory.api.answers import RecordAnswer, WithheldAnswer, record_answers
 from memory.api.fields import OPTIONAL, AttributeName, FactsField, ScopeField
 from memory.models import Record
 from memory.recall import recalling

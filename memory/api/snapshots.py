@@ -8,13 +8,13 @@ from rest_framework import serializers
 from agents import access, limits
 from agents.api.base import Body, Page, PageQuery, operation, page
 from agents.api.parsing import AnyJson, Id, Shape, Text
-from agents.api.runs import AGENT, RunEndpoint
+from agents.api.runs import AGENT, Decided, RunEndpoint, decided
 from agents.db import locks
 from agents.gate.decision import Verdict
 from agents.masking.echoes import as_reported
 from agents.models import Source
 from memory import snapshots
-from memory.api.answers import Decided, RecordAnswer, WithheldAnswer, decided, record_answers
+from memory.api.answers import RecordAnswer, WithheldAnswer, record_answers
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Snapshot
 from memory.quarantine import material

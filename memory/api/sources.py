@@ -4,9 +4,9 @@ from dataclasses import asdict
 
 from rest_framework import serializers
 
-from agents import limits
+from agents import instants, limits
 from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page
-from agents.api.parsing import Instant, Shape, Text, Until
+from agents.api.parsing import Instant, Shape, Text
 from agents.models import Source
 from agents.runs import preconditions
 from memory.api.quarantines import SECURITY
@@ -18,7 +18,7 @@ class SourceQuery(PageQuery):
     origin = Text(limits.URI_CHARS, required=False)
     text = Text(limits.QUERY_CHARS, required=False, help_text="A phrase that it holds.")
     since = Instant(required=False)
-    until = Until(required=False)
+    until = Instant(instants.end, required=False)
 
 
 class SourceStub(Shape):

@@ -1,16 +1,19 @@
-"""Form fields for a time. They are text fields, as a browser's date picker takes no paste."""
+"""The form field for a time. It is a text field, as a browser's date picker takes no paste."""
 
+from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from django import forms
-from django.utils import timezone
 
 from agents import instants
 
 
 class Instant(forms.Field):
-    """The first instant of the day, minute or second that was typed."""
+    def __init__(self, read: Callable[[str], datetime] = instants.start, **options: Any) -> None:
+        super().__init__(**options)
+        self.read = read
 
     def widget_attrs(self, widget: forms.Widget) -> dict[str, str]:
         return {"placeholder": "2026-03-02 09:15", "spellcheck": "false"}
@@ -19,23 +22,10 @@ class Instant(forms.Field):
         if not (text := str(value or "").strip()):
             return None
         try:
-            return self.pick(instants.parse(text))
+            return self.read(text)
         except ValueError as error:
             raise forms.ValidationError(str(error)) from None
 
-    def pick(self, period: instants.Period) -> datetime:
-        return period.first
 
-
-class Until(Instant):
-    """The end of a time window, which includes the whole day, minute or second typed."""
-
-    def pick(self, period: instants.Period) -> datetime:
-        return period.last
-
-
-class PastUntil(Instant):
-    """The end of a time window in the past. Today, or the present minute, means up to now."""
-
-    def pick(self, period: instants.Period) -> datetime:
-        return period.last_so_far(timezone.now())
+Until = partial(Instant, instants.end)
+PastUntil = partial(Instant, instants.end_so_far)
