@@ -13,8 +13,9 @@ from agents.actors import Actor
 from agents.audit import export, naming
 from agents.models import AuditEvent, Role
 from console.pages.common import fields
-from console.pages.common.base import PageRequest, page, paginate, show
+from console.pages.common.base import PageRequest, page, show
 from console.pages.common.instants import Instant, Until
+from console.pages.common.paging import paginate
 
 
 class Filters(forms.Form):

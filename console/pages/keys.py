@@ -15,19 +15,10 @@ from agents.actors import Actor
 from agents.errors import Invalid
 from agents.identity import keys, scopes
 from agents.models import Agent, Key, Role
-from console.pages.common.base import (
-    FORM,
-    POST,
-    PageRequest,
-    ProblemShown,
-    done,
-    page,
-    paginate,
-    show,
-    url_for,
-)
+from console.pages.common.base import FORM, POST, PageRequest, ProblemShown, done, page, show
 from console.pages.common.fields import set_choices
 from console.pages.common.once import show_secret
+from console.pages.common.paging import paginate
 
 
 def _scopes(role: str) -> forms.MultipleChoiceField:
@@ -147,19 +138,13 @@ def rotate(request: PageRequest, id: str) -> HttpResponse:
 def revoke(request: PageRequest, id: str) -> HttpResponse:
     key = access.one(_visible(request.actor), id)
     keys.revoke_key(actor=request.actor, key=key)
-    return done(
-        request, f"Revoked {key.hint}…, a key of {key.holder.name}.", url_for(request, "keys")
-    )
+    return done(request, f"Revoked {key.hint}…, a key of {key.holder.name}.", "keys")
 
 
 def _show_once(request: PageRequest, key: Key, secret: str) -> HttpResponse:
-    return show_secret(
-        request,
-        title=f"New {key.role} key for {key.holder.name}",
-        secret=secret,
-        use="Send it as Authorization: Bearer KEY.",
-        back=url_for(request, "keys"),
-    )
+    title = f"New {key.role} key for {key.holder.name}"
+    use = "Send it as Authorization: Bearer KEY."
+    return show_secret(request, title, secret, use=use, back="keys")
 
 
 urlpatterns = [

@@ -10,17 +10,8 @@ from agents.calls import restore_hold
 from agents.errors import Invalid, NotFound
 from agents.models import Call, Role
 from console.backup import logins
-from console.pages.common.base import (
-    FORM,
-    POST,
-    PageRequest,
-    ProblemShown,
-    done,
-    page,
-    paginate,
-    show,
-    url_for,
-)
+from console.pages.common.base import FORM, POST, PageRequest, ProblemShown, done, page, show
+from console.pages.common.paging import paginate
 
 
 class Finish(forms.Form):
@@ -38,7 +29,7 @@ def overview(request: PageRequest) -> HttpResponse:
         with ProblemShown(request):
             requeued = restore_hold.finish(actor=request.actor, **form.cleaned_data)
             news = f"The hold is lifted. Calls back in the review queue: {requeued}."
-            return done(request, news, url_for(request, "queue"))
+            return done(request, news, "queue")
     if not (restore := restore_hold.latest(request.actor)):
         return show(request, "restore/overview.html", {})
     context = {
@@ -77,7 +68,7 @@ def decide(request: PageRequest) -> HttpResponse:
     else:
         restore_hold.decide(actor=request.actor, call_id=call_id, sent=sent)
     news = f"Marked as {'sent' if sent else 'not sent'}: {count}."
-    return done(request, news, url_for(request, "restore"))
+    return done(request, news, "restore")
 
 
 urlpatterns = [

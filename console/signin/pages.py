@@ -7,11 +7,12 @@ from allauth.account import views as allauth
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.mfa.base.views import IndexView
 from django.conf import settings
+from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import UserCreationForm
 from django.db import IntegrityError, transaction
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
 from django.urls import include, path, reverse
 from django.views.decorators.cache import never_cache
@@ -23,13 +24,7 @@ from agents.identity.directory import is_managed
 from agents.identity.members import accept_invitation, invited_member
 from agents.models import Member, Person
 from console import logins
-from console.pages.common.base import (
-    FORM,
-    View,
-    done,
-    memberships_of,
-    problem_page,
-)
+from console.pages.common.base import FORM, View, memberships_of, problem_page
 from console.signin import oidc
 
 _SHOWN_BY_THE_PAGE = ("account/messages/logged_in.txt", "mfa/messages/recovery_codes_generated.txt")
@@ -98,7 +93,8 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
         member = invited_member(token)
         if posted and (joined := _accept(request, token, form)):
             slug = joined.tenant.slug
-            return done(request, f"You have joined {slug}.", reverse("queue", args=[slug]))
+            messages.success(request, f"You have joined {slug}.")
+            return HttpResponseRedirect(reverse("queue", args=[slug]), status=303)
     except Problem as problem:
         return problem_page(request, problem)
     return render(request, "account/join.html", {"member": member, "form": form})

@@ -6,19 +6,16 @@ def rename(request: PageRequest, id: str) -> HttpResponse:
     if form.is_valid():
         with ProblemShown(request):
             a_service(actor=request.actor, **form.cleaned_data)
-            return done(request, "Renamed.", url_for(request, "things"))
+            return done(request, "Renamed.", "things")
     return show(request, "things/rename.html", {"form": form})
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import wraps
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
-from django.core import signing
-from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import render
 from django.urls import reverse
@@ -26,13 +23,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 from django_htmx.middleware import HtmxDetails
 
-from agents import limits
 from agents.actors import Actor
 from agents.errors import Invalid, NotFound, Problem
 from agents.models import Member, Person, Tenant
 from console.pages.common.drafts import Draft
 
-M = TypeVar("M", bound=Model)
 View = Callable[..., HttpResponse]
 
 READ = ("GET", "HEAD")
@@ -120,9 +115,12 @@ def show(request: PageRequest, template: str, context: Mapping[str, Any]) -> Htt
     return render(request, template, context, status=status)
 
 
-def done(request: HttpRequest, message: str, url: str) -> HttpResponse:
-    """Redirect to `url` after a change, and show `message` there as plain text."""
-    messages.success(request, message)
+def done(
+    request: PageRequest, message: str, to: str, *parts: object, warning: bool = False
+) -> HttpResponse:
+    """Redirect to a path or a named page after a change, and show `message` there as plain text."""
+    messages.add_message(request, messages.WARNING if warning else messages.SUCCESS, message)
+    url = to if to.startswith("/") else url_for(request, to, *parts)
     return HttpResponseRedirect(url, status=303)
 
 
@@ -135,44 +133,3 @@ def problem_page(request: HttpRequest, problem: Problem) -> HttpResponse:
     titles = {403: "Not allowed", 404: "Not found"}
     context = {"title": titles.get(problem.status, "That did not work"), "problem": problem}
     return render(request, "problem.html", context, status=problem.status)
-
-
-@dataclass(frozen=True)
-class Paged(Generic[M]):
-    """One page of rows, for parts/pager.html. The links keep the request's filters."""
-
-    rows: list[M]
-    next_url: str
-    first_url: str
-
-
-def paginate(request: HttpRequest, rows: QuerySet[M], *order: str) -> Paged[M]:
-    """Return one page, newest first. `order` may name other non-null fields, the last unique."""
-    order = order or ("-id",)
-    names = [field.removeprefix("-") for field in order]
-    signer = signing.Signer(salt=f"pratique.cursor:{rows.model._meta.label}:{order}")
-    query = request.GET.copy()
-    if cursor := query.pop("after", [""])[-1]:
-        try:
-            rows = rows.filter(
-                Q(*ranges_after(order, signer.unsign_object(cursor)), _connector=Q.OR)
-            )
-        except signing.BadSignature:
-            raise Invalid("This link to a later page is damaged. Open the list again.") from None
-    found = list(rows.order_by(*order)[: limits.PAGE_SIZE + 1])
-    first_url, next_url = f"?{query.urlencode()}" if cursor else "", ""
-    if found[limits.PAGE_SIZE :]:
-        del found[-1]
-        query["after"] = signer.sign_object([str(getattr(found[-1], name)) for name in names])
-        next_url = f"?{query.urlencode()}"
-    return Paged(found, next_url, first_url)
-
-
-def ranges_after(order: Sequence[str], values: Sequence[object]) -> list[Q]:
-    """Return index ranges that hold the rows after `values` in `order`, nearest range first."""
-    ranges, same = [], Q()
-    for field, value in zip(order, values, strict=True):
-        name = field.removeprefix("-")
-        ranges.append(same & Q(**{f"{name}__{'gt' if name == field else 'lt'}": value}))
-        same &= Q(**{f"{name}__in": [value]})  # `=False` becomes NOT, which SQLite must scan
-    return ranges[::-1]

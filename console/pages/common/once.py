@@ -18,7 +18,7 @@ from django.utils import timezone
 from agents.errors import Conflict
 from agents.text import digest
 from console.pages.common import sealed
-from console.pages.common.base import memberships_of, problem_page
+from console.pages.common.base import PageRequest, memberships_of, problem_page, url_for
 from console.pages.common.stamps import Stamp
 
 REPEAT_SECONDS = 300  # how long a repeat gets the first response
@@ -35,9 +35,10 @@ class SecretPage(HttpResponse):
 
 
 def show_secret(
-    request: HttpRequest, *, title: str, secret: str, use: str, back: str
+    request: PageRequest, title: str, secret: str, *, use: str, back: str
 ) -> SecretPage:
-    context = {"title": title, "secret": secret, "use": use, "back": back}
+    """Show a new secret, how to `use` it, and a link to the page that `back` names."""
+    context = {"title": title, "secret": secret, "use": use, "back": url_for(request, back)}
     return SecretPage(render(request, "parts/secret.html", context).content)
 
 

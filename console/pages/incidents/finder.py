@@ -11,8 +11,9 @@ from agents.errors import NotFound
 from agents.gate.urls import locate
 from agents.models import Role, Source
 from console.pages.common import diff
-from console.pages.common.base import PageRequest, ProblemShown, page, paginate, show
+from console.pages.common.base import PageRequest, ProblemShown, page, show
 from console.pages.common.instants import Instant, Until
+from console.pages.common.paging import paginate
 from console.pages.incidents import fields
 from console.pages.incidents.opening import preview_url
 from memory.quarantine import source_search

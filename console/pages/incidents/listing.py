@@ -5,7 +5,8 @@ from django.http import HttpResponse
 
 from agents import access
 from agents.actors import Actor
-from console.pages.common.base import PageRequest, page, paginate, show
+from console.pages.common.base import PageRequest, page, show
+from console.pages.common.paging import paginate
 from console.pages.incidents.case import visible
 from memory.models import Case, Ruling
 

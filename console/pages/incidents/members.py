@@ -10,7 +10,8 @@ from django.http import HttpResponse
 
 from agents.models import Call, Role, Run
 from agents.tools import registry
-from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, paginate, show
+from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show
+from console.pages.common.paging import paginate
 from console.pages.common.stale import EditForm
 from console.pages.incidents import case as case_page
 from console.pages.incidents.fields import Grounds

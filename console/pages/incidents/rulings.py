@@ -4,7 +4,7 @@ from django import forms
 from django.http import HttpResponse
 
 from agents.models import Call, Role
-from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show
 from console.pages.common.instants import PastUntil
 from console.pages.common.stale import EditForm
 from console.pages.incidents import case as case_page
@@ -89,7 +89,7 @@ def release(request: PageRequest, id: str) -> HttpResponse:
             case = ending.release(actor=request.actor, case=case, **form.cleaned_data)
             waits = "Your request is recorded. The quarantine stays until a second person agrees."
             message = waits if case.state == Case.State.OPEN else "Released."
-            return done(request, message, url_for(request, "case", id))
+            return done(request, message, "case", id)
     context = {
         "case": case,
         "form": form,
@@ -108,7 +108,7 @@ def confirm(request: PageRequest, id: str) -> HttpResponse:
     if form.is_valid():
         with ProblemShown(request):
             ending.confirm(actor=request.actor, case=case, **form.cleaned_data)
-            return done(request, "Confirmed as poison.", url_for(request, "case", id))
+            return done(request, "Confirmed as poison.", "case", id)
     return show(request, "incidents/confirm.html", {"case": case, "form": form})
 
 
@@ -120,7 +120,7 @@ def lift(request: PageRequest, id: str) -> HttpResponse:
             lifted = lifting.lift(actor=request.actor, case=case, **form.cleaned_data)
             waits = "Your request is recorded. Nothing changes until a second person agrees."
             allowed = "The address can be fetched again, unless it still serves the poison."
-            return done(request, allowed if lifted else waits, url_for(request, "case", id))
+            return done(request, allowed if lifted else waits, "case", id)
     context = {
         "case": case,
         "form": form,
@@ -131,4 +131,4 @@ def lift(request: PageRequest, id: str) -> HttpResponse:
 
 
 def _reconciled(request: PageRequest, case: Case, message: str) -> HttpResponse:
-    return done(request, message, url_for(request, "case-group", case.id, "unreconciled"))
+    return done(request, message, "case-group", case.id, "unreconciled")

@@ -9,7 +9,7 @@ from django.utils import timezone
 from agents import access
 from agents.models import Source
 from agents.rendering.hidden import hidden_spans
-from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show
 from console.pages.common.fields import posted_reason
 from console.pages.memory import lineage, status
 from memory import versions
@@ -90,7 +90,7 @@ def _decide(request: PageRequest, record: Record) -> HttpResponse:
     inbox = "held-procedures" if record.kind == Record.Kind.PROCEDURE else "held-records"
     agreed = "Confirmed" if record.awaits == Record.Awaits.USER else "Approved"
     message = f"{agreed if approve else 'Rejected'} the {record.kind}."
-    return done(request, message, url_for(request, inbox))
+    return done(request, message, inbox)
 
 
 def _passage(record: Record) -> Passage | None:

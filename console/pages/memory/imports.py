@@ -14,10 +14,10 @@ from console.pages.common.base import (
     ProblemShown,
     done,
     page,
-    paginate,
     show,
     url_for,
 )
+from console.pages.common.paging import paginate
 from console.pages.memory.shared import shared_choice
 from memory.importing import batches, dates, parse
 from memory.models import Import
@@ -90,4 +90,4 @@ def detail(request: PageRequest, id: str) -> HttpResponse:
 @page(Role.ADMIN, Role.SECURITY, methods=POST)
 def stop(request: PageRequest, id: str) -> HttpResponse:
     batches.stop(actor=request.actor, batch=access.one(access.in_tenant(Import, request.actor), id))
-    return done(request, "Stopped. What was stored stays.", url_for(request, "import", id))
+    return done(request, "Stopped. What was stored stays.", "import", id)

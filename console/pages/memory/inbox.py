@@ -5,17 +5,9 @@ from django.http import HttpResponse
 from agents import access
 from agents.errors import Conflict, Invalid
 from agents.models import Role
-from console.pages.common.base import (
-    FORM,
-    PageRequest,
-    ProblemShown,
-    done,
-    page,
-    paginate,
-    show,
-    url_for,
-)
+from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show
 from console.pages.common.fields import posted_reason
+from console.pages.common.paging import paginate
 from console.pages.memory import status
 from console.pages.queue.inbox import tabs
 from memory import waiting
@@ -70,7 +62,7 @@ def _settle(request: PageRequest, dispute: Dispute) -> HttpResponse:
         raise Conflict("Another record has joined the dispute. Read it, and choose again.")
     evidence = posted_reason(request, "evidence")
     deciding.settle(actor=request.actor, dispute=dispute, keep=keep, evidence=evidence)
-    return done(request, "Settled the dispute.", url_for(request, "disputes"))
+    return done(request, "Settled the dispute.", "disputes")
 
 
 def _parties(request: PageRequest, disputes: list[Dispute]) -> list[status.Row]:

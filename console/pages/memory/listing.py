@@ -10,8 +10,9 @@ from django.utils import timezone
 
 from agents import access, limits
 from console.pages.common import fields
-from console.pages.common.base import Paged, PageRequest, page, paginate, show
+from console.pages.common.base import PageRequest, page, show
 from console.pages.common.links import link_to
+from console.pages.common.paging import Paged, paginate
 from console.pages.memory import status
 from console.pages.memory.shared import shared_choice
 from memory.eligibility.quarantines import Quarantines, binding_covers

@@ -7,7 +7,8 @@ from django.http import HttpResponse
 from agents import access
 from agents.models import AuditEvent
 from console.pages.common import fields
-from console.pages.common.base import PageRequest, page, paginate, show
+from console.pages.common.base import PageRequest, page, show
+from console.pages.common.paging import paginate
 from console.pages.memory import status
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Record

@@ -8,7 +8,7 @@ from agents.actors import Actor
 from agents.errors import Invalid, NotFound
 from agents.models import EndUser
 from console.pages.common import fields
-from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show
 from console.pages.memory.shared import shared_choice, shared_namespaces
 from memory import namespaces
 from memory.eligibility.quarantines import Quarantines
@@ -46,7 +46,7 @@ def write(request: PageRequest, id: str = "") -> HttpResponse:
                 supersedes=id,
             )
             stored = result.record.id if result.record else id
-            return done(request, result.verdict.reason, url_for(request, "record", stored))
+            return done(request, result.verdict.reason, "record", stored)
     return show(request, "memory/procedure.html", {"form": form, "old": old})
 
 

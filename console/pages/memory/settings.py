@@ -17,10 +17,10 @@ from console.pages.common.base import (
     ProblemShown,
     done,
     page,
-    paginate,
     show,
     url_for,
 )
+from console.pages.common.paging import paginate
 from console.pages.common.stale import EditForm, Items, seen
 from console.pages.memory.shared import shared_namespaces
 from memory import attributes, namespaces
@@ -70,7 +70,7 @@ def attribute_list(request: PageRequest) -> HttpResponse:
     if form.is_valid():
         with ProblemShown(request), form.saving("memory settings"):
             attributes.set_attribute(actor=request.actor, **form.cleaned_data)
-            return done(request, "Saved the attribute.", url_for(request, "attributes"))
+            return done(request, "Saved the attribute.", "attributes")
     own = set(access.in_tenant(Attribute, request.actor).values_list("name", flat=True))
     rows = [
         {"name": name, "listing": listing, "own": name in own, "has_default": name in DEFAULTS}
@@ -90,7 +90,7 @@ def unlist(request: PageRequest) -> HttpResponse:
     with EditForm(request, stored).saving("memory settings"):
         attributes.unlist_attribute(actor=request.actor, name=name)
     message = "The default applies again." if name in DEFAULTS else "Removed the attribute."
-    return done(request, message, url_for(request, "attributes"))
+    return done(request, message, "attributes")
 
 
 @page(methods=FORM)
@@ -100,7 +100,7 @@ def namespace_list(request: PageRequest) -> HttpResponse:
             name = request.POST.get("name", "").strip()
             created = namespaces.create_shared(actor=request.actor, name=name)
             message = "Created. No agent can use it until you grant it."
-            return done(request, message, url_for(request, "namespace", created.id))
+            return done(request, message, "namespace", created.id)
     records = Record.objects.filter(namespace=OuterRef("id")).values("namespace")
     found = shared_namespaces(request.actor).prefetch_related("grants__agent")
     found = found.annotate(size=Subquery(records.annotate(n=Count("*")).values("n")))

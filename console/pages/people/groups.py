@@ -12,16 +12,7 @@ from agents.calls import groups, review, routing
 from agents.errors import Invalid
 from agents.models import Member, ReviewGroup, Role
 from agents.tools import registry
-from console.pages.common.base import (
-    FORM,
-    POST,
-    PageRequest,
-    ProblemShown,
-    done,
-    page,
-    show,
-    url_for,
-)
+from console.pages.common.base import FORM, POST, PageRequest, ProblemShown, done, page, show
 from console.pages.common.fields import set_choices
 from console.pages.common.stale import TENANT, EditForm
 
@@ -65,7 +56,7 @@ def edit(request: PageRequest, id: str = "") -> HttpResponse:
     if form.is_valid():
         with ProblemShown(request), form.saving(*_LOCKS):
             saved = groups.save_group(actor=request.actor, group=group, **form.cleaned_data)
-            return done(request, f"Saved {saved.name}.", url_for(request, "groups"))
+            return done(request, f"Saved {saved.name}.", "groups")
     others = groups.groups(request.actor).exclude(id=id)
     return show(request, "people/group.html", {"form": form, "group": group, "groups": others})
 
@@ -79,7 +70,7 @@ def delete(request: PageRequest, id: str) -> HttpResponse:
     destination = successor.name if successor else "all reviewers"
     calls = f"{moved} waiting call{pluralize(moved)}"
     message = f"Deleted {group.name}. Its tools and {calls} went to {destination}."
-    return done(request, message, url_for(request, "groups"))
+    return done(request, message, "groups")
 
 
 def _form(request: PageRequest, group: ReviewGroup | None) -> GroupForm:

@@ -10,18 +10,9 @@ from agents import access
 from agents.errors import Invalid
 from agents.identity import members
 from agents.models import Member, Role
-from console.pages.common.base import (
-    FORM,
-    POST,
-    PageRequest,
-    ProblemShown,
-    done,
-    page,
-    paginate,
-    show,
-    url_for,
-)
+from console.pages.common.base import FORM, POST, PageRequest, ProblemShown, done, page, show
 from console.pages.common.once import show_secret
+from console.pages.common.paging import paginate
 from console.pages.common.stale import EditForm
 
 ROLES = [
@@ -66,7 +57,7 @@ def person(request: PageRequest, id: str) -> HttpResponse:
         with ProblemShown(request), form.saving("members"):
             member = _find(request, id)
             members.set_roles(actor=request.actor, member=member, **form.cleaned_data)
-            return done(request, f"Saved the roles of {member.name}.", url_for(request, "people"))
+            return done(request, f"Saved the roles of {member.name}.", "people")
     return show(request, "people/person.html", {"member": _find(request, id), "form": form})
 
 
@@ -83,14 +74,9 @@ def _find(request: PageRequest, id: str) -> Member:
 
 
 def _invite(request: PageRequest, member: Member) -> HttpResponse:
-    token = members.invite(actor=request.actor, member=member)
-    return show_secret(
-        request,
-        title=f"Invitation for {member.name}",
-        secret=f"{settings.PUBLIC_URL}/join/{token}",
-        use=f"Send it to them. It works once, within {members.INVITATION_LIFE.days} days.",
-        back=url_for(request, "people"),
-    )
+    link = f"{settings.PUBLIC_URL}/join/{members.invite(actor=request.actor, member=member)}"
+    use = f"Send it to them. It works once, within {members.INVITATION_LIFE.days} days."
+    return show_secret(request, f"Invitation for {member.name}", link, use=use, back="people")
 
 
 urlpatterns = [

@@ -1,8 +1,7 @@
 """Notification channels, which tell reviewers by mail or webhook that something is waiting."""
 
 from django import forms
-from django.contrib import messages
-from django.http import HttpResponse, HttpResponseRedirect
+from django.http import HttpResponse
 from django.urls import path
 
 from agents import access
@@ -10,16 +9,7 @@ from agents.calls.groups import groups
 from agents.models import Channel, Connector, Role
 from agents.notifications import channels
 from agents.notifications.topics import TOPICS
-from console.pages.common.base import (
-    FORM,
-    POST,
-    PageRequest,
-    ProblemShown,
-    done,
-    page,
-    show,
-    url_for,
-)
+from console.pages.common.base import FORM, POST, PageRequest, ProblemShown, done, page, show
 from console.pages.common.fields import set_choices
 from console.pages.common.stale import EditForm, Items
 from console.pages.people.groups import ALL_REVIEWERS, chosen_group
@@ -58,16 +48,11 @@ def edit(request: PageRequest, id: str = "") -> HttpResponse:
     form = _form(request, channel)
     if form.is_valid():
         with ProblemShown(request), form.saving("groups"):
-            given = form.cleaned_data
+            group = chosen_group(request.actor, form.cleaned_data.pop("group"))
             channels.save_channel(
-                actor=request.actor,
-                channel=channel,
-                connector=given["connector"],
-                topics=given["topics"],
-                recipients=given["recipients"],
-                group=chosen_group(request.actor, given["group"]),
+                actor=request.actor, channel=channel, group=group, **form.cleaned_data
             )
-            return done(request, "Saved the channel.", url_for(request, "channels"))
+            return done(request, "Saved the channel.", "channels")
     return show(request, "people/channel.html", {"form": form, "channel": channel})
 
 
@@ -75,8 +60,7 @@ def edit(request: PageRequest, id: str = "") -> HttpResponse:
 def send_test(request: PageRequest, id: str) -> HttpResponse:
     channel = access.one(channels.channels(request.actor), id)
     outcome = channels.send_test(actor=request.actor, channel=channel)
-    (messages.success if outcome.succeeded else messages.warning)(request, outcome.summary)
-    return HttpResponseRedirect(url_for(request, "channels"), status=303)
+    return done(request, outcome.summary, "channels", warning=not outcome.succeeded)
 
 
 @page(Role.ADMIN, methods=POST)
@@ -84,7 +68,7 @@ def delete(request: PageRequest, id: str) -> HttpResponse:
     channel = access.one(channels.channels(request.actor), id)
     with _form(request, channel).saving("groups"):
         channels.delete_channel(actor=request.actor, channel=channel)
-    return done(request, "Deleted the channel.", url_for(request, "channels"))
+    return done(request, "Deleted the channel.", "channels")
 
 
 def _form(request: PageRequest, channel: Channel | None) -> ChannelForm:

@@ -9,17 +9,8 @@ from agents.models import Agent, Role, StandingPlan, Tool
 from agents.plans import standing
 from agents.plans.declaring import plan_denial
 from agents.tools import registry
-from console.pages.common.base import (
-    FORM,
-    POST,
-    PageRequest,
-    ProblemShown,
-    done,
-    page,
-    paginate,
-    show,
-    url_for,
-)
+from console.pages.common.base import FORM, POST, PageRequest, ProblemShown, done, page, show
+from console.pages.common.paging import paginate
 from console.pages.plans import suggested
 from console.pages.plans.forms import PlanForm
 from console.pages.plans.wording import in_words
@@ -62,7 +53,7 @@ def create(request: PageRequest) -> HttpResponse:
             context["replay"] = suggested.unseen_replay(request, form.cleaned_data)
             if not context["replay"]:
                 plan = standing.create(actor=request.actor, **form.cleaned_data)
-                return done(request, "The plan is in force.", url_for(request, "plan", plan.id))
+                return done(request, "The plan is in force.", "plan", plan.id)
     return show(request, "plans/new.html", {"form": form, **context})
 
 
@@ -70,7 +61,7 @@ def create(request: PageRequest) -> HttpResponse:
 def retire(request: PageRequest, id: str) -> HttpResponse:
     plan = access.one(access.in_tenant(StandingPlan, request.actor), id)
     standing.retire(actor=request.actor, plan=plan)
-    return done(request, "The plan lets nothing more through.", url_for(request, "plan", id))
+    return done(request, "The plan lets nothing more through.", "plan", id)
 
 
 def _described(plan: StandingPlan, tool: Tool) -> dict[str, object]:

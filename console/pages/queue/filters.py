@@ -10,7 +10,8 @@ from agents import access
 from agents.calls import reservations, routing
 from agents.errors import Invalid
 from agents.models import Call, Vote
-from console.pages.common.base import PageRequest, ranges_after, url_for
+from console.pages.common.base import PageRequest, url_for
+from console.pages.common.paging import ranges_after
 from console.pages.queue.inbox import CALL_LISTS, CallList
 
 RISKS = {risk.name.lower(): risk for risk in reversed(Call.Risk)}

@@ -12,8 +12,9 @@ from agents.errors import Conflict, Forbidden, Invalid
 from agents.models import Agent, Call, Role
 from agents.text import digest
 from agents.tools import registry
-from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, paginate, show
+from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show
 from console.pages.common.fields import posted_reason
+from console.pages.common.paging import paginate
 from console.pages.queue import duplicates, inbox
 from console.pages.queue.actions import whole_number
 from console.pages.queue.filters import RISKS, SHOWN, Filters

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from agents import access
 from agents.models import Role, Source
 from agents.runs import lifecycle, preconditions
-from console.pages.common.base import POST, PageRequest, done, page, show, url_for
+from console.pages.common.base import POST, PageRequest, done, page, show
 from console.pages.runs import timeline
 from console.pages.runs.passages import PASTED, passages
 
@@ -31,7 +31,7 @@ def run(request: PageRequest, id: str) -> HttpResponse:
 def end(request: PageRequest, id: str) -> HttpResponse:
     lifecycle.end_run(actor=request.actor, run=access.one(access.runs(request.actor), id))
     message = "The run has ended. Its queued and approved calls can still run."
-    return done(request, message, url_for(request, "run", id))
+    return done(request, message, "run", id)
 
 
 @page()

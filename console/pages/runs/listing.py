@@ -9,7 +9,8 @@ from django.http import HttpResponse
 from agents import access
 from agents.models import Agent, Call, Run
 from console.pages.common import fields
-from console.pages.common.base import PageRequest, page, paginate, show
+from console.pages.common.base import PageRequest, page, show
+from console.pages.common.paging import paginate
 
 _STATES = {
     "active": Q(ended_at=None, paused_at=None),

@@ -10,8 +10,9 @@ from agents.identity.tenants import set_disabled
 from agents.models import Agent, EndUser, Role
 from agents.runs.observing import set_observe_mode
 from agents.runs.writers import Writers, set_writers
-from console.pages.common.base import POST, PageRequest, done, page, paginate, show
+from console.pages.common.base import POST, PageRequest, done, page, show
 from console.pages.common.links import link_to
+from console.pages.common.paging import paginate
 from console.pages.common.stale import EditForm
 
 

@@ -3,8 +3,7 @@
 from typing import Any
 
 from django import forms
-from django.contrib import messages
-from django.http import HttpResponse, HttpResponseRedirect
+from django.http import HttpResponse
 from django.utils.text import capfirst
 
 from agents import access, limits
@@ -19,16 +18,7 @@ from agents.dispatch.status_check import try_connector
 from agents.errors import Invalid, NotFound
 from agents.models import AuditEvent, Connector, Role
 from agents.tools import registry
-from console.pages.common.base import (
-    FORM,
-    POST,
-    PageRequest,
-    ProblemShown,
-    done,
-    page,
-    show,
-    url_for,
-)
+from console.pages.common.base import FORM, POST, PageRequest, ProblemShown, done, page, show
 from console.pages.common.once import show_secret
 from console.pages.common.stale import EditForm
 
@@ -102,9 +92,8 @@ def edit(request: PageRequest, id: str) -> HttpResponse:
 def probe(request: PageRequest, id: str) -> HttpResponse:
     connector = _find(request, id)
     outcome = try_connector(actor=request.actor, connector=connector)
-    say = messages.success if outcome.succeeded else messages.warning
-    say(request, f"{connector.name}: {outcome.summary}")
-    return HttpResponseRedirect(url_for(request, "connectors"), status=303)
+    message = f"{connector.name}: {outcome.summary}"
+    return done(request, message, "connectors", warning=not outcome.succeeded)
 
 
 @page(Role.ADMIN, methods=POST)
@@ -112,7 +101,7 @@ def delete(request: PageRequest, id: str) -> HttpResponse:
     connector = _find(request, id)
     with _edit_form(request, connector).saving("connectors"):
         delete_connector(actor=request.actor, connector=connector)
-    return done(request, f"Deleted {connector.name}.", url_for(request, "connectors"))
+    return done(request, f"Deleted {connector.name}.", "connectors")
 
 
 def _find(request: PageRequest, id: str) -> Connector:
@@ -160,8 +149,7 @@ def _save(request: PageRequest, kind: str, form: _ConnectorForm, *, new: bool) -
     save_connector(
         actor=request.actor, name=name, kind=kind, options=options, secret=secret or made
     )
-    back = url_for(request, "connectors")
     if not made:
-        return done(request, f"Saved {name}.", back)
+        return done(request, f"Saved {name}.", "connectors")
     use = "Give it to the receiving side, to check each request's Standard Webhooks signature."
-    return show_secret(request, title=f"Signing secret of {name}", secret=made, use=use, back=back)
+    return show_secret(request, f"Signing secret of {name}", made, use=use, back="connectors")

@@ -10,16 +10,8 @@ from agents.gate.label import NAME, UNLABELLED, Label
 from agents.insights.replay.dry_run import try_labels
 from agents.models import LabelVersion, Role, Tool
 from agents.tools import registry
-from console.pages.common.base import (
-    FORM,
-    PageRequest,
-    ProblemShown,
-    done,
-    page,
-    paginate,
-    show,
-    url_for,
-)
+from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show
+from console.pages.common.paging import paginate
 from console.pages.tools import advice, wording
 from console.pages.tools.forms import LabelForm
 from console.pages.tools.replay import unseen
@@ -72,7 +64,7 @@ def _save(request: PageRequest, name: str, form: LabelForm, label: Label) -> Htt
         saved = registry.set_label(actor=request.actor, name=name, label=label, **seen)
     changed = saved.label_version != seen["version"]
     message = f"Saved as version {saved.label_version}." if changed else "Nothing changed."
-    return done(request, message, url_for(request, "tool", name))
+    return done(request, message, "tool", name)
 
 
 def _history(request: PageRequest, tool: Tool) -> dict[str, Any]:

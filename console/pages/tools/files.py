@@ -10,7 +10,7 @@ from agents.models import Role
 from agents.tools import registry
 from agents.tools.labelfile import dump_labels, parse_labels
 from console.pages.common import drafts
-from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show
 from console.pages.common.stale import EditForm
 from console.pages.tools import differences
 from console.pages.tools.replay import shown, unseen
@@ -43,7 +43,7 @@ def _import(request: PageRequest, labels: dict[str, Label]) -> HttpResponse:
                 raise Invalid("Nothing was imported. Confirm that you mean to undo those changes.")
             changed = registry.import_labels(actor=request.actor, labels=labels)
             message = f"Imported the file. Labels changed: {len(changed)} of {len(labels)}."
-            return done(request, message, url_for(request, "tools"))
+            return done(request, message, "tools")
         found = differences.of_file(request.tenant.id, labels)  # a colleague may have been quicker
     context = {
         "form": form,

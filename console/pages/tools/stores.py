@@ -14,8 +14,9 @@ from agents.errors import Invalid, NotFound
 from agents.models import EndUser, Role, StoreWrite
 from agents.runs.stores import mark_emptied
 from agents.tools import registry
-from console.pages.common.base import POST, PageRequest, done, page, paginate, show, url_for
+from console.pages.common.base import POST, PageRequest, done, page, show
 from console.pages.common.instants import Instant
+from console.pages.common.paging import paginate
 
 
 class EmptiedForm(forms.Form):
@@ -48,15 +49,15 @@ def emptied(request: PageRequest, name: str) -> HttpResponse:
     user_id, whose = form.cleaned_data["user"], ""
     if user_id:
         whose = f" for {access.one(access.in_tenant(EndUser, request.actor), user_id).name}"
-    upto, here = form.cleaned_data["upto"], url_for(request, "store", name)
+    upto = form.cleaned_data["upto"]
     if left := mark_emptied(actor=request.actor, store=name, user_id=user_id, upto=upto):
         messages.warning(
             request,
             f"The writes of {left} run{'s' * (left != 1)} still count, as they came after you "
             "opened the page or have not finished. They may be in the real store.",
         )
-        return done(request, f"The earlier writes to {name} are cleared{whose}.", here)
-    return done(request, f"{name} is marked as emptied{whose}.", here)
+        return done(request, f"The earlier writes to {name} are cleared{whose}.", "store", name)
+    return done(request, f"{name} is marked as emptied{whose}.", "store", name)
 
 
 def _store(actor: Actor, name: str) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from agents.insights.replay.dry_run import try_labels
 from agents.models import Role, Tool
 from agents.tools import registry
 from agents.tools.definitions import check_tool_name
-from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
+from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show
 from console.pages.common.stale import Change, Stale
 from console.pages.tools import advice, wording
 from console.pages.tools.forms import QuickLabelForm
@@ -56,7 +56,7 @@ def _save(request: PageRequest) -> HttpResponse:
                     seen_definition=card["form"].cleaned_data["seen_definition"],
                 )
         message = f"Labelled {len(answered)} of {len(cards)}."
-        return done(request, message, url_for(request, "tools"))
+        return done(request, message, "tools")
     if request.problem and request.problem.code == "stale":
         cards = _refreshed_cards(request, names)
     return show(request, "tools/unlabelled.html", {"cards": cards})
