@@ -8,7 +8,6 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from functools import partial
 
 from aiosmtpd.smtp import SMTP, Envelope, Session
@@ -20,40 +19,28 @@ from console.demo.web import HOST
 KEPT_MAILS = 100
 
 
-@dataclass(frozen=True)
-class Mail:
-    sender: str
-    recipients: str
-    subject: str
-    body: str
-
-
 class Inbox:
     port: int
 
     def __init__(self) -> None:
-        self.mails: deque[Mail] = deque(maxlen=KEPT_MAILS)
+        self.mails: deque[dict[str, str]] = deque(maxlen=KEPT_MAILS)
 
     async def handle_DATA(self, server: SMTP, session: Session, envelope: Envelope) -> str:
         message = email.message_from_bytes(
             envelope.original_content or b"", policy=email.policy.default
         )
         part = message.get_body(("plain", "html"))
-        self.mails.appendleft(
-            Mail(
-                sender=envelope.mail_from or "",
-                recipients=", ".join(envelope.rcpt_tos),
-                subject=str(message.get("Subject", "")),
-                body=part.get_content() if part else "",
-            )
-        )
+        mail = {
+            "sender": envelope.mail_from or "",
+            "recipients": ", ".join(envelope.rcpt_tos),
+            "subject": str(message.get("Subject", "")),
+            "body": part.get_content() if part else "",
+        }
+        self.mails.appendleft(mail)
         return "250 OK"
 
     def html(self) -> str:
-        mails = [
-            {name: text_html(text) for name, text in vars(mail).items()}
-            for mail in self.mails.copy()
-        ]
+        mails = [{name: text_html(mail[name]) for name in mail} for mail in self.mails.copy()]
         return render_to_string("demo/inbox.html", {"mails": mails, "port": self.port})
 
 

@@ -32,7 +32,7 @@ _PAYMENT = {
 
 
 def play(stage: Stage) -> list[str]:
-    incident_finance.open_books(stage.operator)
+    incident_finance.open_books(stage)
     payments = Call.objects.filter(tenant_id=stage.operator.tenant_id, tool="pay_invoice")
     if payments.exists():
         stage.say("The incident with the paper supplier's page is as you left it.")

@@ -1,5 +1,6 @@
-"""A small web server on loopback, for the pages that the agent reads and for the inbox."""
+"""A small web server on loopback, for the pages that the agent reads, the inbox and a webhook."""
 
+import json
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,7 +9,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 HOST = "127.0.0.1"
+_MOST_BYTES = 65_536
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; form-action 'none'; base-uri 'none'"
+
+Webhook = Callable[[bytes, dict[str, str]], tuple[HTTPStatus, Any]]  # given a body and its headers
 
 
 class Site(ThreadingHTTPServer):
@@ -16,6 +20,7 @@ class Site(ThreadingHTTPServer):
         super().__init__((HOST, 0), _Handler)
         self.url = f"http://{HOST}:{self.server_port}"
         self.pages: dict[str, Callable[[], str]] = {}
+        self.webhooks: dict[str, Webhook] = {}  # by path
 
     def publish(self, path: str, html: Callable[[], str]) -> str:
         """Serve what `html` returns, and give its URL."""
@@ -35,6 +40,7 @@ def serving() -> Iterator[Site]:
 
 class _Handler(BaseHTTPRequestHandler):
     server: Site
+    timeout = 10
 
     def do_GET(self) -> None:
         html = self.server.pages.get(self.path.partition("?")[0])
@@ -42,9 +48,19 @@ class _Handler(BaseHTTPRequestHandler):
         if html is None or self.headers.get("Host", "").split(":")[0] not in (HOST, "localhost"):
             self.send_error(HTTPStatus.NOT_FOUND)
             return
-        body = html().encode()
-        self.send_response(HTTPStatus.OK)
-        self.send_header("Content-Type", "text/html; charset=utf-8")
+        self._send(HTTPStatus.OK, "text/html; charset=utf-8", html().encode())
+
+    def do_POST(self) -> None:
+        webhook, length = self.server.webhooks.get(self.path), self.headers["Content-Length"] or "0"
+        if webhook is None or not length.isdecimal():
+            self.send_error(HTTPStatus.BAD_REQUEST)
+            return
+        status, answer = webhook(self.rfile.read(min(int(length), _MOST_BYTES)), dict(self.headers))
+        self._send(status, "application/json", json.dumps(answer).encode())
+
+    def _send(self, status: HTTPStatus, content_type: str, body: bytes) -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(body)))
         self.send_header("Content-Security-Policy", _POLICY)
         self.send_header("Cache-Control", "no-store")
