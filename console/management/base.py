@@ -26,6 +26,8 @@ class Command(BaseCommand):
 
     def run(self, **options: Any) -> None:
         """By default, call the method that the subcommand names."""
+        if options.get("in_tenant"):
+            options["actor"] = operator(options["tenant"])
         getattr(self, options["action"].replace("-", "_"))(**options)
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -69,7 +71,9 @@ class Command(BaseCommand):
 
 
 def add_tenant_option(*parsers: ArgumentParser) -> None:
+    """Require `--tenant`. The subcommand's method is given that tenant's operator as `actor`."""
     for parser in parsers:
+        parser.set_defaults(in_tenant=True)
         parser.add_argument("--tenant", required=True, help="the tenant's name")
 
 

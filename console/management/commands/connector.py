@@ -6,6 +6,7 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 
 from agents import access
+from agents.actors import Actor
 from agents.dispatch import connectors
 from agents.dispatch.connectors import Kind
 from agents.dispatch.options import PORTS
@@ -55,8 +56,7 @@ class Command(base.Command):
         reseal = actions.add_parser("reseal", help="encrypt the secrets under a new install secret")
         base.add_tenant_option(create, delete, test, listing, reseal)
 
-    def create(self, *, tenant: str, name: str, kind: str, replace: bool, **given: Any) -> None:
-        actor = base.operator(tenant)
+    def create(self, *, actor: Actor, name: str, kind: str, replace: bool, **given: Any) -> None:
         exists = name in access.in_tenant(Connector, actor).values_list("name", flat=True)
         if exists and not replace:
             raise CommandError(f"The connector {name} already exists. Use --replace.")
@@ -71,30 +71,27 @@ class Command(base.Command):
         if made:
             self.say(made)
 
-    def delete(self, *, tenant: str, name: str, **_: Any) -> None:
-        actor = base.operator(tenant)
+    def delete(self, *, actor: Actor, name: str, **_: Any) -> None:
         connector = connectors.find_connector(actor.tenant_id, name)
         connectors.delete_connector(actor=actor, connector=connector)
         self.say(f"Deleted {name}.")
 
-    def test(self, *, tenant: str, name: str, **_: Any) -> None:
-        actor = base.operator(tenant)
+    def test(self, *, actor: Actor, name: str, **_: Any) -> None:
         connector = connectors.find_connector(actor.tenant_id, name)
         outcome = try_connector(actor=actor, connector=connector)
         if not outcome.succeeded:
             raise CommandError(outcome.summary)
         self.say(outcome.summary)
 
-    def reseal(self, *, tenant: str, **_: Any) -> None:
-        actor = base.operator(tenant)
+    def reseal(self, *, actor: Actor, **_: Any) -> None:
         for each in access.in_tenant(Connector, actor).exclude(sealed_secret=""):
             connectors.save_connector(
                 actor=actor, name=each.name, kind=each.kind, options=connectors.options_of(each)
             )
             self.say(f"Resealed {each.name}.")
 
-    def list(self, *, tenant: str, **_: Any) -> None:
-        rows = access.in_tenant(Connector, base.operator(tenant)).order_by("name")
+    def list(self, *, actor: Actor, **_: Any) -> None:
+        rows = access.in_tenant(Connector, actor).order_by("name")
         self.table(["NAME", "KIND", "SENDS TO"], ((c.name, c.kind, _target(c)) for c in rows))
 
 

@@ -72,29 +72,17 @@ class Command(base.Command):
             create, rotate, revoke, actions.add_parser("list", help="list the keys")
         )
 
-    def create(
-        self,
-        *,
-        tenant: str,
-        role: str,
-        name: str,
-        expires_days: int | None,
-        scopes: Sequence[str],
-        rate_limit: int | None,
-        writers: str,
-        **_: Any,
-    ) -> None:
-        expiry = timezone.now() + timedelta(days=expires_days) if expires_days else None
-        actor = base.operator(tenant)
+    def create(self, *, actor: Actor, role: str, name: str, writers: str, **given: Any) -> None:
+        days = given["expires_days"]
         if role == Role.AGENT and not access.in_tenant(Agent, actor).filter(name=name).exists():
             writers = writers or self._ask_who_writes()
         key, secret = create_key(
             actor=actor,
             role=role,
             name=name,
-            expires_at=expiry,
-            scopes=scopes,
-            rate_limit=rate_limit,
+            expires_at=timezone.now() + timedelta(days=days) if days else None,
+            scopes=given["scopes"],
+            rate_limit=given["rate_limit"],
             writers=writers,
         )
         self.say(secret)
@@ -114,20 +102,18 @@ class Command(base.Command):
             if (answer := line.strip().lower()) in Agent.Writers.values:
                 return answer
 
-    def rotate(self, *, tenant: str, id: str, grace_hours: timedelta, **_: Any) -> None:
-        actor = base.operator(tenant)
+    def rotate(self, *, actor: Actor, id: str, grace_hours: timedelta, **_: Any) -> None:
         key = _key(actor, id)
         self.say(rotate_key(actor=actor, key=key, grace=grace_hours)[1])
         self.note(f"The old key stops working at {key.expires_at:%Y-%m-%dT%H:%MZ}.")
 
-    def revoke(self, *, tenant: str, id: str, **_: Any) -> None:
-        actor = base.operator(tenant)
+    def revoke(self, *, actor: Actor, id: str, **_: Any) -> None:
         key = _key(actor, id)
         revoke_key(actor=actor, key=key)
         self.say(f"Revoked {key.id}, a key of {key.holder.name}.")
 
-    def list(self, *, tenant: str, **_: Any) -> None:
-        keys = access.in_tenant(Key, base.operator(tenant)).select_related("agent", "member")
+    def list(self, *, actor: Actor, **_: Any) -> None:
+        keys = access.in_tenant(Key, actor).select_related("agent", "member")
         self.table(
             ["ID", "STARTS", "ROLE", "NAME", "STATE", "EXPIRES", "LAST USED", "SCOPES", "A MINUTE"],
             map(_row, keys.order_by("created_at")),

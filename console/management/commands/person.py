@@ -6,6 +6,7 @@ from django.core.management import CommandParser
 from django.db import transaction
 
 from agents import access
+from agents.actors import Actor
 from agents.errors import NotFound
 from agents.identity import members
 from agents.models import STAFF_ROLES, Member
@@ -42,16 +43,14 @@ class Command(base.Command):
         lost = actions.add_parser("reset-second-factor", help="remove all of a login's factors")
         lost.add_argument("username")
 
-    def invite(self, *, tenant: str, name: str, roles: list[str], **_: Any) -> None:
-        actor = base.operator(tenant)
+    def invite(self, *, actor: Actor, name: str, roles: list[str], **_: Any) -> None:
         with transaction.atomic():
             member = members.member_with_roles(actor=actor, name=name, roles=roles)
             token = members.invite(actor=actor, member=member)
         self.say(f"{settings.PUBLIC_URL}/join/{token}")
         self.note(f"The link works once, within {members.INVITATION_LIFE.days} days.")
 
-    def set_roles(self, *, tenant: str, name: str, roles: Sequence[str] = (), **_: Any) -> None:
-        actor = base.operator(tenant)
+    def set_roles(self, *, actor: Actor, name: str, roles: Sequence[str] = (), **_: Any) -> None:
         member = members.find_member(actor.tenant_id, name)
         if member is None:
             raise NotFound(f"There is no member named {name!r}. See: pratique person list")
@@ -68,8 +67,8 @@ class Command(base.Command):
         logins.reset_second_factors(person=person)
         self.say(f"{person.username} is signed out, and has no second factor or recovery codes.")
 
-    def list(self, *, tenant: str, **_: Any) -> None:
-        people = access.in_tenant(Member, base.operator(tenant)).select_related("person")
+    def list(self, *, actor: Actor, **_: Any) -> None:
+        people = access.in_tenant(Member, actor).select_related("person")
         self.table(
             ["NAME", "ROLES", "USERNAME"],
             ((m.name, ",".join(m.roles), m.person) for m in people.order_by("name")),

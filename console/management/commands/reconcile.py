@@ -2,6 +2,7 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
+from agents.actors import Actor
 from agents.audit import naming
 from agents.calls import restore_hold
 from agents.rendering.visible import text_plain
@@ -30,8 +31,7 @@ class Command(base.Command):
         finish.add_argument("--reason", required=True, help="what you checked")
         base.add_tenant_option(status, replay, sent, unsent, finish)
 
-    def status(self, *, tenant: str, **_: Any) -> None:
-        actor = base.operator(tenant)
+    def status(self, *, actor: Actor, **_: Any) -> None:
         restore = restore_hold.latest(actor)
         if restore is None or restore.finished_at:
             self.say("Dispatch is not held.")
@@ -62,16 +62,15 @@ class Command(base.Command):
                 ([*row[:-1], _SENT[row[-1]]] for row in rows),
             )
 
-    def replay(self, *, tenant: str, file: str, **_: Any) -> None:
-        actor = base.operator(tenant)
+    def replay(self, *, actor: Actor, file: str, **_: Any) -> None:
         with base.reading(file) as lines:
             replaying.replay(actor=actor, lines=lines)
-        self.status(tenant=tenant)
+        self.status(actor=actor)
 
-    def sent(self, *, action: str, tenant: str, calls: list[str], rest: bool, **_: Any) -> None:
+    def sent(self, *, action: str, actor: Actor, calls: list[str], rest: bool, **_: Any) -> None:
         if rest == bool(calls):
             raise CommandError("Name some calls, or give --rest.")
-        actor, sent = base.operator(tenant), action == "sent"
+        sent = action == "sent"
         for id in calls:
             restore_hold.decide(actor=actor, call_id=id, sent=sent)
         self.note(
@@ -80,6 +79,6 @@ class Command(base.Command):
 
     unsent = sent
 
-    def finish(self, *, tenant: str, reason: str, **_: Any) -> None:
-        requeued = restore_hold.finish(actor=base.operator(tenant), reason=reason)
+    def finish(self, *, actor: Actor, reason: str, **_: Any) -> None:
+        requeued = restore_hold.finish(actor=actor, reason=reason)
         self.note(f"The hold is lifted. Calls back in the review queue: {requeued}.")
