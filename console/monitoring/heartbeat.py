@@ -6,11 +6,11 @@ from datetime import datetime, timedelta
 from celery import shared_task
 from django.conf import settings
 from django.core.cache import cache
-from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from agents.models import AuditEvent, AuditHead, DecisionTally
-from memory.models.cases import BINDING, Case, Cover
+from memory.eligibility.quarantines import has_frontier
+from memory.models.cases import BINDING, Case
 
 _CACHE_KEY = "pulse"
 _TALLY_BATCH = 20_000  # audit rows of a tenant, in one sweep
@@ -39,8 +39,7 @@ def propagating(latest: Heartbeat | None) -> list[tuple[Case, datetime]]:
 
     An old case that catches a new source counts from the last heartbeat, not from its opening.
     """
-    frontier = Cover.objects.filter(case=OuterRef("id"), expanded=False)
-    cases = Case.objects.filter(Exists(frontier), state__in=BINDING).only("tenant", "created_at")
+    cases = Case.objects.filter(has_frontier(), state__in=BINDING).only("tenant", "created_at")
     if latest is None:
         return [(case, case.created_at) for case in cases]
     return [(case, latest.behind.get(case.id, max(case.created_at, latest.at))) for case in cases]

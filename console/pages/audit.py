@@ -66,12 +66,9 @@ def download(request: PageRequest) -> HttpResponse:
 
 def _details(event: AuditEvent) -> list[tuple[str, list[Any], bool]]:
     """Return each detail's name, its values, and whether it is a digest, to be shown folded."""
+    folded = ("digest", "definition")
     return [
-        (
-            name,
-            value if isinstance(value, list) else [value],
-            name.endswith(("digest", "definition")),
-        )
+        (name, value if isinstance(value, list) else [value], name.endswith(folded))
         for name, value in event.detail.items()
         if name != "names"  # they are shown in place of their ids
     ]

@@ -34,24 +34,18 @@ SECTIONS = [
 ]
 
 
-@dataclass(frozen=True)
-class Link:
-    title: str
-    name: str
-    url: str
-    current: bool
-    count: int | None
-
-
-def links(request: PageRequest) -> list[Link]:
-    found = []
-    for section in SECTIONS:
-        if not section.roles or request.actor.has(*section.roles):
-            url = url_for(request, section.url_name)
-            count = section.count(request.actor) if section.count else None
-            current = request.path.startswith(url)
-            found.append(Link(section.title, section.url_name, url, current, count))
-    return found
+def links(request: PageRequest) -> list[dict[str, object]]:
+    return [
+        {
+            "title": section.title,
+            "name": section.url_name,
+            "url": (url := url_for(request, section.url_name)),
+            "current": request.path.startswith(url),
+            "count": section.count(request.actor) if section.count else None,
+        }
+        for section in SECTIONS
+        if not section.roles or request.actor.has(*section.roles)
+    ]
 
 
 @page()

@@ -19,7 +19,7 @@ tenant_pages: list[URLPattern | URLResolver] = [
     path("queue/", include("console.pages.queue.urls")),
     path("runs/", include("console.pages.runs.urls")),
     path("incidents/", include("console.pages.incidents.urls")),
-    path("tools/plans/", include("console.pages.plans.urls")),
+    path("tools/plans/", include("console.pages.plans.views")),
     path("tools/", include("console.pages.tools.urls")),
     path("insights/", include("console.pages.insights.overview")),
     path("keys/", include("console.pages.keys")),

@@ -4,6 +4,7 @@ Text from a model, a tool or an outsider goes through untrusted, excerpt, plain,
 """
 
 import json
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
@@ -19,6 +20,7 @@ from agents.rendering.markdown import render
 from agents.rendering.visible import mark_html, text_html, text_plain
 from console.pages import nav
 from console.pages.common.base import url_for
+from console.pages.common.links import link_to
 
 register = template.Library()
 register.filter(refused_recipients)
@@ -83,12 +85,12 @@ def when(moment: datetime | None) -> str:
 
 @register.filter
 def timestamp(moment: datetime | None) -> str:
-    return _time(moment, f"{moment:%Y-%m-%d %H:%M:%S} UTC") if moment else ""
+    return _time(moment) if moment else ""
 
 
-def _time(moment: datetime, words: str) -> SafeString:
-    exact = f"{moment:%Y-%m-%d %H:%M:%S} UTC"
-    return format_html('<time datetime="{}" title="{}">{}</time>', moment.isoformat(), exact, words)
+def _time(moment: datetime, words: str = "") -> SafeString:
+    iso, exact = moment.isoformat(), f"{moment:%Y-%m-%d %H:%M:%S} UTC"
+    return format_html('<time datetime="{}" title="{}">{}</time>', iso, exact, words or exact)
 
 
 @register.filter
@@ -131,5 +133,19 @@ def page_url(context: Any, name: str, *parts: object) -> str:
 
 
 @register.simple_tag(takes_context=True)
-def nav_links(context: Any) -> list[nav.Link]:
+def nav_links(context: Any) -> list[dict[str, object]]:
     return nav.links(context["request"])
+
+
+@register.simple_tag(takes_context=True)
+def ref(context: Any, value: object, names: Mapping[str, str] | None = None) -> SafeString:
+    """Render an id as a link to its page, if it has one, and anything else as escaped text.
+
+    An id that is in `names` is shown by its name.
+    """
+    url = link_to(context["request"], str(value))
+    if name := (names or {}).get(str(value)):
+        return format_html('<a href="{}">{}</a>', url, untrusted(name)) if url else untrusted(name)
+    if url:
+        return format_html('<a class="mono" href="{}">{}</a>', url, value)
+    return untrusted(value)

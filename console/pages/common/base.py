@@ -11,6 +11,7 @@ def rename(request: PageRequest, id: str) -> HttpResponse:
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from functools import wraps
 from typing import Any
 
@@ -95,14 +96,11 @@ def _enter(request: PageRequest, slug: str) -> None:
     request.tenant, request.actor = member.tenant, Actor.of_member(member)
 
 
-class ProblemShown:
+class ProblemShown(AbstractContextManager[None]):
     """Catch a `Problem` in a block, so that `show` displays it and uses its HTTP status."""
 
     def __init__(self, request: PageRequest) -> None:
         self._request = request
-
-    def __enter__(self) -> None:
-        pass
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
         if isinstance(error, Problem):

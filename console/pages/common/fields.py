@@ -9,13 +9,15 @@ from agents import limits
 from agents.errors import TooLarge
 
 
-def choice(choices: Iterable[tuple[str, str]], *, blank: str = "Any") -> forms.ChoiceField:
-    return forms.ChoiceField(choices=[("", blank), *choices], required=False)
+def choice(
+    choices: Iterable[tuple[str, str]], *, blank: str = "Any", label: str | None = None
+) -> forms.ChoiceField:
+    return forms.ChoiceField(label=label, choices=[("", blank), *choices], required=False)
 
 
-def text(example: str, *, most: int | None = 255) -> forms.CharField:
+def text(example: str, *, most: int | None = 255, label: str | None = None) -> forms.CharField:
     widget = forms.TextInput({"placeholder": example})
-    return forms.CharField(required=False, max_length=most, widget=widget)
+    return forms.CharField(label=label, required=False, max_length=most, widget=widget)
 
 
 def set_choices(form: forms.Form, **choices: Iterable[tuple[str, str]]) -> None:

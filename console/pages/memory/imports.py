@@ -29,9 +29,9 @@ class ImportForm(forms.Form):
         help_text=f"JSON Lines, CSV or a mem0 export: UTF-8, up to {limits.IMPORT_BYTES // 2**20} "
         f"MiB and {limits.IMPORT_MEMORIES:,} memories.",
     )
-    user = fields.text("The name that agents use")
+    user = fields.text("The name that agents use", label="Into this user's namespace")
     namespace = fields.choice([])
-    only_user = fields.text("Optional")
+    only_user = fields.text("Optional", label="Only the rows with this user_id")
     date_order = fields.choice(
         ((order, f"{words.capitalize()} ({order})") for order, words in dates.ORDERS.items()),
         blank="As the file shows",
@@ -40,10 +40,7 @@ class ImportForm(forms.Form):
     def __init__(self, request: PageRequest) -> None:
         sent = request.method == "POST"
         super().__init__(request.POST if sent else None, request.FILES if sent else None)
-        self.fields["namespace"] = shared_choice(request.actor, blank="None")
-        self.fields["namespace"].label = "Or a shared namespace"
-        self.fields["user"].label = "Into this user's namespace"
-        self.fields["only_user"].label = "Only the rows with this user_id"
+        self.fields["namespace"] = shared_choice(request.actor, "None", "Or a shared namespace")
 
 
 @page(methods=FORM)

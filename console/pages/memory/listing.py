@@ -40,20 +40,18 @@ def _status_filters() -> dict[str, Q]:
 
 
 class Filters(forms.Form):
-    q = fields.text("Words, or an id", most=limits.QUERY_CHARS)
+    q = fields.text("Words, or an id", most=limits.QUERY_CHARS, label="Search")
     user = fields.text("Exact name")
     namespace = fields.choice([])
     kind = fields.choice(Record.Kind.choices)
     authority = fields.choice((each, each.capitalize()) for each in reversed(authority.ORDER))
-    standing = fields.choice((each, each.capitalize()) for each in _status_filters())
-    origin = fields.text("Any id")
+    standing = fields.choice(((s, s.capitalize()) for s in _status_filters()), label="Status")
+    origin = fields.text("Any id", label="Comes from")
 
     def __init__(self, request: PageRequest) -> None:
         super().__init__(request.GET)
         self.actor = request.actor
-        self.fields["namespace"] = shared_choice(request.actor)
-        self.fields["q"].label, self.fields["origin"].label = "Search", "Comes from"
-        self.fields["standing"].label = "Status"
+        self.fields["namespace"] = shared_choice(request.actor, blank="Any")
 
     def clean_q(self) -> str:
         query: str = self.cleaned_data["q"]

@@ -18,7 +18,7 @@ from memory.records import deciding
 
 class ProcedureForm(forms.Form):
     namespace = fields.choice([])
-    user = fields.text("Exact name")
+    user = fields.text("Exact name", label="Or one user's own")
     text = forms.CharField(
         label="Procedure",
         widget=forms.Textarea({"rows": 12}),
@@ -36,7 +36,6 @@ def write(request: PageRequest, id: str = "") -> HttpResponse:
         del form.fields["namespace"], form.fields["user"]
     else:
         form.fields["namespace"] = shared_choice(request.actor, blank="None")
-        form.fields["user"].label = "Or one user's own"
     if form.is_valid():
         with ProblemShown(request):
             result = deciding.write_procedure(

@@ -13,7 +13,6 @@ def shared_namespaces(actor: Actor) -> QuerySet[Namespace]:
     return access.in_tenant(Namespace, actor).filter(user=None).order_by("name")
 
 
-def shared_choice(actor: Actor, *, blank: str = "Any") -> forms.ChoiceField:
-    field = fields.choice(shared_namespaces(actor).values_list("name", "name"), blank=blank)
-    field.label = "Shared namespace"
-    return field
+def shared_choice(actor: Actor, blank: str, label: str = "Shared namespace") -> forms.ChoiceField:
+    names = shared_namespaces(actor).values_list("name", "name")
+    return fields.choice(names, blank=blank, label=label)

@@ -29,12 +29,6 @@ class PlanForm(forms.Form):
     agent = forms.ChoiceField(required=False)
     expires_at = Instant(label="Expires, in UTC", help_text="Optional.", required=False)
 
-    def __init__(self, *args: Any, tools: list[str], agents: list[str], **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        for field, none, names in (("tool", "Choose…", tools), ("agent", "Every agent", agents)):
-            choices = [("", none), *((name, name) for name in names)]
-            self.fields[field].choices = choices  # type: ignore[attr-defined]  # both are ChoiceFields
-
     def clean_arguments(self) -> Any:
         try:
             json.dumps(self.cleaned_data["arguments"], allow_nan=False)

@@ -2,6 +2,7 @@
 
 from django.db.models import Sum
 from django.http import HttpResponse
+from django.urls import path
 
 from agents import access
 from agents.gate.plan import blanks_in
@@ -10,6 +11,7 @@ from agents.plans import standing
 from agents.plans.declaring import plan_denial
 from agents.tools import registry
 from console.pages.common.base import FORM, POST, PageRequest, ProblemShown, done, page, show
+from console.pages.common.fields import set_choices
 from console.pages.common.paging import paginate
 from console.pages.plans import suggested
 from console.pages.plans.forms import PlanForm
@@ -40,14 +42,11 @@ def detail(request: PageRequest, id: str) -> HttpResponse:
 
 @page(Role.ADMIN, methods=FORM)
 def create(request: PageRequest) -> HttpResponse:
-    agents = access.in_tenant(Agent, request.actor).order_by("name")
     context = suggested.prefilled(request)
-    form = PlanForm(
-        request.POST or None,
-        initial=context.get("initial"),
-        tools=list(registry.current_labels(request.actor)),
-        agents=list(agents.values_list("name", flat=True)),
-    )
+    form = PlanForm(request.POST or None, initial=context.get("initial"))
+    tools = [(name, name) for name in registry.current_labels(request.actor)]
+    agents = access.in_tenant(Agent, request.actor).order_by("name").values_list("name", "name")
+    set_choices(form, tool=[("", "Choose…"), *tools], agent=[("", "Every agent"), *agents])
     if form.is_valid():
         with ProblemShown(request):
             context["replay"] = suggested.unseen_replay(request, form.cleaned_data)
@@ -72,3 +71,11 @@ def _described(plan: StandingPlan, tool: Tool) -> dict[str, object]:
         "unknown": not_in_schema(tool, plan.arguments),
         "unnamed": [a.name for a in arguments(tool) if a.required and a.name not in plan.arguments],
     }
+
+
+urlpatterns = [
+    path("", listing, name="plans"),
+    path("new/", create, name="plan-new"),
+    path("<id>/", detail, name="plan"),
+    path("<id>/retire", retire, name="plan-retire"),
+]

@@ -1,7 +1,5 @@
 """A tenant's runs, newest first."""
 
-from typing import Any
-
 from django import forms
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpResponse
@@ -26,10 +24,6 @@ class Filters(forms.Form):
     context = fields.choice([("tainted", "Tainted"), ("clean", "Clean")])
     decision = fields.choice([("review", "Had a review"), ("deny", "Had a denial")])
 
-    def __init__(self, data: Any, agents: QuerySet[Agent]) -> None:
-        super().__init__(data)
-        self.fields["agent"] = fields.choice(agents.order_by("name").values_list("id", "name"))
-
     def apply(self, rows: QuerySet[Run]) -> QuerySet[Run]:
         if not self.is_valid():
             return rows.none()
@@ -47,6 +41,7 @@ class Filters(forms.Form):
 
 @page()
 def runs(request: PageRequest) -> HttpResponse:
-    form = Filters(request.GET, access.in_tenant(Agent, request.actor))
+    form, agents = Filters(request.GET), access.in_tenant(Agent, request.actor)
+    form.fields["agent"] = fields.choice(agents.order_by("name").values_list("id", "name"))
     rows = form.apply(access.runs(request.actor).select_related("agent", "user"))
     return show(request, "runs/list.html", {"form": form, "paged": paginate(request, rows)})

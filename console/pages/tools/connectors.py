@@ -7,12 +7,7 @@ from django.http import HttpResponse
 from django.utils.text import capfirst
 
 from agents import access, limits
-from agents.dispatch.connectors import (
-    delete_connector,
-    editable_options,
-    new_webhook_secret,
-    save_connector,
-)
+from agents.dispatch import connectors
 from agents.dispatch.options import OptionError
 from agents.dispatch.status_check import try_connector
 from agents.errors import Invalid, NotFound
@@ -66,7 +61,7 @@ FORMS: dict[str, type[_ConnectorForm]] = {"smtp": SmtpForm, "webhook": WebhookFo
 
 
 @page(Role.ADMIN)
-def connectors(request: PageRequest) -> HttpResponse:
+def listing(request: PageRequest) -> HttpResponse:
     labels = registry.current_labels(request.actor)
     rows = [
         (connector, [name for name, label in labels.items() if label.connector == connector.name])
@@ -100,7 +95,7 @@ def probe(request: PageRequest, id: str) -> HttpResponse:
 def delete(request: PageRequest, id: str) -> HttpResponse:
     connector = _find(request, id)
     with _edit_form(request, connector).saving("connectors"):
-        delete_connector(actor=request.actor, connector=connector)
+        connectors.delete_connector(actor=request.actor, connector=connector)
     return done(request, f"Deleted {connector.name}.", "connectors")
 
 
@@ -113,7 +108,11 @@ def _edit_form(request: PageRequest, connector: Connector) -> _ConnectorForm:
         now = _find(request, connector.id)
         saves = access.in_tenant(AuditEvent, request.actor).filter(subject=now.id).order_by("-id")
         times = (each.created_at for each in saves if "secret" in each.detail.get("changed", ()))
-        return {"name": now.name, **editable_options(now), "Secret last set": next(times, None)}
+        return {
+            "name": now.name,
+            **connectors.editable_options(now),
+            "Secret last set": next(times, None),
+        }
 
     form = FORMS[connector.kind](request, stored)
     form.fields["name"].disabled = True
@@ -145,8 +144,8 @@ def _save(request: PageRequest, kind: str, form: _ConnectorForm, *, new: bool) -
     name, secret = options.pop("name"), options.pop("secret")
     if new and access.in_tenant(Connector, request.actor).filter(name=name).exists():
         raise OptionError("name", "another connector has it.")
-    made = new_webhook_secret() if new and kind == "webhook" and not secret else ""
-    save_connector(
+    made = connectors.new_webhook_secret() if new and kind == "webhook" and not secret else ""
+    connectors.save_connector(
         actor=request.actor, name=name, kind=kind, options=options, secret=secret or made
     )
     if not made:

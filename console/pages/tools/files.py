@@ -66,10 +66,6 @@ def _text(request: PageRequest, sent: QueryDict) -> bytes:
 
 @page()
 def download(request: PageRequest) -> HttpResponse:
-    return HttpResponse(
-        dump_labels(registry.current_labels(request.actor)),
-        content_type="application/toml; charset=utf-8",
-        headers={
-            "Content-Disposition": f'attachment; filename="{request.tenant.slug}-labels.toml"'
-        },
-    )
+    text = dump_labels(registry.current_labels(request.actor))
+    saved_as = {"Content-Disposition": f'attachment; filename="{request.tenant.slug}-labels.toml"'}
+    return HttpResponse(text, "application/toml; charset=utf-8", headers=saved_as)
