@@ -1,5 +1,6 @@
 """The `pratique` command."""
 
+import gc
 import os
 import sys
 from importlib.metadata import version
@@ -45,8 +46,12 @@ def main() -> None:
     # Not setdefault: a shell set up for another Django project must not redirect this one.
     os.environ["DJANGO_SETTINGS_MODULE"] = "console.settings"
     os.umask(0o077)  # the database stays private even in a home that others can list
+    # With its defaults, the garbage collector takes a third of a short command's time. It walks
+    # the imported modules over and over, and again at exit unless they are frozen.
+    gc.set_threshold(50_000)
     try:
         django.setup()
+        gc.freeze()
         execute_from_command_line(["pratique", *arguments])
     except ImproperlyConfigured as error:
         sys.exit(f"pratique: {error}")

@@ -1,5 +1,6 @@
 """Runs each line of JSON-encoded code from standard input, so a stack starts Django only once."""
 
+import gc
 import io
 import json
 import sys
@@ -10,6 +11,7 @@ import django
 from django.db import close_old_connections
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000)  # as the `pratique` command does
     django.setup()
     for line in sys.stdin:
         close_old_connections()
