@@ -10,7 +10,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 JOBS ?= 3
 PARALLEL := -n $(JOBS) --dist worksteal
 
-.PHONY: accessibility run bench bench-mem0 soak schema schema-baseline test test-postgresql test-client lint format agentdojo
+.PHONY: accessibility run bench bench-mem0 soak schema schema-baseline test test-postgresql test-slow test-client coverage lint format agentdojo
 
 # The demo. Options go in ARGS: make run ARGS="--port 8001"
 run: $(VENV)/.installed
@@ -23,6 +23,21 @@ test: $(VENV)/.installed-dev
 
 test-postgresql: $(VENV)/.installed-dev
 	$(BIN)/pytest $(PARALLEL) --database=postgresql $(ARGS)
+
+# The end-to-end tests that `make test` leaves out, on both databases.
+test-slow: $(VENV)/.installed-dev
+	$(BIN)/pytest $(PARALLEL) -m slow
+	$(BIN)/pytest $(PARALLEL) -m slow --database=postgresql
+
+# Branch coverage of `make test test-slow`, subprocesses included: make coverage ARGS=tests/memory
+# pytest's status 5 means that ARGS names no test of that kind.
+coverage: $(VENV)/.installed-dev
+	$(BIN)/coverage erase
+	for kind in "" "-m slow" "-m postgresql --database=postgresql" "-m slow --database=postgresql"; do \
+		$(BIN)/coverage run -m pytest $(PARALLEL) $$kind $(ARGS) || [ $$? = 5 ] || exit; \
+	done
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 # The adapters and the gateway, against the real frameworks and a server run from $(VENV).
 # They have an environment of their own, because there `agents` is the OpenAI Agents SDK.

@@ -30,7 +30,7 @@ settings.load_profile("pratique")
 
 MISSING = pytest.StashKey[str]()
 # A test with one of these markers runs only with `-m MARKER`, as .ci/full asks for it.
-ON_REQUEST = ("install", "pgvector", "schemathesis", "soak")
+ON_REQUEST = ("install", "pgvector", "schemathesis", "slow", "soak")
 
 
 def pytest_addoption(parser):
