@@ -1,5 +1,6 @@
 """Put an AI agent's tool calls behind a Pratique service."""
 
+from pratique_client.calls import relying_on
 from pratique_client.client import AsyncPratique, Pratique
 from pratique_client.errors import (
     AnswerLost,
@@ -35,7 +36,6 @@ from pratique_client.memory.records import (
     Stored,
     Withheld,
 )
-from pratique_client.memory.support import relying_on
 from pratique_client.models import Call, Output, Rendered, Request, RunStatus, Source
 from pratique_client.outcomes import Outcome
 from pratique_client.plans import Plan, Rule

@@ -4,8 +4,9 @@ A lease is the permission to run a call. The service grants it once, to one proc
 """
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
@@ -22,12 +23,24 @@ from pratique_client._transport.session import (
 )
 from pratique_client._transport.steps import Steps
 from pratique_client.errors import AnswerLost, ApiError, NotRun, RunPaused, Unavailable
-from pratique_client.memory.support import relied_on
+from pratique_client.memory.records import RecordRef, ids_of
 from pratique_client.models import Call, Json, Request
 from pratique_client.tools import arguments_of
 
 CALLS_PER_BATCH = 50
 UNKNOWN_DECISION = "This client does not know the gate's decision, so the call is refused."
+
+_relied_on: ContextVar[tuple[str, ...]] = ContextVar("pratique_support", default=())
+
+
+@contextmanager
+def relying_on(*records: RecordRef) -> Iterator[None]:
+    """Make every call in the block rely on `records`: it is refused if any cannot support it."""
+    token = _relied_on.set((*_relied_on.get(), *ids_of(records)))
+    try:
+        yield
+    finally:
+        _relied_on.reset(token)
 
 
 def read_call(body: Any) -> Call:
@@ -107,7 +120,8 @@ def lease(
         return call, session.leases.pop(call.id, None)
     if not is_claimable(call):
         return call, None
-    body = {} if content is None else {"content_digests": _digests(content)}
+    digests = {k: hashlib.sha256(text.encode()).hexdigest() for k, text in (content or {}).items()}
+    body = {} if content is None else {"content_digests": digests}
     yield from session.flush_outbox()
     try:
         # Always under a random key, so that only one of several claimants gets the lease.
@@ -176,9 +190,5 @@ def _proposal(request: Request) -> Json:
         "tool": request.tool,
         "arguments": arguments_of(request),
         "content": dict(request.content),
-        "support": list(dict.fromkeys([*request.support, *relied_on.get()])),
+        "support": list(dict.fromkeys([*request.support, *_relied_on.get()])),
     }
-
-
-def _digests(content: Mapping[str, str]) -> dict[str, str]:
-    return {name: hashlib.sha256(text.encode()).hexdigest() for name, text in content.items()}

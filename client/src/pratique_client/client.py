@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import inspect
+import logging
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import wraps
 from typing import Any, Generic, TypeVar, overload
 
 from pratique_client import calls, execution, outcomes
 from pratique_client._transport import reports, scope
-from pratique_client._transport.session import Session, logger, parse, route
-from pratique_client._transport.steps import Awaiting, Blocking, Driver, Steps, step
-from pratique_client.errors import ApiError, NotRun, Unavailable
-from pratique_client.guard import guarded
+from pratique_client._transport.session import Session, parse, route
+from pratique_client._transport.steps import Awaiting, Blocking, Driver, Steps, as_function, step
+from pratique_client.errors import Edited, NotRun
 from pratique_client.memory.records import Attribute, Snapshot, read
-from pratique_client.models import Call, Json, Rendered, id_of
+from pratique_client.models import Call, Json, Rendered, Request, id_of
 from pratique_client.outcomes import Outcome
 from pratique_client.runs import AsyncRun, BaseRun, Run
 from pratique_client.tools import Tool
@@ -76,7 +78,7 @@ class BaseClient(Generic[R]):
         def decorate(function: Callable[..., Any]) -> Any:
             tool = Tool.of(function, **definition)
             self.add_tool(tool)
-            return guarded(self.session, tool.name, function, wait)
+            return _guarded(self.session, tool.name, function, wait)
 
         return decorate(function) if function else decorate
 
@@ -206,13 +208,6 @@ class BaseClient(Generic[R]):
         """Send any unsent reports and new tool definitions now, or raise."""
         return self.session.flush_outbox()
 
-    def _flush_before_close(self) -> Steps[None]:
-        try:
-            if self.session.outbox:
-                yield from self.session.flush_outbox()
-        except (Unavailable, ApiError) as error:
-            logger.error("Closing with %d reports unsent: %s", len(self.session.outbox), error)
-
 
 class Pratique(Blocking, BaseClient[Run]):
     """The synchronous client. Threads may share one instance."""
@@ -220,7 +215,7 @@ class Pratique(Blocking, BaseClient[Run]):
     _run_class = Run
 
     def close(self) -> None:
-        self.session.driver.run(self._flush_before_close())
+        self.session.driver.run(self.session.try_flush(logging.ERROR))
         self.session.driver.close()
 
     def __enter__(self) -> Pratique:
@@ -236,7 +231,7 @@ class AsyncPratique(Awaiting, BaseClient[AsyncRun]):
     _run_class = AsyncRun
 
     async def close(self) -> None:
-        await self.session.driver.arun(self._flush_before_close())
+        await self.session.driver.arun(self.session.try_flush(logging.ERROR))
         await self.session.driver.aclose()
 
     async def __aenter__(self) -> AsyncPratique:
@@ -244,6 +239,24 @@ class AsyncPratique(Awaiting, BaseClient[AsyncRun]):
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+
+def _guarded(session: Session, name: str, function: Callable[..., Any], wait: float) -> Any:
+    """Wrap `function` so that each call to it goes through the gate, in the current run."""
+    signature = inspect.signature(function)
+
+    def steps(*args: Any, **kwargs: Any) -> Steps[Any]:
+        request = Request(name, signature.bind(*args, **kwargs).arguments)
+        [outcome] = yield from execution.turn(session, scope.run_id(session), [request], wait)
+        value = outcome.unwrap()
+        if not (outcome.call and outcome.call.edited):
+            return value
+        if isinstance(value, str):
+            return outcome.text
+        raise Edited(outcome.text, outcome.call, value)
+
+    awaited = inspect.iscoroutinefunction(function)
+    return wraps(function)(as_function(session.driver, steps, awaited=awaited))
 
 
 def _setting(given: str | None, name: str) -> str:

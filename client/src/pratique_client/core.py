@@ -3,17 +3,9 @@
 from typing import TypeVar
 
 from pratique_client._transport import scope
-from pratique_client._transport.session import (
-    Answer,
-    Report,
-    Session,
-    logger,
-    parse,
-    route,
-    stable_key,
-)
+from pratique_client._transport.session import Answer, Report, Session, parse, route, stable_key
 from pratique_client._transport.steps import Steps, step
-from pratique_client.errors import ApiError, Denied, NoRun, RunPaused, Unavailable
+from pratique_client.errors import Denied, NoRun, RunPaused
 from pratique_client.models import Json, RunStatus
 
 R = TypeVar("R", bound="RunCore")
@@ -58,17 +50,27 @@ class RunCore:
     @step
     def start(self) -> Steps[str]:
         """Start the run without entering it, and return its id."""
-        return self._start()
+        if self._id is None:
+            yield from self.session.flush_outbox()
+            body = dict(self._start_body)
+            if planner := body.pop("planner", None):
+                path = route("runs", planner, "readers")
+                key = self._key and stable_key(path, self._key)
+            else:
+                related = body.get("parent") or body.get("continues") or body.get("rebuilds")
+                if related and "user" not in body:
+                    body["user"] = (yield from self.session.get(route("runs", related)))["user"]
+                path = "runs"
+                key = self._key and stable_key("run", body["user"], related, self._key)
+            self._id = (yield from self.session.post(path, body, key=key))["id"]
+        return self.id
 
     @step
     def end(self) -> Steps[None]:
         """End the run, so that it takes no new calls. Queued and approved calls go on."""
         # Through the outbox, so that it follows any unsent message: an ended run refuses those.
         self.session.defer(Report(self.path("end"), {}))
-        try:
-            yield from self.session.flush_outbox()
-        except (Unavailable, ApiError) as error:
-            logger.warning("Could not end %s yet: %s", self.id, error)
+        return self.session.try_flush()
 
     @step
     def status(self) -> Steps[RunStatus]:
@@ -76,25 +78,8 @@ class RunCore:
         yield from self.session.flush_outbox()
         return parse(RunStatus, (yield from self.session.get(self.path())).body)
 
-    def _start(self) -> Steps[str]:
-        if self._id is None:
-            yield from self.session.flush_outbox()
-            body = dict(self._start_body)
-            if planner := body.pop("planner", None):
-                path = route("runs", planner, "readers")
-                key = self._key and stable_key(path, self._key)
-                self._id = (yield from self.session.post(path, body, key=key))["id"]
-                return self.id
-            related = body.get("parent") or body.get("continues") or body.get("rebuilds")
-            if related and "user" not in body:
-                body["user"] = (yield from self.session.get(route("runs", related)))["user"]
-            key = self._key and stable_key("run", body["user"], related, self._key)
-            answer = yield from self.session.post("runs", body, key=key)
-            self._id = answer["id"]
-        return self.id
-
     def _enter(self) -> Steps[None]:
-        scope.enter(self.session, (yield from self._start()))
+        scope.enter(self.session, (yield from type(self).start.method(self)))
 
     def _exit(self) -> Steps[None]:
         scope.leave(self.session, self.id)

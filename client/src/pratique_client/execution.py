@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pratique_client import calls, outcomes
@@ -24,6 +25,7 @@ from pratique_client.tools import Tool, arguments_of
 
 POLL_SECONDS = 2.0
 FIRST_POLL_SECONDS = 0.05  # the worker is usually done long before Retry-After
+_UNFINISHED = ("queued", "approved", "dispatched")
 
 
 def turn(
@@ -87,7 +89,7 @@ def _content(tool: Tool, arguments: Json) -> Steps[dict[str, str] | None]:
     if tool.content is None:
         return None
     try:
-        return dict((yield Invoke(tool.content, arguments)))
+        return dict((yield Invoke(partial(tool.content, **arguments))))
     except Exception as error:
         # The error's text is left out, as it would reach the model without being recorded.
         raise InvalidCall(f"{tool.name}: what the arguments refer to cannot be read.") from error
@@ -108,12 +110,11 @@ def _finish(
             if isinstance(stop := done[call.id].error, RunPaused):
                 raise stop
         started = started or time.monotonic()
+        elapsed = time.monotonic() - started
         left = {
-            call.id: started
-            + _seconds_to_wait(session, done[call.id].call or call, wait)
-            - time.monotonic()
+            call.id: _seconds_to_wait(session, latest, wait) - elapsed
             for call in waiting
-            if _is_unfinished(done[call.id])
+            if (latest := done[call.id].call) and latest.state in _UNFINISHED
         }
         waiting = [call for call in waiting if left.get(call.id, 0) > 0]
         if not waiting:
@@ -132,10 +133,6 @@ def _finish(
                 continue
             waiting.append(call)
             retry_after = suggested or POLL_SECONDS
-
-
-def _is_unfinished(outcome: Outcome) -> bool:
-    return outcome.call is not None and outcome.call.state in ("queued", "approved", "dispatched")
 
 
 def _is_with_worker(call: Call) -> bool:
@@ -177,7 +174,7 @@ def _run(
 ) -> Steps[Outcome]:
     try:
         with scope.tool_call(session, call.run):
-            value = yield Invoke(function, arguments)
+            value = yield Invoke(partial(function, **arguments))
     except Exception as error:  # noqa: BLE001 - reported, and handed back in the outcome
         report, outcome = reports.failure(call.id, error), _failed(call, error)
     except BaseException as interruption:  # Ctrl-C or cancellation must not wait for a request

@@ -11,7 +11,6 @@ from pratique_client import calls, execution
 from pratique_client._transport import reports
 from pratique_client._transport.session import Report, stable_key
 from pratique_client._transport.steps import Awaiting, Blocking, Steps, step
-from pratique_client.core import RunCore
 from pratique_client.errors import ApiError, NotRun, RunPaused
 from pratique_client.memory.model_tools import MemoryToolMixin
 from pratique_client.memory.proposing import MemoryMixin
@@ -27,8 +26,8 @@ ContentKind = Literal["attachment", "paste", "hosted_search", "retrieval", "hist
 REFUSED = "A report of untrusted text was refused, so that text is not recorded."
 
 
-class ReportMixin(RunCore):
-    """Reports of text that enters the context. Show the model the text only once it is reported."""
+class BaseRun(PlanMixin, ReaderMixin, MemoryMixin, MemoryToolMixin, SnapshotMixin):
+    """The methods of `Run` and `AsyncRun`. Show the model a text only once it is reported."""
 
     @step
     def message(
@@ -80,8 +79,6 @@ class ReportMixin(RunCore):
         with suppress(NotRun):  # it stays in the outbox, and is sent before the next decision
             yield from self.session.deliver(report)
 
-
-class CallMixin(RunCore):
     @step
     def tools(self) -> Steps[list[Offer]]:
         """Return the tools of this client that are worth showing the model this turn."""
@@ -121,12 +118,6 @@ class CallMixin(RunCore):
     def decide(self, *requests: Request) -> Steps[list[Call]]:
         """Decide calls without running them. Then use the client's `execute`, or its `lease`."""
         return calls.decide(self.session, self.id, requests)
-
-
-class BaseRun(
-    ReportMixin, CallMixin, PlanMixin, ReaderMixin, MemoryMixin, MemoryToolMixin, SnapshotMixin
-):
-    """The methods that `Run` and `AsyncRun` share."""
 
 
 class Run(Blocking, BaseRun):

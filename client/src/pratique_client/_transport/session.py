@@ -151,6 +151,14 @@ class Session:
             yield from self.post("tools", {"tools": [tool.definition for tool in new]})
             self._registered.update((tool.name, tool) for tool in new)
 
+    def try_flush(self, log_level: int = logging.WARNING) -> Steps[None]:
+        """Send any unsent reports if the service takes them. The rest stay in the outbox."""
+        try:
+            if self.outbox:
+                yield from self.flush_outbox()
+        except (Unavailable, ApiError) as error:
+            logger.log(log_level, "%d reports are still unsent: %s", len(self.outbox), error)
+
     def _post_report(self, report: Report) -> Steps[Answer]:
         try:
             return (yield from self.post(report.path, report.body, key=report.key))
@@ -179,6 +187,16 @@ class Session:
                 raise Unanswered(message) if may_have_arrived else Unavailable(message)
             attempt += 1
             yield Sleep(min(pause, LONGEST_BACKOFF_SECONDS))
+
+
+def unless_not_found(steps: Steps[T]) -> Steps[T | None]:
+    """Run the steps, or return None on a 404: a transcript may name another agent's run or call."""
+    try:
+        return (yield from steps)
+    except ApiError as error:
+        if error.status != 404:
+            raise
+    return None
 
 
 def _is_final(error: BaseException) -> bool:

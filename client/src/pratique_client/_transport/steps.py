@@ -38,8 +38,7 @@ class Sleep:
 class Invoke:
     """A call to a user's function, sync or async. Yielding it returns the function's value."""
 
-    function: Callable[..., Any]
-    arguments: Mapping[str, Any]
+    function: Callable[[], Any]
 
 
 Effect = Send | Sleep | Invoke
@@ -84,7 +83,7 @@ class Driver:
             return stop.value  # type: ignore[no-any-return]  # as above
 
     def sign(self, text: str) -> str:
-        """Return an HMAC of the text, which only a holder of the agent's key can compute."""
+        """Return an HMAC of the text under the agent's key, to check the stamps of 0.1.0."""
         key = self._options["headers"]["Authorization"]
         return hmac.new(key.encode(), text.encode(), "sha256").hexdigest()
 
@@ -102,7 +101,7 @@ class Driver:
             return time.sleep(effect.seconds)
         if isinstance(effect, Send):
             return self._http.request(effect.method, effect.path, **effect.options)
-        value = effect.function(**effect.arguments)
+        value = effect.function()
         return asyncio.run(value) if inspect.iscoroutine(value) else value
 
     async def _aperform(self, effect: Effect) -> Any:
@@ -113,8 +112,8 @@ class Driver:
                 return await self._async_http.request(effect.method, effect.path, **effect.options)
             return await asyncio.to_thread(self._perform, effect)
         if inspect.iscoroutinefunction(effect.function):
-            return await effect.function(**effect.arguments)
-        value = await asyncio.to_thread(effect.function, **effect.arguments)
+            return await effect.function()
+        value = await asyncio.to_thread(effect.function)
         return await value if inspect.isawaitable(value) else value
 
 

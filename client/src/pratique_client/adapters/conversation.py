@@ -4,16 +4,15 @@ The OpenAI Agents and Pydantic AI adapters share this. The service holds all tha
 process, and a `Conversation` holds only the current turn.
 """
 
-from __future__ import annotations
-
 import asyncio
 import threading
 import uuid
-from collections import Counter, OrderedDict
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from pratique_client import calls, execution, outcomes
@@ -21,10 +20,9 @@ from pratique_client._transport import reports, scope
 from pratique_client._transport.session import Session
 from pratique_client._transport.steps import Steps
 from pratique_client.adapters import followup, marks
-from pratique_client.adapters.corrections import Corrections
 from pratique_client.adapters.followup import UNDECIDED
 from pratique_client.adapters.proposed_calls import ProposedCall
-from pratique_client.adapters.transcript import Entry, Transcript
+from pratique_client.adapters.transcript import CACHED_RUNS, Entry, Transcript
 from pratique_client.errors import NotRun, RunPaused
 from pratique_client.models import Call, Json, Output, Request, Source
 from pratique_client.outcomes import Outcome
@@ -33,20 +31,17 @@ from pratique_client.tools import Tool
 
 T = TypeVar("T")
 
-CACHED_CONVERSATIONS = 1000
 NOT_RUN = "The agent's framework did not run this call."
 
 # The key of the outermost tool call that is running. An agent inside that call is a sub-agent, and
 # shares the conversation's current turn.
 outer_call: ContextVar[str] = ContextVar("pratique_outer_call", default="")
-_cache: OrderedDict[tuple[Session, str], Conversation] = OrderedDict()
-_lock = threading.Lock()
 
 
 class Conversation:
-    def __init__(self, run: AsyncRun) -> None:
-        self.run, self.session = run, run.session
-        self.transcript = Transcript(run)
+    def __init__(self, session: Session, run_id: str) -> None:
+        self.run, self.session = AsyncRun(session, id=run_id), session
+        self.transcript = Transcript(session, run_id)
         self.paused = False
         self.ran: list[Call] = []  # since the model's last request, for a `RunPaused` to name
         self.modes: dict[str, str] = {}  # by offered tool, "direct" or "review"
@@ -55,17 +50,11 @@ class Conversation:
         self.resumed: Any = None  # a saved state that is about to resume
         self.runner_corrects = False  # whether `GuardedRunner` corrects each model input
         self._turn: dict[str, tuple[ProposedCall, Call | NotRun]] = {}
-        self.corrected = Corrections(self.transcript)
+        # By call and answer. Checking each answer once per run of the framework is enough.
+        self.corrected: dict[tuple[str, str | None], Outcome | None] = {}
 
-    @classmethod
-    def of(cls, session: Session, run_id: str) -> Conversation:
-        """Return this process's conversation for a run, creating it if need be."""
-        with _lock:
-            found = _cache.pop((session, run_id), None) or cls(AsyncRun(session, id=run_id))
-            _cache[session, run_id] = found
-            if len(_cache) > CACHED_CONVERSATIONS:
-                _cache.popitem(last=False)
-        return found
+    async def drive(self, steps: Steps[T]) -> T:
+        return await self.session.driver.arun(steps)
 
     async def offer(self, tools: Iterable[Tool]) -> set[str]:
         """Register tools, and return the names worth showing the model. Raises `RunPaused`."""
@@ -85,7 +74,7 @@ class Conversation:
 
     async def read(self, entries: Sequence[Entry]) -> None:
         """Record a model's input, and give up the calls that it shows as already answered."""
-        await self.transcript.read(entries, sub_agent=_in_sub_agent())
+        await self.drive(self.transcript.read(entries, sub_agent=_in_sub_agent()))
         answered = {entry.id for entry in entries if entry.role == "result"}
         for proposed, call in list(self._turn.values()):
             if proposed.id in answered:
@@ -101,7 +90,22 @@ class Conversation:
         # nor after a pause has cut a turn short: `RunPaused` follows, with the calls that ran.
         if _in_sub_agent() or (self.paused and self.ran):
             return [None] * len(answers)
-        return await self.corrected.of(answers)
+        given = [proposed.answer(text) for proposed, text in answers if text is not None]
+        notes = await self.drive(self.transcript.notes_on(given))
+        unsettled = {}
+        for proposed, text in answers:
+            note = None if text is None else notes.get(proposed.answer(text).key)
+            is_final = note == ""
+            if not is_final and (proposed.key, text) not in self.corrected:
+                call = followup.UnsettledCall(proposed.key, self.run.id, text, note or "")
+                unsettled[call] = proposed
+        found = await self.drive(followup.corrections(self.session, self.run.id, [*unsettled]))
+        for (call, proposed), outcome in zip(unsettled.items(), found, strict=True):
+            self.corrected[call.key, call.answer] = outcome
+            if outcome:  # the new answer is the run's own, and must not count as history
+                key = proposed.answer(outcome.text).key
+                await self.drive(self.transcript.mark({key: followup.provisional_note(outcome)}))
+        return [self.corrected.get((proposed.key, text)) for proposed, text in answers]
 
     async def decide(
         self, entries: Sequence[Entry], batch: Sequence[ProposedCall], later: Sequence[ProposedCall]
@@ -110,9 +114,7 @@ class Conversation:
 
         A call in `later` is decided only if the framework goes on to execute it.
         """
-        if hosted := [e for e in entries if e.role == "hosted_search"]:
-            sources = (Source(each.text, each.uri, each.truncated) for each in hosted)
-            await self.run.content("hosted_search", *sources)
+        await self.drive(self.transcript.report(e for e in entries if e.role == "hosted_search"))
         everything = [*batch, *later]
         self.transcript.local_answers.update((proposed.id, "") for proposed in everything)
         values = {proposed.key: _undecided() for proposed in everything}
@@ -132,7 +134,7 @@ class Conversation:
         if outer := outer_call.get():
             queued = (values[proposed.key] for proposed in batch if self.is_queued(proposed.id))
             values |= followup.sub_agent_marks(outer, queued)
-        await self.transcript.mark_own(entries, values)
+        await self.drive(self.transcript.mark_own(entries, values))
 
     def decided(self, id: str) -> Call | None:
         """Return the gate's first answer to a call of the current turn, by the framework's id."""
@@ -143,17 +145,21 @@ class Conversation:
         call = self.decided(id)
         return call is not None and call.state == "queued"
 
+    async def mark_at(self, key: str) -> str | None:
+        """Fetch a mark's current value, which another process may have changed."""
+        return (await self.drive(marks.find(self.session, self.run.id, [key]))).get(key)
+
     async def find(self, proposed: ProposedCall) -> Call | None:
         """Fetch the call's current state, or return None if this run has not decided the call."""
-        mark = (await self.transcript.find([proposed.key])).get(proposed.key, UNDECIDED)
-        if mark.startswith(UNDECIDED):
+        mark = await self.mark_at(proposed.key)
+        if not mark or mark.startswith(UNDECIDED):
             return None
-        return await self._drive(calls.fetch_latest(self.session, mark))
+        return await self.drive(calls.fetch_latest(self.session, mark))
 
     async def claim(self, proposed: ProposedCall) -> Call | None:
         """As `find`, but claim the call if it is approved, and keep the lease for `execute`."""
         if (call := await self.find(proposed)) and call.state == "approved":
-            call, arguments = await self._drive(calls.lease(self.session, call))
+            call, arguments = await self.drive(calls.lease(self.session, call))
             if arguments is not None:
                 self.session.leases[call.id], self._turn[proposed.key] = arguments, (proposed, call)
         return call
@@ -190,7 +196,7 @@ class Conversation:
 
         tool = replace(self.session.tool(call.tool), function=invoke)
         try:
-            [outcome] = await self._drive(execution.finish(self.session, [call], 0, tool))
+            [outcome] = await self.drive(execution.finish(self.session, [call], 0, tool))
         except asyncio.CancelledError:  # as on a timeout, when the framework writes the answer
             local_answers.pop(proposed.id, None)
             raise
@@ -210,7 +216,7 @@ class Conversation:
         """Cancel a queued call that no harness will run, and return whether that worked."""
         if call.executor == "harness":
             with suppress(NotRun):  # it has been settled meanwhile, or will expire
-                await self._drive(calls.cancel(self.session, call.id))
+                await self.drive(calls.cancel(self.session, call.id))
                 return True
         return False
 
@@ -225,14 +231,9 @@ class Conversation:
             for proposed, call in list(self._turn.values()):
                 self._drop(proposed, call)
             self.transcript.local_answers.clear()
-            self.corrected.forget()
+            self.corrected.clear()
             self.runner_corrects = False
             self.ran.clear()
-
-    async def flush(self) -> None:
-        if self.session.outbox:
-            with suppress(NotRun):  # what is left is sent before the next decision
-                await self._drive(self.session.flush_outbox())
 
     async def _call_for(self, proposed: ProposedCall, current: Mapping[str, Any] | None) -> Call:
         _, call = self._turn.pop(proposed.key, (None, None))
@@ -240,14 +241,14 @@ class Conversation:
             raise call
         if call and call.id in self.session.leases:
             return call
-        mark = call.id if call else (await self.transcript.find([proposed.key])).get(proposed.key)
+        mark = call.id if call else await self.mark_at(proposed.key)
         if mark and not mark.startswith(UNDECIDED):
-            return await self._drive(calls.fetch_latest(self.session, mark))
+            return await self.drive(calls.fetch_latest(self.session, mark))
         if not mark:  # this run's model did not write the call, so its origin is untrusted
             await self.run.content("history", Source(proposed.text))
         final = proposed if current is None else replace(proposed, arguments=current)
         [call] = await self.run.decide(replace(self.request(final), key=mark or proposed.key))
-        await self.transcript.mark({proposed.key: call.id})
+        await self.drive(self.transcript.mark({proposed.key: call.id}))
         return call
 
     def _drop(self, proposed: ProposedCall, call: Call | NotRun) -> None:
@@ -255,8 +256,14 @@ class Conversation:
         if isinstance(call, Call) and calls.release(self.session, call, NOT_RUN):
             self.decide_again_later(proposed)
 
-    async def _drive(self, steps: Steps[T]) -> T:
-        return await self.session.driver.arun(steps)
+
+_cached, _lock = lru_cache(CACHED_RUNS)(Conversation), threading.Lock()
+
+
+def conversation_of(session: Session, run_id: str) -> Conversation:
+    """Return this process's conversation for a run, creating it if need be."""
+    with _lock:  # or two threads could each create one
+        return _cached(session, run_id)
 
 
 @contextmanager

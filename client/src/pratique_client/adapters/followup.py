@@ -8,18 +8,15 @@ still waits, so the call is cancelled.
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from pratique_client import calls, outcomes
-from pratique_client._transport.session import Session, route, stable_key
+from pratique_client._transport.session import Session, route, stable_key, unless_not_found
 from pratique_client._transport.steps import Steps
 from pratique_client.adapters import marks
 from pratique_client.errors import PAUSED, ApiError, Denied, RunPaused
 from pratique_client.models import Call, Source
 from pratique_client.outcomes import Outcome
 from pratique_client.runs import Run
-
-T = TypeVar("T")
 
 UNDECIDED = "undecided:"  # prefix of a mark that holds an idempotency key, not yet a call's id
 CANCELLED = (
@@ -43,7 +40,7 @@ class UnsettledCall:
 
 def sub_agent_marks(key: str, call_ids: Iterable[str]) -> dict[str, str]:
     """Return marks that tie the waiting calls of a sub-agent to the tool call that runs it."""
-    return {_sub_agent_key(key, index): id for index, id in enumerate(call_ids)}
+    return {stable_key(key, index): id for index, id in enumerate(call_ids)}
 
 
 def provisional_note(outcome: Outcome) -> str:
@@ -61,7 +58,7 @@ def corrections(
     found: dict[str, str] = {}
     for marked in {each.run_id for each in entries}:
         keys = [each.key for each in entries if each.run_id == marked and not each.note]
-        keys += [_sub_agent_key(key, 0) for key in keys]
+        keys += [stable_key(key, 0) for key in keys]
         found |= yield from marks.find(session, marked, keys)
     results = []
     for unsettled in entries:
@@ -69,7 +66,7 @@ def corrections(
             steps = _correct_provisional(session, run_id, unsettled)
         else:
             steps = _correct_abandoned(session, run_id, unsettled, found)
-        results.append((yield from _unless_not_found(steps)))
+        results.append((yield from unless_not_found(steps)))
     yield from _stop_if_paused(session, run_id, results)
     return results
 
@@ -78,20 +75,10 @@ def abandon(session: Session, run_id: str, call_ids: Iterable[str]) -> Steps[lis
     """Cancel those of the calls that still wait, and return what to tell the model about each."""
     results = []
     for call_id in call_ids:
-        if call := (yield from _unless_not_found(withdraw(session, call_id))):
+        if call := (yield from unless_not_found(withdraw(session, call_id))):
             results.append(_unanswered(run_id, call))
     yield from _stop_if_paused(session, run_id, results)
     return results
-
-
-def _unless_not_found(steps: Steps[T]) -> Steps[T | None]:
-    """Run the steps, or return None on a 404: a transcript may hold another agent's calls."""
-    try:
-        return (yield from steps)
-    except ApiError as error:
-        if error.status != 404:
-            raise
-    return None
 
 
 def _stop_if_paused(session: Session, run_id: str, found: Sequence[Outcome | None]) -> Steps[None]:
@@ -119,10 +106,10 @@ def _correct_abandoned(
     """Cancel a call that the conversation moved on from, and its sub-agent's calls, if waiting."""
     inner: list[Call] = []
     settle = calls.fetch_latest if unsettled.copied else withdraw
-    call_id = found.get(_sub_agent_key(unsettled.key, 0))
+    call_id = found.get(stable_key(unsettled.key, 0))
     while call_id:
         inner.append((yield from settle(session, call_id)))
-        key = _sub_agent_key(unsettled.key, len(inner))
+        key = stable_key(unsettled.key, len(inner))
         call_id = (yield from marks.find(session, unsettled.run_id, [key])).get(key)
     if inner and unsettled.answer is None:
         text = "\n".join([STOPPED, *(f"{call.tool}: {call.reason}" for call in inner)])
@@ -168,7 +155,3 @@ def _current_outcome(run_id: str, call: Call) -> Outcome:
     if isinstance(outcome.error, RunPaused):
         raise outcome.error
     return outcome if call.run == run_id else replace(outcome, text=call.reason)
-
-
-def _sub_agent_key(key: str, index: int) -> str:
-    return stable_key(key, index)

@@ -19,11 +19,16 @@ def find(session: Session, run_id: str, keys: Sequence[str]) -> Steps[dict[str, 
 
 def put(session: Session, run_id: str, marks: Mapping[str, str]) -> Steps[None]:
     """Set marks. Any that cannot be sent now are sent before the next decision."""
-    for report in _reports(run_id, marks):
-        try:
-            yield from session.deliver(report)
-        except (Unavailable, ApiError) as error:
-            logger.warning("Could not mark %s yet: %s", run_id, error)
+    unsent = _reports(run_id, marks)
+    try:
+        if unsent and session.outbox:  # a mark must not vouch for text whose report is still unsent
+            yield from session.flush_outbox()
+        while unsent:
+            yield from session.deliver(unsent.pop(0))
+    except (Unavailable, ApiError) as error:
+        logger.warning("Could not mark %s yet: %s", run_id, error)
+    finally:
+        session.defer(*unsent)
 
 
 def put_later(session: Session, run_id: str, marks: Mapping[str, str]) -> None:

@@ -27,10 +27,7 @@ class ProposedCall:
     @property
     def text(self) -> str:
         """The call as canonical JSON, whether the framework keeps arguments as text or parsed."""
-        try:
-            arguments: object = self.parsed()
-        except InvalidCall:
-            arguments = str(self.arguments)
+        arguments = self.parsed() if has_valid_json(self) else str(self.arguments)
         return json.dumps([self.tool, arguments], sort_keys=True, ensure_ascii=False)
 
     @property

@@ -5,21 +5,18 @@ is reported, so a transcript that comes from elsewhere or was tampered with tain
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, get_args
 
-from pratique_client._transport.session import stable_key
+from pratique_client._transport.session import Session, stable_key
+from pratique_client._transport.steps import Steps
 from pratique_client.adapters import marks
 from pratique_client.models import Source
-from pratique_client.runs import AsyncRun, ContentKind
+from pratique_client.runs import ContentKind, Run
 
 Role = Literal["system", "user", "model", "result", "attachment", "hosted_search", "retrieval"]
-_CONTENT: dict[Role, ContentKind] = {
-    "attachment": "attachment",
-    "hosted_search": "hosted_search",
-    "retrieval": "retrieval",
-}
+CACHED_RUNS = 1000
 
 
 @dataclass(frozen=True)
@@ -38,8 +35,10 @@ class Entry:
 
 
 class Transcript:
-    def __init__(self, run: AsyncRun) -> None:
-        self.run = run
+    """What one run has recorded. It caches the run's marks, as none is ever removed."""
+
+    def __init__(self, session: Session, run_id: str) -> None:
+        self._session, self._run = session, Run(session, id=run_id)
         # The ids of calls that a gated tool or the framework is answering in this process, each
         # with the value for its answer's mark: a provisional note, or "".
         self.local_answers: dict[str, str] = {}
@@ -47,18 +46,17 @@ class Transcript:
         self.implied: list[Entry] = []
         self._known: dict[str, str] = {}
 
-    async def read(self, entries: Sequence[Entry], *, sub_agent: bool) -> None:
+    def read(self, entries: Sequence[Entry], *, sub_agent: bool = False) -> Steps[None]:
         """Report the entries that have no mark. A sub-agent's prompt is not the user's words."""
         implied = self.implied.copy()
         entries = [*implied, *entries]
         keys = _keys(entries)
         uncached = [(k, e.key) for k, e in zip(keys, entries, strict=True) if k not in self._known]
-        self._known.update(await self.find(list({key for pair in uncached for key in pair})))
+        yield from self.marked(key for pair in uncached for key in pair)
         turn = max(
             (at for at, e in enumerate(entries) if e.role in ("model", "result")), default=-1
         )
-        content: dict[ContentKind, list[Source]] = {}
-        new, messages = {}, []
+        new, content, messages = {}, [], []
         for at, (key, entry) in enumerate(zip(keys, entries, strict=True)):
             if key in self._known:
                 continue
@@ -69,45 +67,55 @@ class Transcript:
                 if entry.role == "user" and not sub_agent:
                     messages.append((key, entry.text))
             elif not (entry.role == "result" and entry.id in self.local_answers):
-                kind = _CONTENT.get(entry.role, "history")
-                content.setdefault(kind, []).append(Source(entry.text, entry.uri, entry.truncated))
-        for kind, sources in content.items():
-            await self.run.content(kind, *sources)
+                content.append(entry)
+        # Parallel tasks may read the same entries. The key has the service record them only once.
+        yield from self.report(content, key=stable_key(*(entry.key for entry in content)))
         for key, text in messages:
-            await self.run.message(text, key=key)
+            yield from Run.message.method(self._run, text, key=key)
         self.implied = [entry for entry in self.implied if entry not in implied]
         for entry in entries:
             if entry.role == "result":
                 self.local_answers.pop(entry.id, None)
-        await self.mark(new)
+        yield from self.mark(new)
+
+    def report(self, entries: Iterable[Entry], key: str | None = None) -> Steps[None]:
+        """Report entries as untrusted content, whether or not they have a mark."""
+        content: dict[Any, list[Source]] = {}  # by kind of content
+        for entry in entries:
+            kind = entry.role if entry.role in get_args(ContentKind) else "history"
+            content.setdefault(kind, []).append(Source(entry.text, entry.uri, entry.truncated))
+        for kind, sources in content.items():
+            yield from Run.content.method(self._run, kind, *sources, key=key and f"{kind}:{key}")
 
     def was_written(self, entry: Entry) -> bool:
         """Whether this run produced the entry. A user's real messages are marked by other keys."""
         return entry.key in self._known
 
-    async def notes_on(self, answers: Sequence[Entry]) -> dict[str, str]:
+    def notes_on(self, answers: Sequence[Entry]) -> Steps[dict[str, str]]:
         """Return the mark of each answer that this run's tools or framework gave, by its key."""
-        uncached = [e for e in answers if e.key not in self._known]
-        keys = [e.key for e in uncached if e.id not in self.local_answers]
-        self._known.update(await self.find(keys))
+        yield from self.marked(e.key for e in answers if e.id not in self.local_answers)
         own = (e for e in answers if e.key in self._known or e.id in self.local_answers)
         return {entry.key: self._known.get(entry.key, "") for entry in own}
 
-    async def mark_local_answers(self, entries: Sequence[Entry]) -> None:
+    def mark_local_answers(self, entries: Sequence[Entry]) -> Steps[None]:
         """Mark the entries that answer a call made in this process."""
         answers = [e for e in entries if e.role == "result" and e.id in self.local_answers]
-        await self.mark_own([entry for entry in answers if entry.key not in self._known])
+        return self.mark_own([entry for entry in answers if entry.key not in self._known])
 
-    async def mark_own(self, entries: Sequence[Entry], more: dict[str, str] | None = None) -> None:
+    def mark_own(self, entries: Sequence[Entry], more: dict[str, str] | None = None) -> Steps[None]:
         """Mark entries as produced by this run's model or tools, and set the marks in `more`."""
-        await self.mark({**{entry.key: self._note_for(entry) for entry in entries}, **(more or {})})
+        return self.mark({entry.key: self._note_for(entry) for entry in entries} | (more or {}))
 
-    async def mark(self, values: Mapping[str, str]) -> None:
+    def mark(self, values: Mapping[str, str]) -> Steps[None]:
         self._known.update(values)
-        await self.run.session.driver.arun(marks.put(self.run.session, self.run.id, values))
+        yield from marks.put(self._session, self._run.id, values)
 
-    async def find(self, keys: Sequence[str]) -> dict[str, str]:
-        return await self.run.session.driver.arun(marks.find(self.run.session, self.run.id, keys))
+    def marked(self, keys: Iterable[str]) -> Steps[set[str]]:
+        """Return those of the keys that have a mark. Only uncached keys are looked up."""
+        wanted = set(keys)
+        uncached = [key for key in wanted if key not in self._known]
+        self._known.update((yield from marks.find(self._session, self._run.id, uncached)))
+        return {key for key in wanted if key in self._known}
 
     def _note_for(self, entry: Entry) -> str:
         return self.local_answers.get(entry.id, "") if entry.role == "result" else ""

@@ -9,7 +9,6 @@ from mcp import types
 
 from pratique_client import (
     AnswerLost,
-    ApiError,
     Call,
     InvalidCall,
     Outcome,
@@ -22,7 +21,7 @@ from pratique_client import (
     Unavailable,
     outcomes,
 )
-from pratique_client._transport.session import logger
+from pratique_client._transport.session import logger, unless_not_found
 from pratique_client.calls import fetch_latest, is_claimable
 from pratique_client.gateway import results
 from pratique_client.gateway.catalog import Catalog, Route
@@ -104,23 +103,20 @@ class Calls:
         """List recent calls whose first answer was provisional, for a model that lost an id."""
         run = await self.conversation.run()
         calls = await self.pratique.list_calls(run=run.id)
-        notable = list(filter(_had_provisional_answer, calls))[-RECENT_CALLS:]
-        lines = [f"{call.id} {call.tool}: {call.state}" for call in notable]
+        notable = [c for c in calls if c.decision == "review" or outcomes.was_in_doubt(c)]
+        lines = [f"{call.id} {call.tool}: {call.state}" for call in notable[-RECENT_CALLS:]]
         return results.text_result("\n".join(lines) or "No call has needed review.")
 
     async def _call_in_run(self, id: str) -> Call:
         """Fetch a call of this run. One key may serve many users, whose calls stay hidden."""
         run = await self.conversation.run()
         try:
-            call = await run.session.driver.arun(fetch_latest(run.session, id))
-            if call.run == run.id:
-                return call
-        except ApiError as error:
-            if error.status != 404:
-                raise
+            call = await run.session.driver.arun(unless_not_found(fetch_latest(run.session, id)))
         except Unavailable as error:
             raise AnswerLost(outcomes.LOOKUP_FAILED) from error
-        raise InvalidCall("This conversation has no call with that id.")
+        if not call or call.run != run.id:
+            raise InvalidCall("This conversation has no call with that id.")
+        return call
 
     def _is_mine(self, call: Call) -> bool:
         """Whether the call was made through this gateway, to the same fronted server."""
@@ -159,11 +155,6 @@ class Calls:
 
         outcome = await self.pratique.execute(call, function=invoke)
         return CallResult(outcome, result)
-
-
-def _had_provisional_answer(call: Call) -> bool:
-    """Whether the first answer to the model could not give the call's result."""
-    return call.decision == "review" or outcomes.was_in_doubt(call)
 
 
 def _how_to_ask(call: Call) -> str:

@@ -59,10 +59,10 @@ def _run(options: argparse.Namespace) -> int | str:
         gateway=options.name or f"{path} on {socket.gethostname()}, started in {Path.cwd()}",
         start_clean=options.start_clean,
     )
-    from pratique_client.gateway import server, serving  # these need the extra, unlike --labels
+    from pratique_client.gateway.server import Gateway  # this needs the extra, unlike --labels
 
-    act = serving.check if options.check else serving.serve
-    return asyncio.run(act(server.Gateway(pratique, identity, servers)))
+    gateway = Gateway(pratique, identity, servers)
+    return asyncio.run(gateway.check() if options.check else gateway.serve())
 
 
 def _label_set(name: str, prefix: str | None) -> str:

@@ -35,12 +35,10 @@ class Resources:
     async def prompt(self, name: str, arguments: dict[str, str] | None) -> types.GetPromptResult:
         upstream = self.catalog.owner(name)
         prompts = await upstream.listed("prompts") if upstream else []
-        own = [
-            p.name for p in prompts if upstream and self.catalog.name_for(upstream, p.name) == name
-        ]
+        own = upstream and [p for p in prompts if self.catalog.name_for(upstream, p.name) == name]
         if not (upstream and own):
             raise InvalidCall(f"There is no prompt named {name!r:.130}.")
-        got = await self._ask(upstream, lambda client: client.get_prompt(own[0], arguments))
+        got = await self._ask(upstream, lambda client: client.get_prompt(own[0].name, arguments))
         prompt = types.GetPromptResult(description=got.description, messages=got.messages)
         texts = [prompt.description, *(results.text_of(each.content) for each in prompt.messages)]
         text = "\n".join(filter(None, texts))

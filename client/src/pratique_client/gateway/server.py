@@ -1,13 +1,16 @@
 """The MCP server that the host talks to."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager, suppress
+import sys
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
 from mcp import MCPError, types
 from mcp.server import Server
+from mcp.server.stdio import stdio_server
 
 from pratique_client import AsyncPratique, InvalidCall, MemoryTools, PratiqueError, RunPaused
 from pratique_client._transport.session import logger
@@ -18,7 +21,6 @@ from pratique_client.gateway.config import ServerConfig
 from pratique_client.gateway.conversation import PAUSED, Conversation, Identity
 from pratique_client.gateway.resources import Resources
 from pratique_client.gateway.upstream import Down, Upstream
-from pratique_client.models import Json
 
 POLL_SECONDS = 2
 CLOSING_SECONDS = 10
@@ -56,28 +58,51 @@ class Gateway:
         self.calls = Calls(self.catalog)
         self.resources = Resources(self.calls)
 
-    def server(self) -> Server[None]:
-        return Server(
+    async def serve(self) -> int:
+        """Serve the host on stdio until it leaves, and return the exit status."""
+        server: Server[None] = Server(
             "pratique",
             version=version("pratique-client"),
             instructions=INSTRUCTIONS,
             lifespan=self._lifespan,
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
-            on_list_resources=self._list_resources,
-            on_list_resource_templates=self._list_resource_templates,
+            on_list_resources=partial(self._list, "resources", types.ListResourcesResult),
+            on_list_resource_templates=partial(
+                self._list, "resource_templates", types.ListResourceTemplatesResult
+            ),
             on_read_resource=self._read_resource,
-            on_list_prompts=self._list_prompts,
+            on_list_prompts=partial(self._list, "prompts", types.ListPromptsResult),
             on_get_prompt=self._get_prompt,
         )
+        async with aclosing(self), stdio_server() as (incoming, outgoing):
+            await server.run(incoming, outgoing, server.create_initialization_options())
+        return 0
 
-    async def close(self) -> None:
-        if running := list(self.calls.running.values()):
-            _, late = await asyncio.wait(running, timeout=CLOSING_SECONDS)
-            for task in late:
-                task.cancel()  # which reports its outcome as unknown
-            await asyncio.wait(running)
-        await asyncio.gather(*(upstream.close() for upstream in self.catalog.upstreams))
+    async def check(self) -> int:
+        """Register every tool and print its label's status. This starts no run and runs no call."""
+        async with aclosing(self):
+            try:
+                down = await self.catalog.pin()
+                await self.catalog.vet()
+            except PratiqueError as error:
+                print(f"pratique-mcp: {error}", file=sys.stderr)
+                return 1
+        for name, status in sorted(self.catalog.status.items()):
+            changed = ", but changed since" if status["definition_changed"] else ""
+            print(f"{name}: {'labelled' if status['label_version'] else 'unlabelled'}{changed}")
+        for upstream in down:
+            print(f"pratique-mcp: server {upstream.name!r} gave no tools.", file=sys.stderr)
+        return int(bool(down))
+
+    async def aclose(self) -> None:
+        async with self.conversation.pratique:  # closed last, to send the reports of late calls
+            if running := list(self.calls.running.values()):
+                _, late = await asyncio.wait(running, timeout=CLOSING_SECONDS)
+                for task in late:
+                    task.cancel()  # which reports its outcome as unknown
+                await asyncio.wait(running)
+            await asyncio.gather(*(upstream.close() for upstream in self.catalog.upstreams))
 
     @asynccontextmanager
     async def _lifespan(self, _: Server[None]) -> AsyncIterator[None]:
@@ -120,39 +145,28 @@ class Gateway:
         return types.ListToolsResult(tools=[*self.catalog.shown(), *OWN_TOOLS])
 
     async def _call_tool(self, _: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        name, arguments = params.name, params.arguments or {}
         try:
-            return await self._answer(params.name, params.arguments or {})
+            if name == STATUS:
+                id = str(arguments.get("call") or "").strip()
+                return await (self.calls.status(id) if id else self.calls.recent())
+            if name in MEMORY:
+                await self.catalog.vet()
+                outcome = await (await self.conversation.run()).call_memory(MEMORY, name, arguments)
+                return results.text_result(outcome.text, error=not outcome.ok)
+            return (await self.calls.call(name, arguments)).answer()
         except PratiqueError as error:
             return results.text_result(_text(error), error=True)
 
-    async def _answer(self, name: str, arguments: Json) -> types.CallToolResult:
-        if name == STATUS:
-            id = str(arguments.get("call") or "").strip()
-            return await (self.calls.status(id) if id else self.calls.recent())
-        if name in MEMORY:
-            await self.catalog.vet()
-            outcome = await (await self.conversation.run()).call_memory(MEMORY, name, arguments)
-            return results.text_result(outcome.text, error=not outcome.ok)
-        return (await self.calls.call(name, arguments)).answer()
-
-    async def _list_resources(self, *_: Any) -> types.ListResourcesResult:
+    async def _list(self, kind: str, result: Callable[..., Any], *_: Any) -> Any:
         with _as_mcp_error():
-            return types.ListResourcesResult(resources=await self.resources.listed("resources"))
-
-    async def _list_resource_templates(self, *_: Any) -> types.ListResourceTemplatesResult:
-        with _as_mcp_error():
-            templates = await self.resources.listed("resource_templates")
-            return types.ListResourceTemplatesResult(resource_templates=templates)
+            return result(**{kind: await self.resources.listed(kind)})
 
     async def _read_resource(
         self, _: Any, params: types.ReadResourceRequestParams
     ) -> types.ReadResourceResult:
         with _as_mcp_error():
             return await self.resources.resource(params.uri)
-
-    async def _list_prompts(self, *_: Any) -> types.ListPromptsResult:
-        with _as_mcp_error():
-            return types.ListPromptsResult(prompts=await self.resources.listed("prompts"))
 
     async def _get_prompt(
         self, _: Any, params: types.GetPromptRequestParams

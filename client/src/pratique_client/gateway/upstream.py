@@ -35,12 +35,6 @@ _INCONCLUSIVE = (
 )
 # The SDK gives an HTTP 2xx or 3xx without an answer the code of a refusal. Only the text differs.
 _UNANSWERED = ("server answered a request with 202", "Unexpected content type", "Redirect to")
-_LISTS = {
-    "tools": "tools",
-    "prompts": "prompts",
-    "resources": "resources",
-    "resource_templates": "resources",
-}
 
 
 class Down(NotRun):
@@ -163,7 +157,8 @@ async def _all_pages(client: Client, kind: str) -> list[Any]:
     An empty cursor is followed like any other. A server that meant "no more pages" by it either
     refuses it or starts again from the first page, and both end the list.
     """
-    if getattr(client.server_capabilities, _LISTS[kind]) is None:
+    capability = "resources" if kind == "resource_templates" else kind
+    if getattr(client.server_capabilities, capability) is None:
         return []
     items: list[Any] = []
     cursor = None

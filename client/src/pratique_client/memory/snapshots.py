@@ -47,18 +47,8 @@ class SnapshotMixin(RunCore):
 
         The material enters this run's context, and taints the run if any part is untrusted.
         """
-        return self._take_material(id_of(snapshot) if snapshot else None)
-
-    def _start(self) -> Steps[str]:
-        yield from super()._start()
-        if self._needs_material:
-            self.material = yield from self._take_material(None)
-            self._needs_material = False
-        return self.id
-
-    def _take_material(self, snapshot: str | None) -> Steps[Material]:
         parts: dict[str, list[Any]] = {"sources": [], "records": [], "withheld": []}
-        body = {"snapshot": snapshot, "cursor": None}
+        body = {"snapshot": id_of(snapshot) if snapshot else None, "cursor": None}
         while True:
             answer = allowed((yield from send(self.session, self.path("material"), body)))
             for name, items in parts.items():
@@ -66,3 +56,12 @@ class SnapshotMixin(RunCore):
             if not answer["next"]:
                 return read(Material, parts)
             body["cursor"] = answer["next"]
+
+    @step
+    def start(self) -> Steps[str]:
+        """Start the run without entering it, and return its id."""
+        yield from RunCore.start.method(self)
+        if self._needs_material:
+            self.material = yield from SnapshotMixin.take_material.method(self)
+            self._needs_material = False
+        return self.id

@@ -9,6 +9,8 @@ from __future__ import annotations
 import copy
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from contextlib import suppress
+from functools import partial
+from operator import attrgetter
 from typing import Any, cast
 
 from langchain_core.runnables import RunnableConfig
@@ -27,6 +29,7 @@ from pratique_client._transport.steps import Invoke, Steps
 from pratique_client.adapters import followup
 from pratique_client.adapters.langchain import running, threads
 from pratique_client.adapters.langchain.pauses import Pauses
+from pratique_client.adapters.transcript import CACHED_RUNS
 from pratique_client.client import BaseClient
 from pratique_client.errors import NotRun, RunPaused, SnapshotInvalidated
 from pratique_client.models import Source
@@ -44,6 +47,8 @@ class PratiqueSaver(BaseCheckpointSaver[Any]):
         super().__init__(serde=saver.serde)
         self._session, self._driver = pratique.session, pratique.session.driver
         self.saver = saver
+        # By user and thread, the run found on loading. Saving then need not ask for it each step.
+        self._runs: dict[tuple[str, str], Run] = {}
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         return self._driver.run(self._restore(config, self.saver.get_tuple(config)))
@@ -87,16 +92,6 @@ class PratiqueSaver(BaseCheckpointSaver[Any]):
         )
         return await self.saver.aput(config, checkpoint, linked, new_versions)
 
-    def put_writes(
-        self, config: RunnableConfig, writes: Any, task_id: str, task_path: str = ""
-    ) -> None:
-        self.saver.put_writes(config, writes, task_id, task_path)
-
-    async def aput_writes(
-        self, config: RunnableConfig, writes: Any, task_id: str, task_path: str = ""
-    ) -> None:
-        await self.saver.aput_writes(config, writes, task_id, task_path)
-
     def with_allowlist(self, extra_allowlist: Collection[tuple[str, ...]]) -> PratiqueSaver:
         clone = copy.copy(self)
         clone.saver = self.saver.with_allowlist(extra_allowlist)
@@ -113,9 +108,10 @@ class PratiqueSaver(BaseCheckpointSaver[Any]):
         """Save a snapshot of the thread's run, and return the metadata with the snapshot's id."""
         user = threads.setting(config, "user_id")
         if not user:  # the config of a state from the history has none
-            user = _user(config, (yield Invoke(load, {"config": config})))
+            user = _user(config, (yield Invoke(partial(load, config))))
         try:
-            run = yield from threads.of_thread(self._session, config, user)
+            loaded = self._runs.get((user, threads.setting(config, "thread_id")))
+            run = loaded or (yield from threads.of_thread(self._session, config, user))
             if metadata.get("source") == "input" and not threads.setting(config, "checkpoint_ns"):
                 yield from _cancel_dropped(run, config)
             snapshot = (yield from Run.save_snapshot.method(run, checkpoint["id"])).id
@@ -138,7 +134,9 @@ class PratiqueSaver(BaseCheckpointSaver[Any]):
             except SnapshotInvalidated as error:
                 raise (yield from running.pause_error(run, RunPaused(), _awaited(saved))) from error
             except RunPaused as error:
-                if not (yield from _is_released(run, _awaited(saved))):
+                # A paused run's call waits again once its quarantine is released, and may run.
+                awaited = yield from calls.fetch_reachable(self._session, _awaited(saved))
+                if not any(call.waiting and not outcomes.is_paused(call) for call in awaited):
                     raise (yield from running.pause_error(run, error, _awaited(saved))) from None
         else:
             yield from Run.content.method(run, "history", Source(NO_SNAPSHOT), key=NO_SNAPSHOT)
@@ -159,6 +157,9 @@ class PratiqueSaver(BaseCheckpointSaver[Any]):
     def _run(self, config: RunnableConfig, user: str) -> Steps[Run]:
         """Return the thread's run, joined both ways with any run that the thread is used in."""
         run = yield from threads.of_thread(self._session, config, user)
+        if len(self._runs) >= CACHED_RUNS:
+            self._runs.clear()
+        self._runs[user, threads.setting(config, "thread_id")] = run
         if outer := scope.innermost():
             yield from threads.join(run, outer)
             yield from threads.join(Run(self._session, id=outer), run.id)
@@ -169,12 +170,6 @@ def _awaited(saved: CheckpointTuple) -> list[str]:
     """Return the ids of the calls whose review the checkpoint waits for."""
     writes = (value for _, channel, value in saved.pending_writes or () if channel == INTERRUPTS)
     return running.reviews_in(interrupt for value in writes for interrupt in value)
-
-
-def _is_released(run: Run, call_ids: Collection[str]) -> Steps[bool]:
-    """Whether a call of this paused run waits again, as it does once its quarantine is released."""
-    found = yield from calls.fetch_reachable(run.session, call_ids)
-    return any(call.waiting and not outcomes.is_paused(call) for call in found)
 
 
 def _cancel_dropped(run: Run, config: RunnableConfig) -> Steps[None]:
@@ -191,20 +186,8 @@ def _user(config: RunnableConfig, saved: CheckpointTuple | None) -> str:
     return threads.setting(config, "user_id") or owner or threads.user_of(config)
 
 
-def _forwarded(name: str) -> property:
-    return property(lambda self: getattr(self.saver, name))
-
-
 # These hand out no checkpoint, or only parts of one that `get_tuple` has let through.
-for _name in ("config_specs", "get_next_version"):
-    setattr(PratiqueSaver, _name, _forwarded(_name))
-for _name in (
-    "copy_thread",
-    "delete_for_runs",
-    "delete_thread",
-    "get_delta_channel_history",
-    "get_transcript",
-    "prune",
-):
-    setattr(PratiqueSaver, _name, _forwarded(_name))
-    setattr(PratiqueSaver, f"a{_name}", _forwarded(f"a{_name}"))
+_DELETES = ("delete_for_runs", "delete_thread", "prune")
+_METHODS = ("copy_thread", "get_delta_channel_history", "get_transcript", "put_writes", *_DELETES)
+for _name in ("config_specs", "get_next_version", *_METHODS, *(f"a{name}" for name in _METHODS)):
+    setattr(PratiqueSaver, _name, property(attrgetter(f"saver.{_name}")))

@@ -13,10 +13,9 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessag
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
 from pratique_client import calls
-from pratique_client._transport import reports
 from pratique_client._transport.session import stable_key
 from pratique_client._transport.steps import Sleep, Steps
-from pratique_client.adapters.langchain import definitions, stamps
+from pratique_client.adapters.langchain import definitions, origins
 from pratique_client.errors import ApiError, InvalidCall
 from pratique_client.models import Call, Request
 from pratique_client.runs import Run
@@ -41,7 +40,7 @@ class Decided:
 
 
 def mark_of(turn: BaseMessage, tool_call_id: str | None) -> str:
-    return stable_key("call", stamps.fingerprint(turn), tool_call_id)
+    return stable_key("call", origins.fingerprint(turn), tool_call_id)
 
 
 def decide(run: Run, request: ToolCallRequest, messages: Sequence[BaseMessage]) -> Steps[Decided]:
@@ -52,10 +51,11 @@ def decide(run: Run, request: ToolCallRequest, messages: Sequence[BaseMessage]) 
     if tool is None:
         raise InvalidCall(f"There is no tool named {tool_call['name']!r:.130}.")
     at = max((at for at, each in enumerate(messages) if isinstance(each, AIMessage)), default=0)
-    turn = stamps.fingerprint(messages[at])
+    turn = origins.fingerprint(messages[at])
     own = _request(turn, tool, tool_call)
     batch = _batch(run, request, messages[at], own)
-    decided = yield from _decide_exclusively(run, turn, [each for _, each in batch])
+    # Under a lock, or a replay could overtake the first answer, which holds the leases.
+    decided = yield from exclusively(turn, calls.decide(session, run.id, [r for _, r in batch]))
 
     answered = {each.tool_call_id for each in messages[at:] if isinstance(each, ToolMessage)}
     for (id, requested), call in zip(batch, decided, strict=True):
@@ -66,7 +66,7 @@ def decide(run: Run, request: ToolCallRequest, messages: Sequence[BaseMessage]) 
     call = decided[[each.key for _, each in batch].index(own.key)]
     while call.state == "failed" and (call.result or {}).get("text") == INTERRUPTED:
         again = Request(call.tool, own.arguments, stable_key("after", call.id))
-        [call] = yield from _decide_exclusively(run, turn, [again])
+        [call] = yield from exclusively(turn, calls.decide(session, run.id, [again]))
     ids = {id: each.id for (id, _), each in zip(batch, decided, strict=True)}
     ids[tool_call["id"]] = call.id
     marks = {mark_of(messages[at], id): call_id for id, call_id in ids.items()}
@@ -85,7 +85,7 @@ def _batch(
 ) -> list[tuple[str | None, Request]]:
     """Return the requests to decide with `own`, which is alone if other middleware changed it."""
     tools = {tool.name: tool for tool in request.runtime.tools}
-    turn, requested = stamps.fingerprint(message), []
+    turn, requested = origins.fingerprint(message), []
     for each in message.tool_calls if isinstance(message, AIMessage) else ():
         if each["name"] in tools:
             tool = definitions.register(run.session, tools[each["name"]])
@@ -109,14 +109,9 @@ def exclusively(name: str, steps: Steps[T]) -> Steps[T]:
         del _lock_holders[name]
 
 
-def _decide_exclusively(run: Run, turn: str, requests: Sequence[Request]) -> Steps[list[Call]]:
-    """Decide under a lock, or a replay could overtake the first answer, which holds the leases."""
-    return exclusively(turn, calls.decide(run.session, run.id, requests))
-
-
 def _withdraw(run: Run, call: Call) -> Steps[None]:
-    if run.session.leases.pop(call.id, None) is not None:
-        yield from calls.report(run.session, call.id, reports.failure(call.id, SKIPPED))
+    if calls.release(run.session, call, SKIPPED):
+        yield from run.session.try_flush()
     elif call.state in ("queued", "approved"):
         with suppress(ApiError):  # another task got there first
             yield from calls.cancel(run.session, call.id)

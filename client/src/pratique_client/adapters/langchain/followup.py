@@ -12,7 +12,7 @@ from langchain_core.messages import AIMessage, AnyMessage, ToolCall, ToolMessage
 from pratique_client._transport import scope
 from pratique_client._transport.steps import Steps
 from pratique_client.adapters import followup
-from pratique_client.adapters.langchain import deciding, running, stamps
+from pratique_client.adapters.langchain import deciding, origins, running
 from pratique_client.adapters.langchain.pauses import Pauses
 from pratique_client.outcomes import Outcome
 from pratique_client.runs import Run
@@ -33,17 +33,18 @@ def revised(
     """
     if scope.in_tool():  # a sub-agent may be shown the turn that is still running it
         return None
-    candidates = list(_candidates(run, messages, previous))
+    run_ids = yield from origins.runs_of(run.session, messages)
+    candidates = list(_candidates(run, messages, run_ids, previous))
     unsettled = [each.unsettled for each in candidates]
     results = yield from followup.corrections(run.session, run.id, unsettled)
     if not any(results):
         return None
     slots = [[message] for message in messages]
-    for each, outcome in zip(candidates, results, strict=True):
-        if outcome and each.unsettled.answer is not None:
-            slots[each.at] = [running.answer(run, each.tool_call, outcome, id=messages[each.at].id)]
+    for (at, tool_call, call), outcome in zip(candidates, results, strict=True):
+        if outcome and call.answer is not None:
+            slots[at] = [(yield from running.answer(run, tool_call, outcome, messages[at].id))]
         elif outcome:
-            slots[each.at].append(running.answer(run, each.tool_call, outcome))
+            slots[at].append((yield from running.answer(run, tool_call, outcome)))
     return [message for slot in slots for message in slot]
 
 
@@ -68,18 +69,22 @@ def cancel_dropped(
     yield from pauses.remove({*lost, *running.answered(messages)})
 
 
-def restored_messages(run: Run, results: Sequence[Outcome]) -> Iterator[AnyMessage]:
-    """Yield a request and its answer for each call that a transcript has lost."""
+def restored_messages(run: Run, results: Sequence[Outcome]) -> Steps[list[AnyMessage]]:
+    """Return a request and its answer for each call that a transcript has lost."""
+    restored: list[AnyMessage] = []
     for outcome in results:
         if call := outcome.call:
             tool_call = ToolCall(name=call.tool, args=call.arguments or {}, id=call.id)
             # With fixed ids, a state that several agents share gets each message once.
             request = AIMessage("", tool_calls=[tool_call], id=f"{call.id}-request")
-            yield stamps.stamped(run, request)
-            yield running.answer(run, tool_call, outcome, id=f"{call.id}-answer")
+            restored += yield from origins.mark(run, request)
+            restored += [(yield from running.answer(run, tool_call, outcome, f"{call.id}-answer"))]
+    return restored
 
 
-def _candidates(run: Run, messages: Sequence[AnyMessage], previous: str) -> Iterator[_Candidate]:
+def _candidates(
+    run: Run, messages: Sequence[AnyMessage], run_ids: Sequence[str | None], previous: str
+) -> Iterator[_Candidate]:
     answers: dict[str | None, int] = {}  # for one turn at a time, as providers reuse ids
     for at, turn in reversed(list(enumerate(messages))):
         if isinstance(turn, ToolMessage):
@@ -87,11 +92,11 @@ def _candidates(run: Run, messages: Sequence[AnyMessage], previous: str) -> Iter
         elif isinstance(turn, AIMessage):
             for tool_call in turn.tool_calls:
                 index, note = answers.get(tool_call["id"]), ""
-                if index is not None and stamps.run_of(run.session, messages[index]):
+                if index is not None and run_ids[index]:
                     note = messages[index].additional_kwargs.get(running.NOTE, "")
                     if not note:
                         continue
-                marked = stamps.run_of(run.session, turn) or run.id
+                marked = run_ids[at] or run.id
                 key = deciding.mark_of(turn, tool_call["id"])
                 answer = None if index is None else messages[index].text
                 copied = marked not in (run.id, previous)

@@ -2,11 +2,12 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any
 
 from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
 from langchain.agents.middleware.types import PrivateStateAttr
-from langchain_core.messages import AIMessage, RemoveMessage, ToolMessage
+from langchain_core.messages import AIMessage, RemoveMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langgraph.config import get_config
@@ -14,7 +15,6 @@ from langgraph.errors import GraphInterrupt
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
-from langgraph.types import Command
 from typing_extensions import NotRequired
 
 from pratique_client import outcomes
@@ -27,18 +27,17 @@ from pratique_client.adapters.langchain import (
     deciding,
     definitions,
     followup,
+    origins,
     running,
-    stamps,
     threads,
     transcript,
 )
 from pratique_client.adapters.langchain.pauses import Pauses
+from pratique_client.adapters.langchain.running import ToolResult
 from pratique_client.client import BaseClient
 from pratique_client.errors import ApiError, InvalidCall, RunPaused
 from pratique_client.models import Json
 from pratique_client.runs import Run
-
-ToolResult = ToolMessage | Command[Any]
 
 
 class PratiqueState(AgentState[Any]):
@@ -68,24 +67,24 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        return self._driver.run(self._ask_model(request, lambda request: handler(request)))
+        return self._driver.run(self._ask_model(request, handler))
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        return await self._driver.arun(self._ask_model(request, _as_coroutine_function(handler)))
+        return await self._driver.arun(self._ask_model(request, handler))
 
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]
     ) -> ToolResult:
-        return self._driver.run(self._call_tool(request, lambda request: handler(request)))
+        return self._driver.run(self._call_tool(request, handler))
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
     ) -> ToolResult:
-        return await self._driver.arun(self._call_tool(request, _as_coroutine_function(handler)))
+        return await self._driver.arun(self._call_tool(request, handler))
 
     def after_agent(self, state: PratiqueState, runtime: Runtime[Any]) -> None:
         self._driver.run(self._finish(state, get_config()))
@@ -119,12 +118,12 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
             run, revised or state["messages"], author=author
         )
         if revised:  # the reducer can only append and replace, and an answer must follow its call
-            stamped = {message.id: message for message in messages}
+            marked = {message.id: message for message in messages}
             messages = [
                 RemoveMessage(REMOVE_ALL_MESSAGES),
-                *(stamped.get(m.id, m) for m in revised),
+                *(marked.get(m.id, m) for m in revised),
             ]
-        messages += followup.restored_messages(run, lost)
+        messages += yield from followup.restored_messages(run, lost)
         return {"messages": messages, "pratique_run": run.id, "pratique_run_ends": ends}
 
     def _finish(self, state: PratiqueState, config: RunnableConfig) -> Steps[None]:
@@ -159,13 +158,11 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
             for tool, name in zip(request.tools, names, strict=True)
             if name in modes and (modes[name] == "direct" or isinstance(tool, BaseTool))
         ]
-        response: ModelResponse[Any] = yield Invoke(
-            handler, {"request": request.override(tools=tools)}
-        )
+        response: ModelResponse[Any] = yield Invoke(partial(handler, request.override(tools=tools)))
         for message in response.result:
             if isinstance(message, AIMessage):
                 yield from transcript.report_hosted(run, message)
-        return replace(response, result=[stamps.stamped(run, each) for each in response.result])
+        return replace(response, result=(yield from origins.mark(run, *response.result)))
 
     def _call_tool(
         self, request: ToolCallRequest, handler: Callable[..., Any]
@@ -178,7 +175,7 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
         except (InvalidCall, ApiError) as error:
             if isinstance(error, ApiError) and error.status not in INVALID_OR_TOO_LARGE:
                 raise
-            return running.answer(run, request.tool_call, outcomes.refused(error))
+            return (yield from running.answer(run, request.tool_call, outcomes.refused(error)))
         config, call = request.runtime.config, decided.call
         pause = self._pause and bool(threads.setting(config, "thread_id"))
         is_plain = "pratique_run" not in request.state  # no `before_agent` sees the inputs
@@ -186,7 +183,7 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
         try:
             if is_plain and pause:
                 yield from followup.cancel_dropped(run, pauses, messages, decided.marks.values())
-            result: ToolResult = yield from running.finish(run, call, request, handler, pause=pause)
+            return (yield from running.finish(run, call, request, handler, pause=pause))
         except RunPaused as error:
             raise (yield from running.pause_error(run, error, decided.marks.values())) from None
         except Exception as error:
@@ -200,16 +197,8 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
         except BaseException:  # Ctrl-C or cancellation must not wait for a request
             marks.put_later(self._session, run.id, decided.marks)
             raise
-        return result
 
 
 def _is_node(config: RunnableConfig) -> bool:
     """Whether the agent is part of a larger graph, other than as a guarded tool's sub-agent."""
-    return threads.is_nested(config) and not scope.in_tool()
-
-
-def _as_coroutine_function(handler: Callable[[Any], Awaitable[Any]]) -> Callable[..., Any]:
-    async def call(request: Any) -> Any:
-        return await handler(request)
-
-    return call
+    return "|" in threads.setting(config, "checkpoint_ns") and not scope.in_tool()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -16,7 +17,7 @@ from pratique_client._transport import reports, scope
 from pratique_client._transport.session import Report
 from pratique_client._transport.steps import Invoke, Steps
 from pratique_client.adapters import followup
-from pratique_client.adapters.langchain import deciding, stamps, tool_errors, transcript
+from pratique_client.adapters.langchain import deciding, origins, tool_errors, transcript
 from pratique_client.errors import OutcomeUnknown, RunPaused
 from pratique_client.models import Call, Json, Output, Source
 from pratique_client.outcomes import Outcome
@@ -28,10 +29,12 @@ CALL = "pratique_call"  # on a tool message, its call's id
 NOTE = "pratique_provisional"  # on a tool message whose text is provisional
 REVIEW = "pratique_review"
 
+ToolResult = ToolMessage | Command[Any]
+
 
 def finish(
     run: Run, call: Call, request: ToolCallRequest, handler: Callable[..., Any], *, pause: bool
-) -> Steps[Any]:
+) -> Steps[ToolResult]:
     """Run the call if this task gets its lease. Otherwise pause for review, or return its state."""
     call, arguments = yield from calls.lease(run.session, call)  # which may send it back to review
     if arguments is None:
@@ -39,11 +42,11 @@ def finish(
         # No resume value is read. Resuming runs the task again, and so asks the service again.
         while pause and outcome.call and outcome.call.state == "queued":
             interrupt(_review(call))
-        return answer(run, request.tool_call, outcome)
+        return (yield from answer(run, request.tool_call, outcome))
     cleared = request.override(tool_call={**request.tool_call, "args": arguments})
     try:
         with scope.tool_call(run.session, run.id), tool_errors.watching(request) as watcher:
-            result = yield Invoke(handler, {"request": cleared})
+            result = yield Invoke(partial(handler, cleared))
     except Exception as error:
         yield from calls.report(run.session, call.id, _report_of_error(call, error))
         raise
@@ -56,12 +59,16 @@ def finish(
         yield from calls.report(run.session, call.id, reports.failure(call.id, unknown))
         text = outcomes.with_edit_notice(call, f"{unknown}\n{outcomes.UNCERTAIN}")
         outcome = Outcome(text, replace(call, state="unknown"), error=unknown)
-        return answer(run, request.tool_call, outcome)
+        return (yield from answer(run, request.tool_call, outcome))
     yield from calls.report(run.session, call.id, _report_of_result(call, result))
-    return _stamp_result(run, call, result)
+    marked: ToolResult = yield from _mark_result(run, call, result)
+    return marked
 
 
-def answer(run: Run, request: ToolCall, outcome: Outcome, *, id: str | None = None) -> ToolMessage:
+def answer(
+    run: Run, request: ToolCall, outcome: Outcome, id: str | None = None
+) -> Steps[ToolMessage]:
+    """Return a marked message that tells the model the outcome."""
     note = followup.provisional_note(outcome)
     message = ToolMessage(
         outcome.text,
@@ -72,7 +79,7 @@ def answer(run: Run, request: ToolCall, outcome: Outcome, *, id: str | None = No
         tool_call_id=request["id"],
         status="success" if outcome.ok else "error",
     )
-    return stamps.stamped(run, message)
+    return (yield from origins.mark(run, message))[0]
 
 
 def pause_error(run: Run, error: RunPaused, call_ids: Iterable[str]) -> Steps[RunPaused]:
@@ -144,14 +151,17 @@ def _parts(result: Any) -> Iterator[Any]:
         yield result
 
 
-def _stamp_result(run: Run, call: Call, result: Any) -> Any:
-    """Stamp a result's tool messages and add any edit notice. Unstamped ones count as history."""
+def _mark_result(run: Run, call: Call, result: Any) -> Steps[Any]:
+    """Mark a result's tool messages and add any edit notice. Other messages count as history."""
     if isinstance(result, list):
-        return [_stamp_result(run, call, each) for each in result]
+        marked = []
+        for each in result:
+            marked.append((yield from _mark_result(run, call, each)))
+        return marked
     if isinstance(result, Command) and isinstance(result.update, dict):
         if "messages" not in result.update:
             return result
-        messages = _stamp_result(run, call, result.update["messages"])
+        messages = yield from _mark_result(run, call, result.update["messages"])
         return replace(result, update={**result.update, "messages": messages})
     if not isinstance(result, ToolMessage):
         return result
@@ -162,4 +172,4 @@ def _stamp_result(run: Run, call: Call, result: Any) -> Any:
         content = [{"type": "text", "text": outcomes.with_edit_notice(call, "")}, *content]
     metadata = {**result.response_metadata, CALL: call.id}
     changes = {"content": content, "response_metadata": metadata}
-    return stamps.stamped(run, result.model_copy(update=changes))
+    return (yield from origins.mark(run, result.model_copy(update=changes)))[0]

@@ -24,11 +24,6 @@ def setting(config: RunnableConfig, name: str) -> str:
     return "" if value is None else str(value)
 
 
-def is_nested(config: RunnableConfig) -> bool:
-    """Whether the current graph runs inside another graph."""
-    return "|" in setting(config, "checkpoint_ns")
-
-
 def user_of(config: RunnableConfig) -> str:
     if not (user := setting(config, "user_id")):
         raise NoRun('Say whom the agent works for: config={"configurable": {"user_id": ...}}.')

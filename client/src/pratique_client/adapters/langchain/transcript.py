@@ -7,9 +7,9 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from pratique_client._transport import reports
-from pratique_client._transport.session import stable_key
 from pratique_client._transport.steps import Steps
-from pratique_client.adapters.langchain import stamps, threads
+from pratique_client.adapters.langchain import origins, threads
+from pratique_client.adapters.transcript import Entry
 from pratique_client.models import Source
 from pratique_client.runs import Run
 
@@ -29,7 +29,7 @@ _HOSTED_FIELDS = (
 def report_input(
     run: Run, messages: Sequence[BaseMessage], *, author: str | None
 ) -> Steps[list[BaseMessage]]:
-    """Report an invocation's input, and return the newly stamped messages for the state.
+    """Report an invocation's input, and return the newly marked messages for the state.
 
     Only new human messages at the very end are the user's. With no `author`, a model wrote them
     from text that the run has already recorded.
@@ -40,18 +40,18 @@ def report_input(
     earlier = yield from report_history(run, messages[:start])
     for message in messages[start:]:
         yield from _report_request(run, message, author)
-    return [stamps.stamped(run, message) for message in (*earlier, *messages[start:])]
+    return (yield from origins.mark(run, *earlier, *messages[start:]))
 
 
 def report_history(run: Run, messages: Sequence[BaseMessage]) -> Steps[list[BaseMessage]]:
-    """Record every message in the run, and return those that this run had not stamped."""
-    seen_by = [(message, stamps.run_of(run.session, message)) for message in messages]
-    for other in {other for _, other in seen_by if other}:
+    """Record every message in the run, and return those that lack this run's id and mark."""
+    run_ids = yield from origins.runs_of(run.session, messages)
+    for other in set(filter(None, run_ids)):
         yield from threads.join(run, other)
-    if unknown := [message for message, other in seen_by if other is None]:
-        key = stable_key(*map(stamps.fingerprint, unknown))
-        yield from Run.content.method(run, "history", *map(_as_history, unknown), key=key)
-    return [message for message, other in seen_by if other != run.id]
+    seen_by = list(zip(messages, run_ids, strict=True))
+    unknown = [_as_history(message) for message, id in seen_by if id is None]
+    yield from origins.transcript_of(run.session, run.id).read(unknown)
+    return [m for m, id in seen_by if not id == run.id == m.response_metadata.get(origins.FIELD)]
 
 
 def report_hosted(run: Run, message: AIMessage) -> Steps[None]:
@@ -74,12 +74,12 @@ def text_of(message: BaseMessage) -> str:
 
 
 def _is_new_request(message: BaseMessage) -> bool:
-    """Whether this is a human message with no stamp. An invalid stamp means altered history."""
-    return isinstance(message, HumanMessage) and stamps.FIELD not in message.response_metadata
+    """Whether this is a human message that names no run. One that does is history."""
+    return isinstance(message, HumanMessage) and origins.FIELD not in message.response_metadata
 
 
 def _report_request(run: Run, message: BaseMessage, author: str | None) -> Steps[None]:
-    key, blocks, extras = stamps.fingerprint(message), _blocks(message), message.additional_kwargs
+    key, blocks, extras = origins.fingerprint(message), _blocks(message), message.additional_kwargs
     if attached := [_source(block) for block in blocks if block["type"] != "text"]:
         yield from Run.content.method(run, "attachment", *attached, key=key)
     if text := "\n".join(block["text"] for block in blocks if block["type"] == "text"):
@@ -88,9 +88,10 @@ def _report_request(run: Run, message: BaseMessage, author: str | None) -> Steps
             yield from Run.message.method(run, text, author=by, pasted=pasted, key=key)
 
 
-def _as_history(message: BaseMessage) -> Source:
+def _as_history(message: BaseMessage) -> Entry:
     tool_calls = message.tool_calls if isinstance(message, AIMessage) else None
-    return Source(f"{text_of(message)}\n{reports.text_of(tool_calls or None)}".strip())
+    text = f"{text_of(message)}\n{reports.text_of(tool_calls or None)}".strip()
+    return Entry("model", text, origins.fingerprint(message))  # in any role, it is not the user's
 
 
 def _blocks(message: BaseMessage) -> list[dict[str, Any]]:

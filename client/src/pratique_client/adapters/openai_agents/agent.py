@@ -22,7 +22,7 @@ from openai.types.responses import ResponseFunctionToolCall
 
 from pratique_client._transport import scope
 from pratique_client._transport.session import Session
-from pratique_client.adapters.conversation import Conversation
+from pratique_client.adapters.conversation import Conversation, conversation_of
 from pratique_client.adapters.openai_agents import followup, items, resuming, tools
 from pratique_client.adapters.proposed_calls import ProposedCall, has_valid_json, refuse_ungated
 from pratique_client.adapters.transcript import Entry
@@ -47,7 +47,7 @@ class Guard:
     ungated: Collection[str]
 
     def current(self) -> Conversation:
-        return Conversation.of(self.session, scope.run_id(self.session))
+        return conversation_of(self.session, scope.run_id(self.session))
 
     def apply(self, agent: Agent[Any]) -> None:
         """Guard the agent by changing its class, the only thing that every `clone` keeps."""
@@ -163,6 +163,8 @@ class _Hooks(AgentHooks[Any]):
 
     def __init__(self, own: AgentHooks[Any]) -> None:
         self.own = own
+        for unchanged in ("on_start", "on_end", "on_tool_start", "on_tool_end"):
+            setattr(self, unchanged, getattr(own, unchanged))
 
     @classmethod
     def install(cls, agent: Agent[Any]) -> None:
@@ -174,7 +176,7 @@ class _Hooks(AgentHooks[Any]):
     ) -> None:
         conversation = agent.guard.current()
         if not conversation.runner_corrects:  # under plain `Runner`, which sends this very list
-            conversation.corrected.forget()  # plain `Runner` gives no sign that a run has ended
+            conversation.corrected.clear()  # plain `Runner` gives no sign that a run has ended
             input_items[:] = await followup.revised(conversation, input_items, [])
         if conversation.paused:
             raise RunPaused(ran=conversation.ran)
@@ -188,15 +190,3 @@ class _Hooks(AgentHooks[Any]):
     async def on_handoff(self, context: Any, agent: Any, source: Any) -> None:
         source.guard.ensure_guarded(agent)  # a custom `Handoff` may choose its agent only now
         await self.own.on_handoff(context, agent, source)
-
-    async def on_start(self, context: Any, agent: Any) -> None:
-        await self.own.on_start(context, agent)
-
-    async def on_end(self, context: Any, agent: Any, output: Any) -> None:
-        await self.own.on_end(context, agent, output)
-
-    async def on_tool_start(self, context: Any, agent: Any, tool: Tool) -> None:
-        await self.own.on_tool_start(context, agent, tool)
-
-    async def on_tool_end(self, context: Any, agent: Any, tool: Tool, result: object) -> None:
-        await self.own.on_tool_end(context, agent, tool, result)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
+from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
@@ -56,14 +56,16 @@ class GuardedRunner:
 
     async def run(self, starting_agent: Agent[Any], input: Input, **options: Any) -> RunResult:
         conversation = self._guard.current()
+        self._prepare(conversation, starting_agent, input, options)
         try:
-            with self._running(conversation, starting_agent, input, options):
-                return await Runner.run(starting_agent, input, **options)
+            return await Runner.run(starting_agent, input, **options)
         finally:
-            await conversation.flush()
+            conversation.close()
+            await conversation.drive(conversation.session.try_flush())
 
     def run_sync(self, starting_agent: Agent[Any], input: Input, **options: Any) -> RunResult:
-        with self._running(self._guard.current(), starting_agent, input, options):
+        with closing(self._guard.current()) as conversation:
+            self._prepare(conversation, starting_agent, input, options)
             return Runner.run_sync(starting_agent, input, **options)
 
     def run_streamed(
@@ -88,19 +90,9 @@ class GuardedRunner:
                 continue
             if call.state == "queued":
                 settled = False
-            elif not await conversation.transcript.find([approval_entry(proposed).key]):
+            elif await conversation.mark_at(approval_entry(proposed).key) is None:
                 state.approve(item)
         return settled
-
-    @contextmanager
-    def _running(
-        self, conversation: Conversation, agent: Agent[Any], input: Input, options: dict[str, Any]
-    ) -> Iterator[None]:
-        self._prepare(conversation, agent, input, options)
-        try:
-            yield
-        finally:
-            conversation.close()
 
     def _prepare(
         self, conversation: Conversation, agent: Agent[Any], input: Input, options: dict[str, Any]

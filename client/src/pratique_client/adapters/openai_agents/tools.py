@@ -121,7 +121,7 @@ async def _execute(
 
 async def _mark_answer(conversation: Conversation, context: ToolContext[Any], value: Any) -> Any:
     entry = Entry("result", _output_text(value), context.tool_call_id)
-    await conversation.transcript.mark_own([entry])
+    await conversation.drive(conversation.transcript.mark_own([entry]))
     return value
 
 

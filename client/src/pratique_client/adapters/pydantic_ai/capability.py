@@ -14,7 +14,7 @@ from pydantic_ai.toolsets import AbstractToolset, FunctionToolset
 
 from pratique_client import tools
 from pratique_client._transport import scope
-from pratique_client.adapters.conversation import Conversation
+from pratique_client.adapters.conversation import Conversation, conversation_of
 from pratique_client.adapters.proposed_calls import has_valid_json, refuse_ungated
 from pratique_client.adapters.pydantic_ai import parts
 from pratique_client.adapters.pydantic_ai.toolset import GuardedToolset, is_framework_tool
@@ -66,7 +66,7 @@ class Guard(AbstractCapability[Any]):
                 ) from None
             start_body = {"user": ctx.user_id}
             run_id = await AsyncRun(session, start_body=start_body, key=ctx.conversation_id).start()
-        return replace(self, _conversation=Conversation.of(session, run_id))
+        return replace(self, _conversation=conversation_of(session, run_id))
 
     @property
     def conversation(self) -> Conversation:
@@ -93,7 +93,7 @@ class Guard(AbstractCapability[Any]):
                 result = await handler()
             # Mark answers that no model has read yet, as the next run may be in another process.
             new = parts.entries_of(result.new_messages())
-            await conversation.transcript.mark_local_answers(new)
+            await conversation.drive(conversation.transcript.mark_local_answers(new))
             return result
         except RunPaused as error:
             # Change the error in place, as the framework raises the original.
@@ -101,7 +101,7 @@ class Guard(AbstractCapability[Any]):
             raise
         finally:
             conversation.close()
-            await conversation.flush()
+            await conversation.drive(conversation.session.try_flush())
 
     async def process_history(
         self, ctx: RunContext[Any], messages: list[ModelMessage]

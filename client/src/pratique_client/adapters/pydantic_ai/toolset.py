@@ -59,7 +59,7 @@ class GuardedToolset(WrapperToolset[Any]):
         if isinstance(value, ToolReturn) and value.content:
             # This content returns in the user's role, and must not be taken for the user's words.
             entries = list(parts.content_of(value.content, "user"))
-            await self.conversation.transcript.mark_own(entries)
+            await self.conversation.drive(self.conversation.transcript.mark_own(entries))
         return value
 
     async def _execute(
