@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 
 @contextmanager
@@ -15,3 +16,13 @@ def statements():
 
     with connection.execute_wrapper(note):
         yield made
+
+
+def query_counts(person, paths):
+    """How many queries each page makes when `person` opens it."""
+    counts = {}
+    for path in paths:
+        with CaptureQueriesContext(connection) as made:
+            person.get(path)
+        counts[path] = len(made)
+    return counts

@@ -1,11 +1,9 @@
 """What holds for all the pages on tools, runs, keys, people and the audit log."""
 
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
-
 from agents.identity.members import add_member
 from agents.models import Key
 from tests.agents.rendering.forms import hostile_forms
+from tests.support.statements import query_counts
 
 LISTS = [
     *("tools/", "tools/unlabelled/", "tools/stores/", "tools/stores/drafts/", "tools/connectors/"),
@@ -25,19 +23,12 @@ def test_no_page_makes_more_queries_as_its_rows_grow(acme, staff, run):
         run.read()
         run.call(f"unknown{number}")
 
-    def queries():
-        counts = {}
-        for path in [*LISTS, f"runs/{run.id}/", "tools/tool/pay/"]:
-            with CaptureQueriesContext(connection) as made:
-                staff.get(path)
-            counts[path] = len(made)
-        return counts
-
+    paths = [*LISTS, f"runs/{run.id}/", "tools/tool/pay/"]
     grow(0)
-    before = queries()
+    before = query_counts(staff, paths)
     for number in (1, 2, 3):
         grow(number)
-    assert queries() == before
+    assert query_counts(staff, paths) == before
 
 
 def test_hostile_text_fetches_nothing_and_is_shown_on_every_page(acme, browse, listener):

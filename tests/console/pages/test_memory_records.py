@@ -3,13 +3,12 @@
 import re
 
 import pytest
-from django.db import connection
-from django.test.utils import CaptureQueriesContext
 
 from memory.erasure.erasing import erase
 from memory.models import Record
 from tests.console.pages.memories import cover, dispute, imported, shared
 from tests.memory.cast import POISON, id_of, session
+from tests.support.statements import query_counts
 
 
 def listed(staff, **filters):
@@ -170,24 +169,17 @@ def test_no_page_makes_more_queries_as_memory_grows(acme, staff, fresh):
         units = ("imperial", "metric")[number % 2]
         versions.append(fresh().prefer(units, "units", supersedes=id_of(versions[-1])))
 
-    def queries():
-        counts = {}
-        for path in [
-            *("memory/", "memory/?q=reports", "memory/?q=reports&user=user-1", "memory/log/"),
-            *("memory/attributes/", "memory/namespaces/", "memory/agents/", "memory/imports/"),
-            *("queue/memories/", "queue/procedures/", "queue/disputes/"),
-            *(f"memory/records/{id_of(each)}/" for each in (note, first)),
-        ]:
-            with CaptureQueriesContext(connection) as made:
-                staff.get(path)
-            counts[path] = len(made)
-        return counts
-
+    paths = [
+        *("memory/", "memory/?q=reports", "memory/?q=reports&user=user-1", "memory/log/"),
+        *("memory/attributes/", "memory/namespaces/", "memory/agents/", "memory/imports/"),
+        *("queue/memories/", "queue/procedures/", "queue/disputes/"),
+        *(f"memory/records/{id_of(each)}/" for each in (note, first)),
+    ]
     grow(0)
-    before = queries()
+    before = query_counts(staff, paths)
     for number in (1, 2, 3):
         grow(number)
-    assert queries() == before
+    assert query_counts(staff, paths) == before
 
 
 def test_an_erased_record_keeps_a_page_and_no_import_brings_it_back(acme, staff, fresh):
