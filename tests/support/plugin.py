@@ -74,6 +74,10 @@ def pytest_collection_modifyitems(config, items):
     items[:] = [item for item in items if item not in left_out]
 
 
+def pytest_collection_finish():
+    gc.freeze()  # The modules and tests live to the end, so the collector need not walk them.
+
+
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport():
     return _no_skips_in_ci((yield))
