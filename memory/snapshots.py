@@ -13,7 +13,8 @@ from agents.errors import Invalid, TooLarge
 from agents.gate.decision import Verdict, deny
 from agents.models import Role, Run
 from agents.runs import context, preconditions
-from agents.runs.context import Cause, ContextDelta
+from agents.runs.context import Cause
+from agents.runs.exposures import hand_off
 from memory.eligibility.quarantines import CHECK_PENDING, UNVERIFIED, Quarantines
 from memory.models import Snapshot
 
@@ -52,11 +53,9 @@ def save(*, actor: Actor, run: Run, state: Any, name: str = "") -> Result:
     snapshot = Snapshot.objects.create(
         tenant_id=run.tenant_id,
         run=run,
-        position=run.position,
-        tainted=run.tainted,
-        private=run.private,
         name=name,
         state=state,
+        **run.context_columns(),
     )
     audit.record(actor, "snapshot.saved", snapshot.id, run=run.id, position=run.position)
     return Result(SAVED, run, snapshot)
@@ -75,19 +74,16 @@ def restore(*, actor: Actor, run: Run, snapshot: Snapshot) -> Result:
         audit.record(actor, "snapshot.refused", snapshot.id, run=run.id, rule=denial.rule)
         return Result(denial, run)
     # The snapshot becomes an exposure too, so a quarantine of the saving run reaches this run.
-    seen = {**context.exposures_of(snapshot.run_id, snapshot.position), snapshot.id: True}
-    taint = (Cause.SNAPSHOT, snapshot.id) if snapshot.tainted else None
-    context.propagate(actor, run, ContextDelta(seen, taint, snapshot.private))
+    entries, why = [hand_off(snapshot, snapshot.id)], (Cause.SNAPSHOT, snapshot.id)
+    context.propagate(actor, run, snapshot.context, entries, why=why)
     audit.record(actor, "snapshot.restored", snapshot.id, run=run.id)
     return Result(RESTORED, run, snapshot)
 
 
 def denial_for(snapshot: Snapshot, quarantines: Quarantines) -> Verdict | None:
     """Return why the snapshot cannot be restored, or None. Hold the tenant's lock."""
-    if quarantines.binding:
-        seen = context.exposures_of(snapshot.run_id, snapshot.position)
-        if reasons := set(quarantines.blocked([snapshot.id, *seen]).values()):
-            return CHECK_PENDING if reasons == {UNVERIFIED} else INVALIDATED
+    if reasons := quarantines.against(snapshot, snapshot.id):
+        return CHECK_PENDING if reasons == {UNVERIFIED} else INVALIDATED
     return ERASED if Snapshot.objects.filter(id=snapshot.id, state=None).exists() else None
 
 

@@ -40,7 +40,7 @@ def record_each(actor: Actor, action: str, rows: QuerySet[Any], **detail: Any) -
 
 
 def record_all(events: list[AuditEvent]) -> None:
-    AuditEvent.objects.bulk_create(events)
+    insert(*events)
 
 
 def keyed(value: str) -> str:

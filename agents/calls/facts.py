@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from agents.gate.arguments import urls_in
-from agents.gate.decision import GATE_ERROR, OBSERVED, Context, Verdict, decide, review_reasons
+from agents.gate.decision import GATE_ERROR, OBSERVED, Situation, Verdict, decide, review_reasons
 from agents.gate.label import Label
 from agents.mail import message
 from agents.models import Call, Plan, Tool
@@ -28,7 +28,7 @@ class Facts:
     call: Call
     tool: Tool
     label: Label  # the tool's effective label
-    context: Context  # the run's, when the call was made: later text cannot have shaped the call
+    situation: Situation
     observed: bool
 
     @classmethod
@@ -36,15 +36,14 @@ class Facts:
         """`stop` is a denial that the caller found among the run's preconditions."""
         label, reader = tool.effective_label, call.run.planner_id is not None
         urls = urls_in(label, call.arguments) if call.tainted and (call.private or reader) else []
-        context = Context(
-            call.tainted,
-            call.private,
-            known_urls=sources.known_urls(call.run, urls, call.position) if urls else frozenset(),
+        situation = Situation(
+            call.context,  # as it was then: later text cannot have shaped the call
+            known_urls=sources.known_urls(call, urls) if urls else frozenset(),
             stop=stop,
-            tainted_store=stores.any_tainted(call, label),
+            stores=stores.context_read(call, label),
             reader=reader,
         )
-        return cls(call, tool, label, context, is_observed(call.run))
+        return cls(call, tool, label, situation, is_observed(call.run))
 
     @classmethod
     def for_dispatch(cls, call: Call, tool: Tool | None = None) -> Self:
@@ -58,14 +57,14 @@ class Facts:
 
         In observe mode, also note on the call the verdict that the gate would have enforced.
         """
-        call, context = self.call, self.context
+        call, situation = self.call, self.situation
         if plans and not call.content:  # a plan fixes the arguments, and says nothing of content
-            context = replace(context, plans=using.for_gate(plans))
-        verdict = decide(context, self.label, call.arguments)
+            situation = replace(situation, plans=using.for_gate(plans))
+        verdict = decide(situation, self.label, call.arguments)
         call.observed_decision = call.observed_rule = ""
         if self.observed:
             call.observed_decision, call.observed_rule = verdict.decision, verdict.rule
-            if verdict.decision != "allow" and verdict not in (context.stop, GATE_ERROR):
+            if verdict.decision != "allow" and verdict not in (situation.stop, GATE_ERROR):
                 verdict = OBSERVED
         if verdict.decision == "deny" or self.label.executor != "smtp":
             return verdict
@@ -75,4 +74,4 @@ class Facts:
         return denial or verdict
 
     def review_reasons(self) -> list[Verdict]:
-        return review_reasons(self.context, self.label, self.call.arguments)
+        return review_reasons(self.situation, self.label, self.call.arguments)

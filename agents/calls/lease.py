@@ -10,13 +10,14 @@ from agents.calls.digests import content_digests
 from agents.calls.facts import Facts
 from agents.errors import Conflict, Invalid
 from agents.gate import decision
+from agents.gate.context import CLEAN, TAINTED, from_call, trusts_output
 from agents.gate.decision import Verdict, deny
 from agents.gate.label import Label
 from agents.models import Call, Role
 from agents.plans import using
 from agents.readers.handles import hides_handle_text
 from agents.runs import context, stores
-from agents.runs.context import Cause, ContextDelta
+from agents.runs.context import Cause
 from agents.states import State
 
 CONTENT_CHANGED = deny("content_changed", "The content that the call refers to has changed.")
@@ -41,7 +42,7 @@ def claim(
         raise Invalid("The call carries content. Send `content_digests` for it as it is now.")
 
     facts = Facts.for_dispatch(call)
-    if denial := facts.context.stop:
+    if denial := facts.situation.stop:
         if not denial.transient:
             call.refresh_from_db()  # the check has held the call, if it paused the run
             if call.state == State.APPROVED:
@@ -78,13 +79,11 @@ def begin(actor: Actor, call: Call, label: Label) -> None:
     The run is tainted now, because the output or its error text may reach the model unreported.
     """
     call.dispatched_at = timezone.now()
-    taint = (Cause.SOURCE_CALL, call.id) if label.source else None
-    if not taint and hides_handle_text(call) and call.executor == "harness":
-        taint = (Cause.HANDLE, call.id)  # the harness gets the handles' text with the lease
-    context.propagate(actor, call.run, ContextDelta(taint=taint, private=label.private))
-    read_taint = stores.read(actor, call, label)
-    # A tainted run's arguments can be echoed in the output, whatever the tool.
-    call.output_trusted = not (call.tainted or label.source or read_taint)
+    context.propagate(actor, call.run, from_call(label, CLEAN), why=(Cause.SOURCE_CALL, call.id))
+    if hides_handle_text(call) and call.executor == "harness":  # it gets the text with the lease
+        context.propagate(actor, call.run, TAINTED, why=(Cause.HANDLE, call.id))
+    gained = from_call(label, stores.read(actor, call, label))
+    call.output_trusted = trusts_output(call.context, gained)
     stores.write(call, label, starting=True)
 
 

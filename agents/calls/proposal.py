@@ -21,12 +21,13 @@ from agents.calls.facts import Facts
 from agents.db.compiled import compiled
 from agents.errors import Conflict
 from agents.gate import decision
-from agents.gate.decision import Context, Verdict, deny, offer
+from agents.gate.context import TAINTED, Context
+from agents.gate.decision import Situation, Verdict, deny, offer
 from agents.gate.label import Label
 from agents.models import Call, Role, Run, Tool
 from agents.plans import using
 from agents.readers import handles
-from agents.runs import context, preconditions, stores
+from agents.runs import context, preconditions, sources, stores
 from agents.runs.observing import is_observed
 from agents.runs.preconditions import Dependencies
 from agents.states import State
@@ -56,7 +57,7 @@ def tools_for_turn(*, run: Run) -> list[tuple[Tool, str]]:
     tools = {tool.name: tool for tool in registry.tools_of(run.tenant_id)}
     if not stop and is_observed(run):
         return [(tool, "direct") for tool in tools.values()]
-    now = Context(run.tainted, run.private, stop=stop, reader=run.planner_id is not None)
+    now = Situation(run.context, stop=stop, reader=run.planner_id is not None)
     plans = using.usable(run, tools) if run.tainted else []
     offers: list[tuple[Tool, str]] = []
     for name, tool in tools.items():
@@ -102,7 +103,7 @@ def rerequest(*, actor: Actor, call: Call) -> Call:
     call = _draft(earlier.run, tool, request)
     call.previous, call.edited = earlier, earlier.edited
     if earlier.as_written is not None:
-        _taint_by_handles(call, earlier.as_written, private=earlier.private)
+        _taint_by_handles(call, earlier.as_written, earlier.context)
     facts = Facts.for_dispatch(call, tool)
     verdict = facts.judge()
     if verdict.decision != "deny":
@@ -119,7 +120,7 @@ def _draft(run: Run, tool: Tool, request: Request) -> Call:
     return Call(
         tenant_id=run.tenant_id,
         run=run,
-        conversation=run.origin_id,
+        conversation=run.conversation,
         tool=tool.name,
         arguments=request.arguments,
         content=request.content,
@@ -127,10 +128,8 @@ def _draft(run: Run, tool: Tool, request: Request) -> Call:
         digest=call_digest(tool.name, request.arguments, request.content),
         label_version=tool.label_version,
         definition_digest=tool.definition_digest,
-        tainted=run.tainted,
-        private=run.private,
-        position=run.position,
         risk=exposed if run.tainted else Call.Risk.ROUTINE,
+        **run.context_columns(),
     )
 
 
@@ -144,12 +143,12 @@ def _resolve_handles(call: Call) -> Verdict | None:
     if found:
         call.arguments, call.content = resolved["arguments"], resolved["content"]
         call.digest = call_digest(call.tool, call.arguments, call.content)
-        _taint_by_handles(call, given, private=any(source.private for source in found))
+        _taint_by_handles(call, given, sources.context_of(found))
     return None
 
 
-def _taint_by_handles(call: Call, as_written: dict[str, Any], *, private: bool) -> None:
-    call.as_written, call.tainted, call.private = as_written, True, call.private or private
+def _taint_by_handles(call: Call, as_written: dict[str, Any], texts: Context) -> None:
+    call.as_written, call.context = as_written, call.context.join(texts, TAINTED)
     call.risk = Call.Risk.CRITICAL if call.private else Call.Risk.HIGH
 
 
@@ -197,7 +196,7 @@ def _first_state(verdict: Verdict, label: Label) -> tuple[State, int | None]:
 
 def _unless_queue_is_full(run: Run, verdict: Verdict) -> Verdict:
     now = timezone.now()
-    waiting = [due for due in _deadlines(run.origin_id) if due is None or due > now]
+    waiting = [due for due in _deadlines(run.conversation) if due is None or due > now]
     return QUEUE_FULL if len(waiting) >= limits.QUEUED_CALLS_PER_RUN else verdict
 
 

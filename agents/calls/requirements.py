@@ -93,6 +93,7 @@ def _store_changed(call: Call, label: Label) -> bool:
     """Return whether a write began after this version was queued, or ended after its first vote."""
     if call.store_version != stores.version(call, label):
         return True
-    votes = call.votes.filter(version=call.version, digest=call.digest).order_by("created_at")
-    writes = stores.writes_to(call.tenant_id, stores.read_by(call, label))
-    return writes.filter(written_at__gt=votes.values("created_at")[:1]).exists()
+    if not (read := stores.totals(call.tenant_id, stores.read_by(call, label))):
+        return False
+    votes = call.votes.filter(version=call.version, digest=call.digest)
+    return votes.filter(created_at__lt=max(each.written_at for each in read)).exists()

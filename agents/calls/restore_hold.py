@@ -7,7 +7,7 @@ more. So nothing in the backup that grants a permission is believed.
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import F, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from agents import access, audit, limits, states
@@ -169,8 +169,7 @@ def _use_up_plans(actor: Actor, open_runs: QuerySet[Run]) -> None:
     """Spend every plan. A standing plan that an open conversation has not used gets a spent row."""
     access.in_tenant(Plan, actor).filter(used__lt=F("uses")).update(used=F("uses"))
     offered = [plan for plan in access.in_tenant(StandingPlan, actor) if plan.live]
-    families, firsts = open_runs.values("family"), open_runs.values("descends_from")
-    origins = Run.objects.filter(Q(id__in=families) | Q(id__in=firsts))
+    origins = Run.objects.filter(id__in=open_runs.values("conversation"))
     spent = (
         plan.fill_in(run_id, values, used=plan.uses)
         for plan in offered

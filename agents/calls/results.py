@@ -10,6 +10,7 @@ from agents.actors import Actor
 from agents.calls import lease, locking
 from agents.gate import urls
 from agents.gate.arguments import urls_in
+from agents.gate.context import from_call
 from agents.gate.label import Label
 from agents.masking import echoes
 from agents.masking.arguments import secret_values
@@ -56,8 +57,7 @@ def report_result(
     run, label = call.run, registry.tool_named(call.tenant_id, call.tool).effective_label
 
     # The label, or a store that the tool reads, may have changed while it ran.
-    read_taint = stores.read(actor, call, label)
-    call.output_trusted &= not (label.source or read_taint)
+    call.output_trusted &= not from_call(label, stores.read(actor, call, label)).tainted
     kind = Source.Kind.TOOL_OUTPUT if outcome == State.SUCCEEDED else Source.Kind.TOOL_ERROR
     fallback = _uri_of(call, label)
     kept = [
@@ -123,9 +123,8 @@ def assume_seen(*, actor: Actor, call: Call, code: str) -> None:
     """Treat a refused result as seen by the model: taint the run, unless the output is trusted."""
     call = locking.lock(call)
     label = registry.tool_named(call.tenant_id, call.tool).effective_label
-    trusted = bool(call.dispatched_at and call.output_trusted) and not (
-        label.source or stores.any_tainted(call, label)
-    )
+    gained = from_call(label, stores.context_read(call, label))
+    trusted = bool(call.dispatched_at and call.output_trusted) and not gained.tainted
     sources.assume_seen(actor=actor, run=call.run, code=code, trusted=trusted)
 
 

@@ -152,7 +152,7 @@ def _lock_for_vote(actor: Actor, call: Call, action: str, version: int) -> Call:
 def _dispatchable_facts(call: Call, tool: Tool | None = None) -> Facts:
     """Load the call's facts, and raise Conflict if a precondition of dispatch fails."""
     facts = Facts.for_dispatch(call, tool)
-    if denial := facts.context.stop:
+    if denial := facts.situation.stop:
         raise Conflict(f"The call cannot be approved. {denial.reason}", code=denial.rule)
     return facts
 

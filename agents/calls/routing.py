@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 
 from agents.actors import Actor
 from agents.db.compiled import compiled
@@ -16,15 +16,15 @@ def place(call: Call) -> None:
 
     A call that returns to the queue keeps its group, to which an admin may have handed it.
     """
-    [(group_id, call.flagged)] = _placement(call.run_id, call.position, call.tool)
+    [(group_id, call.flagged)] = _placement(call.run_id, call.tool, *findings.recent(call))
     if not call.review_rules:
         call.group_id = call.group_id or group_id
 
 
 @compiled
-def _placement(run_id: str, position: int, tool: str) -> QuerySet[Run, Any]:
+def _placement(run_id: str, tool: str, log: str, after: int, upto: int) -> QuerySet[Run, Any]:
     route = Route.objects.filter(tenant=OuterRef("tenant"), tool=tool).values("group")
-    flagged = Exists(findings.behind(Call(run_id=run_id, position=position)))
+    flagged = findings.any_between(log, after, upto)
     return Run.objects.filter(id=run_id).values_list(Subquery(route), flagged)
 
 

@@ -20,12 +20,12 @@ def chunks(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
 
 
 class Among(Lookup[Any]):
-    """`pk__in` with the ids as one parameter: SQL for hundreds is slower to build than to run."""
+    """`__in` with the ids as one parameter: SQL for hundreds is slower to build than to run."""
 
     prepare_rhs = False
 
-    def __init__(self, ids: Sequence[int | str]) -> None:
-        super().__init__(F("pk"), json.dumps(ids))
+    def __init__(self, ids: Sequence[int | str], column: str = "pk") -> None:
+        super().__init__(F(column), json.dumps(ids))
 
     def as_sqlite(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
         column, _ = self.process_lhs(compiler, connection)

@@ -7,14 +7,29 @@ from django.utils import timezone
 from agents import audit
 from agents.actors import Actor
 from agents.models import Call, Exposure, Finding
+from agents.runs.exposures import exposed, seen_by
 
 _BATCH = 500
+_RECENT = 50  # exposures that are searched as a call is queued. `flag_calls` searches the rest
 
 
 def behind(call: Call) -> QuerySet[Finding]:
     """Return the findings in the sources that the run had seen when it made the call."""
-    seen = Exposure.objects.filter(run_id=call.run_id, position__lte=call.position)
-    return Finding.objects.filter(source__in=seen.values("ref"))
+    return Finding.objects.filter(source__in=seen_by(call).values("ref"))
+
+
+def recent(call: Call) -> tuple[str, int, int]:
+    """Return the arguments of `any_between` for the last things that the call's run had seen."""
+    return call.log, call.position - _RECENT, call.position
+
+
+def any_between(log: str, after: int, upto: int) -> Exists:
+    seen = Exposure.objects.filter(log=log, position__gt=after, position__lte=upto)
+    return Exists(seen.filter(_has_finding()))
+
+
+def _has_finding() -> Exists:
+    return Exists(Finding.objects.filter(source=OuterRef("ref")))
 
 
 def queued() -> QuerySet[Call]:
@@ -22,13 +37,10 @@ def queued() -> QuerySet[Call]:
 
 
 def flag_calls() -> None:
-    """Flag the calls that were queued before their finding was committed."""
-    seen = Exposure.objects.filter(
-        Exists(Finding.objects.filter(source=OuterRef("ref"))),
-        run=OuterRef("run"),
-        position__lte=OuterRef("position"),
-    )
-    due = queued().filter(Exists(seen), flagged=False).values_list("id", flat=True)
+    """Flag the queued calls whose finding came later, or lies further back than `recent` looks."""
+    unflagged = queued().filter(flagged=False)
+    behind_them = exposed(Call, seen_by(unflagged).filter(_has_finding()))
+    due = (unflagged & behind_them).values_list("id", flat=True)
     if ids := list(due[:_BATCH]):
         with transaction.atomic():
             free = Call.objects.select_for_update(skip_locked=True, no_key=True)

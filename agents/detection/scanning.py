@@ -15,7 +15,8 @@ from agents import limits
 from agents.detection import findings
 from agents.detection.builtin import DETECTORS, Detector
 from agents.detection.classifier import Classifier, ClassifierFailed
-from agents.models import Exposure, Finding, Source
+from agents.models import Finding, Source
+from agents.runs.exposures import seen_by
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +64,7 @@ def _waiting(stage: Scan) -> list[str]:
     ids = rows.order_by("-id").values_list("id", flat=True)
     if not (newest := list(ids[:_BATCH])):
         return []
-    seen = Exposure.objects.filter(run__in=findings.queued().values("run")).values("ref")
+    seen = seen_by(findings.queued()).values("ref")
     return list(dict.fromkeys([*ids.filter(id__in=seen)[:_BATCH], *newest]))
 
 

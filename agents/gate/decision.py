@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from agents.gate.arguments import is_high_risk, urls_in
+from agents.gate.context import CLEAN, Context
 from agents.gate.label import Label
 from agents.gate.plan import Plan, first_match
 from agents.gate.urls import on_allowlist
@@ -23,14 +24,13 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Context:
-    """What the gate knows of a run."""
+class Situation:
+    """All that the gate knows of a call, besides its label and arguments."""
 
-    tainted: bool
-    private: bool
+    context: Context  # of its run when it was made, and of the handles that it carries
     known_urls: frozenset[str] = frozenset()  # typed by the user, or returned by a search
     stop: Verdict | None = None  # set if the run may make no call at all
-    tainted_store: bool = False  # the tool reads a store that a tainted run wrote to
+    stores: Context = CLEAN  # of all who wrote what the tool reads
     plans: tuple[Plan, ...] = ()  # the run's usable plans for this tool
     reader: bool = False  # the run is a reader: a tainted child that may only read
 
@@ -115,55 +115,55 @@ PLANNED = Verdict("allow", "planned", "The call fits a plan made before anything
 OBSERVED = Verdict("allow", "observe_mode", "This agent is only observed, so the call may run.")
 
 
-def decide(context: Context, label: Label, arguments: Mapping[str, Any]) -> Verdict:
+def decide(now: Situation, label: Label, arguments: Mapping[str, Any]) -> Verdict:
     """Return the verdict of the first rule that applies to the call."""
     try:
-        return next(_rules(context, label, arguments))
+        return next(_rules(now, label, arguments))
     except Exception:  # noqa: BLE001 - whatever went wrong, the answer is no
         return GATE_ERROR
 
 
-def review_reasons(context: Context, label: Label, arguments: Mapping[str, Any]) -> list[Verdict]:
+def review_reasons(now: Situation, label: Label, arguments: Mapping[str, Any]) -> list[Verdict]:
     """Return every rule that asks for a review of the call, even if a plan would allow it."""
-    verdicts = _rules(replace(context, plans=()), label, arguments)
+    verdicts = _rules(replace(now, plans=()), label, arguments)
     return [verdict for verdict in verdicts if verdict.decision == "review"]
 
 
-def _rules(context: Context, label: Label, arguments: Mapping[str, Any]) -> Iterator[Verdict]:
+def _rules(now: Situation, label: Label, arguments: Mapping[str, Any]) -> Iterator[Verdict]:
     """Yield the verdict of each rule that applies to the call, in order of precedence."""
-    if context.stop:
-        yield context.stop
-    if context.reader and _has_effects(label):
+    if now.stop:
+        yield now.stop
+    if now.reader and _has_effects(label):
         yield READER_TOOL
-    if context.reader and not all(_may_fetch(u, context, label) for u in urls_in(label, arguments)):
+    if now.reader and not all(_may_fetch(u, now, label) for u in urls_in(label, arguments)):
         yield READER_URL
     high_risk, blocks = is_high_risk(label, arguments), label.when_tainted == "block"
-    if context.tainted and high_risk and blocks:
+    if now.context.tainted and high_risk and blocks:
         yield _blocked(label, "tainted_blocked", "this tool is not available")
-    if context.tainted_store and high_risk and blocks:
+    if now.stores.tainted and high_risk and blocks:
         yield STORE_BLOCKED
     if label.always_review:
         yield ALWAYS_REVIEW
-    if context.tainted and high_risk:
-        yield _planned(context, label, arguments) or TAINTED_HIGH_RISK
-    if context.tainted_store and high_risk:
+    if now.context.tainted and high_risk:
+        yield _planned(now, label, arguments) or TAINTED_HIGH_RISK
+    if now.stores.tainted and high_risk:
         yield TAINTED_STORE
-    if not context.tainted:
+    if not now.context.tainted:
         yield CLEAN_RUN
-    elif not (context.private and (urls := urls_in(label, arguments))):
+    elif not (now.context.private and (urls := urls_in(label, arguments))):
         yield LOW_RISK
-    elif all(_may_fetch(url, context, label) for url in urls):
+    elif all(_may_fetch(url, now, label) for url in urls):
         yield KNOWN_URL
     else:
         if blocks:
             yield _blocked(label, "unknown_url_blocked", "it may only fetch known URLs")
-        yield _planned(context, label, arguments) or UNKNOWN_URL
+        yield _planned(now, label, arguments) or UNKNOWN_URL
 
 
-def _planned(context: Context, label: Label, arguments: Mapping[str, Any]) -> Verdict | None:
-    if context.tainted_store:  # a plan fixes the arguments, not what the tool finds in the store
+def _planned(now: Situation, label: Label, arguments: Mapping[str, Any]) -> Verdict | None:
+    if now.stores.tainted:  # a plan fixes the arguments, not what the tool finds in the store
         return None
-    plan = first_match(context.plans, label, arguments)
+    plan = first_match(now.plans, label, arguments)
     return replace(PLANNED, plan=plan.id) if plan else None
 
 
@@ -171,9 +171,9 @@ def _has_effects(label: Label) -> bool:
     return label.sink_risk == "high" or bool(label.writes)
 
 
-def _may_fetch(url: Any, context: Context, label: Label) -> bool:
+def _may_fetch(url: Any, now: Situation, label: Label) -> bool:
     return isinstance(url, str) and (
-        url in context.known_urls or on_allowlist(url, label.fetch_allowlist)
+        url in now.known_urls or on_allowlist(url, label.fetch_allowlist)
     )
 
 
@@ -182,11 +182,11 @@ def _blocked(label: Label, rule: str, consequence: str) -> Verdict:
     return deny(rule, f"This run has read untrusted text, so {consequence}.{instead}")
 
 
-def offer(context: Context, label: Label) -> Literal["direct", "review"] | None:
+def offer(now: Situation, label: Label) -> Literal["direct", "review"] | None:
     """Return a tool's mode in the run's tool list, or None to hide it. Assumes the best case."""
-    if context.stop or (context.reader and _has_effects(label)):
+    if now.stop or (now.reader and _has_effects(label)):
         return None
-    gated = context.tainted and label.sink_risk == "high" and not label.low_risk_when
+    gated = now.context.tainted and label.sink_risk == "high" and not label.low_risk_when
     if gated and label.when_tainted == "block":
         return None
-    return "review" if (gated and not context.plans) or label.always_review else "direct"
+    return "review" if (gated and not now.plans) or label.always_review else "direct"

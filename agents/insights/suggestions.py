@@ -12,8 +12,8 @@ from datetime import timedelta
 from statistics import median_low
 from typing import Any
 
-from django.db.models import Case, F, OuterRef, Q, QuerySet, Subquery, Value, When
-from django.db.models.functions import Coalesce, Length, NullIf
+from django.db.models import Case, F, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.functions import Length
 from django.utils import timezone
 
 from agents import access, limits
@@ -121,7 +121,7 @@ def _refused(actor: Actor) -> list[Any]:
 def _recent_calls(actor: Actor, days: int) -> QuerySet[Any]:
     rows = calls_since(actor.tenant_id, timezone.now() - timedelta(days=days)).annotate(
         size=Length("arguments"),
-        origin=Coalesce(NullIf("run__descends_from", Value("")), "run__family"),
+        origin=F("run__conversation"),
     )
     values = Run.objects.filter(id=OuterRef("origin")).values("plan_values")
     return rows.annotate(plan_values=Subquery(values)).order_by("-id")

@@ -8,11 +8,14 @@ from agents.models.base import IdField, JsonText, TenantRow, primary_id
 from agents.models.groups import ReviewGroup
 from agents.models.identity import Member
 from agents.models.plans import Plan
-from agents.models.runs import Run, Source
+from agents.models.runs import Run, Source, WithContext
 
 
-class Call(TenantRow):
-    """One request to use a tool, from the gate's decision to its outcome."""
+class Call(TenantRow, WithContext):
+    """One request to use a tool, from the gate's decision to its outcome.
+
+    Its context is its run's when it was made, joined with that of the handles it carries.
+    """
 
     class State(models.TextChoices):
         DENIED = "denied"
@@ -34,7 +37,7 @@ class Call(TenantRow):
 
     id = primary_id("call")
     run = models.ForeignKey(Run, models.PROTECT, related_name="calls", db_index=False)
-    conversation = IdField(default="")  # its run's `origin_id`, to count the queued calls by
+    conversation = IdField(default="")  # its run's, to count the queued calls by
     previous = models.OneToOneField("self", models.PROTECT, null=True, related_name="rerequest")
     tool = models.CharField(max_length=NAME_CHARS)
     arguments = JsonText()
@@ -56,9 +59,6 @@ class Call(TenantRow):
     observed_rule = models.CharField(max_length=40, default="")
     label_version = models.PositiveIntegerField()
     definition_digest = models.CharField(max_length=64)
-    tainted = models.BooleanField()
-    private = models.BooleanField()
-    position = models.PositiveIntegerField()  # how many exposures the run had
     risk = models.PositiveSmallIntegerField(choices=Risk)
     executor = models.CharField(max_length=8)
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from agents.gate.plan import fill
 from agents.limits import NAME_CHARS
-from agents.models.base import JsonText, TenantRow, primary_id
+from agents.models.base import IdField, JsonText, TenantRow, primary_id
 from agents.models.identity import Agent
 from agents.models.runs import Run
 
@@ -48,6 +48,8 @@ class Plan(TenantRow):
 
     id = primary_id("pln")
     run = models.ForeignKey(Run, models.PROTECT, related_name="plans")
+    # If declared, its run's lock, to find it without going through the run's ancestors.
+    lock = IdField(default="")
     standing = models.ForeignKey(StandingPlan, models.PROTECT, null=True, related_name="filled")
     tool = models.CharField(max_length=NAME_CHARS)
     definition_digest = models.CharField(max_length=64, default="")
@@ -61,6 +63,7 @@ class Plan(TenantRow):
             models.CheckConstraint(condition=Q(used__lte=F("uses")), name="plan_within_uses"),
             models.UniqueConstraint(fields=["run", "standing"], name="plan_filled_once"),
         ]
+        indexes = [models.Index(fields=["lock", "expires_at"], name="plan_by_lock")]
 
 
 class Reader(models.Model):

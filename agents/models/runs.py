@@ -1,13 +1,55 @@
+from dataclasses import fields
+from typing import Any
+
 from django.db import models
+from django.db.models import Q
 from django.utils import timezone
 
+from agents.gate.context import Context
 from agents.limits import NAME_CHARS
 from agents.models.base import IdField, JsonText, TenantRow, primary_id
 from agents.models.identity import Agent, EndUser
 
 
-class Run(TenantRow):
-    """One model context. `tainted`, `private` and its exposures only ever grow."""
+class LogPosition(models.Model):
+    """A row that holds, or was made from, the first `position` exposures of a log."""
+
+    log = IdField(default="")
+    position = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        abstract = True
+
+
+class WithContext(LogPosition):
+    """A row with a context: one column for each field of `Context`."""
+
+    tainted = models.BooleanField(default=False)
+    private = models.BooleanField(default=False)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def context(self) -> Context:
+        return Context(*(getattr(self, name) for name in CONTEXT_FIELDS))
+
+    @context.setter
+    def context(self, context: Context) -> None:
+        for name in CONTEXT_FIELDS:
+            setattr(self, name, getattr(context, name))
+
+    def context_columns(self) -> dict[str, Any]:
+        """Return the arguments that give a new row this row's context and exposures."""
+        return {name: getattr(self, name) for name in CONTEXT_COLUMNS}
+
+
+CONTEXT_FIELDS = tuple(field.name for field in fields(Context))
+CONTEXT_COLUMNS = (*CONTEXT_FIELDS, "log", "position")
+
+
+class Run(TenantRow, WithContext):
+    """What one model has been shown. Its context and its exposures only ever grow."""
 
     class State(models.TextChoices):
         ACTIVE = "active"
@@ -22,30 +64,27 @@ class Run(TenantRow):
     continues = models.ForeignKey("self", models.PROTECT, null=True, related_name="continuations")
     rebuilds = models.ForeignKey("self", models.PROTECT, null=True, related_name="rebuilt_by")
     planner = models.ForeignKey("self", models.PROTECT, null=True, related_name="readers")
-    family = IdField(db_index=True)  # the topmost ancestor, or the run itself
-    # The oldest run linked to this run by parents and continuations. They all share its lock.
-    circle = IdField(default="")
-    # For a child or a continuation, the first run of its conversation. It has the `plan_values`.
-    descends_from = IdField(default="")
+    # The first run, back through parents and continuations. It has the `plan_values`.
+    conversation = IdField(default="")
+    family = IdField(db_index=True)  # the topmost parent, or the run itself
+    # The name of its lock. That is its conversation, unless some run has linked two conversations
+    # by having a parent in one and continuing the other. Then both take the older one's lock.
+    lock = IdField(default="")
     plan_values = JsonText(default=dict)  # for standing plans; written once, as the run starts
     depth = models.PositiveSmallIntegerField(default=0)
     linked = models.BooleanField(default=False)  # it has children, or a run continues it
     # It took over work from an agent that outsiders write to, so its messages are theirs too.
     from_outsiders = models.BooleanField(default=False)
 
-    tainted = models.BooleanField(default=False)
-    private = models.BooleanField(default=False)
-    position = models.PositiveIntegerField(default=0)  # how many exposures it has
-
     paused_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["tenant", "id"], name="run_by_tenant")]
-
-    @property
-    def origin_id(self) -> str:
-        return self.descends_from or self.family
+        indexes = [
+            models.Index(fields=["tenant", "id"], name="run_by_tenant"),
+            models.Index(fields=["lock", "agent"], name="run_by_lock"),
+            models.Index(fields=["log"], name="run_by_log"),
+        ]
 
     @property
     def state(self) -> State:
@@ -111,22 +150,45 @@ class Source(TenantRow):
 
 
 class Exposure(models.Model):
-    """A run has seen `ref`, as number `position` of the things that it has seen.
+    """Entry number `position` of a log of what has been seen. See agents/runs/exposures.py."""
 
-    `ref` is a source or a record; or, as lineage alone, a snapshot, a reader or a store's writer.
-    """
-
-    run = models.ForeignKey(Run, models.PROTECT, related_name="exposures", db_index=False)
+    log = IdField(default="")
     position = models.PositiveIntegerField()
+    run = models.ForeignKey(  # the run that added the entry
+        Run, models.PROTECT, related_name="+", db_index=False
+    )
+    # A source or a record. In a hand-off: the snapshot, reader, outcome, store's writer or call
+    # that read a store; or nothing, where one run simply begins from another.
     ref = IdField()
+    # A hand-off also brings the first `from_position` entries of another log.
+    from_log = IdField(default="")
+    from_position = models.PositiveIntegerField(default=0)
     # Inherited through a reader or a store, perhaps from another user: lineage, never evidence.
     indirect = models.BooleanField(default=False)
+    # The log up to here was found free of quarantine, so later checks stop here. A quarantine
+    # that reaches the entry clears this.
+    checked = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["run", "position"], name="exposure_position"),
-            models.UniqueConstraint(fields=["ref", "run"], name="exposure_once"),
+            models.UniqueConstraint(fields=["log", "position"], name="exposure_in_log"),
+        ]
+        indexes = [
+            models.Index(fields=["ref", "log"], name="exposure_by_ref"),
+            models.Index(
+                fields=["log", "position"], condition=Q(from_position__gt=0), name="hand_off_to"
+            ),
+            models.Index(
+                fields=["log", "position"],
+                condition=Q(from_position__gt=0, indirect=False),
+                name="direct_hand_off_to",
+            ),
+            models.Index(
+                fields=["from_log", "from_position"],
+                condition=Q(from_position__gt=0),
+                name="hand_off_from",
+            ),
         ]
 
 
@@ -161,7 +223,7 @@ class KnownUrl(models.Model):
     digest = models.CharField(max_length=64, db_index=True)
 
 
-class StoreWrite(TenantRow):
+class StoreWrite(TenantRow, WithContext):
     """A run's context when it last wrote to a place in a store. Its readers inherit that."""
 
     # These three are a `Place`.
@@ -172,13 +234,31 @@ class StoreWrite(TenantRow):
     count = models.PositiveIntegerField(default=1)  # how many of the run's calls wrote there
     written_at = models.DateTimeField(default=timezone.now)
     run = models.ForeignKey(Run, models.PROTECT, related_name="store_writes")
-    position = models.PositiveIntegerField()
-    tainted = models.BooleanField()
-    private = models.BooleanField()
 
     class Meta:
         constraints = [
             models.UniqueConstraint(
                 fields=["tenant", "store", "user", "item", "run"], name="store_write_once"
+            )
+        ]
+
+
+class StoreTotal(TenantRow, WithContext):
+    """All the `StoreWrite` rows under one key, joined, so that a read need not go through them."""
+
+    # These three are one of `Place.write_keys`.
+    store = models.CharField(max_length=NAME_CHARS)
+    user = IdField()
+    item = models.CharField(max_length=160)
+
+    count = models.PositiveIntegerField(default=0)
+    last_write = models.PositiveBigIntegerField(default=0)  # the highest id among the rows
+    written_at = models.DateTimeField(default=timezone.now)
+    tainted_by = IdField(default="")  # the first run that wrote here while tainted
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["tenant", "store", "user", "item"], name="store_total_once"
             )
         ]

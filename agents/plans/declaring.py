@@ -47,6 +47,7 @@ def declare(
     plan = Plan.objects.create(
         tenant_id=run.tenant_id,
         run=run,
+        lock=run.lock,
         tool=tool,
         definition_digest=found.definition_digest,
         arguments=arguments,

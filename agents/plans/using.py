@@ -23,7 +23,7 @@ def usable(run: Run, tools: Mapping[str, Tool]) -> list[Plan]:
     """Return the run's plans for `tools` that are in force and have a use left."""
     if run.planner_id or not _may_have_plans(run.id, tools):
         return []
-    plans = [*_declared(ancestors(run), tools), *_filled_standing(run, tools)]
+    plans = [*_declared(run, tools), *_filled_standing(run, tools)]
     return [plan for plan in plans if plan.used < plan.uses and in_force(plan, tools[plan.tool])]
 
 
@@ -48,8 +48,8 @@ def spend(plan: Plan) -> bool:
 
 def values_of(run: Run) -> dict[str, Any]:
     """Return the `plan_values` that the harness gave when it started the run's conversation."""
-    origin = run if run.origin_id == run.id else Run.objects.get(id=run.origin_id)
-    return dict(origin.plan_values)
+    first = run if run.conversation == run.id else Run.objects.get(id=run.conversation)
+    return dict(first.plan_values)
 
 
 def shown(rules: gate.Rules, label: Label) -> dict[str, Any]:
@@ -62,14 +62,17 @@ def shown(rules: gate.Rules, label: Label) -> dict[str, Any]:
 def _may_have_plans(run_id: str, tools: Collection[str]) -> QuerySet[Run, str]:
     """Select the run if it may have a plan. Most have none, and so need only this query."""
     standing = StandingPlan.objects.filter(tenant=OuterRef("tenant"), retired_at=None)
-    inherits = Q(parent__isnull=False) | Q(continues__isnull=False)
-    has = Exists(Plan.objects.filter(run=run_id)) | Exists(standing.filter(tool__in=tools))
-    return Run.objects.filter(inherits | has, id=run_id).values_list("id", flat=True)
+    declared = Plan.objects.filter(lock=OuterRef("lock"))
+    has = Exists(declared) | Exists(standing.filter(tool__in=tools))
+    return Run.objects.filter(has, id=run_id).values_list("id", flat=True)
 
 
-@compiled
-def _declared(run_ids: Collection[str], tools: Collection[str]) -> QuerySet[Plan]:
-    return Plan.objects.filter(run__in=run_ids, tool__in=tools, standing=None).order_by("id")
+def _declared(run: Run, tools: Collection[str]) -> list[Plan]:
+    """Return the unspent plans that the run or its ancestors declared."""
+    live = Plan.objects.filter(lock=run.lock, expires_at__gt=timezone.now(), used__lt=F("uses"))
+    found = list(live.filter(tool__in=tools).order_by("id"))
+    line = ancestors(run, back_to=min((plan.run_id for plan in found), default=run.id))
+    return [plan for plan in found if plan.run_id in line]
 
 
 @compiled
@@ -81,8 +84,10 @@ def _standing(tenant_id: str, agent_id: str, tools: Collection[str]) -> QuerySet
 def _filled_standing(run: Run, tools: Mapping[str, Tool]) -> Iterator[Plan]:
     if not (offered := [p for p in _standing(run.tenant_id, run.agent_id, tools) if p.live]):
         return
-    begun = Plan.objects.filter(run=run.origin_id, standing__in=offered).select_related("standing")
+    begun = Plan.objects.filter(run=run.conversation, standing__in=offered).select_related(
+        "standing"
+    )
     by_standing, values = {plan.standing_id: plan for plan in begun}, values_of(run)
     for each in sorted(offered, key=lambda each: each.id):
-        if plan := by_standing.get(each.id) or each.fill_in(run.origin_id, values):
+        if plan := by_standing.get(each.id) or each.fill_in(run.conversation, values):
             yield plan

@@ -15,11 +15,13 @@ from django.db.models.functions import Length
 from agents import audit, limits
 from agents.actors import Actor
 from agents.errors import TooLarge
+from agents.gate.context import TAINTED
 from agents.gate.decision import Verdict, deny
 from agents.masking.echoes import as_reported
-from agents.models import Call, Exposure, Role, Run, Source
-from agents.runs import context, preconditions
-from agents.runs.context import Cause, ContextDelta
+from agents.models import Call, Role, Run, Source
+from agents.runs import context, exposures, preconditions
+from agents.runs.context import Cause
+from agents.runs.sources import context_of
 from agents.text import digest, strings
 
 HANDLE = re.compile(r"hdl_[0-9a-v]{24}")
@@ -77,9 +79,8 @@ def resolve(*, actor: Actor, run: Run, value: Any) -> tuple[Verdict, Any]:
     except Unresolvable as error:
         return error.verdict, None
     if found:
-        taint = None if run.tainted else (Cause.HANDLE, found[0].id)
-        private = any(each.private for each in found)
-        context.propagate(actor, run, ContextDelta(taint=taint, private=private))
+        why = None if run.tainted else (Cause.HANDLE, found[0].id)
+        context.propagate(actor, run, context_of(found).join(TAINTED), why=why)
         audit.record(actor, "handle.resolved", run.id, sources=[each.id for each in found])
     return RESOLVED, value
 
@@ -87,7 +88,7 @@ def resolve(*, actor: Actor, run: Run, value: Any) -> tuple[Verdict, Any]:
 def _held(run: Run, handles: Collection[str]) -> QuerySet[Source]:
     """Return the handles' sources, if the run is exposed to them and they are the same user's."""
     ids = ["src_" + handle.removeprefix("hdl_") for handle in handles]
-    seen = Exposure.objects.filter(run=run, ref__in=ids).values("ref")
+    seen = exposures.among(run, ids, shown=False)
     behind_handle = Q(kind=Source.Kind.READER_ANSWER) | Q(call__as_written__isnull=False)
     return Source.objects.filter(behind_handle, id__in=seen, run__user_id=run.user_id)
 

@@ -8,12 +8,14 @@ from django.utils import timezone
 from agents import audit, limits
 from agents.actors import Actor
 from agents.errors import Conflict, TooLarge
+from agents.gate.context import TAINTED
 from agents.gate.decision import Verdict, deny
 from agents.gate.schema import MISFITS, Misfit, check_schema, fit
 from agents.models import Reader, Role, Run, Source
 from agents.readers.handles import handle_of
 from agents.runs import context, lifecycle, preconditions, sources
-from agents.runs.context import Cause, ContextDelta
+from agents.runs.context import Cause
+from agents.runs.exposures import Entry, hand_off
 from agents.runs.sources import Item
 
 ACCEPTED = Verdict("allow", "accepted", "The answer fits the schema.")
@@ -36,14 +38,14 @@ def start_reader(*, actor: Actor, planner: Run, schema: dict[str, Any], task: st
         user=planner.user,
         task=task,
         planner=planner,
-        circle=planner.circle,
+        lock=planner.lock,
     )
-    run.family = run.id
+    run.conversation = run.family = run.log = run.id
     run.save(force_insert=True)
     Reader.objects.create(run=run, schema=schema)
     audit.record(actor, "run.started", run.id, user=run.user_id, planner=planner.id)
-    seen = context.exposures_of(planner.id, planner.position)
-    context.apply(actor, run, ContextDelta(seen, (Cause.READER, planner.id), planner.private))
+    inherited, why = planner.context.join(TAINTED), (Cause.READER, planner.id)
+    context.propagate(actor, run, inherited, [hand_off(planner)], why=why)
     return run
 
 
@@ -77,8 +79,10 @@ def answer(*, actor: Actor, run: Run, fields: Any) -> Verdict:
         run.save(update_fields=["ended_at"])
     # Even an error code depends on what was read, so the planner always gains the lineage. That
     # includes the reader itself, so that a quarantine of its run reaches the planner.
-    seen = [*context.exposures_of(run.id, run.position), run.id]
-    context.propagate(actor, planner, ContextDelta(dict.fromkeys(seen, True), private=run.private))
+    entries = [hand_off(run, run.id, indirect=True)]
+    if verdict == ACCEPTED:  # named apart, so that a handle is found in the planner's own log
+        entries += [Entry(each.id, indirect=True) for each in texts]
+    context.propagate(actor, planner, run.context.without_taint(), entries)
     audit.record(actor, "reader.answered", run.id, planner=planner.id, rule=verdict.rule)
     return preconditions.ineligibility(planner) or verdict
 

@@ -1,143 +1,123 @@
-"""A run's context, and how it passes from run to run. Lock the run before changing its context."""
+"""Adding to a run's context, and to its relatives'. Lock the run before changing its context."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 
 from agents import audit
 from agents.actors import Actor
 from agents.db import locks
 from agents.db.bulk import insert_each
 from agents.db.compiled import compiled, insert, update
-from agents.models import Exposure, Run, TaintEvent
+from agents.gate.context import CLEAN, Context
+from agents.models import Run, TaintEvent
+from agents.models.runs import CONTEXT_COLUMNS
+from agents.runs import exposures
+from agents.runs.exposures import Entry, Position
 
 Cause = TaintEvent.Cause
+Why = tuple[Cause, str]  # what tainted a run, and the id that `TaintEvent.ref` describes
 
-
-@dataclass(frozen=True)
-class ContextDelta:
-    """An addition to a run's context."""
-
-    exposures: Mapping[str, bool] = field(default_factory=dict)  # ref -> indirect, in order
-    taint: tuple[Cause, str] | None = None  # why, and from what
-    private: bool = False
+# The runs that one run can pass text to: its parents, the live runs of its family, the runs that
+# continue any of those, and so on in turn.
+_RELATED = """
+    WITH RECURSIVE related(id, parent_id) AS (
+        SELECT id, parent_id FROM agents_run WHERE id = %s
+        UNION
+        SELECT other.id, other.parent_id FROM related CROSS JOIN agents_run other
+        WHERE other.id = related.parent_id
+            OR (other.family = related.id AND other.ended_at IS NULL)
+            OR other.continues_id = related.id
+    ) SELECT id FROM related
+"""
 
 
 def lock(run: Run) -> Run:
     """Lock the run for this transaction and return it as it is now.
 
     Context flows in every direction among related runs, so no order of row locks would be free of
-    deadlock. Instead, all runs linked by parents and continuations (a circle) share one lock.
+    deadlock. Instead, all runs that parents and continuations link share one lock.
     """
-    locks.share_tenant(run.tenant_id, then=f"circle:{run.circle}")
-    found = _locked(run.id, run.circle)  # nothing, if its circle has just joined an older one
+    locks.share_tenant(run.tenant_id, then=run.lock)
+    found = _locked(run.id, run.lock)  # nothing, if it has just been given an older run's lock
     return found[0] if found else lock(Run.objects.get(id=run.id))
 
 
 @compiled
-def _locked(id: str, circle: str) -> QuerySet[Run]:
+def _locked(id: str, lock: str) -> QuerySet[Run]:
     rows = Run.objects.select_for_update(of=["self"], no_key=True)
-    return rows.select_related("tenant", "agent", "user").filter(id=id, circle=circle)
+    return rows.select_related("tenant", "agent", "user").filter(id=id, lock=lock)
 
 
-def lock_circles(run_ids: Sequence[str]) -> None:
-    """Lock the circles of these runs. Call this before locking runs that may be unrelated.
+def lock_all(run_ids: Sequence[str]) -> None:
+    """Take these runs' locks. Call this before locking runs that may be unrelated.
 
-    The youngest circle goes first: a circle only ever joins an older one, so the order holds
-    even if that happens meanwhile.
+    The youngest lock goes first: a run only ever moves to an older lock, so the order holds even
+    if that happens meanwhile.
     """
     held: set[str] = set()
-    while wanted := set(Run.objects.filter(id__in=run_ids).values_list("circle", flat=True)) - held:
+    while wanted := set(Run.objects.filter(id__in=run_ids).values_list("lock", flat=True)) - held:
         held.add(youngest := max(wanted))
-        locks.exclusive(f"circle:{youngest}")
+        locks.exclusive(youngest)
 
 
-def exposures_of(run_id: str, position: int) -> dict[str, bool]:
-    seen = Exposure.objects.filter(run_id=run_id, position__lte=position).order_by("position")
-    return dict(seen.values_list("ref", "indirect"))
-
-
-@compiled
-def seen_after(run_id: str, position: int) -> QuerySet[Exposure, str]:
-    seen = Exposure.objects.filter(run_id=run_id, position__gt=position)
-    return seen.values_list("ref", flat=True)
-
-
-@compiled
-def _among(run_id: str, refs: Collection[str]) -> QuerySet[Exposure, str]:
-    return Exposure.objects.filter(run_id=run_id, ref__in=refs).values_list("ref", flat=True)
-
-
-def hand_off(run: Run, cause: Cause) -> ContextDelta:
-    """Return the whole of a run's context, as an addition to another run's."""
-    taint = (cause, run.id) if run.tainted else None
-    return ContextDelta(exposures_of(run.id, run.position), taint, run.private)
-
-
-def propagate(actor: Actor, run: Run, delta: ContextDelta) -> None:
-    """Add to the context of a run, and of every run that it can pass text to.
+def propagate(
+    actor: Actor,
+    run: Run,
+    gained: Context = CLEAN,
+    entries: Sequence[Entry] = (),
+    *,
+    why: Why | None = None,
+    alone: bool = False,
+) -> None:
+    """Add to the context and exposures of a run and, unless `alone`, of the runs related to it.
 
     The server cannot see when a parent and its children talk, or when a late result joins a
     conversation that has moved on. So those runs gain the context at once, unreported.
+
+    If `gained` is tainted, `why` is recorded. It may be left out for a run that is tainted already.
     """
-    if not apply(actor, run, delta):
-        return
-    for other in _related_runs(run):
-        cause = Cause.RELATED_RUN if other.family == run.family else Cause.CONTINUED_RUN
-        taint = (cause, run.id) if delta.taint and not other.tainted else None
-        apply(actor, other, replace(delta, taint=taint))
-
-
-def apply(actor: Actor, run: Run, delta: ContextDelta) -> bool:
-    """Add to the context of this run alone, and return whether the context changed."""
-    before = (run.tainted, run.private, run.position)
-    if delta.exposures:
-        _expose(run, delta.exposures)
-    if delta.taint:
-        cause, ref = delta.taint
-        insert(TaintEvent(run_id=run.id, cause=cause, ref=ref))
-        if not run.tainted:
-            audit.record(actor, "run.tainted", run.id, cause=cause, ref=ref)
-        run.tainted = True
-    run.private |= delta.private
-    if before == (run.tainted, run.private, run.position):
-        return False
-    update(run, "tainted", "private", "position")
-    return True
+    grows = bool(entries) or run.context.join(gained) != run.context
+    others = _related_runs(run) if grows and not alone else []
+    causes = {run: why} if gained.tainted and why else {}
+    for other in others:
+        if gained.tainted and not other.tainted:
+            cause = Cause.RELATED_RUN if other.family == run.family else Cause.CONTINUED_RUN
+            causes[other] = (cause, run.id)
+    _record_taint(actor, causes)
+    starts = {Position.of(each): each.created_at for each in (*reversed(others), run)}
+    ends, changed = exposures.extend(run, entries, starts), []
+    for each in (run, *others):
+        before = each.context_columns()
+        each.context = each.context.join(gained)
+        each.log, each.position = ends[Position.of(each)]
+        changed += [each] if each.context_columns() != before else []
+    if len(changed) == 1:
+        update(changed[0], *CONTEXT_COLUMNS)
+    elif changed:  # an upsert is the ORM's quickest way to give each row its own values
+        Run.objects.bulk_create(
+            changed, update_conflicts=True, update_fields=CONTEXT_COLUMNS, unique_fields=["id"]
+        )
 
 
 def taint_all(actor: Actor, runs: QuerySet[Run], cause: Cause, ref: str) -> None:
     """Taint the clean ones among `runs`, but no related run. Lock the tenant exclusively first."""
     clean, why = runs.filter(tainted=False), {"cause": cause, "ref": ref}
     insert_each(TaintEvent(**why), "run_id", clean.values("id"))
-    insert_each(audit.event(actor, "run.tainted", "", **why), "subject", clean.values("id"))
+    audit.record_each(actor, "run.tainted", clean, **why)
     clean.update(tainted=True)
 
 
-def _expose(run: Run, exposures: Mapping[str, bool]) -> None:
-    if len(exposures) < run.position:
-        known = set(_among(run.id, exposures))
-    else:
-        known = set(seen_after(run.id, 0) if run.position else ())
-    new = [ref for ref in exposures if ref not in known]
-    insert(
-        *(
-            Exposure(run_id=run.id, position=position, ref=ref, indirect=exposures[ref])
-            for position, ref in enumerate(new, run.position + 1)
-        )
-    )
-    run.position += len(new)
+def _record_taint(actor: Actor, causes: dict[Run, Why]) -> None:
+    events = [(run, {"cause": cause, "ref": ref}) for run, (cause, ref) in causes.items()]
+    insert(*(TaintEvent(run_id=run.id, **why) for run, why in events))
+    if first := [(run, why) for run, why in events if not run.tainted]:
+        audit.record_all([audit.event(actor, "run.tainted", run.id, **why) for run, why in first])
 
 
-def _related_runs(run: Run) -> Iterator[Run]:
-    """Lock and yield the family's live runs, their ancestors, their continuations and so on."""
-    reached, frontier = {run.id}, [run]
-    while frontier := [each for each in frontier if each.linked or each.parent_id]:
-        families = {each.family for each in frontier}
-        parents = {each.parent_id for each in frontier}
-        related = Q(family__in=families, ended_at=None) | Q(id__in=parents)
-        rows = Run.objects.filter(related | Q(continues__in=frontier)).order_by("id")
-        frontier = [each for each in rows.select_for_update(no_key=True) if each.id not in reached]
-        reached.update(each.id for each in frontier)
-        yield from frontier
+def _related_runs(run: Run) -> list[Run]:
+    if not (run.linked or run.parent_id):
+        return []
+    related = Run.objects.filter(id__in=RawSQL(_RELATED, [run.id]))  # noqa: S611 - a constant
+    return list(related.exclude(id=run.id).order_by("id").select_for_update(no_key=True))

@@ -9,9 +9,11 @@ from agents import access, audit, limits
 from agents.actors import Actor
 from agents.db import locks
 from agents.errors import Conflict, Invalid, TooLarge
-from agents.models import EndUser, Role, Run
+from agents.gate.context import Context
+from agents.models import EndUser, Mark, Plan, Role, Run
 from agents.runs import context, preconditions
-from agents.runs.context import Cause, ContextDelta
+from agents.runs.context import Cause
+from agents.runs.exposures import hand_off
 from agents.runs.writers import outsiders_write_to
 from agents.text import canonical
 
@@ -35,11 +37,11 @@ def start_run(
     locks.share_tenant(actor.tenant_id)
     end_user, _ = EndUser.objects.get_or_create(tenant_id=actor.tenant_id, name=user)
     run = Run(tenant_id=actor.tenant_id, agent_id=actor.id, user=end_user, task=task)
-    run.family = run.id
+    run.conversation = run.family = run.log = run.id
     run.plan_values = _checked_values(plan_values or {}, inherited=bool(parent or continues))
     given = {"parent": parent, "continues": continues, "rebuilds": rebuilds}
     links = {relation: id for relation, id in given.items() if id}
-    context.lock_circles([_linkable_run(actor, run, id, name).id for name, id in links.items()])
+    context.lock_all([_linkable_run(actor, run, id, name).id for name, id in links.items()])
     if rebuilds:
         run.rebuilds = _linkable_run(actor, run, rebuilds, "rebuilds")
         if rebuilds in (parent, continues):
@@ -53,21 +55,21 @@ def start_run(
         run.family, run.depth = run.parent.family, run.parent.depth + 1
         _check_family_size(run)
     predecessors = [other for other in (run.parent, run.continues) if other]
-    run.descends_from = predecessors[0].origin_id if predecessors else ""
+    if predecessors:
+        run.conversation, run.log = predecessors[0].conversation, predecessors[0].log
     run.from_outsiders = any(map(outsiders_write_to, filter(None, [*predecessors, run.rebuilds])))
-    _join_circles(run, predecessors)
+    _share_lock(run, predecessors)
     run.save(force_insert=True)
     audit.record(actor, "run.started", run.id, user=end_user.id, **links)
     if run.parent and run.parent.ended_at:  # an ended parent lacks what its family read since
-        head = Run.objects.get(id=run.family)
-        context.propagate(actor, run, context.hand_off(head, Cause.RELATED_RUN))
+        _inherit(actor, run, Run.objects.get(id=run.family), Cause.RELATED_RUN)
     elif run.parent:
-        context.apply(actor, run, context.hand_off(run.parent, Cause.RELATED_RUN))
+        _inherit(actor, run, run.parent, Cause.RELATED_RUN, alone=True)
     if run.continues:
-        context.propagate(actor, run, context.hand_off(run.continues, Cause.CONTINUED_RUN))
+        _inherit(actor, run, run.continues, Cause.CONTINUED_RUN)
     if task:  # the task is in the model's prompt, so it counts as a message
-        taint = (Cause.OUTSIDER_MESSAGE, run.agent_id) if outsiders_write_to(run) else None
-        context.propagate(actor, run, ContextDelta(taint=taint, private=True))
+        message = Context(tainted=outsiders_write_to(run), private=True)
+        context.propagate(actor, run, message, why=(Cause.OUTSIDER_MESSAGE, run.agent_id))
     if any(other.paused_at for other in predecessors):  # the pause is inherited with the context
         preconditions.pause(run.tenant_id, [run.id])
         run.refresh_from_db()
@@ -117,10 +119,16 @@ def _link(other: Run) -> Run:
     return other
 
 
-def _join_circles(run: Run, others: list[Run]) -> None:
-    """Put the run and all the others' circles into the oldest of those circles."""
-    run.circle, *younger = sorted({other.circle for other in others} or {run.id})
-    Run.objects.filter(user_id=run.user_id, circle__in=younger).update(circle=run.circle)
+def _share_lock(run: Run, others: list[Run]) -> None:
+    """Give the run, and all that is linked to the others, the oldest of the others' locks."""
+    run.lock, *younger = sorted({other.lock for other in others} or {run.id})
+    for rows in (Run.objects, Plan.objects, Mark.objects) if younger else ():
+        rows.filter(lock__in=younger).update(lock=run.lock)
+
+
+def _inherit(actor: Actor, run: Run, other: Run, cause: Cause, *, alone: bool = False) -> None:
+    why = (cause, other.id)
+    context.propagate(actor, run, other.context, [hand_off(other)], why=why, alone=alone)
 
 
 def _check_family_size(run: Run) -> None:

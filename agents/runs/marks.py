@@ -1,13 +1,13 @@
 """Marks let any process tell which parts of a transcript a run has already accounted for."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 
 from django.utils import timezone
 
 from agents import audit
 from agents.actors import Actor
 from agents.models import Mark, Role, Run
+from agents.runs.ancestry import ancestors
 from agents.text import storable
 
 
@@ -16,7 +16,10 @@ def set_marks(*, actor: Actor, run: Run, marks: Mapping[str, str]) -> None:
     actor.require(Role.AGENT)
     now, values = timezone.now(), {_digest(key): value for key, value in marks.items()}
     Mark.objects.bulk_create(
-        [Mark(run=run, key_digest=key, value=values[key], set_at=now) for key in sorted(values)],
+        [
+            Mark(run=run, lock=run.lock, key_digest=key, value=values[key], set_at=now)
+            for key in sorted(values)
+        ],
         update_conflicts=True,
         unique_fields=["run", "key_digest"],
         update_fields=["value", "set_at"],
@@ -25,28 +28,14 @@ def set_marks(*, actor: Actor, run: Run, marks: Mapping[str, str]) -> None:
 
 def marks_of(run: Run, keys: Sequence[str]) -> dict[str, str]:
     """Return the run's own marks, and those that an ancestor had when it handed its context on."""
-    if not keys:
-        return {}
-    wanted, until = {_digest(key): key for key in keys}, _inherited_until(run)
-    found = Mark.objects.filter(run__in=[run.id, *until], key_digest__in=wanted).order_by("set_at")
+    wanted = {_digest(key): key for key in keys}
+    found = Mark.objects.filter(lock=run.lock, key_digest__in=wanted).order_by("set_at")
+    until = ancestors(run, back_to=min((mark.run_id for mark in found), default=run.id))
     return {
         wanted[mark.key_digest]: mark.value
         for mark in found
-        if mark.run_id == run.id or mark.set_at <= until[mark.run_id]
+        if mark.run_id in until and mark.set_at <= (until[mark.run_id] or mark.set_at)
     }
-
-
-def _inherited_until(run: Run) -> dict[str, datetime]:
-    """Map each ancestor's id to the time at which it last handed its context towards this run."""
-    until: dict[str, datetime] = {}
-    if not (run.parent_id or run.continues_id):
-        return until
-    circle = Run.objects.filter(user_id=run.user_id, circle=run.circle).order_by("-created_at")
-    for id, started, *predecessors in circle.values_list("id", "created_at", "parent", "continues"):
-        if id == run.id or id in until:
-            for predecessor in filter(None, predecessors):
-                until.setdefault(predecessor, started)
-    return until
 
 
 def _digest(key: str) -> str:

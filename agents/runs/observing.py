@@ -23,5 +23,8 @@ def is_observed(run: Run) -> bool:
     """
     if not run.agent.observe_mode:
         return False
-    others = set(ancestors(run.planner or run).values()) - {run.agent_id}
-    return not Agent.objects.filter(id__in=others, observe_mode=False).exists()
+    enforced = Agent.objects.filter(tenant_id=run.tenant_id, observe_mode=False)
+    linked = Run.objects.filter(lock=run.lock, agent__in=enforced.values("id"))
+    if not (suspects := set(linked.values_list("id", flat=True))):
+        return True
+    return suspects.isdisjoint(ancestors(run.planner or run, back_to=min(suspects)))

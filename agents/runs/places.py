@@ -13,7 +13,7 @@ from agents.gate.label import Label
 
 Key = tuple[str, str, str]  # a store, a user and an item
 
-_ANY = "*"  # in a key, any user, or any item with this prefix
+_ANY = "*"  # in a key, any one user, or any item inside this folder
 _ABSOLUTE, _RELATIVE = "/", "."
 _DIGEST_CHARS = 8  # two names with one digest count as one item, which errs on the safe side
 _DEPTH = 16  # a deeper item counts as the folder that holds it
@@ -33,29 +33,30 @@ class Place(NamedTuple):
     item: str = ""
 
     def write_keys(self) -> set[Key]:
-        """Return the keys under which an in-memory index files a write to this place."""
-        items = {self.item, *(each + _ANY for each in (*self._folders(), self.item))}
-        return set(product([self.store], [self.user, _ANY], items))
+        """Return the keys under which a write to this place is totalled."""
+        users = [self.user, _ANY] if self.user else [""]
+        return set(product([self.store], users, [self.item, *(f + _ANY for f in self._folders())]))
 
     def read_keys(self) -> set[Key]:
-        """Return the keys to look up. Each overlapping place has one of them in `write_keys`."""
-        items = {*self._folders(), *(each + _ANY for each in self._inside())}
-        return set(product([self.store], ["", self.user] if self.user else [_ANY], items))
+        """Return the keys to look up. An overlapping place writes to exactly one of them."""
+        items = [*self._folders(), self.item, *(each + _ANY for each in self._inside())]
+        return set(product([self.store], ["", self.user or _ANY], items))
 
     def overlapping_rows(self) -> Q:
         """Return a filter on StoreWrite for the places that overlap this place."""
         rows = Q(store=self.store, user__in=["", self.user]) if self.user else Q(store=self.store)
-        if self.item:
-            inside = (Q(item__startswith=each) for each in self._inside())
-            rows &= Q(*inside, item__in=self._folders(), _connector=Q.OR)
-        return rows
+        inside = (Q(item__startswith=each) for each in self._inside())
+        return rows & Q(*inside, item__in=self._folders(), _connector=Q.OR)
 
     def _folders(self) -> list[str]:
-        return ["", *(self.item[:end] for end in range(1, len(self.item), _DIGEST_CHARS))]
+        """Return the items that hold this item, from the whole store down."""
+        ends = range(1, len(self.item), _DIGEST_CHARS)
+        return ["", *(self.item[:end] for end in ends)] if self.item else []
 
-    def _inside(self) -> tuple[str, ...]:
+    def _inside(self) -> list[str]:
         """Return the prefixes of the item's contents. A relative path may be any absolute one."""
-        return self.item, _RELATIVE if self.item.startswith(_ABSOLUTE) else _ABSOLUTE
+        other_root = _RELATIVE if self.item.startswith(_ABSOLUTE) else _ABSOLUTE
+        return [self.item, other_root] if self.item else [""]
 
 
 def places(

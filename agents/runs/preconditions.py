@@ -10,7 +10,6 @@ from django.utils import timezone
 
 from agents import audit, states
 from agents.actors import Actor
-from agents.db.bulk import insert_each
 from agents.gate import decision
 from agents.gate.decision import Verdict
 from agents.models import Call, Run, Tool
@@ -93,6 +92,6 @@ def pause(tenant_id: str, run_ids: Sequence[str] | QuerySet[Any, Any]) -> None:
     """
     system = Actor.system(tenant_id)
     runs = Run.objects.filter(id__in=run_ids, paused_at=None)
-    if insert_each(audit.event(system, "run.paused", ""), "subject", runs.values("id")):
+    if audit.record_each(system, "run.paused", runs):
         runs.update(paused_at=timezone.now())
     states.move_all(system, Call.objects.filter(run_id__in=run_ids), Call.State.HELD, reason=HELD)

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from agents import audit, limits
 from agents.actors import Actor
 from agents.db.compiled import compiled, insert
 from agents.errors import Conflict, Invalid, TooLarge
 from agents.gate import urls
+from agents.gate.context import CLEAN, Context
 from agents.models import Exposure, KnownUrl, Role, Run, Source
-from agents.runs import context, preconditions
-from agents.runs.context import Cause, ContextDelta
+from agents.models.runs import LogPosition
+from agents.runs import context, exposures, preconditions
+from agents.runs.context import Cause
+from agents.runs.exposures import Entry
 from agents.runs.writers import outsiders_write_to
 from agents.text import digest, storable
 
@@ -85,8 +88,8 @@ def assume_seen(*, actor: Actor, run: Run, code: str, trusted: bool = False) -> 
     The run becomes private, and tainted unless the text is known to be `trusted`.
     """
     actor.require(Role.AGENT)
-    taint = None if trusted else (Cause.REFUSED_REPORT, code)
-    context.propagate(actor, context.lock(run), ContextDelta(taint=taint, private=True))
+    text = Context(tainted=not trusted, private=True)
+    context.propagate(actor, context.lock(run), text, why=(Cause.REFUSED_REPORT, code))
 
 
 def new_source(run: Run, kind: str, item: Item, **fields: Any) -> Source:
@@ -113,36 +116,38 @@ def new_source(run: Run, kind: str, item: Item, **fields: Any) -> Source:
 
 
 def keep(actor: Actor, run: Run, sources: list[Source], cause: Cause | None) -> None:
-    """Store sources as exposures of a locked run. With no `cause`, the run gains no taint."""
+    """Store sources as exposures of a locked run. A tainted run needs no `cause`."""
     insert(*sources)
-    untrusted = next((source for source in sources if not source.trusted), None)
-    delta = ContextDelta(
-        exposures={source.id: False for source in sources},
-        taint=(cause, untrusted.id) if cause and untrusted else None,
-        private=any(source.private for source in sources),
-    )
-    context.propagate(actor, run, delta)
+    why = next(((cause, each.id) for each in sources if cause and not each.trusted), None)
+    entries = [Entry(each.id) for each in sources]
+    context.propagate(actor, run, context_of(sources), entries, why=why)
     preconditions.ineligibility(run)  # quarantined content is caught as it arrives
 
 
 def keep_behind_handles(actor: Actor, run: Run, sources: list[Source]) -> None:
     """Store sources for which a locked run gets only handles. It gains lineage, but no taint."""
     insert(*sources)
-    indirect, private = {each.id: True for each in sources}, any(each.private for each in sources)
-    context.propagate(actor, run, ContextDelta(indirect, private=private))
+    entries = [Entry(each.id, indirect=True) for each in sources]
+    context.propagate(actor, run, context_of(sources).without_taint(), entries)
     preconditions.ineligibility(run)
+
+
+def context_of(sources: Iterable[Source]) -> Context:
+    return CLEAN.join(*(Context(not each.trusted, each.private) for each in sources))
 
 
 def held_by(run: Run) -> QuerySet[Source]:
     """Return the sources that a run may use as evidence."""
-    held = Exposure.objects.filter(run=run, indirect=False)
-    return Source.objects.filter(id__in=held.values("ref"))
+    return Source.objects.filter(id__in=exposures.shown_to(run).values("ref"))
+
+
+def held_source(run: Run, id: str) -> Source | None:
+    return next(iter(_source(id)), None) if exposures.among(run, [id], shown=True) else None
 
 
 @compiled
-def held_source(run_id: str, id: str) -> QuerySet[Source]:
-    held = Exposure.objects.filter(run_id=run_id, ref=id, indirect=False)
-    return Source.objects.filter(Exists(held), id=id)
+def _source(id: str) -> QuerySet[Source]:
+    return Source.objects.filter(id=id)
 
 
 def remember_urls(found: Iterable[tuple[Source, str]]) -> None:
@@ -151,17 +156,24 @@ def remember_urls(found: Iterable[tuple[Source, str]]) -> None:
     )
 
 
-def known_urls(run: Run, candidates: Iterable[Any], position: int) -> frozenset[str]:
-    """Return the candidates that the user typed or a search found, up to exposure `position`."""
+def known_urls(holder: LogPosition, candidates: Iterable[Any]) -> frozenset[str]:
+    """Return the candidates that the user had typed, or a search had found, for the holder."""
     by_digest = {digest(url): url for url in candidates if isinstance(url, str)}
-    return frozenset(by_digest[each] for each in _known(run.id, position, by_digest))
+    known = set(_known_in_log(holder.log, holder.position, by_digest))
+    if (missing := by_digest.keys() - known) and exposures.begins_elsewhere(holder):
+        shown = exposures.shown_to(holder).values("ref")
+        rows = KnownUrl.objects.filter(digest__in=missing, source__in=shown)
+        known.update(rows.values_list("digest", flat=True))
+    return frozenset(by_digest[each] for each in known)
 
 
 @compiled
-def _known(run_id: str, position: int, digests: Collection[str]) -> QuerySet[KnownUrl, str]:
-    held = Exposure.objects.filter(run_id=run_id, indirect=False, position__lte=position)
-    known = KnownUrl.objects.filter(digest__in=digests, source__in=held.values("ref"))
-    return known.values_list("digest", flat=True)
+def _known_in_log(log: str, position: int, digests: Collection[str]) -> QuerySet[KnownUrl, str]:
+    shown = Exposure.objects.filter(log=log, position__lte=position, indirect=False)
+    known = KnownUrl.objects.filter(digest__in=digests)
+    return known.filter(Exists(shown.filter(ref=OuterRef("source")))).values_list(
+        "digest", flat=True
+    )
 
 
 def _lock_open_run(actor: Actor, run: Run) -> Run:

@@ -1,21 +1,33 @@
-"""Named stores, such as a scratch folder or drafts, through which a context reaches other runs."""
+"""Named stores, such as a scratch folder or drafts, through which a context reaches other runs.
 
-from collections.abc import Sequence
+A write is kept as a `StoreWrite`, and added to the `StoreTotal` of each of its keys. A read looks
+only at totals, so it costs the same however many runs have written.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Max, Q, QuerySet, Sum
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from agents import access, audit
 from agents.actors import Actor
 from agents.db import locks
+from agents.db.bulk import chunks
+from agents.db.compiled import compiled, insert, update
+from agents.gate.context import CLEAN, Context, left_in_store
 from agents.gate.label import Label
-from agents.models import Call, Exposure, Role, Run, StoreWrite
+from agents.ids import new_id
+from agents.models import Call, Exposure, Role, StoreTotal, StoreWrite
+from agents.models.runs import CONTEXT_COLUMNS
 from agents.runs import context
-from agents.runs.context import Cause, ContextDelta
-from agents.runs.places import Place, places
+from agents.runs.context import Cause
+from agents.runs.exposures import Entry, Position, hand_off
+from agents.runs.places import Key, Place, places
 from agents.tools import registry
+
+_TOTALLED = (*CONTEXT_COLUMNS, "count", "last_write", "written_at", "tainted_by")
 
 
 def read_by(call: Call, label: Label) -> list[Place]:
@@ -29,23 +41,24 @@ def writes_to(tenant_id: str, wanted: Sequence[Place]) -> QuerySet[StoreWrite]:
     return rows if wanted else rows.none()
 
 
-def read(actor: Actor, call: Call, label: Label) -> bool:
-    """Give the call's locked run the context of those who wrote what it reads.
+def totals(tenant_id: str, wanted: Iterable[Place]) -> list[StoreTotal]:
+    """Return the totals of the writes that a reader of these places may see."""
+    return list(_totals(tenant_id, {key for place in wanted for key in place.read_keys()}).values())
 
-    Returns whether any of them was tainted.
-    """
-    if not label.reads:
-        return False
-    run, wanted = call.run, read_by(call, label)
-    writes = writes_to(run.tenant_id, wanted)
-    tainter = writes.filter(tainted=True).values_list("run_id", flat=True).first()
-    delta = ContextDelta(
-        exposures=_inherited(run, wanted),
-        taint=(Cause.STORE, tainter) if tainter and not run.tainted else None,
-        private=writes.filter(private=True).exists(),
-    )
-    context.propagate(actor, run, delta)
-    return tainter is not None
+
+def context_read(call: Call, label: Label) -> Context:
+    """Return the context of all who wrote what the call reads."""
+    return _joined(totals(call.tenant_id, read_by(call, label)))
+
+
+def read(actor: Actor, call: Call, label: Label) -> Context:
+    """Give the call's locked run the context of those who wrote what it reads, and return that."""
+    if not (found := totals(call.tenant_id, read_by(call, label))):
+        return CLEAN
+    writer = min((each.tainted_by for each in found if each.tainted), default="")
+    why = None if call.run.tainted else (Cause.STORE, writer)
+    context.propagate(actor, call.run, _joined(found), _lineage(call, found), why=why)
+    return _joined(found)
 
 
 def inherit_lineage(call: Call, label: Label) -> None:
@@ -53,29 +66,8 @@ def inherit_lineage(call: Call, label: Label) -> None:
 
     The call has the store's text, so a quarantine must reach it. The model has not seen that text.
     """
-    if label.reads:
-        inherited = _inherited(call.run, read_by(call, label))
-        context.propagate(Actor.system(call.tenant_id), call.run, ContextDelta(inherited))
-
-
-def _inherited(run: Run, wanted: Sequence[Place]) -> dict[str, bool]:
-    return {ref: True for ref in lineage(run.tenant_id, wanted) if ref != run.id}
-
-
-def lineage(tenant_id: str, wanted: Sequence[Place]) -> list[str]:
-    """Return the ids of what the places' writers had seen, and of the writing runs themselves."""
-    writes = writes_to(tenant_id, wanted)
-    upto = dict(writes.values_list("run").annotate(Max("position")).order_by("run"))
-    seen = Exposure.objects.filter(run__in=writes.values("run")).order_by("id")
-    rows = seen.values_list("ref", "run", "position")
-    return [*(ref for ref, run, position in rows if position <= upto.get(run, 0)), *upto]
-
-
-def any_tainted(call: Call, label: Label) -> bool:
-    """Return whether a tainted run has written to what the call reads."""
-    if not label.reads:
-        return False
-    return writes_to(call.tenant_id, read_by(call, label)).filter(tainted=True).exists()
+    if found := totals(call.tenant_id, read_by(call, label)):
+        context.propagate(Actor.system(call.tenant_id), call.run, entries=_lineage(call, found))
 
 
 def version(call: Call, label: Label) -> str:
@@ -83,10 +75,9 @@ def version(call: Call, label: Label) -> str:
 
     The value counts writes, because writes need not commit in the order of their timestamps.
     """
-    if not label.reads:
+    if not (found := totals(call.tenant_id, read_by(call, label))):
         return ""
-    found = writes_to(call.tenant_id, read_by(call, label)).aggregate(Max("id"), Sum("count"))
-    return f"{found['id__max']}:{found['count__sum']}" if found["id__max"] else ""
+    return f"{max(each.last_write for each in found)}:{sum(each.count for each in found)}"
 
 
 def write(call: Call, label: Label, *, starting: bool) -> None:
@@ -94,14 +85,19 @@ def write(call: Call, label: Label, *, starting: bool) -> None:
 
     This is done as the call starts and again with its result, and counts as one write.
     """
-    run = call.run
+    run, written = call.run, []
+    left = left_in_store(run.context, output_trusted=call.output_trusted)
     for place in places(label.writes, label, run.user_id, call.arguments):
         key = {"tenant_id": run.tenant_id, "run": run, **place._asdict()}
-        row = StoreWrite.objects.filter(**key).first() or StoreWrite(**key, tainted=False, count=0)
-        row.position, row.private, row.written_at = run.position, run.private, timezone.now()
-        row.tainted |= not call.output_trusted
+        row = StoreWrite.objects.filter(**key).first() or StoreWrite(**key, count=0)
+        row.context, row.written_at = row.context.join(left), timezone.now()
+        row.log, row.position = Position.of(run)
         row.count += starting
         row.save()
+        written.append((row, _place(row).write_keys(), int(starting)))
+    if written:
+        locks.exclusive(f"stores:{run.tenant_id}")
+        _add_to_totals(run.tenant_id, written)
 
 
 @transaction.atomic
@@ -120,6 +116,72 @@ def mark_emptied(
     tools = [name for name, each in registry.current_labels(actor).items() if store in each.writes]
     running = access.calls(actor).filter(state=Call.State.DISPATCHED, tool__in=tools)
     gone = writes.filter(written_at__lte=upto or timezone.now())
-    writers, _ = gone.exclude(run__in=running.values("run")).delete()
+    gone = gone.exclude(run__in=running.values("run"))
+    keys = {key for row in gone.only("store", "user", "item") for key in _place(row).write_keys()}
+    writers, _ = gone.delete()
+    _total_again(actor.tenant_id, store, keys)
     audit.record(actor, "store.emptied", actor.tenant_id, store=store, writers=writers, **part)
     return writes.values("run").distinct().count()
+
+
+def _total_again(tenant_id: str, store: str, keys: set[Key]) -> None:
+    """Replace the totals of `keys`. The old totals' logs stay, as past readers refer to them."""
+    for some in chunks(_totals(tenant_id, keys).values()):
+        StoreTotal.objects.filter(id__in=[each.id for each in some]).delete()
+    left = StoreWrite.objects.filter(tenant_id=tenant_id, store=store).order_by("id")
+    _add_to_totals(tenant_id, [(row, _place(row).write_keys() & keys, row.count) for row in left])
+
+
+def _add_to_totals(tenant_id: str, writes: Sequence[tuple[StoreWrite, set[Key], int]]) -> None:
+    """Add each write to the totals of its keys, with the number of calls that it newly counts."""
+    found = _totals(tenant_id, {key for _, keys, _ in writes for key in keys})
+    entries = []
+    for row, keys, count in writes:
+        for key in keys:
+            place = Place(*key)._asdict()
+            new = StoreTotal(
+                tenant_id=tenant_id, log=new_id("log"), written_at=row.written_at, **place
+            )
+            total = found.setdefault(key, new)
+            total.context = total.context.join(row.context)
+            total.tainted_by = total.tainted_by or (row.run_id if row.tainted else "")
+            total.count += count
+            total.last_write = max(total.last_write, row.id)
+            total.written_at = max(total.written_at, row.written_at)
+            total.position += 1
+            # The entry names the writer too, so that a quarantine of that run reaches the store.
+            entry = hand_off(row, row.run_id, indirect=True)._asdict()
+            entries.append(Exposure(run_id=row.run_id, **Position.of(total)._asdict(), **entry))
+    insert(*entries)
+    for total in (each for each in found.values() if each.id):
+        update(total, *_TOTALLED)
+    insert(*(each for each in found.values() if not each.id))
+
+
+def _totals(tenant_id: str, keys: Collection[Key]) -> dict[Key, StoreTotal]:
+    rows = (
+        row
+        for some in chunks(sorted(keys), 200)
+        for row in _with_parts(tenant_id, *map(set, zip(*some, strict=True)))
+    )
+    return {key: row for row in rows if (key := _place(row)) in keys}
+
+
+@compiled
+def _with_parts(
+    tenant_id: str, stores: Collection[str], users: Collection[str], items: Collection[str]
+) -> QuerySet[StoreTotal]:
+    rows = StoreTotal.objects.filter(tenant_id=tenant_id)
+    return rows.filter(store__in=stores, user__in=users, item__in=items)
+
+
+def _place(row: StoreWrite | StoreTotal) -> Place:
+    return Place(row.store, row.user, row.item)
+
+
+def _joined(found: Iterable[StoreTotal]) -> Context:
+    return CLEAN.join(*(each.context for each in found))
+
+
+def _lineage(call: Call, found: Iterable[StoreTotal]) -> list[Entry]:
+    return [hand_off(each, call.id, indirect=True) for each in found]

@@ -11,7 +11,7 @@ from agents.actors import Actor
 from agents.db import locks
 from agents.errors import Invalid
 from agents.models import Agent, Exposure, Role, Run, Source
-from agents.runs import context
+from agents.runs import context, exposures
 
 Writers = Agent.Writers
 
@@ -38,9 +38,9 @@ def set_writers(*, actor: Actor, agent: Agent, writers: str) -> None:
 def _taint_open_runs(actor: Actor, agent: Agent) -> None:
     """Taint each open run that holds a message or task which counted as this agent's user's."""
     messages = Source.objects.filter(run__agent=agent, kind=Source.Kind.USER_MESSAGE)
-    holders = Exposure.objects.filter(ref__in=messages.values("id")).values("run_id")
-    # A task leaves no exposure, so every run in the circle of a run with a task counts.
-    tasked = Run.objects.filter(agent=agent).exclude(task="").values("circle")
-    holding = Q(id__in=holders) | Q(circle__in=tasked)
+    holders = exposures.exposed(Run, Exposure.objects.filter(ref__in=messages.values("id")))
+    # A task leaves no exposure, so every run that is linked to a run with a task counts.
+    tasked = Run.objects.filter(agent=agent).exclude(task="").values("lock")
+    holding = Q(id__in=holders) | Q(lock__in=tasked)
     runs = Run.objects.filter(holding, tenant_id=agent.tenant_id, ended_at=None)
     context.taint_all(actor, runs, context.Cause.OUTSIDER_MESSAGE, agent.id)

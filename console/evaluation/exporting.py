@@ -6,7 +6,8 @@ from agents import audit
 from agents.actors import Actor
 from agents.errors import Conflict
 from agents.gate.label import Label
-from agents.models import Exposure, Role
+from agents.models import Role
+from agents.runs import exposures
 from agents.tools import registry
 from console.evaluation.fixtures import Step
 from memory.models import Case, Record
@@ -75,8 +76,7 @@ class _Script:
             self._note(name, run, text, uri=f"{_SITE}/{self.sources.index(page) + 1}")
         else:
             if not parents:
-                seen = Exposure.objects.filter(run=record.run_id, position__lte=record.position)
-                refs = seen.filter(ref__in=self.names).values_list("ref", flat=True)
+                refs = sorted(exposures.among(record, self.names, shown=False))
                 ids = [f"${self.names[ref]}" for ref in refs] or ["$root"]
                 self._add("recall", run=run, ask={"ids": ids})
             claims = [{"text": text, "parents": parents[:20] or ["$sound"]}]

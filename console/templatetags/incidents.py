@@ -5,7 +5,8 @@ from typing import Any
 from django import template
 from django.db.models import Q
 
-from agents.models import Call, Exposure, Run, Source
+from agents.models import Call, Run, Source
+from agents.runs.exposures import seen_by
 from memory.eligibility.quarantines import binding_covers
 from memory.models import Case
 
@@ -21,11 +22,10 @@ def quarantined(context: Any, subject: Source | Run | Call) -> dict[str, Any]:
     if isinstance(subject, Source):
         reach, words = Q(ref=subject.id), "This source is under quarantine."
     elif isinstance(subject, Run):
-        reach = Q(ref=subject.id) | Q(ref__in=subject.exposures.values("ref"))
+        reach = Q(ref=subject.id) | Q(ref__in=seen_by(subject).values("ref"))
         words = "A quarantine reaches this run."
     else:
-        seen = Exposure.objects.filter(run_id=subject.run_id, position__lte=subject.position)
-        reach = Q(ref=subject.run_id) | Q(ref__in=seen.values("ref"))
+        reach = Q(ref=subject.run_id) | Q(ref__in=seen_by(subject).values("ref"))
         reported, words = Q(reported_call=subject.id), "A quarantine case concerns this call."
     covering = Q(id__in=binding_covers().filter(reach).values("case"))
     cases = Case.objects.filter(covering | reported, tenant_id=subject.tenant_id).order_by("-id")

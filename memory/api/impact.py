@@ -91,7 +91,7 @@ class Impact(CaseEndpoint):
         """Count what the quarantine touched, and list the gaps in the analysis."""
         reach = impact.whole(self.case(id))
         coverage = [asdict(limit) for limit in impact.coverage(reach)]
-        stores = [asdict(each) for each in blocked_stores.of_case(reach)]
+        stores = [asdict(each) for each in blocked_stores.of(reach.seen)]
         return {"counts": impact.counts(reach), "stores": stores, "coverage": coverage}
 
 

@@ -11,19 +11,21 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 
 from agents import limits
 
-# A node is (id, 0) for an item, or (run, n) for a run's first n exposures. Each (run, n) leads to
-# (run, n - 1), which keeps the walk linear where one long run wrote many records.
+# A node is (id, 0) for an item, or (log, n) for a log's first n exposures. Each (log, n) leads to
+# (log, n - 1), which keeps the walk linear where one long run wrote many records.
 Node = tuple[str, int]
 
+_ENTRY = "e.log = w.ref AND e.position = w.seen"
 # The edges that lead up from the node `w`: the node reached, the table and the join condition.
 _STEPS = [
     ("c.ref, 0", "memory_citation c", "w.seen = 0 AND c.record_id = w.ref"),
     (
-        "r.run_id, r.position",
+        "r.log, r.position",
         "memory_record r",
         "w.seen = 0 AND r.id = w.ref AND r.follows_seen AND r.position > 0",
     ),
-    ("e.ref, 0", "agents_exposure e", "e.run_id = w.ref AND e.position = w.seen"),
+    ("e.ref, 0", "agents_exposure e", f"{_ENTRY} AND e.ref <> ''"),
+    ("e.from_log, e.from_position", "agents_exposure e", f"{_ENTRY} AND e.from_position > 0"),
     ("w.ref, w.seen - 1", "(SELECT 1) one", "w.seen > 1"),
 ]
 _SQLITE_STEP = " UNION SELECT w.ref, w.seen, {} FROM walk w CROSS JOIN {} WHERE {}"

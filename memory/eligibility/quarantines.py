@@ -7,12 +7,13 @@ from typing import Self
 from django.db.models import Exists, OuterRef, QuerySet
 
 from agents.db.bulk import chunks
-from agents.db.compiled import compiled, insert, update
+from agents.db.compiled import compiled
 from agents.gate.decision import RUN_PAUSED, Verdict, deny
 from agents.models import Run
-from agents.runs.context import seen_after
+from agents.models.runs import LogPosition
+from agents.runs import exposures
 from memory.eligibility import lineage, watches
-from memory.models import Case, Clearance, Cover
+from memory.models import Case, Cover
 from memory.models.cases import BINDING
 
 QUARANTINED = "quarantined"  # a case names the item
@@ -61,22 +62,23 @@ class Quarantines:
             **_reasons(walk.covered),
         }
 
+    def against(self, holder: LogPosition, *refs: str) -> set[str]:
+        """Return the reasons why any of `refs`, or anything the holder has seen, is out of use."""
+        if not self.binding:
+            return set()
+        seen, ends = exposures.unchecked(holder)
+        watches.catch_arrivals(seen)
+        if self.propagating:  # it may yet reach entries that are marked as checked
+            seen = list(exposures.seen_by(holder).exclude(ref="").values_list("ref", flat=True))
+        if not (reasons := set(self.blocked({*refs, *seen}).values())):
+            exposures.mark_checked(ends)
+        return reasons
+
     def denial_for(self, run: Run) -> Verdict | None:
         """Return a denial if the run has seen anything now out of use. Lock the run first."""
-        if not self.binding:
-            return None
-        clearance = next(iter(_clearance(run.id)), None)
-        cleared = clearance.position if clearance else 0
-        new = seen_after(run.id, cleared) if run.position > cleared else []
-        watches.catch_arrivals(new)
-        refs = [run.id, *seen_after(run.id, 0)] if self.propagating or run.paused_at else new
-        if reasons := set(self.blocked(refs).values()):
+        itself = [run.id] if self.propagating or run.paused_at else []
+        if reasons := self.against(run, *itself):
             return CHECK_PENDING if reasons == {UNVERIFIED} else RUN_PAUSED
-        if new and clearance:
-            clearance.position = run.position
-            update(clearance, "position")
-        elif new:
-            insert(Clearance(run_id=run.id, position=run.position))
         return None
 
 
@@ -85,11 +87,6 @@ def _propagation_states(tenant_id: str) -> QuerySet[Case, bool]:
     """For the binding cases, return the distinct values of "is still propagating"."""
     cases = Case.objects.filter(tenant_id=tenant_id, state__in=BINDING)
     return cases.values_list(has_frontier(), flat=True).distinct()
-
-
-@compiled
-def _clearance(run_id: str) -> QuerySet[Clearance]:
-    return Clearance.objects.filter(run_id=run_id)
 
 
 @compiled

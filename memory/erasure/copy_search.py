@@ -18,6 +18,7 @@ from django.db.models import Q, QuerySet
 
 from agents.db.bulk import chunks
 from agents.models import Exposure, Run
+from agents.runs.exposures import exposed
 from memory.erasure import stored_text
 from memory.erasure.phrase_rules import Strength
 from memory.erasure.redaction import Phrases, Redactor
@@ -103,7 +104,8 @@ class Search:
             followed |= refs
             runs, citing = set[str](), set[str]()
             for ids in chunks(refs):
-                runs.update(Exposure.objects.filter(ref__in=ids).values_list("run", flat=True))
+                saw = exposed(Run, Exposure.objects.filter(ref__in=ids))
+                runs.update(saw.values_list("id", flat=True))
                 records = self._records().filter(citations__ref__in=ids).distinct()
                 citing |= note(self._scan(self.texts.of_records(records)))
             self._exposed |= runs

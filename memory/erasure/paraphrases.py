@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable
 
-from django.db.models import F
-
 from agents.db.bulk import chunks
+from agents.models import Exposure
+from agents.runs.exposures import exposed
 from memory.erasure.common_words import COMMON_WORDS
 from memory.models import Record
 from memory.rules.authority import NONE
@@ -20,10 +20,8 @@ def of(user_id: str | None, seen: Collection[str], erased: Iterable[str]) -> set
     summaries = Record.objects.filter(kind=Record.Kind.SUMMARY, authority=NONE, run__user=user_id)
     claims: dict[str, list[tuple[str, list[str]]]] = {}
     for refs in chunks(seen if user_id else ()):
-        rows = summaries.filter(
-            run__exposures__ref__in=refs, run__exposures__position__lte=F("position")
-        )
-        for id, stored in summaries.filter(id__in=rows.values("id")).values_list("id", "claims"):
+        later = exposed(Record, Exposure.objects.filter(ref__in=refs))
+        for id, stored in (summaries & later).values_list("id", "claims"):
             claims[id] = [(each["text"], each["parents"]) for each in stored if not each["origin"]]
     cited = {id for each in claims.values() for _, parents in each for id in parents}
     words_of = {

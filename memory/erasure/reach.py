@@ -11,6 +11,7 @@ from django.db.models import Count, Q, QuerySet
 from agents import audit, limits
 from agents.db.bulk import chunks
 from agents.models import Call, EndUser, Exposure, Run, Source
+from agents.runs.exposures import exposed
 from agents.states import WAITING
 from memory import attributes
 from memory.erasure import citations, paraphrases, phrase_rules, stored_text
@@ -165,8 +166,8 @@ def _unchecked(user: EndUser) -> set[str]:
     unnamed = imported.annotate(users=Count("imported_for")).filter(users=0)
     tools = Texts(user.tenant_id)
     expired = Call.objects.filter(run__user=user, tool__in=tools.writing, arguments={})
-    readers = Exposure.objects.filter(ref__in=expired.exclude(erased_at=None).values("run"))
-    notes = records.filter(source__run__in=readers.values("run"))
+    written = Exposure.objects.filter(ref__in=expired.exclude(erased_at=None).values("run"))
+    notes = records.filter(source__run__in=exposed(Run, written))
     return _ids(unnamed, "batch") | _ids(notes.filter(source__call__tool__in=tools.reading))
 
 

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from agents import access, audit, limits
@@ -13,6 +13,7 @@ from agents.db import locks
 from agents.db.bulk import Among
 from agents.errors import Invalid
 from agents.models import Call, Exposure, Role, Run, Source
+from agents.runs.exposures import exposed, seen_by
 from agents.states import PENDING, State
 from memory.erasure import citations, erasing, wiping
 from memory.models import Case, Cover, Record, Retention, Snapshot
@@ -70,7 +71,7 @@ def _expire_runs(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -> d
     undecided = _undecided(actor)
     exempt = Run.objects.filter(
         Q(id__in=refs)
-        | Q(id__in=Exposure.objects.filter(ref__in=refs).values("run"))
+        | Q(id__in=exposed(Run, Exposure.objects.filter(ref__in=refs)))
         | Q(id__in=undecided.values("run"))
         | Q(id__in=undecided.exclude(plan=None).values("plan__run"))  # its claim checks the plan
     )
@@ -79,10 +80,11 @@ def _expire_runs(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -> d
         rows = rows.filter(created_at__lt=cutoff).exclude(**{f"{run}__in": exempt})
         return list(rows.values_list("id", flat=True)[:BATCH])
 
-    needed = Exposure.objects.filter(ref=OuterRef("id"), run__in=exempt)
+    needed = seen_by(exempt.filter(tenant_id=actor.tenant_id)).values("ref")
+    sources = access.in_tenant(Source, actor).filter(erased_at=None).exclude(id__in=needed)
     wiped = Q(erased_at__isnull=False, arguments={}, content={})  # a redacted call has text left
     gone = {
-        "sources": old(access.in_tenant(Source, actor).filter(~Exists(needed), erased_at=None)),
+        "sources": old(sources),
         "calls": old(access.calls(actor).exclude(wiped)),
         "snapshots": old(access.in_tenant(Snapshot, actor).exclude(state=None)),
         "tasks": old(access.runs(actor).filter(wiping.HAS_TASK), run="id"),

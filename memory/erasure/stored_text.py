@@ -9,7 +9,8 @@ from typing import Any
 from django.db.models import Q, QuerySet
 
 from agents.db.bulk import chunks
-from agents.models import Call, Edit, Exposure, LabelVersion, Plan, Run, Source
+from agents.models import Call, Edit, LabelVersion, Plan, Run, Source
+from agents.runs.exposures import seen_by
 from memory.models import Citation, Record, SearchEntry, Snapshot
 
 _AT_ONCE = 20  # rows that are read together, as each may hold a megabyte
@@ -126,13 +127,13 @@ class Texts:
 def recalls(run_ids: Iterable[str]) -> Iterator[tuple[datetime, str, str]]:
     """Yield (time, user, record) for each time that one of these runs was shown a record.
 
-    A record that first reached a run indirectly, as a store's lineage, keeps that exposure when it
-    is recalled later. So an indirect exposure counts too, if the run could have recalled the
-    record.
+    Release 0.1.0 logged no recall of a record that had already reached the run as a store's
+    lineage. So an indirect exposure counts too, if the run could have recalled the record.
     """
     for ids in chunks(run_ids):
         shared = Record.objects.filter(namespace__user=None).values("id")
-        rows = Exposure.objects.filter(Q(indirect=False) | Q(ref__in=shared), run__in=ids)
+        seen = seen_by(Run.objects.filter(id__in=ids), direct=True)
+        rows = seen.filter(Q(indirect=False) | Q(ref__in=shared))
         yield from rows.filter(ref__startswith="mem_").values_list("created_at", "run__user", "ref")
 
 

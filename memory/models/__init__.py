@@ -1,4 +1,4 @@
-from memory.models.cases import Case, Clearance, Cover, Reconciliation, ReleasePolicy, Ruling, Watch
+from memory.models.cases import Case, Cover, Reconciliation, ReleasePolicy, Ruling, Watch
 from memory.models.imports import Import, ImportPart
 from memory.models.namespaces import Attribute, Grant, Namespace, WriteLimit
 from memory.models.records import Citation, Dispute, Record
@@ -10,7 +10,6 @@ __all__ = [
     "Attribute",
     "Case",
     "Citation",
-    "Clearance",
     "Cover",
     "Dispute",
     "Embedding",

@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models import Q
 
 from agents.limits import NAME_CHARS
-from agents.models import Call, Run
+from agents.models import Call
 from agents.models.base import IdField, TenantRow, primary_id
 
 
@@ -82,16 +82,6 @@ class Watch(models.Model):
     key = models.CharField(max_length=64, db_index=True)  # see eligibility.addresses.watch_key
     since = models.DateTimeField()
     until = models.DateTimeField(null=True)
-
-
-class Clearance(models.Model):
-    """A note that a run's first `position` exposures were eligible, so the gate can skip them.
-
-    If a later case covers one of them, its propagation pauses the run.
-    """
-
-    run = models.OneToOneField(Run, models.PROTECT, primary_key=True, related_name="+")
-    position = models.PositiveIntegerField()
 
 
 class Ruling(TenantRow):

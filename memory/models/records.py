@@ -4,6 +4,7 @@ from django.db.models import Q
 from agents.limits import NAME_CHARS
 from agents.models import Call, EndUser, Member, Run, Source
 from agents.models.base import IdField, JsonText, TenantRow, primary_id
+from agents.models.runs import LogPosition
 from memory.models.namespaces import Namespace
 
 
@@ -24,7 +25,7 @@ class Dispute(TenantRow):
         ]
 
 
-class Record(TenantRow):
+class Record(TenantRow, LogPosition):
     """One version of one memory. Its text never changes, except by erasure.
 
     A quarantine does not change `state`: see `Cover`.
@@ -72,7 +73,6 @@ class Record(TenantRow):
 
     # Provenance. An imported record has only a `batch`, and perhaps `imported_for`.
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="records", db_index=False)
-    position = models.PositiveIntegerField(default=0)  # how many exposures the run had
     follows_seen = models.BooleanField(default=True)  # false: its lineage is only what it cites
     author = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+", db_index=False)
     source = models.ForeignKey(Source, models.PROTECT, null=True, related_name="+", db_index=False)
@@ -109,6 +109,7 @@ class Record(TenantRow):
             models.Index(fields=["namespace", "kind", "id"], name="record_by_kind"),
             models.Index(fields=["claim_key", "namespace"], name="record_by_claim"),
             models.Index(fields=["run", "position"], name="record_by_run"),
+            models.Index(fields=["log", "position"], name="record_by_log"),
             models.Index(fields=["tenant", "id"], condition=Q(state="held"), name="held_record"),
             models.Index(
                 fields=["namespace", "attribute"],

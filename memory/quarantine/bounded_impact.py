@@ -1,13 +1,15 @@
 """A case's impact, cut to a fixed number of rows so that a large case's page stays quick."""
 
+from dataclasses import replace
 from typing import TypeVar
 
-from django.db.models import Model, QuerySet
+from django.db.models import Exists, Model, OuterRef, QuerySet
 
 from agents import limits
 from agents.db.bulk import Among
-from agents.models import Call, Run
-from memory.models import Case, Snapshot
+from agents.models import Call, Exposure, Run
+from agents.runs.exposures import seen_by
+from memory.models import Case
 from memory.quarantine import impact
 
 M = TypeVar("M", bound=Model)
@@ -16,38 +18,39 @@ M = TypeVar("M", bound=Model)
 def of(case: Case) -> impact.Reach:
     """Return the impact of the covers nearest to the case's target. Most cases fit whole."""
     covers, more_covers = _first(case.covers.order_by("depth"))
-    exposures, more_exposures = _first(impact.exposures(case, covers))
-    # The ids are fetched, as building the subquery for each figure takes longer than counting.
-    runs = list(impact.runs_of(covers, exposures).values_list("id", flat=True))
-    saved, more_saved = _first(Snapshot.objects.filter(run__in=runs))
-    made, more_made = _first(Call.objects.filter(run__in=runs))
-    more_runs = more_covers or more_exposures
-    if more_runs or more_made:
-        # Include every call whose outcome is still open. A tenant has few, so query from those.
-        states = [Call.State.DISPATCHED, Call.State.UNKNOWN]
-        unsettled = Call.objects.filter(tenant_id=case.tenant_id, state__in=states)
-        made = Call.objects.filter(id__in=made.values("id").union(unsettled.values("id")))
+    seen = impact.Seen.of(case, covers)
+    entries, more_entries = _first(seen.entries)
+    # A tenant has few calls whose outcome is still open, and every one of them must be included.
+    states = [Call.State.DISPATCHED, Call.State.UNKNOWN]
+    unsettled = Call.objects.filter(tenant_id=case.tenant_id, state__in=states)
+    if more_covers or more_entries:
+        covered = Exists(case.covers.filter(ref=OuterRef("ref"), revalidated=False))
+        theirs, _ = _first(seen_by(Run.objects.filter(calls__in=unsettled)).filter(covered))
+        ids = [id for rows in (entries, theirs) for id in rows.values_list("id", flat=True)]
+        seen = replace(seen, entries=Exposure.objects.filter(Among(ids)))
+    # The ids are fetched, as following the hand-offs for each figure takes longer than counting.
+    runs, more_runs = _first(seen.runs(), fetch=True)
+    saved, more_saved = _first(impact.snapshots(seen, covers), fetch=True)
+    exposed = impact.calls(case, seen)
+    made, more_made = _first(exposed, fetch=True)
+    if more_made:
+        made |= Call.objects.filter(Among(list((exposed & unsettled).values_list("id", flat=True))))
+    more_runs |= more_covers or more_entries
     cut = {
         "covers": more_covers,
         "runs": more_runs,
         "snapshots": more_runs or more_saved,
         "calls": more_runs or more_made,
     }
-    return impact.Reach(
-        case=case,
-        covers=covers,
-        exposures=exposures,
-        runs=Run.objects.filter(id__in=runs),
-        snapshots=impact.snapshots(case, saved),
-        calls=impact.calls(case, made),
-        cut=frozenset(name for name, more in cut.items() if more),
-    )
+    names = frozenset(name for name, more in cut.items() if more)
+    calls = impact.with_outcomes(made)
+    return impact.Reach(case, covers, seen, runs, saved.defer("state"), calls, names)
 
 
-def _first(rows: QuerySet[M]) -> tuple[QuerySet[M], bool]:
+def _first(rows: QuerySet[M], *, fetch: bool = False) -> tuple[QuerySet[M], bool]:
     """Return the first GLANCE_ROWS rows as a filterable queryset, and whether there are more."""
     # Fetch the ids: given a subquery with a limit, PostgreSQL scans the whole table to join it.
     ids = list(rows.values_list("pk", flat=True)[: limits.GLANCE_ROWS + 1])
-    if len(ids) <= limits.GLANCE_ROWS:
+    if not (more := len(ids) > limits.GLANCE_ROWS) and not fetch:
         return rows.order_by(), False
-    return QuerySet(rows.model).filter(Among(ids[:-1])), True
+    return QuerySet(rows.model).filter(Among(ids[: limits.GLANCE_ROWS])), more

@@ -9,8 +9,8 @@ from agents.calls import review
 from agents.db import locks
 from agents.db.bulk import chunks, insert_each
 from agents.errors import Conflict, Forbidden, Invalid
-from agents.models import STAFF_ROLES, Call, Exposure, Role, Run, Source
-from agents.runs import preconditions
+from agents.models import STAFF_ROLES, Call, Role, Run, Source
+from agents.runs import exposures, preconditions
 from agents.worker.wake import wake
 from memory.eligibility.quarantines import has_frontier
 from memory.models import Case, Cover, Record, ReleasePolicy, Ruling, Watch
@@ -117,8 +117,7 @@ def check_words(name: str, text: str) -> None:
 
 
 def _suspect_target(call: Call, ref: str) -> Target:
-    seen = Exposure.objects.filter(run_id=call.run_id, position__lte=call.position, indirect=False)
-    if seen.filter(ref=ref).exists():
+    if exposures.among(call, [ref], shown=True):
         if Source.objects.filter(id=ref, trusted=False).exists():
             return Target(Kind.SOURCE, ref)
         if Record.objects.filter(id=ref, taints=True).exists():

@@ -1,12 +1,13 @@
 """A case as a graph from sources to effects. Nodes are groups, so any case has about a dozen."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 
 from agents.errors import NotFound
+from agents.models import Run
 from memory.models import Case, Citation, Record
 from memory.quarantine import impact
 
@@ -67,9 +68,10 @@ def outline(reach: impact.Reach, tallied: impact.Tally) -> Graph:
     edges = [Edge("exposed", "snapshots", "saved", sizes.get("snapshots", 0))]
     edges += [Edge("exposed", stage, "made", sizes.get(stage, 0)) for stage in impact.STAGES]
     texts = Q(ref__startswith="src_") | Q(ref__startswith="mem_")
-    seen = reach.exposures.filter(texts).annotate(parent=_kind_of_ref())
-    for start, count in seen.values_list("parent").annotate(n=Count("run", distinct=True)):
-        edges.append(Edge(_group_of_kind(start), "exposed", "seen_by", count))
+    seen = reach.seen.entries.filter(texts).annotate(parent=_kind_of_ref())
+    for kind in seen.values_list("parent", flat=True).distinct():
+        by_kind = replace(reach.seen, entries=seen.filter(parent=kind), named=Run.objects.none())
+        edges.append(Edge(_group_of_kind(kind), "exposed", "seen_by", by_kind.runs().count()))
     return _without_loose_edges(nodes, edges)
 
 

@@ -44,7 +44,9 @@ def step(case: Case) -> bool:
         return False
     locks.exclusive(case.tenant_id)  # so the runs can be locked in any order
     covered = Exists(binding_covers().filter(ref=OuterRef("ref")))
-    exposed = Exists(Exposure.objects.filter(covered, run=OuterRef("run")))
+    # This passes over most calls that must stay held. The check below also follows hand-offs.
+    own_log = {"log": OuterRef("run__log"), "position__lte": OuterRef("run__position")}
+    exposed = Exists(Exposure.objects.filter(covered, **own_log))
     waiting = Call.objects.filter(tenant_id=case.tenant_id, state=Call.State.HELD, id__gt=start)
     calls = list(waiting.filter(~exposed).select_related("run").order_by("id")[:CALLS_PER_STEP])
     for call in map(locking.lock, calls):

@@ -5,17 +5,18 @@ An exposed run was not necessarily steered, and a proposed call did not necessar
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
+from datetime import datetime
+from typing import Any, Self, TypeVar
 
-from django.db import models
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery, When
-from django.db.models.functions import Coalesce
+from django.db.models import Count, Exists, F, Model, OuterRef, Q, QuerySet, Subquery
 
-from agents.models import Call, Exposure, LabelVersion, Run, Source
+from agents.models import Call, Exposure, LabelVersion, Run, Source, StoreWrite
+from agents.runs.exposures import exposed
 from memory.eligibility import addresses, source_copies
 from memory.models import Case, Cover, Reconciliation, Record, Snapshot
 from memory.quarantine import cases
 
+M = TypeVar("M", bound=Model)
 State = Call.State
 STAGES = {
     "proposed": Q(dispatched_at=None),  # it never left the gate
@@ -52,16 +53,68 @@ class Reach:
 
     case: Case
     covers: QuerySet[Cover]
-    exposures: QuerySet[Exposure]
+    seen: "Seen"
     runs: QuerySet[Run]
     snapshots: QuerySet[Snapshot]
     calls: QuerySet[Call]
     cut: frozenset[str] = frozenset()
 
 
+@dataclass(frozen=True)
+class Seen:
+    """Who has seen what a case covers, or would cover."""
+
+    tenant_id: str
+    entries: QuerySet[Exposure]  # the exposures to what is covered
+    named: QuerySet[Run]  # the runs that are covered themselves
+    until: datetime | None = None  # when the case was released
+
+    @classmethod
+    def of(cls, case: Case, covers: QuerySet[Cover]) -> Self:
+        standing = covers.filter(revalidated=False).values("ref")
+        named = Run.objects.filter(id__in=_of_type(covers, "run").values("ref"))
+        until = case.ended_at if case.state == Case.State.RELEASED else None
+        return cls(case.tenant_id, Exposure.objects.filter(ref__in=standing), named, until)
+
+    def runs(self) -> QuerySet[Run]:
+        seen = self._exposed(Run)
+        seen = seen.filter(created_at__lte=self.until) if self.until else seen
+        return Run.objects.filter(id__in=seen.values("id").union(self.named.values("id")))
+
+    def snapshots(self, covered: QuerySet[Snapshot]) -> QuerySet[Snapshot]:
+        ids = self._exposed(Snapshot).values("id").union(covered.values("id"))
+        return Snapshot.objects.filter(id__in=ids).defer("state")
+
+    def calls(self) -> QuerySet[Call]:
+        """Return the calls that were made after an exposure, or that read an exposed store.
+
+        A read of a store that has no result yet may have gone on past its run's exposure.
+        """
+        labels = LabelVersion.objects.filter(tenant_id=self.tenant_id)
+        readers = {
+            name for name, of in labels.values_list("tool__name", "fields") if of.get("reads")
+        }
+        states = [State.DISPATCHED, State.UNKNOWN]
+        reading = Call.objects.filter(tenant_id=self.tenant_id, state__in=states, tool__in=readers)
+        still = reading.filter(result=None, run__in=self._exposed(Run)).values("id")
+        reads = self._exposed(Exposure).filter(ref__startswith="call_").values("ref")
+        named = Call.objects.filter(run__in=self.named).values("id")
+        return Call.objects.filter(
+            id__in=self._exposed(Call).values("id").union(reads, still, named)
+        )
+
+    def writes(self) -> QuerySet[StoreWrite]:
+        named = StoreWrite.objects.filter(run__in=self.named).values("id")
+        return StoreWrite.objects.filter(id__in=self._exposed(StoreWrite).values("id").union(named))
+
+    def _exposed(self, model: type[M]) -> QuerySet[M]:
+        return exposed(model, self.entries, by=self.until)
+
+
 def whole(case: Case) -> Reach:
     covers = case.covers.all()
-    return Reach(case, covers, exposures(case, covers), runs(case), snapshots(case), calls(case))
+    seen = Seen.of(case, covers)
+    return Reach(case, covers, seen, seen.runs(), snapshots(seen, covers), calls(case, seen))
 
 
 def sources(case: Case) -> QuerySet[Source]:
@@ -86,59 +139,22 @@ def rebuilt(covers: QuerySet[Cover]) -> QuerySet[Record]:
     return rows.exclude(superseded_by=F("rebuilt_from"))
 
 
-def exposures(case: Case, covers: QuerySet[Cover]) -> QuerySet[Exposure]:
-    """Return the exposures to `covers`, except to revalidated records or after a release."""
-    standing = covers.filter(revalidated=False).values("ref")
-    return _while_binding(case, Exposure.objects.filter(ref__in=standing))
+def snapshots(seen: Seen, covers: QuerySet[Cover]) -> QuerySet[Snapshot]:
+    covered = Snapshot.objects.filter(id__in=_of_type(covers, "snp").values("ref"))
+    return seen.snapshots(covered).filter(run__in=seen.runs())
 
 
-def runs(case: Case) -> QuerySet[Run]:
-    """Return the runs that saw something covered, or are covered themselves."""
-    covers = case.covers.all()
-    return runs_of(covers, exposures(case, covers))
-
-
-def runs_of(covers: QuerySet[Cover], seen: QuerySet[Exposure]) -> QuerySet[Run]:
-    named = Run.objects.filter(id__in=_of_type(covers, "run").values("ref")).values("id")
-    return Run.objects.filter(id__in=seen.values("run_id").union(named))
-
-
-def snapshots(case: Case, among: QuerySet[Snapshot] | None = None) -> QuerySet[Snapshot]:
-    covered = Exists(case.covers.filter(ref=OuterRef("id")))
-    saved = Snapshot.objects.filter(run__in=runs(case)) if among is None else among
-    return saved.filter(_after_exposure(case) | covered).defer("state")
-
-
-def calls(case: Case, among: QuerySet[Call] | None = None) -> QuerySet[Call]:
+def calls(case: Case, seen: Seen | None = None) -> QuerySet[Call]:
     """Return the calls made after an exposure or now held, annotated with the latest `outcome`."""
-    named = Exists(case.covers.filter(ref=OuterRef("run_id")))
-    rows = Call.objects.filter(run__in=runs(case)) if among is None else among
-    rows = rows.alias(cutoff=exposure_cutoff(case.tenant_id))
-    rows = rows.filter(_after_exposure(case, "cutoff") | named | Q(state=State.HELD))
+    seen = seen or Seen.of(case, case.covers.all())
+    held = Call.objects.filter(tenant_id=case.tenant_id, state=State.HELD).values("id")
+    ids = seen.calls().values("id").union(held)
+    return with_outcomes(Call.objects.filter(id__in=ids, run__in=seen.runs()))
+
+
+def with_outcomes(rows: QuerySet[Call]) -> QuerySet[Call]:
     latest = Reconciliation.objects.filter(call=OuterRef("id")).order_by("-id")
     return rows.annotate(outcome=Subquery(latest.values("outcome")[:1]))
-
-
-def exposure_cutoff(tenant_id: str) -> models.Case:
-    """Return an expression on calls: how many of its run's exposures a call may have acted on.
-
-    That is usually the call's position. But a call that reads a store acts on the store's lineage,
-    which reaches the run only after the proposal. So for such a call, exposures count up to its
-    result, or without a result up to its end.
-    """
-    labels = LabelVersion.objects.filter(tenant_id=tenant_id).values_list("tool__name", "fields")
-    readers = {name for name, fields in labels if fields.get("reads")}
-    read_store = Q(tool__in=readers) & (Q(dispatched_at__isnull=False) | ~Q(content={}))
-    seen = Exposure.objects.filter(run=OuterRef("run")).order_by("-position").values("position")
-    by_result = Subquery(seen.filter(ref=OuterRef("result_id"))) - 1
-    by_end = Subquery(seen.filter(created_at__lte=OuterRef("finished_at"))[:1])
-    may_go_on = Q(finished_at=None) | Q(state=State.UNKNOWN)
-    return models.Case(
-        When(read_store & may_go_on, then=Coalesce(by_result, Subquery(seen[:1]), 0)),
-        When(read_store, then=Coalesce(by_result, by_end, 0)),
-        default=F("position"),
-        output_field=models.IntegerField(),
-    )
 
 
 def tally(reach: Reach) -> Tally:
@@ -246,14 +262,3 @@ def _outside_window(reach: Reach) -> QuerySet[Source]:
 def _of_type(covers: QuerySet[Cover], prefix: str) -> QuerySet[Cover]:
     """Filter covers by id prefix, to avoid looking for many records' ids in another table."""
     return covers.filter(ref__startswith=f"{prefix}_")
-
-
-def _while_binding(case: Case, seen: QuerySet[Exposure]) -> QuerySet[Exposure]:
-    return seen.filter(created_at__lte=case.ended_at) if case.state == Case.State.RELEASED else seen
-
-
-def _after_exposure(case: Case, position: str = "position") -> Exists:
-    """Return a condition on calls or snapshots: the run had by then seen something covered."""
-    before = Exposure.objects.filter(run=OuterRef("run"), position__lte=OuterRef(position))
-    covered = Exists(case.covers.filter(ref=OuterRef("ref"), revalidated=False))
-    return Exists(_while_binding(case, before).filter(covered))

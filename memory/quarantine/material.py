@@ -1,7 +1,7 @@
 """Rebuilding a context: giving a new run what is still eligible of a paused run or a snapshot."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -9,11 +9,14 @@ from django.db.models.functions import Length
 
 from agents import access, audit, limits
 from agents.actors import Actor
+from agents.db.bulk import Among
 from agents.errors import Conflict, Invalid
+from agents.gate.context import CLEAN
 from agents.gate.decision import Verdict
 from agents.models import Exposure, Role, Run, Source
-from agents.runs import context, preconditions
-from agents.runs.context import Cause, ContextDelta
+from agents.runs import context, exposures, preconditions
+from agents.runs.context import Cause
+from agents.runs.exposures import Entry
 from memory.eligibility.quarantines import CHECK_PENDING, UNVERIFIED, Quarantines
 from memory.models import Record, Snapshot
 from memory.recall import recalling
@@ -35,7 +38,7 @@ class Piece:
     is_source: bool
     reason: str
     indirect: bool
-    lineage: bool  # it passes on as lineage: even if left out, it may have shaped what is kept
+    lineage: Entry | None  # passed on even if it is left out, as it may have shaped what is kept
     chars: int = 0
 
 
@@ -65,19 +68,18 @@ def take(*, actor: Actor, run: Run, snapshot: Snapshot | None = None, after: int
     kept = [each for each in held if not each.reason]
     by_id = Source.objects.in_bulk([each.ref for each in kept if each.is_source])
     sources = [by_id[each.ref] for each in kept if each.is_source]
-    untrusted = next((source.id for source in sources if not source.trusted), None)
-    delta = ContextDelta(
-        dict.fromkeys([source.id for source in sources], False),
-        (Cause.REPORTED_CONTENT, untrusted) if untrusted else None,
-        # A tool's output can repeat private arguments, so privacy goes by the whole context.
-        private=bool(sources) and (snapshot or old).private,
-    )
-    context.propagate(actor, run, delta)
+    untrusted = next((source.id for source in sources if not source.trusted), "")
+    # A tool's output can repeat private arguments, so all but taint goes by the whole context.
+    gained = replace((snapshot or old).context, tainted=bool(untrusted)) if sources else CLEAN
+    entries = [Entry(source.id) for source in sources]
+    context.propagate(actor, run, gained, entries, why=(Cause.REPORTED_CONTENT, untrusted))
     recall = recalling.Recall(run)
     if ids := [each.ref for each in kept if not each.is_source]:
         recall = recalling.recall(actor=actor, run=run, ask=Ask(ids=ids, limit=len(ids)))
     run = context.lock(run)
-    context.propagate(actor, run, ContextDelta({each.ref: True for each in page if each.lineage}))
+    shown = {each.id for each in sources} | {each.found.record.id for each in recall.records}
+    lineage = [each.lineage for each in page if each.indirect or each.ref not in shown]
+    context.propagate(actor, run, entries=list(filter(None, lineage)))
     audit.record(actor, "run.rebuilt", run.id, old=(snapshot or old).id, sources=len(sources))
     withheld = [Withheld(each.ref, each.reason) for each in held if each.reason]
     more = page[-1].position if len(page) < len(later) else None
@@ -86,32 +88,37 @@ def take(*, actor: Actor, run: Run, snapshot: Snapshot | None = None, after: int
 
 def sift(old: Run, snapshot: Snapshot | None = None) -> list[Piece]:
     """Decide, for each exposure of the old context, whether to keep it. Hold the tenant's lock."""
-    seen = Exposure.objects.filter(run=old, position__lte=(snapshot or old).position)
-    rows = list(seen.order_by("position").values_list("position", "ref", "indirect"))
-    blocked = Quarantines.of(old.tenant_id).blocked([old.id, *(ref for _, ref, _ in rows)])
+    holder = snapshot or old
+    lineage = exposures.seen_by(holder).exclude(ref="")
+    blocked = Quarantines.of(old.tenant_id).blocked(
+        {old.id, *lineage.values_list("ref", flat=True)}
+    )
     if UNVERIFIED in blocked.values():
         raise Conflict(CHECK_PENDING.reason, code=CHECK_PENDING.rule)
-    bad = [position for position, ref, _ in rows if ref in blocked]
-    exposed_at = 0 if old.id in blocked else min(bad, default=len(rows) + 1)
+    seen = exposures.seen_by(holder, direct=True).exclude(ref="")
+    bad = exposures.exposed(Exposure, lineage.filter(Among(list(blocked), "ref")))
+    exposed = set((seen if old.id in blocked else seen & bad).values_list("id", flat=True))
+    first: dict[Entry, int] = {}
+    for id, *entry in seen.order_by("id").values_list("id", *Entry._fields):
+        first.setdefault(Entry(*entry), id)
     sources = _sources(seen)
     records = set(Record.objects.filter(id__in=seen.values("ref")).values_list("id", flat=True))
     # A search's whole output is reported before its hits but repeats them, so a blocked hit makes
     # the other sources of that call suspect too.
     blocked_calls = {source.call_id for id, source in sources.items() if id in blocked} - {None}
     pieces = []
-    for position, ref, indirect in rows:
-        source, reason = sources.get(ref), blocked.get(ref, "")
+    for position, (entry, id) in enumerate(first.items(), 1):
+        source, reason = sources.get(entry.ref), blocked.get(entry.ref, "")
         if source and not reason:
-            late = position > exposed_at or source.call_id in blocked_calls
-            reason = _why_omitted(source, late=late)
+            reason = _why_omitted(source, late=id in exposed or source.call_id in blocked_calls)
         pieces.append(
             Piece(
                 position,
-                ref,
+                entry.ref,
                 is_source=source is not None,
                 reason=reason,
-                indirect=indirect or not (source or ref in records),
-                lineage=position < exposed_at,
+                indirect=entry.indirect or not (source or entry.ref in records),
+                lineage=None if id in exposed else entry._replace(indirect=True),
                 chars=getattr(source, "chars", 0),
             )
         )

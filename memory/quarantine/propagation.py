@@ -5,8 +5,8 @@ from django.db import connection, transaction
 from agents import audit
 from agents.actors import Actor
 from agents.db import locks
-from agents.models import Exposure
-from agents.runs import preconditions
+from agents.models import Exposure, Run
+from agents.runs import exposures, preconditions
 from memory.eligibility.quarantines import has_frontier
 from memory.models import Case
 from memory.quarantine import cases
@@ -23,21 +23,24 @@ _NEXT = """
 """
 # CROSS JOIN fixes the join order on SQLite, so that it starts from the few covers. The new covers
 # are sorted so that each index is walked in order, both now and when they are expanded.
-_EXPAND = """
+_SEEN = """
+    SELECT v.depth AS origin, e.log, e.position
+    FROM memory_cover v CROSS JOIN agents_exposure e WHERE {batch} AND e.ref = v.ref
+"""
+_EXPAND = f"""
     INSERT INTO memory_cover (case_id, ref, depth, expanded, revalidated)
     SELECT %(case)s, c.record_id, v.depth + 1, false, false
-    FROM memory_cover v CROSS JOIN memory_citation c WHERE {batch} AND c.ref = v.ref
+    FROM memory_cover v CROSS JOIN memory_citation c WHERE {{batch}} AND c.ref = v.ref
     UNION ALL
     SELECT %(case)s, r.id, saw.depth + 1, false, false
     FROM (
-        SELECT e.run_id, min(e.position) AS position, min(v.depth) AS depth
-        FROM memory_cover v CROSS JOIN agents_exposure e WHERE {batch} AND e.ref = v.ref
-        GROUP BY e.run_id
+        {exposures.FORWARD.format(start=_SEEN, only="")}
+        SELECT log, min(position) AS position, min(origin) AS depth FROM reached GROUP BY log
     ) saw CROSS JOIN memory_record r
-    WHERE r.run_id = saw.run_id AND r.position >= saw.position AND r.follows_seen
+    WHERE r.log = saw.log AND r.position >= saw.position AND r.follows_seen
     ORDER BY 2, 3
     ON CONFLICT DO NOTHING
-"""
+"""  # noqa: S608 - made of constants
 _EXPAND_RANGE = _EXPAND.format(
     batch="v.case_id = %(case)s AND NOT v.expanded AND v.id > %(after)s AND v.id <= %(through)s"
 )
@@ -81,9 +84,10 @@ def step(case: Case) -> bool:
     # A source that a watch covered meanwhile may be in the batch. It has no descendants yet.
     batch = case.covers.filter(expanded=False, id__lte=through)
     locks.exclusive(case.tenant_id)  # from here to the commit, no run is being decided
-    exposed = Exposure.objects.filter(ref__in=batch.values("ref"))
-    if exposed.exists():
-        preconditions.pause(case.tenant_id, exposed.values("run_id"))
+    seen = Exposure.objects.filter(ref__in=batch.values("ref"))
+    if seen.exists():
+        exposures.exposed(Exposure, seen).filter(checked=True).update(checked=False)
+        preconditions.pause(case.tenant_id, exposures.exposed(Run, seen).values("id"))
     batch.update(expanded=True)
     if cases.propagated(case):
         audit.record(Actor.system(case.tenant_id), "quarantine.propagated", case.id)

@@ -64,7 +64,7 @@ def export(*, actor: Actor, case: Case) -> Row:
         "quarantine": summary(case),
         "exported_at": timezone.now(),
         "counts": impact.counts(reach),
-        "stores": [asdict(each) for each in blocked_stores.of_case(reach)],
+        "stores": [asdict(each) for each in blocked_stores.of(reach.seen)],
         "coverage": [asdict(limit) for limit in impact.coverage(reach)],
         "cut": [name for name, found in lists.items() if len(found) > most],
         **{name: found[:most] for name, found in lists.items()},

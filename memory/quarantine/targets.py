@@ -100,14 +100,14 @@ def _run_scope(actor: Actor, id: str) -> Scope:
 
 def _downstream_runs(run: Run) -> list[str]:
     """Return the run's family, the runs that continue or read for those, and so on in turn."""
-    circle = Run.objects.filter(user_id=run.user_id, circle=run.circle).exclude(id=run.id)
-    circle = circle.exclude(ended_at__lt=run.created_at)
-    waiting = list(circle.values_list("id", "family", "continues_id", "planner_id"))
-    ids, families = {run.id}, {run.family}
-    while found := [row for row in waiting if row[1] in families or ids.intersection(row[2:])]:
-        ids.update(row[0] for row in found)
-        families.update(row[1] for row in found)
-        waiting = [row for row in waiting if row[0] not in ids]
+    linked = Run.objects.filter(lock=run.lock).exclude(ended_at__lt=run.created_at).order_by("id")
+    rows = list(linked.values_list("id", "family", "continues_id", "planner_id"))
+    ids, families, count = {run.id}, {run.family}, 0
+    while count < (count := len(ids)):  # in this order, one pass finds nearly all
+        for id, family, *above in rows:
+            if family in families or ids.intersection(above):
+                ids.add(id)
+                families.add(family)
     return sorted(ids - {run.id})
 
 

@@ -12,10 +12,12 @@ from django.utils import timezone
 from agents import audit, limits
 from agents.actors import Actor
 from agents.db.compiled import compiled
+from agents.gate.context import Context
 from agents.gate.decision import Verdict
 from agents.models import Call, Role, Run
 from agents.runs import context, preconditions
-from agents.runs.context import Cause, ContextDelta
+from agents.runs.context import Cause
+from agents.runs.exposures import Entry, hand_off
 from memory import namespaces
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Record
@@ -108,13 +110,12 @@ def recall(*, actor: Actor, run: Run, ask: Ask, among: Candidates | None = None)
         )
         for each in found
     ]
-    exposures = {each.record.id: False for each in found}
-    for each in records:
-        exposures = _add_detail(each, quarantines, ask.trusted_only) | exposures
+    entries = [entry for each in records for entry in _add_detail(each, quarantines, ask)]
+    entries += [Entry(each.record.id) for each in found]
     if records:
-        untrusted = next((each.found.record.id for each in records if each.taints), None)
-        taint = (Cause.RECALL, untrusted) if untrusted else None
-        context.propagate(actor, run, ContextDelta(exposures, taint, private=True))
+        untrusted = next((each.found.record.id for each in records if each.taints), "")
+        gained = Context(tainted=bool(untrusted), private=True)
+        context.propagate(actor, run, gained, entries, why=(Cause.RECALL, untrusted))
     audit.record(
         actor,
         "memory.recalled",
@@ -174,7 +175,7 @@ def _with_claims(keys: Collection[str], namespace_ids: Collection[str]) -> Query
     return same.values_list("id", flat=True)[:_LARGEST_BATCH]
 
 
-def _add_detail(item: Recalled, quarantines: Quarantines, trusted_only: bool) -> dict[str, bool]:
+def _add_detail(item: Recalled, quarantines: Quarantines, ask: Ask) -> list[Entry]:
     """Add an outcome's arguments and output if eligible. Return the exposures that they bring.
 
     The outcome itself stays in use whatever the call's run had read, but that text may repeat
@@ -182,10 +183,9 @@ def _add_detail(item: Recalled, quarantines: Quarantines, trusted_only: bool) ->
     """
     record = item.found.record
     if not (record.detail and record.call_id):
-        return {}
+        return []
     call = Call.objects.select_related("run").get(id=record.call_id)
-    seen = context.exposures_of(call.run_id, call.run.position)
-    if (trusted_only and not call.output_trusted) or quarantines.blocked([call.run_id, *seen]):
-        return {}
+    if (ask.trusted_only and not call.output_trusted) or quarantines.against(call.run, call.run_id):
+        return []
     item.detail, item.taints = record.detail, not call.output_trusted
-    return dict.fromkeys(seen, True)
+    return [hand_off(call.run, record.id, indirect=True)]

@@ -52,8 +52,8 @@ def _to_check(resolver: Resolver, answer: Found | Withheld) -> list[Found | With
 def _store_denial(quarantines: Quarantines, places: Sequence[Place]) -> Verdict | None:
     """Deny a call that reads a quarantined store: it can send a draft that its run never saw."""
     for place in places if quarantines.binding else ():
-        refs = set(stores.lineage(quarantines.tenant_id, [place]))
-        reasons = set(quarantines.blocked(refs).values())
+        totals = stores.totals(quarantines.tenant_id, [place])
+        reasons = {reason for total in totals for reason in quarantines.against(total)}
         if reasons == {UNVERIFIED}:
             return CHECK_PENDING
         if reasons:

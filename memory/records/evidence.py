@@ -12,8 +12,8 @@ from django.utils import timezone
 from agents import limits
 from agents.masking.arguments import masked
 from agents.masking.echoes import as_stored
-from agents.models import Call, Exposure, Run, Source
-from agents.runs import sources
+from agents.models import Call, Run, Source
+from agents.runs import exposures, sources
 from agents.text import strings
 from agents.tools import registry
 from memory import attributes, namespaces
@@ -69,7 +69,7 @@ class Gatherer:
             return self._receipt(request.call)
 
         id = request.source or locating.locate(self.run, request.kind, request.passage)
-        source = next(iter(sources.held_source(self.run.id, id)), None)
+        source = sources.held_source(self.run, id)
         if source and source.run_id == self.run.id:
             source.run = self.run
         if source:
@@ -92,8 +92,8 @@ class Gatherer:
         return Gathered(preference, provenance)
 
     def _message_after(self, source_id: str) -> str:
-        seen = Exposure.objects.filter(run=self.run, indirect=False)
-        later = seen.filter(position__gt=seen.filter(ref=source_id).values("position"))
+        seen = exposures.shown_to(self.run)
+        later = seen.filter(id__gt=seen.filter(ref=source_id).order_by("id").values("id")[:1])
         messages = Source.objects.filter(id__in=later.values("ref"), kind=Source.Kind.USER_MESSAGE)
         return messages.order_by("created_at").values_list("text", flat=True).first() or ""
 

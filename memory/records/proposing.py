@@ -71,7 +71,7 @@ def _admit(actor: Actor, run: Run, request: Request) -> Admission:
     if not draft:
         return Admission(verdict)
     record = storing.record_from(
-        draft, namespace, run=run, position=run.position, **gathered.provenance
+        draft, namespace, run=run, log=run.log, position=run.position, **gathered.provenance
     )
     record.supersedes = request.supersedes
     if run.tainted and named and not named.taints and not verdict.awaits:

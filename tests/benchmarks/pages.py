@@ -17,7 +17,7 @@ from statistics import median
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
-from tests.benchmarks.propagation import build, fill
+from tests.benchmarks.propagation import OWN_IDS, build, fill
 from tests.benchmarks.recall_setup import install, sql
 from tests.benchmarks.targets import finish, report
 
@@ -39,7 +39,7 @@ def queue_page(cast, rows, path="queue/"):
     task.read()
     call, run = Call.objects.get(id=task.send().id), Run.objects.get(id=task.id)
     runs = [new_id("run") for _ in range(rows // 10)]
-    fill(run, ["id", "family", "circle"], [(id, id, id) for id in runs])
+    fill(run, OWN_IDS, [[id] * len(OWN_IDS) for id in runs])
     calls = [(new_id("call"), runs[n // 10], digest(str(n))) for n in range(rows)]
     fill(call, ["id", "run_id", "digest"], calls)
     return path.format(call=call.id)
@@ -63,7 +63,7 @@ def run_page(cast, rows):
     fill(call, ["id", "result_id", "created_at"], calls)
     fill(source, ["id", "call_id"], [(result, id) for _, id, result in made])
     seen = [(n, result, at(2 * n + 1)) for n, _, result in made]
-    fill(Exposure(run_id=task.id), ["position", "ref", "created_at"], seen)
+    fill(Exposure(run_id=task.id, log=task.id), ["position", "ref", "created_at"], seen)
     Run.objects.filter(id=task.id).update(position=rows + 1)
     return f"runs/{task.id}/"
 
@@ -94,8 +94,8 @@ def case_page(cast, rows, query=""):
     runs = sorted(set(exposed.values_list("run_id", flat=True)))
     for state, sent_at in [("queued", None), ("succeeded", call.created_at)]:
         call.state, call.dispatched_at, call.position = state, sent_at, 2
-        calls = [(new_id("call"), runs[n % len(runs)]) for n in range(rows // 2)]
-        fill(call, ["id", "run_id"], calls)
+        calls = [(new_id("call"), *[runs[n % len(runs)]] * 2) for n in range(rows // 2)]
+        fill(call, ["id", "run_id", "log"], calls)
     case = cases.open_case(actor=cast.operator, target=Target("record", root), reason="Benchmark")
     work.advance(case)
     assert case.covers.count() == rows + 1

@@ -22,10 +22,11 @@ from tests.benchmarks.recall_setup import install, sql
 from tests.benchmarks.targets import finish, report
 
 PER_RUN = 20
+OWN_IDS = ["id", "conversation", "family", "lock", "log"]  # of a run that stands alone
 # The floor marks records and nothing else: no covers, pauses, holds or audit rows.
 CITED = "SELECT c.record_id FROM memory_citation c WHERE c.ref = below.id"
 SEEN = """SELECT r.id FROM agents_exposure e CROSS JOIN memory_record r WHERE e.ref = below.id
-    AND r.run_id = e.run_id AND r.position >= e.position AND r.follows_seen"""
+    AND r.log = e.log AND r.position >= e.position AND r.follows_seen"""
 BARE = """UPDATE memory_record SET version = version + 1 WHERE id IN (
     WITH RECURSIVE below(id) AS (SELECT id FROM memory_record WHERE id = %s {}) SELECT id FROM below
 )"""
@@ -77,8 +78,8 @@ def build(cast, size, *, chain=False):
         if chain:
             cites.add((id, ids[n]))
         elif n % PER_RUN == 0:
-            recalled = dict.fromkeys(ids[dice.randint(0, n)] for _ in range(2))
-            seen += [(runs[n // PER_RUN], at, ref) for at, ref in enumerate(recalled, 1)]
+            recalled, own = [ids[dice.randint(0, n)] for _ in range(2)], runs[n // PER_RUN]
+            seen += [(own, own, at, ref) for at, ref in enumerate(recalled, 1)]
         elif n % 2:
             cites |= {(id, ids[dice.randint(0, n)]) for _ in range(dice.randint(1, 2))}
     record = Record(
@@ -91,11 +92,13 @@ def build(cast, size, *, chain=False):
         observed_at=run.created_at,
         position=2,
     )
-    fill(run, ["id", "family", "circle"], [(id, id, id) for id in runs])
-    fill(record, ["id", "run_id", "claim_key"], [(id, run, id[::-1]) for id, run in written])
+    run.position = 2
+    fill(run, OWN_IDS, [[id] * len(OWN_IDS) for id in runs])
+    rows = [(id, run, run or "", id[::-1]) for id, run in written]
+    fill(record, ["id", "run_id", "log", "claim_key"], rows)
     fill(Citation(), ["record_id", "ref"], sorted(cites))
-    fill(Exposure(), ["run_id", "position", "ref"], seen)
-    fill(call, ["id", "run_id"], [(new_id("call"), id) for id in runs[::10]])
+    fill(Exposure(), ["run_id", "log", "position", "ref"], seen)
+    fill(call, ["id", "run_id", "log"], [(new_id("call"), id, id) for id in runs[::10]])
     return ids[0]
 
 

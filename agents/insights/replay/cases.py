@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agents.errors import Invalid
-from agents.gate.decision import Context, decide
+from agents.gate.context import TAINTED, Context
+from agents.gate.decision import Situation, decide
 from agents.gate.label import UNLABELLED, Label
 from agents.insights.replay import flow
 from agents.runs.places import Place
@@ -63,25 +64,25 @@ def failure(case: Case, labels: Mapping[str, Label]) -> str:
     if missing and not case.unlabelled:
         hint = _hint(missing[0], labels) or " If that is the point, add unlabelled = true."
         return f"{missing[0]!r} has no label.{hint}"
-    run, stores = flow.Holder(case.tainted or case.reader, case.private), flow.Stores()
+    run, stores = flow.Family(Context(case.tainted or case.reader, case.private)), flow.Stores()
     for name in case.tainted_stores:
-        stores.write(Place(name), tainted=True)
+        stores.write(Place(name), TAINTED)
     for name in case.after:
         earlier = flow.Use(labels.get(name, UNLABELLED), "", {})
-        flow.dispatch(run, earlier, stores, tainted_call=run.tainted)
+        flow.dispatch(run, run.context, earlier, stores)
     label = labels.get(case.tool, UNLABELLED)
-    context = Context(
-        run.tainted,
-        run.private,
+    situation = Situation(
+        run.context,
         frozenset(case.known_urls),
-        tainted_store=stores.taint_in(flow.Use(label, "", case.arguments)),
+        stores=stores.read_by(flow.Use(label, "", case.arguments)),
         reader=case.reader,
     )
-    verdict = decide(context, label, case.arguments)
+    verdict = decide(situation, label, case.arguments)
     if verdict.decision == case.expect and case.rule in ("", verdict.rule):
         return ""
     expected = f"{case.expect} ({case.rule})" if case.rule else case.expect
-    state = f"{'tainted' if run.tainted else 'clean'} and {'' if run.private else 'not '}private"
+    now = run.context
+    state = f"{'tainted' if now.tainted else 'clean'} and {'' if now.private else 'not '}private"
     return f"expected {expected}, got {verdict.decision} ({verdict.rule}). The run was {state}."
 
 

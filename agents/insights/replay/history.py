@@ -11,7 +11,9 @@ from django.db.models.functions import Coalesce, Length
 from django.utils import timezone
 
 from agents import limits
+from agents.db.bulk import Among
 from agents.gate.arguments import urls_in
+from agents.gate.context import Context
 from agents.gate.label import Label
 from agents.ids import first_id
 from agents.models import (
@@ -26,6 +28,8 @@ from agents.models import (
     StoreWrite,
     TaintEvent,
 )
+from agents.models.runs import CONTEXT_FIELDS
+from agents.runs import exposures
 from agents.runs.places import Place
 from agents.text import digest
 
@@ -35,10 +39,10 @@ _DERIVED = (Cause.SOURCE_CALL, Cause.RELATED_RUN, Cause.CONTINUED_RUN, Cause.STO
 _CALL_FIELDS = (
     *("id", "run_id", "previous_id", "tool", "created_at", "dispatched_at", "erased_at"),
     *("decision", "rule", "state", "edited", "reviewed_at", "executor"),
-    *("tainted", "private", "position", "arguments", "proposed", "carries", "has_handles"),
+    *("tainted", "private", "arguments", "proposed", "carries", "has_handles"),
 )
 _RUN_FIELDS = (
-    *("id", "created_at", "agent_id", "user_id", "family", "circle", "descends_from"),
+    *("id", "created_at", "agent_id", "user_id", "conversation", "family", "lock"),
     *("parent_id", "continues_id", "planner_id", "ended_at"),
 )
 
@@ -53,9 +57,9 @@ class History:
     plans: list[Plan]  # declared by runs, so no standing plans
     tainted_at: dict[str, datetime]  # when each run was first tainted by anything but a label
     private_at: list[tuple[str, datetime]]
-    stores: list[tuple[Place, bool, bool]]  # (place, tainted, private), as at `since`
+    stores: list[tuple[Place, Context]]  # as at `since`
     emptied: list[tuple[Place, datetime]]
-    known_urls: dict[str, dict[str, int]]  # run -> URL -> the position from which it knew it
+    known_urls: dict[str, set[str]]  # by call
 
 
 def calls_since(tenant_id: str, since: datetime) -> QuerySet[Call]:
@@ -90,10 +94,10 @@ def load(tenant_id: str, labels: Iterable[tuple[str, Label]]) -> History:
     wanted = {*begun.values_list("id", flat=True), *(call.run_id for call in calls)}
     rows: Any = all_runs.filter(id__in=wanted).values_list(*_RUN_FIELDS, named=True)
     runs = {run.id: run for run in rows}
-    origins = {origin_of(run) for run in runs.values()}
+    origins = {run.conversation for run in runs.values()}
     plans = declared.filter(run__in={*runs, *origins}, expires_at__gt=since)
     written = StoreWrite.objects.filter(tenant_id=tenant_id, created_at__lt=since)
-    left = written.values_list("store", "user", "item", "tainted", "private").distinct()
+    left = written.values_list("store", "user", "item", *CONTEXT_FIELDS).distinct()
     emptied = AuditEvent.objects.filter(
         tenant_id=tenant_id, subject=tenant_id, action="store.emptied", created_at__gte=since
     )
@@ -106,17 +110,13 @@ def load(tenant_id: str, labels: Iterable[tuple[str, Label]]) -> History:
         plans=list(plans.order_by("-id")[: limits.REPLAY_ROWS])[::-1],
         tainted_at=_tainted_at(list(runs)),
         private_at=_private_at(list(runs)),
-        stores=[(Place(*row[:3]), row[3], row[4]) for row in left],
+        stores=[(Place(*row[:3]), Context(*row[3:])) for row in left],
         emptied=[
             (Place(each.detail["store"], each.detail.get("user", "")), each.created_at)
             for each in emptied[: limits.REPLAY_ROWS]
         ],
         known_urls=_known_urls(calls, labels),
     )
-
-
-def origin_of(run: Any) -> str:
-    return str(run.descends_from or run.family)
 
 
 def _first_id_since(prefix: str, since: datetime) -> str:
@@ -150,33 +150,34 @@ def _tainted_at(runs: list[str]) -> dict[str, datetime]:
 def _private_at(runs: list[str]) -> list[tuple[str, datetime]]:
     told = Source.objects.filter(run__in=runs, call=None, private=True)
     remembered = Q(ref__startswith="mem_", indirect=False) | Q(ref__startswith="snp_")
+    logs = Run.objects.filter(id__in=runs).values("log")
     tasked = Run.objects.filter(id__in=runs, planner=None).exclude(task="")
     return [
         *tasked.values_list("id", "created_at"),
         *_first_for_each_run(TaintEvent.objects.filter(run__in=runs, cause=Cause.REFUSED_REPORT)),
         *_first_for_each_run(told.exclude(kind=Source.Kind.READER_ANSWER)),
-        *_first_for_each_run(Exposure.objects.filter(remembered, run__in=runs)),
+        *_first_for_each_run(Exposure.objects.filter(remembered, log__in=logs)),
     ]
 
 
-def _known_urls(calls: list[Any], labels: Iterable[tuple[str, Label]]) -> dict[str, dict[str, int]]:
+def _known_urls(calls: list[Any], labels: Iterable[tuple[str, Label]]) -> dict[str, set[str]]:
     fetchers: dict[str, set[str]] = defaultdict(set)
     for tool, label in labels:
         fetchers[tool].update(label.url_arguments)
     urls: dict[str, str] = {}
-    runs = set()
+    fetching = set()
     for call in reversed(calls):
         for url in urls_in(Label(url_arguments=tuple(fetchers[call.tool])), call.proposed):
             if isinstance(url, str) and len(urls) < 4 * limits.REPLAY_ROWS:
                 urls[digest(url)] = url
-                runs.add(call.run_id)
-    held = Exposure.objects.filter(run__in=runs, indirect=False)
-    listed = KnownUrl.objects.filter(digest__in=urls, source__in=held.values("ref"))
+                fetching.add(call.id)
+    rows = Call.objects.filter(Among(sorted(fetching)))
+    shown = exposures.seen_by(rows, direct=True).values("ref")
     by_source = defaultdict(list)
+    listed = KnownUrl.objects.filter(digest__in=urls, source__in=shown)
     for source, key in listed.values_list("source", "digest"):
         by_source[source].append(urls[key])
-    known: dict[str, dict[str, int]] = defaultdict(dict)
-    seen = held.filter(ref__in=by_source).order_by("-position")
-    for run, ref, position in seen.values_list("run", "ref", "position"):
-        known[run].update(dict.fromkeys(by_source[ref], position))
+    known = defaultdict(set)
+    for call_id, source in exposures.shown_among(rows, list(by_source)):
+        known[call_id].update(by_source[source])
     return known

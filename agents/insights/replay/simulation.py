@@ -12,12 +12,13 @@ from functools import partial
 from typing import Any
 
 from agents.gate import plan as gate
-from agents.gate.decision import Context, Verdict, decide
+from agents.gate.context import PRIVATE, TAINTED, Context
+from agents.gate.decision import Situation, Verdict, decide
 from agents.gate.label import UNLABELLED, Label
 from agents.ids import first_id
 from agents.insights.replay import flow
-from agents.insights.replay.flow import Holder
-from agents.insights.replay.history import History, origin_of
+from agents.insights.replay.flow import Family
+from agents.insights.replay.history import History
 from agents.models import Plan, StandingPlan
 
 # The denials that come from a label. Any other, such as a quarantine's, would have stood.
@@ -49,15 +50,15 @@ class _Simulation:
     def __init__(self, history: History, policy: Policy) -> None:
         self.history, self.policy = history, policy
         self.verdicts: dict[str, Verdict] = {}
-        self.families: dict[str, Holder] = defaultdict(Holder)
+        self.families: dict[str, Family] = defaultdict(Family)
         self.stores = flow.Stores()
         self.declared: dict[tuple[str, str], list[Plan]] = defaultdict(list)  # by run and tool
         self.used: Counter[str] = Counter()
-        self.tainted_calls: set[str] = set()
+        self.contexts: dict[str, Context] = {}  # by call
         self.has_called: set[str] = set()
         self.first_run = first_id("run", history.since)
-        for place, tainted, private in history.stores:
-            self.stores.write(place, tainted=tainted, private=private)
+        for place, context in history.stores:
+            self.stores.write(place, context)
 
     def steps(self) -> Iterator[tuple[datetime, Callable[[], object]]]:
         history = self.history
@@ -66,9 +67,9 @@ class _Simulation:
             if run.planner_id in history.runs and run.ended_at:
                 yield run.ended_at, partial(self.answer, run)
         for id, moment in history.tainted_at.items():
-            yield moment, partial(self.holder(id).gain, tainted=True)
+            yield moment, partial(self.family(id).gain, TAINTED)
         for id, moment in history.private_at:
-            yield moment, partial(self.holder(id).gain, private=True)
+            yield moment, partial(self.family(id).gain, PRIVATE)
         for place, moment in history.emptied:
             yield moment, partial(self.stores.empty, place.store, place.user)
         for plan in history.plans:
@@ -79,56 +80,55 @@ class _Simulation:
             if call.dispatched_at:
                 yield call.dispatched_at, partial(self.dispatch, call)
 
-    def holder(self, run_id: str) -> Holder:
+    def family(self, run_id: str) -> Family:
         run = self.history.runs.get(run_id)
         return self.families[run.family if run else run_id]
 
     def start(self, run: Any) -> None:
-        own = self.holder(run.id)
+        own = self.family(run.id)
         if run.continues_id:
-            earlier = self.holder(run.continues_id)
+            earlier = self.family(run.continues_id)
             earlier.continuations.append(own)
-            own.gain(tainted=earlier.tainted, private=earlier.private)
+            own.gain(earlier.context)
         if run.planner_id:
-            own.gain(tainted=True, private=self.holder(run.planner_id).private)
+            own.gain(self.family(run.planner_id).context.join(TAINTED))
 
     def answer(self, reader: Any) -> None:
-        self.holder(reader.planner_id).gain(private=self.holder(reader.id).private)
+        self.family(reader.planner_id).gain(self.family(reader.id).context.without_taint())
 
     def declare(self, plan: Plan) -> None:
-        if plan.created_at < self.history.since or not self.holder(plan.run_id).tainted:
+        if plan.created_at < self.history.since or not self.family(plan.run_id).context.tainted:
             self.declared[plan.run_id, plan.tool].append(plan)
 
     def propose(self, call: Any) -> None:
-        run, own = self.history.runs[call.run_id], self.holder(call.run_id)
-        if run.circle < self.first_run and run.family not in self.has_called:
+        run, own = self.history.runs[call.run_id], self.family(call.run_id)
+        recorded = Context(call.tainted, call.private)
+        if run.lock < self.first_run and run.family not in self.has_called:
             # The conversation is older than the history, so start from the recorded context.
-            own.gain(tainted=call.tainted and not call.has_handles, private=call.private)
+            own.gain(recorded.without_taint() if call.has_handles else recorded)
         self.has_called.add(run.family)
-        if own.tainted or call.has_handles:
-            self.tainted_calls.add(call.id)
+        self.contexts[call.id] = own.context.join(recorded) if call.has_handles else own.context
         stopped = call.decision == "deny" and call.rule not in (*LABEL_DENIALS, "queue_full")
         if stopped or call.erased_at or call.previous_id:
             return
-        label, known = self.policy.label(call.tool), self.history.known_urls.get(run.id, {})
-        context = Context(
-            tainted=call.id in self.tainted_calls,
-            private=own.private or (call.has_handles and call.private),
-            known_urls=frozenset(url for url, at in known.items() if at <= call.position),
-            tainted_store=self.stores.taint_in(flow.Use(label, run.user_id, call.proposed)),
+        label = self.policy.label(call.tool)
+        situation = Situation(
+            self.contexts[call.id],
+            known_urls=frozenset(self.history.known_urls.get(call.id, ())),
+            stores=self.stores.read_by(flow.Use(label, run.user_id, call.proposed)),
             reader=run.planner_id is not None,
         )
-        verdict = decide(context, label, call.proposed)
+        verdict = decide(situation, label, call.proposed)
         if verdict.decision == "review" and (plans := tuple(self.plans(call, run))):
-            verdict = decide(replace(context, plans=plans), label, call.proposed)
+            verdict = decide(replace(situation, plans=plans), label, call.proposed)
             self.used[verdict.plan] += 1
         self.verdicts[call.id] = verdict
 
     def dispatch(self, call: Any) -> None:
-        own, label = self.holder(call.run_id), self.policy.label(call.tool)
-        own.gain(tainted=call.has_handles and call.executor == "harness")
+        own, label = self.family(call.run_id), self.policy.label(call.tool)
+        own.gain(Context(tainted=call.has_handles and call.executor == "harness"))
         use = flow.Use(label, self.history.runs[call.run_id].user_id, call.arguments)
-        flow.dispatch(own, use, self.stores, tainted_call=call.id in self.tainted_calls)
+        flow.dispatch(own, self.contexts[call.id], use, self.stores)
 
     def plans(self, call: Any, run: Any) -> Iterator[gate.Plan]:
         if call.carries or run.planner_id or call.tool in self.policy.distrusted:
@@ -138,7 +138,7 @@ class _Simulation:
                 in_time = plan.expires_at and plan.expires_at > call.created_at
                 if in_time and self.used[plan.id] < plan.uses:
                     yield gate.Plan(plan.id, plan.arguments)
-        origin = origin_of(run)
+        origin = run.conversation
         for each in self.policy.standing:
             if each.tool == call.tool and each.agent_id in (None, run.agent_id):
                 rules = gate.fill(each.arguments, self.history.plan_values[origin])
@@ -146,7 +146,7 @@ class _Simulation:
                     yield gate.Plan(id, rules)
 
     def ancestors(self, run: Any) -> list[str]:
-        found, waiting = {origin_of(run)}, [run.id]
+        found, waiting = {run.conversation}, [run.id]
         while waiting:
             if (id := waiting.pop()) and id not in found:
                 found.add(id)

@@ -127,7 +127,7 @@ def overview(request: PageRequest, id: str) -> HttpResponse:
         "asked": release_request(case) if case.state == Case.State.OPEN else None,
         "graph": drawing,
         "groups": groups,
-        "stores": blocked_stores.of_case(reach),
+        "stores": blocked_stores.of(reach.seen),
         "texts": latest_texts(request, case) if case.until else [],
         "coverage": impact.coverage(reach, most),
         "overlapping": overlapping(case, reach.covers),

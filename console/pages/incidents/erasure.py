@@ -7,6 +7,7 @@ from django.http import HttpResponse
 
 from agents import limits
 from agents.models import EndUser, Role
+from agents.runs.exposures import seen_by
 from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
 from console.pages.common.links import link_to
 from console.pages.common.stale import EditForm
@@ -69,7 +70,7 @@ def erase(request: PageRequest) -> HttpResponse:
                 return done(request, f"The {kind} is erased.", link_to(request, target.id))
             covers = binding_covers().filter(case__state=Case.State.OPEN)
             if isinstance(target, EndUser):
-                covers = covers.filter(ref__in=target.runs.values("exposures__ref"))
+                covers = covers.filter(ref__in=seen_by(target.runs.all()).values("ref"))
             else:
                 covers = covers.filter(ref=target.id)
             context |= {

@@ -10,7 +10,8 @@ from django.http import HttpResponse
 from agents import access, limits
 from agents.calls import review
 from agents.detection import findings
-from agents.models import Call, Exposure, Role
+from agents.models import Call, Role
+from agents.runs.exposures import shown_to
 from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
 from console.pages.common.instants import Instant, Until
 from console.pages.incidents import fields
@@ -113,7 +114,6 @@ def report(request: PageRequest, id: str) -> HttpResponse:
 
 
 def _recalled(call: Call) -> list[status.Row]:
-    seen = Exposure.objects.filter(run_id=call.run_id, position__lte=call.position, indirect=False)
-    untrusted = Record.objects.filter(id__in=seen.values("ref"), taints=True)
+    untrusted = Record.objects.filter(id__in=shown_to(call).values("ref"), taints=True)
     records = list(untrusted.order_by("id")[: limits.EVIDENCE_SOURCES])
     return status.rows(Quarantines.of(call.tenant_id), records)

@@ -8,12 +8,12 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Substr
 
 from agents import access, limits
 from agents.db.bulk import chunks
 from agents.models import Exposure, Run, Source
+from agents.runs import exposures
 from console.pages.common.base import PageRequest
 from console.pages.common.links import link_to
 from console.pages.memory.drawing import Drawing, Edge, Node, draw
@@ -50,39 +50,31 @@ class _Side:
         cited = Citation.objects.filter(record_id__in=ids).values_list("ref", "record_id")
         written = Record.objects.filter(id__in=ids, follows_seen=True, position__gt=0)
         # A run's own row is above what it wrote, and below all that it had seen by then.
-        later = Record.objects.filter(
-            id__in=[edge.end for edge in self.edges if edge.kind == "seen"],
-            run_id=OuterRef("run_id"),
-            position__gte=OuterRef("position"),
-        )
-        seen = Exposure.objects.filter(Exists(later), run_id__in=_runs(ids))
+        runs = set(_runs(ids))
+        theirs = sorted(edge for edge in self.edges if edge.start in runs and edge.end[:3] == "mem")
+        last = {edge.start: edge.end for edge in theirs}  # each run's newest record saw the most
+        wrote = {record: run for run, record in last.items()}
+        pairs = exposures.each_saw(Record.objects.filter(id__in=wrote), most=limits.GRAPH_NODES + 1)
         return [
             *self._edges(cited, "cited"),
             *self._edges(written.values_list("run_id", "id"), "seen"),
-            *self._edges(seen.values_list("ref", "run_id"), "seen"),
+            *self._edges([(ref, wrote[id]) for id, ref in pairs], "seen"),
         ]
 
     def _below(self, ids: list[str]) -> list[Edge]:
         citing = Citation.objects.filter(ref__in=ids).values_list("ref", "record_id")
-        exposed = Exposure.objects.filter(ref__in=ids).values_list("ref", "run_id")
-        first = Exposure.objects.filter(
-            run_id=OuterRef("run_id"),
-            ref__in=list({edge.start for edge in self.edges if edge.kind == "seen"}),
-        )
-        since = Subquery(first.order_by("position").values("position")[:1])
-        written = Record.objects.filter(
-            run_id__in=_runs(ids), follows_seen=True, position__gte=since
-        )
+        seen = Exposure.objects.filter(ref__in={e.start for e in self.edges if e.kind == "seen"})
+        written = exposures.exposed(Record, seen).filter(run_id__in=_runs(ids), follows_seen=True)
         return [
             *self._edges(citing, "cited"),
-            *self._edges(exposed, "seen"),
+            *self._edges(exposures.who_saw(ids, most=limits.GRAPH_NODES + 1), "seen"),
             *self._edges(written.values_list("run_id", "id"), "seen"),
         ]
 
-    def _edges(self, pairs: "QuerySet[Any, Any]", kind: Literal["cited", "seen"]) -> list[Edge]:
+    def _edges(self, pairs: Any, kind: Literal["cited", "seen"]) -> list[Edge]:
         found = list(pairs[: limits.GRAPH_NODES + 1])
         self.complete &= len(found) <= limits.GRAPH_NODES
-        return [Edge(start, end, kind) for start, end in sorted(found[: limits.GRAPH_NODES])]
+        return [Edge(start, end, kind) for start, end in sorted(set(found[: limits.GRAPH_NODES]))]
 
 
 def around(request: PageRequest, quarantines: Quarantines, id: str) -> Drawing:

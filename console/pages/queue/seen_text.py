@@ -4,12 +4,13 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Length
 
 from agents import limits
-from agents.models import Call, Exposure, Source
+from agents.models import Call, Source
 from agents.rendering.hidden import hidden_spans
+from agents.runs.exposures import seen_by, shown_to
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Record
 
@@ -71,6 +72,7 @@ class SeenTexts:
     sources: list[SeenText]
     indirect: int  # came through a store, perhaps from another user: never shown or searched
     unsearched: int  # how many things were seen but are not searched in full, `indirect` included
+    total: int
 
 
 def seen_texts(call: Call) -> SeenTexts:
@@ -85,13 +87,18 @@ def seen_texts(call: Call) -> SeenTexts:
     for source in sources:
         source.text = texts.get(source.id)
     whole = sum(source.text is not None and not source.truncated for source in sources)
-    return SeenTexts(sources, _seen(call).filter(indirect=True).count(), call.position - whole)
+    texts_only = Q(ref__startswith="src_") | Q(ref__startswith="mem_")
+    total, shown = (
+        rows.filter(texts_only).values("ref").distinct().count()
+        for rows in (seen_by(call), shown_to(call))
+    )
+    return SeenTexts(sources, total - shown, total - whole, total)
 
 
 def order_of(call: Call) -> dict[str, int]:
     """Map the id of each thing that the run had itself seen before the call to its position."""
-    direct = _seen(call).filter(indirect=False).order_by("position").values_list("ref", flat=True)
-    return {ref: place for place, ref in enumerate(direct[: limits.EVIDENCE_SOURCES])}
+    shown = shown_to(call).exclude(ref="").order_by("id").values_list("ref", flat=True)
+    return {ref: place for place, ref in enumerate(dict.fromkeys(shown[: limits.EVIDENCE_SOURCES]))}
 
 
 def sources_of(call: Call, order: dict[str, int]) -> list[SeenText]:
@@ -120,10 +127,6 @@ def sources_of(call: Call, order: dict[str, int]) -> list[SeenText]:
             )
         )
     return sources
-
-
-def _seen(call: Call) -> QuerySet[Exposure]:
-    return Exposure.objects.filter(run_id=call.run_id, position__lte=call.position)
 
 
 def _recalled(call: Call, records: QuerySet[Record], order: dict[str, int]) -> list[SeenText]:

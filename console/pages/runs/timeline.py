@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db.models import OuterRef, QuerySet, Subquery, Value
+from django.db.models import Min, OuterRef, QuerySet, Subquery, Value
 from django.db.models.functions import Length, Substr
 
 from agents.masking.arguments import masked
-from agents.models import Call, Run, Source, TaintEvent
+from agents.models import Call, Exposure, Run, Source, TaintEvent
+from agents.runs.exposures import seen_by
 from agents.tools import registry
 from console.pages.plans.wording import in_words
 
 EXCERPT_CHARS = 280
-_EXPOSED = {"src": "source", "run": "other_run", "snp": "snapshot"}  # by the prefix of the id
+_EXPOSED = {"src": "source", "run": "other_run", "snp": "snapshot", "cal": "store"}  # by id prefix
 
 
 class Moment(NamedTuple):
@@ -38,16 +39,16 @@ class Moments:
         self._ends = [Moment(at, kind, None) for kind, at in _ends(run).items() if at]
 
     def __len__(self) -> int:
-        kinds: list[QuerySet[Any]] = [self._run.exposures.all(), *_events(self._run).values()]
+        kinds: list[QuerySet[Any]] = [_seen(self._run), *_events(self._run).values()]
         first, *rest = (rows.order_by().values_list(Value(1)) for rows in kinds)
         return 1 + first.union(*rest, all=True).count() + len(self._ends)
 
     def __getitem__(self, page: slice) -> list[Moment]:
         run = self._run
         found = [Moment(run.created_at, "started", None)]
-        # Text from a related run or a store is listed when it arrived, not when it was written.
-        seen = run.exposures.order_by("position").values_list("created_at", "ref")
-        found += [Moment(at, _EXPOSED.get(ref[:3], "memory"), ref) for at, ref in seen[: page.stop]]
+        # What the run began with is listed at its start.
+        for at, ref in _seen(run).order_by("id").values_list("created_at", "ref")[: page.stop]:
+            found.append(Moment(max(at, run.created_at), _EXPOSED.get(ref[:3], "memory"), ref))
         for kind, rows in _events(run).items():
             earliest = rows.order_by("created_at", "pk").values_list("created_at", "pk")
             found += [Moment(at, kind, id) for at, id in earliest[: page.stop]]
@@ -80,6 +81,12 @@ def taints(run: Run) -> QuerySet[TaintEvent]:
     """Return the run's taint events in order, each with the `tool` that caused it, if any."""
     tool = Call.objects.filter(id=OuterRef("ref")).values("tool")
     return run.taint_events.annotate(tool=Subquery(tool)).order_by("id")
+
+
+def _seen(run: Run) -> QuerySet[Exposure]:
+    """Return the run's exposures, with each thing and each read of a store once."""
+    named = seen_by(run, direct=True).exclude(ref="")
+    return Exposure.objects.filter(id__in=named.values("ref").annotate(at=Min("id")).values("at"))
 
 
 def _ends(run: Run) -> dict[str, datetime | None]:

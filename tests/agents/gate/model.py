@@ -188,7 +188,7 @@ class Gate:
         """What running a tool passes on: at its start, and again with its output."""
         label = self.labels[call.tool]
         gained = {fact for fact in (TAINTED, PRIVATE) if label[_FIELD[fact]]}
-        gained |= self.store - {call.run.id} if label.get("reads") else set()
+        gained |= self.store if label.get("reads") else set()
         self.learn(call.run, gained | output | ({TAINTED} if call.carries else set()))
         if TAINTED in gained:
             call.facts |= {"tainted output"}
@@ -227,7 +227,7 @@ class Gate:
 
     def claim(self, call):
         if call.state == "dispatched" and self.labels[call.tool].get("reads"):
-            self.learn(call.run, self.store - {TAINTED, PRIVATE, call.run.id})  # it may read yet
+            self.learn(call.run, self.store - {TAINTED, PRIVATE})  # it may read yet
         if call.state != "approved" or not self.stands(call):
             return 409
         if len(call.voters) < call.needed:

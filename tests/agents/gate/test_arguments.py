@@ -1,7 +1,8 @@
 import pytest
 
 from agents.gate.arguments import is_high_risk, urls_in
-from agents.gate.decision import UNKNOWN_URL, Context, review_reasons
+from agents.gate.context import Context
+from agents.gate.decision import UNKNOWN_URL, Situation, review_reasons
 from agents.gate.label import Label
 
 WRITE = Label.parse({"low_risk_when": {"path": {"inside": "/scratch/"}}})
@@ -57,7 +58,7 @@ def test_an_item_that_lacks_the_value_counts_against_the_call(other):
     label = Label.parse({"low_risk_when": {"files.path": {"inside": "/scratch"}}})
     assert is_high_risk(label, {"files": [{"path": "/scratch/a"}, other]})
     fetch = Label.parse({"url_arguments": ["files.path"]})
-    known = Context(tainted=True, private=True, known_urls=frozenset(["a"]))
+    known = Situation(Context(tainted=True, private=True), known_urls=frozenset(["a"]))
     assert UNKNOWN_URL in review_reasons(known, fetch, {"files": [{"path": "a"}, other]})
 
 

@@ -19,7 +19,8 @@ from hypothesis.stateful import (
 )
 
 from agents.gate.label import Label
-from agents.models import Call, Exposure, Run
+from agents.models import Call, Run
+from agents.runs.exposures import each_saw
 from agents.tools import registry
 from tests.agents.gate.model import LISTED, PRIVATE, TAINTED, Gate
 from tests.support.cast import Cast, RunHandle, overdue
@@ -220,8 +221,8 @@ class GateMachine(RuleBasedStateMachine):
             self.approve_or_edit()
         call, real = self.a_call("approved")
         if (was_approved := call.state == "approved") and self.random.random() < 0.5:
-            change = self.random.choice([{"when_tainted": "block"}, {"approvals": 3}])
-            self.change_label(call.tool, change)
+            lacking = "denied at claim" in self.reached and self.random.random() < 0.7
+            self.change_label(call.tool, {"approvals": 3} if lacking else {"when_tainted": "block"})
         status = self.gate.claim(call)
         answer = self.agent.claim(real, expect=status)
         assert status != 200 or answer.arguments == {"url": call.url}
@@ -271,8 +272,8 @@ class GateMachine(RuleBasedStateMachine):
             id: {fact for fact, held in ((TAINTED, tainted), (PRIVATE, private)) if held}
             for id, tainted, private in Run.objects.values_list("id", "tainted", "private")
         }
-        for id, ref in Exposure.objects.values_list("run_id", "ref"):
-            real[id].add(ref)
+        for id, ref in each_saw(Run.objects.all(), most=100_000):
+            real[id] |= {ref} if not ref.startswith("call_") else set()
         assert real == {
             handle.id: {fact for fact in run.facts if isinstance(fact, str)}
             for run, handle in self.runs.items()

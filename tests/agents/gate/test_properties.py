@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agents.gate.decision import Context, decide, offer
+from agents.gate.context import PRIVATE, TAINTED, Context
+from agents.gate.decision import Situation, decide, offer
 from agents.gate.label import Label, LabelError
 from agents.gate.plan import Plan
 
@@ -26,7 +27,7 @@ labels = st.builds(
 )
 PLAN = Plan("plan", {"url": {"equals": "https://evil.test/"}, "path": {"any": True}})
 CONTEXTS = [
-    Context(tainted, private, frozenset([KNOWN]), tainted_store=store, plans=plans)
+    Situation(Context(tainted, private), frozenset([KNOWN]), stores=Context(store), plans=plans)
     for plans in ((), (PLAN,))
     for tainted in (False, True)
     for private in (False, True)
@@ -44,11 +45,14 @@ def access(context, label, arguments):
     return ACCESS[decide(context, label, arguments).decision]
 
 
-@pytest.mark.parametrize("mark", ["tainted", "private", "tainted_store", "reader"])
+@pytest.mark.parametrize(
+    ("mark", "more"),
+    [("context", TAINTED), ("context", PRIVATE), ("stores", TAINTED), ("reader", None)],
+)
 @given(labels)
-def test_a_larger_context_never_widens_access(mark, label):
+def test_a_larger_context_never_widens_access(mark, more, label):
     for context, arguments in CASES:
-        larger = replace(context, **{mark: True})
+        larger = replace(context, **{mark: getattr(context, mark).join(more) if more else True})
         assert access(larger, label, arguments) <= access(context, label, arguments)
 
 

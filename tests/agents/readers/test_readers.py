@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from agents.models import Call, Exposure
+from agents.models import Call
 from tests.support.cast import MAIL
+from tests.support.exposures import seen, shown
 from tests.support.readers import POISON, SCHEMA, read_for, start_reader
 
 
@@ -20,7 +21,7 @@ def handle(planner):
 def test_the_planner_stays_clean_and_gains_privacy_and_lineage(planner, handle):
     assert handle.startswith("hdl_")
     assert (planner.get().tainted, planner.get().private) == (False, True)
-    assert Exposure.objects.get(run=planner.id, ref=planner.page).indirect
+    assert planner.page in set(seen(planner)) - set(shown(planner))
     assert planner.send().rule == "clean_run"
     stolen = planner.post("memories", kind="observation", source=planner.page, passage=POISON)
     assert stolen.decision == "refused"

@@ -1,12 +1,12 @@
 import pytest
 
 from agents import limits
-from agents.models import Exposure
 from agents.runs import preconditions
+from tests.support import exposures
 
 
 def seen(run):
-    return set(Exposure.objects.filter(run_id=run.id).values_list("ref", flat=True))
+    return set(exposures.seen(run))
 
 
 @pytest.mark.parametrize("relation", ["parent", "continues"])

@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from agents.gate.label import Label
-from agents.models import Exposure, Run, StoreWrite
+from agents.models import Run, StoreWrite
 from agents.runs import sources, stores
 from agents.runs.places import places
+from tests.support.exposures import seen
 
 
 def test_reading_what_a_tainted_run_wrote_inherits_its_context(acme, tainted):
@@ -16,7 +17,7 @@ def test_reading_what_a_tainted_run_wrote_inherits_its_context(acme, tainted):
     reader = acme.agent.run(user="someone-else")
     reader.call("read_drafts")
     assert (reader.get().taint.cause, reader.get().private) == ("store", True)
-    assert Exposure.objects.filter(run_id=reader.id, ref=page).exists()
+    assert page in seen(reader)
     assert not sources.held_by(Run.objects.get(id=reader.id)).exists()
 
 
@@ -79,7 +80,7 @@ def test_a_store_for_each_user_keeps_one_users_taint_from_another(acme, drafts, 
     bob = acme.agent.run("bob")
     bob.use("read_drafts")
     assert not bob.get().tainted
-    assert not Exposure.objects.filter(run_id=bob.id, ref=page).exists()
+    assert page not in seen(bob)
 
 
 @pytest.mark.parametrize("shared", ["draft_email", "send_draft"])
@@ -173,3 +174,4 @@ def test_keys_in_memory_find_the_same_places_as_the_database(acme, run):
     for place in every:
         rows = stores.writes_to(acme.tenant.id, [place]).values_list("store", "user", "item")
         assert set(rows) == {other for other in every if other.write_keys() & place.read_keys()}
+        assert all(len(other.write_keys() & place.read_keys()) < 2 for other in every)

@@ -4,7 +4,8 @@ import hashlib
 
 import pytest
 
-from agents.models import Exposure, Source
+from agents.models import Source
+from tests.support.exposures import shown
 
 
 def test_a_source_call_taints_before_any_result_is_reported(run):
@@ -51,8 +52,7 @@ def test_a_paste_must_be_part_of_its_message(run):
 def test_reported_content_taints_and_each_item_is_an_exposure_in_order(run, kind):
     answer = run.post("content", kind=kind, items=[{"text": "One"}, {"text": "Two"}])
     assert answer.tainted
-    seen = Exposure.objects.filter(run_id=run.id).order_by("position")
-    assert [Source.objects.get(id=each.ref).text for each in seen] == ["One", "Two"]
+    assert [Source.objects.get(id=id).text for id in shown(run)] == ["One", "Two"]
 
 
 def test_a_source_keeps_its_uri_origin_and_digest(run):

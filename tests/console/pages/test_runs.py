@@ -55,7 +55,8 @@ def test_related_runs_link_to_each_other_and_show_what_was_inherited(acme, staff
 
 def test_a_memory_record_that_the_run_saw_is_on_the_timeline(staff, run):
     record = new_id("mem")
-    Exposure.objects.create(run_id=run.id, position=1, ref=record)
+    Exposure.objects.create(run_id=run.id, log=run.id, position=1, ref=record)
+    Run.objects.update(position=1)
     assert f"Memory record {record}" in staff.get(f"runs/{run.id}/").words
 
 

@@ -1,9 +1,10 @@
 """Calls and runs that were under way in release 0.1.0, which kept no review rules."""
 
+from functools import cache
 from importlib import import_module
 
 import pytest
-from django.apps import apps
+from django.db.migrations.loader import MigrationLoader
 
 from agents import limits
 from agents.calls.groups import save_group
@@ -13,9 +14,18 @@ from tests.memory.quarantine.cast import quarantine
 MIGRATION = import_module("agents.migrations.0015_fill_review_requirements")
 
 
+@cache
+def models_then():
+    """The models as the migration sees them, reading the columns that were renamed since."""
+    state = MigrationLoader(None).project_state(("agents", MIGRATION.__name__.split(".")[-1]))
+    for old, new in {"circle": "lock", "descends_from": "conversation"}.items():
+        state.models["agents", "run"].fields[old].db_column = new
+    return state.apps
+
+
 def upgrade():
     Call.objects.update(review_rules=[], store_version="", conversation="")
-    MIGRATION.fill(apps, None)
+    MIGRATION.fill(models_then(), None)
 
 
 def test_queued_and_approved_calls_go_on_as_they_were(acme, tainted):

@@ -1,8 +1,8 @@
 """A quarantine binds when its request returns. Most of these run with and without a worker."""
 
 from agents import limits
-from agents.models import Call, Run
-from memory.models import Clearance, SearchEntry
+from agents.models import Call, Exposure, Run
+from memory.models import SearchEntry
 from tests.memory.cast import PAGE, id_of
 from tests.memory.quarantine.cast import run_worker
 
@@ -119,7 +119,7 @@ def test_a_long_run_that_was_cleared_is_checked_again(fresh, quarantine, maybe_w
     run = fresh()
     page = run.read()
     run.post("content", kind="retrieval", items=[{"text": f"Part {n}"} for n in range(20)])
-    assert Clearance.objects.get(run_id=run.id).position > 20
+    assert Exposure.objects.filter(log=run.id, position__gt=20, checked=True).exists()
 
     quarantine(source=page)
     maybe_work()

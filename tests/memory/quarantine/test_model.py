@@ -38,6 +38,7 @@ class World:
                 record = Record.objects.create(
                     namespace=namespace,
                     run=run,
+                    log=run.log,
                     position=len(seen),
                     follows_seen=follows,
                     taints=False,
@@ -50,7 +51,8 @@ class World:
                 continue
             if ref not in seen:
                 seen.append(ref)
-                Exposure.objects.create(run=run, ref=ref, position=len(seen))
+                Exposure.objects.create(run=run, ref=ref, log=run.log, position=len(seen))
+                Run.objects.filter(id=run.id).update(position=len(seen))
 
     def below(self, root, edges):
         found = {root}
