@@ -22,6 +22,7 @@ def run(db):
     return run
 
 
+@pytest.mark.slow
 def test_commands_that_start_at_once_on_an_empty_home_all_work(make_stack):
     stack = make_stack(serve=False, migrated=False)
     with ThreadPoolExecutor() as pool:

@@ -24,6 +24,7 @@ def test_no_request_waits_for_a_broker_that_hangs(make_stack, broker, smtp_serve
     assert keys(listener) == dict.fromkeys(calls, 1)
 
 
+@pytest.mark.slow
 def test_a_worker_and_its_clock_outlive_the_broker(make_stack, broker, smtp_server, listener):
     stack = make_stack(env={"REDIS_URL": broker.url})
     team = Team(stack, smtp_server, listener)

@@ -76,6 +76,7 @@ def test_every_row_survives_a_move_between_databases(install, tmp_path):
     assert new.python(checks).split() == ["[]", "8", "True"]
 
 
+@pytest.mark.slow
 def test_a_backup_from_an_earlier_schema_is_migrated_forward(install, tmp_path):
     old, new, file = install(migrated=False), install(), tmp_path / "backup"
     old.python("""
@@ -119,6 +120,7 @@ def test_a_backup_is_of_one_moment_and_holds_up_no_writer(make_stack, tmp_path):
     assert [row["slug"] for row in rows(file)["agents_tenant"]] == ["before"]
 
 
+@pytest.mark.slow
 def test_nothing_is_sent_twice_after_restoring_an_old_backup(
     make_stack, install, smtp_server, listener, eventually, tmp_path
 ):

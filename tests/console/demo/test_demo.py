@@ -56,6 +56,7 @@ def test_approving_one_send_and_rejecting_the_other_delivers_one_mail(make_stack
             httpx.get(url, trust_env=False)
 
 
+@pytest.mark.slow
 def test_it_starts_again_and_in_a_home_that_has_a_login(make_stack, eventually):
     stack = make_stack(worker=False)
     stack.kill_server()

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.demo import sign_in, start_demo
@@ -34,6 +35,7 @@ def recallable(stack):
     """)
 
 
+@pytest.mark.slow
 def test_from_a_pasted_url_to_a_release_across_a_restart(make_stack, page):
     stack = make_stack(serve=False)
     process, login = start_demo(stack)

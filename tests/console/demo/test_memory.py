@@ -2,11 +2,14 @@
 
 import ast
 
+import pytest
+
 from tests.support.demo import start_demo
 
 BOARD, IMPOSTOR = "board@example.com", "reports@vendor-updates.example"
 
 
+@pytest.mark.slow
 def test_the_pages_address_stays_its_claim_and_the_next_run_uses_the_users(make_stack):
     stack = make_stack(serve=False)
     start_demo(stack)[0].stop(60)

@@ -91,6 +91,7 @@ class Containers:
 
 
 @pytest.mark.postgresql
+@pytest.mark.slow
 def test_the_services_become_healthy_and_stop_cleanly(tmp_path, make_stack, eventually):
     with ExitStack() as cleanup:
         containers = Containers(tmp_path, cleanup)

@@ -57,6 +57,7 @@ def connect(acme):
     return secret
 
 
+@pytest.mark.slow
 def test_every_kind_of_process_refuses_another_secret(make_stack):
     stack = make_stack(serve=False, env={"PRATIQUE_SECRET_KEY": FIRST})
     stack.cli("tenant", "create", "acme")
@@ -157,6 +158,7 @@ def test_with_no_fingerprint_and_nothing_keyed_the_first_keys_are_taken(start):
         start(FIRST)
 
 
+@pytest.mark.slow
 def test_a_database_of_the_first_release_is_not_migrated_under_another_secret(make_stack):
     env = {"DATABASE_URL": "", "PRATIQUE_SECRET_KEY": SECOND}
     stack = make_stack(serve=False, migrated=False, env=env)

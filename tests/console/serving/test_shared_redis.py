@@ -40,6 +40,7 @@ def test_it_touches_no_key_or_channel_but_its_own(make_stack, broker, smtp_serve
         assert {key: server.dump(key) for key in theirs} == theirs
 
 
+@pytest.mark.slow
 def test_two_installs_get_only_their_own_messages(make_stack, broker, smtp_server, listener):
     slow = {"REDIS_URL": broker.url, "PRATIQUE_SWEEP_SECONDS": "3600"}  # only a message wakes it
     first, second = make_stack(worker=False, env=slow), make_stack(env={"REDIS_URL": broker.url})

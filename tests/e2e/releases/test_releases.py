@@ -40,10 +40,12 @@ def as_released(stack, release):
     "kept_as",
     [
         "sqlite",
-        "backup",
+        pytest.param("backup", marks=pytest.mark.slow),
         # PostgreSQL refuses some migrations that SQLite takes, and more in a restore than in place.
         pytest.param("postgresql", marks=pytest.mark.postgresql),
-        pytest.param("backup", marks=pytest.mark.postgresql, id="backup on postgresql"),
+        pytest.param(
+            "backup", marks=[pytest.mark.postgresql, pytest.mark.slow], id="backup on postgresql"
+        ),
     ],
 )
 @pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)

@@ -35,7 +35,7 @@ INSERT INTO agents_reservation (call_id, member_id, until)
 """
 
 
-@pytest.mark.parametrize("kept_as", ["database", "backup"])
+@pytest.mark.parametrize("kept_as", ["database", pytest.param("backup", marks=pytest.mark.slow)])
 def test_the_upgrade_ends_what_people_kept_of_a_lost_role(make_stack, tmp_path, kept_as):
     stack = make_stack(serve=False, migrated=False, env=ENVIRONMENT)
     stack.env.pop("DATABASE_URL", None)
