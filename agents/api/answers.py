@@ -3,7 +3,7 @@
 from rest_framework import serializers
 
 from agents import access, states
-from agents.api.base import Body
+from agents.api.base import Body, shaped
 from agents.api.parsing import Object, Shape
 from agents.api.runs import RunEndpoint
 from agents.calls import locking, review
@@ -91,31 +91,20 @@ class CallEndpoint(RunEndpoint):
         if result and not self.actor.is_staff:
             text = handle_of(result.id) if sealed and not result.trusted else as_reported(result)
         would = {"decision": call.observed_decision, "rule": call.observed_rule}
-        return {
-            "id": call.id,
-            "run": call.run_id,
-            "tool": call.tool,
-            "version": call.version,
-            "state": call.state,
-            "decision": call.decision,
-            "rule": call.rule,
-            "reason": call.reason,
-            "plan": call.plan and {"id": call.plan.id, "standing": call.plan.standing_id},
-            "observed": would if call.observed_rule else None,
-            "executor": call.executor,
-            "label_version": call.label_version,
-            "edited": call.edited,
-            "withheld": withheld,
-            "sealed": sealed,
-            "arguments": arguments,
-            "content": call.content if resolved else None,
-            "content_digests": content_digests(given["content"]),
-            "result": result and {"source": result.id, "text": text},
-            "receipt": {} if withheld or sealed else call.receipt,
-            "requested_again": _successor_of(call),
-            "due_at": call.due_at,
-            "created_at": call.created_at,
-        }
+        return shaped(
+            CallAnswer,
+            call,
+            plan=call.plan and shaped(PlanUsed, call.plan),
+            observed=would if call.observed_rule else None,
+            withheld=withheld,
+            sealed=sealed,
+            arguments=arguments,
+            content=call.content if resolved else None,
+            content_digests=content_digests(given["content"]),
+            result=result and {"source": result.id, "text": text},
+            receipt={} if withheld or sealed else call.receipt,
+            requested_again=_successor_of(call),
+        )
 
 
 def _successor_of(call: Call) -> str | None:

@@ -3,7 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
 
 from django.db.models import Model, QuerySet
@@ -143,6 +143,22 @@ def operation(
         return documented(handler)
 
     return decorate
+
+
+def shaped(shape: type[Shape], row: Model, /, **given: Any) -> Body:
+    """Return an answer with the fields of `shape`, each from `given` or else from `row`.
+
+    A foreign key of the row gives its id. `shape(row).data` would copy every field on each call.
+    """
+    return {
+        name: given[name] if name in given else row.serializable_value(name)
+        for name in _field_names(shape)
+    }
+
+
+@cache
+def _field_names(shape: type[Shape]) -> list[str]:
+    return list(shape().fields)
 
 
 class PageQuery(Shape):

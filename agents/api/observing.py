@@ -3,7 +3,7 @@
 from rest_framework import serializers
 
 from agents import access
-from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page
+from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page, shaped
 from agents.api.parsing import Shape
 from agents.models import STAFF_ROLES, Agent, Role
 from agents.runs.observing import set_observe_mode
@@ -25,13 +25,7 @@ class AgentPage(Page):
 
 
 def _answer(agent: Agent) -> Body:
-    return {
-        "id": agent.id,
-        "name": agent.name,
-        "disabled": agent.disabled_at is not None,
-        "writers": agent.writers,
-        "observe_mode": agent.observe_mode,
-    }
+    return shaped(AgentAnswer, agent, disabled=agent.disabled_at is not None)
 
 
 class Agents(Endpoint):

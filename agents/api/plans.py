@@ -3,7 +3,7 @@
 from rest_framework import serializers
 
 from agents import access, limits
-from agents.api.base import EVERYONE, Body, Endpoint, Page, PageQuery, operation, page
+from agents.api.base import EVERYONE, Body, Endpoint, Page, PageQuery, operation, page, shaped
 from agents.api.parsing import Id, Object, Shape
 from agents.api.runs import AGENT, Decided, RunEndpoint, decided
 from agents.gate.plan import blanks_in
@@ -65,30 +65,19 @@ class StandingPage(Page):
 
 
 class Planning(Endpoint):
-    def terms(self, plan: Plan | StandingPlan) -> Body:
-        rules = plan.arguments
-        if self.actor.is_staff:
-            rules = using.shown(rules, registry.tool_named(plan.tenant_id, plan.tool).label)
-        return {
-            "id": plan.id,
-            "tool": plan.tool,
-            "arguments": rules,
-            "uses": plan.uses,
-            "expires_at": plan.expires_at,
-        }
+    def rules(self, plan: Plan | StandingPlan) -> Body:
+        """Return the plan's rules, with secret arguments masked if the actor is staff."""
+        if not self.actor.is_staff:
+            return dict(plan.arguments)
+        return using.shown(plan.arguments, registry.tool_named(plan.tenant_id, plan.tool).label)
 
     def plan_answer(self, plan: Plan) -> Body:
-        own = {"run": plan.run_id, "standing": plan.standing_id, "used": plan.used}
-        return self.terms(plan) | own
+        return shaped(PlanAnswer, plan, arguments=self.rules(plan))
 
     def standing_answer(self, id: str) -> Body:
         plan = access.one(access.in_tenant(StandingPlan, self.actor), id)
-        return self.terms(plan) | {
-            "name": plan.name,
-            "agent": plan.agent and plan.agent.name,
-            "values": blanks_in(plan.arguments),
-            "live": plan.live,
-        }
+        agent, values = plan.agent and plan.agent.name, blanks_in(plan.arguments)
+        return shaped(StandingAnswer, plan, arguments=self.rules(plan), agent=agent, values=values)
 
 
 class RunPlans(Planning, RunEndpoint):

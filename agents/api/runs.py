@@ -8,7 +8,7 @@ from rest_framework.exceptions import APIException
 from rest_framework.response import Response
 
 from agents import access, limits
-from agents.api.base import EVERYONE, Body, Endpoint, operation
+from agents.api.base import EVERYONE, Body, Endpoint, operation, shaped
 from agents.api.parsing import Content, Guarded, Id, Object, Shape, Text
 from agents.errors import NotFound, Problem
 from agents.gate.decision import Verdict
@@ -105,17 +105,8 @@ def decided(verdict: Verdict) -> Body:
 
 def run_answer(run: Run) -> Body:
     first = run.taint_events.order_by("id").first() if run.tainted else None
-    return {
-        "id": run.id,
-        "state": run.state,
-        "tainted": run.tainted,
-        "private": run.private,
-        "taint": first and {"cause": first.cause, "ref": first.ref, "at": first.created_at},
-        "planner": run.planner_id,
-        "observe_mode": is_observed(run),
-        "user": run.user.name,
-        "created_at": run.created_at,
-    }
+    taint = first and shaped(Taint, first, at=first.created_at)
+    return shaped(RunAnswer, run, taint=taint, observe_mode=is_observed(run), user=run.user.name)
 
 
 class RunEndpoint(Endpoint):

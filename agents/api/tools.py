@@ -3,11 +3,10 @@
 from rest_framework import serializers
 
 from agents import limits
-from agents.api.base import Body, Endpoint, operation
+from agents.api.base import Body, Endpoint, operation, shaped
 from agents.api.parsing import Content, Id, Object, Shape
 from agents.api.runs import AGENT, RunEndpoint
 from agents.calls import proposal
-from agents.models import Tool
 from agents.tools import registry
 from agents.tools.definitions import Definition
 
@@ -45,15 +44,6 @@ class OffersAnswer(Shape):
     tools = Offer(many=True)
 
 
-def _status(tool: Tool) -> Body:
-    return {
-        "name": tool.name,
-        "label_version": tool.label_version,
-        "definition_changed": tool.definition_changed,
-        "executor": tool.label.executor,
-    }
-
-
 class Tools(Endpoint):
     @operation("register_tools", roles=AGENT, takes=Registration, answer=RegistrationAnswer)
     def post(self, data: Body) -> Body:
@@ -65,7 +55,7 @@ class Tools(Endpoint):
             return {"tools": [tool.id for tool in tools]}
 
         tools = registry.tools_of(self.actor.tenant_id).filter(id__in=self.once(register)["tools"])
-        return {"tools": [_status(tool) for tool in tools]}
+        return {"tools": [shaped(ToolStatus, tool, executor=tool.label.executor) for tool in tools]}
 
 
 class RunTools(RunEndpoint):

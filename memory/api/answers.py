@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from django.db.models import QuerySet
 from rest_framework import serializers
 
-from agents.api.base import Body
+from agents.api.base import Body, shaped
 from agents.api.parsing import Object, Shape
 from agents.db.compiled import compiled
 from agents.models import Source
@@ -77,27 +77,11 @@ class RecordAnswer(Shape):
 
 
 def stub(record: Record) -> Body:
-    return {
-        "id": record.id,
-        "kind": record.kind,
-        "state": record.state,
-        "awaits": record.awaits or None,
-        "authority": record.authority,
-        "version": record.version,
-        "dispute": record.dispute_id,
-    }
+    return shaped(Stub, record, awaits=record.awaits or None)
 
 
 def preference_fields(record: Record) -> Body:
-    return {
-        "subject": record.subject,
-        "attribute": record.attribute,
-        "value": record.value,
-        "scope": show_scope(record.scope),
-        "conditions": record.conditions,
-        "valid_from": record.valid_from,
-        "valid_until": record.valid_until,
-    }
+    return shaped(PreferenceFields, record, scope=show_scope(record.scope))
 
 
 def record_answers(recalled: Sequence[Recalled]) -> list[Body]:
@@ -125,22 +109,20 @@ def _answer(recalled: Recalled, source: Body | None) -> Body:
         }
         for claim in found.claims
     ]
-    return {
-        "id": record.id,
-        "kind": record.kind,
-        "text": found.text,
-        "authority": found.authority,
-        "untrusted": recalled.taints,
-        "namespace": recalled.namespace or None,
-        "version": record.version,
-        "observed_at": record.observed_at,
-        "source": source,
-        "imported": bool(record.batch),
-        "preference": preference_fields(record) if record.kind == Record.Kind.PREFERENCE else None,
-        "claims": claims if record.kind == Record.Kind.SUMMARY else [],
-        "caveats": list(dict.fromkeys(each for claim in claims for each in claim["caveats"])),
-        "detail": recalled.detail,
-        "disputes": found.disputes,
-        "witnesses": len(recalled.witnesses),
-        "roots": [source for group in recalled.witnesses for source in group],
-    }
+    return shaped(
+        RecordAnswer,
+        record,
+        text=found.text,
+        authority=found.authority,
+        untrusted=recalled.taints,
+        namespace=recalled.namespace or None,
+        source=source,
+        imported=bool(record.batch),
+        preference=preference_fields(record) if record.kind == Record.Kind.PREFERENCE else None,
+        claims=claims if record.kind == Record.Kind.SUMMARY else [],
+        caveats=list(dict.fromkeys(each for claim in claims for each in claim["caveats"])),
+        detail=recalled.detail,
+        disputes=found.disputes,
+        witnesses=len(recalled.witnesses),
+        roots=[source for group in recalled.witnesses for source in group],
+    )

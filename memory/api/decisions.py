@@ -4,7 +4,7 @@ from django.db import transaction
 from rest_framework import serializers
 
 from agents import access
-from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page
+from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page, shaped
 from agents.api.parsing import Id, Reason, Shape
 from agents.api.runs import AGENT, RunEndpoint
 from agents.db import locks
@@ -127,5 +127,4 @@ def _question(record: Record, quarantines: Quarantines) -> Body:
 
 
 def _dispute(outcome: Body) -> Body:
-    dispute = Dispute.objects.get(id=outcome["dispute"])
-    return {"id": dispute.id, "parties": dispute.parties, "winner": dispute.winner}
+    return shaped(DisputeAnswer, Dispute.objects.get(id=outcome["dispute"]))

@@ -3,7 +3,7 @@
 from rest_framework import serializers
 
 from agents import limits
-from agents.api.base import Body, Endpoint, operation
+from agents.api.base import Body, Endpoint, operation, shaped
 from agents.api.parsing import Id, Reason, Shape, Text
 from agents.models import Role
 from memory.api.fields import strings
@@ -73,14 +73,10 @@ class Erasures(Endpoint):
 class TenantRetention(Endpoint):
     @operation("get_retention", roles=(Role.SECURITY, Role.ADMIN), answer=RetentionPolicy)
     def get(self, data: Body) -> Body:
-        return self.answer()
+        return shaped(RetentionPolicy, retention.policy(self.actor))
 
     @operation("set_retention", roles=SECURITY, takes=RetentionPolicy, answer=RetentionPolicy)
     def post(self, data: Body) -> Body:
         """Set how long text is kept, starting in an hour. An open case's evidence is exempt."""
         self.once(lambda: {"policy": retention.set_policy(actor=self.actor, **data).id})
-        return self.answer()
-
-    def answer(self) -> Body:
-        kept = retention.policy(self.actor)
-        return {"run_days": kept.run_days, "record_days": kept.record_days}
+        return shaped(RetentionPolicy, retention.policy(self.actor))

@@ -6,7 +6,7 @@ from django.db import transaction
 from rest_framework import serializers
 
 from agents import access, limits
-from agents.api.base import Body, Page, PageQuery, operation, page
+from agents.api.base import Body, Page, PageQuery, operation, page, shaped
 from agents.api.parsing import AnyJson, Id, Shape, Text
 from agents.api.runs import AGENT, Decided, RunEndpoint, decided
 from agents.db import locks
@@ -169,16 +169,8 @@ class Material(SnapshotEndpoint):
 
 
 def _stub(snapshot: Snapshot, valid: bool) -> Body:
-    return {
-        "id": snapshot.id,
-        "run": snapshot.run_id,
-        "name": snapshot.name if valid else None,
-        "valid": valid,
-        "tainted": snapshot.tainted,
-        "created_at": snapshot.created_at,
-    }
+    return shaped(SnapshotStub, snapshot, name=snapshot.name if valid else None, valid=valid)
 
 
 def _text(source: Source) -> Body:
-    named = {name: getattr(source, name) for name in ("id", "kind", "uri")}
-    return {**named, "text": as_reported(source), "untrusted": not source.trusted}
+    return shaped(SourceText, source, text=as_reported(source), untrusted=not source.trusted)

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from rest_framework import serializers
 
 from agents import instants, limits
-from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page
+from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page, shaped
 from agents.api.parsing import Instant, Shape, Text
 from agents.models import Source
 from agents.runs import preconditions
@@ -77,14 +77,5 @@ class Revisions(Endpoint):
 
 
 def _stub(source: Source, paused: bool) -> Body:
-    quarantined = vars(source)["quarantined"]
-    return {
-        "id": source.id,
-        "run": source.run_id,
-        "kind": source.kind,
-        "uri": None if quarantined or paused else source.uri,  # a path can carry a payload
-        "origin": source.origin,
-        "digest": source.digest,
-        "quarantined": quarantined,
-        "created_at": source.created_at,
-    }
+    withheld = paused or vars(source)["quarantined"]  # a URI's path can carry a payload
+    return shaped(SourceStub, source, uri=None if withheld else source.uri)
