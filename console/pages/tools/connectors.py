@@ -71,16 +71,28 @@ def listing(request: PageRequest) -> HttpResponse:
 
 
 @page(Role.ADMIN, methods=FORM)
-def create(request: PageRequest, kind: str) -> HttpResponse:
+def edit(request: PageRequest, id: str = "", kind: str = "") -> HttpResponse:
+    """Edit the connector `id`, or create a connector of a `kind`."""
+    connector = _find(request, id) if id else None
+    kind = connector.kind if connector else kind
     if kind not in FORMS:
         raise NotFound("There is no such kind of connector.")
-    return _form_page(request, kind, FORMS[kind](request, dict), None)
-
-
-@page(Role.ADMIN, methods=FORM)
-def edit(request: PageRequest, id: str) -> HttpResponse:
-    connector = _find(request, id)
-    return _form_page(request, connector.kind, _edit_form(request, connector), connector)
+    form = _edit_form(request, connector) if connector else FORMS[kind](request, dict)
+    if form.is_valid():
+        with ProblemShown(request), form.saving("connectors"):
+            try:
+                return _save(request, kind, form, new=connector is None)
+            except OptionError as error:
+                if error.field in form.fields:
+                    form.add_error(error.field, capfirst(error.problem))
+                else:
+                    form.add_error(None, error.detail)
+            raise Invalid("The connector was not saved. See the marked fields.")
+    # The page never shows a typed secret again, and resending without it would keep the old one.
+    if request.POST.get("secret") and not form.has_error("secret"):
+        form.add_error("secret", "Enter it again: it was not saved.")
+    context = {"form": form, "kind": kind, "connector": connector}
+    return show(request, "tools/connector.html", context)
 
 
 @page(Role.ADMIN, methods=POST)
@@ -117,26 +129,6 @@ def _edit_form(request: PageRequest, connector: Connector) -> _ConnectorForm:
     form = FORMS[connector.kind](request, stored)
     form.fields["name"].disabled = True
     return form
-
-
-def _form_page(
-    request: PageRequest, kind: str, form: _ConnectorForm, connector: Connector | None
-) -> HttpResponse:
-    if form.is_valid():
-        with ProblemShown(request), form.saving("connectors"):
-            try:
-                return _save(request, kind, form, new=connector is None)
-            except OptionError as error:
-                if error.field in form.fields:
-                    form.add_error(error.field, capfirst(error.problem))
-                else:
-                    form.add_error(None, error.detail)
-            raise Invalid("The connector was not saved. See the marked fields.")
-    # The page never shows a typed secret again, and resending without it would keep the old one.
-    if request.POST.get("secret") and not form.has_error("secret"):
-        form.add_error("secret", "Enter it again: it was not saved.")
-    context = {"form": form, "kind": kind, "connector": connector}
-    return show(request, "tools/connector.html", context)
 
 
 def _save(request: PageRequest, kind: str, form: _ConnectorForm, *, new: bool) -> HttpResponse:
