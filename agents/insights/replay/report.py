@@ -28,9 +28,7 @@ class Change:
     at: datetime
     before: Verdict
     after: Verdict
-    review_outcome: (
-        str  # what reviewers did with the call: rejected, edited, approved or unreviewed
-    )
+    review_outcome: str  # what reviewers did: rejected, edited, approved or unreviewed
 
     @property
     def kind(self) -> str:

@@ -1,6 +1,7 @@
 """The texts that a run had read when it made a call, under names such as "page 6"."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -37,13 +38,13 @@ class SeenText:
 
     id: str
     name: str  # such as "page 6"
-    uri: str
-    from_user: bool
     trusted: bool
     truncated: bool
-    pasted: list[list[int]]
     size: int
-    call_id: str | None
+    uri: str = ""
+    from_user: bool = False
+    pasted: Sequence[list[int]] = ()
+    call_id: str | None = None
     text: str | None = None
     recalled: bool = False
     quarantined: bool = False  # such a record is searched, but quoted only on its own page
@@ -140,13 +141,9 @@ def _recalled(call: Call, records: QuerySet[Record], order: dict[str, int]) -> l
         SeenText(
             id=row["id"],
             name=f"{'untrusted ' * row['taints']}memory {number}",
-            uri="",
-            from_user=False,
             trusted=not row["taints"],
             truncated=row["more"] > 0,  # an outcome's detail, which the run may have been given
-            pasted=[],
             size=row["size"],
-            call_id=None,
             recalled=True,
             quarantined=row["id"] in quarantined,
         )
