@@ -37,8 +37,7 @@ def ask_owner(*, actor: Actor, call: Call) -> Outcome:
     Anything but a clear answer about this very call is `unknown`. This waits for the network, so
     call it outside a transaction.
     """
-    if actor.kind != "system":
-        actor.require(Role.REVIEWER, Role.SECURITY)
+    actor.require(Role.REVIEWER, Role.SECURITY)
     if call.tenant_id != actor.tenant_id:
         raise NotFound("No such call.")
     if call.executor != Kind.WEBHOOK or "idempotency_key" not in call.receipt:
