@@ -4,29 +4,22 @@ An operation that no scope lists is closed to every scoped key, so a new route w
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from agents.errors import Forbidden, Invalid
 from agents.models import Role
 
 
-@dataclass(frozen=True)
 class Scope:
-    summary: str
-    for_agents: bool
-    for_people: bool
-    operations: frozenset[str]
-
-
-def _scope(summary: str, *operations: str, agents: bool = False, people: bool = False) -> Scope:
-    return Scope(summary, agents, people, frozenset(" ".join(operations).split()))
+    def __init__(self, summary: str, *operations: str, agents: bool = False, people: bool = False):
+        self.summary, self.for_agents, self.for_people = summary, agents, people
+        self.operations = frozenset(" ".join(operations).split())
 
 
 # A key that can act in a run can always say what the run has read. Otherwise it would stay clean.
 _RUN = "start_run get_run end_run report_message report_content report_result mark_run"
 
 SCOPES = {
-    "calls": _scope(
+    "calls": Scope(
         "runs, tool calls, plans and readers",
         _RUN,
         "register_tools list_run_tools propose_call propose_calls list_calls get_call claim_call",
@@ -34,21 +27,21 @@ SCOPES = {
         "start_reader answer_planner resolve_handles",
         agents=True,
     ),
-    "memory": _scope(
+    "memory": Scope(
         "runs, remembering, recall and snapshots",
         _RUN,
         "propose_memory recall list_attributes list_confirmations confirm_memory",
         "settle_dispute_as_user save_snapshot list_snapshots restore_snapshot take_material",
         agents=True,
     ),
-    "review": _scope(
+    "review": Scope(
         "deciding calls, records and disputes",
         "get_run list_plans list_calls get_call review_call cancel_call rerequest_call",
         "settle_call report_call review_memory settle_dispute",
         "get_triage reserve_call unreserve_call",
         people=True,
     ),
-    "incidents": _scope(
+    "incidents": Scope(
         "quarantines and their impact",
         "get_run end_run list_calls get_call cancel_call settle_call find_sources list_revisions",
         "preview_quarantine open_quarantine list_quarantines get_quarantine export_quarantine",
@@ -57,17 +50,17 @@ SCOPES = {
         "list_snapshots lift_quarantine",
         people=True,
     ),
-    "erasure": _scope(
+    "erasure": Scope(
         "erasure and retention", "preview_erasure erase get_retention set_retention", people=True
     ),
-    "settings": _scope(
+    "settings": Scope(
         "agents' modes, plans and the release policy",
         "list_agents set_agent_mode list_standing_plans create_standing_plan retire_standing_plan",
         "get_quarantine_policy set_quarantine_policy list_attributes",
         people=True,
     ),
-    "audit": _scope("exporting the audit log", "export_audit", people=True),
-    "render": _scope("rendering markdown safely", "render", agents=True, people=True),
+    "audit": Scope("exporting the audit log", "export_audit", people=True),
+    "render": Scope("rendering markdown safely", "render", agents=True, people=True),
 }
 
 
