@@ -16,7 +16,7 @@ from agents.models import Agent, TaintEvent
 from agents.tools import registry
 from console.pages.common.base import PageRequest, page, show
 from console.pages.insights import charts
-from console.pages.plans.wording import in_words
+from console.pages.tools.conditions import in_words
 
 PERIODS = {"1": "Last 24 hours", "7": "Last 7 days", "30": "Last 30 days", "90": "Last 90 days"}
 RATES = {"approved": "Approved as written", "changed": "Edited", "rejected": "Rejected"}

@@ -15,8 +15,8 @@ from console.pages.common.fields import set_choices
 from console.pages.common.paging import paginate
 from console.pages.plans import suggested
 from console.pages.plans.forms import PlanForm
-from console.pages.plans.wording import in_words
 from console.pages.tools.advice import arguments, not_in_schema
+from console.pages.tools.conditions import in_words
 
 
 @page()

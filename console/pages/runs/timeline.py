@@ -12,7 +12,7 @@ from agents.masking.arguments import masked
 from agents.models import Call, Exposure, Run, Source, TaintEvent
 from agents.runs.exposures import seen_by
 from agents.tools import registry
-from console.pages.plans.wording import in_words
+from console.pages.tools.conditions import in_words
 
 EXCERPT_CHARS = 280
 _EXPOSED = {"src": "source", "run": "other_run", "snp": "snapshot", "cal": "store"}  # by id prefix

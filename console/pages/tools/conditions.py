@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 from django import forms
 
 from agents.gate.conditions import Condition
+from agents.gate.label import Label
+from agents.gate.plan import Rules
+from agents.plans.using import shown
 from console.pages.common.stale import Items
 from console.pages.tools.wording import toml_lines
 
@@ -26,6 +29,11 @@ WORDING = {
     "empty": Wording("is empty", "empty = true"),
     "any": Wording("is open", "any = true"),
 }
+
+
+def in_words(rules: Rules, label: Label) -> list[tuple[str, str]]:
+    """Return each of a plan's arguments with its condition as a phrase. Secrets are masked."""
+    return [(name, describe(rule)) for name, rule in shown(rules, label).items()]
 
 
 def describe(condition: Condition) -> str:
