@@ -11,6 +11,18 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.RemoveConstraint(
+            model_name="exposure",
+            name="exposure_position",
+        ),
+        migrations.RemoveConstraint(
+            model_name="exposure",
+            name="exposure_once",
+        ),
+        migrations.AddIndex(  # only for the next migration
+            model_name="exposure",
+            index=models.Index(fields=["run", "position"], name="exposure_by_run"),
+        ),
         migrations.CreateModel(
             name="StoreTotal",
             fields=[

@@ -5,14 +5,7 @@ class Migration(migrations.Migration):
     dependencies = [("agents", "0021_fill_exposure_logs")]
 
     operations = [
-        migrations.RemoveConstraint(
-            model_name="exposure",
-            name="exposure_position",
-        ),
-        migrations.RemoveConstraint(
-            model_name="exposure",
-            name="exposure_once",
-        ),
+        migrations.RemoveIndex(model_name="exposure", name="exposure_by_run"),
         migrations.AddIndex(
             model_name="exposure",
             index=models.Index(fields=["ref", "log"], name="exposure_by_ref"),
