@@ -1,7 +1,7 @@
 """Work on many rows at once."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -20,12 +20,12 @@ def chunks(items: Iterable[T], size: int = 2000) -> Iterator[list[T]]:
 
 
 class Among(Lookup[Any]):
-    """`__in` with the ids as one parameter: SQL for hundreds is slower to build than to run."""
+    """`__in` for any number of ids, as one parameter: SQL for hundreds is slow to build."""
 
     prepare_rhs = False
 
-    def __init__(self, ids: Sequence[int | str], column: str = "pk") -> None:
-        super().__init__(F(column), json.dumps(ids))
+    def __init__(self, ids: Iterable[int | str], column: str = "pk") -> None:
+        super().__init__(F(column), json.dumps(list(ids)))
 
     def as_sqlite(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
         column, _ = self.process_lhs(compiler, connection)

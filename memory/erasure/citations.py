@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from django.db.models import QuerySet
 
-from agents.db.bulk import chunks
+from agents.db.bulk import Among
 from memory.models import Citation, Record
 
 
@@ -22,7 +22,6 @@ def ancestors(records: Iterable[str]) -> set[str]:
 def _follow(rows: QuerySet[Citation], ids: Iterable[str], *, start: str, end: str) -> set[str]:
     found, new = set[str](), set(ids)
     while new:
-        steps = (rows.filter(**{f"{start}__in": chunk}) for chunk in chunks(new))
-        new = {id for step in steps for id in step.values_list(end, flat=True)} - found
+        new = set(rows.filter(Among(new, start)).values_list(end, flat=True)) - found
         found |= new
     return found

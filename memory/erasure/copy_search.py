@@ -16,14 +16,14 @@ from datetime import datetime
 
 from django.db.models import Q, QuerySet
 
-from agents.db.bulk import chunks
+from agents.db.bulk import Among
 from agents.models import Exposure, Run
 from agents.runs.exposures import exposed
 from memory.erasure import stored_text
 from memory.erasure.phrase_rules import Strength
 from memory.erasure.redaction import Phrases, Redactor
 from memory.erasure.stored_text import Origin, Text, Texts
-from memory.models import Record
+from memory.models import Citation, Record
 from memory.rules.passages import Span
 
 
@@ -102,12 +102,11 @@ class Search:
         note(self._holders.values())
         while refs := refs - followed:
             followed |= refs
-            runs, citing = set[str](), set[str]()
-            for ids in chunks(refs):
-                saw = exposed(Run, Exposure.objects.filter(ref__in=ids))
-                runs.update(saw.values_list("id", flat=True))
-                records = self._records().filter(citations__ref__in=ids).distinct()
-                citing |= note(self._scan(self.texts.of_records(records)))
+            saw = exposed(Run, Exposure.objects.filter(Among(refs, "ref")))
+            runs = set(saw.values_list("id", flat=True))
+            citations = Citation.objects.filter(Among(refs, "ref"))
+            records = self._records().filter(id__in=citations.values("record"))
+            citing = note(self._scan(self.texts.of_records(records)))
             self._exposed |= runs
             note(self._read_runs(runs))
             refs = citing.union(*(waiting.pop(run) for run in self._exposed & waiting.keys()))
@@ -119,16 +118,13 @@ class Search:
             self._scan(
                 text for text in writes if text.run not in self._read or text.id in self.taken
             )
-        users = {each.text.user for each in self._holders.values() if each.sure} - {None}
-        runs = [
-            id
-            for ids in chunks(users)
-            for id in Run.objects.filter(user__in=ids).values_list("id", flat=True)
-        ]
+        users = {each.text.user for each in self._holders.values() if each.sure}
+        theirs = Run.objects.filter(Among(filter(None, users), "user"))
+        runs = list(theirs.values_list("id", flat=True))
         self._read_runs(runs)
         recalls = list(stored_text.recalls(runs))
-        for ids in chunks({record for *_, record in recalls}):
-            self._scan(self.texts.of_records(Record.objects.filter(id__in=ids)))
+        recalled = Record.objects.filter(Among({record for *_, record in recalls}))
+        self._scan(self.texts.of_records(recalled))
         held = {id for id, *_ in self._holders}
         return [recall for recall in recalls if recall[2] in held]
 

@@ -7,12 +7,12 @@ from django.db import connection, transaction
 from django.db.models import F
 from django.utils import timezone
 
-from agents import access, audit
+from agents import access, audit, states
 from agents.actors import Actor
 from agents.db import locks
-from agents.db.bulk import chunks
+from agents.db.bulk import Among
 from agents.errors import Invalid, NotFound
-from agents.models import EndUser, Role, Source
+from agents.models import Call, EndUser, Role, Source
 from memory.erasure import erasure_report, row_redaction, wiping
 from memory.erasure import reach as reaches
 from memory.erasure.reach import Reach
@@ -61,7 +61,8 @@ def erase(*, actor: Actor, target: Target, reason: str) -> dict[str, Any]:
     row_redaction.copies(actor, reach)
     row_redaction.staff_notes(actor, reach)
     wiping.calls(actor, reach.calls)
-    wiping.cancel_calls(actor, reach.unsupported_calls(), reason=_UNSUPPORTED)
+    unsupported = Call.objects.filter(Among(reach.unsupported_calls()))
+    states.move_all(actor, unsupported, Call.State.CANCELLED, reason=_UNSUPPORTED)
     wiping.snapshots(reach.snapshots)
     wiping.sources(reach.sources)
     erase_records(actor, reach.records, keep_out=reach.named)
@@ -78,8 +79,7 @@ def erase_records(actor: Actor, ids: Collection[str], *, keep_out: Collection[st
     """Erase records. Summaries not in `keep_out` are rebuilt from their remaining parents."""
     in_use = Record.objects.filter(kind=Record.Kind.SUMMARY, state=Record.State.ACTIVE)
     in_use = in_use.exclude(superseded_at__lte=timezone.now()).only("namespace")
-    wanted = sorted(id for id in ids if id not in keep_out)
-    to_rebuild = [each for chunk in chunks(wanted) for each in in_use.filter(id__in=chunk)]
+    to_rebuild = list(in_use.filter(Among(id for id in ids if id not in keep_out)).order_by("id"))
     wiping.records(actor, ids)
     summaries.rebuild(actor, to_rebuild)
 

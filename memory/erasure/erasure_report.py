@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models.functions import Coalesce, Length
 
 from agents import states
-from agents.db.bulk import chunks
+from agents.db.bulk import Among, chunks
 from agents.models import Call, Source
 from agents.tools import registry
 from memory.erasure import row_redaction
@@ -35,14 +35,11 @@ def of(reach: Reach) -> dict[str, Any]:
     """Count the user's own affected items and other people's, and list what stays."""
     waiting = Call.objects.filter(state__in=states.WAITING)
     altered = row_redaction.altered_calls(reach, waiting) | reach.calls | reach.unsupported_calls()
-    whose = {
-        "records": [user for ids in chunks(reach.records) for user in _users_of_records(ids)],
+    owner = Coalesce("run__user", "namespace__user", "imported_for")
+    whose: dict[str, list[Any]] = {
+        "records": list(Record.objects.filter(Among(reach.records)).values_list(owner, flat=True)),
         "blotted": [copy.user for copy in reach.copies.values()],
-        "cancelled": [
-            user
-            for ids in chunks(altered)
-            for user in waiting.filter(id__in=ids).values_list("run__user", flat=True)
-        ],
+        "cancelled": list(waiting.filter(Among(altered)).values_list("run__user", flat=True)),
     }
     others = {
         name: [user for user in users if user not in (reach.owner, None)]
@@ -65,19 +62,11 @@ def of(reach: Reach) -> dict[str, Any]:
     }
 
 
-def _users_of_records(ids: list[str]) -> Iterator[Any]:
-    user = Coalesce("run__user", "namespace__user", "imported_for")
-    return Record.objects.filter(id__in=ids).values_list(user, flat=True).iterator()
-
-
 def _staying(reach: Reach) -> dict[str, set[str]]:
     labels = {tool.name: tool.effective_label for tool in registry.tools_of(reach.tenant_id)}
-    dispatched = Call.objects.filter(tool__in=labels).exclude(dispatched_at=None)
-    ran = {
-        id: labels[tool]
-        for ids in chunks([*reach.calls, *reach.copies_of("call")])
-        for id, tool in dispatched.filter(id__in=ids).values_list("id", "tool")
-    }
+    calls = Call.objects.filter(Among([*reach.calls, *reach.copies_of("call")]), tool__in=labels)
+    dispatched = calls.exclude(dispatched_at=None)
+    ran = {id: labels[tool] for id, tool in dispatched.values_list("id", "tool")}
     cases = Case.objects.filter(tenant_id=reach.tenant_id, target_kind=Case.Target.URI)
     found_in = Redactor(reach.phrases).found
     return {
@@ -96,15 +85,11 @@ def _identical(reach: Reach) -> Iterator[str]:
         (Source, "digest", reach.sources),
         (Record, "claim_key", reach.records),
     ):
-        rows = model.objects.filter(tenant_id=reach.tenant_id).alias(chars=Length("text"))
-        rows = rows.filter(chars__gte=_DISTINCTIVE_CHARS)
-        keys = {
-            key
-            for ids in chunks(taken)
-            for key in rows.filter(id__in=ids).values_list(column, flat=True)
-        }
-        for some in chunks(keys):
-            yield from rows.filter(**{f"{column}__in": some}).values_list("id", flat=True)
+        rows = model.objects.alias(chars=Length("text")).filter(chars__gte=_DISTINCTIVE_CHARS)
+        # With `Among` for the keys, SQLite would read all of the tenant's records.
+        for keys in chunks(set(rows.filter(Among(taken)).values_list(column, flat=True))):
+            same = rows.filter(tenant_id=reach.tenant_id, **{f"{column}__in": keys})
+            yield from same.values_list("id", flat=True)
 
 
 def _first(ids: Collection[str]) -> list[str]:

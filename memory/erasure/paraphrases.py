@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from agents.db.bulk import chunks
+from agents.db.bulk import Among
 from agents.models import Exposure
 from agents.runs.exposures import exposed
 from memory.erasure.common_words import COMMON_WORDS
@@ -17,18 +17,17 @@ def of(user_id: str | None, seen: Collection[str], erased: Iterable[str]) -> set
     A claim retells the `erased` texts if it has one of their words that its own parents lack, or if
     it shares no word with its parents. Words are compared as stems: "lives" matches "living".
     """
-    summaries = Record.objects.filter(kind=Record.Kind.SUMMARY, authority=NONE, run__user=user_id)
-    claims: dict[str, list[tuple[str, list[str]]]] = {}
-    for refs in chunks(seen if user_id else ()):
-        later = exposed(Record, Exposure.objects.filter(ref__in=refs))
-        for id, stored in (summaries & later).values_list("id", "claims"):
-            claims[id] = [(each["text"], each["parents"]) for each in stored if not each["origin"]]
-    cited = {id for each in claims.values() for _, parents in each for id in parents}
-    words_of = {
-        id: terms.of_query(text)
-        for ids in chunks(cited)
-        for id, text in Record.objects.filter(id__in=ids).values_list("id", "text")
+    if not user_id:
+        return set()
+    later = exposed(Record, Exposure.objects.filter(Among(seen, "ref")))
+    summaries = later.filter(kind=Record.Kind.SUMMARY, authority=NONE, run__user=user_id)
+    claims = {
+        id: [(each["text"], each["parents"]) for each in stored if not each["origin"]]
+        for id, stored in summaries.values_list("id", "claims")
     }
+    cited = {id for each in claims.values() for _, parents in each for id in parents}
+    texts = Record.objects.filter(Among(cited)).values_list("id", "text")
+    words_of = {id: terms.of_query(text) for id, text in texts}
     common = terms.of_query(" ".join(COMMON_WORDS))
     distinctive = set[str]().union(*map(terms.of_query, erased)) - common
 

@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import Count, Q, QuerySet
 
 from agents import audit, limits
-from agents.db.bulk import chunks
+from agents.db.bulk import Among
 from agents.models import Call, EndUser, Exposure, Run, Source
 from agents.runs.exposures import exposed
 from agents.states import WAITING
@@ -90,12 +90,12 @@ class Reach:
 
     def _ruined_records(self) -> Iterator[str]:
         """Yield the records that redaction would leave wordless or with a changed typed field."""
-        for ids in chunks(self.copies_of("mem")):
-            columns = ("id", "text", "subject", "value", "scope", "conditions")
-            for id, text, *fields in Record.objects.filter(id__in=ids).values_list(*columns):
-                redactor = self.copies[id].redactor
-                if redactor.found(fields) or not any(phrase_rules.words_in(redactor.text(text))):
-                    yield id
+        rows = Record.objects.filter(Among(self.copies_of("mem")))
+        columns = ("id", "text", "subject", "value", "scope", "conditions")
+        for id, text, *fields in rows.values_list(*columns).iterator():
+            redactor = self.copies[id].redactor
+            if redactor.found(fields) or not any(phrase_rules.words_in(redactor.text(text))):
+                yield id
 
 
 def of_record(record: Record) -> Reach:
@@ -107,9 +107,9 @@ def of_record(record: Record) -> Reach:
         nobodys = Q(run=None, imported_for=None)
         own = own.filter(nobodys | Q(run__user=owner) | Q(imported_for=owner) if owner else nobodys)
     named = new = _ids(own.filter(claim_key=record.claim_key))
-    while new := {i for c in chunks(new) for i in _ids(own.filter(superseded_by__in=c))} - named:
+    while new := _ids(own.filter(Among(new, "superseded_by"))) - named:
         named = named | new
-    rows = [each for ids in chunks(named) for each in own.filter(id__in=ids)]
+    rows = list(Record.objects.filter(Among(named)))
     said = [text for each in rows for text in _words_of(each)]
     phrases = Phrases(chain(*map(phrase_rules.of_value, said)))
     reach = Reach(record.tenant_id, owner, phrases, named=named)
@@ -192,9 +192,8 @@ def _phrases_of(user: EndUser, runs: set[str], records: QuerySet[Record]) -> Phr
                 phrases.add(found := list(phrase_rules.of_text(value, parts=parts)))
                 since.update((phrase, min(at, since.get(phrase, at))) for phrase, _ in found)
     recalled = {id: at for at, _, id in sorted(stored_text.recalls(runs), reverse=True)}
-    for ids in chunks(recalled):
-        theirs = reader.of_records(Record.objects.filter(id__in=ids))
-        shown += [(recalled[text.id], text.value) for text in theirs if text.user != user.id]
+    theirs = reader.of_records(Record.objects.filter(Among(recalled)))
+    shown += [(recalled[text.id], text.value) for text in theirs if text.user != user.id]
     search = Redactor(phrases).search
     borrowed = {each for at, value in shown for each in search(value)[1] if at <= since[each]}
     for phrase in borrowed:

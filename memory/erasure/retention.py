@@ -100,7 +100,7 @@ def _expire_records(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -
     """Erase the records that were last stated before `cutoff`, and what cites them."""
     live = access.in_tenant(Record, actor).exclude(state=Record.State.ERASED)
     live = live.exclude(id__in=evidence.values("ref")).exclude(_in_force(evidence))
-    live = live.exclude(Among(sorted(_relied_on(actor))))
+    live = live.exclude(Among(_relied_on(actor)))
     old = live.filter(created_at__lt=cutoff).exclude(restated_at__gte=cutoff)
     expired = set(old.values_list("id", flat=True)[:BATCH])
     gone = expired | citations.descendants(expired, among=live)

@@ -8,7 +8,7 @@ from django.db.models import F, QuerySet
 
 from agents import access, audit
 from agents.actors import Actor
-from agents.db.bulk import chunks
+from agents.db.bulk import Among, chunks
 from agents.gate import urls
 from agents.models import Call, Edit, EndUser, KnownUrl, Plan, Reader, Run, Source, Vote
 from agents.text import digest, strings
@@ -49,20 +49,17 @@ def copies(actor: Actor, reach: Reach) -> None:
                 _redact(Reader.objects.filter(run=id), copy.redactor, "schema", "fields")
             case "pln":
                 _redact(Plan.objects.filter(id=id), copy.redactor, "arguments")
+                # A redacted plan is no longer the plan that was declared, so use it up.
+                Plan.objects.filter(id=id).update(uses=F("used"))
     for ids in chunks(reach.copies_of("mem"), index.BATCH):
         records({id: reach.copies[id].redactor for id in ids})
-    wiping.end_plans(reach.copies_of("pln"))
     wiping.void_calls(actor, changed)
 
 
 def altered_calls(reach: Reach, among: QuerySet[Call]) -> set[str]:
     """Return the calls whose arguments or content lose words, not just a receipt or an edit."""
-    return {
-        id
-        for ids in chunks(reach.copies_of("call"))
-        for id, *sent in among.filter(id__in=ids).values_list("id", "arguments", "content")
-        if reach.copies[id].redactor.found(sent)
-    }
+    rows = among.filter(Among(reach.copies_of("call"))).values_list("id", "arguments", "content")
+    return {id for id, *sent in rows.iterator() if reach.copies[id].redactor.found(sent)}
 
 
 def staff_notes(actor: Actor, reach: Reach) -> None:
@@ -112,14 +109,12 @@ def _name_redactor(actor: Actor, reach: Reach) -> Callable[[str, str], str]:
 
 def _cut_uris(reach: Reach, call_ids: set[str]) -> None:
     """Cut to its origin each URI that repeats erased arguments. Cases still find the source."""
-    for calls in chunks(call_ids):
-        rows = Source.objects.filter(call__in=calls).exclude(uri__startswith="pratique:")
-        for id, uri, origin, call, arguments in rows.values_list(
-            "id", "uri", "origin", "call", "call__arguments"
-        ):
-            copy = reach.copies.get(call)
-            if copy.redactor.found(uri) if copy else uri in strings(arguments):
-                Source.objects.filter(id=id).update(uri=origin or "pratique:erased")
+    sources = Source.objects.filter(Among(call_ids, "call")).exclude(uri__startswith="pratique:")
+    rows = sources.values_list("id", "uri", "origin", "call", "call__arguments")
+    for id, uri, origin, call, arguments in rows.iterator(20):
+        copy = reach.copies.get(call)
+        if copy.redactor.found(uri) if copy else uri in strings(arguments):
+            Source.objects.filter(id=id).update(uri=origin or "pratique:erased")
 
 
 def _source(source: Source, redactor: Redactor, reach: Reach) -> None:
@@ -127,8 +122,7 @@ def _source(source: Source, redactor: Redactor, reach: Reach) -> None:
     if source.digest == digest(source.text):  # a plain digest would confirm a guess at the text
         source.digest = audit.keyed(source.digest)
     gone = set(urls.typed_in(source.text)) - set(urls.typed_in(left))
-    for digests in chunks(map(digest, gone)):
-        KnownUrl.objects.filter(source=source, digest__in=digests).delete()
+    KnownUrl.objects.filter(Among(map(digest, gone), "digest"), source=source).delete()
     if not source.uri.startswith("pratique:") and redactor.found(source.uri):
         source.uri = source.origin or "pratique:erased"
     source.text = left

@@ -1,13 +1,13 @@
 """Emptying rows into tombstones, which keep their ids and lineage but no text."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from agents import audit, states
 from agents.actors import Actor
-from agents.db.bulk import chunks
+from agents.db.bulk import Among, chunks
 from agents.models import Call, Edit, KnownUrl, Plan, Reader, Run, Source, Vote
 from agents.text import digest
 from memory.models import Dispute, Reconciliation, Record, Snapshot
@@ -80,31 +80,22 @@ def calls(actor: Actor, ids: Iterable[str]) -> None:
         _wipe_details(Record.objects.filter(call__in=chunk).exclude(detail=""))
 
 
-def void_calls(actor: Actor, ids: Iterable[str]) -> None:
+def void_calls(actor: Actor, ids: Collection[str]) -> None:
     """Make sure that calls whose arguments are erased, wholly or in part, never run that way.
 
     A waiting call is cancelled, as what is left is not what anyone asked for or approved. One in
     flight becomes `unknown` until its result comes, or a repeated request would lease it anew.
     """
-    for chunk in chunks(ids):
-        cancel_calls(actor, chunk, reason=_CANCELLED)
-        rows = Call.objects.filter(id__in=chunk)
-        for call in rows.filter(state=Call.State.DISPATCHED):
-            states.move(actor, call, Call.State.UNKNOWN, reason=_IN_FLIGHT)
-        rows.update(digest="", echoes={}, erased_at=timezone.now())
-        Vote.objects.filter(call__in=chunk).update(digest="")
-
-
-def cancel_calls(actor: Actor, ids: Iterable[str], *, reason: str) -> None:
-    """Cancel those of the calls that are waiting."""
-    for chunk in chunks(ids):
-        rows = Call.objects.filter(id__in=chunk)
-        states.move_all(actor, rows, Call.State.CANCELLED, reason=reason)
+    rows = Call.objects.filter(Among(ids))
+    states.move_all(actor, rows, Call.State.CANCELLED, reason=_CANCELLED)
+    for call in rows.filter(state=Call.State.DISPATCHED):
+        states.move(actor, call, Call.State.UNKNOWN, reason=_IN_FLIGHT)
+    rows.update(digest="", echoes={}, erased_at=timezone.now())
+    Vote.objects.filter(Among(ids, "call")).update(digest="")
 
 
 def snapshots(ids: Iterable[str]) -> None:
-    for chunk in chunks(ids):
-        Snapshot.objects.filter(id__in=chunk).update(state=None, name="")
+    Snapshot.objects.filter(Among(ids)).update(state=None, name="")
 
 
 def tasks(run_ids: Iterable[str]) -> None:
@@ -112,12 +103,6 @@ def tasks(run_ids: Iterable[str]) -> None:
         Run.objects.filter(id__in=chunk).update(task="", plan_values={})
         Reader.objects.filter(run__in=chunk).update(schema=_NO_SCHEMA, fields=None)
         Plan.objects.filter(run__in=chunk).update(arguments={}, uses=F("used"))
-
-
-def end_plans(ids: Iterable[str]) -> None:
-    """Use up the plans. A redacted plan is no longer the plan that was declared."""
-    for chunk in chunks(ids):
-        Plan.objects.filter(id__in=chunk).update(uses=F("used"))
 
 
 def _wipe_details(outcomes: QuerySet[Record]) -> None:
