@@ -17,7 +17,6 @@ from console.pages.incidents import case as case_page
 from console.pages.incidents.fields import Grounds
 from console.pages.memory import status
 from console.pages.queue.values import Value, destinations, values_of
-from memory.eligibility.quarantines import Quarantines
 from memory.models import Case, Record
 from memory.quarantine import cases, graph, impact, revalidation
 
@@ -85,7 +84,7 @@ def _records(request: PageRequest, case: Case, rows: QuerySet[Record]) -> dict[s
     return {
         "tab": "records",
         "paged": paged,
-        "rows": status.rows(Quarantines.of(case.tenant_id), paged.rows),
+        "rows": status.rows(case.tenant_id, paged.rows),
         "may_revalidate": may,
         "returnable": revalidation.candidates(case).count() if may else 0,
         "ticked": request.POST.getlist("records"),

@@ -19,7 +19,6 @@ from console.pages.memory import status
 from console.pages.queue.actions import seen_version
 from console.pages.queue.seen_text import order_of, sources_of
 from console.pages.queue.values import headline_of
-from memory.eligibility.quarantines import Quarantines
 from memory.models import Case, Record
 from memory.models.cases import BINDING
 from memory.quarantine import cases
@@ -116,4 +115,4 @@ def report(request: PageRequest, id: str) -> HttpResponse:
 def _recalled(call: Call) -> list[status.Row]:
     untrusted = Record.objects.filter(id__in=shown_to(call).values("ref"), taints=True)
     records = list(untrusted.order_by("id")[: limits.EVIDENCE_SOURCES])
-    return status.rows(Quarantines.of(call.tenant_id), records)
+    return status.rows(call.tenant_id, records)

@@ -72,7 +72,7 @@ def record(request: PageRequest, id: str) -> HttpResponse:
         "scope": show_scope(frozenset(record.scope)),
         "conditions": sorted(record.conditions.items()),
         "passage": _passage(record),
-        "chain": status.rows(quarantines, chain) if chain[1:] else [],
+        "chain": status.rows(record.tenant_id, chain) if chain[1:] else [],
         "chain_length": chain_length,
         "witnesses": _sources(request, groups[:LISTED]),
         "witness_count": len(groups),

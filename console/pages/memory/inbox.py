@@ -11,7 +11,6 @@ from console.pages.common.paging import paginate
 from console.pages.memory import status
 from console.pages.queue.inbox import tabs
 from memory import waiting
-from memory.eligibility.quarantines import Quarantines
 from memory.models import Dispute, Record
 from memory.records import deciding
 
@@ -20,7 +19,7 @@ from memory.records import deciding
 def held(request: PageRequest, procedures: bool) -> HttpResponse:
     found = (waiting.procedures if procedures else waiting.writes)(request.actor)
     paged = paginate(request, found.select_related("namespace__user", "run__agent", "author"), "id")
-    rows = status.rows(Quarantines.of(request.tenant.id), paged.rows)
+    rows = status.rows(request.tenant.id, paged.rows)
     context = {"tabs": tabs(request), "paged": paged, "rows": rows, "procedures": procedures}
     return show(request, "memory/held.html", context)
 
@@ -68,4 +67,4 @@ def _settle(request: PageRequest, dispute: Dispute) -> HttpResponse:
 def _parties(request: PageRequest, disputes: list[Dispute]) -> list[status.Row]:
     ids = [id for dispute in disputes for id in dispute.parties]
     records = access.in_tenant(Record, request.actor).filter(id__in=ids).order_by("id")
-    return status.rows(Quarantines.of(request.tenant.id), list(records))
+    return status.rows(request.tenant.id, list(records))

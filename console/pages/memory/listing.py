@@ -15,7 +15,7 @@ from console.pages.common.links import link_to
 from console.pages.common.paging import Paged, paginate
 from console.pages.memory import status
 from console.pages.memory.shared import shared_choice
-from memory.eligibility.quarantines import Quarantines, binding_covers
+from memory.eligibility.quarantines import binding_covers
 from memory.models import Citation, Namespace, Record
 from memory.rules import authority
 from memory.search.query import ranked
@@ -100,7 +100,7 @@ def records(request: PageRequest) -> HttpResponse:
             paged = _best_first(request, rows, namespaces or [], query)
         else:  # The search index can rank records only within given namespaces.
             paged = paginate(request, rows.filter(*(Q(text__icontains=w) for w in query.split())))
-    shown = status.rows(Quarantines.of(request.tenant.id), paged.rows)
+    shown = status.rows(request.tenant.id, paged.rows)
     context = {"form": form, "paged": paged, "rows": shown, "by_rank": by_rank}
     return show(request, "memory/records.html", context)
 

@@ -10,7 +10,6 @@ from console.pages.common import fields
 from console.pages.common.base import PageRequest, page, show
 from console.pages.common.paging import paginate
 from console.pages.memory import status
-from memory.eligibility.quarantines import Quarantines
 from memory.models import Record
 from memory.rules.verdicts import REASONS
 
@@ -44,7 +43,7 @@ def admissions(request: PageRequest) -> HttpResponse:
     paged = paginate(request, form.apply(access.in_tenant(AuditEvent, request.actor)))
     ids = [event.subject for event in paged.rows]
     records = list(access.in_tenant(Record, request.actor).filter(id__in=ids))
-    stored = {r.record.id: r for r in status.rows(Quarantines.of(request.tenant.id), records)}
+    stored = {r.record.id: r for r in status.rows(request.tenant.id, records)}
     rows = [
         {
             "event": event,

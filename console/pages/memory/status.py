@@ -64,8 +64,8 @@ def status_of(record: Record, withheld: str | None) -> Status:
     return DISPUTED if record.dispute_id else IN_USE
 
 
-def rows(quarantines: Quarantines, records: Sequence[Record]) -> list[Row]:
-    blocked = quarantines.blocked([record.id for record in records])
+def rows(tenant_id: str, records: Sequence[Record]) -> list[Row]:
+    blocked = Quarantines.of(tenant_id).blocked([record.id for record in records])
     now = Situation(timezone.now())
 
     def withheld(record: Record) -> str | None:
