@@ -28,30 +28,23 @@ _SERVER_SETTINGS = {
 }
 
 
-def configuration(**_: Any) -> list[checks.CheckMessage]:
-    """Check the settings, without connecting to anything. Every command runs this first."""
-    return list(_findings())
-
-
 def services(**_: Any) -> list[checks.CheckMessage]:
     """Check the database and the broker by connecting. An outage is only a warning."""
     return [*_database_findings(), *_broker_findings()]
 
 
-def deployment(**_: Any) -> list[checks.CheckMessage]:
+def deployment(**_: Any) -> Iterator[checks.CheckMessage]:
     """Warn of a plain HTTP address. Django's own warnings name settings that derive from it."""
-    if settings.SESSION_COOKIE_SECURE:
-        return []
-    return [
-        checks.Warning(
+    if not settings.SESSION_COOKIE_SECURE:
+        yield checks.Warning(
             "PRATIQUE_URL is not an https address, so cookies are not secure and HSTS is off.",
             hint="Set it to the TLS proxy's address. That also ends Django's warnings about those.",
             id="pratique.W002",
         )
-    ]
 
 
-def _findings() -> Iterator[checks.CheckMessage]:
+def configuration(**_: Any) -> Iterator[checks.CheckMessage]:
+    """Check the settings, without connecting to anything. Every command runs this first."""
     if len(settings.SECRET_KEY) < 32:
         yield checks.Error(
             "The secret key is shorter than 32 characters.",

@@ -1,5 +1,6 @@
 """Settings, all read from the environment. docs/operators/configuration.md lists them."""
 
+import json
 import ssl
 from importlib.metadata import version
 from pathlib import Path
@@ -114,7 +115,8 @@ if REDIS_URL:
             "BACKEND": "django.core.cache.backends.redis.RedisCache",
             "LOCATION": REDIS_URL,
             "KEY_PREFIX": f"{REDIS_PREFIX}cache",
-            "OPTIONS": {**_timeouts, "serializer": "console.serving.cache.JsonSerializer"},
+            # Not pickle, with which whoever can write to a shared Redis could run code here.
+            "OPTIONS": {**_timeouts, "serializer": json},
         }
     }
 else:

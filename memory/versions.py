@@ -28,7 +28,6 @@ def version_of(record: Record) -> Version:
         id=record.id,
         kind=record.kind,
         authority=record.authority,
-        taints=record.taints,
         terms=terms_of(record),
         observed_at=record.observed_at,
         starts=record.valid_from or record.decided_at or record.created_at,

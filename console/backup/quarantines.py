@@ -1,6 +1,6 @@
 """Opening a lost quarantine again. The log has ids and keyed digests, and never an address."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 
 from agents import access, audit
 from agents.actors import Actor
@@ -12,10 +12,9 @@ from memory.eligibility import addresses
 from memory.eligibility.addresses import watch_key
 from memory.models import Case, Watch
 from memory.quarantine import cases
-from memory.quarantine.targets import Kind, Target
+from memory.quarantine.targets import EVER, Kind, Target
 
 UNSEEN = "(known only by its digest)"
-_EVER = datetime(1900, 1, 1, tzinfo=UTC)
 
 
 def reopen(actor: Actor, entry: Entry) -> str:
@@ -40,7 +39,7 @@ def reopen(actor: Actor, entry: Entry) -> str:
         opened_by=actor.name,
         second_person=cases.second_person_required(actor.tenant_id),
     )
-    Watch.objects.create(case=case, key=str(watch), since=since or _EVER, until=until)
+    Watch.objects.create(case=case, key=str(watch), since=since or EVER, until=until)
     audit.record(actor, "quarantine.opened", case.id, **{**entry.detail, "covered": 0})
     return f"Opened as {case.id}. Nothing in the backup matches it. It catches what arrives."
 

@@ -15,9 +15,4 @@ class Stage:
     pratique: Pratique  # the agent's client, with its tools
     operator: Actor
     site: Site
-    console_url: str  # of the demo tenant's pages, ending in a slash
-    inbox_url: str
     say: Callable[[str], None]
-
-
-Scene = Callable[[Stage], list[str]]  # returns things for the person to try

@@ -54,7 +54,7 @@ def _next_batch(case: Case, after: int) -> tuple[list[str], int | None]:
     return [], None
 
 
-def rebuild(actor: Actor, summaries: Sequence[Record]) -> list[Record]:
+def rebuild(actor: Actor, summaries: Sequence[Record]) -> None:
     """Store a new summary for each that still has a parent in use. Hold the tenant's lock.
 
     The new summary is those parents' own words. It keeps no word of the old summary, and no lineage
@@ -69,7 +69,6 @@ def rebuild(actor: Actor, summaries: Sequence[Record]) -> list[Record]:
     audit.record_all(
         [audit.event(actor, "memory.rebuilt", new.id, old=new.rebuilt_from) for new in made]
     )
-    return made
 
 
 def _rebuilt(old: Record, quarantines: Quarantines) -> storing.Entry | None:

@@ -20,7 +20,7 @@ from memory.records import twins
 
 Kind = Case.Target
 Rows = QuerySet[Any]
-_EVER = datetime(1900, 1, 1, tzinfo=UTC)
+EVER = datetime(1900, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def _source_scope(actor: Actor, id: str, reported: bool) -> Scope:
     version = {"revision": audit.keyed(source.digest)}
     if (which := source_copies.of_source(source, source.text, reported=reported)) is None:
         return Scope(id, [Source.objects.filter(id=id)], version=version)
-    watch = Watch(key=watch_key(actor.tenant_id, "digest", source.digest), since=_EVER)
+    watch = Watch(key=watch_key(actor.tenant_id, "digest", source.digest), since=EVER)
     version["watch_digest"] = watch.key
     named = sources.filter(which, source_copies.same_text(source.digest))
     return Scope(id, [named], watches=iter([watch]), version=version)
@@ -130,7 +130,7 @@ def _address_scope(actor: Actor, target: Target) -> Scope:
 
     def watches() -> Iterator[Watch]:
         now = timezone.now()
-        yield Watch(key=place.watch_key, since=since or _EVER, until=until)  # `lift` needs it first
+        yield Watch(key=place.watch_key, since=since or EVER, until=until)  # `lift` needs it first
         for each in texts:
             yield Watch(key=watch_key(actor.tenant_id, "digest", each), since=now)
 

@@ -20,7 +20,6 @@ class Version:
     id: str
     kind: str
     authority: str
-    taints: bool
     terms: Terms
     observed_at: datetime
     starts: datetime

@@ -44,7 +44,7 @@ def test_each_install_makes_its_own_secret_and_keeps_it(tmp_path):
 
 
 def test_the_checks_name_a_weak_secret_an_open_one_and_plain_http(settings, tmp_path):
-    assert configuration() == []
+    assert list(configuration()) == []
     settings.SECRET_KEY, settings.HOME = "short", tmp_path
     settings.PUBLIC_URL = "http://pratique.example.com"
     (tmp_path / "secret").touch()

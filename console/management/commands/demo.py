@@ -5,12 +5,12 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser
 
 from console.demo import articles, inbox, incident, memory, research, tenant, tools, web
-from console.demo.stage import Scene, Stage
+from console.demo.stage import Stage
 from console.management import base
 from console.serving.supervisor import Supervisor
 from pratique_client import Pratique, PratiqueError
 
-SCENES: tuple[Scene, ...] = (research.play, memory.play, incident.play)
+SCENES = (research.play, memory.play, incident.play)  # each returns things for the person to try
 
 
 class Command(base.Command):
@@ -32,16 +32,8 @@ class Command(base.Command):
                     Pratique(stack.local_url, key, timeout=60, trust_env=False) as pratique,
                 ):
                     tools.equip(pratique, articles.publish(site))
-                    stage = Stage(
-                        pratique=pratique,
-                        operator=operator,
-                        site=site,
-                        console_url=f"{stack.url}/t/{tenant.SLUG}/",
-                        inbox_url=site.publish("/", mail.html),
-                        say=self.say,
-                    )
-                    tips = self.play(stage)
-                self.invite(stack, stage, tips)
+                    tips = self.play(Stage(pratique, operator, site, self.say))
+                self.invite(stack, site.publish("/", mail.html), tips)
                 stack.wait()
 
     def play(self, stage: Stage) -> list[str]:
@@ -56,15 +48,15 @@ class Command(base.Command):
             raise CommandError(f"The demo's agent was stopped. {error}") from error
         return tips
 
-    def invite(self, stack: Supervisor, stage: Stage, tips: list[str]) -> None:
+    def invite(self, stack: Supervisor, inbox_url: str, tips: list[str]) -> None:
         login = stack.login
         lines = [
             "",
-            f"Review queue: {stage.console_url}queue/",
+            f"Review queue: {stack.url}/t/{tenant.SLUG}/queue/",
             f"Sign in as:   {login.username}, password {login.password}"
             if login
             else f"Sign in as before. Data is in PRATIQUE_HOME={settings.HOME}",
-            f"Inbox:        {stage.inbox_url}",
+            f"Inbox:        {inbox_url}",
             "",
             "Try this:",
             *(f"  {number}. {tip}" for number, tip in enumerate(tips, 1)),
