@@ -16,7 +16,8 @@ def place(call: Call) -> None:
 
     A call that returns to the queue keeps its group, to which an admin may have handed it.
     """
-    [(group_id, call.flagged)] = _placement(call.run_id, call.tool, *findings.recent(call))
+    recent = (call.log, call.position - findings.RECENT, call.position)
+    [(group_id, call.flagged)] = _placement(call.run_id, call.tool, *recent)
     if not call.review_rules:
         call.group_id = call.group_id or group_id
 

@@ -10,7 +10,8 @@ from agents.models import Call, Exposure, Finding
 from agents.runs.exposures import exposed, seen_by
 
 _BATCH = 500
-_RECENT = 50  # exposures that are searched as a call is queued. `flag_calls` searches the rest
+RECENT = 50  # exposures that are searched as a call is queued. `flag_calls` searches the rest
+_HAS_FINDING = Exists(Finding.objects.filter(source=OuterRef("ref")))
 
 
 def behind(call: Call) -> QuerySet[Finding]:
@@ -18,18 +19,10 @@ def behind(call: Call) -> QuerySet[Finding]:
     return Finding.objects.filter(source__in=seen_by(call).values("ref"))
 
 
-def recent(call: Call) -> tuple[str, int, int]:
-    """Return the arguments of `any_between` for the last things that the call's run had seen."""
-    return call.log, call.position - _RECENT, call.position
-
-
 def any_between(log: str, after: int, upto: int) -> Exists:
+    """Return a condition: these entries of the log name a source with a finding."""
     seen = Exposure.objects.filter(log=log, position__gt=after, position__lte=upto)
-    return Exists(seen.filter(_has_finding()))
-
-
-def _has_finding() -> Exists:
-    return Exists(Finding.objects.filter(source=OuterRef("ref")))
+    return Exists(seen.filter(_HAS_FINDING))
 
 
 def queued() -> QuerySet[Call]:
@@ -37,9 +30,9 @@ def queued() -> QuerySet[Call]:
 
 
 def flag_calls() -> None:
-    """Flag the queued calls whose finding came later, or lies further back than `recent` looks."""
+    """Flag the queued calls whose finding came later, or is not among their RECENT exposures."""
     unflagged = queued().filter(flagged=False)
-    behind_them = exposed(Call, seen_by(unflagged).filter(_has_finding()))
+    behind_them = exposed(Call, seen_by(unflagged).filter(_HAS_FINDING))
     due = (unflagged & behind_them).values_list("id", flat=True)
     if ids := list(due[:_BATCH]):
         with transaction.atomic():

@@ -14,11 +14,12 @@ and skip the entries between.
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
+from math import inf
 from typing import Any, NamedTuple, Self, TypeVar
 
 from django.core.exceptions import EmptyResultSet
 from django.db import connection
-from django.db.models import Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 from django.db.models.expressions import RawSQL
 
 from agents.db import prepared
@@ -61,30 +62,25 @@ def extend(
 
     `run` is the run that the entries come through. `starts` also says since when each was held.
     """
-    ends: dict[Position, Position] = {}
-    rows: list[Exposure] = []
     entries = list(dict.fromkeys(each for each in entries if each.ref or each.from_position))
     moved = {start: _fast_forward(start, entries) for start in starts}
-    taken, known = _present(set(moved.values()), entries)
-    for start, (log, position) in moved.items():
-        if (log, position) in ends:
-            continue
+    held_since = {moved[start]: since for start, since in starts.items()}
+    taken, known = _present(held_since, entries)
+    ends, rows = {}, []
+    for start, since in held_since.items():
+        log, position = start
         new = [
             Exposure(run_id=run.id, **each._asdict())
             for each in entries
-            if known.get((log, each), position + 1) > position
-            and (each.ref or each.from_log != log)
+            if known.get((log, each), inf) > position and (each.ref or each.from_log != log)
         ]
-        here = Position(log, position)
-        if new and (log, position + 1) in taken:
-            if position:
-                earlier = {"from_log": log, "from_position": position, "created_at": starts[start]}
-                new.insert(0, Exposure(run_id=run.id, **earlier))
-            log, position = new_id("log"), 0
+        if new and (log, position + 1) in taken:  # the log went on without this holder
+            earlier = Exposure(run=run, from_log=log, from_position=position, created_at=since)
+            log, position, new = new_id("log"), 0, [earlier, *new] if position else new
         for number, row in enumerate(new, position + 1):
             row.log, row.position = log, number
         rows += new
-        ends[here] = Position(log, position + len(new))
+        ends[start] = Position(log, position + len(new))
     insert(*rows)
     return {start: ends[moved[start]] for start in starts}
 
@@ -156,8 +152,10 @@ def _after(table: str, name: str, reached: str = "reached") -> str:
     return f"JOIN {table} {name} ON {at}"
 
 
-def _start(rows: QuerySet[Any], origin: str = "") -> tuple[str, Sequence[Any]]:
+def _start(rows: LogPosition | QuerySet[Any], origin: str = "") -> tuple[str, Sequence[Any]]:
     """Return SQL that selects `origin`, `log` and `position` from `rows`, and its parameters."""
+    if isinstance(rows, LogPosition):
+        rows = Exposure.objects.filter(log=rows.log, position=rows.position)
     columns = rows.values_list("log", "position", *filter(None, [origin]))
     try:
         sql, parameters = columns.query.sql_with_params()
@@ -171,8 +169,6 @@ def seen_by(holders: LogPosition | QuerySet[Any], *, direct: bool = False) -> Qu
 
     With `direct`, leave out what is behind indirect hand-offs, but not those hand-offs themselves.
     """
-    if isinstance(holders, LogPosition):
-        holders = Exposure.objects.filter(log=holders.log, position=holders.position)
     start, parameters = _start(holders)
     walk = _BACK.format(start=start, only=_DIRECT if direct else "")
     return Exposure.objects.filter(id__in=RawSQL(f"{walk} SELECT e.id FROM {_BEFORE}", parameters))
@@ -185,23 +181,9 @@ def shown_to(holder: LogPosition) -> QuerySet[Exposure]:
 
 def among(holder: LogPosition, refs: Collection[str], *, shown: bool) -> set[str]:
     """Return those of `refs` that the holder has seen, or was `shown`. Its own log answers most."""
-    own = _in_log(holder.log, holder.position, refs)
+    own = (row for some in chunks(refs) for row in _in_log(holder.log, holder.position, some))
     found = {ref for ref, indirect in own if not (shown and indirect)}
-    if missing := set(refs) - found:
-        everything = shown_to(holder) if shown else seen_by(holder)
-        found.update(everything.filter(ref__in=missing).values_list("ref", flat=True))
-    return found
-
-
-def begins_elsewhere(holder: LogPosition) -> bool:
-    """Return whether the holder was shown anything that is not in its own log."""
-    return bool(_direct_hand_off(holder.log, holder.position))
-
-
-@compiled
-def _direct_hand_off(log: str, position: int) -> QuerySet[Exposure, int]:
-    direct = Exposure.objects.filter(log=log, from_position__gt=0, indirect=False)
-    return direct.filter(position__lte=position).values_list("position", flat=True)[:1]
+    return found | {ref for _, ref in each_among(holder, set(refs) - found, shown=shown)}
 
 
 @compiled
@@ -235,15 +217,22 @@ def each_saw(holders: QuerySet[Any], *, most: int) -> list[tuple[str, str]]:
     return _fetch(_BACK.format(start=start, only="") + refs, [*parameters, most])
 
 
-def shown_among(holders: QuerySet[Any], refs: Collection[str]) -> list[tuple[str, str]]:
-    """Return each pair of a holder's id and one of `refs` that it was shown."""
-    start, parameters = _start(holders, "id")
-    ends = "SELECT origin, log, position FROM reached"
+def each_among(
+    holders: LogPosition | QuerySet[Any], refs: Collection[str], *, shown: bool
+) -> list[tuple[str, str]]:
+    """Return each pair of a holder's id and one of `refs` that it has seen, or was `shown`.
+
+    Only hand-offs and the entries for `refs` are read, however long the logs are.
+    """
+    rows = Exposure.objects.filter(Among(list(refs), "ref"), Q(indirect=False) if shown else Q())
     entries: dict[str, list[tuple[str, int]]] = defaultdict(list)
-    shown = Exposure.objects.filter(Among(list(refs), "ref"), indirect=False)
-    for log, ref, position in shown.values_list("log", "ref", "position"):
+    for log, ref, position in rows.values_list("log", "ref", "position") if refs else ():
         entries[log].append((ref, position))
-    reached = _fetch(_BACK.format(start=start, only=_DIRECT) + ends, parameters)
+    if not entries:
+        return []
+    start, parameters = _start(holders, "id")
+    walk = _BACK.format(start=start, only=_DIRECT if shown else "")
+    reached = _fetch(f"{walk} SELECT origin, log, position FROM reached", parameters)
     return [(id, ref) for id, log, end in reached for ref, at in entries[log] if at <= end]
 
 

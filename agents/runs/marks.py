@@ -2,18 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 
+from django.db import transaction
 from django.utils import timezone
 
 from agents import audit
 from agents.actors import Actor
 from agents.models import Mark, Role, Run
+from agents.runs import context
 from agents.runs.ancestry import ancestors
 from agents.text import storable
 
 
+@transaction.atomic
 def set_marks(*, actor: Actor, run: Run, marks: Mapping[str, str]) -> None:
     """Set marks on the run. There is no audit row, as neither the gate nor memory reads a mark."""
     actor.require(Role.AGENT)
+    run = context.lock(run)  # so that its `lock` stays the one that the marks are filed under
     now, values = timezone.now(), {_digest(key): value for key, value in marks.items()}
     Mark.objects.bulk_create(
         [

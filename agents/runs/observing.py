@@ -25,6 +25,6 @@ def is_observed(run: Run) -> bool:
         return False
     enforced = Agent.objects.filter(tenant_id=run.tenant_id, observe_mode=False)
     linked = Run.objects.filter(lock=run.lock, agent__in=enforced.values("id"))
-    if not (suspects := set(linked.values_list("id", flat=True))):
-        return True
-    return suspects.isdisjoint(ancestors(run.planner or run, back_to=min(suspects)))
+    suspects = set(linked.values_list("id", flat=True))
+    # No `back_to`: ids follow the servers' clocks, and a missed ancestor would open the gate.
+    return not suspects or suspects.isdisjoint(ancestors(run.planner or run))

@@ -13,8 +13,7 @@ from agents.db.compiled import compiled, insert
 from agents.errors import Conflict, Invalid, TooLarge
 from agents.gate import urls
 from agents.gate.context import CLEAN, Context
-from agents.models import Exposure, KnownUrl, Role, Run, Source
-from agents.models.runs import LogPosition
+from agents.models import Call, Exposure, KnownUrl, Role, Run, Source
 from agents.runs import context, exposures, preconditions
 from agents.runs.context import Cause
 from agents.runs.exposures import Entry
@@ -156,24 +155,28 @@ def remember_urls(found: Iterable[tuple[Source, str]]) -> None:
     )
 
 
-def known_urls(holder: LogPosition, candidates: Iterable[Any]) -> frozenset[str]:
-    """Return the candidates that the user had typed, or a search had found, for the holder."""
+def known_urls(call: Call, candidates: Iterable[Any]) -> frozenset[str]:
+    """Return the candidates that the user had typed, or a search had found, before the call."""
     by_digest = {digest(url): url for url in candidates if isinstance(url, str)}
-    known = set(_known_in_log(holder.log, holder.position, by_digest))
-    if (missing := by_digest.keys() - known) and exposures.begins_elsewhere(holder):
-        shown = exposures.shown_to(holder).values("ref")
-        rows = KnownUrl.objects.filter(digest__in=missing, source__in=shown)
-        known.update(rows.values_list("digest", flat=True))
+    known = set(_known_in_log(call.log, call.position, by_digest))
+    if missing := by_digest.keys() - known:
+        listed = _known_to_user(call.run.user_id, missing)
+        shown = exposures.among(call, {source for source, _ in listed}, shown=True)
+        known.update(key for source, key in listed if source in shown)
     return frozenset(by_digest[each] for each in known)
+
+
+@compiled
+def _known_to_user(user_id: str, digests: Collection[str]) -> QuerySet[KnownUrl, tuple[str, str]]:
+    theirs = Exists(Source.objects.filter(id=OuterRef("source"), run__user=user_id))
+    return KnownUrl.objects.filter(theirs, digest__in=digests).values_list("source", "digest")
 
 
 @compiled
 def _known_in_log(log: str, position: int, digests: Collection[str]) -> QuerySet[KnownUrl, str]:
     shown = Exposure.objects.filter(log=log, position__lte=position, indirect=False)
-    known = KnownUrl.objects.filter(digest__in=digests)
-    return known.filter(Exists(shown.filter(ref=OuterRef("source")))).values_list(
-        "digest", flat=True
-    )
+    in_log = Exists(shown.filter(ref=OuterRef("source")))
+    return KnownUrl.objects.filter(in_log, digest__in=digests).values_list("digest", flat=True)
 
 
 def _lock_open_run(actor: Actor, run: Run) -> Run:

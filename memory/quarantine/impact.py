@@ -97,7 +97,9 @@ class Seen:
         states = [State.DISPATCHED, State.UNKNOWN]
         reading = Call.objects.filter(tenant_id=self.tenant_id, state__in=states, tool__in=readers)
         still = reading.filter(result=None, run__in=self._exposed(Run)).values("id")
-        reads = self._exposed(Exposure).filter(ref__startswith="call_").values("ref")
+        # A rebuild repeats the entry for a read, but at a place that says nothing of the call.
+        own = Exists(Call.objects.filter(id=OuterRef("ref"), run=OuterRef("run")))
+        reads = self._exposed(Exposure).filter(own, ref__startswith="call_").values("ref")
         named = Call.objects.filter(run__in=self.named).values("id")
         return Call.objects.filter(
             id__in=self._exposed(Call).values("id").union(reads, still, named)

@@ -178,6 +178,6 @@ def _known_urls(calls: list[Any], labels: Iterable[tuple[str, Label]]) -> dict[s
     for source, key in listed.values_list("source", "digest"):
         by_source[source].append(urls[key])
     known = defaultdict(set)
-    for call_id, source in exposures.shown_among(rows, list(by_source)):
+    for call_id, source in exposures.each_among(rows, by_source, shown=True):
         known[call_id].update(by_source[source])
     return known

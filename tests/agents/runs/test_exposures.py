@@ -8,6 +8,7 @@ from agents.models import Call, Exposure, Run
 from agents.runs.exposures import exposed
 from tests.memory.quarantine.cast import quarantine
 from tests.support.exposures import seen, shown
+from tests.support.readers import read_for
 from tests.support.statements import statements
 
 
@@ -102,6 +103,25 @@ def test_a_released_case_still_counts_a_run_that_has_moved_to_another_log(acme, 
     acme.agent.report(call, output="Late")
     acme.agent.run(continues=run.id)
     assert acme.security.get(f"/quarantines/{case.id}/impact").counts.exposed == 2
+
+
+def test_a_read_of_a_store_is_no_effect_of_its_own_output_once_its_run_is_rebuilt(acme, run):
+    acme.agent.run(user="ben").use("draft_email")
+    draft = run.use("read_drafts")
+    quarantine(acme.security, source=run.read()).traced()
+    assert draft in [each.id for each in acme.agent.run(rebuilds=run.id).post("material").sources]
+    assert quarantine(acme.security, source=draft).traced().get("/impact").counts.confirmed == 1
+
+
+def test_a_handle_and_a_source_still_serve_in_a_turn_that_is_tried_again(acme, run):
+    handle, page = read_for(run), run.read("Prices are up.")
+    acme.agent.run(continues=run.id).say("Go on.")
+    again = acme.agent.run(continues=run.id)
+    again.say("Try again.")
+    assert again.send(body=handle).decision == "review"
+    note = {"kind": "observation", "passage": "Prices are up."}
+    assert again.post("memories", source=page, **note).decision == "admitted"
+    assert again.post("memories", source=run.page, **note).rule == "unknown_source"
 
 
 @pytest.mark.parametrize("seed", range(4))

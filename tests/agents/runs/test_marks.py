@@ -1,6 +1,7 @@
 import pytest
 
-from agents.models import Mark
+from agents.models import Mark, Run
+from agents.runs.marks import set_marks
 
 
 @pytest.fixture
@@ -34,3 +35,11 @@ def test_an_heir_gets_the_marks_set_before_it_started(acme, run, marks, relation
 def test_a_value_cannot_be_prose_since_no_erasure_reaches_it(acme, run, value):
     acme.agent.post(f"/runs/{run.id}/marks", set=[{"key": "a", "value": value}], expect=400)
     assert not Mark.objects.exists()
+
+
+def test_a_mark_that_is_set_as_two_conversations_are_linked_is_not_lost(acme, run, marks):
+    younger = acme.agent.run()
+    as_loaded = Run.objects.get(id=younger.id)
+    acme.agent.run(parent=run.id, continues=younger.id)
+    set_marks(actor=acme.agent.actor, run=as_loaded, marks={"message": "first"})
+    assert marks(younger, "message") == {"message": "first"}

@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from agents.identity.tenants import set_disabled
@@ -58,3 +60,13 @@ def test_an_enforced_agent_cannot_escape_by_handing_work_to_it(acme, observed):
     strict.read()
     child = acme.agent.run(parent=strict.id)
     assert (child.send().decision, child.get().observe_mode) == ("review", False)
+
+
+def test_a_server_whose_clock_is_behind_gives_no_way_out_either(acme, observed, monkeypatch):
+    earlier, strict = time.time_ns(), acme.key("agent", "strict").run()
+    strict.read()
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time_ns", lambda: earlier)
+        child = acme.agent.run(parent=strict.id)
+    assert child.id < strict.id
+    assert child.send().decision == "review"

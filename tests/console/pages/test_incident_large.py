@@ -49,6 +49,14 @@ def test_each_figure_of_a_glance_is_exact_or_marked_and_no_higher(case, monkeypa
     assert {frozenset(), frozenset({"calls"})} < cuts
 
 
+def test_a_glance_keeps_the_unsettled_call_of_a_covered_run_that_it_leaves_out(acme, monkeypatch):
+    run = acme.agent.run()
+    call = acme.agent.run(parent=run.id).send()
+    case = Case.objects.get(id=quarantine(acme.security, run=run.id).traced().id)
+    monkeypatch.setattr(limits, "GLANCE_ROWS", 1)
+    assert [each.id for each in bounded_impact.of(case).calls] == [call.id]
+
+
 def test_a_small_case_is_counted_whole(staff, case):
     page = staff.get(f"incidents/{case.id}/")
     assert "+" not in "".join(tally(page).values())

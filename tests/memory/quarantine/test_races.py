@@ -33,6 +33,11 @@ LINEAGE = """
         "waiting": Call.objects.filter(state__in=["queued", "approved"]).values_list("run_id"),
     }.items()}))
 """
+UNCOUNTED_WRITES = """
+    from agents.models import StoreTotal, StoreWrite
+    writes = StoreWrite.objects.filter(tenant=actor.tenant_id).values_list("count", flat=True)
+    print(sum(writes) - StoreTotal.objects.get(tenant=actor.tenant_id).count)
+"""
 
 
 class Refused(Exception):
@@ -169,4 +174,48 @@ def test_nothing_that_descends_from_a_quarantine_stays_eligible(make_stack, even
     exposed = {run for run, _, ref in after["seen"] if ref in fallen}
     assert (set(after["covered"]), set(after["paused"])) == (set(fallen), exposed)
     assert not exposed & {run for (run,) in after["waiting"]}
+    assert "Traceback" not in stack.log
+
+
+def test_users_who_share_a_store_never_deadlock_or_read_past_a_quarantine(stack, eventually):
+    tenant = stack.tenant()
+    tenant.labels(LABELS)
+    agent, security = tenant.api("agent"), tenant.api("security")
+    post(security, "/quarantines", reason="Standing", origin="https://elsewhere.test")
+    writers, reads, done = [], [], threading.Event()
+
+    def use(run, tool, output="ok"):
+        call = post(agent, f"/runs/{run}/calls", tool=tool)["id"]
+        return post(agent, f"/calls/{call}/result", output=output)["source"]
+
+    def work(user):
+        while not done.is_set():
+            head = post(agent, "/runs", user=user)["id"]
+            run = post(agent, "/runs", user=user, parent=head)["id"]
+            with suppress(Refused):
+                page = use(run, "read_inbox", f"A page that only {run} has read.")
+                use(run, "draft_email")
+                writers.append(page)
+                began = time.monotonic()
+                use(run, "read_drafts")
+                reads.append((began, head))
+                use(run, "draft_email")
+
+    with ThreadPoolExecutor(6) as pool:
+        running = [pool.submit(work, f"user-{n}") for n in range(6)]
+        try:
+            eventually(lambda: len(reads) > 18 or any(each.done() for each in running), timeout=60)
+            case = post(security, "/quarantines", reason="Race", source=writers[0])["id"]
+            opened, written = time.monotonic(), len(writers)
+            eventually(lambda: security.get(f"/quarantines/{case}").json()["propagated"])
+            enough = max(written + 12, len(writers) + 6)  # some reads come after the tracing
+            eventually(lambda: len(writers) > enough or any(e.done() for e in running), timeout=60)
+        finally:
+            done.set()
+        for each in running:
+            each.result()
+
+    assert max(reads)[0] < opened
+    assert {agent.get(f"/runs/{run}").json()["state"] for _, run in reads} == {"paused"}
+    assert int(tenant.python(UNCOUNTED_WRITES)) == 0
     assert "Traceback" not in stack.log
