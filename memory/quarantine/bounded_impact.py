@@ -59,8 +59,8 @@ def _first(rows: QuerySet[M]) -> tuple[QuerySet[M], bool]:
     """Return the first GLANCE_ROWS rows as a filterable queryset, and whether there are more."""
     # Fetch the ids: given a subquery with a limit, PostgreSQL scans the whole table to join it.
     ids = list(rows.values_list("pk", flat=True)[: limits.GLANCE_ROWS + 1])
-    first = QuerySet(rows.model).filter(Among(ids[: limits.GLANCE_ROWS]))
-    return first, len(ids) > limits.GLANCE_ROWS
+    more = len(ids) > limits.GLANCE_ROWS
+    return QuerySet(rows.model).filter(Among(ids[: limits.GLANCE_ROWS])), more
 
 
 def _fetched(model: type[M], *parts: QuerySet[M]) -> QuerySet[M]:

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from django.db.models import Min, OuterRef, QuerySet, Subquery, Value
+from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Length, Substr
 
+from agents.db.bulk import Among
 from agents.masking.arguments import masked
 from agents.models import Call, Exposure, Run, Source, TaintEvent
 from agents.runs.exposures import seen_by
@@ -15,7 +16,7 @@ from agents.tools import registry
 from console.pages.tools.conditions import in_words
 
 EXCERPT_CHARS = 280
-_EXPOSED = {"src": "source", "run": "other_run", "snp": "snapshot", "cal": "store"}  # by id prefix
+_EXPOSED = {"src": "source", "run": "other_run", "snp": "snapshot"}  # by the prefix of the id
 
 
 class Moment(NamedTuple):
@@ -35,11 +36,11 @@ class Moments:
     """A run's events as times and ids, for a paginator. No row past the page's end is read."""
 
     def __init__(self, run: Run) -> None:
-        self._run = run
+        self._run, self._seen = run, _seen(run)
         self._ends = [Moment(at, kind, None) for kind, at in _ends(run).items() if at]
 
     def __len__(self) -> int:
-        kinds: list[QuerySet[Any]] = [_seen(self._run), *_events(self._run).values()]
+        kinds: list[QuerySet[Any]] = [*self._seen, *_events(self._run).values()]
         first, *rest = (rows.order_by().values_list(Value(1)) for rows in kinds)
         return 1 + first.union(*rest, all=True).count() + len(self._ends)
 
@@ -47,8 +48,9 @@ class Moments:
         run = self._run
         found = [Moment(run.created_at, "started", None)]
         # What the run began with is listed at its start.
-        for at, ref in _seen(run).order_by("id").values_list("created_at", "ref")[: page.stop]:
-            found.append(Moment(max(at, run.created_at), _EXPOSED.get(ref[:3], "memory"), ref))
+        for seen in self._seen:
+            for at, ref in seen.order_by("at", "id").values_list("at", "ref")[: page.stop]:
+                found.append(Moment(max(at, run.created_at), _EXPOSED.get(ref[:3], "memory"), ref))
         for kind, rows in _events(run).items():
             earliest = rows.order_by("created_at", "pk").values_list("created_at", "pk")
             found += [Moment(at, kind, id) for at, id in earliest[: page.stop]]
@@ -83,10 +85,26 @@ def taints(run: Run) -> QuerySet[TaintEvent]:
     return run.taint_events.annotate(tool=Subquery(tool)).order_by("id")
 
 
-def _seen(run: Run) -> QuerySet[Exposure]:
-    """Return the run's exposures, with each thing and each read of a store once."""
-    named = seen_by(run, direct=True).exclude(ref="")
-    return Exposure.objects.filter(id__in=named.values("ref").annotate(at=Min("id")).values("at"))
+def _seen(run: Run) -> list[QuerySet[Any]]:
+    """Return the run's own exposures, and the writers of the stores that it read, each `at` a time.
+
+    A read is a hand-off from the store's log, whose entries name the writers.
+    """
+    named, is_read = seen_by(run, direct=True).exclude(ref=""), Q(ref__startswith="call_")
+    reads = Exposure.objects.filter(Among(list(named.filter(is_read).values_list("id", flat=True))))
+    later = reads.filter(from_log=OuterRef("log"), from_position__gte=OuterRef("position"))
+    writes = Exposure.objects.filter(Exists(later), log__in=reads.values("from_log"))
+    writers = writes.filter(ref__startswith="run_").exclude(ref=run.id)
+    return [
+        _first_of_each(named.exclude(is_read)).annotate(at=F("created_at")),
+        _first_of_each(writers).annotate(
+            at=Subquery(later.order_by("id").values("created_at")[:1])
+        ),
+    ]
+
+
+def _first_of_each(rows: QuerySet[Exposure]) -> QuerySet[Exposure]:
+    return Exposure.objects.filter(id__in=rows.values("ref").annotate(at=Min("id")).values("at"))
 
 
 def _ends(run: Run) -> dict[str, datetime | None]:

@@ -43,6 +43,16 @@ def test_the_timeline_names_a_stores_writer_and_a_restored_snapshot(acme, staff,
     )
 
 
+def test_the_timeline_names_each_writer_once_and_none_who_wrote_after_the_read(acme, staff, run):
+    first, second, late = (acme.agent.run(user=name) for name in ("ana", "ben", "cat"))
+    for writer in (first, run, second, first):
+        writer.use("draft_email")
+        run.use("read_drafts")
+    late.use("draft_email")
+    named = staff.get(f"runs/{run.id}/").words.split("Read a store written by ")[1:]
+    assert [each.split()[0] for each in named] == [first.id, second.id]
+
+
 def test_related_runs_link_to_each_other_and_show_what_was_inherited(acme, staff, tainted):
     child, later = acme.agent.run(parent=tainted.id), acme.agent.run(continues=tainted.id)
     words = staff.get(f"runs/{tainted.id}/").words
