@@ -22,6 +22,7 @@ CALLS_PER_BATCH = 50
 STORE_ITEMS_PER_CALL = 16  # a call that names more counts as using the whole store
 QUEUED_CALLS_PER_RUN = 25  # shared with its child runs and continuations
 RUN_DEPTH = 8
+ROWS_PER_LIMIT = 20  # argument rules, budgets or prerequisites in one label
 LIVE_CHILD_RUNS = 100
 TYPED_URLS_PER_MESSAGE = 200
 TOOLS_PER_TENANT = 2000

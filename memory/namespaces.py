@@ -9,7 +9,7 @@ from agents import audit
 from agents.actors import Actor
 from agents.db.compiled import compiled
 from agents.errors import Conflict, Invalid
-from agents.gate.label import NAME, NAME_RULE
+from agents.gate.fields import NAME, NAME_RULE
 from agents.models import Agent, EndUser, Role, Run
 from memory.models import Namespace, Record, WriteLimit
 

@@ -6,7 +6,7 @@ from agents import limits
 from agents.api.base import Body, operation
 from agents.api.parsing import Shape, Text
 from agents.api.runs import AGENT, RunEndpoint
-from agents.gate.label import NAME, NAME_RULE
+from agents.gate.fields import NAME, NAME_RULE
 from agents.runs import marks
 
 

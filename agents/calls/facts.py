@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from agents.audiences import people_of
 from agents.gate.arguments import urls_in
 from agents.gate.decision import GATE_ERROR, OBSERVED, Situation, Verdict, decide, review_reasons
 from agents.gate.label import Label
@@ -35,13 +36,17 @@ class Facts:
     def load(cls, call: Call, tool: Tool, *, stop: Verdict | None = None) -> Self:
         """`stop` is a denial that the caller found among the run's preconditions."""
         label, reader = tool.effective_label, call.run.planner_id is not None
-        urls = urls_in(label, call.arguments) if call.tainted and (call.private or reader) else []
+        read = stores.context_read(call, label)
+        limited = call.audience.stated or read.audience.stated or label.audience is not None
+        guarded = limited or (call.tainted and (call.private or reader))
+        urls = urls_in(label, call.arguments) if guarded else []
         situation = Situation(
             call.context,  # as it was then: later text cannot have shaped the call
             known_urls=sources.known_urls(call, urls) if urls else frozenset(),
             stop=stop,
-            stores=stores.context_read(call, label),
+            stores=read,
             reader=reader,
+            people=people_of(call.run),
         )
         return cls(call, tool, label, situation, is_observed(call.run))
 

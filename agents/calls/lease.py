@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from agents import states
 from agents.actors import Actor
+from agents.audiences import people_of
 from agents.calls import locking, requirements
 from agents.calls.digests import content_digests
 from agents.calls.facts import Facts
@@ -79,10 +80,11 @@ def begin(actor: Actor, call: Call, label: Label) -> None:
     The run is tainted now, because the output or its error text may reach the model unreported.
     """
     call.dispatched_at = timezone.now()
-    context.propagate(actor, call.run, from_call(label, CLEAN), why=(Cause.SOURCE_CALL, call.id))
+    by_label = from_call(label, CLEAN, people_of(call.run))
+    context.propagate(actor, call.run, by_label, why=(Cause.SOURCE_CALL, call.id))
     if hides_handle_text(call) and call.executor == "harness":  # it gets the text with the lease
         context.propagate(actor, call.run, TAINTED, why=(Cause.HANDLE, call.id))
-    gained = from_call(label, stores.read(actor, call, label))
+    gained = by_label.join(stores.read(actor, call, label))
     call.output_trusted = trusts_output(call.context, gained)
     stores.write(call, label, starting=True)
 

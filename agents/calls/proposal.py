@@ -15,6 +15,7 @@ from django.utils import timezone
 
 from agents import limits, states
 from agents.actors import Actor
+from agents.audiences import people_of
 from agents.calls import lease, requirements, review, routing
 from agents.calls.digests import call_digest
 from agents.calls.facts import Facts
@@ -57,7 +58,9 @@ def tools_for_turn(*, run: Run) -> list[tuple[Tool, str]]:
     tools = {tool.name: tool for tool in registry.tools_of(run.tenant_id)}
     if not stop and is_observed(run):
         return [(tool, "direct") for tool in tools.values()]
-    now = Situation(run.context, stop=stop, reader=run.planner_id is not None)
+    now = Situation(
+        run.context, stop=stop, reader=run.planner_id is not None, people=people_of(run)
+    )
     plans = using.usable(run, tools) if run.tainted else []
     offers: list[tuple[Tool, str]] = []
     for name, tool in tools.items():

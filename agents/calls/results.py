@@ -7,6 +7,7 @@ from django.db import transaction
 
 from agents import audit, states
 from agents.actors import Actor
+from agents.audiences import people_of
 from agents.calls import lease, locking
 from agents.gate import urls
 from agents.gate.arguments import urls_in
@@ -57,7 +58,8 @@ def report_result(
     run, label = call.run, registry.tool_named(call.tenant_id, call.tool).effective_label
 
     # The label, or a store that the tool reads, may have changed while it ran.
-    call.output_trusted &= not from_call(label, stores.read(actor, call, label)).tainted
+    gained = from_call(label, stores.read(actor, call, label), people_of(run))
+    call.output_trusted &= not gained.tainted
     kind = Source.Kind.TOOL_OUTPUT if outcome == State.SUCCEEDED else Source.Kind.TOOL_ERROR
     fallback = _uri_of(call, label)
     kept = [
@@ -123,7 +125,7 @@ def assume_seen(*, actor: Actor, call: Call, code: str) -> None:
     """Treat a refused result as seen by the model: taint the run, unless the output is trusted."""
     call = locking.lock(call)
     label = registry.tool_named(call.tenant_id, call.tool).effective_label
-    gained = from_call(label, stores.context_read(call, label))
+    gained = from_call(label, stores.context_read(call, label), people_of(call.run))
     trusted = bool(call.dispatched_at and call.output_trusted) and not gained.tainted
     sources.assume_seen(actor=actor, run=call.run, code=code, trusted=trusted)
 

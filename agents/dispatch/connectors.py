@@ -16,7 +16,7 @@ from agents.actors import Actor
 from agents.db import locks
 from agents.dispatch.options import OptionError, SmtpOptions, WebhookOptions
 from agents.errors import Conflict, NotFound
-from agents.gate.label import NAME, NAME_RULE
+from agents.gate.fields import NAME, NAME_RULE
 from agents.models import Connector, Role
 
 Kind = Connector.Kind

@@ -12,7 +12,7 @@ import httpx
 
 from agents import limits
 from agents.errors import FieldError
-from agents.mail.addresses import is_address
+from agents.gate.addresses import is_address
 
 PORTS = {"starttls": 587, "tls": 465, "none": 25}  # each kind of security, and its usual port
 _HOST = re.compile(r"(?:[\w-]{1,63}\.)*[\w-]{1,63}\.?", re.ASCII)

@@ -17,7 +17,7 @@ from django.conf import settings
 from agents.dispatch.connectors import secret_of
 from agents.dispatch.options import SmtpOptions
 from agents.dispatch.outcome import Outcome
-from agents.mail.addresses import is_address
+from agents.gate.addresses import is_address
 from agents.mail.message import Mail
 from agents.models import Call, Connector
 from agents.net.connection import DeadlineConnection

@@ -1,21 +1,29 @@
-"""Conditions on a call's arguments, such as `{"one_of": ["GET"]}`, for labels and plans.
+"""One grammar of conditions, such as `{"one_of": ["GET"]}`, for labels and plans.
 
-Values are compared as JSON: 1 equals 1.0, but not true, "1" or [1]. Nothing is normalised first,
-so a look-alike address differs from the real one.
+A condition is a table of tests, which must all hold. Values are compared as JSON: 1 equals 1.0, but
+not true, "1" or [1]. A value that a tool might take either way is *unreadable*, and counts against
+the call: `all_hold` is for conditions that loosen, and `all_apply` for those that tighten.
 
-The caller picks the values to test. A label names them by a path that enters objects and lists
-(`arguments.values_at`). A plan must account for the whole call, so it tests each top-level argument
-as one value: entering a list would let one use of "pay this payee" pay the payee twice.
+A label names values by a path that enters objects and lists (`paths.values_at`). A plan must
+account for the whole call, so it tests each top-level argument as one value: entering a list would
+let one use of "pay this payee" pay the payee twice.
 """
 
 import posixpath
+import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
-Condition = Mapping[str, Any]
+from agents.gate.paths import values_at
+from agents.text import strings
 
-# The kinds of condition that each place accepts, as `kind_of` names them.
+Condition = Mapping[str, Any]
+Conditions = Mapping[str, Condition]  # by the name of an argument
+
+# A value that the harness gives as the conversation starts, or one of the call's own arguments.
+BLANK = re.compile(r"\{\{((?:arguments\.[A-Za-z0-9_.:-]|[A-Za-z0-9_])[A-Za-z0-9_.:-]{0,127})\}\}")
 LABEL_KINDS = ("inside", "one_of")
 PLAN_KINDS = ("equals", "one_of", "subset_of", "range", "empty", "any")
 
@@ -25,6 +33,49 @@ class Outcome(Enum):
     FAILS = auto()
     # The value is missing, of another type or ambiguous, so the tool might take it either way.
     UNREADABLE = auto()
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What conditions can refer to, besides the value that they test."""
+
+    values: Mapping[str, Any] = field(default_factory=dict)  # the conversation's `plan_values`
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    # Whether a value's recipients are all named in the call's audience. None: they are unclear.
+    within_audience: Callable[[Any], bool | None] = lambda _: None
+
+
+NO_SCOPE = Scope()
+
+
+def all_hold(conditions: Conditions, value: Any, scope: Scope) -> bool:
+    """Return whether each condition holds for every value at its path."""
+    return all(holds(each, values_at(value, path), scope) for path, each in conditions.items())
+
+
+def all_apply(conditions: Conditions, value: Any, scope: Scope) -> bool:
+    """Return whether each condition holds, or may hold, for some value at its path."""
+    return all(applies(each, values_at(value, path), scope) for path, each in conditions.items())
+
+
+def holds(condition: Condition, values: Iterable[Any], scope: Scope = NO_SCOPE) -> bool:
+    return evaluate(condition, values, scope) is Outcome.HOLDS
+
+
+def applies(condition: Condition, values: list[Any], scope: Scope) -> bool:
+    each_alone = [[value] for value in values] or [[]]
+    return any(evaluate(condition, each, scope) is not Outcome.FAILS for each in each_alone)
+
+
+def uses(conditions: Conditions, test: str) -> bool:
+    """Return whether any condition has this test, so that its facts need loading."""
+    return any(test in each for each in conditions.values())
+
+
+def blanks_in(conditions: Conditions) -> list[str]:
+    """Return the names of the values that the harness must give."""
+    found = {name for text in strings(list(conditions.values())) for name in BLANK.findall(text)}
+    return sorted(name for name in found if not name.startswith("arguments."))
 
 
 def kind_of(condition: Any, is_blank: Callable[[Any], bool] = lambda _: False) -> str | None:
@@ -49,7 +100,7 @@ def kind_of(condition: Any, is_blank: Callable[[Any], bool] = lambda _: False) -
     return str(next(iter(condition))) if valid and len(condition) == 1 else None
 
 
-def evaluate(condition: Condition, values: Iterable[Any]) -> Outcome:
+def evaluate(condition: Condition, values: Iterable[Any], scope: Scope = NO_SCOPE) -> Outcome:
     """Test all the values that a call gives for one argument, and return the worst outcome."""
     outcomes = {_evaluate_one(condition, value) for value in values}
     if not outcomes:  # the tool would use a default that the gate cannot see
@@ -57,10 +108,6 @@ def evaluate(condition: Condition, values: Iterable[Any]) -> Outcome:
     if Outcome.UNREADABLE in outcomes:
         return Outcome.UNREADABLE
     return _outcome(Outcome.FAILS not in outcomes)
-
-
-def holds(condition: Condition, values: Iterable[Any]) -> bool:
-    return evaluate(condition, values) is Outcome.HOLDS
 
 
 def is_number(value: Any) -> bool:

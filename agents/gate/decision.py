@@ -3,13 +3,19 @@
 A verdict's reason is shown to the model, so no reason repeats an argument or other untrusted text.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal
 
+from agents.gate import advice, recipients
 from agents.gate.arguments import is_high_risk, urls_in
-from agents.gate.context import CLEAN, Context
+from agents.gate.audience import PUBLIC, Audience, People
+from agents.gate.conditions import Scope
+from agents.gate.context import CLEAN, Context, from_call
 from agents.gate.label import Label
+from agents.gate.limits import Earlier, Spent
+from agents.gate.paths import values_at
 from agents.gate.plan import Plan, first_match
 from agents.gate.urls import on_allowlist
 
@@ -20,7 +26,14 @@ class Verdict:
     rule: str
     reason: str
     transient: bool = False  # a denial that may lift by itself, so an approved call keeps waiting
-    plan: str = ""  # the id of the plan that allows the call
+    plan: str = ""  # the id of the plan that allows the call, or keeps it from being blocked
+    limit: str = ""  # which of the label's rules, budgets or recipient arguments is at fault
+    group: str = ""  # the name of the group that must review the call
+
+    @property
+    def requirement(self) -> str:
+        """What an approval must have been given for, to meet this verdict."""
+        return f"{self.rule}:{self.limit}" if self.limit else self.rule
 
 
 @dataclass(frozen=True)
@@ -33,20 +46,24 @@ class Situation:
     stores: Context = CLEAN  # of all who wrote what the tool reads
     plans: tuple[Plan, ...] = ()  # the run's usable plans for this tool
     reader: bool = False  # the run is a reader: a tainted child that may only read
+    people: People = field(default_factory=People)
+    values: Mapping[str, Any] = field(default_factory=dict)  # the conversation's `plan_values`
+    spent: Spent = field(default_factory=dict)  # of the label's budgets
+    earlier: Sequence[Earlier] = ()  # calls that may meet the label's prerequisites, newest first
 
 
 def deny(rule: str, reason: str, *, transient: bool = False) -> Verdict:
     return Verdict("deny", rule, reason, transient)
 
 
+QUEUED = "The call has not run: it is queued for a person to review. Do not repeat it."
 EXPLANATIONS: dict[str, str] = {}  # by rule: what a call's card tells reviewers
 
 
 def _review(rule: str, *, model: str, reviewers: str = "") -> Verdict:
     """Define a rule that asks for review. Reviewers get the model's words unless given others."""
     EXPLANATIONS[rule] = reviewers or model
-    queued = "The call has not run: it is queued for a person to review. Do not repeat it."
-    return Verdict("review", rule, f"{model} {queued}")
+    return Verdict("review", rule, f"{model} {QUEUED}")
 
 
 RUN_ENDED = deny("run_ended", "This run has ended and can make no more calls.")
@@ -108,6 +125,17 @@ APPROVALS_MISSING = _review(
     "or an approver has lost the right to decide it.",
 )
 
+OUTSIDE_AUDIENCE = _review(
+    "outside_audience",
+    model="The call would tell someone what they may not learn.",
+    reviewers="The call would tell someone outside the audience of what its run has read.",
+)
+ARGUMENT_RULE = _review("argument_rule", model="A rule on the tool's arguments applies.")
+OVER_BUDGET = _review("over_budget", model="The call would exceed a budget.")
+NOT_FOR_USER = deny(
+    "outside_audience", "This run's user may not learn what the tool returns. Tell them so."
+)
+
 CLEAN_RUN = Verdict("allow", "clean_run", "This run has read nothing untrusted.")
 KNOWN_URL = Verdict("allow", "known_url", "The URL is the user's, a search result or allowlisted.")
 LOW_RISK = Verdict("allow", "low_risk", "The call is low-risk.")
@@ -116,54 +144,131 @@ OBSERVED = Verdict("allow", "observe_mode", "This agent is only observed, so the
 
 
 def decide(now: Situation, label: Label, arguments: Mapping[str, Any]) -> Verdict:
-    """Return the verdict of the first rule that applies to the call."""
+    """Return the verdict on a call. A denial beats a review, which beats an allow."""
     try:
-        return next(_rules(now, label, arguments))
+        scope = scope_of(now, label, arguments)
+        by_taint = next(_taint_rules(now, label, scope))
+        if by_taint.decision == "deny":
+            return by_taint
+        limits = sorted(_limits(now, label, scope), key=lambda each: each.decision != "deny")
     except Exception:  # noqa: BLE001 - whatever went wrong, the answer is no
         return GATE_ERROR
+    if not limits:
+        return by_taint
+    needs_plan = limits[0].decision == "review" and label.when_tainted == "plan_or_block"
+    return replace(limits[0], plan=by_taint.plan if needs_plan else "")
 
 
 def review_reasons(now: Situation, label: Label, arguments: Mapping[str, Any]) -> list[Verdict]:
     """Return every rule that asks for a review of the call, even if a plan would allow it."""
-    verdicts = _rules(replace(now, plans=()), label, arguments)
+    scope = scope_of(now, label, arguments)
+    verdicts = (*_limits(now, label, scope), *_taint_rules(replace(now, plans=()), label, scope))
     return [verdict for verdict in verdicts if verdict.decision == "review"]
 
 
-def _rules(now: Situation, label: Label, arguments: Mapping[str, Any]) -> Iterator[Verdict]:
-    """Yield the verdict of each rule that applies to the call, in order of precedence."""
+def scope_of(now: Situation, label: Label, arguments: Mapping[str, Any]) -> Scope:
+    return Scope(now.values, arguments, partial(_within_audience, now, label))
+
+
+def _taint_rules(now: Situation, label: Label, scope: Scope) -> Iterator[Verdict]:
+    """Yield the verdict of each rule on taint that applies to the call, in order of precedence."""
+    urls = urls_in(label, scope.arguments)
     if now.stop:
         yield now.stop
     if now.reader and _has_effects(label):
         yield READER_TOOL
-    if now.reader and not all(_may_fetch(u, now, label) for u in urls_in(label, arguments)):
+    if now.reader and not all(_may_fetch(url, now, label) for url in urls):
         yield READER_URL
-    high_risk, blocks = is_high_risk(label, arguments), label.when_tainted == "block"
-    if now.context.tainted and high_risk and blocks:
-        yield _blocked(label, "tainted_blocked", "this tool is not available")
+    high_risk, blocks = is_high_risk(label, scope.arguments, scope), label.when_tainted != "review"
+    if now.context.tainted and high_risk and blocks and not _planned(now, label, scope):
+        yield _blocked(now, label, scope, "tainted_blocked", "this tool is not available")
     if now.stores.tainted and high_risk and blocks:
         yield STORE_BLOCKED
     if label.always_review:
         yield ALWAYS_REVIEW
     if now.context.tainted and high_risk:
-        yield _planned(now, label, arguments) or TAINTED_HIGH_RISK
+        yield _planned(now, label, scope) or TAINTED_HIGH_RISK
     if now.stores.tainted and high_risk:
         yield TAINTED_STORE
     if not now.context.tainted:
         yield CLEAN_RUN
-    elif not (now.context.private and (urls := urls_in(label, arguments))):
+    elif not (now.context.private and urls):
         yield LOW_RISK
     elif all(_may_fetch(url, now, label) for url in urls):
         yield KNOWN_URL
+    elif planned := _planned(now, label, scope):
+        yield planned
     else:
         if blocks:
-            yield _blocked(label, "unknown_url_blocked", "it may only fetch known URLs")
-        yield _planned(now, label, arguments) or UNKNOWN_URL
+            yield _blocked(now, label, scope, "unknown_url_blocked", "it may only fetch known URLs")
+        yield UNKNOWN_URL
 
 
-def _planned(now: Situation, label: Label, arguments: Mapping[str, Any]) -> Verdict | None:
-    if now.stores.tainted:  # a plan fixes the arguments, not what the tool finds in the store
+def _limits(now: Situation, label: Label, scope: Scope) -> Iterator[Verdict]:
+    """Yield a verdict for each limit that the call breaks. These hold in clean runs too."""
+    arguments = scope.arguments
+    if not now.people.may_be_shown(from_call(label, now.stores, now.people).audience):
+        yield NOT_FOR_USER
+    for needed in label.requires:
+        earlier = needed.latest(now.earlier, arguments)
+        if not (earlier and needed.accepts(earlier, scope)):
+            yield deny("missing_prerequisite", advice.on_prerequisite(needed, called=bool(earlier)))
+    for argument in dict.fromkeys(name for name, _ in outsiders(now, label, scope)):
+        why = advice.on_audience(label, argument)
+        yield _limited(OUTSIDE_AUDIENCE, label.when_outside, why, argument)
+    for rule in label.rules:
+        if rule.applies(arguments, scope):
+            yield _limited(ARGUMENT_RULE, rule.then, advice.on_rule(rule), rule.id, rule.group)
+    for budget in label.budgets:
+        if budget.exceeded(arguments, now.spent):
+            why = advice.on_budget(budget, arguments)
+            yield _limited(OVER_BUDGET, budget.then, why, budget.id, budget.group)
+
+
+def _limited(kind: Verdict, then: str, why: str, limit: str, group: str = "") -> Verdict:
+    if then == "review":
+        return replace(kind, reason=f"{why} {QUEUED}", limit=limit, group=group)
+    return replace(deny(kind.rule, why), limit=limit)
+
+
+def outsiders(now: Situation, label: Label, scope: Scope) -> list[tuple[str, str]]:
+    """Return each outsider whom the call tells, after the argument that names them, if any."""
+    if not (audience := audience_of(now, label)).stated:
+        return []
+    directory, told = now.people.directory, []
+    for name in label.recipient_arguments:
+        found = recipients.parse(values_at(scope.arguments, name))
+        told += [(name, each) for each in ([PUBLIC] if found is None else found)]
+    if label.recipient_arguments and not told:  # the tool may have a recipient of its own
+        told.append((label.recipient_arguments[0], PUBLIC))
+    told += [("", each) for each in directory.record(label.publishes_to or (), now.people.user)]
+    declared = label.recipient_arguments or label.publishes_to is not None
+    if (
+        label.search
+        or not all(_may_fetch(url, now, label) for url in urls_in(label, scope.arguments))
+        or (not declared and is_high_risk(label, scope.arguments, scope))
+    ):
+        told.append(("", PUBLIC))
+    return [(name, each) for name, each in told if not directory.may_learn(audience, each)]
+
+
+def audience_of(now: Situation, label: Label) -> Audience:
+    """Return who may learn all that a call could pass on, its own tool's output included."""
+    return now.context.join(from_call(label, now.stores, now.people)).audience
+
+
+def _within_audience(now: Situation, label: Label, value: Any) -> bool | None:
+    if not (found := recipients.parse(value)):
         return None
-    plan = first_match(now.plans, label, arguments)
+    audience = audience_of(now, label)
+    return all(now.people.directory.names(audience, each) for each in found)
+
+
+def _planned(now: Situation, label: Label, scope: Scope) -> Verdict | None:
+    # A plan fixes the arguments, not what the tool finds in a store.
+    if now.stores.tainted or label.when_tainted == "block":
+        return None
+    plan = first_match(now.plans, label, scope.arguments, scope)
     return replace(PLANNED, plan=plan.id) if plan else None
 
 
@@ -177,16 +282,23 @@ def _may_fetch(url: Any, now: Situation, label: Label) -> bool:
     )
 
 
-def _blocked(label: Label, rule: str, consequence: str) -> Verdict:
-    instead = f" Use {label.sibling} instead." if label.sibling else ""
-    return deny(rule, f"This run has read untrusted text, so {consequence}.{instead}")
+def _blocked(now: Situation, label: Label, scope: Scope, rule: str, consequence: str) -> Verdict:
+    if label.when_tainted == "plan_or_block":
+        consequence = advice.on_plans(now.plans, label, scope)
+    return deny(rule, f"This run has read untrusted text, so {consequence}.{advice.sibling(label)}")
 
 
 def offer(now: Situation, label: Label) -> Literal["direct", "review"] | None:
     """Return a tool's mode in the run's tool list, or None to hide it. Assumes the best case."""
     if now.stop or (now.reader and _has_effects(label)):
         return None
+    if not now.people.may_be_shown(now.people.audience(label.audience)):
+        return None
     gated = now.context.tainted and label.sink_risk == "high" and not label.low_risk_when
-    if gated and label.when_tainted == "block":
+    if (
+        gated
+        and label.when_tainted != "review"
+        and (label.when_tainted == "block" or not now.plans)
+    ):
         return None
     return "review" if (gated and not now.plans) or label.always_review else "direct"

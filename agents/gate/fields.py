@@ -5,16 +5,23 @@ value it raises a ValueError whose text completes "must be …". The console pic
 control by the class of its reader.
 """
 
+import difflib
 import posixpath
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from enum import StrEnum
 from typing import Any, TypeVar, cast
 
-from agents.gate.conditions import LABEL_KINDS, Condition, kind_of
+from agents.errors import FieldError
+from agents.gate.conditions import LABEL_KINDS, Condition, is_number, kind_of
+from agents.gate.recipients import entries_of
+from agents.limits import NAME_CHARS, ROWS_PER_LIMIT
 
 T = TypeVar("T")
+
+NAME = re.compile(rf"[A-Za-z0-9_][A-Za-z0-9_.:-]{{0,{NAME_CHARS - 1}}}")
+NAME_RULE = f"up to {NAME_CHARS} letters, digits and _ . : -"
 
 
 class Flag:
@@ -92,7 +99,78 @@ def _all_match(items: list[Any], pattern: re.Pattern[str]) -> bool:
     return all(isinstance(item, str) and pattern.fullmatch(item) for item in items)
 
 
-Reader = Flag | Choice | Number | Text | TextList | ConditionTable
+@dataclass(frozen=True)
+class Amount:
+    def read(self, value: Any) -> int | float:
+        if not is_number(value) or not 0 <= value <= 10**12:
+            raise ValueError("a number from 0 to 1,000,000,000,000")
+        return cast(int | float, value)
+
+
+class AudienceList:
+    def read(self, value: Any) -> tuple[str, ...]:
+        return entries_of(value)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A list of small tables. `kind` is a dataclass whose fields are declared with `part`."""
+
+    kind: type
+
+    def read(self, value: Any) -> tuple[Any, ...]:
+        if not isinstance(value, list) or not all(isinstance(each, dict) for each in value):
+            raise ValueError(f"a list of tables, each with {', '.join(parts_of(self.kind))}")
+        if len(value) > ROWS_PER_LIMIT:
+            raise ValueError(f"a list of at most {ROWS_PER_LIMIT} tables")
+        return tuple(self._row(number, given) for number, given in enumerate(value, 1))
+
+    def _row(self, number: int, given: dict[str, Any]) -> Any:
+        try:
+            values = read_table(parts_of(self.kind), {k.lower(): v for k, v in given.items()})
+            for each in fields(self.kind):
+                required = each.default is each.default_factory is MISSING
+                if required and values.get(each.name, "") == "":
+                    raise FieldError(each.name, "is missing.")
+        except FieldError as error:
+            raise FieldError(f"{number}.{error.field}", error.problem) from None
+        return self.kind(**values)
+
+
+A_NAME = Text(NAME, f"a name of {NAME_RULE}")
+NAMES = TextList(NAME, f"a list of names, each of {NAME_RULE}")
+Reader = Flag | Choice | Number | Amount | Text | TextList | AudienceList | ConditionTable | Rows
+
+
+def read_table(table: Mapping[str, "Part"], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Check each given value with its field's reader, and return the values to keep.
+
+    For a mistake inside a list of tables, the error's field is a path such as `rules.2.then`.
+    """
+    values = {}
+    for name, value in given.items():
+        if name not in table:
+            close = difflib.get_close_matches(name.lower(), table, n=1)
+            raise FieldError(
+                name, "no such field." + (f" Did you mean {close[0]}?" if close else "")
+            )
+        try:
+            values[name] = table[name].reader.read(value)
+        except ValueError as error:
+            raise FieldError(name, f"must be {error}, not {value!r:.80}.") from None
+        except FieldError as error:
+            raise FieldError(f"{name}.{error.field}", error.problem) from None
+    return values
+
+
+def as_written(value: Any) -> Any:
+    """Return a kept value as its reader takes it. A row leaves out the parts at their defaults."""
+    if isinstance(value, tuple):
+        return [as_written(each) for each in value]
+    if not is_dataclass(value):
+        return value
+    given = {each.name: getattr(value, each.name) for each in fields(value)}
+    return {name: as_written(each) for name, each in given.items() if each not in ("", (), {})}
 
 
 class Section(StrEnum):
@@ -100,6 +178,8 @@ class Section(StrEnum):
 
     RISK = "Risk"
     OUTPUT = "Output"
+    AUDIENCE = "Who learns what"
+    LIMITS = "Limits"
     URLS = "URLs"
     STORES = "Stores"
     REVIEW = "Review"
@@ -114,13 +194,32 @@ KEEP = Keep()
 
 
 @dataclass(frozen=True)
-class Entry:
+class Part:
     reader: Reader
-    distrusted: Any
-    section: Section
     title: str
     help: str
     argument: str
+
+
+@dataclass(frozen=True)
+class Entry(Part):
+    distrusted: Any
+    section: Section
+
+
+def parts_of(kind: type) -> dict[str, Any]:
+    return {each.name: each.metadata["entry"] for each in fields(kind)}
+
+
+def part(default: Any, reader: Reader, *, title: str, help: str = "", argument: str = "") -> Any:
+    """Declare a field of a row, as `entry` does for a label. MISSING makes it required."""
+    return _field(default, Part(reader, title, help, argument))
+
+
+def _field(default: Any, about: Part) -> Any:
+    if isinstance(default, Mapping):  # a dataclass refuses a mutable default
+        return field(default_factory=lambda: dict(default), metadata={"entry": about})
+    return field(default=default, metadata={"entry": about})
 
 
 def entry(
@@ -141,7 +240,4 @@ def entry(
     If the value names arguments of the tool, `argument` is what to call one, such as "URL
     argument". The console then warns of any name that the tool's schema lacks.
     """
-    metadata = {"entry": Entry(reader, distrusted, section, title, help, argument)}
-    if isinstance(default, Mapping):  # a dataclass refuses a mutable default
-        return cast(T, field(default_factory=lambda: dict(default), metadata=metadata))
-    return field(default=default, metadata=metadata)
+    return cast(T, _field(default, Entry(reader, title, help, argument, distrusted, section)))

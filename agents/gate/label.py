@@ -1,34 +1,36 @@
 """A label: what an admin says about a tool, and all that the gate knows of the tool."""
 
-import difflib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from agents.errors import FieldError
 from agents.gate.conditions import Condition
 from agents.gate.fields import (
+    A_NAME,
     KEEP,
+    NAME,
+    NAMES,
+    AudienceList,
     Choice,
     ConditionTable,
     Entry,
     Flag,
     Number,
+    Rows,
     Section,
-    Text,
     TextList,
+    as_written,
     entry,
+    parts_of,
+    read_table,
 )
-from agents.limits import NAME_CHARS
+from agents.gate.limits import Budget, Prerequisite, Rule
 
-NAME = re.compile(rf"[A-Za-z0-9_][A-Za-z0-9_.:-]{{0,{NAME_CHARS - 1}}}")
-NAME_RULE = f"up to {NAME_CHARS} letters, digits and _ . : -"
 HOST = re.compile(r"(\*\.(?=.*\.))?[a-z0-9-]+(\.[a-z0-9-]+)*(:[0-9]{1,5})?", re.I | re.A)
 DAY = 24 * 3600
 
-_NAME = Text(NAME, f"a name of {NAME_RULE}")
-_NAMES = TextList(NAME, f"a list of names, each of {NAME_RULE}")
 _HOSTS = TextList(
     HOST, 'a list of ASCII hosts, such as ["example.com", "*.example.org:8443"]', lowercase=True
 )
@@ -63,8 +65,12 @@ class Label:
         {}, ConditionTable(NAME), distrusted={}, section=Section.RISK,
         title="Low-risk when", help="Every condition must hold.", argument="Low-risk argument",
     )
-    when_tainted: Literal["review", "block"] = entry(
-        "review", Choice(review="Waits for review", block="Is blocked"),
+    when_tainted: Literal["review", "block", "plan_or_block"] = entry(
+        "review",
+        Choice(
+            review="Waits for review", block="Is blocked",
+            plan_or_block="Runs if it fits a plan, and is blocked otherwise",
+        ),
         distrusted=KEEP, section=Section.RISK,
         title="A tainted run's risky call",
     )
@@ -73,12 +79,12 @@ class Label:
         title="Review every call", help="Even from a clean run.",
     )
     open_arguments: tuple[str, ...] = entry(
-        (), _NAMES, distrusted=(), section=Section.RISK,
+        (), NAMES, distrusted=(), section=Section.RISK,
         title="Arguments a plan may leave open", argument="Open argument",
         help="An attacker can choose these, so never list a destination.",
     )
     sibling: str = entry(
-        "", _NAME, distrusted=KEEP, section=Section.RISK,
+        "", A_NAME, distrusted=KEEP, section=Section.RISK,
         title="Sibling", help="If high-risk: its low-risk stand-in, such as draft for send.",
     )
     private: bool = entry(
@@ -86,8 +92,36 @@ class Label:
         title="Its output must not leak",
         help="After a call, a tainted run may fetch only known URLs.",
     )
+    audience: tuple[str, ...] | None = entry(
+        None, AudienceList(), distrusted=KEEP, section=Section.AUDIENCE,
+        title="Who may learn its output",
+        help="Addresses, *@domain, names of audiences, public or user.",
+    )
+    recipient_arguments: tuple[str, ...] = entry(
+        (), NAMES, distrusted=(), section=Section.AUDIENCE, argument="recipient argument",
+        title="Arguments that name recipients", help="They learn what the run knows.",
+    )
+    publishes_to: tuple[str, ...] | None = entry(
+        None, AudienceList(), distrusted=None, section=Section.AUDIENCE,
+        title="Who else learns what it is given",
+        help="A high-risk tool with neither this nor recipients publishes to everyone.",
+    )
+    when_outside: Literal["review", "block"] = entry(
+        "review", Choice(review="Waits for review", block="Is blocked"),
+        distrusted=KEEP, section=Section.AUDIENCE,
+        title="A call that tells someone outside the audience",
+    )
+    rules: tuple[Rule, ...] = entry(
+        (), Rows(Rule), distrusted=KEEP, section=Section.LIMITS, title="Argument rules",
+    )
+    budgets: tuple[Budget, ...] = entry(
+        (), Rows(Budget), distrusted=KEEP, section=Section.LIMITS, title="Budgets",
+    )
+    requires: tuple[Prerequisite, ...] = entry(
+        (), Rows(Prerequisite), distrusted=KEEP, section=Section.LIMITS, title="Prerequisites",
+    )
     url_arguments: tuple[str, ...] = entry(
-        (), _NAMES, distrusted=KEEP, section=Section.URLS, argument="URL argument",
+        (), NAMES, distrusted=KEEP, section=Section.URLS, argument="URL argument",
         title="URL arguments", help="If it fetches: the arguments that name the URL.",
     )
     fetch_allowlist: tuple[str, ...] = entry(
@@ -99,11 +133,11 @@ class Label:
         title="It is a search", help="The URLs of its results may be fetched.",
     )
     reads: tuple[str, ...] = entry(
-        (), _NAMES, distrusted=KEEP, section=Section.STORES,
+        (), NAMES, distrusted=KEEP, section=Section.STORES,
         title="Stores it reads", help="The run inherits the context of all who wrote there.",
     )
     writes: tuple[str, ...] = entry(
-        (), _NAMES, distrusted=KEEP, section=Section.STORES,
+        (), NAMES, distrusted=KEEP, section=Section.STORES,
         title="Stores it writes", help="Such as drafts, scratch.",
     )
     per: Literal["tenant", "user"] = entry(
@@ -112,7 +146,7 @@ class Label:
         title="Whose stores they are",
     )
     store_key: str = entry(
-        "", _NAME, distrusted="", section=Section.STORES,
+        "", A_NAME, distrusted="", section=Section.STORES,
         title="Argument that picks one item", argument="Store key",
         help="Such as draft_id or path. Leave it empty if a call can touch any item.",
     )
@@ -133,7 +167,7 @@ class Label:
         title="Time for a result, in seconds", help="After that the outcome is unknown.",
     )
     secret_arguments: tuple[str, ...] = entry(
-        (), _NAMES, distrusted=KEEP, section=Section.REVIEW, argument="Secret argument",
+        (), NAMES, distrusted=KEEP, section=Section.REVIEW, argument="Secret argument",
         title="Secret arguments", help="Masked, so reviewers cannot check them.",
     )
     executor: Literal["harness", "smtp", "webhook"] = entry(
@@ -145,7 +179,7 @@ class Label:
         title="Who runs it",
     )
     connector: str = entry(
-        "", _NAME, distrusted=KEEP, section=Section.EXECUTION,
+        "", A_NAME, distrusted=KEEP, section=Section.EXECUTION,
         title="Connector", help="Its name, if Pratique runs the tool.",
     )
     # fmt: on
@@ -153,17 +187,10 @@ class Label:
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Self:
         """Build a label from TOML, JSON or a form. A field that is left out gets its default."""
-        values: dict[str, Any] = {}
-        for name, value in given.items():
-            if name not in FIELDS:
-                close = difflib.get_close_matches(name.lower(), FIELDS, n=1)
-                hint = f" Did you mean {close[0]}?" if close else ""
-                raise LabelError(name, f"no such field.{hint}")
-            try:
-                values[name] = FIELDS[name].reader.read(value)
-            except ValueError as error:
-                raise LabelError(name, f"must be {error}, not {value!r:.80}.") from None
-        label = cls(**values)
+        try:
+            label = cls(**read_table(FIELDS, given))
+        except FieldError as error:
+            raise LabelError(error.field, error.problem) from None
         if label.executor != "harness" and not label.connector:
             raise LabelError("connector", f"must be named when the executor is {label.executor}.")
         if label.executor == "harness" and label.connector:
@@ -179,7 +206,7 @@ class Label:
     def as_fields(self) -> dict[str, Any]:
         """Return what `parse` takes: `source`, `sink_risk` and every field off its default."""
         return {
-            name: list(value) if isinstance(value, tuple) else value
+            name: as_written(value)
             for name, value in vars(self).items()
             if name in ("source", "sink_risk") or value != getattr(UNLABELLED, name)
         }
@@ -190,5 +217,5 @@ class Label:
         return replace(self, **{name: value for name, value in values.items() if value is not KEEP})
 
 
-FIELDS: dict[str, Entry] = {each.name: each.metadata["entry"] for each in fields(Label)}
+FIELDS: dict[str, Entry] = parts_of(Label)
 UNLABELLED = Label()

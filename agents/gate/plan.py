@@ -10,8 +10,9 @@ from typing import Any
 
 from agents import limits
 from agents.errors import Invalid, TooLarge
-from agents.gate.conditions import PLAN_KINDS, Condition, holds, kind_of
-from agents.gate.label import NAME, NAME_RULE, Label
+from agents.gate.conditions import NO_SCOPE, PLAN_KINDS, Condition, Scope, holds, kind_of
+from agents.gate.fields import NAME, NAME_RULE
+from agents.gate.label import Label
 from agents.text import canonical, strings
 
 Rules = Mapping[str, Condition]
@@ -35,17 +36,22 @@ class Plan:
     rules: Rules
 
 
-def first_match(plans: Iterable[Plan], label: Label, arguments: Mapping[str, Any]) -> Plan | None:
+def first_match(
+    plans: Iterable[Plan], label: Label, arguments: Mapping[str, Any], scope: Scope = NO_SCOPE
+) -> Plan | None:
     """Return the tightest plan that fits, saving looser plans' uses for calls that need them."""
-    fitting = (plan for plan in plans if matches(plan.rules, label, arguments))
+    fitting = (plan for plan in plans if matches(plan.rules, label, arguments, scope))
     return min(fitting, key=lambda plan: len(left_open(plan.rules)), default=None)
 
 
-def matches(rules: Rules, label: Label, arguments: Mapping[str, Any]) -> bool:
+def matches(
+    rules: Rules, label: Label, arguments: Mapping[str, Any], scope: Scope = NO_SCOPE
+) -> bool:
     if arguments.keys() - rules.keys() or wrongly_open(rules, label):
         return False
     return all(
-        holds(rule, [arguments[name]] if name in arguments else []) for name, rule in rules.items()
+        holds(rule, [arguments[name]] if name in arguments else [], scope)
+        for name, rule in rules.items()
     )
 
 

@@ -22,7 +22,8 @@ from agents.gate import plan as gate
 from agents.gate.arguments import secret_names
 from agents.gate.conditions import holds
 from agents.gate.decision import TAINTED_HIGH_RISK, UNKNOWN_URL
-from agents.gate.label import NAME, Label
+from agents.gate.fields import NAME
+from agents.gate.label import Label
 from agents.insights.filters import APPROVED, REJECTED, REVIEWED
 from agents.insights.replay.history import as_proposed, calls_since
 from agents.models import STAFF_ROLES, Run, StandingPlan, Tool, Vote

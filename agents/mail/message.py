@@ -14,9 +14,9 @@ from typing import Any, Self
 
 from agents import limits
 from agents.errors import Invalid
+from agents.gate.addresses import is_address
 from agents.gate.decision import Verdict, deny
-from agents.gate.label import NAME
-from agents.mail.addresses import is_address
+from agents.gate.fields import NAME
 
 ARGUMENTS = ("to", "cc", "bcc", "subject", "body")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")

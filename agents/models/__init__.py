@@ -1,6 +1,7 @@
 # This file only gathers the models, so every import is an export.
 # ruff: noqa: F401
 # mypy: implicit-reexport
+from agents.models.audiences import NamedAudience
 from agents.models.audit import AuditEvent, AuditHead, StoredRequest
 from agents.models.calls import Call, Edit, Vote
 from agents.models.findings import Finding

@@ -1,13 +1,14 @@
 """Fields and the base class that all tables share."""
 
 import json
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from django.db import models
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.utils import timezone
 
+from agents.gate.audience import EVERYONE, Audience
 from agents.ids import new_id
 
 if TYPE_CHECKING:
@@ -45,6 +46,33 @@ class JsonText(_Json):
 
     def get_prep_value(self, value: Any) -> str | None:
         return None if value is None else json.dumps(value, ensure_ascii=False)
+
+
+class AudienceField(JsonText):
+    """An `Audience`, as its stated and its presumed lists. Everyone is the empty text."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{"default": "", **options})
+
+    def get_default(self) -> Audience:
+        return EVERYONE
+
+    def from_db_value(self, value: str | None, *_: object) -> Audience:
+        return _read_audience(value) if value else EVERYONE
+
+    def get_prep_value(self, value: Any) -> str:
+        return _write_audience(value) if isinstance(value, Audience) else str(value)
+
+
+@lru_cache(4096)
+def _read_audience(text: str) -> Audience:
+    return Audience(*(frozenset(map(frozenset, lists)) for lists in json.loads(text)))
+
+
+@lru_cache(4096)
+def _write_audience(audience: Audience) -> str:
+    both = [sorted(map(sorted, lists)) for lists in (audience.stated, audience.presumed)]
+    return json.dumps(both, ensure_ascii=False) if any(both) else ""
 
 
 class TenantRow(models.Model):

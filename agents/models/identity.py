@@ -4,7 +4,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from agents.limits import NAME_CHARS
-from agents.models.base import JsonText, TenantRow, primary_id
+from agents.models.base import IdField, JsonText, TenantRow, primary_id
 
 
 class Role(models.TextChoices):
@@ -21,6 +21,7 @@ class Tenant(models.Model):
     id = primary_id("ten")
     slug = models.CharField(max_length=63, unique=True)
     dispatch_held = models.BooleanField(default=False)  # from a restore until it is reconciled
+    audiences_version = IdField(default="")  # new with each change, so processes can cache them
     created_at = models.DateTimeField(default=timezone.now)
 
 
@@ -57,6 +58,7 @@ class Agent(TenantRow):
     disabled_at = models.DateTimeField(null=True)
     observe_mode = models.BooleanField(default=False)  # the gate records and does not enforce
     writers = models.CharField(max_length=16, choices=Writers, default=Writers.USER)
+    unattended = models.BooleanField(default=False)  # nobody reads its answers
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="agent_name")]

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from agents.gate.context import Context
 from agents.limits import NAME_CHARS
-from agents.models.base import IdField, JsonText, TenantRow, primary_id
+from agents.models.base import AudienceField, IdField, JsonText, TenantRow, primary_id
 from agents.models.identity import Agent, EndUser
 
 
@@ -26,6 +26,7 @@ class WithContext(LogPosition):
 
     tainted = models.BooleanField(default=False)
     private = models.BooleanField(default=False)
+    audience = AudienceField()
 
     class Meta:
         abstract = True
@@ -64,6 +65,7 @@ class Run(TenantRow, WithContext):
     continues = models.ForeignKey("self", models.PROTECT, null=True, related_name="continuations")
     rebuilds = models.ForeignKey("self", models.PROTECT, null=True, related_name="rebuilt_by")
     planner = models.ForeignKey("self", models.PROTECT, null=True, related_name="readers")
+    branch_of = models.ForeignKey("self", models.PROTECT, null=True, related_name="branches")
     # The first run, back through parents and continuations. It has the `plan_values`.
     conversation = IdField(default="")
     family = IdField(db_index=True)  # the topmost parent, or the run itself
@@ -75,6 +77,9 @@ class Run(TenantRow, WithContext):
     linked = models.BooleanField(default=False)  # it has children, or a run continues it
     # It took over work from an agent that outsiders write to, so its messages are theirs too.
     from_outsiders = models.BooleanField(default=False)
+    # Its agent, and every agent that handed it this work, was unattended when it started.
+    unattended = models.BooleanField(default=False)
+    addresses = JsonText(default=list)  # its user's, as the harness gave them
 
     paused_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True)
@@ -130,6 +135,9 @@ class Source(TenantRow):
     truncated = models.BooleanField(default=False)  # the model saw more than the harness reported
     trusted = models.BooleanField()
     private = models.BooleanField()
+    audience = AudienceField()  # who may learn it: for an output, also all that its call could echo
+    own_audience = JsonText(null=True)  # the entries that its report stated, as recorded
+    withheld = models.BooleanField(default=False)  # the run's user may not learn it
     erased_at = models.DateTimeField(null=True)  # by erasure or retention: its text is gone
     scan = models.PositiveSmallIntegerField(choices=Scan, default=Scan.NEW)
 

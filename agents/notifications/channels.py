@@ -12,8 +12,8 @@ from agents.db import locks
 from agents.dispatch.connectors import find_connector
 from agents.dispatch.outcome import Outcome
 from agents.errors import Invalid
+from agents.gate.addresses import is_address
 from agents.ids import new_id
-from agents.mail.addresses import is_address
 from agents.models import Channel, Connector, ReviewGroup, Role
 from agents.notifications import messages
 from agents.notifications.topics import TOPICS

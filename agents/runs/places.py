@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from django.db.models import Q
 
 from agents import audit, limits
-from agents.gate.arguments import values_at
 from agents.gate.label import Label
+from agents.gate.paths import values_at
 
 Key = tuple[str, str, str]  # a store, a user and an item
 

@@ -12,7 +12,8 @@ from referencing.exceptions import Unresolvable
 
 from agents import limits
 from agents.errors import Invalid, TooLarge
-from agents.gate.label import NAME, NAME_RULE, Label, LabelError
+from agents.gate.fields import NAME, NAME_RULE
+from agents.gate.label import Label, LabelError
 from agents.text import canonical, digest
 
 

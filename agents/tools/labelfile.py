@@ -9,7 +9,8 @@ from typing import Any
 import tomli_w
 
 from agents.errors import Invalid, TooLarge
-from agents.gate.label import NAME, NAME_RULE, Label, LabelError
+from agents.gate.fields import NAME, NAME_RULE
+from agents.gate.label import Label, LabelError
 from agents.limits import LABEL_FILE_BYTES, TOOLS_PER_TENANT
 
 _SHAPE = "Each tool is a table headed [tools.NAME]."

@@ -3,7 +3,7 @@ from django.db.models import Q
 
 from agents.limits import NAME_CHARS
 from agents.models import Call, EndUser, Member, Run, Source
-from agents.models.base import IdField, JsonText, TenantRow, primary_id
+from agents.models.base import AudienceField, IdField, JsonText, TenantRow, primary_id
 from agents.models.runs import LogPosition
 from memory.models.namespaces import Namespace
 
@@ -57,6 +57,7 @@ class Record(TenantRow, LogPosition):
     rule = models.CharField(max_length=40)  # the rule that admitted or held it
     authority = models.CharField(max_length=8)  # of a summary: its weakest claim's
     taints = models.BooleanField()  # recalling `text` taints the run
+    audience = AudienceField()  # who may learn it
 
     text = models.TextField()
     claim_key = models.CharField(max_length=64)  # keyed digest; repeats of a claim share it

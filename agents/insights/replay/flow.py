@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from agents.gate.audience import People
 from agents.gate.context import CLEAN, Context, from_call, left_in_store, trusts_output
 from agents.gate.label import Label
 from agents.runs.places import Key, Place, places
@@ -58,7 +59,7 @@ class Stores:
 
 
 def dispatch(run: Family, call: Context, use: Use, stores: Stores) -> None:
-    run.gain(gained := from_call(use.label, stores.read_by(use)))
+    run.gain(gained := from_call(use.label, stores.read_by(use), People()))
     left = left_in_store(run.context, output_trusted=trusts_output(call, gained))
     for place in places(use.label.writes, *use):
         stores.write(place, left)

@@ -6,7 +6,8 @@ from typing import Any
 from django.http import HttpResponse
 
 from agents.errors import NotFound
-from agents.gate.label import NAME, UNLABELLED, Label
+from agents.gate.fields import NAME
+from agents.gate.label import UNLABELLED, Label
 from agents.insights.replay.dry_run import try_labels
 from agents.models import LabelVersion, Role, Tool
 from agents.tools import registry

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from typing import Any, assert_never
+from typing import Any
 
 from django import forms
 
@@ -11,6 +11,8 @@ from agents.gate.fields import Choice, ConditionTable, Entry, Flag, Number, Sect
 from agents.gate.label import FIELDS, UNLABELLED, Label, LabelError
 from console.pages.common.stale import EditForm, Items
 from console.pages.tools.conditions import ConditionsField
+
+_IN_FORM = [n for n, e in FIELDS.items() if e.section not in (Section.AUDIENCE, Section.LIMITS)]
 
 
 def _form_field(entry: Entry) -> forms.Field:
@@ -28,7 +30,7 @@ def _form_field(entry: Entry) -> forms.Field:
             return Items(required=False, **wording)
         case ConditionTable():
             return ConditionsField(LABEL_KINDS, **wording)
-    assert_never(entry.reader)
+    raise TypeError(f"No form control for {entry.reader}")
 
 
 def _yes_or_no(label: str) -> forms.TypedChoiceField:
@@ -67,7 +69,7 @@ class LabelForm(EditForm, _BaseLabelForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.add_label_fields(FIELDS)
+        self.add_label_fields(_IN_FORM)
         self.fields["per"].required = False
 
     def clean_per(self) -> str:
@@ -75,13 +77,13 @@ class LabelForm(EditForm, _BaseLabelForm):
 
     def sections(self) -> list[tuple[str, list[forms.BoundField]]]:
         return [
-            (section, [self[name] for name, entry in FIELDS.items() if entry.section is section])
+            (section, [self[name] for name in _IN_FORM if FIELDS[name].section is section])
             for section in Section
         ]
 
     def clean(self) -> None:
         if not self.errors:
-            self.parse({name: self.cleaned_data[name] for name in FIELDS})
+            self.parse({name: self.cleaned_data[name] for name in _IN_FORM})
 
 
 class QuickLabelForm(_BaseLabelForm):
