@@ -83,7 +83,9 @@ class LabelForm(EditForm, _BaseLabelForm):
 
     def clean(self) -> None:
         if not self.errors:
-            self.parse({name: self.cleaned_data[name] for name in _IN_FORM})
+            stored = {name: self.initial[name] for name in FIELDS}
+            kept = Label(**stored).as_fields()  # the fields that have no control
+            self.parse(kept | {name: self.cleaned_data[name] for name in _IN_FORM})
 
 
 class QuickLabelForm(_BaseLabelForm):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from agents.gate.fields import as_written
 from agents.gate.label import Label
 from agents.models import Tool
 from console.pages.common.diff import Line, by_block
@@ -22,13 +23,15 @@ def _key(name: str) -> str:
 def _value(value: Any) -> str:
     if isinstance(value, Mapping):
         return f"{{ {', '.join(toml_lines(value))} }}" if value else "{}"
-    return json.dumps(value, ensure_ascii=False)
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    return "not stated" if value is None else json.dumps(value, ensure_ascii=False)
 
 
 def label_changes(before: Label, after: Label) -> dict[str, str]:
     """Return "field: old → new" for each field that differs, by the field's name."""
     return {
-        name: f"{name}: {_value(old)} → {_value(new)}"
+        name: f"{name}: {_value(as_written(old))} → {_value(as_written(new))}"
         for name, old in vars(before).items()
         if old != (new := getattr(after, name))
     }

@@ -42,6 +42,13 @@ def test_the_form_has_every_field_and_loses_none(acme, staff):
     assert tool(acme, "y").label == Label.parse(FULL)
 
 
+def test_saving_the_form_keeps_the_limits_that_a_file_set(acme, staff):
+    limits = {"audience": ["user"], "publishes_to": [], "budgets": [{"max": 3}]}
+    acme.label("x", **limits)
+    staff.post("tools/tool/x/", opened(staff, "x"), approvals=2)
+    assert tool(acme, "x").label == Label.parse({**limits, "approvals": 2})
+
+
 def test_every_kind_of_condition_has_its_wording():
     assert WORDING.keys() == {*LABEL_KINDS, *PLAN_KINDS}
 
