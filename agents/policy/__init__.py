@@ -1,0 +1,1 @@
+"""A tenant's whole policy as one value, and as one file."""
