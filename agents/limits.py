@@ -28,6 +28,10 @@ TYPED_URLS_PER_MESSAGE = 200
 TOOLS_PER_TENANT = 2000
 LABEL_FILE_BYTES = 1024 * 1024
 
+AUDIENCES = 500
+AUDIENCE_MEMBERS = 100_000  # entries of one audience, named or reported
+USER_ADDRESSES = 20
+
 PLANS_PER_RUN = 100
 STANDING_PLANS = 500
 PLAN_BYTES = 64 * 1024  # a plan's rules, and a run's plan values, as JSON

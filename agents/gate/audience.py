@@ -11,12 +11,19 @@ from dataclasses import dataclass
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
+from agents.gate.addresses import is_address
+
 PUBLIC, USER = "public", "user"
 NAME = re.compile(r"[a-z][a-z0-9_-]{0,63}")
 _MOST_LISTS = 16
 
 # A list of entries, in lower case. Once recorded it has `user:NAME` and addresses for `user`.
 Entries = frozenset[str]
+
+
+def is_mailbox(text: str) -> bool:
+    """Return whether the text is one address, and cannot be taken for `*@domain`."""
+    return is_address(text) and "*" not in text
 
 
 class User(NamedTuple):
@@ -27,7 +34,7 @@ class User(NamedTuple):
 
     @property
     def entries(self) -> Entries:
-        own = [each for each in (self.name, *self.addresses) if "@" in each and "*" not in each]
+        own = [each for each in (self.name, *self.addresses) if is_mailbox(each)]
         return frozenset([f"{USER}:{self.name}", *(each.lower() for each in own)])
 
 
@@ -56,13 +63,14 @@ def presumed(entries: Entries) -> Audience:
 
 
 EVERYONE = Audience()
+NOBODY = Audience(stated=frozenset([frozenset()]))
 UNSTATED = presumed(frozenset())  # of private text that nobody is known to be allowed to read
 
 
 def _simplified(lists: Iterable[Entries]) -> frozenset[Entries]:
     """Return few lists with the same people in all, so an audience does not grow with its run."""
     limiting = {each for each in lists if PUBLIC not in each}
-    kept = {each for each in limiting if any(map(_is_name, each))}
+    kept = {each for each in limiting if any(map(is_name, each))}
     if plain := limiting - kept:
         kept.add(reduce(_common, plain))
     kept = {each for each in kept if not any(other < each for other in kept)}
@@ -82,7 +90,7 @@ def _domain_of(entry: str) -> str:
     return f"*@{entry.rpartition('@')[2]}" if "@" in entry and ":" not in entry else ""
 
 
-def _is_name(entry: str) -> bool:
+def is_name(entry: str) -> bool:
     return "@" not in entry and ":" not in entry and entry not in (PUBLIC, USER)
 
 
@@ -106,12 +114,16 @@ class Directory:
     ) -> None:
         self.named, self._unnamed = named, unnamed
         self._lists = {each.address: name for name, each in named.items() if each.address}
-        self._members = lru_cache(1024)(self._find_members)
+        self._members_of = lru_cache(256)(self._find_members)
         self._includes = lru_cache(4096)(self._test)
 
     def record(self, entries: Iterable[str], user: User) -> Entries:
-        """Return a list in which `user` has become this user, so that it never means another."""
-        given = frozenset(entries)
+        """Return a list as it is kept.
+
+        `user` becomes this user, so that it never means another. A mailing list becomes its name,
+        so that an address in a kept list is always one person, and lists can be intersected.
+        """
+        given = frozenset(self._lists.get(each, each) for each in entries)
         means_user = any(USER in self._members(each) for each in given)
         return given - {USER} | user.entries if means_user else given
 
@@ -127,17 +139,25 @@ class Directory:
 
     def names(self, audience: Audience, told: str) -> bool:
         """Return whether `told` meets `within_audience`: all are in it, and listed one by one."""
-        lists, people = audience.stated | audience.presumed, self._members(told)
+        lists, people = audience.stated | audience.presumed, self._reached(told)
         unlisted = people.difference(*(self._members(entry) for each in lists for entry in each))
         vague = any(each == PUBLIC or each.startswith("*@") for each in people)
         return bool(people) and not (unlisted or vague) and self.may_learn(Audience(lists), told)
 
+    def _members(self, entry: str) -> Entries:
+        """Return whom an entry of a kept list stands for."""
+        return self._members_of(entry) if is_name(entry) else frozenset([entry])
+
+    def _reached(self, told: str) -> Entries:
+        """Return whom a recipient stands for: itself, or the members of its mailing list."""
+        return self._members(self._lists.get(told, told))
+
     def _find_members(self, entry: str) -> Entries:
-        """Return whom an entry stands for, with every name and mailing list replaced."""
+        """Return whom a name stands for, with every name and mailing list in it replaced."""
         found, waiting, opened = set(), [entry], set()
         while waiting:
             name = self._lists.get(each := waiting.pop(), each)
-            if not _is_name(name):
+            if not is_name(name):
                 found.add(name)
             elif name not in opened:
                 opened.add(name)
@@ -145,7 +165,7 @@ class Directory:
         return frozenset(found)
 
     def _test(self, entries: Entries, told: str) -> bool:
-        parts, people = [self._members(each) for each in entries], self._members(told)
+        parts, people = [self._members(each) for each in entries], self._reached(told)
         if not people:  # an audience that is gone or empty: nobody can say whom it reaches
             people = frozenset([PUBLIC])
         return all(
@@ -154,14 +174,14 @@ class Directory:
         )
 
 
-_NOBODY, _EMPTY = User(""), Directory({})
+_ANONYMOUS, _EMPTY = User(""), Directory({})
 
 
 @dataclass(frozen=True)
 class People:
     """What the gate knows of the people round a run."""
 
-    user: User = _NOBODY
+    user: User = _ANONYMOUS
     directory: Directory = _EMPTY
     attended: bool = True  # the user reads the run's answers
 

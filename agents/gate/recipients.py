@@ -6,6 +6,7 @@ from typing import Any
 
 from agents.gate.addresses import is_address
 from agents.gate.audience import NAME, USER
+from agents.limits import AUDIENCE_MEMBERS
 
 _LONGEST_HEADER = 10_000  # the parser is slow on long text
 
@@ -41,6 +42,8 @@ def entries_of(value: Any) -> tuple[str, ...]:
     expected = "a list of addresses, *@domain, names of audiences, public and user"
     if not isinstance(value, list):
         raise ValueError(expected)
+    if len(value) > AUDIENCE_MEMBERS:
+        raise ValueError(f"a list of at most {AUDIENCE_MEMBERS} entries")
     for each in value:
         if not isinstance(each, str) or not _is_entry(each.strip()):
             raise ValueError(f"{expected}; {each!r:.80} is none of those")

@@ -13,6 +13,7 @@ from django.db.models import Model
 
 from agents import access, audit, states
 from agents.actors import Actor
+from agents.audiences import set_unattended
 from agents.calls import locking, restore_hold, results
 from agents.errors import Invalid, NotFound, Problem
 from agents.identity import keys, members, tenants
@@ -180,6 +181,11 @@ def _enforce(actor: Actor, entry: Entry) -> str:
     return "Observe mode is off again."
 
 
+def _attend(actor: Actor, entry: Entry) -> str:
+    set_unattended(actor=actor, agent=_subject(Agent, actor, entry), on=False)
+    return "Its users count as reading its answers again."
+
+
 def _writers(actor: Actor, entry: Entry) -> str:
     if entry.detail["writers"] != Writers.OUTSIDERS:
         return _by_hand(actor, entry)
@@ -211,6 +217,7 @@ _APPLY: dict[str, Apply] = {
     "agent.disabled": partial(_disable, Agent),
     "user.disabled": partial(_disable, EndUser),
     "agent.enforced": _enforce,
+    "agent.attended": _attend,
     "agent.writers_changed": _writers,
     "member.roles_changed": _take_roles,
     "member.password_changed": logins.void_password,
