@@ -85,6 +85,7 @@ MAIL_RECIPIENTS = 100
 SUBJECT_CHARS = 500
 WEBHOOK_ANSWER_BYTES = 256 * 1024
 
+CASE_STEPS = 200  # earlier steps in one test of a policy
 REPLAY_DAYS = 30
 REPLAY_ROWS = 5000  # of calls, of runs and of declared plans
 REPLAY_CHARS = 20_000_000  # of their arguments, values and rules, each

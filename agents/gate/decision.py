@@ -58,12 +58,27 @@ def deny(rule: str, reason: str, *, transient: bool = False) -> Verdict:
 
 QUEUED = "The call has not run: it is queued for a person to review. Do not repeat it."
 EXPLANATIONS: dict[str, str] = {}  # by rule: what a call's card tells reviewers
+POLICY_DENIALS: set[str] = set()  # the rules of denials that another policy might lift
+LIMITS: dict[str, str] = {}  # the rules of the four limits, with their names for people
 
 
 def _review(rule: str, *, model: str, reviewers: str = "") -> Verdict:
     """Define a rule that asks for review. Reviewers get the model's words unless given others."""
     EXPLANATIONS[rule] = reviewers or model
     return Verdict("review", rule, f"{model} {QUEUED}")
+
+
+def _refusal(rule: str, reason: str = "") -> Verdict:
+    """Define a rule by which the policy denies a call. `decide` accepts no other denial."""
+    POLICY_DENIALS.add(rule)
+    return deny(rule, reason)
+
+
+def _limit(rule: str, name: str, *, model: str, reviewers: str = "") -> Verdict:
+    """Define a limit, which asks for review or denies, as the label says."""
+    LIMITS[rule] = name
+    POLICY_DENIALS.add(rule)
+    return _review(rule, model=model, reviewers=reviewers)
 
 
 RUN_ENDED = deny("run_ended", "This run has ended and can make no more calls.")
@@ -77,11 +92,12 @@ DISPATCH_HELD = deny(
     "The service was restored from a backup, and waits for an admin. Try again later.",
     transient=True,
 )
-STORE_BLOCKED = deny(
+TAINTED_BLOCKED, URL_BLOCKED = _refusal("tainted_blocked"), _refusal("unknown_url_blocked")
+STORE_BLOCKED = _refusal(
     "tainted_store_blocked", "This tool may not act on what a tainted run has written."
 )
-READER_TOOL = deny("reader_tool", "A reader can only read: this tool is not available to it.")
-READER_URL = deny("reader_url", "A reader may only fetch known URLs.")
+READER_TOOL = _refusal("reader_tool", "A reader can only read: this tool is not available to it.")
+READER_URL = _refusal("reader_url", "A reader may only fetch known URLs.")
 GATE_ERROR = deny(
     "gate_error", "The gate could not decide, so the call is refused.", transient=True
 )
@@ -125,14 +141,20 @@ APPROVALS_MISSING = _review(
     "or an approver has lost the right to decide it.",
 )
 
-OUTSIDE_AUDIENCE = _review(
+OUTSIDE_AUDIENCE = _limit(
     "outside_audience",
+    "Audience",
     model="The call would tell someone what they may not learn.",
     reviewers="The call would tell someone outside the audience of what its run has read.",
 )
-ARGUMENT_RULE = _review("argument_rule", model="A rule on the tool's arguments applies.")
-OVER_BUDGET = _review("over_budget", model="The call would exceed a budget.")
-NOT_FOR_USER = deny(
+ARGUMENT_RULE = _limit(
+    "argument_rule", "Argument rule", model="A rule on the tool's arguments applies."
+)
+OVER_BUDGET = _limit("over_budget", "Budget", model="The call would exceed a budget.")
+MISSING_PREREQUISITE = _limit(
+    "missing_prerequisite", "Prerequisite", model="Another call must succeed first."
+)
+NOT_FOR_USER = _refusal(
     "outside_audience", "This run's user may not learn what the tool returns. Tell them so."
 )
 
@@ -146,13 +168,19 @@ OBSERVED = Verdict("allow", "observe_mode", "This agent is only observed, so the
 def decide(now: Situation, label: Label, arguments: Mapping[str, Any]) -> Verdict:
     """Return the verdict on a call. A denial beats a review, which beats an allow."""
     try:
-        scope = scope_of(now, label, arguments)
-        by_taint = next(_taint_rules(now, label, scope))
-        if by_taint.decision == "deny":
-            return by_taint
-        limits = sorted(_limits(now, label, scope), key=lambda each: each.decision != "deny")
+        verdict = _strictest(now, label, scope_of(now, label, arguments))
     except Exception:  # noqa: BLE001 - whatever went wrong, the answer is no
         return GATE_ERROR
+    # Replay and Insights know the policy's denials by their rules, so none may go undefined.
+    undefined = verdict.decision == "deny" and verdict.rule not in POLICY_DENIALS
+    return GATE_ERROR if undefined and verdict is not now.stop else verdict
+
+
+def _strictest(now: Situation, label: Label, scope: Scope) -> Verdict:
+    by_taint = next(_taint_rules(now, label, scope))
+    if by_taint.decision == "deny":
+        return by_taint
+    limits = sorted(_limits(now, label, scope), key=lambda each: each.decision != "deny")
     if not limits:
         return by_taint
     needs_plan = limits[0].decision == "review" and label.when_tainted == "plan_or_block"
@@ -181,7 +209,7 @@ def _taint_rules(now: Situation, label: Label, scope: Scope) -> Iterator[Verdict
         yield READER_URL
     high_risk, blocks = is_high_risk(label, scope.arguments, scope), label.when_tainted != "review"
     if now.context.tainted and high_risk and blocks and not _planned(now, label, scope):
-        yield _blocked(now, label, scope, "tainted_blocked", "this tool is not available")
+        yield _blocked(now, label, scope, TAINTED_BLOCKED.rule, "this tool is not available")
     if now.stores.tainted and high_risk and blocks:
         yield STORE_BLOCKED
     if label.always_review:
@@ -200,7 +228,7 @@ def _taint_rules(now: Situation, label: Label, scope: Scope) -> Iterator[Verdict
         yield planned
     else:
         if blocks:
-            yield _blocked(now, label, scope, "unknown_url_blocked", "it may only fetch known URLs")
+            yield _blocked(now, label, scope, URL_BLOCKED.rule, "it may only fetch known URLs")
         yield UNKNOWN_URL
 
 
@@ -212,7 +240,8 @@ def _limits(now: Situation, label: Label, scope: Scope) -> Iterator[Verdict]:
     for needed in label.requires:
         earlier = needed.latest(now.earlier, arguments)
         if not (earlier and needed.accepts(earlier, scope)):
-            yield deny("missing_prerequisite", advice.on_prerequisite(needed, called=bool(earlier)))
+            why = advice.on_prerequisite(needed, called=bool(earlier))
+            yield _limited(MISSING_PREREQUISITE, "deny", why, "")
     for argument in dict.fromkeys(name for name, _ in outsiders(now, label, scope)):
         why = advice.on_audience(label, argument)
         yield _limited(OUTSIDE_AUDIENCE, label.when_outside, why, argument)

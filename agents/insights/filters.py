@@ -2,11 +2,11 @@
 
 from django.db.models import Q
 
-from agents.insights.replay.simulation import LABEL_DENIALS
+from agents.gate.decision import POLICY_DENIALS
 from agents.models import Call
 
 REVIEWED = Q(approvals_needed__gt=0)  # the call was queued, whatever has become of it since
-BLOCKED = Q(decision="deny", rule__in=LABEL_DENIALS, approvals_needed=0)
+BLOCKED = Q(decision="deny", rule__in=sorted(POLICY_DENIALS), approvals_needed=0)
 STOPPED = REVIEWED | BLOCKED
 OBSERVED = Q(rule="observe_mode")
 UNDECIDED = REVIEWED & Q(reviewed_at=None)

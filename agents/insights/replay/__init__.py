@@ -1,1 +1,1 @@
-"""What the gate would decide under other labels or plans: over history, or a table of cases."""
+"""What the gate would decide under another policy: over history, or for a table of cases."""

@@ -1,43 +1,63 @@
-"""Tests for labels: a TOML file with one `[[cases]]` table for each expected decision."""
+"""Tests for a policy: a TOML file with one `[[cases]]` table for each expected decision."""
 
-import difflib
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from agents.errors import Invalid
-from agents.gate.context import TAINTED, Context
-from agents.gate.decision import Situation, decide
-from agents.gate.label import UNLABELLED, Label
-from agents.insights.replay import flow
-from agents.runs.places import Place
-from agents.text import canonical
-from agents.tools.labelfile import lower_keys, read_toml
+from django.utils import timezone
 
-_SHAPE = "Each case is a table headed [[cases]]."
-_TEXT, _FLAG, _TEXTS = (str, "text in quotes"), (bool, "true or false"), (list, "a list of texts")
-_FIELDS: dict[str, tuple[type, str]] = {
-    **dict.fromkeys(("name", "tool", "expect", "rule"), _TEXT),
-    **dict.fromkeys(("tainted", "private", "reader", "unlabelled"), _FLAG),
-    **dict.fromkeys(("after", "known_urls", "tainted_stores"), _TEXTS),
-    "arguments": (dict, "a table"),
-}
+from agents import limits, tomlfile
+from agents.errors import Invalid
+from agents.gate.audience import PUBLIC, USER, Directory, People, User, is_mailbox, is_name
+from agents.gate.context import TAINTED, Context, from_message
+from agents.gate.decision import Situation, Verdict, decide
+from agents.gate.paths import UNREADABLE
+from agents.gate.recipients import entries_of
+from agents.insights.replay.flow import Family
+from agents.insights.replay.sandbox import Caller, Sandbox, Use
+from agents.models import Agent
+from agents.policy.value import AgentSettings, Policy
+from agents.runs.places import Place
+from agents.spelling import hint
+from agents.text import canonical
+from agents.tomlfile import Mistake
+from agents.tomlfile.lines import Path
+
+
+@dataclass(frozen=True)
+class Step:
+    """A call that has succeeded earlier in the run."""
+
+    tool: str
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    output: Any = ""  # its text, or the JSON value that the text holds
+    audience: Sequence[str] | None = None  # of its result
 
 
 @dataclass(frozen=True)
 class Case:
-    number: int
+    """A call, and the run that makes it."""
+
     tool: str
-    expect: str
-    name: str = ""
-    rule: str = ""
-    arguments: dict[str, Any] = field(default_factory=dict)
-    after: list[str] = field(default_factory=list)  # the tools that the run has called, in order
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    user: str = ""
+    addresses: Sequence[str] = ()
+    agent: str = ""
+    plan_values: Mapping[str, Any] = field(default_factory=dict)
+    after: Sequence[Step] = ()
+    # What the run holds before its first step.
     tainted: bool = False
     private: bool = False
+    audience: Sequence[str] | None = None
     reader: bool = False
-    known_urls: list[str] = field(default_factory=list)
-    tainted_stores: list[str] = field(default_factory=list)
+    known_urls: Sequence[str] = ()
+    tainted_stores: Sequence[str] = ()
+    # For a case in a file.
+    number: int = 1
+    name: str = ""
+    expect: str = ""
+    rule: str = ""
     unlabelled: bool = False
 
     @property
@@ -45,71 +65,165 @@ class Case:
         return f"case {self.number}, {self.name or self.tool!r}"
 
 
-def parse_cases(data: bytes) -> list[Case]:
-    document = lower_keys(read_toml(data, "case file"), "The case file")
-    cases = document.pop("cases", [])
-    if document:
-        raise Invalid(f"{next(iter(document))!r:.80} has no place in a case file. {_SHAPE}")
-    if not isinstance(cases, list) or not all(isinstance(each, dict) for each in cases):
-        raise Invalid(f"cases is not a list of tables. {_SHAPE}")
-    if not cases:  # otherwise a file that lost its cases would always pass
-        raise Invalid(f"The case file has no cases. {_SHAPE}")
-    return [_case(number, given) for number, given in enumerate(cases, 1)]
+def situation(case: Case, policy: Policy) -> Situation:
+    """Play a case's earlier steps, and return all that the gate then knows of its call."""
+    sandbox, now = Sandbox(policy, Directory(policy.audiences)), timezone.now()
+    caller = _start(case, sandbox)
+
+    def use_of(id: str, call: Step | Case) -> Use:
+        label, urls = policy.label(call.tool), frozenset(case.known_urls)
+        return Use(id, caller, call.tool, label, call.arguments, caller.family.context, urls)
+
+    for number, step in enumerate(case.after):
+        use = use_of(str(number), step)
+        sandbox.judge(use, now, sandbox.standing_plans(use))  # it may use a plan up
+        sandbox.spend(use, now)
+        sandbox.lease(use)
+        if sandbox.report(use, _recorded(step.audience, caller.people)):
+            text = step.output if isinstance(step.output, str) else json.dumps(step.output)
+            sandbox.succeed(use, _parsed(text))
+    use = use_of("", case)
+    return replace(sandbox.situation(use, now), plans=tuple(sandbox.standing_plans(use)))
 
 
-def failure(case: Case, labels: Mapping[str, Label]) -> str:
+def _parsed(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return UNREADABLE
+
+
+def verdict(case: Case, policy: Policy) -> Verdict:
+    """Return what the gate would decide for a case's call, even if its agent is only observed."""
+    return decide(situation(case, policy), policy.label(case.tool), case.arguments)
+
+
+def failure(case: Case, policy: Policy) -> str:
     """Run one case. Return how the decision differs from the expected one, or "" if it passes."""
-    # A misspelt tool is gated like any unlabelled one, and so would pass most cases.
-    missing = [name for name in (*case.after, case.tool) if name not in labels]
-    if missing and not case.unlabelled:
-        hint = _hint(missing[0], labels) or " If that is the point, add unlabelled = true."
-        return f"{missing[0]!r} has no label.{hint}"
-    run, stores = flow.Family(Context(case.tainted or case.reader, case.private)), flow.Stores()
-    for name in case.tainted_stores:
-        stores.write(Place(name), TAINTED)
-    for name in case.after:
-        earlier = flow.Use(labels.get(name, UNLABELLED), "", {})
-        flow.dispatch(run, run.context, earlier, stores)
-    label = labels.get(case.tool, UNLABELLED)
-    situation = Situation(
-        run.context,
-        frozenset(case.known_urls),
-        stores=stores.read_by(flow.Use(label, "", case.arguments)),
-        reader=case.reader,
-    )
-    verdict = decide(situation, label, case.arguments)
-    if verdict.decision == case.expect and case.rule in ("", verdict.rule):
+    if misspelt := _misspelling(case, policy):
+        return misspelt
+    now = situation(case, policy)
+    got = decide(now, policy.label(case.tool), case.arguments)
+    if got.decision == case.expect and case.rule in ("", got.rule):
         return ""
     expected = f"{case.expect} ({case.rule})" if case.rule else case.expect
-    now = run.context
-    state = f"{'tainted' if now.tainted else 'clean'} and {'' if now.private else 'not '}private"
-    return f"expected {expected}, got {verdict.decision} ({verdict.rule}). The run was {state}."
+    run = now.context
+    state = f"{'tainted' if run.tainted else 'clean'} and {'' if run.private else 'not '}private"
+    return f"expected {expected}, got {got.decision} ({got.rule}). The run was {state}."
 
 
-def _case(number: int, given: dict[str, Any]) -> Case:
-    where = f"Case {number}"
-    given = lower_keys(given, where)
-    for name, value in given.items():
-        if name not in _FIELDS:
-            raise Invalid(f"{where} has no field {name!r:.80}.{_hint(name, _FIELDS)}")
-        kind, words = _FIELDS[name]
-        items = value if isinstance(value, list) else []
-        if not isinstance(value, kind) or not all(isinstance(item, str) for item in items):
-            raise Invalid(f"{where}: {name} must be {words}, not {value!r:.80}.")
-    if "tool" not in given:
-        raise Invalid(f"{where} names no tool.")
-    expect = given.pop("expect", "").strip().lower()
-    if expect not in ("allow", "review", "deny"):
-        raise Invalid(f'{where}: expect must be "allow", "review" or "deny".')
-    try:
-        canonical(given.get("arguments", {}), what="arguments")
-    except (Invalid, RecursionError):
-        raise Invalid(
-            f"{where}: arguments must be JSON. Put a date or a huge number in quotes."
-        ) from None
-    return Case(number, expect=expect, **{**given, "rule": given.get("rule", "").lower()})
+def _start(case: Case, sandbox: Sandbox) -> Caller:
+    agent = sandbox.policy.agents.get(case.agent, AgentSettings())
+    user = User(case.user, tuple(case.addresses))
+    people = People(user, sandbox.directory, attended=not agent.unattended)
+    told = from_message(user, private=case.private, readers=_recorded(case.audience, people))
+    tainted = case.tainted or case.reader or agent.writers == Agent.Writers.OUTSIDERS
+    for name in case.tainted_stores:
+        sandbox.stores.write(Place(name), TAINTED)
+    family = Family(told.join(Context(tainted)))
+    return Caller(family, people, agent=case.agent, values=case.plan_values, reader=case.reader)
 
 
-def _hint(name: str, known: Mapping[str, object]) -> str:
-    close = difflib.get_close_matches(name, known, n=1, cutoff=0.75)
-    return f" Did you mean {close[0]}?" if close else ""
+def _recorded(written: Sequence[str] | None, people: People) -> frozenset[str] | None:
+    return None if written is None else people.directory.record(written, people.user)
+
+
+def _misspelling(case: Case, policy: Policy) -> str:
+    """Name a tool or audience that the policy lacks. The gate is strict with those, so a case that
+    expects a refusal would pass for the wrong reason.
+    """
+    calls: list[Step | Case] = [*case.after, case]
+    for call in calls:
+        if call.tool not in policy.tools and not case.unlabelled:
+            advice = (
+                hint(call.tool, policy.tools) or " If that is the point, add unlabelled = true."
+            )
+            return f"{call.tool!r} has no label.{advice}"
+        for entry in call.audience or ():
+            if is_name(entry) and entry not in policy.audiences:
+                advice = hint(entry, [*policy.audiences, PUBLIC, USER])
+                return f"there is no audience named {entry}.{advice}"
+    return ""
+
+
+_SHAPE = "Each case is a table headed [[cases]]."
+_Kind = tuple[type, str]
+_TEXT, _FLAG, _TEXTS = (str, "text in quotes"), (bool, "true or false"), (list, "a list of texts")
+_TABLE = (dict, "a table")
+_CALL: dict[str, _Kind] = {"tool": _TEXT, "arguments": _TABLE, "audience": _TEXTS}
+_STEP: dict[str, _Kind] = {**_CALL, "output": (object, "")}
+_CASE: dict[str, _Kind] = {
+    **_CALL,
+    **dict.fromkeys(("name", "expect", "rule", "user", "agent"), _TEXT),
+    **dict.fromkeys(("tainted", "private", "reader", "unlabelled"), _FLAG),
+    **dict.fromkeys(("addresses", "known_urls", "tainted_stores"), _TEXTS),
+    "plan_values": _TABLE,
+    "after": (list, "a list of tools' names, or of tables with tool, arguments, output, audience"),
+}
+
+
+def parse_cases(data: bytes) -> list[Case]:
+    with tomlfile.reading(data, "case file") as document:
+        tables = tomlfile.lower_keys(document, (), "The case file")
+        cases = tables.pop("cases", [])
+        for stray in tables:
+            raise Mistake((stray,), f"{stray!r:.80} has no place in a case file. {_SHAPE}")
+        if not isinstance(cases, list) or not all(isinstance(each, dict) for each in cases):
+            raise Mistake(("cases",), f"cases is not a list of tables. {_SHAPE}")
+        if not cases:  # otherwise a file that lost its cases would always pass
+            raise Invalid(f"The case file has no cases. {_SHAPE}")
+        return [_expected(index, given) for index, given in enumerate(cases)]
+
+
+def read_case(given: dict[str, Any], path: Path = (), where: str = "The call") -> Case:
+    """Check a case's fields as a file gives them. `where` begins the text of a `Mistake`."""
+    fields = _read_table(given, _CASE, path, where)
+    if not all(map(is_mailbox, fields.get("addresses", ()))):
+        raise Mistake((*path, "addresses"), f"{where}: addresses must be mail addresses.")
+    steps = fields.pop("after", [])
+    if len(steps) > limits.CASE_STEPS:
+        raise Mistake((*path, "after"), f"{where}: after has at most {limits.CASE_STEPS} steps.")
+    after = []
+    for index, step in enumerate(steps):
+        table = {"tool": step} if isinstance(step, str) else step
+        place = (*path, "after", index), f"{where}, step {index + 1}"
+        after.append(Step(**_read_table(table, _STEP, *place)))
+    return Case(**fields, after=after)
+
+
+def _expected(index: int, given: dict[str, Any]) -> Case:
+    path, where = ("cases", index), f"Case {index + 1}"
+    case = read_case(given, path, where)
+    if (expect := case.expect.strip().lower()) not in ("allow", "review", "deny"):
+        raise Mistake((*path, "expect"), f'{where}: expect must be "allow", "review" or "deny".')
+    return replace(case, number=index + 1, expect=expect, rule=case.rule.lower())
+
+
+def _read_table(
+    given: dict[str, Any], kinds: Mapping[str, _Kind], path: Path, where: str
+) -> dict[str, Any]:
+    fields = tomlfile.lower_keys(given, path, where)
+    for name, value in fields.items():
+        if name not in kinds:
+            raise Mistake((*path, name), f"{where} has no field {name!r:.80}.{hint(name, kinds)}")
+        try:
+            fields[name] = _read_value(name, value, kinds[name])
+        except ValueError as expected:
+            raise Mistake((*path, name), f"{where}: {name} must be {expected}.") from None
+    if "tool" not in fields:
+        raise Mistake(path, f"{where} names no tool.")
+    return fields
+
+
+def _read_value(name: str, value: Any, kind: _Kind) -> Any:
+    """Return the value to keep, or raise a ValueError whose text completes "must be …"."""
+    items = value if kind[0] is list and isinstance(value, list) else []
+    item_kind = str | dict if name == "after" else str
+    if not isinstance(value, kind[0]) or not all(isinstance(item, item_kind) for item in items):
+        raise ValueError(f"{kind[1]}, not {value!r:.80}")
+    if name in ("arguments", "plan_values", "output"):
+        try:
+            canonical(value, what=name)
+        except (Invalid, RecursionError):
+            raise ValueError("JSON. Put a date or a huge number in quotes") from None
+    return entries_of(value) if name == "audience" else value

@@ -1,4 +1,4 @@
-"""Replaying recent calls to show what a new label or plan would change. Nothing is saved.
+"""Replaying recent calls to show what a change of policy would do. Nothing is saved.
 
 History is played twice, as things are and as they would be, so that only this change is counted.
 """
@@ -12,45 +12,48 @@ from agents.gate.label import Label
 from agents.gate.plan import check_rules
 from agents.insights.replay import history
 from agents.insights.replay.report import ALARMING, Change, Report
-from agents.insights.replay.simulation import Policy, play
+from agents.insights.replay.simulation import play
 from agents.models import STAFF_ROLES, Call
 from agents.plans import standing
+from agents.policy import stored
+from agents.policy.value import Policy, StandingTerms
 from agents.tools import registry
+
+
+def try_policy(*, actor: Actor, policy: Policy, accept_definitions: bool = False) -> Report:
+    """Replay with `policy` imported. `accept_definitions` if saving also accepts changed tools."""
+    now = _current(actor)
+    proposed = now.updated_by(policy)
+    if accept_definitions:
+        proposed = replace(proposed, distrusted=now.distrusted - set(policy.tools))
+    return _compare(actor, now, proposed)
 
 
 def try_labels(
     *, actor: Actor, labels: Mapping[str, Label], accept_definitions: bool = False
 ) -> Report:
-    """Replay with `labels`. Pass `accept_definitions` if saving also accepts changed tools."""
-    now = _policy(actor)
-    distrusted = now.distrusted - set(labels) if accept_definitions else now.distrusted
-    changed = {
-        name: label.distrusted() if name in distrusted else label for name, label in labels.items()
-    }
-    return _compare(actor, now, Policy({**now.labels, **changed}, distrusted, now.standing))
+    policy = Policy(tools=labels)
+    return try_policy(actor=actor, policy=policy, accept_definitions=accept_definitions)
 
 
 def try_plan(
     *, actor: Actor, tool: str, arguments: dict[str, Any], uses: int = 1, agent: str | None = None
 ) -> Report:
-    now = _policy(actor)
+    now = _current(actor)
     check_rules(arguments, blanks=True)
     plan = standing.draft(actor, registry.tool_named(actor.tenant_id, tool), arguments, uses, agent)
-    return _compare(actor, now, replace(now, standing=[*now.standing, plan]))
+    terms = StandingTerms(tool, plan.arguments, uses, agent or "")
+    plans = {**(now.plans or {}), "": terms}  # no saved plan has an empty name
+    return _compare(actor, now, replace(now, plans=plans))
 
 
-def _policy(actor: Actor) -> Policy:
+def _current(actor: Actor) -> Policy:
     actor.require(*STAFF_ROLES)
-    tools = list(registry.tools_of(actor.tenant_id).defer("definition"))
-    return Policy(
-        {tool.name: tool.effective_label for tool in tools},
-        frozenset(tool.name for tool in tools if tool.definition_changed),
-        list(standing.live(actor.tenant_id).order_by("id")),
-    )
+    return stored.current(actor.tenant_id)
 
 
 def _compare(actor: Actor, now: Policy, proposed: Policy) -> Report:
-    past = history.load(actor.tenant_id, [*now.labels.items(), *proposed.labels.items()])
+    past = history.load(actor.tenant_id, [*now.tools.items(), *proposed.tools.items()])
     before, after, outcomes = play(past, now), play(past, proposed), _review_outcomes(past.calls)
     called = sorted({call.tool for call in past.calls})
     return Report(

@@ -1,14 +1,13 @@
-"""Runs and stores in memory, which pass context on as the service's rows do."""
+"""Runs, stores and budgets' totals in memory, which behave as the service's rows do."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import defaultdict, deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from datetime import datetime, timedelta
+from decimal import Decimal
 
-from agents.gate.audience import People
-from agents.gate.context import CLEAN, Context, from_call, left_in_store, trusts_output
-from agents.gate.label import Label
-from agents.runs.places import Key, Place, places
+from agents.gate.context import CLEAN, Context
+from agents.runs.places import Key, Place
 
 
 @dataclass(eq=False)
@@ -16,23 +15,22 @@ class Family:
     """A run and its children, which share one context."""
 
     context: Context = CLEAN
-    continuations: list["Family"] = field(default_factory=list)  # these gain what this one gains
+    # Continuations and live branches, which gain all that this family gains.
+    followers: list["Family"] = field(default_factory=list)
+    trunk: "Family | None" = None  # the family that this one is a branch of
 
     def gain(self, gained: Context) -> None:
-        waiting = [self]
+        waiting = [(self, gained)]
         while waiting:
-            each = waiting.pop()
-            if (joined := each.context.join(gained)) != each.context:
+            each, more = waiting.pop()
+            if (joined := each.context.join(more)) != each.context:
                 each.context = joined
-                waiting += each.continuations
+                waiting += [(follower, more) for follower in each.followers]
+                waiting += [(each.trunk, Context(private=more.private))] if each.trunk else []
 
-
-class Use(NamedTuple):
-    """The parts of a call that decide which places in a store it touches."""
-
-    label: Label
-    user_id: str
-    arguments: Mapping[str, Any]
+    def follow(self, other: "Family") -> None:
+        other.followers.append(self)
+        self.gain(other.context)
 
 
 class Stores:
@@ -47,9 +45,8 @@ class Stores:
         for key in place.write_keys():
             self._totals[key] = self._totals[key].join(context)
 
-    def read_by(self, use: Use) -> Context:
-        wanted = places(use.label.reads, *use)
-        return CLEAN.join(*(self._totals[key] for place in wanted for key in place.read_keys()))
+    def read(self, places: Iterable[Place]) -> Context:
+        return CLEAN.join(*(self._totals[key] for place in places for key in place.read_keys()))
 
     def empty(self, store: str, user_id: str) -> None:
         writes, self._writes, self._totals = self._writes, set(), defaultdict(Context)
@@ -58,8 +55,23 @@ class Stores:
                 self.write(place, context)
 
 
-def dispatch(run: Family, call: Context, use: Use, stores: Stores) -> None:
-    run.gain(gained := from_call(use.label, stores.read_by(use), People()))
-    left = left_in_store(run.context, output_trusted=trusts_output(call, gained))
-    for place in places(use.label.writes, *use):
-        stores.write(place, left)
+class Total:
+    """What calls have spent of one budget. Use it in order of time."""
+
+    def __init__(self) -> None:
+        self._sum = Decimal(0)
+        self._amounts: dict[str, Decimal] = {}  # by call
+        self._order: deque[tuple[datetime, str]] = deque()
+
+    def add(self, call_id: str, amount: Decimal, at: datetime) -> None:
+        self._sum += amount
+        self._amounts[call_id] = amount
+        self._order.append((at, call_id))
+
+    def remove(self, call_id: str) -> None:
+        self._sum -= self._amounts.pop(call_id, 0)
+
+    def within(self, period: timedelta | None, now: datetime) -> Decimal:
+        while period and self._order and self._order[0][0] <= now - period:
+            self.remove(self._order.popleft()[1])
+        return self._sum

@@ -1,10 +1,10 @@
 """Loads a tenant's recent calls and runs for a replay, in a fixed number of queries."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Length
@@ -13,7 +13,8 @@ from django.utils import timezone
 from agents import limits
 from agents.db.bulk import Among
 from agents.gate.arguments import urls_in
-from agents.gate.context import Context
+from agents.gate.audience import Entries
+from agents.gate.context import PRIVATE, TAINTED, Context
 from agents.gate.label import Label
 from agents.ids import first_id
 from agents.models import (
@@ -37,26 +38,39 @@ Cause = TaintEvent.Cause
 # The causes of taint that depend on labels, which a replay therefore works out again.
 _DERIVED = (Cause.SOURCE_CALL, Cause.RELATED_RUN, Cause.CONTINUED_RUN, Cause.STORE)
 _CALL_FIELDS = (
-    *("id", "run_id", "previous_id", "tool", "created_at", "dispatched_at", "erased_at"),
-    *("decision", "rule", "state", "edited", "reviewed_at", "executor"),
-    *("tainted", "private", "arguments", "proposed", "carries", "has_handles"),
+    *("id", "run_id", "previous_id", "tool", "created_at", "dispatched_at", "finished_at"),
+    *("decision", "rule", "state", "edited", "reviewed_at", "erased_at", "executor"),
+    *("tainted", "private", "audience", "arguments", "proposed", "carries", "has_handles"),
 )
 _RUN_FIELDS = (
-    *("id", "created_at", "agent_id", "user_id", "conversation", "family", "lock"),
-    *("parent_id", "continues_id", "planner_id", "ended_at"),
+    *("id", "created_at", "ended_at", "conversation", "family", "lock", "has_task"),
+    *("agent__name", "unattended", "user_id", "user__name", "addresses"),
+    *("parent_id", "continues_id", "branch_of_id", "planner_id", "rebuilds_id"),
 )
+
+
+class Report(NamedTuple):
+    """The first message or result of its kind that a harness reported to a run."""
+
+    run: str
+    at: datetime
+    private: bool
+    readers: Entries | None  # the audience that it stated
 
 
 @dataclass(frozen=True)
 class History:
+    tenant_id: str
     since: datetime
     cut: bool  # there was too much to load, so `since` was moved later
     calls: list[Any]  # named tuples of _CALL_FIELDS, oldest first
-    runs: dict[str, Any]  # named tuples of _RUN_FIELDS, by id
+    runs: dict[str, Any]  # named tuples of _RUN_FIELDS, by id, oldest first
     plan_values: dict[str, dict[str, Any]]  # by a conversation's first run
     plans: list[Plan]  # declared by runs, so no standing plans
-    tainted_at: dict[str, datetime]  # when each run was first tainted by anything but a label
-    private_at: list[tuple[str, datetime]]
+    gains: list[tuple[str, datetime, Context]]  # what runs gained that no policy changes
+    messages: list[Report]
+    results: dict[str, list[Report]]  # by call
+    outputs: dict[str, Any]  # by call, for those whose output a prerequisite tests
     stores: list[tuple[Place, Context]]  # as at `since`
     emptied: list[tuple[Place, datetime]]
     known_urls: dict[str, set[str]]  # by call
@@ -74,12 +88,15 @@ def as_proposed() -> Coalesce:
     return Coalesce(Subquery(first_edit.values("before")[:1]), "arguments")
 
 
-def load(tenant_id: str, labels: Iterable[tuple[str, Label]]) -> History:
-    """Load the history. `labels` are all those to be replayed: they name the URL arguments."""
+def load(tenant_id: str, labels: Collection[tuple[str, Label]]) -> History:
+    """Load the history. `labels` are all those to be replayed: they say what else is needed."""
     earliest = timezone.now() - timedelta(days=limits.REPLAY_DAYS)
     all_runs = Run.objects.filter(tenant_id=tenant_id)
     declared = Plan.objects.filter(tenant_id=tenant_id, standing=None)
+    tested = {each.tool for _, label in labels for each in label.requires if each.result}
+    with_output = calls_since(tenant_id, earliest).filter(tool__in=tested).exclude(result=None)
     cutoffs = [
+        *_cutoff(with_output, "result__text"),
         *_cutoff(calls_since(tenant_id, earliest), "arguments"),
         *_cutoff(all_runs.filter(id__gte=_first_id_since("run", earliest)), "plan_values"),
         *_cutoff(declared.filter(id__gte=_first_id_since("pln", earliest)), "arguments"),
@@ -92,8 +109,10 @@ def load(tenant_id: str, labels: Iterable[tuple[str, Label]]) -> History:
     calls: list[Any] = list(newest[: limits.REPLAY_ROWS])[::-1]
     begun = all_runs.filter(id__gte=_first_id_since("run", since), created_at__gte=since)
     wanted = {*begun.values_list("id", flat=True), *(call.run_id for call in calls)}
-    rows: Any = all_runs.filter(id__in=wanted).values_list(*_RUN_FIELDS, named=True)
-    runs = {run.id: run for run in rows}
+    rows: Any = all_runs.filter(id__in=wanted).annotate(has_task=~Q(task="")).order_by("id")
+    runs = {run.id: run for run in rows.values_list(*_RUN_FIELDS, named=True)}
+    reports = _reports(list(runs), since)
+    outputs = with_output.filter(created_at__gte=since).values_list("id", "result__text")
     origins = {run.conversation for run in runs.values()}
     plans = declared.filter(run__in={*runs, *origins}, expires_at__gt=since)
     written = StoreWrite.objects.filter(tenant_id=tenant_id, created_at__lt=since)
@@ -102,14 +121,17 @@ def load(tenant_id: str, labels: Iterable[tuple[str, Label]]) -> History:
         tenant_id=tenant_id, subject=tenant_id, action="store.emptied", created_at__gte=since
     )
     return History(
+        tenant_id=tenant_id,
         since=since,
         cut=bool(cutoffs),
         calls=calls,
         runs=runs,
         plan_values=dict(all_runs.filter(id__in=origins).values_list("id", "plan_values")),
         plans=list(plans.order_by("-id")[: limits.REPLAY_ROWS])[::-1],
-        tainted_at=_tainted_at(list(runs)),
-        private_at=_private_at(list(runs)),
+        gains=[*_first_taints(list(runs)), *_remembered(list(runs))],
+        messages=reports.pop(None, []),
+        results={id: found for id, found in reports.items() if id},
+        outputs={id: _parsed(text) for id, text in outputs},
         stores=[(Place(*row[:3]), Context(*row[3:])) for row in left],
         emptied=[
             (Place(each.detail["store"], each.detail.get("user", "")), each.created_at)
@@ -138,26 +160,43 @@ def _first_for_each_run(rows: QuerySet[Any]) -> list[tuple[str, datetime]]:
     return list(rows.values("run").annotate(at=Min("created_at")).values_list("run", "at"))
 
 
-def _tainted_at(runs: list[str]) -> dict[str, datetime]:
+def _reports(runs: list[str], since: datetime) -> dict[str | None, list[Report]]:
+    """Return the runs' results by call, and under None their messages and other content."""
+    rows = Source.objects.filter(run__in=runs, created_at__gte=since)
+    kinds = rows.exclude(kind=Source.Kind.READER_ANSWER).values_list(
+        "call", "run", "private", "own_audience"
+    )
+    found = defaultdict(list)
+    for call, run, private, own, at in kinds.annotate(at=Min("created_at")):
+        found[call].append(Report(run, at, private, None if own is None else frozenset(own)))
+    return found
+
+
+def _parsed(text: str) -> Any:
+    from agents.insights.replay.cases import _parsed
+
+    return _parsed(text)
+
+
+def _first_taints(runs: list[str]) -> list[tuple[str, datetime, Context]]:
+    """Return when each run was first tainted by anything but a label."""
     # A child's user message with nothing pasted is untrusted only because the child was tainted.
     relayed = Source.objects.filter(
         id=OuterRef("ref"), kind=Source.Kind.USER_MESSAGE, pasted=[], erased_at=None
     )
     derived = Q(cause__in=_DERIVED) | Q(Exists(relayed), cause=Cause.PASTE)
-    return dict(_first_for_each_run(TaintEvent.objects.filter(run__in=runs).exclude(derived)))
+    events = TaintEvent.objects.filter(run__in=runs).exclude(derived)
+    return [(run, at, TAINTED) for run, at in _first_for_each_run(events)]
 
 
-def _private_at(runs: list[str]) -> list[tuple[str, datetime]]:
-    told = Source.objects.filter(run__in=runs, call=None, private=True)
+def _remembered(runs: list[str]) -> list[tuple[str, datetime, Context]]:
     remembered = Q(ref__startswith="mem_", indirect=False) | Q(ref__startswith="snp_")
     logs = Run.objects.filter(id__in=runs).values("log")
-    tasked = Run.objects.filter(id__in=runs, planner=None).exclude(task="")
-    return [
-        *tasked.values_list("id", "created_at"),
+    moments = [
         *_first_for_each_run(TaintEvent.objects.filter(run__in=runs, cause=Cause.REFUSED_REPORT)),
-        *_first_for_each_run(told.exclude(kind=Source.Kind.READER_ANSWER)),
         *_first_for_each_run(Exposure.objects.filter(remembered, log__in=logs)),
     ]
+    return [(run, at, PRIVATE) for run, at in moments]
 
 
 def _known_urls(calls: list[Any], labels: Iterable[tuple[str, Label]]) -> dict[str, set[str]]:

@@ -1,45 +1,32 @@
-"""Decides a history's calls again, in order, with the real gate and given labels and plans.
+"""Decides a history's calls again, in order, with the real gate and a given policy.
 
 Each run's context is worked out afresh, so one tool's label also affects later calls to others.
-What the agents did stays as it was: a call taints if it really ran, whatever is decided here.
+What the agents read stays as it was: a call taints if it really ran, whatever is decided here.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import Any
 
+from agents.audiences import directory_with
 from agents.gate import plan as gate
-from agents.gate.context import PRIVATE, TAINTED, Context
-from agents.gate.decision import Situation, Verdict, decide
-from agents.gate.label import UNLABELLED, Label
+from agents.gate.audience import People, User
+from agents.gate.context import TAINTED, Context, from_message
+from agents.gate.decision import OBSERVED, POLICY_DENIALS, Verdict
+from agents.gate.paths import UNREADABLE
 from agents.ids import first_id
-from agents.insights.replay import flow
 from agents.insights.replay.flow import Family
 from agents.insights.replay.history import History
-from agents.models import Plan, StandingPlan
-
-# The denials that come from a label. Any other, such as a quarantine's, would have stood.
-LABEL_DENIALS = (
-    *("tainted_blocked", "tainted_store_blocked", "unknown_url_blocked"),
-    *("reader_tool", "reader_url"),
-)
-
-
-@dataclass(frozen=True)
-class Policy:
-    labels: Mapping[str, Label]  # as the gate uses them
-    distrusted: frozenset[str]  # tools with a changed definition, for which no plan holds
-    standing: Sequence[StandingPlan]
-
-    def label(self, tool: str) -> Label:
-        return self.labels.get(tool, UNLABELLED)
+from agents.insights.replay.sandbox import Caller, Sandbox, Use
+from agents.models import Agent, Call, Plan
+from agents.policy.value import AgentSettings, Policy
 
 
 def play(history: History, policy: Policy) -> dict[str, Verdict]:
-    """Return verdicts by call id, for the calls whose decision depends on labels and plans."""
+    """Return verdicts by call id, for the calls whose decision depends on the policy."""
     simulation = _Simulation(history, policy)
     for _, step in sorted(simulation.steps(), key=lambda step: step[0]):
         step()
@@ -49,29 +36,33 @@ def play(history: History, policy: Policy) -> dict[str, Verdict]:
 class _Simulation:
     def __init__(self, history: History, policy: Policy) -> None:
         self.history, self.policy = history, policy
+        self.sandbox = Sandbox(policy, directory_with(history.tenant_id, policy.audiences))
         self.verdicts: dict[str, Verdict] = {}
         self.families: dict[str, Family] = defaultdict(Family)
-        self.stores = flow.Stores()
+        self.callers: dict[str, Caller] = {}  # by run
+        self.from_outsiders: set[str] = set()  # runs whose messages all taint
         self.declared: dict[tuple[str, str], list[Plan]] = defaultdict(list)  # by run and tool
-        self.used: Counter[str] = Counter()
-        self.contexts: dict[str, Context] = {}  # by call
+        self.uses: dict[str, Use] = {}  # by call, with the arguments that it ran with
+        self.withheld: set[str] = set()  # calls
         self.has_called: set[str] = set()
         self.first_run = first_id("run", history.since)
         for place, context in history.stores:
-            self.stores.write(place, context)
+            self.sandbox.stores.write(place, context)
+        for run in history.runs.values():
+            self.callers[run.id] = self.caller(run)
 
     def steps(self) -> Iterator[tuple[datetime, Callable[[], object]]]:
         history = self.history
         for run in history.runs.values():
             yield run.created_at, partial(self.start, run)
-            if run.planner_id in history.runs and run.ended_at:
-                yield run.ended_at, partial(self.answer, run)
-        for id, moment in history.tainted_at.items():
-            yield moment, partial(self.family(id).gain, TAINTED)
-        for id, moment in history.private_at:
-            yield moment, partial(self.family(id).gain, PRIVATE)
+            if run.ended_at:
+                yield run.ended_at, partial(self.end, run)
+        for id, moment, context in history.gains:
+            yield moment, partial(self.family(id).gain, context)
+        for message in history.messages:
+            yield message.at, partial(self.hear, message.run, message.private, message.readers)
         for place, moment in history.emptied:
-            yield moment, partial(self.stores.empty, place.store, place.user)
+            yield moment, partial(self.sandbox.stores.empty, place.store, place.user)
         for plan in history.plans:
             yield plan.created_at, partial(self.declare, plan)
         # A turn's calls are all made before any is dispatched, so none taints another.
@@ -79,71 +70,115 @@ class _Simulation:
             yield call.created_at, partial(self.propose, call)
             if call.dispatched_at:
                 yield call.dispatched_at, partial(self.dispatch, call)
+                for result in history.results.get(call.id, ()):
+                    yield result.at, partial(self.report, call, result.readers)
+            if call.dispatched_at and call.finished_at:
+                yield call.finished_at, partial(self.finish, call)
 
     def family(self, run_id: str) -> Family:
         run = self.history.runs.get(run_id)
         return self.families[run.family if run else run_id]
 
+    def caller(self, run: Any) -> Caller:
+        """Describe a run under the policy. The runs that handed it its work must come first."""
+        agent = self.policy.agents.get(run.agent__name, AgentSettings())
+        links = (run.parent_id, run.continues_id, run.branch_of_id, run.planner_id, run.rebuilds_id)
+        givers = [id for id in links if id]
+        unattended = agent.unattended and all(
+            not self.callers[id].people.attended if id in self.callers else run.unattended
+            for id in givers
+        )
+        if agent.writers == Agent.Writers.OUTSIDERS or self.from_outsiders.intersection(givers):
+            self.from_outsiders.add(run.id)
+        user = User(run.user__name, tuple(run.addresses))
+        return Caller(
+            self.family(run.id),
+            People(user, self.sandbox.directory, attended=not unattended),
+            user=run.user_id,
+            agent=run.agent__name,
+            conversation=run.conversation,
+            spends_with=run.conversation,
+            values=self.history.plan_values[run.conversation],
+            reader=run.planner_id is not None,
+        )
+
     def start(self, run: Any) -> None:
         own = self.family(run.id)
         if run.continues_id:
-            earlier = self.family(run.continues_id)
-            earlier.continuations.append(own)
-            own.gain(earlier.context)
+            own.follow(self.family(run.continues_id))
+        if run.branch_of_id:
+            own.trunk = self.family(run.branch_of_id)
+            own.follow(own.trunk)
         if run.planner_id:
             own.gain(self.family(run.planner_id).context.join(TAINTED))
+        elif run.has_task:
+            self.hear(run.id, private=True, readers=None)
 
-    def answer(self, reader: Any) -> None:
-        self.family(reader.planner_id).gain(self.family(reader.id).context.without_taint())
+    def end(self, run: Any) -> None:
+        own = self.family(run.id)
+        if run.planner_id:
+            self.family(run.planner_id).gain(own.context.without_taint())
+        if run.branch_of_id:
+            self.family(run.branch_of_id).followers.remove(own)
+
+    def hear(self, run_id: str, private: bool, readers: frozenset[str] | None) -> None:
+        caller = self.callers[run_id]
+        told = from_message(caller.people.user, private=private, readers=readers)
+        caller.family.gain(told.join(Context(tainted=run_id in self.from_outsiders)))
 
     def declare(self, plan: Plan) -> None:
         if plan.created_at < self.history.since or not self.family(plan.run_id).context.tainted:
             self.declared[plan.run_id, plan.tool].append(plan)
 
     def propose(self, call: Any) -> None:
-        run, own = self.history.runs[call.run_id], self.family(call.run_id)
-        recorded = Context(call.tainted, call.private)
+        run, caller = self.history.runs[call.run_id], self.callers[call.run_id]
+        own, recorded = caller.family, Context(call.tainted, call.private, call.audience)
         if run.lock < self.first_run and run.family not in self.has_called:
             # The conversation is older than the history, so start from the recorded context.
             own.gain(recorded.without_taint() if call.has_handles else recorded)
         self.has_called.add(run.family)
-        self.contexts[call.id] = own.context.join(recorded) if call.has_handles else own.context
-        stopped = call.decision == "deny" and call.rule not in (*LABEL_DENIALS, "queue_full")
+        context = own.context.join(recorded) if call.has_handles else own.context
+        urls = frozenset(self.history.known_urls.get(call.id, ()))
+        label = self.policy.label(call.tool)
+        use = Use(call.id, caller, call.tool, label, call.proposed, context, urls)
+        self.uses[call.id] = replace(use, arguments=call.arguments)
+        # Any other denial, such as a quarantine's, would have stood whatever the policy.
+        stopped = call.decision == "deny" and call.rule not in (*POLICY_DENIALS, "queue_full")
         if stopped or call.erased_at or call.previous_id:
             return
-        label = self.policy.label(call.tool)
-        situation = Situation(
-            self.contexts[call.id],
-            known_urls=frozenset(self.history.known_urls.get(call.id, ())),
-            stores=self.stores.read_by(flow.Use(label, run.user_id, call.proposed)),
-            reader=run.planner_id is not None,
-        )
-        verdict = decide(situation, label, call.proposed)
-        if verdict.decision == "review" and (plans := tuple(self.plans(call, run))):
-            verdict = decide(replace(situation, plans=plans), label, call.proposed)
-            self.used[verdict.plan] += 1
-        self.verdicts[call.id] = verdict
+        plans = () if call.carries else self.plans(use, run, call.created_at)
+        verdict = self.verdicts[call.id] = self.sandbox.judge(use, call.created_at, plans)
+        if verdict.decision == "allow" and (call.executor == "harness" or not call.dispatched_at):
+            self.sandbox.spend(use, call.created_at)
 
     def dispatch(self, call: Any) -> None:
-        own, label = self.family(call.run_id), self.policy.label(call.tool)
-        own.gain(Context(tainted=call.has_handles and call.executor == "harness"))
-        use = flow.Use(label, self.history.runs[call.run_id].user_id, call.arguments)
-        flow.dispatch(own, self.contexts[call.id], use, self.stores)
+        use, verdict = self.uses[call.id], self.verdicts.get(call.id)
+        use.caller.family.gain(Context(tainted=call.has_handles and call.executor == "harness"))
+        self.sandbox.lease(use)
+        # A call that this policy denies leaves its budgets to later calls, unless it is observed.
+        if not verdict or verdict.decision != "deny" or call.rule == OBSERVED.rule:
+            self.sandbox.spend(use, call.dispatched_at)
 
-    def plans(self, call: Any, run: Any) -> Iterator[gate.Plan]:
-        if call.carries or run.planner_id or call.tool in self.policy.distrusted:
+    def report(self, call: Any, readers: frozenset[str] | None) -> None:
+        if not self.sandbox.report(self.uses[call.id], readers):
+            self.withheld.add(call.id)
+
+    def finish(self, call: Any) -> None:
+        use = self.uses[call.id]
+        if call.state == Call.State.FAILED:
+            self.sandbox.give_back(use)
+        elif call.state == Call.State.SUCCEEDED and call.id not in self.withheld:
+            self.sandbox.succeed(use, self.history.outputs.get(call.id, UNREADABLE))
+
+    def plans(self, use: Use, run: Any, at: datetime) -> Iterator[gate.Plan]:
+        if use.caller.reader or use.tool in self.policy.distrusted:
             return
         for ancestor in self.ancestors(run) if self.declared else ():
-            for plan in self.declared.get((ancestor, call.tool), ()):
-                in_time = plan.expires_at and plan.expires_at > call.created_at
-                if in_time and self.used[plan.id] < plan.uses:
+            for plan in self.declared.get((ancestor, use.tool), ()):
+                in_time = plan.expires_at and plan.expires_at > at
+                if in_time and self.sandbox.plans_used[plan.id] < plan.uses:
                     yield gate.Plan(plan.id, plan.arguments)
-        origin = run.conversation
-        for each in self.policy.standing:
-            if each.tool == call.tool and each.agent_id in (None, run.agent_id):
-                rules = gate.fill(each.arguments, self.history.plan_values[origin])
-                if rules is not None and self.used[id := f"{each.id}/{origin}"] < each.uses:
-                    yield gate.Plan(id, rules)
+        yield from self.sandbox.standing_plans(use)
 
     def ancestors(self, run: Any) -> list[str]:
         found, waiting = {run.conversation}, [run.id]
@@ -151,5 +186,5 @@ class _Simulation:
             if (id := waiting.pop()) and id not in found:
                 found.add(id)
                 if each := self.history.runs.get(id):
-                    waiting += [each.parent_id, each.continues_id]
+                    waiting += [each.parent_id, each.continues_id, each.branch_of_id]
         return sorted(found)
