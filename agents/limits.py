@@ -26,7 +26,8 @@ ROWS_PER_LIMIT = 20  # argument rules, budgets or prerequisites in one label
 LIVE_CHILD_RUNS = 100
 TYPED_URLS_PER_MESSAGE = 200
 TOOLS_PER_TENANT = 2000
-LABEL_FILE_BYTES = 1024 * 1024
+LABEL_FILE_BYTES = 3 * 1024 * 1024  # a policy file or a case file
+AGENTS_PER_FILE = 1000
 
 AUDIENCES = 500
 AUDIENCE_MEMBERS = 100_000  # entries of one audience, named or reported

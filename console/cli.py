@@ -1,8 +1,11 @@
 """The `pratique` command."""
 
+import atexit
 import gc
 import os
+import shutil
 import sys
+import tempfile
 from importlib.metadata import version
 
 import django
@@ -17,7 +20,7 @@ usage: pratique COMMAND [OPTIONS]
   worker     Run a worker alone
   tenant     Create and list tenants
   key        Create, list, rotate and revoke API keys
-  labels     Import, export and test tool labels as TOML
+  labels     Import, export, test and replay the policy as TOML
   memory     Import existing memories from JSON Lines, CSV or mem0
   person     Invite and list people, and reset a lost password or second factor
   connector  Set up the mail servers and webhooks that approved calls go to
@@ -46,6 +49,8 @@ def main() -> None:
     # Not setdefault: a shell set up for another Django project must not redirect this one.
     os.environ["DJANGO_SETTINGS_MODULE"] = "console.settings"
     os.umask(0o077)  # the database stays private even in a home that others can list
+    if arguments[0] == "labels" and any(each.partition("=")[0] == "--url" for each in arguments):
+        _leave_install_alone()
     # With its defaults, the garbage collector takes a third of a short command's time. It walks
     # the imported modules over and over, and again at exit unless they are frozen.
     gc.set_threshold(50_000)
@@ -57,3 +62,12 @@ def main() -> None:
         sys.exit(f"pratique: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _leave_install_alone() -> None:
+    """Give the settings a throwaway home, for a command that only calls another server."""
+    for name in ("PRATIQUE_HOME", "PRATIQUE_URL", "DATABASE_URL", "REDIS_URL"):
+        os.environ.pop(name, None)
+        os.environ.pop(f"{name}_FILE", None)
+    os.environ["PRATIQUE_HOME"] = home = tempfile.mkdtemp(prefix="pratique-")
+    atexit.register(shutil.rmtree, home, ignore_errors=True)

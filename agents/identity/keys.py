@@ -43,7 +43,9 @@ def create_key(
         raise Invalid(f"A key's role is one of {', '.join(Role.values)}.")
     name = checked_name(name)
     if role == Role.AGENT:
-        return _issue(actor, _agent(actor, name, writers), role, expires_at, scopes, rate_limit)
+        return _issue(
+            actor, agent_named(actor, name, writers), role, expires_at, scopes, rate_limit
+        )
     if writers:
         raise Invalid("Only an agent's key says who writes to it.")
     members.lock(actor.tenant_id)
@@ -117,7 +119,7 @@ def _with_digest(digest: str) -> QuerySet[Key]:
     return Key.objects.select_related("agent", "member").filter(digest=digest)
 
 
-def _agent(actor: Actor, name: str, writers: str) -> Agent:
+def agent_named(actor: Actor, name: str, writers: str = "") -> Agent:
     """Find or create an agent. A further key can tighten who writes to it, but not loosen it."""
     if writers and writers not in Writers.values:
         raise Invalid(f"Who writes to an agent is {' or '.join(Writers.values)}.")

@@ -59,6 +59,11 @@ SCOPES = {
         "get_quarantine_policy set_quarantine_policy list_attributes",
         people=True,
     ),
+    "policy": Scope(
+        "exporting, importing and testing the policy file",
+        "export_policy import_policy test_policy",
+        people=True,
+    ),
     "audit": Scope("exporting the audit log", "export_audit", people=True),
     "render": Scope("rendering markdown safely", "render", agents=True, people=True),
 }

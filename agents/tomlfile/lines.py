@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 # Keys, and positions in lists from 0. A position may also be given as a `FieldError` gives it: as
-# text, from 1. A key that holds dots may be given in parts.
+# text, from 1. A text in a list may be given as itself, and a key that holds dots in parts.
 Path = tuple[str | int, ...]
 
 _TOKEN = re.compile(
@@ -27,6 +27,7 @@ _TOKEN = re.compile(
 @dataclass
 class _Node:
     line: int
+    text: str = ""  # of an item in a list, in lower case
     keys: dict[str, "_Node"] = field(default_factory=dict)
     items: list["_Node"] = field(default_factory=list)
 
@@ -40,8 +41,8 @@ class Lines:
     def find(self, path: Path) -> int | None:
         """Return the line of `path`, or else of as much of it as the text has."""
         node = self._root
-        while path and (step := _step(node, path)):
-            node, path = step
+        while path:  # a part that is left implicit, such as an audience's `members`, is skipped
+            node, path = _step(node, path) or (node, path[1:] if node.items else ())
         return node.line or None
 
     def cite(self, message: str, path: Path) -> str:
@@ -55,9 +56,12 @@ class Lines:
 def _step(node: _Node, path: Path) -> tuple[_Node, Path] | None:
     """Return the child of `node` that the path starts with, and the rest of the path."""
     if node.items:
-        head = path[0]
-        index = head if isinstance(head, int) else int(head) - 1 if head.isdecimal() else -1
-        return (node.items[index], path[1:]) if 0 <= index < len(node.items) else None
+        named = (
+            item
+            for index, item in enumerate(node.items)
+            if path[0] in (index, f"{index + 1}", item.text)
+        )
+        return next(((item, path[1:]) for item in named), None)
     for length in range(min(len(path), 16), 0, -1):
         key = ".".join(map(str, path[:length]))
         alike = (child for name, child in node.keys.items() if name.lower() == key.lower())
@@ -128,7 +132,7 @@ class _Scanner:
             if closing == "}":
                 self._pair(node)
             else:
-                node.items.append(_Node(self.line))
+                node.items.append(_Node(self.line, self.next.strip("\"' ").lower()))
                 self._value(node.items[-1])
             self._skip("\n", ",")
         self._advance()

@@ -34,9 +34,14 @@ PREFERENCE = {"source": "{message}", "passage": SAID, "attribute": "tone", "valu
 TARGETS = [{kind: f"{{{kind}}}"} for kind in ("record", "source", "run")]
 
 get, post = _rows(API)
+CASES = 'cases = [{ tool = "send_email", expect = "allow" }]'
+
 KEYED = [
     post("/tools", AGENT, {"tools": [TOOL]}),
     post("/render", ROLES, {"markdown": "*Hello*"}),
+    get("/policy", ADMIN),
+    post("/policy", ADMIN, {"toml": "[tools.new]"}),
+    post("/policy/test", ADMIN, {"cases": CASES}),
     get("/agents", STAFF),
     post("/agents/{agent}/mode", ADMIN, {"observe_mode": True}),
     # Runs

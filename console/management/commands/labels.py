@@ -1,82 +1,133 @@
+from argparse import ArgumentParser, ArgumentTypeError
 from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
 from agents.errors import Problem
-from agents.gate.label import Label
-from agents.insights.replay.cases import failure, parse_cases
-from agents.insights.replay.dry_run import try_labels
-from agents.insights.replay.report import Report, counted
+from agents.insights import policy_reports
+from agents.insights.policy_reports import Answer
+from agents.insights.replay.report import counted
 from agents.limits import LABEL_FILE_BYTES
-from agents.tools.labelfile import dump_labels, parse_labels
-from agents.tools.registry import current_labels, import_labels, tools_of
-from console.management import base
+from agents.policy.file import read_policy
+from agents.tomlfile import text_of
+from console.management import base, remote
 
 
 class Command(base.Command):
-    help = "Import, export and test tool labels as TOML."
+    help = "Import, export, test and replay the policy: audiences, labels, plans and agents."
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
-        load = actions.add_parser("import", help="set the labels in a file: all of them, or none")
-        load.add_argument("file", help="a TOML file, or - for standard input")
+        load = actions.add_parser("import", help="set the policy in a file: all of it, or none")
         load.add_argument(
             "--dry-run", action="store_true", help="save nothing, and replay recent decisions"
         )
-        base.add_tenant_option(load, actions.add_parser("export", help="print the labels"))
+        replay = actions.add_parser("replay", help="the same as import --dry-run")
+        replay.set_defaults(dry_run=True)
+        for each in (load, replay):
+            each.set_defaults(action="load")
+            each.add_argument("file", help="a TOML file, or - for standard input")
+            each.add_argument(
+                "--if-version",
+                metavar="VERSION",
+                type=_not_empty,
+                help="refuse if the policy has changed since the export or dry run that gave this",
+            )
+            _add_target(each)
+        _add_target(actions.add_parser("export", help="print the policy"))
         test = actions.add_parser("test", help="check a table of expected decisions")
         test.add_argument("file", help="a TOML file of cases, or - for standard input")
-        against = test.add_mutually_exclusive_group(required=True)
-        against.add_argument("--labels", help="a label file; no server or database is needed")
-        against.add_argument("--tenant", help="the tenant whose labels are tested")
+        test.add_argument(
+            "--labels", help="a policy file, tested as if imported. Alone, it needs no database"
+        )
+        _add_target(test, required=False)
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["tenant"] is not None:
             super().handle(*args, **options)
             return
         try:
-            self.test(options["file"], parse_labels(_read(options["labels"])))
+            self.run(**options)
         except Problem as problem:
             raise CommandError(problem.detail) from problem
 
-    def run(self, **options: Any) -> None:
-        actor = base.operator(options["tenant"])
-        if options["action"] == "export":
-            self.stdout.write(dump_labels(current_labels(actor)), ending="")
-            return
-        if options["action"] == "test":
-            tools = tools_of(actor.tenant_id).exclude(label_version=0)
-            self.test(options["file"], {tool.name: tool.effective_label for tool in tools})
-            return
-        labels = parse_labels(_read(options["file"]))
-        if options["dry_run"]:
-            now = current_labels(actor)
-            self.tell("Would change", [n for n in labels if labels[n] != now.get(n)], len(labels))
-            self.replay(try_labels(actor=actor, labels=labels))
+    def export(self, *, url: str | None, tenant: str, **_: Any) -> None:
+        answer = (
+            remote.ask(url, "policy") if url else policy_reports.export(actor=base.operator(tenant))
+        )
+        self.stdout.write(answer["toml"], ending="")
+        self.note(f"Version in force: {answer['version']}")
+
+    def load(
+        self,
+        *,
+        url: str | None,
+        tenant: str,
+        file: str,
+        dry_run: bool,
+        if_version: str | None,
+        **_: Any,
+    ) -> None:
+        if url:
+            body = {"toml": text_of(_read(file), "policy file"), "dry_run": dry_run}
+            answer = remote.ask(
+                url, "policy", body | ({"if_version": if_version} if if_version else {})
+            )
         else:
-            self.tell("Changed", import_labels(actor=actor, labels=labels), len(labels))
+            act = policy_reports.dry_run if dry_run else policy_reports.apply
+            actor = base.operator(tenant)
+            answer = act(actor=actor, file=read_policy(_read(file)), if_version=if_version or "")
+        self.say(answer["summary"])
+        if dry_run:
+            self.show_replay(answer["replay"])
+        # A dry run's report is its result. An import's is for whoever watches.
+        tell = self.say if dry_run else self.note
+        for change in answer["changes"]:
+            tell("\n  ".join([f"\n{change['summary']}", *change["effects"], *change["details"]]))
+        for warning in answer["warnings"]:
+            self.note(f"Warning: {warning}")
+        self.note(f"Version in force: {answer['version']}")
 
-    def tell(self, verb: str, changed: list[str], total: int) -> None:
-        names = f": {', '.join(changed)}" if changed else ""
-        self.say(f"{verb} {len(changed)} of {total} labels{names}.")
+    def show_replay(self, replay: Answer) -> None:
+        self.say("\n".join([f"{replay['headline']}.", *replay["notes"]]))
+        for group in replay["groups"]:
+            self.say(f"\n{group['title']}:")
+            for call in group["calls"]:
+                self.say("  {id}  {tool}  {before} -> {after}".format(**call))
+            if group["unlisted"]:
+                self.say(f"  and {group['unlisted']:,} more")
 
-    def replay(self, report: Report) -> None:
-        self.say("\n".join([f"{report.headline}.", *report.notes()]))
-        for group in report.groups:
-            self.say(f"\n{group.title}:")
-            for each in group.listed:
-                self.say(f"  {each.call}  {each.tool}  {each.before.rule} -> {each.after.rule}")
-            if group.unlisted:
-                self.say(f"  and {group.unlisted:,} more")
+    def test(
+        self, *, url: str | None, tenant: str | None, file: str, labels: str | None, **_: Any
+    ) -> None:
+        if url is tenant is labels is None:
+            raise CommandError("Say which policy to test, with --labels, --tenant or --url.")
+        policy, cases = None if labels is None else _read(labels), _read(file)
+        if url:
+            body = {} if policy is None else {"toml": text_of(policy, "policy file")}
+            answer = remote.ask(url, "policy/test", {**body, "cases": text_of(cases, "case file")})
+        else:
+            actor = None if tenant is None else base.operator(tenant)
+            answer = policy_reports.run_cases(actor=actor, case_file=cases, policy_file=policy)
+        for failure in answer["failures"]:
+            self.say("FAILED {title}: {reason}".format(**failure))
+        total = counted(answer["cases"], "case")
+        if answer["failures"]:
+            raise CommandError(f"{len(answer['failures']):,} of {total} failed.")
+        self.say(f"{total} passed.")
 
-    def test(self, path: str, labels: dict[str, Label]) -> None:
-        cases = parse_cases(_read(path))
-        failed = [(case, why) for case in cases if (why := failure(case, labels))]
-        for case, why in failed:
-            self.say(f"FAILED {case.title}: {why}")
-        if failed:
-            raise CommandError(f"{len(failed):,} of {counted(len(cases), 'case')} failed.")
-        self.say(f"{counted(len(cases), 'case')} passed.")
+
+def _add_target(parser: ArgumentParser, *, required: bool = True) -> None:
+    target = parser.add_mutually_exclusive_group(required=required)
+    target.add_argument("--tenant", help="the tenant's name, in this install's database")
+    target.add_argument("--url", type=_not_empty, help="a server, with an admin's PRATIQUE_KEY")
+
+
+def _not_empty(value: str) -> str:
+    """Refuse an empty value, which is what a script gives for a variable that it has not set."""
+    if not value.strip():
+        raise ArgumentTypeError("must not be empty")
+    return value.strip()
 
 
 def _read(path: str) -> bytes:
