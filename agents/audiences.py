@@ -4,6 +4,7 @@ import difflib
 from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
+from typing import NamedTuple
 
 from django.db import transaction
 
@@ -106,7 +107,7 @@ def delete(*, actor: Actor, name: str) -> None:
     locks.exclusive(f"tools:{actor.tenant_id}")  # so that no label comes to name it meanwhile
     if name not in named_in(actor.tenant_id):
         raise NotFound("There is no such audience.")
-    tools, others = uses_of(actor, name)
+    tools, others = uses(actor)[name]
     users = [*(f"the tool {each}" for each in tools), *(f"the audience {each}" for each in others)]
     if users:
         more = f" and {len(users) - 5} more" if len(users) > 5 else ""
@@ -119,15 +120,24 @@ def delete(*, actor: Actor, name: str) -> None:
     mark_changed(actor.tenant_id)
 
 
-def uses_of(actor: Actor, name: str) -> tuple[list[str], list[str]]:
-    """Return the tools whose labels name an audience, and the other audiences that name it."""
-    tools = [
-        tool
-        for tool, label in registry.current_labels(actor).items()
-        if name in (*(label.audience or ()), *(label.publishes_to or ()))
-    ]
+class Uses(NamedTuple):
+    """The tools whose labels name an audience, and the other audiences that name it."""
+
+    tools: list[str]
+    audiences: list[str]
+
+
+def uses(actor: Actor) -> dict[str, Uses]:
+    """Return where each of the tenant's audiences is named."""
     named = named_in(actor.tenant_id)
-    return tools, [other for other, each in named.items() if name in each.members]
+    found = {name: Uses([], []) for name in named}
+    for tool, label in registry.current_labels(actor).items():
+        for name in found.keys() & {*(label.audience or ()), *(label.publishes_to or ())}:
+            found[name].tools.append(tool)
+    for other, each in named.items():
+        for name in found.keys() & each.members:
+            found[name].audiences.append(other)
+    return found
 
 
 def mark_changed(tenant_id: str) -> None:

@@ -1,4 +1,4 @@
-// Forms on every page: a double click, the Back button, and a draft that comes back after a sign-in.
+// Forms on every page: a double click, the Back button, rows, and a draft that comes back after a sign-in.
 "use strict";
 
 {
@@ -21,6 +21,33 @@
       const field = { type: "hidden", name: "_shown_again", value: Date.now() };
       stamp.after(Object.assign(document.createElement("input"), field));
     }
+  });
+
+  // Add a row to a list in parts/rows.html, as a copy of its spare row with a new id, or remove one.
+  let lastId = Date.now();
+  document.addEventListener("click", ({ target }) => {
+    const button = target.closest("[data-add-row], [data-remove-row]");
+    const rows = button?.closest(".rows");
+    if (!rows) return;
+    if (button.matches("[data-remove-row]")) {
+      button.closest(".form-row").remove();
+      rows.querySelector(":scope > [data-add-row]").focus();
+      return;
+    }
+    const spare = rows.querySelector(":scope > .spare");
+    const row = spare.cloneNode(true);
+    const id = row.querySelector("[type=hidden]");
+    id.value = ++lastId;
+    for (const element of [row, ...row.querySelectorAll("*")]) {
+      for (const attribute of element.attributes) {
+        attribute.value = attribute.value.replace(spare.dataset.prefix, `${id.name}-${lastId}`);
+      }
+    }
+    row.classList.remove("spare");
+    spare.before(row);
+    const first = row.querySelector("[data-add-row], input:not([type=hidden], .spare *), select:not(.spare *)");
+    if (first.matches("button")) first.click();
+    else first.focus();
   });
 
   // Move a draft from the list in parts/draft.html into its form. Values with no field stay listed.

@@ -95,7 +95,7 @@ class Label:
     audience: tuple[str, ...] | None = entry(
         None, AudienceList(), distrusted=KEEP, section=Section.AUDIENCE,
         title="Who may learn its output",
-        help="Addresses, *@domain, names of audiences, public or user.",
+        help="A run that has read it may tell only these people.",
     )
     recipient_arguments: tuple[str, ...] = entry(
         (), NAMES, distrusted=(), section=Section.AUDIENCE, argument="recipient argument",

@@ -10,6 +10,7 @@ from agents.text import digest
 from tests.contract.sending import API, Request
 from tests.contract.world import HOOK, PAGE, PINNED, READ, READER_SCHEMA, ROLES, SAID, STAFF
 from tests.support.cast import MAIL
+from tests.support.tools import condition, rows
 
 AGENT, REVIEWER, ADMIN, SECURITY = ((role,) for role in ROLES)
 SIGNED_IN, ANYONE = ("signed in",), ("anyone",)
@@ -143,7 +144,7 @@ LABEL |= {"approvals": 1, "deadline_seconds": 60, "approval_seconds": 60, "timeo
 ANSWERS = {"tool": "new", "new-sink_risk": "low", "new-source": "yes", "new-private": "no"}
 CONNECTOR = {**HOOK, "name": "other", "timeout_seconds": 10}
 SMTP = {"name": "mail", "sender": "a@example.com", "host": "smtp.example.test", "security": "tls"}
-RULES = 'to = { equals = "lead@example.com" }'
+RULES = rows("arguments", condition("to", "equals", "lead@example.com"))
 CHANNEL = {"connector": "hook", "group": "{group}", "topics": "calls", "recipients": ""}
 RECORD = {"kind": "record", "value": "{record}"}
 
@@ -185,6 +186,7 @@ PAGES = [
     get("runs/agents/", STAFF, {"id": "{agent}"}),
     post("runs/agents/{agent}/switch", ADMIN + SECURITY),
     post("runs/agents/{agent}/mode", ADMIN, {"observe": "on"}),
+    post("runs/agents/{agent}/attendance", ADMIN, {"unattended": "on"}),
     post("runs/agents/{agent}/writers", ADMIN, {"writers": "outsiders"}),
     get("runs/users/", STAFF, {"id": "{user}"}),
     post("runs/users/{user}/switch", ADMIN + SECURITY),
@@ -248,6 +250,14 @@ PAGES = [
     post("tools/file/", ADMIN, {"file": b"[tools.new]\nsource = true\n"}),
     post("tools/file/", ADMIN, {"labels": "[tools.new]\nsource = true\n"}),
     get("tools/file/labels.toml", STAFF),
+    get("tools/tool/calculate/try/", STAFF),
+    post("tools/tool/calculate/try/", STAFF),
+    get("tools/audiences/", STAFF),
+    get("tools/audiences/new/", ADMIN),
+    post("tools/audiences/new/", ADMIN, {"name": "new", "members": "a@example.com"}),
+    get("tools/audiences/named/{audience}/", ADMIN),
+    post("tools/audiences/named/{audience}/", ADMIN, {"members": "b@example.com"}),
+    post("tools/audiences/named/{audience}/delete", ADMIN),
     get("tools/stores/", STAFF),
     get("tools/stores/drafts/", STAFF),
     post("tools/stores/drafts/emptied", ADMIN),
@@ -256,7 +266,7 @@ PAGES = [
     post(
         "tools/plans/new/",
         ADMIN,
-        {"name": "a", "tool": "send_email", "arguments": RULES, "uses": 1},
+        {"name": "a", "tool": "send_email", "uses": 1, **RULES},
     ),
     get("tools/plans/{plan}/", STAFF),
     post("tools/plans/{plan}/retire", ADMIN + SECURITY),

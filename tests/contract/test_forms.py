@@ -20,16 +20,16 @@ OVERWRITE = {
     *("person", "person-invite", "group", "group-delete", "channel", "channel-delete"),
     *("tool", "label-file", "connector", "connector-delete", "agent-switch", "user-switch"),
     *("attributes", "attribute-unlist", "namespace", "writers"),
-    *("policies", "case-effect"),
+    *("policies", "case-effect", "audience", "audience-delete"),
 }
 # The others, by the reason why an old page can undo nothing.
 OTHERS = {
     "It only adds something": (
         *("keys", "people", "group-new", "channel-new", "connector-new", "plan-new", "namespaces"),
-        *("imports", "procedure-write", "procedure-revise", "case-new"),
+        *("imports", "procedure-write", "procedure-revise", "case-new", "audience-new"),
     ),
-    "It stores nothing but an audit row": (
-        *("call_image", "case-download", "connector-test", "channel-test"),
+    "It stores nothing, or only an audit row": (
+        *("call_image", "case-download", "connector-test", "channel-test", "tool-trial"),
     ),
     "It names the version that it was shown": (
         *("queue", "call", "call_edit", "call-report", "dispute", "label-all"),
@@ -40,7 +40,7 @@ OTHERS = {
         *("case-release", "case-confirm", "case-lift", "restore", "restore-decide"),
     ),
     "It has two states, and its button names the one that the page did not show": (
-        *("agent-mode", "agent-writers"),
+        *("agent-mode", "agent-writers", "agent-attendance"),
     ),
 }
 POSTS = [row for row in PAGES if row.method == "POST"]

@@ -5,8 +5,10 @@ from copy import deepcopy
 from django.test import Client
 from django.utils import timezone
 
+from agents import audiences
 from agents.calls.groups import save_group
 from agents.dispatch.connectors import new_webhook_secret, save_connector
+from agents.gate.audience import Named
 from agents.identity import keys, members
 from agents.models import STAFF_ROLES, EndUser, Restore
 from agents.notifications.channels import save_channel
@@ -58,7 +60,9 @@ class World:
             save_connector(actor=operator, name=name, **hook) for name in ("idle", "hook")
         ]
         contents = parse.read(b"text\nTea\n", name="old.csv")
+        [audience] = audiences.save(actor=operator, audiences={f"{self.slug}-hr": Named(())})
         return {
+            "audience": audience,
             "agent": self.cast.agent.actor.id,
             "user": EndUser.objects.get(tenant=self.cast.tenant, name="user-1").id,
             "member": invited.id,

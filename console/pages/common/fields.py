@@ -6,7 +6,7 @@ from django import forms
 from django.http import HttpRequest
 
 from agents import limits
-from agents.errors import TooLarge
+from agents.errors import FieldError, TooLarge
 
 
 def choice(
@@ -23,6 +23,14 @@ def text(example: str, *, most: int | None = 255, label: str | None = None) -> f
 def set_choices(form: forms.Form, **choices: Iterable[tuple[str, str]]) -> None:
     for name, offered in choices.items():
         form.fields[name].choices = offered  # type: ignore[attr-defined]  # it is a choice field
+
+
+def sentence(error: FieldError) -> str:
+    """Return what is wrong with a field, to stand beside its control."""
+    problem = error.problem
+    if problem.startswith(("must ", "is ", "has ", "needs ")):
+        return f"This {problem}"
+    return problem[0].upper() + problem[1:]
 
 
 def posted_reason(request: HttpRequest, name: str) -> str:

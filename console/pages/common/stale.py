@@ -11,6 +11,7 @@ Give the `<form>` `autocomplete="off"`. Without it, Back loads the page with the
 the hidden field, and the browser then puts the old ones into the controls.
 """
 
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -27,10 +28,12 @@ from agents.db import locks
 from agents.errors import Conflict, Invalid
 from console.pages.common import drafts
 from console.pages.common.base import PageRequest
+from console.pages.common.rows import RowsField
 
 FIELD = "_seen"
 TENANT = ""  # for `saving`: the lock on the whole tenant
 _SALT = "pratique.seen"
+_LISTED = 20  # items of a list that the table of changes shows whole
 Values = dict[str, list[str]]  # by field, as a browser would send them
 
 
@@ -67,7 +70,7 @@ class Items(forms.Field):
         return self.split(value or "")
 
 
-_LISTS = (Items, forms.MultipleChoiceField)
+_LISTS = (Items, RowsField, forms.MultipleChoiceField)
 
 
 class EditForm(forms.Form):
@@ -142,11 +145,17 @@ class EditForm(forms.Form):
                 continue
             if field := self.fields.get(name):
                 typed = _texts(field, self[name].data)
-                data.setlist(name, _merge(field, before, typed, after))
+                merged = _merge(field, before, typed, after)
+                if isinstance(field, RowsField):
+                    field.fill(data, name, [json.loads(row) for row in merged])
+                else:
+                    data.setlist(name, merged)
                 whole = name in self.data and not isinstance(field, _LISTS)
                 if whole and typed not in (before, after):
                     yours = self._words(name, typed)
             label = str(self[name].label) if field else name
+            if isinstance(field, Items):
+                before, after = _shortened(field, before, after), _shortened(field, after, before)
             changes.append(
                 Change(label, self._words(name, before), self._words(name, after), yours)
             )
@@ -163,6 +172,8 @@ class EditForm(forms.Form):
         field = self.fields.get(name)
         if isinstance(field, forms.BooleanField):
             return "Yes" if texts else "No"
+        if isinstance(field, RowsField):
+            return field.words([json.loads(row) for row in texts])
         choices = getattr(field, "choices", ())  # a label may have an explanation after a colon
         names = {str(value): str(words).partition(": ")[0] for value, words in choices}
         return ", ".join(names.get(text) or self.names.get(text, text) for text in texts)
@@ -184,6 +195,8 @@ def _hidden(token: str) -> str:
 def _texts(field: forms.Field | None, value: Any) -> list[str]:
     if isinstance(field, forms.BooleanField):
         return ["on"] if value else []
+    if isinstance(field, RowsField):
+        return field.texts(value)
     value = field.prepare_value(value) if field else value
     if isinstance(value, list | tuple):
         return sorted(map(str, value))
@@ -198,6 +211,15 @@ def _merge(field: forms.Field, seen: list[str], typed: list[str], now: list[str]
         lists = (field.split("".join(texts)) for texts in (seen, typed, now))
         return [field.separator.join(_merge_items(*lists))]
     return _merge_items(seen, typed, now) if isinstance(field, _LISTS) else typed
+
+
+def _shortened(field: Items, texts: list[str], other: list[str]) -> list[str]:
+    """Return a list for display: if it is long, only the items that the other list lacks."""
+    items, shared = field.split("".join(texts)), {*field.split("".join(other))}
+    if len(items) <= _LISTED:
+        return texts
+    own = [item for item in items if item not in shared]
+    return [*own, f"{len(items) - len(own):,} unchanged"]
 
 
 def _merge_items(seen: list[str], typed: list[str], now: list[str]) -> list[str]:

@@ -10,12 +10,13 @@ from agents.models import Agent, Role, StandingPlan, Tool
 from agents.plans import standing
 from agents.plans.declaring import plan_denial
 from agents.tools import registry
+from console.pages.common import drafts
 from console.pages.common.base import FORM, POST, PageRequest, ProblemShown, done, page, show
 from console.pages.common.fields import set_choices
 from console.pages.common.paging import paginate
 from console.pages.plans import suggested
 from console.pages.plans.forms import PlanForm
-from console.pages.tools.advice import arguments, not_in_schema
+from console.pages.tools.advice import Adviser, arguments, not_in_schema
 from console.pages.tools.conditions import in_words
 
 
@@ -32,9 +33,11 @@ def listing(request: PageRequest) -> HttpResponse:
 def detail(request: PageRequest, id: str) -> HttpResponse:
     plan = access.one(access.in_tenant(StandingPlan, request.actor), id)
     calls = access.calls(request.actor).filter(plan__standing=plan)
+    tool = registry.tool_named(plan.tenant_id, plan.tool)
     context = {
-        **_described(plan, registry.tool_named(plan.tenant_id, plan.tool)),
+        **_described(plan, tool),
         "values": blanks_in(plan.arguments),
+        "concerns": list(Adviser(request.actor).within_audience(tool.label, plan.arguments)),
         "paged": paginate(request, calls.select_related("run__agent", "run__user")),
     }
     return show(request, "plans/plan.html", context)
@@ -43,16 +46,20 @@ def detail(request: PageRequest, id: str) -> HttpResponse:
 @page(Role.ADMIN, methods=FORM)
 def create(request: PageRequest) -> HttpResponse:
     context = suggested.prefilled(request)
-    form = PlanForm(request.POST or None, initial=context.get("initial"))
+    form = PlanForm(drafts.sent(request), initial=context.get("initial"))
     tools = [(name, name) for name in registry.current_labels(request.actor)]
     agents = access.in_tenant(Agent, request.actor).order_by("name").values_list("name", "name")
     set_choices(form, tool=[("", "Choose…"), *tools], agent=[("", "Every agent"), *agents])
-    if form.is_valid():
+    if request.method == "POST" and form.is_valid():
         with ProblemShown(request):
             context["replay"] = suggested.unseen_replay(request, form.cleaned_data)
             if not context["replay"]:
                 plan = standing.create(actor=request.actor, **form.cleaned_data)
                 return done(request, "The plan is in force.", "plan", plan.id)
+    chosen = registry.tool_named(
+        request.tenant.id, request.GET.get("tool", form["tool"].value() or "")
+    )
+    context["known"] = {"arguments": [argument.name for argument in arguments(chosen)]}
     return show(request, "plans/new.html", {"form": form, **context})
 
 

@@ -6,6 +6,7 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 
 from agents import access
+from agents.audiences import set_unattended
 from agents.identity.tenants import set_disabled
 from agents.models import Agent, EndUser, Role
 from agents.runs.observing import set_observe_mode
@@ -49,6 +50,14 @@ def mode(request: PageRequest, id: str) -> HttpResponse:
     set_observe_mode(actor=request.actor, agent=agent, on=on)
     outcome = "only records what it would stop" if on else "is enforced"
     return done(request, f"For this agent the gate {outcome}.", link_to(request, id))
+
+
+@page(Role.ADMIN, methods=POST)
+def attendance(request: PageRequest, id: str) -> HttpResponse:
+    agent, on = access.one(_rows(request, "agent"), id), "unattended" in request.POST
+    set_unattended(actor=request.actor, agent=agent, on=on)
+    outcome = "may read what their user may not learn" if on else "read only what their user may"
+    return done(request, f"This agent's new runs {outcome}.", link_to(request, id))
 
 
 @page(Role.ADMIN, methods=POST)

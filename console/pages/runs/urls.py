@@ -8,6 +8,7 @@ urlpatterns = [
     path("agents/<id>/switch", parties.switch, {"noun": "agent"}, name="agent-switch"),
     path("agents/<id>/mode", parties.mode, name="agent-mode"),
     path("agents/<id>/writers", parties.writers, name="agent-writers"),
+    path("agents/<id>/attendance", parties.attendance, name="agent-attendance"),
     path("users/", parties.listing, {"noun": "user"}, name="users"),
     path("users/<id>/switch", parties.switch, {"noun": "user"}, name="user-switch"),
     path("sources/<id>/", detail.source, name="source"),

@@ -6,6 +6,7 @@ from typing import Any
 from django.http import HttpResponse
 
 from agents.errors import NotFound
+from agents.gate import sentences
 from agents.gate.fields import NAME
 from agents.gate.label import UNLABELLED, Label
 from agents.insights.replay.dry_run import try_labels
@@ -13,7 +14,7 @@ from agents.models import LabelVersion, Role, Tool
 from agents.tools import registry
 from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show
 from console.pages.common.paging import paginate
-from console.pages.tools import advice, wording
+from console.pages.tools import advice, trial, wording
 from console.pages.tools.forms import LabelForm
 from console.pages.tools.replay import unseen
 
@@ -36,7 +37,8 @@ def tool(request: PageRequest, name: str) -> HttpResponse:
     tool = find()  # read after the form, so the page shows any definition that the form accepts
     suggested = wording.suggestion(tool)
     if from_suggestion := suggested and "suggested" in request.GET:
-        form.initial.update(vars(suggested))
+        form.initial.update(form.values_of(suggested))
+    adviser = advice.Adviser(request.actor)
     context = {
         "tool": tool,
         "form": form,
@@ -46,7 +48,10 @@ def tool(request: PageRequest, name: str) -> HttpResponse:
         "from_suggestion": from_suggestion,
         "arguments": advice.arguments(tool),
         "schema": tool.parameters and wording.schema_text(tool.parameters),
-        "concerns": advice.Adviser(request.actor).concerns(tool),
+        "concerns": adviser.concerns(tool),
+        "trial": trial.blank_form(each.name for each in advice.arguments(tool)),
+        "known": adviser.known(tool),
+        "sentences": sentences.of_label(tool.effective_label),
         "diff": tool.definition_changed
         and wording.definition_diff(tool.previous_definition, tool.definition),
         **_history(request, tool),
@@ -56,7 +61,7 @@ def tool(request: PageRequest, name: str) -> HttpResponse:
 
 def _stored(tool: Tool) -> dict[str, Any]:
     opened = {"version": tool.label_version, "seen_definition": tool.definition_digest}
-    return vars(tool.label) | opened
+    return LabelForm.values_of(tool.label) | opened
 
 
 def _save(request: PageRequest, name: str, form: LabelForm, label: Label) -> HttpResponse:

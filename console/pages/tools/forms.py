@@ -1,36 +1,25 @@
 """The label forms, built from the table of label fields. `Label.parse` does the validation."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from django import forms
 
-from agents.gate.conditions import LABEL_KINDS
-from agents.gate.fields import Choice, ConditionTable, Entry, Flag, Number, Section, Text, TextList
+from agents import audiences
+from agents.errors import FieldError
+from agents.gate.fields import AudienceList, Section
 from agents.gate.label import FIELDS, UNLABELLED, Label, LabelError
-from console.pages.common.stale import EditForm, Items
-from console.pages.tools.conditions import ConditionsField
+from console.pages.common.base import PageRequest
+from console.pages.common.fields import sentence
+from console.pages.common.stale import EditForm
+from console.pages.tools.controls import control
 
-_IN_FORM = [n for n, e in FIELDS.items() if e.section not in (Section.AUDIENCE, Section.LIMITS)]
-
-
-def _form_field(entry: Entry) -> forms.Field:
-    wording: dict[str, Any] = {"label": entry.title, "help_text": entry.help}
-    match entry.reader:
-        case Flag():
-            return forms.BooleanField(required=False, **wording)
-        case Choice(options=options):
-            return forms.ChoiceField(choices=list(options.items()), **wording)
-        case Number():
-            return forms.IntegerField(**wording)
-        case Text():
-            return forms.CharField(required=False, **wording)
-        case TextList():
-            return Items(required=False, **wording)
-        case ConditionTable():
-            return ConditionsField(LABEL_KINDS, **wording)
-    raise TypeError(f"No form control for {entry.reader}")
+# An audience takes two controls: which of three answers it is, and the list if it is one.
+_ANSWERS = {
+    name: f"{name}_answer" for name, each in FIELDS.items() if isinstance(each.reader, AudienceList)
+}
+_UNSTATED, _NOBODY, _LISTED = "", "nobody", "listed"
 
 
 def _yes_or_no(label: str) -> forms.TypedChoiceField:
@@ -49,7 +38,7 @@ class _BaseLabelForm(forms.Form):
     result: Label | None = None
 
     def add_label_fields(self, names: Iterable[str]) -> None:
-        self.fields.update({name: _form_field(FIELDS[name]) for name in names})
+        self.fields.update({name: control(name, FIELDS[name]) for name in names})
         # The main question shows both answers at once, with the safe one first.
         risk = self.fields["sink_risk"]
         risk.widget = forms.RadioSelect(choices=risk.widget.choices[::-1])
@@ -58,8 +47,8 @@ class _BaseLabelForm(forms.Form):
         try:
             self.result = Label.parse(fields)
         except LabelError as error:
-            if error.field in self.fields:
-                self.add_error(error.field, f"This {error.problem}")
+            if (name := error.field.partition(".")[0]) in self.fields:
+                self.add_error(name, sentence(error))
             else:
                 self.add_error(None, error.detail)
 
@@ -67,25 +56,63 @@ class _BaseLabelForm(forms.Form):
 class LabelForm(EditForm, _BaseLabelForm):
     version = forms.IntegerField(widget=forms.HiddenInput)
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.add_label_fields(_IN_FORM)
-        self.fields["per"].required = False
+    def __init__(self, request: PageRequest, stored: Callable[[], Mapping[str, Any]]) -> None:
+        super().__init__(request, stored)
+        self.add_label_fields(FIELDS)
+        self.fields["per"].required = self.fields["when_outside"].required = False
+        for name, answer in _ANSWERS.items():
+            listed = self.fields[name]
+            self.fields[answer] = forms.ChoiceField(
+                label=listed.label,
+                help_text=listed.help_text,
+                choices=[(_UNSTATED, "Not stated"), (_NOBODY, "Nobody"), (_LISTED, "These people")],
+                widget=forms.RadioSelect,
+                required=False,
+            )
+            listed.label = f"{listed.label}: the list"
+            listed.help_text = "Addresses, *@domain, names of audiences, public or user."
+
+    @staticmethod
+    def values_of(label: Label) -> dict[str, Any]:
+        """Return a label as the form's initial values."""
+        answers = {
+            answer: _UNSTATED if getattr(label, name) is None else _NOBODY
+            for name, answer in _ANSWERS.items()
+        }
+        return vars(label) | answers | {a: _LISTED for n, a in _ANSWERS.items() if vars(label)[n]}
+
+    def sections(self) -> list[tuple[str, list[forms.BoundField]]]:
+        shown: dict[str, list[forms.BoundField]] = {section: [] for section in Section}
+        for name, entry in FIELDS.items():
+            shown[entry.section] += [self[each] for each in (_ANSWERS.get(name), name) if each]
+        return list(shown.items())
 
     def clean_per(self) -> str:
         return str(self.cleaned_data["per"] or UNLABELLED.per)
 
-    def sections(self) -> list[tuple[str, list[forms.BoundField]]]:
-        return [
-            (section, [self[name] for name in _IN_FORM if FIELDS[name].section is section])
-            for section in Section
-        ]
+    def clean_when_outside(self) -> str:
+        return str(self.cleaned_data["when_outside"] or UNLABELLED.when_outside)
 
     def clean(self) -> None:
+        for name, answer in _ANSWERS.items():
+            self._clean_audience(name, self.cleaned_data.get(answer))
         if not self.errors:
-            stored = {name: self.initial[name] for name in FIELDS}
-            kept = Label(**stored).as_fields()  # the fields that have no control
-            self.parse(kept | {name: self.cleaned_data[name] for name in _IN_FORM})
+            self.parse({name: each for name, each in self.cleaned_data.items() if name in FIELDS})
+
+    def _clean_audience(self, name: str, answer: str | None) -> None:
+        """Leave in `cleaned_data` what a file would say: nothing, an empty list, or the list."""
+        entries = self.cleaned_data.pop(name, [])
+        if answer == _NOBODY:
+            self.cleaned_data[name] = []
+        elif answer == _LISTED and not entries:
+            self.add_error(name, "List them, or choose another answer.")
+        elif answer == _LISTED:
+            try:
+                listed = getattr(Label.parse({name: entries}), name)
+                audiences.require_known(name, listed, audiences.named_in(self._request.tenant.id))
+                self.cleaned_data[name] = entries
+            except FieldError as error:
+                self.add_error(name, sentence(error))
 
 
 class QuickLabelForm(_BaseLabelForm):

@@ -1,13 +1,16 @@
+import re
+
 import pytest
 
 from agents.models import StandingPlan
 from tests.support.plans import plan, ticket
 from tests.support.readers import POISON, read_for
+from tests.support.tools import condition, rows
 
 REPLY = {
     "name": "Reply <b>once</b>",
     "tool": "send_email",
-    "arguments": 'to = { equals = "{{requester}}" }',
+    **rows("arguments", condition("to", "equals", "{{requester}}")),
     "uses": 1,
 }
 
@@ -15,7 +18,8 @@ REPLY = {
 def test_a_plan_that_no_call_could_fit_says_why(acme, staff):
     schema = {"type": "object", "properties": {"to": {}, "body": {}}, "required": ["to"]}
     acme.agent.post("/tools", tools=[{"name": "send_email", "parameters": schema}])
-    shown = staff.post("tools/plans/new/", REPLY, arguments='too = { equals = "a" }').words
+    misspelt = rows("arguments", condition("too", "equals", "a"))
+    shown = staff.post("tools/plans/new/", REPLY | misspelt).words
     assert "has no argument too" in shown
     assert "requires to, and the plan has no rule for it" in shown
     assert "The tool" not in staff.post("tools/plans/new/", REPLY, name="Spelt right").words
@@ -40,16 +44,18 @@ def test_an_admin_adds_a_plan_sees_its_calls_and_retires_it(acme, staff):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("to = { any = true }", "leave open: to"),
-        ('to = "kim"', "to: must be one of"),
-        ('to = { equals = "{{ a }}" }', "a whole value"),
-        ("on = { equals = 2026-01-31 }", "in quotes"),
-        ("to =", "not valid TOML"),
+        (condition("to", "any"), "leave open: to"),
+        (condition("to", "min", "kim"), "number"),
+        (condition("to", "equals", "{{ a }}"), "blank"),
+        (condition("on", "equals", '"2026-01-31'), "in quotes"),
+        (condition("to", "equals"), "Give a value"),
     ],
 )
 def test_a_wrong_plan_is_refused_with_its_cause(staff, arguments, cause):
-    page = staff.http.post(staff.url("tools/plans/new/"), {**REPLY, "arguments": arguments})
-    assert cause in page.content.decode()
+    page = staff.http.post(staff.url("tools/plans/new/"), REPLY | rows("arguments", arguments))
+    assert cause in " ".join(
+        re.findall(r'class="(?:error|notice danger)".*', page.content.decode())
+    )
     assert not StandingPlan.objects.exists()
 
 

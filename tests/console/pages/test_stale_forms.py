@@ -21,7 +21,7 @@ from tests.console.pages import memories
 from tests.console.pages.filling import form_on
 from tests.support.pages import refused
 from tests.support.races import at_once
-from tests.support.tools import register, tool
+from tests.support.tools import condition, register, rows, tool
 
 OLD, NEW, MINE = (f"https://{name}.example.test/" for name in ("old", "new", "mine"))
 
@@ -177,8 +177,8 @@ def test_a_host_or_a_condition_that_a_colleague_changed_is_merged_with_mine(acme
     acme.label("pay", **fetches, fetch_allowlist=["a.test", "b.test"], low_risk_when=small)
     form = form_on(staff.get("tools/tool/pay/"), "Save label")
     acme.label("pay", **fetches, fetch_allowlist=["a.test", "c.test"], low_risk_when=small | euros)
-    conditions = form["low_risk_when"] + '\r\nto = { one_of = ["me"] }'
-    page = refused(form, fetch_allowlist="b.test,d.test", low_risk_when=conditions)
+    mine = (condition("amount", "one_of", "5"), condition("to", "one_of", "me"))
+    page = refused(form, fetch_allowlist="b.test,d.test", **rows("low_risk_when", *mine))
     assert "You changed this too" not in page.words
     form_on(page, "Save label").send()
     label = tool(acme, "pay").label

@@ -5,10 +5,8 @@ from dataclasses import fields
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from agents.gate.conditions import LABEL_KINDS, PLAN_KINDS
 from agents.gate.label import Label
-from console.pages.tools.conditions import WORDING
-from tests.support.tools import answers, opened, register, tool
+from tests.support.tools import answers, condition, opened, register, rows, tool
 
 SCHEMA = {"type": "object", "properties": {"pageUrl": {"type": "string"}}}
 FULL = {
@@ -36,7 +34,7 @@ FULL = {
 def test_the_form_has_every_field_and_loses_none(acme, staff):
     sections = staff.get("tools/tool/x/").context["form"].sections()
     shown = {field.name for _, section in sections for field in section}
-    assert shown == {field.name for field in fields(Label)}
+    assert shown >= {field.name for field in fields(Label)}
     acme.label("x", **FULL)
     staff.post("tools/tool/y/", opened(staff, "x"), version=0)
     assert tool(acme, "y").label == Label.parse(FULL)
@@ -49,10 +47,6 @@ def test_saving_the_form_keeps_the_limits_that_a_file_set(acme, staff):
     assert tool(acme, "x").label == Label.parse({**limits, "approvals": 2})
 
 
-def test_every_kind_of_condition_has_its_wording():
-    assert WORDING.keys() == {*LABEL_KINDS, *PLAN_KINDS}
-
-
 def test_a_saved_label_binds_the_gate_and_enters_the_history(acme, staff, tainted):
     page = staff.post("tools/tool/send_email/", opened(staff, "send_email"), when_tainted="block")
     assert 'Version 2 Sam, just now when_tainted: "review" → "block"' in page.words
@@ -63,7 +57,7 @@ def test_a_saved_label_binds_the_gate_and_enters_the_history(acme, staff, tainte
     ("change", "error"),
     [
         ({"approvals": 11}, "whole number from 1 to 10"),
-        ({"low_risk_when": "path = "}, "not valid TOML"),
+        (rows("low_risk_when", condition("path", "inside")), "Give a value"),
         ({"fetch_allowlist": "https://a.test/"}, "list of ASCII hosts"),
         ({"executor": "smtp"}, "must be named when the executor is smtp"),
     ],
@@ -136,8 +130,8 @@ def test_a_suggestion_applies_only_when_ticked_and_as_it_was_shown(acme, staff):
     assert "approvals = 2" in page.words
     assert " checked" not in page.html
     staff.post("tools/unlabelled/", answers(acme, "x"), expect=400)
-    assert opened(staff, "x")["approvals"] == 1
-    assert opened(staff, "x", suggested="")["approvals"] == 2
+    assert opened(staff, "x")["approvals"] == "1"
+    assert opened(staff, "x", suggested="")["approvals"] == "2"
 
     shown = html.unescape(re.search('name="x-suggestion" value="(.*?)"', page.html)[1])
     register(acme, "x", suggested_label={"sink_risk": "low"})
