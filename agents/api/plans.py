@@ -6,7 +6,7 @@ from agents import access, limits
 from agents.api.base import EVERYONE, Body, Endpoint, Page, PageQuery, operation, page, shaped
 from agents.api.parsing import Id, Object, Shape
 from agents.api.runs import AGENT, Decided, RunEndpoint, decided
-from agents.gate.plan import blanks_in
+from agents.gate.conditions import blanks_in
 from agents.models import STAFF_ROLES, Plan, Role, StandingPlan
 from agents.plans import declaring, standing, using
 from agents.runs.ancestry import ancestors

@@ -1,38 +1,47 @@
 """One grammar of conditions, such as `{"one_of": ["GET"]}`, for labels and plans.
 
-A condition is a table of tests, which must all hold. Values are compared as JSON: 1 equals 1.0, but
-not true, "1" or [1]. A value that a tool might take either way is *unreadable*, and counts against
-the call: `all_hold` is for conditions that loosen, and `all_apply` for those that tighten.
+A condition is a table of tests, which must all hold; `grammar` says how they are written. A value
+that a tool might take either way is *unreadable*, and counts against the call: `all_hold` is for
+conditions that loosen, and `all_apply` for those that tighten. Those two fill in blanks, whereas
+`holds` and `evaluate` take all text literally.
 
 A label names values by a path that enters objects and lists (`paths.values_at`). A plan must
 account for the whole call, so it tests each top-level argument as one value: entering a list would
 let one use of "pay this payee" pay the payee twice.
 """
 
-import posixpath
-import re
-from collections.abc import Callable, Hashable, Iterable, Mapping
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from typing import Any
 
-from agents.gate.paths import values_at
-from agents.text import strings
+from agents.gate import blanks, equality, folders, links, shell
+from agents.gate.equality import is_number
+from agents.gate.grammar import is_filled, is_finite
+from agents.gate.outcomes import Outcome
+from agents.gate.paths import UNREADABLE, values_at
+
+__all__ = [
+    "NO_SCOPE",
+    "Condition",
+    "Conditions",
+    "Outcome",
+    "Scope",
+    "all_apply",
+    "all_hold",
+    "blanks_in",
+    "evaluate",
+    "filled",
+    "holds",
+    "is_number",
+    "outcomes_at",
+    "uses",
+]
 
 Condition = Mapping[str, Any]
 Conditions = Mapping[str, Condition]  # by the name of an argument
 
-# A value that the harness gives as the conversation starts, or one of the call's own arguments.
-BLANK = re.compile(r"\{\{((?:arguments\.[A-Za-z0-9_.:-]|[A-Za-z0-9_])[A-Za-z0-9_.:-]{0,127})\}\}")
-LABEL_KINDS = ("inside", "one_of")
-PLAN_KINDS = ("equals", "one_of", "subset_of", "range", "empty", "any")
-
-
-class Outcome(Enum):
-    HOLDS = auto()
-    FAILS = auto()
-    # The value is missing, of another type or ambiguous, so the tool might take it either way.
-    UNREADABLE = auto()
+_BOUNDS = {"min": operator.ge, "max": operator.le, "above": operator.gt, "below": operator.lt}
 
 
 @dataclass(frozen=True)
@@ -50,119 +59,124 @@ NO_SCOPE = Scope()
 
 def all_hold(conditions: Conditions, value: Any, scope: Scope) -> bool:
     """Return whether each condition holds for every value at its path."""
-    return all(holds(each, values_at(value, path), scope) for path, each in conditions.items())
+    return all(
+        outcomes_at(path, each, value, scope) <= {Outcome.HOLDS}
+        for path, each in conditions.items()
+    )
 
 
 def all_apply(conditions: Conditions, value: Any, scope: Scope) -> bool:
     """Return whether each condition holds, or may hold, for some value at its path."""
-    return all(applies(each, values_at(value, path), scope) for path, each in conditions.items())
+    return all(
+        outcomes_at(path, each, value, scope) - {Outcome.FAILS} for path, each in conditions.items()
+    )
+
+
+def outcomes_at(path: str, written: Condition, value: Any, scope: Scope) -> set[Outcome]:
+    """Return the outcomes for the values at a path. An optional one that is left out has none."""
+    if (condition := filled(written, scope)) is None:
+        return {Outcome.UNREADABLE}
+    found = values_at(value, path, whole=_takes_whole_lists(condition), missing=None) or [None]
+    return {
+        evaluate(condition, [] if each is None else [each], scope)
+        for each in found
+        if not _is_left_out(condition, each)
+    }
+
+
+def filled(condition: Condition, scope: Scope) -> Condition | None:
+    """Fill in a condition's blanks. Return None if a value is missing or unfit for its test."""
+    if not blanks.names_in(condition):
+        return condition
+    result = blanks.fill(condition, lambda n: blanks.value_of(n, scope.values, scope.arguments))
+    return result if is_filled(result) else None
+
+
+def uses(conditions: Conditions, test: str) -> bool:
+    """Return whether any condition has this test, so that its facts need loading."""
+    return any(name == test for each in conditions.values() for name, _ in _tests_in(each))
+
+
+def blanks_in(conditions: Conditions) -> list[str]:
+    """Return the names of the values that the harness must give."""
+    found = {name for each in conditions.values() for name in blanks.names_in(each)}
+    return sorted(name for name in found if not name.startswith(blanks.ARGUMENTS))
 
 
 def holds(condition: Condition, values: Iterable[Any], scope: Scope = NO_SCOPE) -> bool:
     return evaluate(condition, values, scope) is Outcome.HOLDS
 
 
-def applies(condition: Condition, values: list[Any], scope: Scope) -> bool:
-    each_alone = [[value] for value in values] or [[]]
-    return any(evaluate(condition, each, scope) is not Outcome.FAILS for each in each_alone)
-
-
-def uses(conditions: Conditions, test: str) -> bool:
-    """Return whether any condition has this test, so that its facts need loading."""
-    return any(test in each for each in conditions.values())
-
-
-def blanks_in(conditions: Conditions) -> list[str]:
-    """Return the names of the values that the harness must give."""
-    found = {name for text in strings(list(conditions.values())) for name in BLANK.findall(text)}
-    return sorted(name for name in found if not name.startswith("arguments."))
-
-
-def kind_of(condition: Any, is_blank: Callable[[Any], bool] = lambda _: False) -> str | None:
-    """Return the kind of a well-formed condition, or None for anything else.
-
-    `is_blank` recognises a placeholder, which may stand in for a list or a bound.
-    """
-    match condition:
-        case {"min": low, "max": high, **rest} if not rest:
-            if is_number(low) and is_number(high):
-                return "range" if low <= high else None
-            return "range" if all(is_number(x) or is_blank(x) for x in (low, high)) else None
-        case {"one_of": options} | {"subset_of": options}:
-            valid = bool(options) if isinstance(options, list) else is_blank(options)
-        case {"inside": str(folder)}:
-            normal = posixpath.normpath(folder)
-            valid = folder.isprintable() and normal.strip("/.") != "" and not _climbs(normal)
-        case {"equals": _} | {"any": True} | {"empty": True}:
-            valid = True
-        case _:
-            return None
-    return str(next(iter(condition))) if valid and len(condition) == 1 else None
-
-
 def evaluate(condition: Condition, values: Iterable[Any], scope: Scope = NO_SCOPE) -> Outcome:
     """Test all the values that a call gives for one argument, and return the worst outcome."""
-    outcomes = {_evaluate_one(condition, value) for value in values}
-    if not outcomes:  # the tool would use a default that the gate cannot see
-        return Outcome.HOLDS if "any" in condition or "empty" in condition else Outcome.UNREADABLE
-    if Outcome.UNREADABLE in outcomes:
-        return Outcome.UNREADABLE
-    return _outcome(Outcome.FAILS not in outcomes)
+    if not (values := list(values)):
+        return _evaluate_missing(condition)
+    given = (value for value in values if not _is_left_out(condition, value))
+    return Outcome.worst(_test(t, condition, value, scope) for value in given for t in condition)
 
 
-def is_number(value: Any) -> bool:
-    return type(value) in (int, float)
+def _evaluate_missing(condition: Condition) -> Outcome:
+    if "any" in condition or condition.keys() == {"empty"}:
+        return Outcome.HOLDS
+    if condition.keys() == {"not"}:
+        return _evaluate_missing(condition["not"]).negated()
+    return Outcome.UNREADABLE  # the tool would use a default that the gate cannot see
 
 
-def _evaluate_one(condition: Condition, value: Any) -> Outcome:
-    match condition:
-        case {"equals": expected}:
-            return _among(value, [expected])
-        case {"one_of": options}:
-            return _among(value, options)
-        case {"subset_of": options} if isinstance(value, list):
-            # Each item at most once, or one use of a plan could pay one payee twice.
-            items = set(map(_comparable, value))
-            return _outcome(0 < len(value) == len(items) and items <= {*map(_comparable, options)})
-        case {"min": low, "max": high} if is_number(value):
-            return _outcome(low <= value <= high)
-        case {"inside": folder} if _is_plain_path(value):
-            return _outcome(posixpath.normpath(value).startswith(folder + "/"))
-        case {"empty": True}:
-            return _among(value, [None, "", [], {}])
-        case {"any": True}:
+def _is_left_out(condition: Condition, value: Any) -> bool:
+    """Return whether `any` beside another test makes the value optional, and it is not given."""
+    return "any" in condition and len(condition) > 1 and value in (None, [])
+
+
+def _test(test: str, condition: Condition, value: Any, scope: Scope) -> Outcome:
+    operand = condition[test]
+    match test:
+        case "any" | "except":
             return Outcome.HOLDS
+        case _ if value is UNREADABLE:
+            pass
+        case "not":
+            return evaluate(operand, [value], scope).negated()
+        case "equals":
+            return equality.one_of([operand], value)
+        case "one_of":
+            return equality.one_of(operand, value)
+        case "subset_of":
+            return equality.subset_of(operand, value)
+        case "empty":
+            return equality.empty(value)
+        case "min" | "max" | "above" | "below" if is_finite(value):
+            return Outcome.of(_BOUNDS[test](value, operand))
+        case "inside":
+            return folders.inside(_listed(operand), _listed(condition.get("except", [])), value)
+        case "within_audience" if (within := scope.within_audience(value)) is not None:
+            return Outcome.of(within)
+        case "links_to":
+            return links.links_to(operand, value)
+        case "runs":
+            return shell.runs(operand, value)
     return Outcome.UNREADABLE
 
 
-def _outcome(held: bool) -> Outcome:
-    return Outcome.HOLDS if held else Outcome.FAILS
+def _takes_whole_lists(condition: Condition) -> bool:
+    """Return whether testing a list item by item would miss the point.
+
+    Some tests are about the list itself. Others would be dodged by an amount that is split into
+    parts, or by a command that is given as a list of words.
+    """
+    return any(
+        test in ("subset_of", "empty", "runs", *_BOUNDS)
+        or (test == "equals" and isinstance(operand, list))
+        or (test == "one_of" and any(isinstance(each, list) for each in operand))
+        for test, operand in _tests_in(condition)
+    )
 
 
-def _among(value: Any, options: Iterable[Any]) -> Outcome:
-    """A value of a type that no option has is unreadable: the tool might convert "1" to 1."""
-    found, allowed = _comparable(value), set(map(_comparable, options))
-    if all(found[0] is not json_type for json_type, _ in allowed):
-        return Outcome.UNREADABLE
-    return _outcome(found in allowed)
+def _tests_in(condition: Condition) -> Iterator[tuple[str, Any]]:
+    yield from condition.items()
+    if "not" in condition:
+        yield from _tests_in(condition["not"])
 
 
-def _comparable(value: Any) -> tuple[type, Hashable]:
-    """Return the value's JSON type and a hashable copy. Python alone would take True for 1."""
-    if isinstance(value, list):
-        return list, tuple(map(_comparable, value))
-    if isinstance(value, dict):
-        return dict, frozenset((key, _comparable(item)) for key, item in value.items())
-    return float if is_number(value) else type(value), value
-
-
-def _is_plain_path(path: Any) -> bool:
-    # A tool may undo escapes, expand variables or take a backslash for a separator, and ".."
-    # after a symbolic link leaves the folder however the path reads.
-    if not isinstance(path, str) or not path.isprintable():
-        return False
-    return not any(character in path for character in "\\%$`") and not _climbs(path)
-
-
-def _climbs(path: str) -> bool:
-    return ".." in path.split("/")
+def _listed(operand: Any) -> list[Any]:
+    return operand if isinstance(operand, list) else [operand]

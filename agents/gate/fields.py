@@ -14,7 +14,8 @@ from enum import StrEnum
 from typing import Any, TypeVar, cast
 
 from agents.errors import FieldError
-from agents.gate.conditions import LABEL_KINDS, Condition, is_number, kind_of
+from agents.gate import grammar
+from agents.gate.conditions import Condition, is_number
 from agents.gate.recipients import entries_of
 from agents.limits import NAME_CHARS, ROWS_PER_LIMIT
 
@@ -77,22 +78,28 @@ class TextList:
 @dataclass(frozen=True)
 class ConditionTable:
     pattern: re.Pattern[str]  # for the names of arguments
+    braces: bool = False  # whether "{{" may be plain text, as it is in labels from version 0.1.0
     expected = 'a table like { path = { inside = "/scratch" }, method = { one_of = ["GET"] } }'
 
     def read(self, value: Any) -> dict[str, Condition]:
         if not isinstance(value, dict) or not _all_match(list(value), self.pattern):
             raise ValueError(self.expected)
-        return {argument: self._condition(given) for argument, given in value.items()}
+        return {argument: self._condition(argument, given) for argument, given in value.items()}
 
-    def _condition(self, given: Any) -> Condition:
-        if kind_of(given) not in LABEL_KINDS:
-            raise ValueError(self.expected)
-        if "inside" in given:
-            return {"inside": posixpath.normpath(given["inside"])}
-        options = list(given["one_of"])
-        if not all(isinstance(o, int) or (isinstance(o, str) and o.isprintable()) for o in options):
-            raise ValueError(self.expected)
-        return {"one_of": options}
+    def _condition(self, argument: str, given: Any) -> Condition:
+        match given:
+            case {"inside": str(folder)} if "{{" not in folder and folder.isprintable():
+                given = {**given, "inside": posixpath.normpath(folder)}
+        grammar.check(argument, given, blanks=True, braces=self.braces)
+        if _has_null(given):
+            raise FieldError(argument, "may not hold null, which TOML lacks. Use empty = true.")
+        return dict(given)
+
+
+def _has_null(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_has_null, value.values() if isinstance(value, dict) else value))
+    return value is None
 
 
 def _all_match(items: list[Any], pattern: re.Pattern[str]) -> bool:

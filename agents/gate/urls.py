@@ -10,6 +10,8 @@ from urllib.parse import quote, unquote, unquote_to_bytes, urlsplit
 from agents.limits import URI_CHARS
 from agents.text import strings
 
+# An entry of an allowlist.
+HOST = re.compile(r"(\*\.(?=.*\.))?[a-z0-9-]+(\.[a-z0-9-]+)*(:[0-9]{1,5})?", re.I | re.A)
 # Narrower than any HTTP client's parser, so that the two cannot disagree on the host:
 # no user name, backslash, white space, escape or non-ASCII character can be part of it.
 _PLAIN_URL = re.compile(

@@ -20,6 +20,7 @@ from agents import access, limits
 from agents.actors import Actor
 from agents.gate import plan as gate
 from agents.gate.arguments import secret_names
+from agents.gate.blanks import is_blank
 from agents.gate.conditions import holds
 from agents.gate.decision import TAINTED_HIGH_RISK, UNKNOWN_URL
 from agents.gate.fields import NAME
@@ -158,7 +159,7 @@ def _rule(value: Any, given: Mapping[str, Any]) -> dict[str, Any] | None:
 
 def _blank(value: Any, given: Mapping[str, Any]) -> str:
     names = sorted(name for name in given if isinstance(value, str) and given[name] == value)
-    return next((blank for name in names if gate.BLANK.fullmatch(blank := f"{{{{{name}}}}}")), "")
+    return next((blank for name in names if is_blank(blank := f"{{{{{name}}}}}")), "")
 
 
 def _safe_to_pin(value: Any) -> bool:

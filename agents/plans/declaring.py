@@ -58,14 +58,14 @@ def declare(
     return DECLARED, plan
 
 
-def plan_denial(tool: Tool, rules: Rules) -> Verdict | None:
+def plan_denial(tool: Tool, rules: Rules, *, blanks: bool = False) -> Verdict | None:
     """Return why a plan with these rules would allow no call under the tool's label, or None."""
     label = tool.effective_label
     if tool.definition_changed:
         return DISTRUSTED
     if label.always_review or label.when_tainted == "block":
         return NOT_PLANNABLE
-    if names := wrongly_open(rules, label):
+    if names := wrongly_open(rules, label, blanks=blanks):
         reason = f"The tool's label does not let a plan leave open: {', '.join(names)}."
         return deny("argument_not_open", reason)
     return None

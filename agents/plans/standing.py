@@ -26,7 +26,7 @@ def live(tenant_id: str) -> QuerySet[StandingPlan]:
 
 def draft(actor: Actor, tool: Tool, rules: Rules, uses: int, agent: str | None) -> StandingPlan:
     """Return an unsaved plan. Refuses one that could allow no call, or names an unknown agent."""
-    if denial := plan_denial(tool, rules):
+    if denial := plan_denial(tool, rules, blanks=True):
         raise Invalid(denial.reason, code=denial.rule)
     holder = access.in_tenant(Agent, actor).filter(name=agent).first() if agent else None
     if agent and not holder:

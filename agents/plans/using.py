@@ -36,7 +36,10 @@ def in_force(plan: Plan, tool: Tool) -> bool:
 
 
 def for_gate(plans: Sequence[Plan]) -> tuple[gate.Plan, ...]:
-    return tuple(gate.Plan(plan.id, plan.arguments) for plan in plans)
+    return tuple(
+        gate.Plan(plan.id, plan.arguments, plan.standing.arguments if plan.standing else {})
+        for plan in plans
+    )
 
 
 def spend(plan: Plan) -> bool:
