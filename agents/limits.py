@@ -37,6 +37,7 @@ PLANS_PER_RUN = 100
 STANDING_PLANS = 500
 PLAN_BYTES = 64 * 1024  # a plan's rules, and a run's plan values, as JSON
 PLAN_USES = 1000
+COMMAND_CHARS = 10_000  # of a shell command that the condition `runs` reads
 PLAN_SECONDS = 3600  # unless the plan says otherwise
 MAX_PLAN_SECONDS = 30 * 24 * 3600
 READER_VALUES = 1000  # values in a reader's answer, and handles in one request

@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import operator
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -141,9 +142,9 @@ def _conflict(test: str, condition: Mapping[str, Any]) -> str:
         return "needs inside beside it."
     for upper in ("max", "below") if test in ("min", "above") else ():
         low, high = condition[test], condition.get(upper)
-        if is_number(low) and is_number(high):
-            if low > high or (low == high and (test, upper) != ("min", "max")):
-                return f"leaves no number that also meets {upper}."
+        meets = operator.le if (test, upper) == ("min", "max") else operator.lt
+        if is_number(low) and is_number(high) and not meets(low, high):
+            return f"leaves no number that also meets {upper}."
     return ""
 
 

@@ -74,7 +74,9 @@ _DOTS = r"[\u00b7\u06d4\u0701\u0702\u2022\u2027\u2219\u22c5\u2e31\u3002\u30fb\ua
 _LIKE_A_DOT = _pattern(
     rf"(?<!{_UNSPACED}) {_DOTS} (?!{_UNSPACED}) | [ ]? [\[({{] (?:\.|dot) [\])}}] [ ]?"
 )
-_BLOCK_TAG = _pattern(r"</?(?:p|br|hr|div|li|[uo]l|t[dhr]|table|h[1-6]|blockquote)(?:\s[^<>]*+|/)?>")
+_BLOCK_TAG = _pattern(
+    r"</?(?:p|br|hr|div|li|[uo]l|t[dhr]|table|h[1-6]|blockquote)(?:\s[^<>]*+|/)?>"
+)
 _MARKUP = _pattern(r"<!--.*?(?:-->|\Z) | </?[a-z][^<>]*+> | [*_~`]++")
 
 

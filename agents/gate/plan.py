@@ -11,7 +11,8 @@ from agents import limits
 from agents.errors import FieldError, Invalid, TooLarge
 from agents.gate import blanks as blank
 from agents.gate import grammar
-from agents.gate.conditions import NO_SCOPE, Condition, Conditions, Scope, blanks_in, filled, holds
+from agents.gate.conditions import NO_SCOPE, Condition, Conditions, Scope, filled, holds
+from agents.gate.conditions import blanks_in as blanks_in
 from agents.gate.fields import NAME, NAME_RULE
 from agents.gate.label import Label
 from agents.text import canonical, strings
@@ -96,7 +97,7 @@ def wrongly_open(rules: Rules, label: Label, *, blanks: bool = False) -> list[st
 
 
 def check_rules(rules: Mapping[str, Any], *, blanks: bool = False) -> None:
-    """Refuse malformed rules. Only a standing plan has `blanks`: a declared one's text is literal."""
+    """Refuse malformed rules. A standing plan has `blanks`; a declared one's text is literal."""
     for name, rule in rules.items():
         if not NAME.fullmatch(name):
             raise PlanError(f"An argument's name is {NAME_RULE}, not {name!r:.80}.")

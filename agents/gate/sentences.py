@@ -6,7 +6,8 @@ from decimal import Decimal
 from typing import Any
 
 from agents.gate.audience import PUBLIC, USER
-from agents.gate.conditions import BLANK, Condition, Conditions
+from agents.gate.blanks import BLANK
+from agents.gate.conditions import Condition, Conditions
 from agents.gate.label import Label
 from agents.gate.limits import Budget, Prerequisite, Rule
 

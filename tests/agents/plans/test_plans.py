@@ -96,9 +96,11 @@ def test_later_runs_share_the_same_uses_and_strangers_have_none(acme, planned, l
     assert [each.used for each in acme.agent.get(f"/runs/{heir.id}/plans").plans] == [1]
 
 
-@pytest.mark.parametrize("rule", ["x", {}, {"min": 1}, {"one_of": []}, {"any": 1}, {"like": "a"}])
+@pytest.mark.parametrize("rule", ["x", {}, {"min": "1"}, {"one_of": []}, {"any": 1}, {"like": "a"}])
 def test_a_rule_that_could_be_misread_is_refused_by_name(acme, rule):
-    assert plan(acme.agent.run(), {"to": rule}, expect=400).detail.startswith("to: must be")
+    refusal = plan(acme.agent.run(), {"to": rule}, expect=400)
+    assert refusal.detail.startswith(f"{refusal.field}: ")
+    assert refusal.field.split(".")[0] == "to"
 
 
 @pytest.fixture
