@@ -1,6 +1,5 @@
 """A label: what an admin says about a tool, and all that the gate knows of the tool."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
@@ -27,8 +26,8 @@ from agents.gate.fields import (
     read_table,
 )
 from agents.gate.limits import Budget, Prerequisite, Rule
+from agents.gate.urls import HOST
 
-HOST = re.compile(r"(\*\.(?=.*\.))?[a-z0-9-]+(\.[a-z0-9-]+)*(:[0-9]{1,5})?", re.I | re.A)
 DAY = 24 * 3600
 
 _HOSTS = TextList(
@@ -62,7 +61,7 @@ class Label:
         title="What is the worst an attacker could do with these arguments?",
     )
     low_risk_when: Mapping[str, Condition] = entry(
-        {}, ConditionTable(NAME), distrusted={}, section=Section.RISK,
+        {}, ConditionTable(NAME, braces=True), distrusted={}, section=Section.RISK,
         title="Low-risk when", help="Every condition must hold.", argument="Low-risk argument",
     )
     when_tainted: Literal["review", "block", "plan_or_block"] = entry(

@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from django.urls import path
 
 from agents import access
-from agents.gate.plan import blanks_in
+from agents.gate.conditions import blanks_in
 from agents.models import Agent, Role, StandingPlan, Tool
 from agents.plans import standing
 from agents.plans.declaring import plan_denial
