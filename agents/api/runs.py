@@ -27,10 +27,17 @@ class NewRun(Guarded):
     parent = Id(default=None, allow_null=True, help_text="Share context with this run.")  # type: ignore[assignment]  # DRF moves fields off the class
     continues = Id(default=None, allow_null=True, help_text="Start with this run's context.")
     rebuilds = Id(default=None, allow_null=True, help_text="Replace this paused run.")
+    branch_of = Id(
+        default=None,
+        allow_null=True,
+        help_text="Share this run's context, but pass back no taint or audience. "
+        "Tell its model only whether the branch finished or failed.",
+    )
     plan_values = Object(
         default=None, allow_null=True, help_text="For standing plans. Never from a model."
     )
-    lookalikes = {"parent": "^parent", "continues": "^continu"}  # or it would start clean
+    # With one of these misspelt, the run would start clean.
+    lookalikes = {"parent": "^parent", "continues": "^continu", "branch_of": "^branch.?of"}
 
 
 class Decided(Shape):
@@ -54,6 +61,7 @@ class RunAnswer(Shape):
     private = serializers.BooleanField()
     taint = Taint(allow_null=True, help_text="What first tainted the run.")
     planner = serializers.CharField(allow_null=True, help_text="The run that it reads for.")
+    branch_of = serializers.CharField(allow_null=True, help_text="The run that it is a branch of.")
     observe_mode = serializers.BooleanField(help_text="The gate records and does not enforce.")
     user = serializers.CharField()
     created_at = serializers.DateTimeField()

@@ -66,15 +66,15 @@ class Run(TenantRow, WithContext):
     rebuilds = models.ForeignKey("self", models.PROTECT, null=True, related_name="rebuilt_by")
     planner = models.ForeignKey("self", models.PROTECT, null=True, related_name="readers")
     branch_of = models.ForeignKey("self", models.PROTECT, null=True, related_name="branches")
-    # The first run, back through parents and continuations. It has the `plan_values`.
+    # The first run, back through every link but `rebuilds`. It has the `plan_values`.
     conversation = IdField(default="")
-    family = IdField(db_index=True)  # the topmost parent, or the run itself
+    family = IdField(db_index=True)  # the topmost parent, or itself. A branch starts one
     # The name of its lock. That is its conversation, unless some run has linked two conversations
     # by having a parent in one and continuing the other. Then both take the older one's lock.
     lock = IdField(default="")
     plan_values = JsonText(default=dict)  # for standing plans; written once, as the run starts
     depth = models.PositiveSmallIntegerField(default=0)
-    linked = models.BooleanField(default=False)  # it has children, or a run continues it
+    linked = models.BooleanField(default=False)  # it has children, branches or continuations
     # It took over work from an agent that outsiders write to, so its messages are theirs too.
     from_outsiders = models.BooleanField(default=False)
     # Its agent, and every agent that handed it this work, was unattended when it started.
@@ -90,6 +90,11 @@ class Run(TenantRow, WithContext):
             models.Index(fields=["lock", "agent"], name="run_by_lock"),
             models.Index(fields=["log"], name="run_by_log"),
         ]
+
+    @property
+    def delegated(self) -> bool:
+        """Whether it works for another run, whose model may have written its task and messages."""
+        return bool(self.parent_id or self.branch_of_id or self.planner_id)
 
     @property
     def state(self) -> State:
@@ -166,12 +171,12 @@ class Exposure(models.Model):
         Run, models.PROTECT, related_name="+", db_index=False
     )
     # A source or a record. In a hand-off: the snapshot, reader, outcome, store's writer or call
-    # that read a store; or nothing, where one run simply begins from another.
+    # that read a store; or nothing, where one run begins from another or a branch has read more.
     ref = IdField()
     # A hand-off also brings the first `from_position` entries of another log.
     from_log = IdField(default="")
     from_position = models.PositiveIntegerField(default=0)
-    # Inherited through a reader or a store, perhaps from another user: lineage, never evidence.
+    # Inherited through a reader, branch or store, perhaps from another user: lineage, never evidence.
     indirect = models.BooleanField(default=False)
     # The log up to here was found free of quarantine, so later checks stop here. A quarantine
     # that reaches the entry clears this.

@@ -40,7 +40,7 @@ def start_reader(*, actor: Actor, planner: Run, schema: dict[str, Any], task: st
         planner=planner,
         lock=planner.lock,
     )
-    run.conversation = run.family = run.log = run.id
+    run.conversation, run.family, run.log = planner.conversation, run.id, run.id
     run.save(force_insert=True)
     Reader.objects.create(run=run, schema=schema)
     audit.record(actor, "run.started", run.id, user=run.user_id, planner=planner.id)

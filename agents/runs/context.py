@@ -1,6 +1,6 @@
 """Adding to a run's context, and to its relatives'. Lock the run before changing its context."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from django.db.models import QuerySet
 from django.db.models.expressions import RawSQL
@@ -14,13 +14,13 @@ from agents.gate.context import CLEAN, Context
 from agents.models import Run, TaintEvent
 from agents.models.runs import CONTEXT_COLUMNS
 from agents.runs import exposures
-from agents.runs.exposures import Entry, Position
+from agents.runs.exposures import Entry, Position, hand_off
 
 Cause = TaintEvent.Cause
 Why = tuple[Cause, str]  # what tainted a run, and the id that `TaintEvent.ref` describes
 
-# The runs that one run can pass text to: its parents, the live runs of its family, the runs that
-# continue any of those, and so on in turn.
+# The runs that one run can pass text to: its parents, the live runs of its family, the live branches
+# and the continuations of any of those, and so on in turn. A branch passes no text to its parent.
 _RELATED = """
     WITH RECURSIVE related(id, parent_id) AS (
         SELECT id, parent_id FROM agents_run WHERE id = %s
@@ -28,6 +28,7 @@ _RELATED = """
         SELECT other.id, other.parent_id FROM related CROSS JOIN agents_run other
         WHERE other.id = related.parent_id
             OR (other.family = related.id AND other.ended_at IS NULL)
+            OR (other.branch_of_id = related.id AND other.ended_at IS NULL)
             OR other.continues_id = related.id
     ) SELECT id FROM related
 """
@@ -37,7 +38,7 @@ def lock(run: Run) -> Run:
     """Lock the run for this transaction and return it as it is now.
 
     Context flows in every direction among related runs, so no order of row locks would be free of
-    deadlock. Instead, all runs that parents and continuations link share one lock.
+    deadlock. Instead, all runs that are linked in any way share one lock.
     """
     locks.share_tenant(run.tenant_id, then=run.lock)
     found = _locked(run.id, run.lock)  # nothing, if it has just been given an older run's lock
@@ -81,11 +82,38 @@ def propagate(
     grows = bool(entries) or run.context.join(gained) != run.context
     others = _related_runs(run) if grows and not alone else []
     causes = {run: why} if gained.tainted and why else {}
+    families = {run.family, *(other.family for other in others if other.branch_of_id)}
     for other in others:
         if gained.tainted and not other.tainted:
-            cause = Cause.RELATED_RUN if other.family == run.family else Cause.CONTINUED_RUN
+            cause = Cause.RELATED_RUN if other.family in families else Cause.CONTINUED_RUN
             causes[other] = (cause, run.id)
     _record_taint(actor, causes)
+    passes_up = not alone and (entries or (gained.private and not run.private))
+    _add(run, others, gained, entries)
+    if passes_up:
+        _pass_up([run, *others], Context(private=gained.private), exposed=bool(entries))
+
+
+def _pass_up(reached: list[Run], gained: Context, *, exposed: bool) -> None:
+    """Tell the parents of any branches among `reached`, their relatives, and so on upwards.
+
+    Whether a branch finishes or fails can depend on all that it read. So its parent gains that as
+    lineage, and becomes private with it, but keeps its own taint and audience.
+    """
+    done = {each.id for each in reached}
+    while branch := next((each for each in reached if _has_parent_outside(each, done)), None):
+        parent = Run.objects.select_for_update(no_key=True).get(branches=branch)
+        others = [each for each in _related_runs(parent) if each.id not in done]
+        _add(parent, others, gained, [hand_off(branch, indirect=True)] if exposed else [])
+        reached = [*reached, parent, *others]
+        done.update(each.id for each in reached)
+
+
+def _has_parent_outside(run: Run, ids: Collection[str]) -> bool:
+    return run.branch_of_id is not None and run.branch_of_id not in ids
+
+
+def _add(run: Run, others: Sequence[Run], gained: Context, entries: Sequence[Entry]) -> None:
     starts = {Position.of(each): each.created_at for each in (*reversed(others), run)}
     ends, changed = exposures.extend(run, entries, starts), []
     for each in (run, *others):

@@ -72,7 +72,7 @@ def extend(
         new = [
             Exposure(run_id=run.id, **each._asdict())
             for each in entries
-            if known.get((log, each), inf) > position and (each.ref or each.from_log != log)
+            if known.get((log, each), inf) > position and not _is_move_along(log, each)
         ]
         if new and (log, position + 1) in taken:  # the log went on without this holder
             earlier = Exposure(run=run, from_log=log, from_position=position, created_at=since)
@@ -87,8 +87,12 @@ def extend(
 
 def _fast_forward(start: Position, entries: Sequence[Entry]) -> Position:
     """A hand-off from further along the same log needs no entry: the holder just moves there."""
-    ahead = [each.from_position for each in entries if each.from_log == start.log and not each.ref]
+    ahead = [each.from_position for each in entries if _is_move_along(start.log, each)]
     return Position(start.log, max([start.position, *ahead]))
+
+
+def _is_move_along(log: str, entry: Entry) -> bool:
+    return entry.from_log == log and not (entry.ref or entry.indirect)
 
 
 def _present(

@@ -12,6 +12,7 @@ from agents.errors import Conflict, Invalid, TooLarge
 from agents.gate.context import Context
 from agents.models import EndUser, Mark, Plan, Role, Run
 from agents.runs import context, preconditions
+from agents.runs.ancestry import tree_of
 from agents.runs.context import Cause
 from agents.runs.exposures import hand_off
 from agents.runs.writers import outsiders_write_to
@@ -27,24 +28,28 @@ def start_run(
     parent: str | None = None,
     continues: str | None = None,
     rebuilds: str | None = None,
+    branch_of: str | None = None,
     plan_values: dict[str, Any] | None = None,
 ) -> Run:
-    """Start a run. A child or continuation inherits the other run's context; a rebuild does not.
+    """Start a run. A child, branch or continuation inherits the other's context; a rebuild does not.
 
     The other run may belong to any agent of the tenant: that is how agents hand work on.
     """
     actor.require(Role.AGENT)
+    if branch_of and (parent or continues):
+        raise Invalid("branch_of: a branch takes neither `parent` nor `continues`.")
     locks.share_tenant(actor.tenant_id)
     end_user, _ = EndUser.objects.get_or_create(tenant_id=actor.tenant_id, name=user)
     run = Run(tenant_id=actor.tenant_id, agent_id=actor.id, user=end_user, task=task)
     run.conversation = run.family = run.log = run.id
-    run.plan_values = _checked_values(plan_values or {}, inherited=bool(parent or continues))
-    given = {"parent": parent, "continues": continues, "rebuilds": rebuilds}
+    inherited = bool(parent or continues or branch_of)
+    run.plan_values = _checked_values(plan_values or {}, inherited=inherited)
+    given = {"parent": parent, "continues": continues, "rebuilds": rebuilds, "branch_of": branch_of}
     links = {relation: id for relation, id in given.items() if id}
     context.lock_all([_linkable_run(actor, run, id, name).id for name, id in links.items()])
     if rebuilds:
         run.rebuilds = _linkable_run(actor, run, rebuilds, "rebuilds")
-        if rebuilds in (parent, continues):
+        if rebuilds in (parent, continues, branch_of):
             raise Invalid("A rebuild inherits nothing from the run it rebuilds.")
         if not preconditions.current(run.rebuilds).paused_at:
             raise Conflict("Only a paused run can be rebuilt.", code="not_paused")
@@ -52,19 +57,26 @@ def start_run(
         run.continues = _link(_linkable_run(actor, run, continues, "continues"))
     if parent:
         run.parent = _link(_linkable_run(actor, run, parent, "parent"))
-        run.family, run.depth = run.parent.family, run.parent.depth + 1
-        _check_family_size(run)
-    predecessors = [other for other in (run.parent, run.continues) if other]
+        run.family = run.parent.family
+    if branch_of:
+        run.branch_of = _link(_linkable_run(actor, run, branch_of, "branch_of"))
+    if above := run.parent or run.branch_of:
+        run.depth = above.depth + 1
+        _check_room_under(above)
+    predecessors = [other for other in (above, run.continues) if other]
     if predecessors:
-        run.conversation, run.log = predecessors[0].conversation, predecessors[0].log
-    run.from_outsiders = any(map(outsiders_write_to, filter(None, [*predecessors, run.rebuilds])))
+        run.conversation = predecessors[0].conversation
+        run.log = run.id if branch_of else predecessors[0].log
+    handed_on_by = [*predecessors, run.rebuilds] if run.rebuilds else predecessors
+    run.from_outsiders = any(map(outsiders_write_to, handed_on_by))
     _share_lock(run, predecessors)
     run.save(force_insert=True)
     audit.record(actor, "run.started", run.id, user=end_user.id, **links)
-    if run.parent and run.parent.ended_at:  # an ended parent lacks what its family read since
-        _inherit(actor, run, Run.objects.get(id=run.family), Cause.RELATED_RUN)
-    elif run.parent:
-        _inherit(actor, run, run.parent, Cause.RELATED_RUN, alone=True)
+    if above and above.ended_at:  # an ended parent lacks what its family read since
+        root = Run.objects.get(id=above.family)
+        _inherit(actor, run, root, Cause.RELATED_RUN, alone=bool(branch_of))
+    elif above:
+        _inherit(actor, run, above, Cause.RELATED_RUN, alone=True)
     if run.continues:
         _inherit(actor, run, run.continues, Cause.CONTINUED_RUN)
     if task:  # the task is in the model's prompt, so it counts as a message
@@ -97,7 +109,7 @@ def refuse_reader(run: Run) -> None:
 
 def _checked_values(values: dict[str, Any], *, inherited: bool) -> dict[str, Any]:
     if values and inherited:  # a model has run by now, and may have chosen the values
-        raise Invalid("plan_values: a child or a continuation keeps those of its first run.")
+        raise Invalid("plan_values: a child, branch or continuation keeps those of its first run.")
     if len(canonical(values, what="plan_values").encode()) > limits.PLAN_BYTES:
         raise TooLarge(f"plan_values: at most {limits.PLAN_BYTES} bytes of JSON.")
     return values
@@ -131,8 +143,8 @@ def _inherit(actor: Actor, run: Run, other: Run, cause: Cause, *, alone: bool = 
     context.propagate(actor, run, other.context, [hand_off(other)], why=why, alone=alone)
 
 
-def _check_family_size(run: Run) -> None:
-    if run.depth > limits.RUN_DEPTH:
-        raise TooLarge(f"Child runs nest at most {limits.RUN_DEPTH} deep.")
-    if Run.objects.filter(family=run.family, ended_at=None).count() > limits.LIVE_CHILD_RUNS:
+def _check_room_under(parent: Run) -> None:
+    if parent.depth >= limits.RUN_DEPTH:
+        raise TooLarge(f"Child runs and branches nest at most {limits.RUN_DEPTH} deep.")
+    if tree_of(parent).filter(ended_at=None).count() > limits.LIVE_CHILD_RUNS:
         raise TooLarge(f"A run has at most {limits.LIVE_CHILD_RUNS} live descendants. End some.")

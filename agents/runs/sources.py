@@ -50,7 +50,7 @@ def report_message(
     from_user = author == "user" and not outsiders_write_to(run)
     spans = _spans(text, pasted) if from_user else []
     # What a sub-agent gets in the user's role is often its parent model's own writing.
-    relayed = run.tainted and bool(run.parent_id or run.planner_id)
+    relayed = run.tainted and run.delegated
     source = new_source(
         run,
         Kind.USER_MESSAGE if from_user else Kind.OUTSIDER_MESSAGE,

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from typing import Any
 
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Coalesce
 
 from agents.db.bulk import chunks
 from agents.models import Call, Edit, LabelVersion, Plan, Run, Source
@@ -139,9 +140,10 @@ def recalls(run_ids: Iterable[str]) -> Iterator[tuple[datetime, str, str]]:
 
 def _tasks(runs: QuerySet[Run]) -> Iterator[Text]:
     columns = ("task", "plan_values", "reader__schema", "reader__fields")
-    rows = runs.values_list("id", "created_at", "user", "parent", "planner", *columns)
-    for id, at, user, parent, planner, *value in rows.iterator(_AT_ONCE):
-        yield Text(id, at, user, id, Origin.MODEL if parent or planner else Origin.OWN, value)
+    above = Coalesce("parent", "branch_of", "planner")
+    rows = runs.values_list("id", "created_at", "user", above, *columns)
+    for id, at, user, delegated, *value in rows.iterator(_AT_ONCE):
+        yield Text(id, at, user, id, Origin.MODEL if delegated else Origin.OWN, value)
 
 
 def _written(

@@ -95,7 +95,7 @@ def sift(old: Run, snapshot: Snapshot | None = None) -> list[Piece]:
     )
     if UNVERIFIED in blocked.values():
         raise Conflict(CHECK_PENDING.reason, code=CHECK_PENDING.rule)
-    seen = exposures.seen_by(holder, direct=True).exclude(ref="")
+    seen = exposures.seen_by(holder, direct=True).exclude(ref="", indirect=False)
     bad = exposures.exposed(Exposure, lineage.filter(Among(list(blocked), "ref")))
     exposed = set((seen if old.id in blocked else seen & bad).values_list("id", flat=True))
     first: dict[Entry, int] = {}
@@ -127,12 +127,12 @@ def sift(old: Run, snapshot: Snapshot | None = None) -> list[Piece]:
 
 def _sources(seen: QuerySet[Exposure]) -> dict[str, Source]:
     rows = Source.objects.filter(id__in=seen.values("ref")).select_related("run")
-    brief = rows.only("kind", "call_id", "run__parent_id", "run__planner_id")
+    brief = rows.only("kind", "call_id", "run__parent_id", "run__branch_of_id", "run__planner_id")
     return {source.id: source for source in brief.annotate(chars=Length("text"))}
 
 
 def _why_omitted(source: Source, *, late: bool) -> str:
-    relayed = source.run.parent_id or source.run.planner_id
+    relayed = source.run.delegated
     if source.kind == Kind.HISTORY or (source.kind == Kind.USER_MESSAGE and relayed):
         return TRANSCRIPT
     if late and (source.kind not in _UNPROMPTED or relayed):

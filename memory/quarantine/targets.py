@@ -99,15 +99,19 @@ def _run_scope(actor: Actor, id: str) -> Scope:
 
 
 def _downstream_runs(run: Run) -> list[str]:
-    """Return the run's family, the runs that continue or read for those, and so on in turn."""
+    """Return the run's family, the runs that continue or read for those, and so on in turn.
+
+    A branch and its parent count as one family here, as lineage passes both ways between them.
+    """
     linked = Run.objects.filter(lock=run.lock).exclude(ended_at__lt=run.created_at).order_by("id")
-    rows = list(linked.values_list("id", "family", "continues_id", "planner_id"))
+    rows = list(linked.values_list("id", "family", "branch_of__family", "continues", "planner"))
     ids, families, count = {run.id}, {run.family}, 0
-    while count < (count := len(ids)):  # in this order, one pass finds nearly all
-        for id, family, *above in rows:
-            if family in families or ids.intersection(above):
+    while count < (count := len(ids) + len(families)):  # in this order, one pass finds nearly all
+        for id, family, parents_family, *above in rows:
+            own = {family, parents_family or family}
+            if own & families or ids.intersection(above):
                 ids.add(id)
-                families.add(family)
+                families |= own
     return sorted(ids - {run.id})
 
 

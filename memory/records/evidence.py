@@ -125,7 +125,7 @@ class Gatherer:
 
 def _evidence(source: Source) -> Evidence:
     pasted = [(start, end) for start, end in source.pasted]
-    relayed = source.run.parent_id is not None
+    relayed = source.run.delegated
     return Evidence(
         source.id, source.kind, source.text, source.trusted, pasted, source.truncated, relayed
     )

@@ -119,6 +119,7 @@ def _events(run: Run) -> dict[str, QuerySet[Any]]:
         "taint": taints(run),
         "record": run.records.only("run", "created_at", "kind", "rule"),
         "child": run.children.select_related("agent"),
+        "branch": run.branches.select_related("agent"),
         "continuation": run.continuations.select_related("agent"),
         "rebuild": run.rebuilt_by.select_related("agent"),
     }

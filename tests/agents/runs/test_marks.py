@@ -20,7 +20,7 @@ def test_a_mark_is_found_only_in_its_run_and_its_key_is_not_stored(acme, run, ma
     assert "message" not in Mark.objects.get().key_digest
 
 
-@pytest.mark.parametrize("relation", ["parent", "continues"])
+@pytest.mark.parametrize("relation", ["parent", "continues", "branch_of"])
 def test_an_heir_gets_the_marks_set_before_it_started(acme, run, marks, relation):
     marks(run, before="")
     heir = acme.agent.run(**{relation: run.id})

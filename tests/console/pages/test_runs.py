@@ -53,6 +53,15 @@ def test_the_timeline_names_each_writer_once_and_none_who_wrote_after_the_read(a
     assert [each.split()[0] for each in named] == [first.id, second.id]
 
 
+def test_a_branch_and_its_parent_link_to_each_other_and_show_only_their_own_reads(acme, staff, run):
+    branch = acme.agent.run(branch_of=run.id)
+    branch.read("Only the branch read this.")
+    above, below = (staff.get(f"runs/{each.id}/").words for each in (run, branch))
+    assert f"A branch started: {branch.id}" in above
+    assert f"Branch of {run.id}" in below
+    assert ["Only the branch read" in words for words in (above, below)] == [False, True]
+
+
 def test_related_runs_link_to_each_other_and_show_what_was_inherited(acme, staff, tainted):
     child, later = acme.agent.run(parent=tainted.id), acme.agent.run(continues=tainted.id)
     words = staff.get(f"runs/{tainted.id}/").words
