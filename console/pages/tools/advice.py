@@ -9,7 +9,8 @@ from django.db.models import Count
 from agents import access, audiences
 from agents.actors import Actor
 from agents.gate.audience import PUBLIC, is_name
-from agents.gate.conditions import BLANK, Conditions, uses
+from agents.gate.blanks import BLANK
+from agents.gate.conditions import Conditions, uses
 from agents.gate.fields import Part, Rows, parts_of
 from agents.gate.label import FIELDS, Label
 from agents.models import Agent, Connector, ReviewGroup, Tool

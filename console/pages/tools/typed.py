@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from agents import limits
-from agents.gate.conditions import BLANK
+from agents.gate.blanks import BLANK
 
 _ITEM = re.compile(r'\s*("(?:[^"\\]|\\.)*"\s*(?=,|$)|[^,]+)')
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?")
