@@ -41,9 +41,6 @@ __all__ = [
 Condition = Mapping[str, Any]
 Conditions = Mapping[str, Condition]  # by the name of an argument
 
-# The examples that the console's forms give.
-LABEL_KINDS = ("inside", "one_of")
-PLAN_KINDS = ("equals", "one_of", "subset_of", "range", "empty", "any")
 _BOUNDS = {"min": operator.ge, "max": operator.le, "above": operator.gt, "below": operator.lt}
 
 

@@ -21,12 +21,22 @@ PHRASES = {
     "above": "is above",
     "below": "is below",
     "inside": "is inside",
-    "except": "is not inside",
+    "except": "avoids",
     "links_to": "links only to",
     "runs": "runs only",
     "within_audience": "is within the audience",
     "empty": "is empty",
     "any": "is open",
+}
+NEGATED = {  # for a `not` that holds just that test
+    "equals": "is not",
+    "one_of": "is none of",
+    "subset_of": "lists more than",
+    "inside": "is outside",
+    "links_to": "links beyond",
+    "runs": "runs other than",
+    "within_audience": "is outside the audience",
+    "empty": "is not empty",
 }
 FLAGS = ("within_audience", "empty", "any")  # the tests that take no value
 
@@ -90,7 +100,21 @@ def describe(condition: Condition) -> str:
     """Return a phrase such as "is from 1 to 50"."""
     if condition.keys() == {"min", "max"}:
         return f"is from {_operand(condition['min'])} to {_operand(condition['max'])}"
-    return " and ".join(_phrase(test, condition[test]) for test in PHRASES if test in condition)
+    tests = [test for test in PHRASES if test in condition and test != "any"]
+    phrases = [_phrase(PHRASES[test], test, condition[test]) for test in tests]
+    if negated := negated_test(condition):
+        phrases.append(_phrase(NEGATED[negated], negated, condition["not"][negated]))
+    elif "not" in condition:
+        phrases.append(f"is not such that it {describe(condition['not'])}")
+    if not phrases:
+        return PHRASES["any"]
+    return " and ".join(phrases) + " (or is left out)" * ("any" in condition)
+
+
+def negated_test(condition: Condition) -> str:
+    """Return the one test in a condition's `not`, if `NEGATED` has words for it."""
+    tests = list(condition.get("not", ()))
+    return str(tests[0]) if len(tests) == 1 and tests[0] in NEGATED else ""
 
 
 def of_audience(entries: Iterable[str]) -> str:
@@ -209,15 +233,15 @@ def _length(count: int, unit: str) -> str:
     return f"{count:,} {_UNITS[unit]}{'s' * (count != 1)}"
 
 
-def _phrase(test: str, operand: Any) -> str:
+def _phrase(words: str, test: str, operand: Any) -> str:
     if test in FLAGS:
-        return PHRASES[test]
+        return words
     if test == "equals" or not isinstance(operand, list):
-        return f"{PHRASES[test]} {_operand(operand)}"
+        return f"{words} {_operand(operand)}"
     if test == "runs":
         operand = [" ".join(each) if isinstance(each, list) else each for each in operand]
     joint = " or " if test in ("inside", "except") else ", "
-    return f"{PHRASES[test]} {joint.join(map(_operand, operand)) or 'nothing'}"
+    return f"{words} {joint.join(map(_operand, operand)) or 'nothing'}"
 
 
 def _operand(value: Any) -> str:

@@ -15,7 +15,6 @@ from agents.gate.fields import Part, Rows, parts_of
 from agents.gate.label import FIELDS, Label
 from agents.models import Agent, Connector, ReviewGroup, Tool
 from agents.spelling import hint
-from agents.text import strings
 from agents.tools import registry
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+s?(?![a-z])")
@@ -195,9 +194,10 @@ def _named_arguments(table: Mapping[str, Part], of: object) -> Iterator[tuple[st
         if part.argument and value:
             yield part.argument, [value] if isinstance(value, str) else value
         if isinstance(value, Mapping):  # conditions, whose blanks can name arguments
-            blanks = (name for text in strings(dict(value)) for name in BLANK.findall(text))
-            own = [name.partition(".")[2] for name in blanks if name.startswith("arguments.")]
-            yield "argument", own
+            yield (
+                "argument",
+                sorted({name for each in value.values() for name in arguments_in(each)}),
+            )
 
 
 def not_in_schema(tool: Tool, names: Iterable[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Conditions as rows of controls: an argument, a test and a value."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -8,12 +9,20 @@ from django import forms
 from agents.errors import FieldError, Problem
 from agents.gate.conditions import Conditions
 from agents.gate.fields import NAME, NAME_RULE
-from agents.gate.sentences import FLAGS, PHRASES
+from agents.gate.sentences import FLAGS, NEGATED, PHRASES, negated_test
 from console.pages.common.fields import sentence
 from console.pages.common.rows import RowForm, RowsField
 from console.pages.tools import typed
 
 MOST = 500  # tests in one table of conditions; a form can carry no more
+_NOT = "not "  # before a test in the menu
+_MENU = {
+    **PHRASES,
+    "any": "is open, or optional",
+    **{_NOT + test: words for test, words in NEGATED.items()},
+    "not": "fails these tests (JSON)",
+}
+_OTHER_TEST = r"\b(inside|max|below)\b"
 _READERS = {
     **dict.fromkeys(("one_of", "subset_of", "links_to"), typed.read_list),
     **dict.fromkeys(("inside", "except"), typed.read_folders),
@@ -27,11 +36,12 @@ class _ArgumentTest(RowForm):
         widget=forms.TextInput({"list": "known-arguments", "autocapitalize": "off"}),
         error_messages={"invalid": f"A name is {NAME_RULE}", "required": "Name it."},
     )
-    test = forms.ChoiceField(choices=list(PHRASES.items()), initial="equals")
+    test = forms.ChoiceField(choices=list(_MENU.items()), initial="equals")
     value = forms.CharField(required=False, widget=forms.TextInput({"autocapitalize": "off"}))
 
     def clean_value(self) -> Any:
-        test, text = self.cleaned_data.get("test", ""), self.cleaned_data["value"]
+        test = self.cleaned_data.get("test", "").removeprefix(_NOT)
+        text = self.cleaned_data["value"]
         if test in FLAGS:
             return True
         if not text:
@@ -61,28 +71,45 @@ class ConditionsField(RowsField):
 
     def rows_of(self, stored: Conditions) -> Iterator[Mapping[str, Any]]:
         for argument, condition in stored.items():
-            for test in sorted(condition, key=list(PHRASES).index):
+            operands = dict(condition)
+            if negated := negated_test(condition):
+                operands[_NOT + negated] = operands.pop("not")[negated]
+            for choice in sorted(operands, key=list(_MENU).index):
+                test = choice.removeprefix(_NOT)
                 read = _READERS.get(test, typed.read_value)
-                text = "" if test in FLAGS else typed.show(condition[test], read)
-                yield {"argument": argument, "test": test, "value": text}
+                text = "" if test in FLAGS else typed.show(operands[choice], read)
+                yield {"argument": argument, "test": choice, "value": text}
 
     def value_of(self, rows: list[forms.Form]) -> Conditions:
         by_argument: dict[str, dict[str, forms.Form]] = {}
         for row in rows:
             tests = by_argument.setdefault(row.cleaned_data["argument"], {})
-            if tests.setdefault(row.cleaned_data["test"], row) is not row:
-                row.add_error("test", "This argument has that test already.")
+            key = row.cleaned_data["test"].partition(" ")[0]
+            if tests.setdefault(key, row) is not row:
+                which = "a negated test" if key == "not" else "that test"
+                row.add_error("test", f"This argument has {which} already.")
         return {name: self._condition(name, tests) for name, tests in by_argument.items()}
 
     def _condition(self, argument: str, rows: dict[str, forms.Form]) -> dict[str, Any]:
         """Join an argument's tests. Mark the first row with which they stop making sense."""
         condition = {}
-        for test in sorted(rows, key=list(PHRASES).index):
-            condition[test] = rows[test].cleaned_data["value"]
+        for key in sorted(rows, key=list(_MENU).index):
+            row = rows[key]
+            test, operand = row.cleaned_data["test"].removeprefix(_NOT), row.cleaned_data["value"]
+            condition[key] = operand if test == key else {test: operand}
             try:
                 self.check({argument: condition})
             except Problem as error:
-                why = sentence(error) if isinstance(error, FieldError) else error.detail
-                rows[test].add_error("test" if test in FLAGS else "value", why)
+                row.add_error("test" if test in FLAGS else "value", _explained(error))
                 break
         return condition
+
+
+def _explained(error: Problem) -> str:
+    """Return what is wrong. Where two tests conflict, name them as the menu does."""
+    path, _, problem = error.detail.partition(": ")
+    test = path.rpartition(".")[2]
+    if problem.startswith(("leaves ", "needs ")):
+        problem = re.sub(_OTHER_TEST, lambda found: f"“{_MENU[found[0]]}”", problem)
+        return f"“{_MENU[test]}” {problem}"
+    return sentence(FieldError(path, problem)) if problem else error.detail
