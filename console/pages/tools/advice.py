@@ -9,7 +9,7 @@ from django.db.models import Count
 from agents import access, audiences
 from agents.actors import Actor
 from agents.gate.audience import PUBLIC, is_name
-from agents.gate.blanks import BLANK
+from agents.gate.blanks import arguments_in
 from agents.gate.conditions import Conditions, uses
 from agents.gate.fields import Part, Rows, parts_of
 from agents.gate.label import FIELDS, Label
