@@ -33,7 +33,7 @@ _FILE_ENDING = _pattern(
 _LABEL = r"[\p{L}\p{N}\p{M}\p{So}_-]"
 _NAME = _pattern(rf"(?<!{_LABEL}) ({_LABEL}++ (?:\.{_LABEL}++)++) (:[0-9]++)?")
 _ENDING = _pattern(r"_*+\p{L}[\p{L}\p{M}]")  # so neither "e.g." nor "3.50" has one
-_MAILBOX = _pattern(rf"(?<![\w.+%!-]) [\w.+-]++ (?=@{_LABEL}++\.\w)")
+_MAILBOX = _pattern(rf"(?<![\w.+%!-]) [\w+-]++ (?:\.[\w+-]++)*+ (?=@{_LABEL}++\.\w)")
 _MAIL_HOST = _pattern(rf"""(?<=[\w"])@ (\[ | \p{{L}}{_LABEL}*+ (?:\.{_LABEL}++)*+)""")
 _BYTE = r"(?:0x[0-9a-f]{1,8}|0[0-7]{3}|25[0-5]|2[0-4][0-9]|[01]?[0-9]?[0-9])"
 _ADDRESS = _pattern(
@@ -42,7 +42,7 @@ _ADDRESS = _pattern(
     | \blocalhost:[0-9]++"""
 )
 # All that a browser may take for the user name, host and port.
-_AUTHORITY = _pattern(r"(?: [/\\]{2,}+ | (?<![\p{L}\p{N}.-])(?=www\.\w) ) ([^\s/?\#<>]++)")
+_AUTHORITY = _pattern(r"(?: [/\\]{2}(?![/\\]) | (?<![\p{L}\p{N}.-])(?=www\.\w) ) ([^\s/?\#<>]++)")
 _AFTER_A_LINK = ".,;:!)]}'\"*_~`|\u2019\u201d\u00bb\u3002"
 # A scheme, but for a plain http:// or https://. Prose has "Note:this", so one with no slash counts
 # only if clients are known to follow it.
