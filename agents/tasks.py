@@ -6,7 +6,7 @@ from celery import shared_task, signals
 
 from agents.api import idempotency
 from agents.audit import chain
-from agents.calls import locking
+from agents.calls import budgets, locking
 from agents.dispatch.backlog import approved, enqueue, senders
 
 
@@ -20,6 +20,7 @@ def sweep() -> None:
     """Do the work that falls due with time, and any whose wake-up message was lost."""
     enqueue(approved())
     locking.lapse_overdue()
+    budgets.sweep()
     idempotency.forget_old()
     chain.seal_new()
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from agents.audiences import people_of
+from agents.calls.budgets import Totals
+from agents.calls.prerequisites import earlier_calls
 from agents.gate.arguments import urls_in
 from agents.gate.decision import GATE_ERROR, OBSERVED, Situation, Verdict, decide, review_reasons
 from agents.gate.label import Label
@@ -31,31 +33,42 @@ class Facts:
     label: Label  # the tool's effective label
     situation: Situation
     observed: bool
+    totals: Totals
 
     @classmethod
-    def load(cls, call: Call, tool: Tool, *, stop: Verdict | None = None) -> Self:
-        """`stop` is a denial that the caller found among the run's preconditions."""
+    def load(
+        cls, call: Call, tool: Tool, *, stop: Verdict | None = None, totals: Totals | None = None
+    ) -> Self:
+        """`stop` is a denial that the caller found among the run's preconditions.
+
+        A caller that may lease the call passes its budgets' `totals`, locked.
+        """
         label, reader = tool.effective_label, call.run.planner_id is not None
         read = stores.context_read(call, label)
         limited = call.audience.stated or read.audience.stated or label.audience is not None
         guarded = limited or (call.tainted and (call.private or reader))
         urls = urls_in(label, call.arguments) if guarded else []
+        totals = totals or Totals.read(call, label)
+        earlier, pending = earlier_calls(call, label) if label.requires and not stop else ([], None)
         situation = Situation(
             call.context,  # as it was then: later text cannot have shaped the call
             known_urls=sources.known_urls(call, urls) if urls else frozenset(),
-            stop=stop,
+            stop=stop or pending,
+            spent=totals.spent(call),
+            earlier=earlier,
             stores=read,
             reader=reader,
             people=people_of(call.run),
         )
-        return cls(call, tool, label, situation, is_observed(call.run))
+        return cls(call, tool, label, situation, is_observed(call.run), totals)
 
     @classmethod
-    def for_dispatch(cls, call: Call, tool: Tool | None = None) -> Self:
+    def for_dispatch(cls, call: Call, tool: Tool | None = None, *, leasing: bool = False) -> Self:
         """Load the facts of a call that was made earlier, and check its preconditions again."""
         tool = tool or registry.tool_named(call.tenant_id, call.tool)
         stop = preconditions.dispatch_denial(call.run, Dependencies.of(call, tool))
-        return cls.load(call, tool, stop=stop)
+        totals = Totals.lock((call, tool.effective_label)) if leasing and not stop else None
+        return cls.load(call, tool, stop=stop, totals=totals)
 
     def judge(self, plans: Sequence[Plan] = ()) -> Verdict:
         """Return the verdict to act on, without a query.

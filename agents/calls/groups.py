@@ -8,13 +8,14 @@ from django.utils import timezone
 
 from agents import access, audit, limits, states
 from agents.actors import Actor
-from agents.calls import locking
+from agents.calls import locking, requirements, routing
 from agents.db import locks
 from agents.errors import Conflict, Invalid
 from agents.identity.members import lock as lock_members
 from agents.identity.tenants import checked_name
 from agents.models import Call, Member, Reservation, ReviewGroup, Role, Route, Seat
 from agents.states import State
+from agents.tools import registry
 from agents.tools.definitions import check_tool_name
 
 _UNSETTLED = (*states.WAITING, State.UNKNOWN)
@@ -41,6 +42,8 @@ def save_group(
     locks.exclusive(f"groups:{actor.tenant_id}")
     created = group is None
     group = access.one(groups(actor), group.id) if group else ReviewGroup(tenant_id=actor.tenant_id)
+    if not created and name != group.name:
+        _require_unnamed(actor, group, "rename")
     others = groups(actor).exclude(id=group.id)
     if others.filter(name=name).exists():
         raise Conflict(f"There is already a group named {name}.")
@@ -59,14 +62,16 @@ def save_group(
         raise Conflict(f"{taken.tool} already goes to {taken.group.name}. A tool has one group.")
     group.name = name
     group.save()
-    added = set(tools) - set(group.routes.values_list("tool", flat=True))
-    _hand_over(actor, access.calls(actor).filter(tool__in=added).exclude(group=group), group.id)
+    routed = set(group.routes.values_list("tool", flat=True))
+    added = access.calls(actor).filter(tool__in=set(tools) - routed)
+    _hand_over(actor, added.exclude(group=group).exclude(routing.BY_RULES), group.id)
     group.seats.all().delete()
     group.routes.all().delete()
     Seat.objects.bulk_create(Seat(group=group, member_id=id) for id in members)
     Route.objects.bulk_create(
         Route(tenant_id=actor.tenant_id, group=group, tool=tool) for tool in tools
     )
+    _take_turns(access.calls(actor).filter(tool__in=routed.union(tools)))
     action = "group.created" if created else "group.changed"
     audit.record(actor, action, group.id, name=name, members=members, tools=tools)
     return group
@@ -79,6 +84,7 @@ def delete_group(*, actor: Actor, group: ReviewGroup, successor: ReviewGroup | N
     locks.exclusive(actor.tenant_id)  # no call is being queued or decided meanwhile
     locks.exclusive(f"groups:{actor.tenant_id}")
     group = access.one(groups(actor), group.id)
+    _require_unnamed(actor, group, "delete")
     others = groups(actor).exclude(id=group.id)
     successor_id = access.one(others, successor.id).id if successor else None
     moved = _hand_over(actor, access.calls(actor).filter(group=group), successor_id)
@@ -88,6 +94,7 @@ def delete_group(*, actor: Actor, group: ReviewGroup, successor: ReviewGroup | N
         rows.all().delete()
     group.deleted_at = timezone.now()
     group.save()
+    _take_turns(access.calls(actor).filter(group=successor_id))
     audit.record(actor, "group.deleted", group.id, name=group.name, successor=successor_id)
     return moved
 
@@ -99,10 +106,32 @@ def reroute(*, actor: Actor, call: Call, group: ReviewGroup | None) -> None:
     call = locking.lock(call)
     if call.state not in REROUTABLE:
         raise states.wrong_state(call)
+    if routing.follows_rules(call):
+        raise Conflict(
+            "The tool's label says which group decides this call. Add reviewers to that group, "
+            "or change the label.",
+            code="group_in_label",
+        )
     call.group = access.one(groups(actor), group.id) if group else None
     call.save(update_fields=["group"])
     Reservation.objects.filter(call=call).delete()
     audit.record(actor, "call.rerouted", call.id, group=call.group_id)
+
+
+def _require_unnamed(actor: Actor, group: ReviewGroup, action: str) -> None:
+    for tool, label in registry.current_labels(actor).items():
+        if group.name in registry.groups_in(label):
+            raise Conflict(
+                f"The label of {tool} names {group.name}. Change it before you {action} the group.",
+                code="group_in_label",
+            )
+
+
+def _take_turns(calls: QuerySet[Call]) -> None:
+    """Put each of the calls that rules route in the queue of a group that it now needs."""
+    for call in calls.filter(routing.BY_RULES).exclude(state=State.APPROVED):
+        call.group = next(iter(requirements.awaited(call) or routing.deciders(call)), None)
+        call.save(update_fields=["group"])
 
 
 def _hand_over(actor: Actor, calls: QuerySet[Call], group_id: str | None) -> int:

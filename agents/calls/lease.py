@@ -15,7 +15,6 @@ from agents.gate.context import CLEAN, TAINTED, from_call, trusts_output
 from agents.gate.decision import Verdict, deny
 from agents.gate.label import Label
 from agents.models import Call, Role
-from agents.plans import using
 from agents.readers.handles import hides_handle_text
 from agents.runs import context, stores
 from agents.runs.context import Cause
@@ -42,7 +41,7 @@ def claim(
     if call.content and content is None and not by_worker:
         raise Invalid("The call carries content. Send `content_digests` for it as it is now.")
 
-    facts = Facts.for_dispatch(call)
+    facts = Facts.for_dispatch(call, leasing=True)
     if denial := facts.situation.stop:
         if not denial.transient:
             call.refresh_from_db()  # the check has held the call, if it paused the run
@@ -53,7 +52,8 @@ def claim(
         requirements.send_back(actor, facts, obstacle)
         return call, None
 
-    begin(actor, call, facts.label)
+    begin(actor, facts)
+    facts.totals.save()
     states.move(
         actor,
         call,
@@ -74,12 +74,14 @@ def lock_as_executor(actor: Actor, call: Call) -> Call:
     return locking.lock(call)
 
 
-def begin(actor: Actor, call: Call, label: Label) -> None:
-    """Pass context to and from the call's run and stores, as the call is leased.
+def begin(actor: Actor, facts: Facts) -> None:
+    """Charge a call that is being leased, and pass context to and from its run and stores.
 
     The run is tainted now, because the output or its error text may reach the model unreported.
     """
+    call, label = facts.call, facts.label
     call.dispatched_at = timezone.now()
+    facts.totals.charge(call)
     by_label = from_call(label, CLEAN, people_of(call.run))
     context.propagate(actor, call.run, by_label, why=(Cause.SOURCE_CALL, call.id))
     if hides_handle_text(call) and call.executor == "harness":  # it gets the text with the lease
@@ -98,9 +100,7 @@ def _obstacle(facts: Facts, content: dict[str, str] | None) -> Verdict | None:
         return CONTENT_CHANGED
     if tool.label.executor != call.executor:
         return EXECUTOR_CHANGED
-    # The plan's use is spent already, so all that matters now is that the plan still stands.
-    plans = [call.plan] if call.plan and using.in_force(call.plan, tool) else []
-    if obstacle := requirements.obstacle(facts, plans):
+    if obstacle := requirements.obstacle(facts):
         return obstacle
     if call.review_rules and not requirements.have_votes(call, tool.label):
         return decision.APPROVALS_MISSING

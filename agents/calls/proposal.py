@@ -17,6 +17,7 @@ from agents import limits, states
 from agents.actors import Actor
 from agents.audiences import people_of
 from agents.calls import lease, requirements, review, routing
+from agents.calls.budgets import Totals
 from agents.calls.digests import call_digest
 from agents.calls.facts import Facts
 from agents.db.compiled import compiled
@@ -84,11 +85,13 @@ def propose_calls(*, actor: Actor, run: Run, requests: Sequence[Request]) -> lis
         or _resolve_handles(call)
         for call in calls
     ]
+    totals = Totals.lock(*((call, tools[call.tool].effective_label) for call in calls))
     for call, stop in zip(calls, stops, strict=True):
         # Loaded only now, as an earlier call of the turn may write a store that this call reads.
-        facts = Facts.load(call, tools[call.tool], stop=stop)
+        facts = Facts.load(call, tools[call.tool], stop=stop, totals=totals)
         verdict = _decide(facts)
         _record(actor, facts, verdict)
+    totals.save()
     return calls
 
 
@@ -179,7 +182,7 @@ def _record(actor: Actor, facts: Facts, verdict: Verdict) -> None:
         if state == State.QUEUED:
             requirements.ask(facts, verdict)
         elif state == State.DISPATCHED:
-            lease.begin(actor, call, label)
+            lease.begin(actor, facts)
         elif state == State.APPROVED:
             wake("agents.dispatch", call.id)
         if call.content and state in states.WAITING:

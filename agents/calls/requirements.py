@@ -2,12 +2,10 @@
 
 Reviewers are asked about one version of a call, for stated rules (`review_rules`), and about the
 stores that it reads as they were then (`store_version`). The call needs `approvals_needed` votes
-from its `group`. Each edit, vote and claim judges the call again. If the rules or stores have
-changed, the call gets a new version, with no votes. If only who must approve or how many has
-changed, the votes that still count are kept.
+from each group that decides it. Each edit, vote and claim judges the call again. If the rules or
+stores have changed, the call gets a new version, with no votes. If only who must approve or how
+many has changed, the votes that still count are kept.
 """
-
-from collections.abc import Sequence
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
@@ -18,7 +16,8 @@ from agents.calls.facts import Facts
 from agents.gate import decision
 from agents.gate.decision import Verdict
 from agents.gate.label import Label
-from agents.models import Call, Plan, Role, Seat, Vote
+from agents.models import Call, ReviewGroup, Role, Seat, Vote
+from agents.plans import using
 from agents.runs import stores
 from agents.states import State
 
@@ -26,8 +25,7 @@ from agents.states import State
 def ask(facts: Facts, verdict: Verdict) -> None:
     """Set the requirements of a call that is about to be saved as queued."""
     call, label = facts.call, facts.label
-    routing.place(call)
-    call.review_rules = sorted({verdict.rule, *(each.rule for each in facts.review_reasons())})
+    routing.place(call, sorted({each.requirement for each in (verdict, *facts.review_reasons())}))
     if decision.TAINTED_STORE.rule in call.review_rules:
         call.risk = max(call.risk, Call.Risk.HIGH)
     call.store_version = stores.version(call, label)
@@ -35,10 +33,14 @@ def ask(facts: Facts, verdict: Verdict) -> None:
 
 
 def approvals(*calls: Call) -> QuerySet[Vote]:
-    """Return the votes that count: for a call's saved version, by people who still review it."""
+    """Return the votes that count for each call in the group whose turn it is."""
     seat = Seat.objects.filter(member=OuterRef("member"), group=OuterRef("call__group"))
+    return standing_votes(*calls).filter(Q(call__group=None) | Exists(seat))
+
+
+def standing_votes(*calls: Call) -> QuerySet[Vote]:
+    """Return the approvals of each call's saved version, by people who are still reviewers."""
     return Vote.objects.filter(
-        Q(call__group=None) | Exists(seat),
         call__in=calls,
         approves=True,
         version=F("call__version"),
@@ -47,15 +49,32 @@ def approvals(*calls: Call) -> QuerySet[Vote]:
     )
 
 
+def awaited(call: Call) -> list[ReviewGroup]:
+    """Return the groups that have yet to approve a waiting call."""
+    votes, needed = standing_votes(call), call.approvals_needed
+    groups = routing.deciders(call)
+    return [each for each in groups if votes.filter(member__seats__group=each).count() < needed]
+
+
 def have_votes(call: Call, label: Label) -> bool:
-    """Return whether enough reviewers approve. A new label can only raise the number needed."""
+    """Return whether enough reviewers approve. A new label can only raise the number needed.
+
+    A call that needs several groups passes to the first that has yet to approve.
+    """
     call.approvals_needed = max(call.approvals_needed, label.approvals)
-    return approvals(call).count() >= call.approvals_needed
+    if not routing.follows_rules(call):
+        return approvals(call).count() >= call.approvals_needed
+    if groups := awaited(call):
+        call.group = groups[0]
+    return not groups and standing_votes(call).count() >= call.approvals_needed
 
 
-def obstacle(facts: Facts, plans: Sequence[Plan] = ()) -> Verdict | None:
+def obstacle(facts: Facts) -> Verdict | None:
     """Return why no vote for this version can let the call run: a denial, or a new question."""
-    call, verdict = facts.call, facts.judge(plans)
+    call = facts.call
+    # The plan's use is spent already, so all that matters now is that the plan still stands.
+    plans = [call.plan] if call.plan and using.in_force(call.plan, facts.tool) else []
+    verdict = facts.judge(plans)
     if verdict.decision == "deny" or (verdict.decision == "review" and not call.review_rules):
         return verdict
     if call.definition_digest not in ("", facts.tool.definition_digest) and not call.observed_rule:
@@ -63,7 +82,7 @@ def obstacle(facts: Facts, plans: Sequence[Plan] = ()) -> Verdict | None:
     if call.review_rules and _store_changed(call, facts.label):
         return decision.STORE_CHANGED
     reasons = facts.review_reasons() if verdict.decision == "review" else []
-    return next((each for each in reasons if each.rule not in call.review_rules), None)
+    return next((each for each in reasons if each.requirement not in call.review_rules), None)
 
 
 def send_back(actor: Actor, facts: Facts, verdict: Verdict) -> None:
@@ -84,7 +103,9 @@ def requeue(actor: Actor, facts: Facts, verdict: Verdict) -> None:
         call.version += 1
     call.decision, call.rule = verdict.decision, verdict.rule
     call.label_version, call.definition_digest = tool.label_version, tool.definition_digest
-    call.reviewed_at = call.plan = None
+    call.reviewed_at = None
+    if facts.label.when_tainted != "plan_or_block":  # there, only its plan keeps it from a denial
+        call.plan = None
     within = facts.label.deadline_seconds
     states.move(actor, call, State.QUEUED, reason=verdict.reason, within=within, rule=verdict.rule)
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from agents import access, audit, limits, states
 from agents.actors import Actor
-from agents.calls import locking, requirements
+from agents.calls import budgets, locking, requirements
 from agents.calls.facts import Facts
 from agents.db import locks
 from agents.db.bulk import chunks, insert_each
@@ -104,6 +104,7 @@ def decide(*, actor: Actor, call_id: str, sent: bool) -> None:
     if sent:
         # Even if the call was cancelled or rejected during the hold, it had gone out before that.
         call = locking.lock(doubt.call)
+        budgets.charge(call, registry.tool_named(actor.tenant_id, call.tool).effective_label)
         states.presume_sent(
             actor, call, at=restore.backup_at, reason=MAY_HAVE_RUN, restore=restore.id
         )

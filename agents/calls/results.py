@@ -8,7 +8,7 @@ from django.db import transaction
 from agents import audit, states
 from agents.actors import Actor
 from agents.audiences import people_of
-from agents.calls import lease, locking
+from agents.calls import budgets, lease, locking
 from agents.gate import urls
 from agents.gate.arguments import urls_in
 from agents.gate.context import from_call
@@ -22,7 +22,7 @@ from agents.runs import sources, stores
 from agents.runs.context import Cause
 from agents.runs.sources import Item
 from agents.states import State
-from agents.tools import registry
+from agents.tools import registry, successes
 
 _REASON_FOR_RESULT = {
     State.SUCCEEDED: "The call ran.",
@@ -82,6 +82,8 @@ def report_result(
         sources.keep_behind_handles(actor, run, kept)
     else:
         sources.keep(actor, run, kept, None if run.tainted else Cause.SOURCE_CALL)
+    if not (settled and outcome == State.UNKNOWN):
+        _count(call, outcome)  # first, as budgets are locked before stores
     stores.write(call, label, starting=False)
     if label.search and outcome == State.SUCCEEDED and not call.erased_at:
         found = set(urls.not_echoed(uris, [call.arguments, call.content])) - {fallback}
@@ -111,7 +113,15 @@ def record_finding(actor: Actor, call: Call, *, succeeded: bool, evidence: str) 
     call.result = sources.new_source(call.run, kind, item, call=call, trusted=True, private=False)
     call.receipt = {**call.receipt, "settled_by": actor.name, "evidence": evidence}
     sources.keep(actor, call.run, [call.result], None)
+    _count(call, outcome)
     states.move(actor, call, outcome, reason=reason, settled=True)
+
+
+def _count(call: Call, outcome: State) -> None:
+    """Tell budgets and prerequisites of the outcome that the call is about to get."""
+    budgets.settle(call, outcome)
+    if outcome == State.SUCCEEDED:
+        successes.add(call)
 
 
 def _without_text(source: Source) -> Source:

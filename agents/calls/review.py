@@ -159,13 +159,13 @@ def _dispatchable_facts(call: Call, tool: Tool | None = None) -> Facts:
 
 def _count_approval(actor: Actor, call: Call, tool: Tool, reason: str) -> None:
     # An earlier vote counts again once its voter is back in the group, and may then be enough.
-    voted = requirements.approvals(call).filter(member_id=actor.id).exists()
+    voted = requirements.standing_votes(call).filter(member_id=actor.id).exists()
     if not voted:
         _vote(actor, call, approves=True, reason=reason)
     if not requirements.have_votes(call, tool.label):
         if voted:
             raise Conflict("You have approved this version. It needs someone else.", code="voted")
-        call.save(update_fields=["approvals_needed"])
+        call.save(update_fields=["approvals_needed", "group"])
         return
     call.reviewed_at = timezone.now()
     states.move(

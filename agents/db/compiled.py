@@ -19,6 +19,7 @@ from django.db.models.query import (
 )
 
 from agents.db import prepared
+from agents.db.bulk import chunks
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -133,6 +134,22 @@ def insert(*rows: Model) -> None:
         row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
+def upsert(rows: Sequence[Model], *names: str, returning: str) -> dict[Any, Any]:
+    """Insert rows of one model in order. Where a key exists, save only the named fields.
+
+    Either way the row is locked. Returns the raw value of one column, by primary key.
+    """
+    connection = connections[DEFAULT_DB_ALIAS]
+    found: list[Any] = []
+    for some in chunks(rows, 16):
+        sql, fields = _upsert(type(some[0]), len(some), names, returning)
+        values = [
+            f.get_db_prep_save(getattr(row, f.attname), connection) for row in some for f in fields
+        ]
+        found += prepared.fetch(sql, values)
+    return dict(found)
+
+
 def update(row: Model, *names: str) -> None:
     """Save the named fields, as `save(update_fields=names)` does."""
     connection = connections[DEFAULT_DB_ALIAS]
@@ -158,3 +175,14 @@ def _update(model: type[Model], names: tuple[str, ...]) -> tuple[str, list["Fiel
         f'UPDATE {model._meta.db_table} SET {changes} WHERE "{model._meta.pk.column}" = %s',
         fields,
     )
+
+
+@cache
+def _upsert(
+    model: type[Model], count: int, names: tuple[str, ...], returning: str
+) -> tuple[str, list["Field[Any, Any]"]]:
+    sql, fields = _insert(model, count, False)
+    changes = ", ".join(f'"{f.column}" = excluded."{f.column}"' for f in fields if f.name in names)
+    key = model._meta.pk.column
+    sql += f' ON CONFLICT ("{key}") DO UPDATE SET {changes} RETURNING "{key}", "{returning}"'
+    return sql, fields

@@ -1,7 +1,8 @@
 """Advisory locks. The tenant's lock orders a quarantine against every check of eligibility.
 
-Locks are taken in one order: tenant, `Run.lock`, the run's row, the tenant's stores. SQLite needs
-none of them, as its IMMEDIATE transactions already run one at a time.
+Locks are taken in one order: tenant, `Run.lock`, the run's row, the rows of budgets' totals by
+id, the tenant's stores. SQLite needs none of them, as its IMMEDIATE transactions already run one
+at a time.
 """
 
 from django.db import connection

@@ -6,7 +6,7 @@ A verdict's reason is shown to the model, so no reason repeats an argument or ot
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, Self
 
 from agents.gate import advice, recipients
 from agents.gate.arguments import is_high_risk, urls_in
@@ -18,6 +18,23 @@ from agents.gate.limits import Earlier, Spent
 from agents.gate.paths import values_at
 from agents.gate.plan import Plan, first_match
 from agents.gate.urls import on_allowlist
+
+
+class Requirement(NamedTuple):
+    """One thing that reviewers are asked about. It is stored as `rule[:limit][@group]`."""
+
+    rule: str
+    limit: str = ""
+    group: str = ""
+
+    def __str__(self) -> str:
+        return self.rule + (self.limit and f":{self.limit}") + (self.group and f"@{self.group}")
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        about, _, group = text.partition("@")
+        rule, _, limit = about.partition(":")
+        return cls(rule, limit, group)
 
 
 @dataclass(frozen=True)
@@ -33,7 +50,7 @@ class Verdict:
     @property
     def requirement(self) -> str:
         """What an approval must have been given for, to meet this verdict."""
-        return f"{self.rule}:{self.limit}" if self.limit else self.rule
+        return str(Requirement(self.rule, self.limit, self.group))
 
 
 @dataclass(frozen=True)

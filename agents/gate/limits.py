@@ -6,10 +6,12 @@ They hold in clean runs too, and no plan beats them. The fourth limit is the aud
 import json
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, dataclass
 from datetime import timedelta
-from decimal import Decimal
+from decimal import Context, Decimal
+from functools import lru_cache, reduce
 from typing import Any, Literal, NamedTuple
 
 from agents.gate.conditions import Conditions, Scope, all_apply, all_hold, holds, is_number
@@ -25,17 +27,28 @@ from agents.gate.fields import (
     part,
 )
 from agents.gate.paths import UNREADABLE, values_at
-from agents.limits import NAME_CHARS
+from agents.limits import BUDGET_ITEMS_PER_CALL, NAME_CHARS
 from agents.text import digest
 
 _THEN = Choice(review="Waits for review", deny="Is denied")
-_GROUP = Text(re.compile(rf"[^\x00-\x1f]{{1,{NAME_CHARS}}}"), "the name of a group of reviewers")
+_GROUP = Text(
+    re.compile(rf"(?!\s)[^\x00-\x1f]{{1,{NAME_CHARS}}}(?<!\s)"), "the name of a group of reviewers"
+)
 _WINDOW = Text(re.compile(r"[1-9][0-9]{0,3}[smhd]"), 'a length of time, such as "24h" or "30d"')
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
+_EXACT = Context(prec=1000)  # enough digits to add the least JSON number to the greatest
+
+
+def total(amounts: Iterable[Decimal]) -> Decimal:
+    """Add amounts without rounding."""
+    return reduce(_EXACT.add, amounts, Decimal(0))
 
 
 def _fingerprint(*parts: Any) -> str:
     return digest(json.dumps(parts, sort_keys=True))[:16]
+
+
+_counted = lru_cache(1024)(_fingerprint)  # a decision asks for a budget's id several times
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +104,7 @@ class Budget:
     @property
     def id(self) -> str:
         """What is counted. Totals outlast a change of `max`, `then` or `group`."""
-        return _fingerprint(self.sum, self.per, self.by, str(self.period))
+        return _counted(self.sum, self.per, self.by, str(self.period))
 
     @property
     def period(self) -> timedelta | None:
@@ -99,32 +112,65 @@ class Budget:
             return None
         return timedelta(**{_UNITS[self.window[-1]]: int(self.window[:-1])})
 
+    @property
+    def most(self) -> Decimal:
+        return Decimal(str(self.max))
+
     def charges(self, arguments: Mapping[str, Any]) -> list[Charge] | None:
         """Return what the call would spend, or None if its amount or `by` value is unreadable."""
-        amounts = values_at(arguments, self.sum) if self.sum else [1]
-        keys = [_folded(each) for each in values_at(arguments, self.by)] if self.by else [""]
-        if not (amounts and keys and all(map(is_number, amounts))) or None in keys:
-            return None
-        amount = sum((Decimal(str(each)) for each in amounts if each > 0), Decimal(0))
-        # Naming an item twice in one call counts twice. A sum goes whole to each item named.
-        times = {key: 1 if self.sum else keys.count(key) for key in keys if key is not None}
-        return [Charge(self.id, key, amount * count) for key, count in times.items()]
+        amount, items = self._amount(arguments), self._items(arguments)
+        return None if amount is None or ("" in items and self.by) else self._each(amount, items)
+
+    def assumed_charges(self, arguments: Mapping[str, Any]) -> list[Charge]:
+        """Return what the call spends if it runs, even where `charges` cannot tell.
+
+        An unreadable amount could be any, so it spends the whole budget. Unreadable `by` values
+        share one total.
+        """
+        amount = self._amount(arguments)
+        return self._each(self.most if amount is None else amount, self._items(arguments))
 
     def exceeded(self, arguments: Mapping[str, Any], spent: Spent) -> bool:
         if (charges := self.charges(arguments)) is None:
             return True
-        most = Decimal(str(self.max))
-        return any(spent.get((id, by), 0) + amount > most for id, by, amount in charges)
+        totals = (total([spent.get((id, by), Decimal(0)), amount]) for id, by, amount in charges)
+        return max(totals) > self.most
+
+    def _amount(self, arguments: Mapping[str, Any]) -> Decimal | None:
+        amounts = values_at(arguments, self.sum) if self.sum else [1]
+        if not (amounts and all(map(is_number, amounts))):
+            return None
+        return total(Decimal(str(each)) for each in amounts if each > 0)
+
+    def _items(self, arguments: Mapping[str, Any]) -> list[str]:
+        """Return the folded values of `by`. An unreadable one is empty, as is a list too long."""
+        values = values_at(arguments, self.by) if self.by else []
+        return list(map(folded, values)) if 0 < len(values) <= BUDGET_ITEMS_PER_CALL else [""]
+
+    def _each(self, amount: Decimal, items: list[str]) -> list[Charge]:
+        # Naming an item twice in one call counts twice. A sum goes whole to each item named.
+        return [
+            Charge(self.id, item, amount if self.sum else Decimal(count))
+            for item, count in Counter(items).items()
+        ]
 
 
-def _folded(value: Any) -> str | None:
+def spending(
+    budgets: Iterable[Budget], arguments: Mapping[str, Any]
+) -> list[tuple[Budget, Charge]]:
+    """Return all that a call spends if it runs. Budgets that count the same share one charge."""
+    distinct = {each.id: each for each in sorted(budgets, key=lambda each: each.max)}
+    return [(each, one) for each in distinct.values() for one in each.assumed_charges(arguments)]
+
+
+def folded(value: Any) -> str:
     """Return one spelling for values that a tool may take for the same, such as 7 and " 007"."""
     if is_number(value):
         value = str(int(value) if value == int(value) else value)
     if not isinstance(value, str):
-        return None
+        return ""
     text = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", value).casefold()))
-    return text.lstrip("0") or text[:1] or None
+    return text.lstrip("0") or text[:1]
 
 
 class Earlier(NamedTuple):
@@ -133,6 +179,39 @@ class Earlier(NamedTuple):
     tool: str
     arguments: Mapping[str, Any]
     output: Any = UNREADABLE  # its JSON output, parsed
+
+
+def read_output(text: str) -> Any:
+    """Parse a tool's output as JSON, also where it is wrapped as an MCP result.
+
+    JSON that is only part of a text is unreadable, as the rest could be an echo of the arguments.
+    """
+    match value := _parsed(text):
+        case {"content": list(), "isError": True}:
+            return UNREADABLE
+        case {"content": list(), "structuredContent": dict(structured)}:
+            return structured
+        case [{"type": "text", "text": str(inner)}] | {
+            "content": [{"type": "text", "text": str(inner)}]
+        }:
+            return _parsed(inner)
+    return value
+
+
+def _parsed(text: str) -> Any:
+    """Parse JSON. NaN, Infinity and the value of a repeated key are unreadable."""
+
+    def table(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in pairs:
+            found[key] = UNREADABLE if key in found else value
+        return found
+
+    try:
+        text = text.removeprefix("\ufeff")
+        return json.loads(text, object_pairs_hook=table, parse_constant=lambda _: UNREADABLE)
+    except (ValueError, RecursionError):
+        return UNREADABLE
 
 
 @dataclass(frozen=True, kw_only=True)

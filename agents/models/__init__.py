@@ -9,6 +9,7 @@ from agents.models.fingerprints import Fingerprint
 from agents.models.forms import SealedForm
 from agents.models.groups import Reservation, ReviewGroup, Route, Seat
 from agents.models.identity import STAFF_ROLES, Agent, EndUser, Key, Member, Person, Role, Tenant
+from agents.models.limits import BudgetTotal, Success
 from agents.models.marks import Mark
 from agents.models.notifications import Channel, Notice
 from agents.models.plans import Plan, Reader, StandingPlan

@@ -63,10 +63,10 @@ class Call(TenantRow, WithContext):
     executor = models.CharField(max_length=8)
 
     # What its review requires. See agents/calls/requirements.py.
-    review_rules = JsonText(default=list)  # every rule that its reviewers are asked about
+    review_rules = JsonText(default=list)  # each `Requirement` that its reviewers are asked about
     store_version = models.CharField(max_length=48, default="")  # `stores.version`, when queued
     approvals_needed = models.PositiveSmallIntegerField(default=0)
-    group = models.ForeignKey(  # who decides it; with none, any reviewer
+    group = models.ForeignKey(  # who decides it next; with none, any reviewer
         ReviewGroup, models.PROTECT, null=True, related_name="+", db_index=False
     )
     flagged = models.BooleanField(default=False)  # by a detector; it only orders the queue
@@ -76,6 +76,7 @@ class Call(TenantRow, WithContext):
     reviewed_at = models.DateTimeField(null=True)
     dispatched_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
+    charges = JsonText(default=dict)  # id of a `BudgetTotal` -> [slice, amount] that it spent
     output_trusted = models.BooleanField(default=False)  # fixed when the call is dispatched
     result = models.ForeignKey(Source, models.PROTECT, null=True, related_name="+")
     receipt = JsonText(default=dict)  # the executing system's own record: ids and status codes

@@ -22,6 +22,8 @@ class Tenant(models.Model):
     slug = models.CharField(max_length=63, unique=True)
     dispatch_held = models.BooleanField(default=False)  # from a restore until it is reconciled
     audiences_version = IdField(default="")  # new with each change, so processes can cache them
+    # The calls that prerequisites ask for: tool -> `same`, joined by commas -> a random salt.
+    required = JsonText(default=dict)
     created_at = models.DateTimeField(default=timezone.now)
 
 

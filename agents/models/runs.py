@@ -68,6 +68,8 @@ class Run(TenantRow, WithContext):
     branch_of = models.ForeignKey("self", models.PROTECT, null=True, related_name="branches")
     # The first run, back through every link but `rebuilds`. It has the `plan_values`.
     conversation = IdField(default="")
+    # For a reader, a rebuild and their successors: the conversation whose budgets they draw on.
+    draws_on = IdField(default="")
     family = IdField(db_index=True)  # the topmost parent, or itself. A branch starts one
     # The name of its lock. That is its conversation, unless some run has linked two conversations
     # by having a parent in one and continuing the other. Then both take the older one's lock.
@@ -95,6 +97,11 @@ class Run(TenantRow, WithContext):
     def delegated(self) -> bool:
         """Whether it works for another run, whose model may have written its task and messages."""
         return bool(self.parent_id or self.branch_of_id or self.planner_id)
+
+    @property
+    def budgeted_as(self) -> str:
+        """The conversation that its calls count towards, in a budget per conversation."""
+        return self.draws_on or self.conversation
 
     @property
     def state(self) -> State:

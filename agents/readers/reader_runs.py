@@ -39,6 +39,7 @@ def start_reader(*, actor: Actor, planner: Run, schema: dict[str, Any], task: st
         task=task,
         planner=planner,
         lock=planner.lock,
+        draws_on=planner.budgeted_as,
     )
     run.conversation, run.family, run.log = planner.conversation, run.id, run.id
     run.save(force_insert=True)

@@ -68,6 +68,8 @@ def start_run(
         run.conversation = predecessors[0].conversation
         run.log = run.id if branch_of else predecessors[0].log
     handed_on_by = [*predecessors, run.rebuilds] if run.rebuilds else predecessors
+    if source := run.rebuilds or next(iter(predecessors), None):
+        run.draws_on = source.budgeted_as
     run.from_outsiders = any(map(outsiders_write_to, handed_on_by))
     _share_lock(run, predecessors)
     run.save(force_insert=True)

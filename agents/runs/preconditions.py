@@ -45,15 +45,20 @@ def register(check: Check) -> None:
     _checks.append(check)
 
 
-def ineligibility(run: Run, dependencies: Dependencies = _NOTHING) -> Verdict | None:
-    """Return the checks' denial, if any, and pause the run if it has seen something ineligible."""
+def check(run: Run, dependencies: Dependencies = _NOTHING) -> Verdict | None:
+    """Return the checks' denial, if any."""
     try:
-        verdict = next(filter(None, (check(run, dependencies) for check in _checks)), None)
+        return next(filter(None, (each(run, dependencies) for each in _checks)), None)
     except DatabaseError:
         raise  # the transaction is lost, and clients treat a server error as a denial
     except Exception:
         logger.exception("The eligibility check failed for %s", run.id)
         return decision.GATE_ERROR
+
+
+def ineligibility(run: Run, dependencies: Dependencies = _NOTHING) -> Verdict | None:
+    """Return the checks' denial, if any, and pause the run if it has seen something ineligible."""
+    verdict = check(run, dependencies)
     if verdict == decision.RUN_PAUSED:
         pause(run.tenant_id, [run.id])
         run.paused_at = run.paused_at or timezone.now()

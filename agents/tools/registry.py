@@ -1,6 +1,7 @@
 """The tools of a tenant. A harness registers their definitions; only an admin labels them."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -9,9 +10,10 @@ from agents import audit, limits
 from agents.actors import Actor
 from agents.db import locks
 from agents.db.compiled import compiled
-from agents.errors import Conflict, TooLarge
+from agents.errors import Conflict, Invalid, TooLarge
 from agents.gate.label import Label
-from agents.models import LabelVersion, Role, Tool
+from agents.models import LabelVersion, ReviewGroup, Role, Tool
+from agents.tools import successes
 from agents.tools.definitions import Definition, check_tool_name
 
 
@@ -81,7 +83,8 @@ def set_label(
         raise Conflict(f"The label of {name} has changed since you opened it.", code="stale")
     if seen_definition is not None and seen_definition != tool.definition_digest:
         raise Conflict(f"The definition of {name} has changed since you opened it.", code="stale")
-    _relabel(actor, tool, label, accept_definition=seen_definition is not None)
+    with _providing_for(actor, [(tool, label)]):
+        _relabel(actor, tool, label, accept_definition=seen_definition is not None)
     return tool
 
 
@@ -90,11 +93,59 @@ def import_labels(*, actor: Actor, labels: Mapping[str, Label]) -> list[str]:
     """Apply all the labels or none, and return the names of the tools that changed."""
     actor.require(Role.ADMIN)
     tools = _for_update(actor, labels)
-    return [name for name, label in labels.items() if _relabel(actor, tools[name], label)]
+    with _providing_for(actor, [(tools[name], label) for name, label in labels.items()]):
+        return [name for name, label in labels.items() if _relabel(actor, tools[name], label)]
 
 
 def current_labels(actor: Actor) -> dict[str, Label]:
     return {tool.name: tool.label for tool in tools_of(actor.tenant_id).exclude(label_version=0)}
+
+
+def groups_in(label: Label) -> set[str]:
+    """Return the names of the groups that a label's argument rules and budgets name."""
+    return ({each.group for each in label.rules} | {each.group for each in label.budgets}) - {""}
+
+
+def empty_groups(tenant_id: str, labels: Iterable[Label]) -> list[str]:
+    """Return the groups that these labels name and that have no reviewer, or do not exist yet."""
+    if not (names := {name for label in labels for name in groups_in(label)}):
+        return []
+    staffed = _groups(tenant_id).exclude(seats=None).values_list("name", flat=True)
+    return sorted(names - set(staffed))
+
+
+@transaction.atomic
+def groups_named(actor: Actor, names: Collection[str]) -> dict[str, ReviewGroup]:
+    """Return groups by name. A missing one is created empty, so nobody can approve in its place."""
+    found = {group.name: group for group in _groups(actor.tenant_id).filter(name__in=names)}
+    for name in sorted(set(names) - found.keys()):
+        found[name], created = _groups(actor.tenant_id).get_or_create(
+            tenant_id=actor.tenant_id, name=name
+        )
+        if created:
+            audit.record(actor, "group.created", found[name].id, name=name, members=[], tools=[])
+    return found
+
+
+def _groups(tenant_id: str) -> QuerySet[ReviewGroup]:
+    return ReviewGroup.objects.filter(tenant_id=tenant_id, deleted_at=None)
+
+
+@contextmanager
+def _providing_for(actor: Actor, changes: Sequence[tuple[Tool, Label]]) -> Iterator[None]:
+    """Set up what the labels that the block saves rely on: groups, and the index of successes."""
+    if names := {name for _, label in changes for name in groups_in(label)}:
+        if bad := next((name for name in names if not name.isprintable()), None):
+            raise Invalid(f"The name of the group {bad!a} has an invisible character.")
+        locks.exclusive(f"groups:{actor.tenant_id}")  # so that none is renamed or deleted meanwhile
+        existing = _groups(actor.tenant_id).values_list("name", flat=True)
+        if len(names | set(existing)) > limits.REVIEW_GROUPS:
+            raise Invalid(f"A tenant has at most {limits.REVIEW_GROUPS} groups.")
+        groups_named(actor, names)
+    requires_changed = any(tool.label.requires != label.requires for tool, label in changes)
+    yield
+    if requires_changed:
+        successes.require(actor.tenant_id, current_labels(actor).values())
 
 
 def _relabel(actor: Actor, tool: Tool, label: Label, *, accept_definition: bool = False) -> bool:

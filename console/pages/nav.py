@@ -27,6 +27,7 @@ SECTIONS = [
     Section("Memory", "records"),
     Section("Incidents", "cases", count=open_count),
     Section("Tools", "tools", count=lambda actor: needing_attention(actor.tenant_id).count()),
+    Section("Budgets", "budgets"),
     Section("Insights", "insights"),
     Section("Keys", "keys"),
     Section("People", "people", roles=("admin", "security")),

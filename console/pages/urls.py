@@ -21,6 +21,7 @@ tenant_pages: list[URLPattern | URLResolver] = [
     path("incidents/", include("console.pages.incidents.urls")),
     path("tools/plans/", include("console.pages.plans.views")),
     path("tools/", include("console.pages.tools.urls")),
+    path("budgets/", include("console.pages.budgets")),
     path("insights/", include("console.pages.insights.overview")),
     path("keys/", include("console.pages.keys")),
     path("people/groups/", include("console.pages.people.groups")),

@@ -82,7 +82,7 @@ def approve(
 ) -> HttpResponse:
     version = seen_version(request)
     after = review.approve(actor=request.actor, call=call, version=version, arguments=arguments)
-    if after.state == State.QUEUED and not requirements.approvals(after).exists():
+    if after.state == State.QUEUED and not requirements.standing_votes(after).exists():
         message = "Your changes are saved, but not yet approved: they need review for a new reason."
         return done(request, message, filters.url(call.id))
     what = call.tool + " with your changes" * (after.version != version)
