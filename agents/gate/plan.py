@@ -12,7 +12,6 @@ from agents.errors import FieldError, Invalid, TooLarge
 from agents.gate import blanks as blank
 from agents.gate import grammar
 from agents.gate.conditions import NO_SCOPE, Condition, Conditions, Scope, blanks_in, filled, holds
-from agents.gate.conditions import blanks_in as blanks_in
 from agents.gate.fields import NAME, NAME_RULE
 from agents.gate.label import Label
 from agents.text import canonical, strings

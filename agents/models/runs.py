@@ -183,7 +183,7 @@ class Exposure(models.Model):
     # A hand-off also brings the first `from_position` entries of another log.
     from_log = IdField(default="")
     from_position = models.PositiveIntegerField(default=0)
-    # Inherited through a reader, branch or store, perhaps from another user: lineage, never evidence.
+    # Inherited through a reader, branch or store, perhaps from another user. It is never evidence.
     indirect = models.BooleanField(default=False)
     # The log up to here was found free of quarantine, so later checks stop here. A quarantine
     # that reaches the entry clears this.

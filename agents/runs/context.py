@@ -19,8 +19,8 @@ from agents.runs.exposures import Entry, Position, hand_off
 Cause = TaintEvent.Cause
 Why = tuple[Cause, str]  # what tainted a run, and the id that `TaintEvent.ref` describes
 
-# The runs that one run can pass text to: its parents, the live runs of its family, the live branches
-# and the continuations of any of those, and so on in turn. A branch passes no text to its parent.
+# The runs that one run can pass text to: its parents, the live runs of its family, the live
+# branches and continuations of any of those, and so on in turn. A branch's parent is not one.
 _RELATED = """
     WITH RECURSIVE related(id, parent_id) AS (
         SELECT id, parent_id FROM agents_run WHERE id = %s

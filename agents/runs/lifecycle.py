@@ -31,7 +31,7 @@ def start_run(
     branch_of: str | None = None,
     plan_values: dict[str, Any] | None = None,
 ) -> Run:
-    """Start a run. A child, branch or continuation inherits the other's context; a rebuild does not.
+    """Start a run. A child, branch or continuation inherits a context; a rebuild does not.
 
     The other run may belong to any agent of the tenant: that is how agents hand work on.
     """
