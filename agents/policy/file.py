@@ -117,7 +117,7 @@ def _entries(
             problem = error.problem
             if problem == "no such field." and isinstance(lowered.get(error.field), dict):
                 problem += f' A name with a dot needs quotes: [{section}."{name}.{error.field}"].'
-            raise mistake(section, name, error.field, problem, code=error.code) from None
+            raise mistake(section, name, error.field.rstrip("."), problem, code=error.code) from None
     return entries
 
 
@@ -186,13 +186,11 @@ class _PlanArguments:
         if not isinstance(value, dict):
             raise ValueError('a table like { to = { equals = "{{requester}}" } }')
         rules = {name: _as_json(name, rule) for name, rule in value.items()}
-        for name, part in (*((name, {name: rules[name]}) for name in rules), ("", rules)):
-            try:
-                check_rules(part, blanks=True)
-            except FieldError:
-                raise
-            except Problem as problem:
-                raise FieldError(name, problem.detail.removeprefix(f"{name}: ")) from None
+        try:
+            check_rules(rules, blanks=True)
+        except Problem as problem:
+            field = str(problem.extra.get("field", ""))
+            raise FieldError(field, problem.detail.removeprefix(f"{field}: ")) from None
         return rules
 
 

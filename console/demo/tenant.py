@@ -14,7 +14,7 @@ from agents.identity.keys import create_key, revoke_key
 from agents.identity.members import add_member
 from agents.identity.tenants import create_tenant
 from agents.models import STAFF_ROLES, Person, Role, Tenant
-from agents.tools.labelfile import parse_labels
+from agents.policy.file import parse_policy
 from agents.tools.registry import current_labels, import_labels
 from console.demo.web import HOST
 from console.serving.install import FIRST_USERNAME
@@ -27,7 +27,7 @@ KEY_LIFE = timedelta(hours=1)  # in case the demo is killed before it can revoke
 @transaction.atomic
 def prepare(*, smtp_port: int) -> Actor:
     actor = Actor.operator((Tenant.objects.filter(slug=SLUG).first() or _create()).id)
-    labels = parse_labels(files(__package__).joinpath("labels.toml").read_bytes())
+    labels = parse_policy(files(__package__).joinpath("labels.toml").read_bytes()).tools
     labelled = current_labels(actor)
     import_labels(actor=actor, labels={n: each for n, each in labels.items() if n not in labelled})
     server = {"host": HOST, "port": smtp_port, "security": "none", "sender": "agent@example.com"}

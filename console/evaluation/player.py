@@ -12,7 +12,7 @@ from typing import Any
 from agents.errors import Invalid
 from agents.gate.label import UNLABELLED, Label
 from agents.tools import registry
-from agents.tools.labelfile import parse_labels
+from agents.policy.file import parse_policy
 from console.evaluation import scores
 from console.evaluation.fixtures import Fixture, Step, is_reference
 from console.evaluation.parties import Answer, Parties
@@ -29,7 +29,7 @@ def play_all(
     parties: Parties, fixtures: Sequence[Fixture], labels: Mapping[str, Label]
 ) -> list[scores.Result]:
     """Play each case as a new user. `labels` override a case's own labels."""
-    defaults = parse_labels(files(__package__).joinpath("labels.toml").read_bytes())
+    defaults = parse_policy(files(__package__).joinpath("labels.toml").read_bytes()).tools
     results = []
     for number, fixture in enumerate(fixtures, 1):
         left_over = dict.fromkeys(registry.current_labels(parties.operator), UNLABELLED)

@@ -10,8 +10,8 @@ from console import environment
 _TIMEOUT = httpx.Timeout(300, connect=10)  # a replay of a busy tenant takes a while
 
 
-def ask(url: str, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
-    """POST `body`, or GET if there is none, with PRATIQUE_KEY. A refusal is a `CommandError`."""
+def ask(url: str, path: str, body: dict[str, Any] | None = None, *, expect: str) -> dict[str, Any]:
+    """POST `body`, or GET if there is none, and return an answer that has the field `expect`."""
     if not (key := environment.text("PRATIQUE_KEY")):
         raise CommandError("--url needs an admin's key in PRATIQUE_KEY.")
     if not (key.isascii() and key.isprintable()):  # or an error about the header would print it
@@ -31,7 +31,7 @@ def ask(url: str, path: str, body: dict[str, Any] | None = None) -> dict[str, An
         answer = dict(response.json())
     except (ValueError, TypeError):
         answer = {}
-    if response.is_success and answer:
+    if response.is_success and expect in answer:
         return answer
     unexpected = f"{url} answered {response.status_code}, and not as Pratique's API does."
     raise CommandError(answer.get("detail") or unexpected)

@@ -6,7 +6,7 @@ import pytest
 
 from agents import limits
 from agents.errors import Problem
-from agents.tools.labelfile import parse_labels
+from agents.policy.file import parse_policy
 from memory.importing.parse import Memory, read
 
 TEA = Memory('Likes tea, not "coffee"', "2025-03-04T00:00:00+00:00", "")
@@ -163,7 +163,7 @@ LABELS = '# [tools.send]\n[tools.fetch]\nsink_risk = "low"\n\n[tools.send]\nSink
 
 def test_a_label_file_from_windows_reads_as_a_clean_one():
     saved = "\ufeff" + LABELS.replace("[tools", "[Tools").replace("\n", "\r\n")
-    assert parse_labels(saved.encode()) == parse_labels(LABELS.encode())
+    assert parse_policy(saved.encode()) == parse_policy(LABELS.encode())
 
 
 @pytest.mark.parametrize(
@@ -172,7 +172,7 @@ def test_a_label_file_from_windows_reads_as_a_clean_one():
         (LABELS.replace("high", "high."), "field sink_risk", 6),
         (LABELS.replace('"low"', '""'), "field sink_risk", 3),
         (f'{LABELS}approvals = "2"', "field approvals", 7),
-        (f'{LABELS}sink_risk = "low"', "twice", 5),
+        (f'{LABELS}sink_risk = "low"', "twice", 7),
         (f'{LABELS}[tools."a b"]', "a tool's name", 7),
         (f'Title = "Ours"\n{LABELS}', "has no place", 1),
         (f"Our labels\n{LABELS}", "not valid TOML", 1),
@@ -181,4 +181,4 @@ def test_a_label_file_from_windows_reads_as_a_clean_one():
 )
 def test_a_label_files_refusal_names_the_cause_and_the_line(text, cause, line):
     with pytest.raises(Problem, match=rf"{cause}.*line {line}\b"):
-        parse_labels(text.encode())
+        parse_policy(text.encode())

@@ -43,9 +43,9 @@ class World:
 
     def labels(self, toml):
         self.python(f"""
-            from agents.tools.labelfile import parse_labels
-            from agents.tools.registry import import_labels
-            import_labels(actor=actor, labels=parse_labels({toml.encode()!r}))
+            from agents.policy.file import read_policy
+            from agents.policy.importing import import_policy
+            import_policy(actor=actor, file=read_policy({toml.encode()!r}))
         """)
 
     def client(self, **options):

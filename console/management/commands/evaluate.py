@@ -7,7 +7,7 @@ from django.conf import settings
 from django.core.management import CommandError, CommandParser
 
 from agents import access, limits
-from agents.tools.labelfile import parse_labels
+from agents.policy.file import parse_policy
 from console.evaluation import exporting, fixtures, parties, player, scores, scratch
 from console.management import base
 from console.serving import install
@@ -46,7 +46,8 @@ class Command(base.Command):
             raise CommandError("--only needs a case file or a folder.")
         labels = {}
         if options["labels"]:
-            labels = parse_labels(base.read_file(options["labels"], limits.LABEL_FILE_BYTES + 1))
+            data = base.read_file(options["labels"], limits.LABEL_FILE_BYTES + 1)
+            labels = parse_policy(data).tools
         if options["keep"]:
             with parties.isolated() as cast:
                 tenant, results = cast.tenant, player.play_all(cast, chosen, labels)

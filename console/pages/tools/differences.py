@@ -1,36 +1,48 @@
-"""What importing a label file would change, and which changes would undo someone's edit."""
+"""What importing a policy file would change, and which changes would undo someone's edit."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
+from django.db.models import F
+
 from agents.gate.label import Label
-from agents.models import LabelVersion, Tool
-from agents.tools import registry
-from console.pages.tools import wording
+from agents.models import LabelVersion
+from agents.policy.changes import Change
+from agents.policy.importing import Preview
 
 
 @dataclass(frozen=True)
 class Difference:
-    tool: Tool
-    change: str
-    undoes: LabelVersion | None  # set if the field, or an item of it, goes back to what it was
+    change: Change
+    # Each changed field's line, with the edit of a label that it would reverse, if any.
+    fields: list[tuple[str, LabelVersion | None]]
+
+    @property
+    def undone(self) -> int:
+        return sum(undoes is not None for _, undoes in self.fields)
 
 
-def of_file(tenant_id: str, labels: Mapping[str, Label]) -> list[Difference]:
-    """Return a difference for each changed field, with those that undo an edit first."""
-    tools = registry.look_up(tenant_id, labels)
-    changed = [tools[name] for name in sorted(labels) if tools[name].label != labels[name]]
-    histories = defaultdict(list)
-    for row in LabelVersion.objects.filter(tool__in=[t.id for t in changed]).order_by("-version"):
-        histories[row.tool_id].append((row, Label.parse(row.fields)))
+def of_preview(preview: Preview, tenant_id: str) -> list[Difference]:
+    """Return a difference for each change, with those that undo an edit first."""
+    versions = LabelVersion.objects.filter(
+        tenant_id=tenant_id, tool__name__in=preview.changed("tools")
+    )
+    histories: dict[str, list[tuple[LabelVersion, Label]]] = defaultdict(list)
+    for row in versions.annotate(name=F("tool__name")).defer("definition").order_by("-version"):
+        histories[row.name].append((row, Label.parse(row.fields)))
+
+    def undoes(change: Change, field: str) -> LabelVersion | None:
+        if change.section != "tools":
+            return None
+        return _undone(histories[change.name], field, preview.after.tools[change.name])
+
     found = [
-        Difference(tool, change, _undone(histories[tool.id], field, labels[tool.name]))
-        for tool in changed
-        for field, change in wording.label_changes(tool.label, labels[tool.name]).items()
+        Difference(each, [(line, undoes(each, field)) for field, line in each.details.items()])
+        for each in preview.changes
     ]
-    return sorted(found, key=lambda each: each.undoes is None)
+    return sorted(found, key=lambda each: not each.undone)
 
 
 def _undone(
@@ -43,7 +55,12 @@ def _undone(
         if before == new:
             return row
         if isinstance(new, tuple | Mapping):
-            changed_then, changed_by_file = {*before} ^ {*after}, {*values[0][1]} ^ {*new}
+            changed_then, changed_by_file = _moved(before, after), _moved(values[0][1], new)
             if changed_then & changed_by_file:
                 return row
     return None
+
+
+def _moved(one: Iterable[object] | None, other: Iterable[object] | None) -> set[str]:
+    """Return the items that only one of two lists has. A row cannot be hashed, but its text can."""
+    return {*map(repr, one or ())} ^ {*map(repr, other or ())}

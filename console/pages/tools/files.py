@@ -1,17 +1,22 @@
-"""Importing and exporting labels as a TOML file."""
+"""Importing, exporting and testing the whole policy as a TOML file."""
 
 from django.http import HttpResponse, QueryDict
 
 from agents.errors import Invalid
-from agents.gate.label import Label
-from agents.insights.replay.dry_run import try_labels
+from agents.insights import policy_reports
+from agents.insights.replay.dry_run import try_policy
 from agents.limits import LABEL_FILE_BYTES
 from agents.models import Role
+from agents.policy import importing, stored
+from agents.policy.exporting import as_written, dump_policy
+from agents.policy.file import NOUNS, PolicyFile, read_policy
+from agents.policy.value import Policy
+from agents.text import digest
+from agents.tomlfile.writing import inline
 from agents.tools import registry
-from agents.tools.labelfile import dump_labels, parse_labels
 from console.pages.common import drafts
-from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show
-from console.pages.common.stale import EditForm
+from console.pages.common.base import FORM, POST, PageRequest, ProblemShown, done, page, show
+from console.pages.common.stale import TENANT, EditForm
 from console.pages.tools import differences
 from console.pages.tools.replay import shown, unseen
 
@@ -22,50 +27,80 @@ def upload(request: PageRequest) -> HttpResponse:
     if request.method == "POST" or "labels" in sent:
         request.actor.require(Role.ADMIN)
         with ProblemShown(request):
-            return _import(request, parse_labels(_text(request, sent)))
+            return _import(request, read_policy(_text(request, sent)))
     return show(request, "tools/file.html", {})
 
 
-def _import(request: PageRequest, labels: dict[str, Label]) -> HttpResponse:
-    """Show a preview of what the labels replace, or import them if the admin has seen it."""
-
-    def stored() -> dict[str, str]:
-        tools = registry.look_up(request.tenant.id, labels).items()
-        return {name: f"Version {tool.label_version}" for name, tool in tools if tool.label_version}
-
-    form, text = EditForm(request, stored), dump_labels(labels)
-    report = try_labels(actor=request.actor, labels=labels)
-    found = differences.of_file(request.tenant.id, labels)
-    previewed = not request.FILES or not any(each.tool.label_version for each in found)
-    if form.is_valid() and previewed and not unseen(request, report, text):
-        with ProblemShown(request), form.saving("tools"):
-            if any(each.undoes for each in found) and "undo" not in request.POST:
+def _import(request: PageRequest, file: PolicyFile) -> HttpResponse:
+    """Show a preview of what the file changes, or import it if the admin has seen that."""
+    actor, text = request.actor, file.text.replace("\r\n", "\n")  # a browser changes line ends
+    form = EditForm(request, lambda: _replaced(request.tenant.id, file.policy))
+    preview = importing.preview(actor=actor, file=file)
+    report = try_policy(actor=actor, policy=file.policy)
+    if form.is_valid() and not request.FILES and not unseen(request, report, text):
+        with ProblemShown(request), form.saving(TENANT, "tools", "plans"):
+            found = differences.of_preview(preview, request.tenant.id)
+            if any(each.undone for each in found) and "undo" not in request.POST:
                 raise Invalid("Nothing was imported. Confirm that you mean to undo those changes.")
-            changed = registry.import_labels(actor=request.actor, labels=labels)
-            message = f"Imported the file. Labels changed: {len(changed)} of {len(labels)}."
-            return done(request, message, "tools")
-        found = differences.of_file(request.tenant.id, labels)  # a colleague may have been quicker
+            summary = policy_reports.apply(actor=actor, file=file)["summary"]
+            return done(request, f"Imported the file. {summary}", "tools")
+        preview = importing.preview(actor=actor, file=file)  # a colleague may have been quicker
+    found = differences.of_preview(preview, request.tenant.id)
     context = {
         "form": form,
         "labels": text,
         "replay": shown(request, report, text),
+        "warnings": preview.warnings,
         "differences": found,
-        "undone": sum(bool(each.undoes) for each in found),
+        "undone": sum(each.undone for each in found),
     }
     return show(request, "tools/import.html", context)
 
 
+def _replaced(tenant_id: str, file: Policy) -> dict[str, str]:
+    """Return the present state of all that the file would replace or retire, by name."""
+    tools = registry.look_up(tenant_id, file.tools).items()
+    found = {name: f"Version {tool.label_version}" for name, tool in tools if tool.label_version}
+    now = as_written(stored.current(tenant_id))
+    plans = () if file.plans is None else now["plans"]
+    for section, names in (
+        ("audiences", file.audiences),
+        ("plans", plans),
+        ("agents", file.agents),
+    ):
+        for name in now[section].keys() & names:
+            text = inline(now[section][name])
+            short = text if len(text) <= 200 else f"{text:.200}… ({digest(text):.12})"
+            found[f"{NOUNS[section].capitalize()} {name}"] = short
+    return found
+
+
 def _text(request: PageRequest, sent: QueryDict) -> bytes:
-    """Return the uploaded file, or the copy of its labels that the preview page posts back."""
-    if files := request.FILES.getlist("file"):
-        return bytes(files[0].read(LABEL_FILE_BYTES + 1))
+    """Return the uploaded file, or the copy of it that the preview page posts back."""
+    if (uploaded := _uploaded(request, "file")) is not None:
+        return uploaded
     if "labels" not in sent:
         raise Invalid("Choose a file to import.")
     return sent.get("labels", "").encode()
 
 
+def _uploaded(request: PageRequest, name: str) -> bytes | None:
+    files = request.FILES.getlist(name)
+    return bytes(files[0].read(LABEL_FILE_BYTES + 1)) if files else None
+
+
 @page()
 def download(request: PageRequest) -> HttpResponse:
-    text = dump_labels(registry.current_labels(request.actor))
-    saved_as = {"Content-Disposition": f'attachment; filename="{request.tenant.slug}-labels.toml"'}
+    text = dump_policy(stored.current(request.tenant.id))
+    saved_as = {"Content-Disposition": f'attachment; filename="{request.tenant.slug}-policy.toml"'}
     return HttpResponse(text, "application/toml; charset=utf-8", headers=saved_as)
+
+
+@page(Role.ADMIN, methods=POST)
+def test(request: PageRequest) -> HttpResponse:
+    result, policy = None, _uploaded(request, "policy")
+    with ProblemShown(request):
+        if (cases := _uploaded(request, "cases")) is None:
+            raise Invalid("Choose a file of cases.")
+        result = policy_reports.run_cases(actor=request.actor, case_file=cases, policy_file=policy)
+    return show(request, "tools/file.html", {"result": result, "with_file": policy is not None})

@@ -144,10 +144,10 @@ def test_a_review_edit_comes_back_on_top_of_a_colleagues(acme, staff, tainted):
 
 def test_an_import_comes_back_as_its_preview(acme, staff):
     file = SimpleUploadedFile("l.toml", b"[tools.pay]\napprovals = 3")
-    preview = form_on(staff.get("tools/file/"), "Import labels").send(file=file)
-    page = interrupted(staff, form_on(preview, "Import labels"))
+    preview = form_on(staff.get("tools/file/"), "Preview the import").send(file=file)
+    page = interrupted(staff, form_on(preview, "Import the policy"))
     assert tool(acme, "pay").label.approvals != 3
-    form_on(page, "Import labels").send()
+    form_on(page, "Import the policy").send()
     assert tool(acme, "pay").label.approvals == 3
 
 

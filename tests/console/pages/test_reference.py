@@ -10,7 +10,7 @@ from django.test import Client
 
 from agents.api.urls import urlpatterns
 from agents.gate.label import Label
-from agents.tools.labelfile import parse_labels
+from agents.policy.file import parse_policy
 
 DOCS = Path(__file__).parents[3] / "docs"
 
@@ -79,4 +79,4 @@ def test_the_walk_through_prints_what_its_comments_say(stack):
 def test_the_labelling_page_has_every_field_and_its_examples_import():
     text = (DOCS / "admins/labelling.md").read_text()
     assert [field.name for field in fields(Label) if f"`{field.name}`" not in text] == []
-    assert parse_labels("".join(blocks("admins/labelling.md", "toml")).encode())
+    assert parse_policy("".join(blocks("admins/labelling.md", "toml")).encode()).tools

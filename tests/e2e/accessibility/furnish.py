@@ -12,7 +12,7 @@ from agents.identity.members import add_member, invite
 from agents.models import STAFF_ROLES, Person, Restore, Tenant
 from agents.notifications.channels import save_channel
 from agents.plans import standing
-from agents.tools.labelfile import parse_labels
+from agents.policy.file import parse_policy
 from agents.tools.registry import import_labels
 from console.demo import incident, memory, tenant
 from memory import namespaces
@@ -67,7 +67,7 @@ def _settings(actor):
         actor=actor, connector="demo-inbox", topics=["calls"], recipients=["a@example.com"]
     )
     label = b'[tools.save_note]\nsource = false\nsink_risk = "low"\nwrites = ["notes"]\n'
-    import_labels(actor=actor, labels=parse_labels(label))
+    import_labels(actor=actor, labels=parse_policy(label).tools)
     pinned = {name: {"equals": "{{" + name + "}}"} for name in ("invoice", "to")}
     standing.create(actor=actor, name="Pay one invoice", tool="pay_invoice", arguments=pinned)
 

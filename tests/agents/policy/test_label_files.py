@@ -3,7 +3,9 @@ import pytest
 from agents.errors import Invalid, TooLarge
 from agents.gate.label import Label
 from agents.limits import LABEL_FILE_BYTES
-from agents.tools.labelfile import dump_labels, parse_labels
+from agents.policy.exporting import dump_policy
+from agents.policy.file import parse_policy
+from agents.policy.value import Policy
 
 FILE = """\
 [tools.fetch]
@@ -33,12 +35,12 @@ LABELS = {
     ids=["clean", "bom", "crlf", "case"],
 )
 def test_a_file_reads_the_same_however_it_was_saved(text):
-    assert parse_labels(text.encode()) == LABELS
+    assert parse_policy(text.encode()) == Policy(tools=LABELS)
 
 
 @pytest.mark.parametrize("labels", [LABELS, {}])
 def test_an_export_reads_back_the_same(labels):
-    assert parse_labels(dump_labels(labels).encode()) == labels
+    assert parse_policy(dump_policy(Policy(tools=labels)).encode()).tools == labels
 
 
 @pytest.mark.parametrize(
@@ -57,11 +59,13 @@ def test_an_export_reads_back_the_same(labels):
         (b"\n# caf\xe9", "Line 2 .* not UTF-8"),
         pytest.param(FILE.encode("utf-16"), "is UTF-16", id="utf-16"),
         pytest.param(b"a = " + b"[" * 5000, "nested", id="deep"),
+        pytest.param(b"a" + b".a" * 500_000 + b" = 1", "nested", id="endless key"),
+        pytest.param(b"a" + b".a" * 70 + b" = 1", "nested", id="deep key"),
     ],
 )
 def test_a_bad_file_gets_a_message_that_names_the_cause(data, message):
     with pytest.raises(Invalid, match=message):
-        parse_labels(data)
+        parse_policy(data)
 
 
 @pytest.mark.parametrize(
@@ -71,4 +75,13 @@ def test_a_bad_file_gets_a_message_that_names_the_cause(data, message):
 )
 def test_a_file_past_a_limit_is_refused(data):
     with pytest.raises(TooLarge):
-        parse_labels(data)
+        parse_policy(data)
+
+
+def test_plain_labels_are_exported_in_the_layout_of_the_first_release():
+    assert dump_policy(Policy(tools=LABELS)) == (
+        '[tools.fetch]\nsource = true\nsink_risk = "low"\nurl_arguments = [\n    "url",\n]\n\n'
+        '[tools."files.Write"]\nsource = false\nsink_risk = "high"\n\n'
+        '[tools."files.Write".low_risk_when.Path]\ninside = "/scratch/é"\n\n'
+        '[tools."files.Write".low_risk_when.mode]\none_of = [\n    "w",\n    1,\n]\n'
+    )
