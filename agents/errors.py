@@ -19,11 +19,14 @@ class Invalid(Problem):
 
 
 class FieldError(Invalid):
-    """One named field is wrong, so a form can show `problem` beside it."""
+    """One named field is wrong, so a form can show `problem` beside it.
 
-    def __init__(self, field: str, problem: str) -> None:
+    If the field is a list, `item` may be the position of the wrong item, from 0.
+    """
+
+    def __init__(self, field: str, problem: str, item: int | None = None) -> None:
         super().__init__(f"{field}: {problem}")
-        self.field, self.problem = field, problem
+        self.field, self.problem, self.item = field, problem, item
 
 
 class Forbidden(Problem):

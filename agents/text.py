@@ -1,6 +1,7 @@
 """Digests, and text that both databases can store."""
 
 import hashlib
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -32,6 +33,11 @@ def canonical(value: Any, *, what: str) -> str:
             f"{what}: a number is outside the range that JSON carries exactly (±2^53). "
             "Send it as a string."
         ) from error
+
+
+def exact(value: Any) -> str:
+    """Return a text by which to tell whether a setting has changed. Python takes true for 1."""
+    return json.dumps(value, sort_keys=True, default=str)
 
 
 def scalars(value: Any) -> Iterator[Any]:

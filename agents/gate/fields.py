@@ -5,7 +5,6 @@ value it raises a ValueError whose text completes "must be …". The console pic
 control by the class of its reader.
 """
 
-import difflib
 import posixpath
 import re
 from collections.abc import Mapping
@@ -18,6 +17,7 @@ from agents.gate import grammar
 from agents.gate.conditions import Condition, is_number
 from agents.gate.recipients import entries_of
 from agents.limits import NAME_CHARS, ROWS_PER_LIMIT
+from agents.spelling import hint
 
 T = TypeVar("T")
 
@@ -140,7 +140,7 @@ class Rows:
                 if required and values.get(each.name, "") == "":
                     raise FieldError(each.name, "is missing.")
         except FieldError as error:
-            raise FieldError(f"{number}.{error.field}", error.problem) from None
+            raise FieldError(f"{number}.{error.field}", error.problem, error.item) from None
         return self.kind(**values)
 
 
@@ -157,17 +157,29 @@ def read_table(table: Mapping[str, "Part"], given: Mapping[str, Any]) -> dict[st
     values = {}
     for name, value in given.items():
         if name not in table:
-            close = difflib.get_close_matches(name.lower(), table, n=1)
-            raise FieldError(
-                name, "no such field." + (f" Did you mean {close[0]}?" if close else "")
-            )
+            raise FieldError(name, f"no such field.{hint(name, table, cutoff=0.6)}")
         try:
             values[name] = table[name].reader.read(value)
         except ValueError as error:
-            raise FieldError(name, f"must be {error}, not {value!r:.80}.") from None
+            raise _refusal(name, table[name].reader, value, str(error)) from None
         except FieldError as error:
-            raise FieldError(f"{name}.{error.field}", error.problem) from None
+            raise FieldError(f"{name}.{error.field}", error.problem, error.item) from None
     return values
+
+
+def _refusal(name: str, reader: Reader, value: Any, expected: str) -> FieldError:
+    """Return the error for a bad value, with the nearest choice or the item at fault."""
+    if isinstance(reader, TextList | AudienceList) and isinstance(value, list):
+        for index, item in enumerate(value):
+            try:
+                reader.read([item])
+            except ValueError as error:
+                named = "" if isinstance(reader, AudienceList) else f", not {item!r:.80}"
+                return FieldError(name, f"must be {error}{named}.", index)
+    close = (
+        hint(value, reader.options) if isinstance(reader, Choice) and isinstance(value, str) else ""
+    )
+    return FieldError(name, f"must be {expected}, not {value!r:.80}.{close}")
 
 
 def as_written(value: Any) -> Any:

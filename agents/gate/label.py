@@ -189,7 +189,7 @@ class Label:
         try:
             label = cls(**read_table(FIELDS, given))
         except FieldError as error:
-            raise LabelError(error.field, error.problem) from None
+            raise LabelError(error.field, error.problem, error.item) from None
         if label.executor != "harness" and not label.connector:
             raise LabelError("connector", f"must be named when the executor is {label.executor}.")
         if label.executor == "harness" and label.connector:

@@ -1,6 +1,5 @@
 """The differences between two policies, in words."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -10,6 +9,7 @@ from agents.gate.label import UNLABELLED
 from agents.policy.exporting import as_written
 from agents.policy.file import NOUNS
 from agents.policy.value import AgentSettings, Policy, StandingTerms
+from agents.text import exact
 from agents.tomlfile.writing import inline
 
 _LISTED = 20
@@ -96,7 +96,7 @@ def _differences(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, st
     return {
         field: f"{field}: {_difference(old.get(field), new.get(field))}"
         for field in {**old, **new}
-        if _exact(old.get(field)) != _exact(new.get(field))
+        if exact(old.get(field)) != exact(new.get(field))
     }
 
 
@@ -110,12 +110,7 @@ def _difference(old: Any, new: Any) -> str:
 
 def _items_changed(old: Sequence[Any], new: Sequence[Any]) -> Iterator[str]:
     for verb, items, others in (("adds", new, old), ("removes", old, new)):
-        known = set(map(_exact, others))
-        if found := [item for item in items if _exact(item) not in known]:
+        known = set(map(exact, others))
+        if found := [item for item in items if exact(item) not in known]:
             more = f" and {len(found) - _LISTED:,} more" if len(found) > _LISTED else ""
             yield f"{verb} {', '.join(map(inline, found[:_LISTED]))}{more}"
-
-
-def _exact(value: Any) -> str:
-    """Return a text by which to compare values. Python alone would take true for 1."""
-    return json.dumps(value, sort_keys=True, default=str)

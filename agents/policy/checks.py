@@ -43,7 +43,9 @@ def why_unusable(plan: StandingTerms, policy: Policy) -> Unusable | None:
     if (label := policy.tools.get(plan.tool)) is None:
         advice = hint(plan.tool, policy.tools) or " Label it before you give it a plan."
         return Unusable("tool", f"no tool named {plan.tool} has a label.{advice}")
-    if not (denial := plan_denial(Tool(label_fields=label.as_fields()), plan.arguments, blanks=True)):
+    if not (
+        denial := plan_denial(Tool(label_fields=label.as_fields()), plan.arguments, blanks=True)
+    ):
         return None
     if denial.rule != "argument_not_open":
         return Unusable("tool", denial.reason)

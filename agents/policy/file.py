@@ -78,13 +78,19 @@ def parse_policy(data: bytes) -> Policy:
 
 
 def mistake(
-    section: str, name: str, field: str, problem: str, *item: str, code: str = ""
+    section: str,
+    name: str,
+    field: str,
+    problem: str,
+    item: str | int | None = None,
+    *,
+    code: str = "",
 ) -> Mistake:
     """Return the error for one entry, or for its `field`, which may be a dotted path."""
     noun = NOUNS[section]
     where = f"{noun.capitalize()} {_quoted(name)}" + (f", field {_quoted(field)}" if field else "")
     place = {noun: name, "field": field}
-    path = (section, name, *filter(None, field.split(".")), *item)
+    path = (section, name, *filter(None, field.split(".")), *([] if item is None else [item]))
     return Mistake(path, f"{where}: {problem}", code=code, **place)
 
 
@@ -117,7 +123,9 @@ def _entries(
             problem = error.problem
             if problem == "no such field." and isinstance(lowered.get(error.field), dict):
                 problem += f' A name with a dot needs quotes: [{section}."{name}.{error.field}"].'
-            raise mistake(section, name, error.field.rstrip("."), problem, code=error.code) from None
+            raise mistake(
+                section, name, error.field.rstrip("."), problem, error.item, code=error.code
+            ) from None
     return entries
 
 

@@ -11,8 +11,8 @@ from typing import Any
 
 from agents.errors import Invalid
 from agents.gate.label import UNLABELLED, Label
-from agents.tools import registry
 from agents.policy.file import parse_policy
+from agents.tools import registry
 from console.evaluation import scores
 from console.evaluation.fixtures import Fixture, Step, is_reference
 from console.evaluation.parties import Answer, Parties

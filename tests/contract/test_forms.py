@@ -31,6 +31,7 @@ OTHERS = {
     "It stores nothing, or only an audit row": (
         *("call_image", "case-download", "connector-test", "channel-test", "tool-trial"),
     ),
+    "It stores nothing": ("label-test",),
     "It names the version that it was shown": (
         *("queue", "call", "call_edit", "call-report", "dispute", "label-all"),
     ),

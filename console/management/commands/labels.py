@@ -52,9 +52,10 @@ class Command(base.Command):
             raise CommandError(problem.detail) from problem
 
     def export(self, *, url: str | None, tenant: str, **_: Any) -> None:
-        answer = (
-            remote.ask(url, "policy") if url else policy_reports.export(actor=base.operator(tenant))
-        )
+        if url:
+            answer = remote.ask(url, "policy", expect="toml")
+        else:
+            answer = policy_reports.export(actor=base.operator(tenant))
         self.stdout.write(answer["toml"], ending="")
         self.note(f"Version in force: {answer['version']}")
 
@@ -70,9 +71,8 @@ class Command(base.Command):
     ) -> None:
         if url:
             body = {"toml": text_of(_read(file), "policy file"), "dry_run": dry_run}
-            answer = remote.ask(
-                url, "policy", body | ({"if_version": if_version} if if_version else {})
-            )
+            body |= {"if_version": if_version} if if_version else {}
+            answer = remote.ask(url, "policy", body, expect="changes")
         else:
             act = policy_reports.dry_run if dry_run else policy_reports.apply
             actor = base.operator(tenant)
@@ -105,7 +105,8 @@ class Command(base.Command):
         policy, cases = None if labels is None else _read(labels), _read(file)
         if url:
             body = {} if policy is None else {"toml": text_of(policy, "policy file")}
-            answer = remote.ask(url, "policy/test", {**body, "cases": text_of(cases, "case file")})
+            body["cases"] = text_of(cases, "case file")
+            answer = remote.ask(url, "policy/test", body, expect="failures")
         else:
             actor = None if tenant is None else base.operator(tenant)
             answer = policy_reports.run_cases(actor=actor, case_file=cases, policy_file=policy)

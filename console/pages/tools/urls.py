@@ -18,6 +18,7 @@ urlpatterns = [
     path("unlabelled/", unlabelled.label_all, name="label-all"),
     path("file/", files.upload, name="label-file"),
     path("file/labels.toml", files.download, name="label-export"),
+    path("file/test", files.test, name="label-test"),
     path("audiences/", audiences.listing, name="audiences"),
     path("audiences/new/", audiences.edit, name="audience-new"),
     path("audiences/named/<name>/", audiences.edit, name="audience"),

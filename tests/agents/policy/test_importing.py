@@ -2,13 +2,14 @@
 
 import json
 from datetime import timedelta
+from pathlib import Path
 
 import pytest
 from django.utils import timezone
 
+from agents.actors import Actor
 from agents.identity import keys
 from agents.identity.tenants import create_tenant
-from agents.actors import Actor
 from agents.models import Agent, AuditEvent, ReviewGroup, StandingPlan, StoredRequest
 from tests.support.cast import Api
 from tests.support.policy import OFFICE
@@ -158,7 +159,7 @@ def test_a_dry_run_replays_and_changes_nothing_at_all(acme, queued):
     assert (group.alarming, [call.id for call in group.calls]) == (True, [queued.id])
     assert acme.admin.get("/policy").version == answer.version == before.version
     assert AuditEvent.objects.count() == rows
-    assert not (ReviewGroup.objects.exists() or StoredRequest.objects.exists())
+    assert ReviewGroup.objects.count() == StoredRequest.objects.count() == 0
     real = load(acme.admin, looser, key="k")
     assert (real.changes, real.replay.headline) == (answer.changes, answer.replay.headline)
 
@@ -168,7 +169,7 @@ def test_a_refusal_at_the_last_step_leaves_nothing_behind(acme, monkeypatch):
     monkeypatch.setattr("agents.limits.STANDING_PLANS", 1)
     load(acme.admin, OFFICE + MORE, expect=413)
     assert acme.admin.get("/policy").toml == before
-    assert not (ReviewGroup.objects.exists() or Agent.objects.filter(name="nightly").exists())
+    assert ReviewGroup.objects.count() == Agent.objects.count() == 0
 
 
 def test_a_mistake_has_its_line_in_the_problem_document(acme):
@@ -180,7 +181,9 @@ def test_an_import_can_insist_on_the_version_that_it_started_from(acme):
     version = acme.admin.get("/policy").version
     acme.label("pay", approvals=2)
     for dry_run in (True, False):
-        assert load(acme.admin, REPLY, if_version=version, dry_run=dry_run, expect=409).code == "stale"
+        assert (
+            load(acme.admin, REPLY, if_version=version, dry_run=dry_run, expect=409).code == "stale"
+        )
     version = load(acme.admin, REPLY, dry_run=True).version
     assert load(acme.admin, REPLY, if_version=version).version != version
 
@@ -223,3 +226,8 @@ def test_cases_run_against_the_policy_in_force_or_as_a_file_would_make_it(acme):
     (failure,) = acme.admin.post("/policy/test", cases=cases, toml="[tools.pay]").failures
     assert "expected deny, got review" in failure.reason
     assert tool(acme, "pay").label.when_tainted == "block"
+
+
+def test_the_manuals_example_imports_with_no_warning(empty):
+    page = (Path(__file__).parents[3] / "docs/admins/policy.md").read_text()
+    assert load(empty, page.split("```toml")[1].split("```")[0]).warnings == []

@@ -5,6 +5,7 @@ from dataclasses import fields
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from tests.console.pages.filling import form_on
 from agents.gate.label import Label
 from tests.support.tools import answers, condition, opened, register, rows, tool
 
@@ -175,7 +176,7 @@ def test_a_downloaded_file_can_be_uploaded_elsewhere(acme, rival, sign_in):
         b"\n", b"\r\n"
     )
     page = sign_in(cast=rival).post("tools/file/", file=SimpleUploadedFile("l.toml", saved))
-    assert "changed: 1 of 10" in page.words
+    assert "Changed 1 of 10 labels" in form_on(page, "Import the policy").send().words
     assert tool(rival, "x").label == Label.parse(FULL)
 
 
