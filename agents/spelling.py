@@ -1,6 +1,7 @@
 """Suggesting the nearest right spelling of a name."""
 
 import difflib
+import unicodedata
 from collections.abc import Iterable
 
 from agents.limits import NAME_CHARS
@@ -9,7 +10,8 @@ from agents.limits import NAME_CHARS
 def nearest(name: str, known: Iterable[str], *, cutoff: float = 0.75) -> str:
     """Return the known name that is most like `name`, whatever its case, or "" if none is close."""
     folded = {each.lower(): each for each in known}
-    close = difflib.get_close_matches(name[:NAME_CHARS].lower(), folded, n=1, cutoff=cutoff)
+    typed = unicodedata.normalize("NFKC", name[:NAME_CHARS]).lower()
+    close = difflib.get_close_matches(typed, folded, n=1, cutoff=cutoff)
     return folded[close[0]] if close else ""
 
 

@@ -114,7 +114,7 @@ class _Checker:
             effect = f"Every call to {name} is denied until a tool of that name has succeeded."
             yield mistake("tools", name, field, f"{absent} {effect}")
         if name in self.now.distrusted:
-            pending = "it counts as unlabelled until an admin accepts its changed definition."
+            pending = "it is a high-risk source until an admin accepts its changed definition."
             yield mistake("tools", name, "", pending)
         yield from self._within_audience("tools", name, "low_risk_when", label.low_risk_when, label)
 

@@ -75,7 +75,7 @@ def _parsed(text: str, what: str) -> dict[str, Any]:
     try:
         document = tomllib.loads(text)
     except ValueError as error:
-        raise Invalid(f"The {what} is not valid TOML: {error}.") from None
+        raise Invalid(f"The {what} is not valid TOML: {error}.{_invisible(text, error)}") from None
     except RecursionError:
         raise too_deep from None
     level: list[Any] = [document]
@@ -85,3 +85,12 @@ def _parsed(text: str, what: str) -> dict[str, Any]:
     if level:
         raise too_deep
     return document
+
+
+def _invisible(text: str, error: ValueError) -> str:
+    """Name the character at a syntax error if it cannot be seen, as a no-break space cannot."""
+    if not (place := re.search(r"line (\d+), column (\d+)\)$", str(error))):
+        return ""
+    line = text.replace("\r\n", "\n").split("\n")[int(place[1]) - 1]
+    character = line[int(place[2]) - 1 :][:1]
+    return "" if character.isprintable() else f" That is the invisible U+{ord(character):04X}."

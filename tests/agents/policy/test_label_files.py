@@ -56,6 +56,7 @@ def test_an_export_reads_back_the_same(labels):
         (b"[[tools]]", "tools is not a table"),
         (b"[tools]\nsend = true", "tools.send is not a table"),
         (b"[tools.send]\nsource = yes", "line 2"),
+        ("[tools.send]\r\nsource =\xa0true".encode(), r"line 2.*invisible U\+00A0"),
         (b"\n# caf\xe9", "Line 2 .* not UTF-8"),
         pytest.param(FILE.encode("utf-16"), "is UTF-16", id="utf-16"),
         pytest.param(b"a = " + b"[" * 5000, "nested", id="deep"),
