@@ -38,18 +38,20 @@ def between(before: Policy, after: Policy) -> list[Change]:
     for section, now in as_written(after).items():
         was, defaults = earlier[section], _LABEL_DEFAULTS if section == "tools" else {}
         for name in sorted({*was, *now}):
+            details = _differences(defaults | was.get(name, {}), defaults | now.get(name, {}))
+            effects = _effects(_said(before, section, name), _said(after, section, name))
             if name not in was:
-                changes.append(Change(section, name, "added", _said(after, section, name), {}))
+                changes.append(Change(section, name, "added", effects, {}))
             elif name not in now:
-                effects = _effects(_said(before, section, name), [])
                 changes.append(Change(section, name, "retired", effects, {}))
-            elif details := _differences(defaults | was[name], defaults | now[name]):
-                effects = _effects(_said(before, section, name), _said(after, section, name))
+            elif details:
                 changes.append(Change(section, name, "changed", effects, details))
     return changes
 
 
 def _effects(before: list[str], after: list[str]) -> list[str]:
+    if not before:
+        return after
     return [
         *(f"No longer: {each}" for each in before if each not in after),
         *(f"Now: {each}" for each in after if each not in before),
@@ -57,14 +59,16 @@ def _effects(before: list[str], after: list[str]) -> list[str]:
 
 
 def _said(policy: Policy, section: str, name: str) -> list[str]:
-    """Return what the policy says of one entry."""
+    """Return what the policy says of one entry. Of an unlabelled tool, that is the default."""
     if section == "tools":
-        return sentences.of_label(policy.tools[name])
+        return sentences.of_label(policy.tools.get(name, UNLABELLED))
+    if not (entry := (getattr(policy, section) or {}).get(name)):
+        return []
     if section == "plans":
-        return [_of_plan((policy.plans or {})[name])]
+        return [_of_plan(entry)]
     if section == "agents":
-        return _of_agent(policy.agents[name])
-    members, address = policy.audiences[name]
+        return _of_agent(entry)
+    members, address = entry
     mailing = [f"To send to {address} is to send to them."] if address else []
     return [f"It consists of {sentences.of_audience(members)}.", *mailing]
 

@@ -47,7 +47,7 @@ class Command(base.Command):
         labels = {}
         if options["labels"]:
             data = base.read_file(options["labels"], limits.LABEL_FILE_BYTES + 1)
-            labels = parse_policy(data).tools
+            labels = dict(parse_policy(data).tools)
         if options["keep"]:
             with parties.isolated() as cast:
                 tenant, results = cast.tenant, player.play_all(cast, chosen, labels)

@@ -150,6 +150,13 @@ def test_a_change_says_what_it_means(acme):
     ]
 
 
+def test_a_first_label_says_how_it_differs_from_having_none(acme):
+    (change,) = load(acme.admin, "[tools.new]\nsource = false").changes
+    assert change.effects == [
+        "No longer: Outsiders can write its output, so calling it taints the run."
+    ]
+
+
 def test_a_dry_run_replays_and_changes_nothing_at_all(acme, queued):
     acme.reviewer.reject(queued)
     before, rows = acme.admin.get("/policy"), AuditEvent.objects.count()

@@ -5,8 +5,8 @@ from dataclasses import fields
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from tests.console.pages.filling import form_on
 from agents.gate.label import Label
+from tests.console.pages.filling import form_on
 from tests.support.tools import answers, condition, opened, register, rows, tool
 
 SCHEMA = {"type": "object", "properties": {"pageUrl": {"type": "string"}}}
