@@ -53,7 +53,7 @@ def why_unusable(plan: StandingTerms, policy: Policy) -> Unusable | None:
     return Unusable(f"arguments.{argument}", denial.reason + hint(argument, label.open_arguments))
 
 
-def groups_in(label: Label) -> dict[str, str]:
+def _groups_in(label: Label) -> dict[str, str]:
     """Return the groups of reviewers that a label names, each with a field that names it."""
     return {
         row.group: f"{field}.{number}.group"
@@ -121,7 +121,7 @@ class _Checker:
     def _groups(self) -> Iterator[Mistake]:
         known = list(self.tenant.groups)
         for name, label in self.file.tools.items():
-            for group, field in groups_in(label).items():
+            for group, field in _groups_in(label).items():
                 if group not in known:
                     new = f"the group {group} is new. Its calls wait until you give it reviewers."
                     yield mistake("tools", name, field, new + hint(group, known))

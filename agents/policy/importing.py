@@ -47,7 +47,8 @@ def preview(*, actor: Actor, file: PolicyFile, if_version: str = "") -> Preview:
             code="stale",
         )
     tools = list(registry.tools_of(actor.tenant_id).values_list("name", flat=True))
-    warnings = checks.check(file, checks.Surroundings(before, tools, _groups(actor)))
+    named = list(groups.groups(actor).values_list("name", flat=True))
+    warnings = checks.check(file, checks.Surroundings(before, tools, named))
     after = before.updated_by(file.policy)
     return Preview(before, after, changes.between(before, after), warnings)
 
@@ -63,9 +64,6 @@ def import_policy(*, actor: Actor, file: PolicyFile, if_version: str = "") -> Pr
     after = found.after
     if names := found.changed("audiences"):
         audiences.save(actor=actor, audiences={name: after.audiences[name] for name in names})
-    named = {group for label in file.policy.tools.values() for group in checks.groups_in(label)}
-    for group in sorted(named.difference(_groups(actor))):
-        groups.save_group(actor=actor, name=group, members=(), tools=())
     labels = {name: after.tools[name] for name in found.changed("tools")}
     registry.import_labels(actor=actor, labels=labels)
     for name in found.changed("agents"):
@@ -75,10 +73,6 @@ def import_policy(*, actor: Actor, file: PolicyFile, if_version: str = "") -> Pr
         counts = {section: len(found.changed(section)) for section in NOUNS}
         audit.record(actor, "policy.imported", actor.tenant_id, **counts)
     return found
-
-
-def _groups(actor: Actor) -> list[str]:
-    return list(groups.groups(actor).values_list("name", flat=True))
 
 
 def _set_agent(actor: Actor, name: str, settings: AgentSettings) -> None:

@@ -13,6 +13,7 @@ from agents.db.compiled import compiled
 from agents.errors import Conflict, Invalid, TooLarge
 from agents.gate.label import Label
 from agents.models import LabelVersion, ReviewGroup, Role, Tool
+from agents.text import exact
 from agents.tools import successes
 from agents.tools.definitions import Definition, check_tool_name
 
@@ -150,7 +151,7 @@ def _providing_for(actor: Actor, changes: Sequence[tuple[Tool, Label]]) -> Itera
 
 def _relabel(actor: Actor, tool: Tool, label: Label, *, accept_definition: bool = False) -> bool:
     accepting = accept_definition and tool.definition_changed
-    if tool.label_version and label == tool.label and not accepting:
+    if tool.label_version and _same(label, tool.label) and not accepting:
         return False
     if accepting:
         tool.previous_definition = None
@@ -170,6 +171,10 @@ def _relabel(actor: Actor, tool: Tool, label: Label, *, accept_definition: bool 
     action = "tool.definition_accepted" if accepting else "tool.labelled"
     audit.record(actor, action, tool.id, tool=tool.name, version=tool.label_version)
     return True
+
+
+def _same(one: Label, other: Label) -> bool:
+    return exact(one.as_fields()) == exact(other.as_fields())
 
 
 def _for_update(actor: Actor, names: Iterable[str]) -> dict[str, Tool]:
