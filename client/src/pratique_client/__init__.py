@@ -16,6 +16,7 @@ from pratique_client.errors import (
     RunPaused,
     SnapshotInvalidated,
     Superseded,
+    TextWithheld,
     ToolFailed,
     Unavailable,
 )
@@ -85,6 +86,7 @@ __all__ = [
     "Source",
     "Stored",
     "Superseded",
+    "TextWithheld",
     "Tool",
     "ToolFailed",
     "Unavailable",

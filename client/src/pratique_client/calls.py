@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from pratique_client import outcomes
-from pratique_client._transport import reports
+from pratique_client._transport import audiences, reports
 from pratique_client._transport.session import (
     Report,
     Session,
@@ -22,9 +22,17 @@ from pratique_client._transport.session import (
     stable_key,
 )
 from pratique_client._transport.steps import Steps
-from pratique_client.errors import AnswerLost, ApiError, NotRun, RunPaused, Unavailable
+from pratique_client.errors import (
+    WITHHELD,
+    AnswerLost,
+    ApiError,
+    NotRun,
+    RunPaused,
+    TextWithheld,
+    Unavailable,
+)
 from pratique_client.memory.records import RecordRef, ids_of
-from pratique_client.models import Call, Json, Request
+from pratique_client.models import Call, Json, Request, Source, id_of
 from pratique_client.tools import arguments_of
 
 CALLS_PER_BATCH = 50
@@ -148,32 +156,47 @@ def cancel(session: Session, call_id: str) -> Steps[Call]:
     return read_call((yield from session.post(route("calls", call_id, "cancel"))).body)
 
 
-def report(session: Session, call_id: str, result: Report) -> Steps[str | None]:
+def report(session: Session, call: Call | str, result: Report) -> Steps[str | None]:
     """Report a result and return its source's id, or None if the service did not take it.
 
     A failure to report is only logged, as the tool has already run. If a quarantine withholds the
-    output, this raises `RunPaused` and lists the call as having run.
+    output, this raises `RunPaused` and lists the call as having run. It raises `TextWithheld` if
+    the run's user may not learn the result, or if it states an audience that nobody has checked.
     """
+    sent, answer, source = result, {}, None
+    if isinstance(call, Call) and call.withhold is None and audiences.stated_in(result.body):
+        # An older service would keep the text, and show it to whoever asks about the call.
+        logger.warning("Pratique is too old to check the audience of %s's result.", call.tool)
+        sent = reports.without_text(result, WITHHELD)
     try:
-        answer = yield from session.deliver(result)
-        source, paused = str(answer["source"]), answer["run_state"] == "paused"
+        taken = yield from session.deliver(sent)
+        source, paused, answer = str(taken["source"]), taken["run_state"] == "paused", taken.body
     except (Unavailable, ApiError) as error:
         logger.warning("Could not report to %s: %s", result.path, error)
-        return None
-    overflows = bool(result.overflow and answer.body.get("tainted"))
-    if not (paused or overflows):
-        return source
+        paused = False
+    withhold = sent is not result or audiences.withholds(result.body, answer)
+    overflow = result.overflow if answer.get("tainted") and not withhold else ()
+    if paused or overflow:
+        yield from _check_quarantine(session, id_of(call), overflow, paused=paused)
+    if withhold:
+        raise TextWithheld()
+    return source
+
+
+def _check_quarantine(
+    session: Session, call_id: str, overflow: Sequence[Source], *, paused: bool
+) -> Steps[None]:
+    """Record a result's extra sources, and raise `RunPaused` if a quarantine covers the result."""
     call = None
     with suppress(NotRun):
         call = yield from fetch(session, call_id)
-        if overflows:  # record the extra sources, so that quarantining any of them finds the run
-            session.defer(*reports.content(call.run, "retrieval", result.overflow))
+        if overflow:  # so that quarantining any of them finds the run
+            session.defer(*reports.content(call.run, "retrieval", overflow))
             yield from session.flush_outbox()
             call = yield from fetch(session, call_id)
     # A run stays paused after its quarantine is released, but the output is then safe to use.
     if call.withheld if call else paused:
         raise RunPaused(call=call, ran=[call] if call else [])
-    return source
 
 
 def is_claimable(call: Call) -> bool:

@@ -5,15 +5,17 @@ from __future__ import annotations
 import inspect
 import logging
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import replace
 from functools import wraps
-from typing import Any, Generic, TypeVar, overload
+from typing import Any, Generic, ParamSpec, TypeVar, overload
 
-from pratique_client import calls, execution, outcomes
+from pratique_client import branches, calls, execution, outcomes
 from pratique_client._transport import reports, scope
 from pratique_client._transport.session import Session, parse, route
 from pratique_client._transport.steps import Awaiting, Blocking, Driver, Steps, as_function, step
+from pratique_client.branches import Ending
+from pratique_client.core import start_fields
 from pratique_client.errors import Edited, NotRun
 from pratique_client.memory.records import Attribute, Snapshot, read
 from pratique_client.models import Call, Json, Rendered, Request, id_of
@@ -22,6 +24,7 @@ from pratique_client.runs import AsyncRun, BaseRun, Run
 from pratique_client.tools import Tool
 
 F = TypeVar("F", bound=Callable[..., Any])
+P = ParamSpec("P")
 R = TypeVar("R", bound=BaseRun)
 
 
@@ -82,6 +85,20 @@ class BaseClient(Generic[R]):
 
         return decorate(function) if function else decorate
 
+    @overload
+    def branch(
+        self, function: Callable[P, Awaitable[Any]], /
+    ) -> Callable[P, Coroutine[Any, Any, Ending]]: ...
+    @overload
+    def branch(self, function: Callable[P, Any], /) -> Callable[P, Ending]: ...
+    def branch(self, function: Callable[..., Any], /) -> Any:
+        """Make a function, sync or async, run in a new branch of the current run at each call.
+
+        It then returns only "finished", or "failed" if it raised. So it can be a tool that runs a
+        sub-agent, in any framework.
+        """
+        return branches.in_branch(self.session, function)
+
     def add_tool(self, tool: Tool) -> None:
         """Add or replace a tool. The service learns of it before the next decision."""
         self.session.tools[tool.name] = tool
@@ -94,19 +111,19 @@ class BaseClient(Generic[R]):
         parent: str | None = None,
         continues: str | None = None,
         rebuilds: str | None = None,
+        addresses: Sequence[str] = (),
         plan_values: Mapping[str, Any] | None = None,
         key: str | None = None,
         keep_open: bool = False,
     ) -> R:
         """Return a new run. Entering it starts it, and leaving ends it unless `keep_open` is set.
 
-        The same `key`, such as a conversation's id, finds the same run again. `plan_values` fill in
-        standing plans: take them from your own records, never from a model.
+        The same `key`, such as a conversation's id, finds the same run again. `addresses` are the
+        user's own, by which audiences may name them. `plan_values` fill in standing plans. Take
+        both from your own records, never from a model.
         """
         links = {"parent": parent, "continues": continues, "rebuilds": rebuilds}
-        start_body: Json = {"user": user, "task": task, **links}
-        if plan_values:
-            start_body["plan_values"] = dict(plan_values)
+        start_body = {"user": user, "task": task, **links, **start_fields(addresses, plan_values)}
         return self._run_class(self.session, start_body=start_body, key=key, keep_open=keep_open)
 
     def attach(self, run_id: str) -> R:
@@ -177,10 +194,13 @@ class BaseClient(Generic[R]):
     def report(
         self, call: Call | str, output: Any = None, *, error: BaseException | str | None = None
     ) -> Steps[str | None]:
-        """Report a leased call's output or error. Return its source's id, or None if unsent."""
+        """Report a leased call's output or error. Return its source's id, or None if unsent.
+
+        Raises `TextWithheld` if the model must get that error's text in place of the result.
+        """
         id = id_of(call)
         result = reports.success(id, output) if error is None else reports.failure(id, error)
-        return calls.report(self.session, id, result)
+        return calls.report(self.session, call, result)
 
     @step
     def render(self, markdown: str) -> Steps[Rendered]:

@@ -1,14 +1,17 @@
 """The base class of runs, and the helpers that its mixins share."""
 
-from typing import TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
 
-from pratique_client._transport import scope
+from pratique_client._transport import audiences, scope
 from pratique_client._transport.session import Answer, Report, Session, parse, route, stable_key
 from pratique_client._transport.steps import Steps, step
-from pratique_client.errors import Denied, NoRun, RunPaused
+from pratique_client.errors import Denied, NoRun, RunPaused, Unavailable
 from pratique_client.models import Json, RunStatus
 
 R = TypeVar("R", bound="RunCore")
+
+_LINKS = ("parent", "continues", "rebuilds", "branch_of")
 
 
 class RunCore:
@@ -57,12 +60,15 @@ class RunCore:
                 path = route("runs", planner, "readers")
                 key = self._key and stable_key(path, self._key)
             else:
-                related = body.get("parent") or body.get("continues") or body.get("rebuilds")
+                related = next(filter(None, map(body.get, _LINKS)), None)
                 if related and "user" not in body:
                     body["user"] = (yield from self.session.get(route("runs", related)))["user"]
                 path = "runs"
                 key = self._key and stable_key("run", body["user"], related, self._key)
-            self._id = (yield from self.session.post(path, body, key=key))["id"]
+            answer = yield from self.session.post(path, body, key=key)
+            if "branch_of" in body and "branch_of" not in answer.body:
+                raise Unavailable("Pratique is too old to know branches. Upgrade the service.")
+            self._id = answer["id"]
         return self.id
 
     @step
@@ -85,6 +91,17 @@ class RunCore:
         scope.leave(self.session, self.id)
         if not self._keep_open:
             yield from RunCore.end.method(self)
+
+
+def start_fields(addresses: Sequence[str] | None, plan_values: Mapping[str, Any] | None) -> Json:
+    """Return those of a run's optional fields that are given."""
+    fields = {"addresses": audiences.entries(addresses), "plan_values": dict(plan_values or {})}
+    return {name: value for name, value in fields.items() if value}
+
+
+def start_fields_in(settings: Mapping[str, Any]) -> Json:
+    """As `start_fields`, from the settings that a framework's run carries."""
+    return start_fields(settings.get("pratique_addresses"), settings.get("pratique_plan_values"))
 
 
 def send(session: Session, path: str, body: Json, key: str | None = None) -> Steps[Answer]:

@@ -6,6 +6,10 @@ from typing import Any
 from pratique_client.models import Call
 
 PAUSED = "This run saw material that was later quarantined. It must be rebuilt."
+WITHHELD = (
+    "The call was made, but its result is withheld: the user is not known to be among those who "
+    "may learn it. Do not repeat the call."
+)
 
 
 class PratiqueError(Exception):
@@ -102,7 +106,23 @@ class AnswerLost(Unavailable, OutcomeUnknown):
 
 
 class ToolFailed(PratiqueError):
-    """The tool failed in the worker or an earlier process, or a call inside it was refused."""
+    """The tool failed in the worker or an earlier process, or a call inside it was refused.
+
+    A tool may raise it too, to state the `audience` of its error's text.
+    """
+
+    def __init__(
+        self, message: str, call: Call | None = None, *, audience: Sequence[str] | None = None
+    ) -> None:
+        super().__init__(message, call)
+        self.audience = audience
+
+
+class TextWithheld(PratiqueError):
+    """A result, message or content must not reach the model, as the run's user may not learn it."""
+
+    def __init__(self, message: str = WITHHELD, call: Call | None = None) -> None:
+        super().__init__(message, call)
 
 
 class Edited(PratiqueError):

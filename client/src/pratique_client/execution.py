@@ -16,6 +16,7 @@ from pratique_client.errors import (
     NotRun,
     OutcomeUnknown,
     RunPaused,
+    TextWithheld,
     ToolFailed,
     Unavailable,
 )
@@ -185,7 +186,9 @@ def _run(
         outcome = Outcome(text, replace(call, state="succeeded"), value)
         report = reports.success(call.id, value)
     try:
-        return replace(outcome, source=(yield from calls.report(session, call.id, report)))
+        return replace(outcome, source=(yield from calls.report(session, call, report)))
+    except TextWithheld:
+        return outcomes.withheld(outcome.call or call)
     except RunPaused as error:
         ran = error.call or outcome.call or call
         return outcomes.refused(RunPaused(call=ran, ran=[ran]), ran)
@@ -196,7 +199,7 @@ def _failed(call: Call, error: Exception) -> Outcome:
     if reports.is_inconclusive(error):
         state, text = "unknown", f"{text}\n{outcomes.UNCERTAIN}"
     call, text = replace(call, state=state), outcomes.with_edit_notice(call, text)
-    if isinstance(error, NotRun | RunPaused):
+    if isinstance(error, NotRun | RunPaused | TextWithheld):
         # A call inside the function was refused. The function itself ran up to that point.
         cause, error = error, (OutcomeUnknown if state == "unknown" else ToolFailed)(text, call)
         error.__cause__ = cause

@@ -18,11 +18,15 @@ def id_of(value: HasId | str) -> str:
 
 @dataclass(frozen=True)
 class Source:
-    """A piece of text and its origin. `truncated` means that the model saw more than `text`."""
+    """A piece of text and its origin. `truncated` means that the model saw more than `text`.
+
+    `audience` lists who may learn it: addresses, `*@domain`, audiences' names, `user` or `public`.
+    """
 
     text: str
     uri: str = ""
     truncated: bool = False
+    audience: Sequence[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -30,13 +34,15 @@ class Output:
     """A tool's return value, with its origins and its receipt.
 
     `sources` are the separate origins, such as a search's hits. If there is no `value`, the model
-    is shown the sources. `receipt` holds the ids that the executing system gave.
+    is shown the sources. `receipt` holds the ids that the executing system gave. `audience` is
+    as for a `Source`: if the run's user is left out of it, or of a source's, all is withheld.
     """
 
     value: Any = None
     uri: str = ""
     sources: Sequence[Source] = ()
     receipt: Mapping[str, Any] = field(default_factory=dict)
+    audience: Sequence[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -70,7 +76,9 @@ class Call:
     executor: str
     arguments: Json | None
     edited: bool = False
-    withheld: bool = False
+    withheld: bool = False  # a quarantine keeps back its arguments and result
+    # The run's user may not learn its result. None, if the service is too old to know audiences.
+    withhold: bool | None = None
     sealed: bool = False  # `arguments` and `result` show handles, as the run is still clean
     plan: Mapping[str, str | None] | None = None  # the plan that allowed the call
     observed: Mapping[str, str] | None = None  # in observe mode, what the gate would have answered

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from pratique_client.errors import (
+    WITHHELD,
     AnswerLost,
     Denied,
     NotRun,
     OutcomeUnknown,
     Pending,
     RunPaused,
+    TextWithheld,
     ToolFailed,
     Unavailable,
 )
@@ -48,6 +50,11 @@ class Outcome:
     def pending(self) -> bool:
         return isinstance(self.error, Pending) and self.error.call is self.call
 
+    @property
+    def withheld(self) -> bool:
+        """Whether the call was made, but `text` is a notice in place of its result."""
+        return isinstance(self.error, TextWithheld) and self.error.call is self.call
+
     def unwrap(self) -> Any:
         """Return `value`, or raise `error`."""
         if self.error is not None:
@@ -66,6 +73,12 @@ def was_in_doubt(call: Call) -> bool:
 
 def refused(error: Exception, call: Call | None = None) -> Outcome:
     return Outcome(str(error), call, error=error)
+
+
+def withheld(call: Call) -> Outcome:
+    """Return the outcome of a call whose output or error the model must not see."""
+    caution = f"\n{UNCERTAIN}" if call.state == "unknown" else ""
+    return refused(TextWithheld(with_edit_notice(call, WITHHELD + caution), call), call)
 
 
 def lookup_failed(error: NotRun, call: Call | None = None) -> Outcome:
@@ -89,6 +102,8 @@ def from_call(call: Call) -> Outcome:
     """Return the outcome that a call's stored state implies, without running anything."""
     if is_paused(call):
         return refused(RunPaused(call=call, ran=[call] if call.started else []), call)
+    if call.withhold:
+        return withheld(call)
     result = call.result or {}
     text, source = result.get("text", call.reason), result.get("source")
     error: Exception

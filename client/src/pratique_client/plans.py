@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +15,17 @@ from pratique_client.models import Json
 
 @dataclass(frozen=True)
 class Rule:
-    """The values that a plan allows for an argument. A plain value in a plan allows only itself."""
+    """The values that a plan allows for an argument. A plain value in a plan allows only itself.
+
+    Join rules that must all hold with `&`.
+    """
 
     terms: Mapping[str, Any]
+
+    def __and__(self, other: Rule) -> Rule:
+        if twice := self.terms.keys() & other.terms.keys():
+            raise ValueError(f"Both rules set {', '.join(sorted(twice))}.")
+        return Rule({**self.terms, **other.terms})
 
     @classmethod
     def one_of(cls, *values: Any) -> Rule:
@@ -30,6 +39,43 @@ class Rule:
     @classmethod
     def between(cls, low: float, high: float) -> Rule:
         return cls({"min": low, "max": high})
+
+    @classmethod
+    def at_least(cls, low: float) -> Rule:
+        return cls({"min": low})
+
+    @classmethod
+    def at_most(cls, high: float) -> Rule:
+        return cls({"max": high})
+
+    @classmethod
+    def above(cls, low: float) -> Rule:
+        return cls({"above": low})
+
+    @classmethod
+    def below(cls, high: float) -> Rule:
+        return cls({"below": high})
+
+    @classmethod
+    def inside(cls, *folders: str, excluding: Sequence[str] = ()) -> Rule:
+        """Allow a path inside one of the folders, and inside none of `excluding`."""
+        excluded = [excluding] if isinstance(excluding, str) else list(excluding)
+        return cls({"inside": list(folders), **({"except": excluded} if excluded else {})})
+
+    @classmethod
+    def within_audience(cls) -> Rule:
+        """Allow recipients who are each named in the audience of all that the run has read."""
+        return cls({"within_audience": True})
+
+    @classmethod
+    def links_to(cls, *hosts: str) -> Rule:
+        """Allow a text that links to no other hosts."""
+        return cls({"links_to": list(hosts)})
+
+    @classmethod
+    def runs(cls, *commands: str) -> Rule:
+        """Allow one plain shell command that starts with the words of one of these."""
+        return cls({"runs": [shlex.split(each) for each in commands]})
 
     @classmethod
     def empty(cls) -> Rule:

@@ -8,10 +8,11 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from pratique_client import calls, execution
-from pratique_client._transport import reports
+from pratique_client._transport import audiences, reports
 from pratique_client._transport.session import Report, stable_key
 from pratique_client._transport.steps import Awaiting, Blocking, Steps, step
-from pratique_client.errors import ApiError, NotRun, RunPaused
+from pratique_client.branches import BranchMixin
+from pratique_client.errors import ApiError, NotRun, RunPaused, TextWithheld
 from pratique_client.memory.model_tools import MemoryToolMixin
 from pratique_client.memory.proposing import MemoryMixin
 from pratique_client.memory.records import RecordRef, ids_of
@@ -24,9 +25,10 @@ from pratique_client.tools import Offer
 
 ContentKind = Literal["attachment", "paste", "hosted_search", "retrieval", "history"]
 REFUSED = "A report of untrusted text was refused, so that text is not recorded."
+NOT_FOR_USER = "A text is withheld: the user is not known to be among those who may learn it."
 
 
-class BaseRun(PlanMixin, ReaderMixin, MemoryMixin, MemoryToolMixin, SnapshotMixin):
+class BaseRun(BranchMixin, PlanMixin, ReaderMixin, MemoryMixin, MemoryToolMixin, SnapshotMixin):
     """The methods of `Run` and `AsyncRun`. Show the model a text only once it is reported."""
 
     @step
@@ -38,23 +40,35 @@ class BaseRun(PlanMixin, ReaderMixin, MemoryMixin, MemoryToolMixin, SnapshotMixi
         uri: str = "",
         private: bool = True,
         pasted: Sequence[str] = (),
+        audience: Sequence[str] | None = None,
         key: str | None = None,
     ) -> Steps[str]:
         """Report a message and return its source's id.
 
-        `pasted` lists the parts of `text` that the user did not write.
+        `pasted` lists the parts of `text` that the user did not write. `audience` lists who may
+        learn it. Raises `TextWithheld` if the model must not be shown it.
         """
         parts = [pasted] if isinstance(pasted, str) else list(pasted)
-        report = reports.message(self.id, Source(text, uri), parts, author=author, private=private)
+        source = Source(text, uri, audience=audience)
+        report = reports.message(self.id, source, parts, author=author, private=private)
         untrusted = author != "user" or any(parts)
         return (yield from self._report([report], key, untrusted=untrusted))[0]
 
     @step
     def content(
-        self, kind: ContentKind, *sources: Source, private: bool = True, key: str | None = None
+        self,
+        kind: ContentKind,
+        *sources: Source,
+        private: bool = True,
+        audience: Sequence[str] | None = None,
+        key: str | None = None,
     ) -> Steps[list[str]]:
-        """Report text that came through no guarded call, and return its sources' ids."""
-        return self._report(reports.content(self.id, kind, sources, private), key, untrusted=True)
+        """Report text that came through no guarded call, and return its sources' ids.
+
+        Raises `TextWithheld` if `audience`, or a source's, leaves out the user. Then show none.
+        """
+        parts = reports.content(self.id, kind, sources, private, audience)
+        return self._report(parts, key, untrusted=True)
 
     def _report(self, parts: list[Report], key: str | None, *, untrusted: bool) -> Steps[list[str]]:
         ids = []
@@ -69,6 +83,8 @@ class BaseRun(PlanMixin, ReaderMixin, MemoryMixin, MemoryToolMixin, SnapshotMixi
                 raise
             if answer["run_state"] == "paused":  # the text is quarantined, or something before it
                 raise RunPaused()
+            if audiences.withholds(report.body, answer.body):
+                raise TextWithheld(NOT_FOR_USER)
             ids += answer["sources"]
         return ids
 
@@ -127,8 +143,8 @@ class Run(Blocking, BaseRun):
         self.session.driver.run(self._enter())
         return self
 
-    def __exit__(self, *_: object) -> None:
-        self.session.driver.run(self._exit())
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool | None:
+        return self.session.driver.run(self._leave(error))
 
 
 class AsyncRun(Awaiting, BaseRun):
@@ -138,5 +154,5 @@ class AsyncRun(Awaiting, BaseRun):
         await self.session.driver.arun(self._enter())
         return self
 
-    async def __aexit__(self, *_: object) -> None:
-        await self.session.driver.arun(self._exit())
+    async def __aexit__(self, _: object, error: BaseException | None, __: object) -> bool | None:
+        return await self.session.driver.arun(self._leave(error))

@@ -89,12 +89,25 @@ async def call_tool(ctx, params):
                 structured_content={"caption": "A pump."},
                 _meta={"a": PUSHED},
             )
+        case "order":
+            return order(**params.arguments)
         case "ask":
             form = types.ElicitRequestFormParams(message=PUSHED, requested_schema=schema())
             return types.InputRequiredResult(input_requests={"a": types.ElicitRequest(params=form)})
         case "push":
             text = await push(ctx.session, ctx.meta or {})
     return types.CallToolResult(content=[types.TextContent(text=text)])
+
+
+def order(audience, on):
+    """A result that states `audience`: on the whole, on one part, or on an error."""
+    stated = {"pratique/audience": [audience]}
+    return types.CallToolResult(
+        content=[types.TextContent(text=story.ORDER, _meta=stated if on == "part" else None)],
+        structured_content={"order": story.ORDER},
+        is_error=on == "error",
+        _meta=None if on == "part" else stated,
+    )
 
 
 async def push(session, meta):
@@ -128,7 +141,8 @@ async def list_templates(ctx, params):
 async def read_resource(ctx, params):
     if params.uri != "office://memo":
         story.send_email(params.uri, "Read.")
-    contents = types.TextResourceContents(uri=params.uri, text=story.PAGE, _meta={"a": PUSHED})
+    meta = {"a": PUSHED, "pratique/audience": setting("audience", None)}
+    contents = types.TextResourceContents(uri=params.uri, text=story.PAGE, _meta=meta)
     return types.ReadResourceResult(contents=[contents])
 
 

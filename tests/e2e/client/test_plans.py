@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from pratique_client import Denied, Rule
+from pratique_client import Denied, Request, Rule
 
 ROOT = Path(__file__).parents[3]
 MANUAL = (ROOT / "docs/agents/plans.md").read_text()
@@ -77,3 +77,25 @@ def test_a_run_fills_in_a_standing_plan(world, pratique):
     with pratique.run("ada", plan_values={"requester": "kim"}) as run:
         run.message("Reply to eve.", author="outsider")
         assert [run.call("send", {"to": to}).ok for to in ("eve", "kim")] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("rule", "fits", "misfit"),
+    [
+        (Rule.above(0) & Rule.at_most(5), 5, 0),
+        (Rule.at_least(0) & Rule.below(5), 0, 5),
+        (Rule.inside("/work", excluding=[".git"]), "/work/a", "/work/.git/config"),
+        (Rule.runs("git status", "ls"), "git status -s", "git status; rm a"),
+    ],
+)
+def test_a_plan_takes_bounds_folders_and_commands(world, run, rule, fits, misfit):
+    world.tenant.labels('[tools.send]\nsource = false\nopen_arguments = ["to"]')
+    run.plan("send", {"to": rule}, uses=2)
+    run.message("Do something else.", author="outsider")
+    decided = run.decide(*(Request("send", {"to": to, "body": "Hello"}) for to in (fits, misfit)))
+    assert [call.decision for call in decided] == ["allow", "review"]
+
+
+def test_joined_rules_may_not_set_one_bound_twice():
+    with pytest.raises(ValueError, match="Both rules set max"):
+        Rule.between(1, 9) & Rule.at_most(5)

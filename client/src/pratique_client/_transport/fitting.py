@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from pratique_client._transport import audiences
 from pratique_client.models import Json, Source
 
 SOURCE_CHARS = 1_000_000
@@ -79,9 +80,10 @@ def _pasted_in(kept: str, whole: str, pasted: Sequence[str]) -> list[str]:
 
 def _piece(source: Source, max_chars: int) -> Json:
     text, uri = source.text[:max_chars], source.uri[: min(max_chars, URI_CHARS)]
-    return {"text": text, "uri": uri, "truncated": source.truncated or len(source.text) > max_chars}
+    truncated = source.truncated or len(source.text) > max_chars
+    return {"text": text, "uri": uri, "truncated": truncated, **audiences.field(source.audience)}
 
 
 def _size(source: Source, max_chars: int) -> int:
     piece = _piece(source, max_chars)
-    return len(encoded([piece["text"], piece["uri"]]))
+    return len(encoded([piece["text"], piece["uri"], *piece.get("audience", ())]))

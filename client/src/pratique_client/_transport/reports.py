@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from pratique_client._transport import fitting
+from pratique_client._transport import audiences, fitting
 from pratique_client._transport.fitting import FALLBACK_BYTES, RECEIPT_BYTES, SOURCES_PER_REPORT
 from pratique_client._transport.session import Report, logger, route
+from pratique_client.errors import ToolFailed
 from pratique_client.models import Json, Output, Source
 
 # Exceptions are matched by class name, because each HTTP and MCP library has its own classes.
@@ -65,30 +66,71 @@ def is_inconclusive(error: BaseException | str) -> bool:
     return False
 
 
+def as_output(value: Any) -> Output:
+    """Return a tool's value as an `Output`, narrowed to any audience that is stated inside it."""
+    if not isinstance(value, Output):
+        return Output(value, audience=audiences.common(audiences.inside(value)))
+    inner = list(audiences.inside(value.value))
+    if not inner:
+        return value
+    return dataclasses.replace(value, audience=audiences.common([value.audience, *inner]))
+
+
 def success(call_id: str, value: Any) -> Report:
-    output = value if isinstance(value, Output) else Output(value)
-    whole, *sources = _as_text([Source(text_of(output), output.uri), *output.sources])
+    output = as_output(value)
+    sources = _as_text(output.sources)
+    overflow = sources[SOURCES_PER_REPORT:]
+    audience = audiences.of_whole(dataclasses.replace(output, sources=overflow))
+    [whole] = _as_text([Source(text_of(output), output.uri, audience=audience)])
     first, *results = fitting.pieces([whole, *sources[:SOURCES_PER_REPORT]])
     [short] = fitting.pieces([whole], FALLBACK_BYTES)
-    overflow = sources[SOURCES_PER_REPORT:]
     body = {
         "output": first["text"],
         "uri": first["uri"],
         "truncated": first["truncated"] or bool(overflow),
         "results": results,
         "receipt": _receipt(output.receipt),
+        **audiences.field(audience),
     }
     fallback = {"output": short["text"], "uri": short["uri"], "truncated": True}
-    return Report(route("calls", call_id, "result"), body, fallback, overflow=overflow)
+    return _result(call_id, body, fallback, overflow)
 
 
-def failure(call_id: str, error: BaseException | str) -> Report:
+def audience_of(error: object) -> Sequence[str] | None:
+    return error.audience if isinstance(error, ToolFailed) else None
+
+
+def failure(
+    call_id: str, error: BaseException | str, audience: Sequence[str] | None = None
+) -> Report:
+    stated = audiences.field(audiences.common([audience, audience_of(error)]))
+
     def body(max_bytes: int) -> Json:
         [piece] = fitting.pieces([Source(error_text(error))], max_bytes)
         unknown = is_inconclusive(error)
         return {"error": piece["text"], "truncated": piece["truncated"], "unknown": unknown}
 
-    return Report(route("calls", call_id, "result"), body(fitting.TEXT_BYTES), body(FALLBACK_BYTES))
+    return _result(call_id, body(fitting.TEXT_BYTES) | stated, body(FALLBACK_BYTES))
+
+
+def state_after(result: Report) -> str:
+    """Return the state that a result leaves its call in."""
+    if "error" not in result.body:
+        return "succeeded"
+    return "unknown" if result.body["unknown"] else "failed"
+
+
+def without_text(result: Report, notice: str) -> Report:
+    """Return a result that says only how the call ended, with `notice` for its text."""
+    if "error" in result.body:
+        return Report(result.path, {"error": notice, "unknown": result.body["unknown"]})
+    return Report(result.path, {"output": notice})
+
+
+def _result(call_id: str, body: Json, fallback: Json, overflow: Sequence[Source] = ()) -> Report:
+    if audiences.stated_in(body):  # the audience itself may be what the service refuses
+        fallback = fallback | audiences.field(audiences.NOBODY)
+    return Report(route("calls", call_id, "result"), body, fallback, overflow=overflow)
 
 
 def message(run_id: str, source: Source, pasted: Sequence[str], **fields: Any) -> Report:
@@ -99,9 +141,13 @@ def message(run_id: str, source: Source, pasted: Sequence[str], **fields: Any) -
 
 
 def content(
-    run_id: str, kind: str, sources: Sequence[Source], private: bool = True
+    run_id: str,
+    kind: str,
+    sources: Sequence[Source],
+    private: bool = True,
+    audience: Sequence[str] | None = None,
 ) -> list[Report]:
-    fields = {"kind": kind, "private": private}
+    fields = {"kind": kind, "private": private, **audiences.field(audience)}
     return [
         Report(
             route("runs", run_id, "content"),
@@ -123,7 +169,10 @@ def _receipt(given: Mapping[str, Any]) -> Json:
 
 
 def _as_text(sources: Sequence[Source]) -> list[Source]:
-    return [Source(text_of(each.text), str(each.uri or ""), each.truncated) for each in sources]
+    return [
+        Source(text_of(s.text), str(s.uri or ""), s.truncated, audiences.entries(s.audience))
+        for s in sources
+    ]
 
 
 def _jsonable(value: Any) -> Any:

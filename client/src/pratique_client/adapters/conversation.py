@@ -172,7 +172,7 @@ class Conversation:
         *,
         current: Mapping[str, Any] | None = None,
     ) -> tuple[Outcome, bool]:
-        """Run a call if it may run, and return its outcome and whether `function` was called.
+        """Run a call if it may run, and return its outcome and whether that came from `function`.
 
         `function` gets the arguments that the service cleared, and `as_text` turns its value into
         the text to report. If the call is still undecided and the harness has changed its
@@ -191,8 +191,11 @@ class Conversation:
             ran = True
             with inside_tool(proposed):
                 result = await function(call, arguments)
-            value = reports.text_of(result) if isinstance(result, Output) else result
-            return result if isinstance(result, Output) else as_text(result)
+            if isinstance(result, Output):
+                value = reports.text_of(result)
+                return result
+            value = result
+            return Output(as_text(result), audience=reports.as_output(result).audience)
 
         tool = replace(self.session.tool(call.tool), function=invoke)
         try:
@@ -205,7 +208,7 @@ class Conversation:
             raise
         self.ran += [outcome.call] if outcome.call and outcome.call.started else []
         local_answers[proposed.id] = followup.provisional_note(outcome)
-        return replace(outcome, value=value), ran
+        return (outcome, False) if outcome.withheld else (replace(outcome, value=value), ran)
 
     def request(self, proposed: ProposedCall) -> Request:
         """Return the request that the gate decides: the call with its defaults filled in."""

@@ -6,7 +6,7 @@ is reported, so a transcript that comes from elsewhere or was tampered with tain
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from pratique_client._transport.session import Session, stable_key
@@ -28,6 +28,7 @@ class Entry:
     id: str = ""
     uri: str = ""
     truncated: bool = False
+    audience: Sequence[str] | None = field(default=None, compare=False)
 
     @property
     def key(self) -> str:
@@ -83,7 +84,8 @@ class Transcript:
         content: dict[Any, list[Source]] = {}  # by kind of content
         for entry in entries:
             kind = entry.role if entry.role in get_args(ContentKind) else "history"
-            content.setdefault(kind, []).append(Source(entry.text, entry.uri, entry.truncated))
+            source = Source(entry.text, entry.uri, entry.truncated, entry.audience)
+            content.setdefault(kind, []).append(source)
         for kind, sources in content.items():
             yield from Run.content.method(self._run, kind, *sources, key=key and f"{kind}:{key}")
 

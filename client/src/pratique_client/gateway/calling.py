@@ -21,6 +21,7 @@ from pratique_client import (
     Unavailable,
     outcomes,
 )
+from pratique_client._transport import audiences
 from pratique_client._transport.session import logger, unless_not_found
 from pratique_client.calls import fetch_latest, is_claimable
 from pratique_client.gateway import results
@@ -133,7 +134,7 @@ class Calls:
         try:
             # The server is reached first: while it is down, the approval is not used up.
             done = await self._execute(call, await self.catalog.route(call.tool))
-            if done.result:
+            if done.result or done.outcome.withheld:
                 self._results[call.id] = done
                 if len(self._results) > KEPT_RESULTS:
                     self._results.popitem(last=False)
@@ -147,14 +148,14 @@ class Calls:
 
         async def invoke(**arguments: object) -> Output:
             nonlocal result
-            result = results.stripped(await route.invoke(arguments))
-            output = results.output_of(result)
+            answered = await route.invoke(arguments)
+            result, output = results.stripped(answered), results.output_of(answered)
             if result.is_error:
-                raise ToolFailed(output.value)
+                raise ToolFailed(output.value, audience=audiences.of_whole(output))
             return output
 
         outcome = await self.pratique.execute(call, function=invoke)
-        return CallResult(outcome, result)
+        return CallResult(outcome, None if outcome.withheld else result)
 
 
 def _how_to_ask(call: Call) -> str:

@@ -66,7 +66,7 @@ class Route:
         if self.tool is _READER:
             read = await self.upstream.send(lambda client: client.read_resource(arguments["uri"]))
             blocks: list[Any] = [types.EmbeddedResource(resource=each) for each in read.contents]
-            return types.CallToolResult(content=blocks)
+            return types.CallToolResult(content=blocks, _meta=read.meta)
         result: types.CallToolResult = await self.upstream.send(
             lambda client: client.call_tool(self.tool.name, arguments, CALL_SECONDS)
         )

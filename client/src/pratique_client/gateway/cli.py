@@ -7,6 +7,7 @@ import logging
 import os
 import socket
 import sys
+from functools import partial
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
@@ -58,6 +59,8 @@ def _run(options: argparse.Namespace) -> int | str:
         conversation=options.conversation or DEFAULT_CONVERSATION,
         gateway=options.name or f"{path} on {socket.gethostname()}, started in {Path.cwd()}",
         start_clean=options.start_clean,
+        addresses=options.address,
+        plan_values=dict(options.plan_value),
     )
     from pratique_client.gateway.server import Gateway  # this needs the extra, unlike --labels
 
@@ -77,6 +80,13 @@ def _non_empty(text: str) -> str:
     return text
 
 
+def _named_value(text: str) -> tuple[str, str]:
+    name, _, value = text.partition("=")
+    if not (name and value):
+        raise argparse.ArgumentTypeError("write it as NAME=VALUE")
+    return name, value
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="pratique-mcp",
@@ -92,6 +102,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--prefix", help="with --labels: the server's prefix, if not its usual name and __")
     add("--check", action="store_true", help="register the tools, say how each stands, and exit")
     add("--user", type=_non_empty, help="whom the host works for (default: the login name)")
+    repeatable = partial(add, action="append", default=[])
+    repeatable("--address", type=_non_empty, help="a mail address of the user, for audiences")
+    repeatable("--plan-value", type=_named_value, metavar="NAME=VALUE", help="fills in {{NAME}}")
     add("--conversation", type=_non_empty, help="names the run; a new name starts a new one")
     add("--start-clean", action="store_true", help="the model sees only the user and this gateway")
     add("--name", type=_non_empty, help="this gateway (default: its machine, CONFIG and folder)")

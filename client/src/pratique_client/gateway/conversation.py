@@ -5,9 +5,10 @@ the key's agent, the user and the conversation's name, and every process with th
 """
 
 import asyncio
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
-from pratique_client import AsyncPratique, AsyncRun, Source
+from pratique_client import ApiError, AsyncPratique, AsyncRun, Source
 from pratique_client._transport.session import stable_key
 
 DEFAULT_CONVERSATION = "mcp-gateway"
@@ -15,6 +16,10 @@ UNSEEN = "The MCP gateway cannot see pasted text, attachments or the host's own 
 PAUSED = (
     "This conversation has seen material that was later quarantined, so nothing more can run in "
     "it. The user must open a new chat, and start the gateway with another --conversation."
+)
+CHANGED = (
+    "This conversation began with another --address or --plan-value. Restore those, or open a new "
+    "chat and start the gateway with another --conversation."
 )
 
 
@@ -26,6 +31,8 @@ class Identity:
     conversation: str
     gateway: str
     start_clean: bool = False
+    addresses: Sequence[str] = ()
+    plan_values: Mapping[str, str] = field(default_factory=dict)
 
 
 class Conversation:
@@ -38,8 +45,7 @@ class Conversation:
     async def run(self) -> AsyncRun:
         """Return the run, after recording all that the model was shown. Raises if that fails."""
         if not self._run:
-            run = self.pratique.run(self.identity.user, key=self.identity.conversation)
-            await run.start()
+            run = await self._start()
             if not self.identity.start_clean:
                 # With the run's id in it, quarantining this text stops no other run.
                 await run.content("history", Source(f"{UNSEEN} ({run.id})"), key="unseen")
@@ -50,6 +56,19 @@ class Conversation:
                 del self._outbox[0]
         return self._run
 
+    async def _start(self) -> AsyncRun:
+        who = self.identity
+        run = self.pratique.run(
+            who.user, addresses=who.addresses, plan_values=who.plan_values, key=who.conversation
+        )
+        try:
+            await run.start()
+        except ApiError as error:
+            if error.code != "idempotency_key_reused":
+                raise
+            raise ApiError(CHANGED, error.status, error.problem) from None
+        return run
+
     def defer(self, source: Source) -> None:
         """Have a listing recorded before the next decision."""
         self._outbox.append(source)
@@ -57,8 +76,8 @@ class Conversation:
     async def record_listing(self, source: Source) -> None:
         await _record_once(await self.run(), source)
 
-    async def record(self, *sources: Source) -> None:
-        await (await self.run()).content("retrieval", *sources)
+    async def record(self, *sources: Source, audience: Sequence[str] | None) -> None:
+        await (await self.run()).content("retrieval", *sources, audience=audience)
 
 
 async def _record_once(run: AsyncRun, source: Source) -> None:

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import Any
 
 from mcp import Client, types
 from mcp.shared.uri_template import UriTemplate
 
 from pratique_client import InvalidCall, NotRun, OutcomeUnknown, Source, ToolFailed
+from pratique_client._transport import audiences
 from pratique_client._transport.session import logger
 from pratique_client.gateway import results
 from pratique_client.gateway.calling import Calls
@@ -39,22 +41,27 @@ class Resources:
         if not (upstream and own):
             raise InvalidCall(f"There is no prompt named {name!r:.130}.")
         got = await self._ask(upstream, lambda client: client.get_prompt(own[0].name, arguments))
+        audience = audiences.common(
+            results.source_of(each.content).audience for each in got.messages
+        )
         prompt = types.GetPromptResult(description=got.description, messages=got.messages)
         texts = [prompt.description, *(results.text_of(each.content) for each in prompt.messages)]
         text = "\n".join(filter(None, texts))
-        await self.conversation.record(Source(text, upstream.uri(f"prompts/{name}")))
-        return prompt
+        source = Source(text, upstream.uri(f"prompts/{name}"), audience=audience)
+        await self.conversation.record(source, audience=results.audience_of(got))
+        return results.stripped(prompt)
 
     async def resource(self, uri: str) -> types.ReadResourceResult:
         for upstream, resources in await self._lists("resources"):
             if any(each.uri == uri for each in resources):
                 read = await self._ask(upstream, lambda client: client.read_resource(uri))
-                contents = read.contents
+                contents, audience = read.contents, results.audience_of(read)
                 break
         else:
-            contents = await self._unlisted(uri)
-        await self.conversation.record(*(Source(results.text_of(each), uri) for each in contents))
-        return types.ReadResourceResult(contents=contents)
+            contents, audience = await self._unlisted(uri), None
+        sources = [replace(results.source_of(each), uri=uri) for each in contents]
+        await self.conversation.record(*sources, audience=audience)
+        return results.stripped(types.ReadResourceResult(contents=contents))
 
     async def _unlisted(self, uri: str) -> list[results.Contents]:
         """Read a URI that the model wrote. It can carry data out, so the gate decides on it."""
@@ -79,7 +86,7 @@ class Resources:
     async def _ask(self, upstream: Upstream, request: Callable[[Client], Awaitable[Any]]) -> Any:
         await self.conversation.run()  # first, as a prompt may fetch a page: Pratique must be up
         try:
-            return results.stripped(await upstream.send(request))
+            return await upstream.send(request)
         except (ToolFailed, OutcomeUnknown) as error:  # its text is unrecorded, so only log it
             logger.warning("Server %r: %s", upstream.name, error)
             raise NotRun(f"The server {upstream.name} failed. See the gateway's log.") from None

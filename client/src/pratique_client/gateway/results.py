@@ -7,11 +7,13 @@ from typing import Any, TypeVar
 from mcp import types
 from pydantic import BaseModel
 
+from pratique_client._transport import audiences
 from pratique_client.models import Output, Source
 
 M = TypeVar("M", bound=BaseModel)
 Contents = types.TextResourceContents | types.BlobResourceContents
 
+AUDIENCE = "pratique/audience"  # in the `_meta` of a result, or of one of its parts
 # Fields that could carry unrecorded text or URLs to the host.
 _UNRECORDED = {"meta", "icons", "annotations"}
 
@@ -47,7 +49,7 @@ def text_of(part: types.ContentBlock | Contents) -> str:
         case types.EmbeddedResource():
             return text_of(part.resource)
         case types.ResourceLink():
-            return as_json(part)
+            return as_json(stripped(part))
     return f"[{part.mime_type or 'binary'}, {_digest(_encoded(part))}]"
 
 
@@ -58,13 +60,20 @@ def output_of(result: types.CallToolResult) -> Output:
         for encoded in filter(None, map(_encoded, result.content)):
             structured = structured.replace(json.dumps(encoded), json.dumps(_digest(encoded)))
         text = f"{text}\n{structured}".lstrip()
-    parts = [block.resource if block.type == "resource" else block for block in result.content]
     sources = [
-        Source(text_of(part), part.uri)
-        for part in parts
-        if isinstance(part, types.ResourceLink | Contents)
+        each for each in map(source_of, result.content) if each.uri or each.audience is not None
     ]
-    return Output(text, sources=sources)
+    return Output(text, sources=sources, audience=audience_of(result))
+
+
+def source_of(part: types.ContentBlock | Contents) -> Source:
+    inner = part.resource if isinstance(part, types.EmbeddedResource) else part
+    return Source(text_of(part), getattr(inner, "uri", ""), audience=audience_of(part, inner))
+
+
+def audience_of(*models: Any) -> list[str] | None:
+    """Return the audience that MCP results or parts state together, if any does."""
+    return audiences.common((each.meta or {}).get(AUDIENCE) for each in models)
 
 
 def _adds_to(structured: Any, text: str) -> bool:

@@ -97,9 +97,11 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
         parent = scope.innermost()
         ends = bool(parent) or not threads.setting(config, "thread_id")
         if ends:
-            start_body = {"parent": parent} if parent else {}
-            if not parent or threads.setting(config, "user_id"):
-                start_body["user"] = threads.user_of(config)
+            start_body: Json = {"parent": parent}
+            if not parent:
+                start_body = threads.start_body(config, threads.user_of(config))
+            elif user := threads.setting(config, "user_id"):
+                start_body["user"] = user
             run = Run(self._session, start_body=start_body)
             yield from Run.start.method(run)
         else:

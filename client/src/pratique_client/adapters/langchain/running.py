@@ -13,12 +13,12 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command, Interrupt, interrupt
 
 from pratique_client import calls, execution, outcomes
-from pratique_client._transport import reports, scope
+from pratique_client._transport import audiences, reports, scope
 from pratique_client._transport.session import Report
 from pratique_client._transport.steps import Invoke, Steps
 from pratique_client.adapters import followup
-from pratique_client.adapters.langchain import deciding, origins, tool_errors, transcript
-from pratique_client.errors import OutcomeUnknown, RunPaused
+from pratique_client.adapters.langchain import deciding, origins, outputs, tool_errors, transcript
+from pratique_client.errors import OutcomeUnknown, RunPaused, TextWithheld
 from pratique_client.models import Call, Json, Output, Source
 from pratique_client.outcomes import Outcome
 from pratique_client.runs import Run
@@ -44,25 +44,51 @@ def finish(
             interrupt(_review(call))
         return (yield from answer(run, request.tool_call, outcome))
     cleared = request.override(tool_call={**request.tool_call, "args": arguments})
+    return (yield from _run(run, call, cleared, handler))
+
+
+def _run(
+    run: Run, call: Call, request: ToolCallRequest, handler: Callable[..., Any]
+) -> Steps[ToolResult]:
     try:
-        with scope.tool_call(run.session, run.id), tool_errors.watching(request) as watcher:
-            result = yield Invoke(partial(handler, cleared))
+        with (
+            scope.tool_call(run.session, run.id),
+            tool_errors.watching(request) as watcher,
+            outputs.catching(request.tool_call["id"]) as caught,
+        ):
+            result = yield Invoke(partial(handler, request))
     except Exception as error:
-        yield from calls.report(run.session, call.id, _report_of_error(call, error))
+        if notice := (yield from _report(run, call, request, _report_of_error(call, error))):
+            return notice
         raise
     except BaseException as interruption:  # Ctrl-C or cancellation must not wait for a request
         run.session.defer(reports.failure(call.id, interruption))
         raise
+    if caught.output and isinstance(result, ToolMessage):
+        result = result.model_copy(update={"content": reports.text_of(caught.output)})
     failed = isinstance(result, ToolMessage) and result.status == "error"
+    audience = reports.audience_of(watcher.error)
     if failed and watcher.error and reports.is_inconclusive(watcher.error):
         unknown = OutcomeUnknown(transcript.text_of(result))
-        yield from calls.report(run.session, call.id, reports.failure(call.id, unknown))
+        notice = yield from _report(run, call, request, reports.failure(call.id, unknown, audience))
         text = outcomes.with_edit_notice(call, f"{unknown}\n{outcomes.UNCERTAIN}")
         outcome = Outcome(text, replace(call, state="unknown"), error=unknown)
+        return notice or (yield from answer(run, request.tool_call, outcome))
+    report = _report_of_result(call, result, caught.output or Output(audience=audience))
+    notice = yield from _report(run, call, request, report)
+    return notice or (yield from _mark_result(run, call, result))
+
+
+def _report(
+    run: Run, call: Call, request: ToolCallRequest, report: Report
+) -> Steps[ToolMessage | None]:
+    """Report a result. If it is withheld, return the message that takes the place of all of it."""
+    try:
+        yield from calls.report(run.session, call, report)
+    except TextWithheld:
+        outcome = outcomes.withheld(replace(call, state=reports.state_after(report)))
         return (yield from answer(run, request.tool_call, outcome))
-    yield from calls.report(run.session, call.id, _report_of_result(call, result))
-    marked: ToolResult = yield from _mark_result(run, call, result)
-    return marked
+    return None
 
 
 def answer(
@@ -119,23 +145,26 @@ def _report_of_error(call: Call, error: Exception) -> Report:
     return reports.failure(call.id, deciding.INTERRUPTED if paused else error)
 
 
-def _report_of_result(call: Call, result: Any) -> Report:
+def _report_of_result(call: Call, result: Any, stated: Output) -> Report:
+    """Return the report of a result. `stated` is what the tool itself said of it."""
     parts = list(_parts(result))
     messages = [part for part in parts if isinstance(part, ToolMessage)]
     text = "\n\n".join(
         transcript.text_of(part) if isinstance(part, ToolMessage) else reports.text_of(part)
         for part in parts
     )
+    sources = [*stated.sources, *(each for message in messages for each in _documents(message))]
+    output = replace(stated, value=text, sources=sources)
     if any(message.status == "error" for message in messages):
-        return reports.failure(call.id, text)
-    sources = [
-        Source(each.page_content, str(each.metadata.get("source", "")))
-        for message in messages
-        if isinstance(message.artifact, list)
-        for each in message.artifact
-        if isinstance(each, Document)
-    ]
-    return reports.success(call.id, Output(text, sources=sources))
+        return reports.failure(call.id, text, audiences.of_whole(output))
+    return reports.success(call.id, output)
+
+
+def _documents(message: ToolMessage) -> Iterator[Source]:
+    for each in message.artifact if isinstance(message.artifact, list) else [message.artifact]:
+        if isinstance(each, Document):
+            uri, audience = each.metadata.get("source", ""), each.metadata.get(transcript.AUDIENCE)
+            yield Source(each.page_content, str(uri), audience=audience)
 
 
 def _parts(result: Any) -> Iterator[Any]:

@@ -8,7 +8,9 @@ from pratique_client._transport import scope
 from pratique_client._transport.session import Session, stable_key
 from pratique_client._transport.steps import Steps
 from pratique_client.client import BaseClient
+from pratique_client.core import start_fields_in
 from pratique_client.errors import NoRun, RunPaused
+from pratique_client.models import Json
 from pratique_client.runs import BaseRun, Run
 
 R = TypeVar("R", bound=BaseRun)
@@ -28,6 +30,10 @@ def user_of(config: RunnableConfig) -> str:
     if not (user := setting(config, "user_id")):
         raise NoRun('Say whom the agent works for: config={"configurable": {"user_id": ...}}.')
     return user
+
+
+def start_body(config: RunnableConfig, user: str) -> Json:
+    return {"user": user, **start_fields_in(config.get("configurable", {}))}
 
 
 def of_thread(session: Session, config: RunnableConfig, user: str = "") -> Steps[Run]:
@@ -60,6 +66,5 @@ def require_unpaused(run: Run) -> Steps[None]:
 def _thread_run(kind: type[R], session: Session, config: RunnableConfig, user: str) -> R:
     if not (thread := setting(config, "thread_id")):
         raise NoRun("There is no run here. Give the config a `thread_id`, or enter a run.")
-    return kind(
-        session, start_body={"user": user}, key=stable_key("langgraph", thread), keep_open=True
-    )
+    key = stable_key("langgraph", thread)
+    return kind(session, start_body=start_body(config, user), key=key, keep_open=True)

@@ -6,13 +6,15 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from pratique_client._transport import reports
+from pratique_client._transport import audiences, reports
 from pratique_client._transport.steps import Steps
 from pratique_client.adapters.langchain import origins, threads
 from pratique_client.adapters.transcript import Entry
+from pratique_client.errors import TextWithheld
 from pratique_client.models import Source
 from pratique_client.runs import Run
 
+AUDIENCE = "pratique_audience"  # in a message's `additional_kwargs`, or a document's `metadata`
 # All other blocks count as hosted results, so that a provider's new kind fails closed.
 _MODEL_BLOCKS = ("text", "reasoning", "tool_call", "invalid_tool_call")
 # Where OpenAI, Gemini and Perplexity put such results outside the content.
@@ -38,9 +40,13 @@ def report_input(
     while start and _is_new_request(messages[start - 1]):
         start -= 1
     earlier = yield from report_history(run, messages[:start])
-    for message in messages[start:]:
-        yield from _report_request(run, message, author)
-    return (yield from origins.mark(run, *earlier, *messages[start:]))
+    requests = list(messages[start:])
+    for at, message in enumerate(requests):
+        try:
+            yield from _report_request(run, message, author)
+        except TextWithheld as notice:  # with the same id, this replaces it in the thread
+            requests[at] = HumanMessage(str(notice), id=message.id)
+    return (yield from origins.mark(run, *earlier, *requests))
 
 
 def report_history(run: Run, messages: Sequence[BaseMessage]) -> Steps[list[BaseMessage]]:
@@ -80,18 +86,24 @@ def _is_new_request(message: BaseMessage) -> bool:
 
 def _report_request(run: Run, message: BaseMessage, author: str | None) -> Steps[None]:
     key, blocks, extras = origins.fingerprint(message), _blocks(message), message.additional_kwargs
+    audience = extras.get(AUDIENCE)
     if attached := [_source(block) for block in blocks if block["type"] != "text"]:
-        yield from Run.content.method(run, "attachment", *attached, key=key)
+        yield from Run.content.method(run, "attachment", *attached, audience=audience, key=key)
     if text := "\n".join(block["text"] for block in blocks if block["type"] == "text"):
         pasted = extras.get("pratique_pasted", ())
-        if by := extras.get("pratique_author", author or ("outsider" if pasted else None)):
-            yield from Run.message.method(run, text, author=by, pasted=pasted, key=key)
+        must_report = pasted or audience is not None
+        if by := extras.get("pratique_author", author or ("outsider" if must_report else None)):
+            yield from Run.message.method(
+                run, text, author=by, pasted=pasted, audience=audience, key=key
+            )
 
 
 def _as_history(message: BaseMessage) -> Entry:
     tool_calls = message.tool_calls if isinstance(message, AIMessage) else None
     text = f"{text_of(message)}\n{reports.text_of(tool_calls or None)}".strip()
-    return Entry("model", text, origins.fingerprint(message))  # in any role, it is not the user's
+    audience = audiences.entries(message.additional_kwargs.get(AUDIENCE))
+    # In any role, it is not the user's.
+    return Entry("model", text, origins.fingerprint(message), audience=audience)
 
 
 def _blocks(message: BaseMessage) -> list[dict[str, Any]]:

@@ -20,6 +20,7 @@ from pratique_client.adapters.pydantic_ai import parts
 from pratique_client.adapters.pydantic_ai.toolset import GuardedToolset, is_framework_tool
 from pratique_client.adapters.transcript import Entry
 from pratique_client.client import BaseClient
+from pratique_client.core import start_fields_in
 from pratique_client.errors import NoRun, RunPaused
 from pratique_client.memory.model_tools import MemoryTools
 from pratique_client.runs import AsyncRun
@@ -64,7 +65,7 @@ class Guard(AbstractCapability[Any]):
                 raise NoRun(
                     "Pass `user_id` to the agent's run, or make it inside `pratique.run(user=...)`."
                 ) from None
-            start_body = {"user": ctx.user_id}
+            start_body = {"user": ctx.user_id, **start_fields_in(ctx.metadata or {})}
             run_id = await AsyncRun(session, start_body=start_body, key=ctx.conversation_id).start()
         return replace(self, _conversation=conversation_of(session, run_id))
 
