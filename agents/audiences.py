@@ -15,6 +15,7 @@ from agents.errors import Conflict, FieldError, NotFound, TooLarge
 from agents.gate.audience import (
     NAME,
     PUBLIC,
+    UNNAMED,
     USER,
     Directory,
     Named,
@@ -27,9 +28,6 @@ from agents.gate.recipients import entries_of
 from agents.ids import new_id
 from agents.models import Agent, NamedAudience, Role, Run, Tenant
 from agents.tools import registry
-
-# A long list that a report carried is kept once, as an audience named by this and its digest.
-UNNAMED = "#"
 
 
 class AudienceError(FieldError):
@@ -44,8 +42,11 @@ class AudienceError(FieldError):
 
 def people_of(run: Run) -> People:
     """Return the people round a run. A locked run needs no query, unless audiences have changed."""
-    user = User(run.user.name, tuple(run.addresses))
-    return People(user, directory_of(run.tenant), not is_unattended(run))
+    return People(user_of(run), directory_of(run.tenant), not is_unattended(run))
+
+
+def user_of(run: Run) -> User:
+    return User(run.user.name, tuple(run.addresses))
 
 
 def is_unattended(run: Run) -> bool:

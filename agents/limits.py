@@ -34,6 +34,7 @@ AGENTS_PER_FILE = 1000
 AUDIENCES = 500
 AUDIENCE_MEMBERS = 100_000  # entries of one audience, named or reported
 USER_ADDRESSES = 20
+RECIPIENT_CHARS = 10_000  # of one text that lists recipients; the parser is slow on more
 
 PLANS_PER_RUN = 100
 STANDING_PLANS = 500

@@ -12,7 +12,7 @@ from agents.actors import Actor
 from agents.errors import Invalid, TooLarge
 from agents.gate.decision import Verdict, deny
 from agents.models import Role, Run
-from agents.runs import context, preconditions
+from agents.runs import context, people, preconditions, unreported
 from agents.runs.context import Cause
 from agents.runs.exposures import hand_off
 from memory.eligibility.quarantines import CHECK_PENDING, UNVERIFIED, Quarantines
@@ -50,27 +50,26 @@ def save(*, actor: Actor, run: Run, state: Any, name: str = "") -> Result:
     run = context.lock(run)
     if denial := preconditions.new_call_denial(run):
         return Result(denial, run)
-    snapshot = Snapshot.objects.create(
-        tenant_id=run.tenant_id,
-        run=run,
-        name=name,
-        state=state,
-        **run.context_columns(),
+    snapshot = Snapshot(
+        tenant_id=run.tenant_id, run=run, name=name, state=state, **run.context_columns()
     )
+    snapshot.context = unreported.context_of(run)
+    snapshot.save(force_insert=True)
     audit.record(actor, "snapshot.saved", snapshot.id, run=run.id, position=run.position)
     return Result(SAVED, run, snapshot)
 
 
 @transaction.atomic
 def restore(*, actor: Actor, run: Run, snapshot: Snapshot) -> Result:
-    """Give `run` the snapshot's taint, privacy and exposures. A denial leaves `run` unchanged."""
+    """Give `run` the snapshot's context and exposures. A denial leaves `run` unchanged."""
     actor.require(Role.AGENT)
     run = context.lock(run)
     snapshot = Snapshot.objects.select_related("run").get(id=snapshot.id)
     if snapshot.run.user_id != run.user_id:
         raise Invalid("That snapshot is for another user.", code="other_user")
     quarantines = Quarantines.of(run.tenant_id)
-    if denial := denial_for(snapshot, quarantines) or preconditions.new_call_denial(run):
+    outside = None if people.may_show(run, snapshot.audience) else people.NOT_SHOWN
+    if denial := outside or denial_for(snapshot, quarantines) or preconditions.new_call_denial(run):
         audit.record(actor, "snapshot.refused", snapshot.id, run=run.id, rule=denial.rule)
         return Result(denial, run)
     # The snapshot becomes an exposure too, so a quarantine of the saving run reaches this run.

@@ -49,6 +49,9 @@ class CallAnswer(Shape):
     label_version = serializers.IntegerField()
     edited = serializers.BooleanField(help_text="A reviewer changed the arguments.")
     withheld = serializers.BooleanField(help_text="A quarantine keeps back arguments and result.")
+    withhold = serializers.BooleanField(
+        help_text="The run's user may not learn its result, so only staff get that and the receipt."
+    )
     sealed = serializers.BooleanField(
         help_text="It carries handles and its run is clean: arguments and result show handles."
     )
@@ -86,7 +89,9 @@ class CallEndpoint(RunEndpoint):
         if self.actor.is_staff:
             label = registry.tool_named(call.tenant_id, call.tool).label
             arguments = masked(arguments, label.secret_arguments)
-        result = None if withheld else call.result
+        withhold = bool(call.result and call.result.withheld)
+        hidden = withheld or (withhold and not self.actor.is_staff)
+        result = None if hidden else call.result
         text = result and result.text
         if result and not self.actor.is_staff:
             text = handle_of(result.id) if sealed and not result.trusted else as_reported(result)
@@ -97,12 +102,13 @@ class CallEndpoint(RunEndpoint):
             plan=call.plan and shaped(PlanUsed, call.plan),
             observed=would if call.observed_rule else None,
             withheld=withheld,
+            withhold=withhold,
             sealed=sealed,
             arguments=arguments,
             content=call.content if resolved else None,
             content_digests=content_digests(given["content"]),
             result=result and {"source": result.id, "text": text},
-            receipt={} if withheld or sealed else call.receipt,
+            receipt={} if hidden or sealed else call.receipt,
             requested_again=_successor_of(call),
         )
 

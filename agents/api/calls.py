@@ -10,7 +10,7 @@ from agents import access, limits, states
 from agents.api.answers import CallAnswer, CallEndpoint
 from agents.api.base import EVERYONE, Body, Page, PageQuery, operation, page
 from agents.api.parsing import AnyJson, Content, Guarded, Id, Object, Shape
-from agents.api.runs import AGENT, Piece, ReportEndpoint, SourcesAnswer, item
+from agents.api.runs import AGENT, Piece, ReportEndpoint, SourcesAnswer, WithAudience, item
 from agents.calls import lease, locking, proposal, results
 from agents.errors import Conflict
 from agents.runs.sources import Item
@@ -62,7 +62,7 @@ class Claim(Shape):
     )
 
 
-class Outcome(Shape):
+class Outcome(WithAudience):
     output = AnyJson(required=False, allow_null=True, help_text="Text, or any JSON.")
     error = Content(required=False, allow_null=True)
     unknown = serializers.BooleanField(
@@ -169,7 +169,8 @@ class ClaimCall(CallEndpoint):
 
 class CallResult(CallEndpoint, ReportEndpoint):
     def assume_seen(self, id: str, code: str) -> None:
-        results.assume_seen(actor=self.actor, call=self.call(id), code=code)
+        call, stated = self.call(id), self.audiences_sent()
+        results.assume_seen(actor=self.actor, call=call, code=code, stated=stated)
 
     @operation("report_result", roles=AGENT, takes=Outcome, answer=SourcesAnswer)
     def post(self, data: Body, id: str) -> Body:
@@ -184,7 +185,7 @@ class CallResult(CallEndpoint, ReportEndpoint):
             actor=self.actor,
             call=call,
             outcome=outcome,
-            output=Item(text, data["uri"] or "", data["truncated"]),
+            output=Item(text, data["uri"] or "", data["truncated"], data["audience"]),
             results=[item(piece) for piece in data["results"]],
             receipt=data["receipt"],
         )

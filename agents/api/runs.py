@@ -1,8 +1,11 @@
 """Runs, and the text that enters them."""
 
 import json
+import re
 from collections.abc import Callable
+from typing import Any
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.exceptions import APIException
 from rest_framework.response import Response
@@ -10,8 +13,13 @@ from rest_framework.response import Response
 from agents import access, limits
 from agents.api.base import EVERYONE, Body, Endpoint, operation, shaped
 from agents.api.parsing import Content, Guarded, Id, Object, Shape, Text
+from agents.audiences import user_of
 from agents.errors import NotFound, Problem
+from agents.gate import sentences
+from agents.gate.audience import is_mailbox
+from agents.gate.context import from_message
 from agents.gate.decision import Verdict
+from agents.gate.recipients import entries_of
 from agents.models import Role, Run, Source, TaintEvent
 from agents.runs import lifecycle, preconditions, sources
 from agents.runs.observing import is_observed
@@ -19,6 +27,31 @@ from agents.runs.sources import Item
 from agents.runs.writers import outsiders_write_to
 
 AGENT = (Role.AGENT,)
+
+
+_AUDIENCE = {"audience": "^audience"}  # misspelt, it would limit nothing
+
+
+@extend_schema_field(serializers.ListField(child=serializers.CharField()))
+class Readers(Object):
+    """The audience that a report states."""
+
+    def __init__(self) -> None:
+        text = "Who may learn it: addresses, *@domain, user:NAME, audiences, public or user."
+        super().__init__(default=None, allow_null=True, help_text=text)
+
+    def to_internal_value(self, data: Any) -> Any:
+        try:
+            return entries_of(data)
+        except ValueError as error:
+            raise serializers.ValidationError(f"Must be {error}.") from None
+
+
+class Address(Content):
+    def to_internal_value(self, data: Any) -> str:
+        if not is_mailbox(text := super().to_internal_value(data)):
+            raise serializers.ValidationError("Must be one plain address, such as ann@example.com.")
+        return text.lower()
 
 
 class NewRun(Guarded):
@@ -32,6 +65,13 @@ class NewRun(Guarded):
         allow_null=True,
         help_text="Share this run's context, but pass back no taint or audience. "
         "Tell its model only whether the branch finished or failed.",
+    )
+    addresses = serializers.ListField(
+        child=Address(allow_blank=False),
+        default=None,
+        allow_null=True,
+        max_length=limits.USER_ADDRESSES,
+        help_text="The user's own. By default, those of the run that it starts from.",
     )
     plan_values = Object(
         default=None, allow_null=True, help_text="For standing plans. Never from a model."
@@ -59,6 +99,9 @@ class RunAnswer(Shape):
     state = serializers.ChoiceField(Run.State.values)
     tainted = serializers.BooleanField()
     private = serializers.BooleanField()
+    audience = serializers.CharField(
+        allow_null=True, help_text="For staff, in words: who may learn all that it has seen."
+    )
     taint = Taint(allow_null=True, help_text="What first tainted the run.")
     planner = serializers.CharField(allow_null=True, help_text="The run that it reads for.")
     branch_of = serializers.CharField(allow_null=True, help_text="The run that it is a branch of.")
@@ -81,16 +124,22 @@ class Message(Guarded):
         max_length=limits.SOURCES_PER_REPORT,
         help_text="Parts of `text` that the user did not write. Any taints the run.",
     )
-    lookalikes = {"pasted": "paste"}  # or the paste would count as the user's words
+    audience = Readers()
+    lookalikes = {"pasted": "paste", **_AUDIENCE}  # or the paste would count as the user's words
 
 
-class Piece(Shape):
+class WithAudience(Guarded):
+    audience = Readers()
+    lookalikes = _AUDIENCE
+
+
+class Piece(WithAudience):
     text = Content(default="")
     uri = Content(default="", allow_null=True)
     truncated = serializers.BooleanField(default=False, help_text="The model saw more than this.")
 
 
-class Report(Shape):
+class Report(WithAudience):
     kind = serializers.ChoiceField([kind.value for kind in sources.REPORTABLE])
     items = serializers.ListField(child=Piece(), min_length=1, max_length=limits.SOURCES_PER_REPORT)
     private = serializers.BooleanField(default=True)
@@ -99,22 +148,32 @@ class Report(Shape):
 class SourcesAnswer(Shape):
     source = serializers.CharField(help_text="The first of `sources`.")  # type: ignore[assignment]  # as above
     sources = serializers.ListField(child=serializers.CharField())
+    withhold = serializers.BooleanField(
+        help_text="The run's user may not learn this. Show the model none of it."
+    )
     run_state = serializers.ChoiceField(Run.State.values)
     tainted = serializers.BooleanField()
 
 
 def item(piece: Body) -> Item:
-    return Item(piece["text"], piece["uri"] or "", piece["truncated"])
+    return Item(piece["text"], piece["uri"] or "", piece["truncated"], piece["audience"])
 
 
 def decided(verdict: Verdict) -> Body:
     return {"decision": verdict.decision, "rule": verdict.rule, "reason": verdict.reason}
 
 
-def run_answer(run: Run) -> Body:
+def run_answer(run: Run, *, for_staff: bool = False) -> Body:
     first = run.taint_events.order_by("id").first() if run.tainted else None
     taint = first and shaped(Taint, first, at=first.created_at)
-    return shaped(RunAnswer, run, taint=taint, observe_mode=is_observed(run), user=run.user.name)
+    return shaped(
+        RunAnswer,
+        run,
+        audience=sentences.of_readers(run.audience) if for_staff else None,
+        taint=taint,
+        observe_mode=is_observed(run),
+        user=run.user.name,
+    )
 
 
 class RunEndpoint(Endpoint):
@@ -127,16 +186,52 @@ class ReportEndpoint(RunEndpoint):
 
     def report(self, run: Run, store: Callable[[], list[Source]]) -> Body:
         """Store the reported sources once, and answer with their ids and the run's state."""
-        ids = self.once(lambda: {"sources": [source.id for source in store()]})["sources"]
+
+        def keep() -> Body:
+            kept = store()
+            return {
+                "sources": [source.id for source in kept],
+                "withhold": any(source.withheld for source in kept),
+            }
+
+        outcome = self.once(keep)
         if self.replayed:
             run = preconditions.current(run)
         else:
             run.refresh_from_db()
-        return {"source": ids[0], "sources": ids, "run_state": run.state, "tainted": run.tainted}
+        return {
+            "source": outcome["sources"][0],
+            "sources": outcome["sources"],
+            "withhold": outcome.get("withhold", False),  # 0.1.0 did not keep it
+            "run_state": run.state,
+            "tainted": run.tainted,
+        }
+
+    def sent(self) -> Body:
+        """Return the request's body, however faulty, or nothing if it is no JSON object."""
+        try:
+            body = self.request.data
+        except (Problem, APIException):
+            return {}
+        return body if isinstance(body, dict) else {}
+
+    def audiences_sent(self) -> list[Any]:
+        """Return all that the request offers as an audience, for itself or for one of its items."""
+        body = self.sent()
+        parts: list[Any] = [body]
+        for items in (body.get("items"), body.get("results")):
+            parts += items if isinstance(items, list) else [items]
+        fields = (field for part in parts if isinstance(part, dict) for field in part.items())
+        return [
+            value
+            for name, value in fields
+            if value is not None and re.search(_AUDIENCE["audience"], name, re.IGNORECASE)
+        ]
 
     def assume_seen(self, id: str, code: str) -> None:
         """Taint the run. A route overrides this where it can know that the text was trusted."""
-        sources.assume_seen(actor=self.actor, run=self.run(id), code=code)
+        run, stated = self.run(id), self.audiences_sent()
+        sources.assume_seen(actor=self.actor, run=run, code=code, stated=stated)
 
     def handle_exception(self, exc: Exception) -> Response:
         refusal = super().handle_exception(exc)
@@ -162,7 +257,7 @@ class Runs(RunEndpoint):
 class OneRun(RunEndpoint):
     @operation("get_run", roles=EVERYONE, answer=RunAnswer)
     def get(self, data: Body, id: str) -> Body:
-        return run_answer(preconditions.current(self.run(id)))
+        return run_answer(preconditions.current(self.run(id)), for_staff=self.actor.is_staff)
 
 
 class End(RunEndpoint):
@@ -170,24 +265,21 @@ class End(RunEndpoint):
     def post(self, data: Body, id: str) -> Body:
         """Stop new calls. Queued and approved calls go on."""
         self.once(lambda: {"run": lifecycle.end_run(actor=self.actor, run=self.run(id)).id})
-        return run_answer(self.run(id))
+        return run_answer(self.run(id), for_staff=self.actor.is_staff)
 
 
 class Messages(ReportEndpoint):
     def assume_seen(self, id: str, code: str) -> None:
-        run = self.run(id)
+        run, stated = self.run(id), self.audiences_sent()
         trusted = self._is_users_own() and not outsiders_write_to(run)
-        sources.assume_seen(actor=self.actor, run=run, code=code, trusted=trusted)
+        text = from_message(user_of(run), private=True) if trusted else sources.UNKNOWN_TEXT
+        sources.assume_seen(actor=self.actor, run=run, code=code, text=text, stated=stated)
 
     def _is_users_own(self) -> bool:
         """Return whether the request, however faulty, plainly holds only the user's own words."""
-        try:
-            body = self.request.data
-        except (Problem, APIException):  # the body cannot be parsed
-            return False
+        body = self.sent()
         return (
-            isinstance(body, dict)
-            and body.keys() <= Message().fields.keys()
+            body.keys() <= Message().fields.keys()
             and body.get("author") == "user"
             and isinstance(body.get("text"), str)
             and body.get("pasted") in (None, [])

@@ -5,6 +5,7 @@ A proposal, re-request, edit, vote and claim each load the facts once, with the 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Self
 
 from agents.audiences import people_of
@@ -16,7 +17,7 @@ from agents.gate.label import Label
 from agents.mail import message
 from agents.models import Call, Plan, Tool
 from agents.plans import using
-from agents.runs import preconditions, sources, stores
+from agents.runs import preconditions, sources, stores, unreported
 from agents.runs.observing import is_observed
 from agents.runs.preconditions import Dependencies
 from agents.tools import registry
@@ -59,6 +60,7 @@ class Facts:
             stores=read,
             reader=reader,
             people=people_of(call.run),
+            unreported=cache(partial(unreported.exists, call.run, call)),
         )
         return cls(call, tool, label, situation, is_observed(call.run), totals)
 

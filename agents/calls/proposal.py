@@ -80,9 +80,11 @@ def propose_calls(*, actor: Actor, run: Run, requests: Sequence[Request]) -> lis
     run = context.lock(run)
     tools = registry.look_up(run.tenant_id, (request.tool for request in requests))
     calls = [_draft(run, tools[request.tool], request) for request in requests]
+    for call in calls:
+        call.turn = [each.id for each in calls]
     stops = [
         preconditions.new_call_denial(run, Dependencies.of(call, tools[call.tool]))
-        or _resolve_handles(call)
+        or _resolve_handles(actor, call)
         for call in calls
     ]
     totals = Totals.lock(*((call, tools[call.tool].effective_label) for call in calls))
@@ -139,7 +141,7 @@ def _draft(run: Run, tool: Tool, request: Request) -> Call:
     )
 
 
-def _resolve_handles(call: Call) -> Verdict | None:
+def _resolve_handles(actor: Actor, call: Call) -> Verdict | None:
     """Replace handles by their text, for the gate, reviewer and tool, or return a denial."""
     given = {"arguments": call.arguments, "content": call.content}
     try:
@@ -149,7 +151,9 @@ def _resolve_handles(call: Call) -> Verdict | None:
     if found:
         call.arguments, call.content = resolved["arguments"], resolved["content"]
         call.digest = call_digest(call.tool, call.arguments, call.content)
-        _taint_by_handles(call, given, sources.context_of(found))
+        _taint_by_handles(call, given, texts := sources.context_of(found))
+        # A run that is or becomes tainted is shown the call with its handles resolved.
+        context.propagate(actor, call.run, texts.without_taint())
     return None
 
 

@@ -15,6 +15,7 @@ from agents.gate.addresses import is_address
 
 PUBLIC, USER = "public", "user"
 NAME = re.compile(r"[a-z][a-z0-9_-]{0,63}")
+UNNAMED = "#"  # a long list that a report carried is kept once, named by this and its digest
 _MOST_LISTS = 16
 
 # A list of entries, in lower case. Once recorded it has `user:NAME` and addresses for `user`.
@@ -52,6 +53,11 @@ class Audience:
             return self
         stated, presumed = self.stated | other.stated, self.presumed | other.presumed
         return Audience(_simplified(stated), _simplified(presumed))
+
+    def without(self, entries: Entries) -> "Audience":
+        """Return the audience with these entries taken out of every list."""
+        both = (self.stated, self.presumed)
+        return Audience(*(_simplified(each - entries for each in lists) for lists in both))
 
 
 def stated(entries: Entries) -> Audience:

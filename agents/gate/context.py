@@ -34,7 +34,7 @@ PRIVATE = Context(private=True)
 
 
 def from_message(user: User, *, private: bool, readers: Entries | None = None) -> Context:
-    """Return the context of a message, task or user's own record, but for its taint.
+    """Return the context of a message or task, but for its taint.
 
     `readers` is the audience that it states, if any, as `Directory.record` returns it.
     """
@@ -53,6 +53,13 @@ def from_result(label: Label, readers: Entries | None) -> Context:
     if readers is not None:
         return Context(audience=audiences.stated(readers))
     return Context(audience=UNSTATED) if label.private and label.audience is None else CLEAN
+
+
+def from_record(user: User, audience: Audience, *, own: bool) -> Context:
+    """Return the context of a recalled record, but for its taint. `own` is the user's namespace."""
+    if own and (audience.presumed or not audience.stated):
+        audience = replace(audiences.presumed(user.entries), stated=audience.stated)
+    return Context(private=True, audience=audience if own or audience.stated else UNSTATED)
 
 
 def trusts_output(call: Context, gained: Context) -> bool:

@@ -3,7 +3,7 @@
 A verdict's reason is shown to the model, so no reason repeats an argument or other untrusted text.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Literal, NamedTuple, Self
@@ -18,6 +18,8 @@ from agents.gate.limits import Earlier, Spent
 from agents.gate.paths import values_at
 from agents.gate.plan import Plan, first_match
 from agents.gate.urls import on_allowlist
+
+_MAIL_RECIPIENTS = ("to", "cc", "bcc")  # the worker sends to all three, whatever the label lists
 
 
 class Requirement(NamedTuple):
@@ -67,6 +69,9 @@ class Situation:
     values: Mapping[str, Any] = field(default_factory=dict)  # the conversation's `plan_values`
     spent: Spent = field(default_factory=dict)  # of the label's budgets
     earlier: Sequence[Earlier] = ()  # calls that may meet the label's prerequisites, newest first
+    # Whether the model may have seen private output whose audience is not reported yet. It is a
+    # function because finding out has a cost, which only `within_audience` should pay.
+    unreported: Callable[[], bool] = lambda: False
 
 
 def deny(rule: str, reason: str, *, transient: bool = False) -> Verdict:
@@ -282,11 +287,12 @@ def outsiders(now: Situation, label: Label, scope: Scope) -> list[tuple[str, str
     if not (audience := audience_of(now, label)).stated:
         return []
     directory, told = now.people.directory, []
-    for name in label.recipient_arguments:
+    mailed = _MAIL_RECIPIENTS if label.executor == "smtp" else ()
+    for name in dict.fromkeys((*label.recipient_arguments, *mailed)):
         found = recipients.parse(values_at(scope.arguments, name))
         told += [(name, each) for each in ([PUBLIC] if found is None else found)]
-    if label.recipient_arguments and not told:  # the tool may have a recipient of its own
-        told.append((label.recipient_arguments[0], PUBLIC))
+    if label.recipient_arguments and not told and label.publishes_to is None:
+        told.append((label.recipient_arguments[0], PUBLIC))  # it may have a recipient of its own
     told += [("", each) for each in directory.record(label.publishes_to or (), now.people.user)]
     declared = label.recipient_arguments or label.publishes_to is not None
     if (
@@ -307,7 +313,8 @@ def _within_audience(now: Situation, label: Label, value: Any) -> bool | None:
     if not (found := recipients.parse(value)):
         return None
     audience = audience_of(now, label)
-    return all(now.people.directory.names(audience, each) for each in found)
+    named = all(now.people.directory.names(audience, each) for each in found)
+    return named and not now.unreported()
 
 
 def _planned(now: Situation, label: Label, scope: Scope) -> Verdict | None:

@@ -1,14 +1,17 @@
 """Reading addresses: the recipients in a call's arguments, and the entries of an audience."""
 
-from email.errors import MessageError
+import re
+import unicodedata
+from email.errors import MessageError, ObsoleteHeaderDefect
 from email.policy import default
+from email.utils import getaddresses
 from typing import Any
 
 from agents.gate.addresses import is_address
-from agents.gate.audience import NAME, USER
-from agents.limits import AUDIENCE_MEMBERS
+from agents.gate.audience import NAME, USER, is_mailbox
+from agents.limits import AUDIENCE_MEMBERS, RECIPIENT_CHARS, USER_CHARS
 
-_LONGEST_HEADER = 10_000  # the parser is slow on long text
+_SEPARATORS = re.compile(r'[\s<>"(),;:]+')
 
 
 def parse(value: Any) -> list[str] | None:
@@ -20,37 +23,52 @@ def parse(value: Any) -> list[str] | None:
     if isinstance(value, list):
         items = [parse(item) for item in value]
         return None if None in items else [each for item in items for each in item or ()]
-    if not isinstance(value, str) or not value.isprintable() or len(value) > _LONGEST_HEADER:
+    if not isinstance(value, str) or not value.isprintable() or len(value) > RECIPIENT_CHARS:
         return None
-    if is_address(value):
-        return None if "*" in value else [value.lower()]
+    if is_mailbox(value):
+        return [value.lower()]
     if "@" not in value:
         return [f"{USER}:{value}"] if value.strip() else []
+    return _in_header(value)
+
+
+def _in_header(text: str) -> list[str] | None:
+    """Return a header's addresses, if no mail program could find any other in it."""
     try:
-        header: Any = default.header_factory("to", value)
-    except (MessageError, ValueError, IndexError, AttributeError, RecursionError):
+        header: Any = default.header_factory("to", text)
+        older_reading = [address for _, address in getaddresses([text]) if address]
+    except (MessageError, ValueError, LookupError, AttributeError, TypeError, RecursionError):
         return None
     found = [each.addr_spec for each in header.addresses]
-    # Every @ must be accounted for: a looser parser would send to an address in a name or comment.
-    if header.defects or len(found) != value.count("@") or "=?" in value:
+    # An obsolete form, such as the full stop in `J. Doe`, is harmless if both parsers agree.
+    if not all(isinstance(each, ObsoleteHeaderDefect) for each in header.defects):
         return None
-    return parse(found) if all(map(is_address, found)) else None
+    if found != older_reading or not all(map(is_mailbox, found)):
+        return None
+    # A looser parser would send to an address in a name, a comment or an encoded word.
+    words = _SEPARATORS.split(unicodedata.normalize("NFKC", f"{text} {header}").lower())
+    found = [each.lower() for each in found]
+    return found if {word for word in words if "@" in word} == set(found) else None
 
 
 def entries_of(value: Any) -> tuple[str, ...]:
-    """Check an audience as it is written, and return it in lower case."""
-    expected = "a list of addresses, *@domain, names of audiences, public and user"
+    """Check an audience as it is written, and return it in lower case, but for users' names."""
+    expected = "a list of addresses, *@domain, user:NAME, names of audiences, public and user"
     if not isinstance(value, list):
         raise ValueError(expected)
     if len(value) > AUDIENCE_MEMBERS:
         raise ValueError(f"a list of at most {AUDIENCE_MEMBERS} entries")
-    for each in value:
-        if not isinstance(each, str) or not _is_entry(each.strip()):
-            raise ValueError(f"{expected}; {each!r:.80} is none of those")
-    return tuple(dict.fromkeys(each.strip().lower() for each in value))
+    entries = [_entry(each.strip()) if isinstance(each, str) else "" for each in value]
+    if "" in entries:
+        raise ValueError(f"{expected}; {value[entries.index('')]!r:.80} is none of those")
+    return tuple(dict.fromkeys(entries))
 
 
-def _is_entry(text: str) -> bool:
-    local = text.partition("@")[0]
+def _entry(text: str) -> str:
+    """Return an entry in its one spelling, or nothing if it is malformed."""
+    if text.startswith(f"{USER}:"):
+        name = text.removeprefix(f"{USER}:")
+        return text if 0 < len(name) <= USER_CHARS and name.isprintable() else ""
     named = text.isascii() and NAME.fullmatch(text.lower())
-    return bool(named) or (is_address(text) and (local == "*" or "*" not in local))
+    domain = text.startswith("*@") and is_address(text)
+    return text.lower() if named or domain or is_mailbox(text) else ""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
-from agents.gate.audience import PUBLIC, USER
+from agents.gate.audience import PUBLIC, UNNAMED, USER, Audience, is_name
 from agents.gate.blanks import BLANK
 from agents.gate.conditions import Condition, Conditions
 from agents.gate.label import Label
@@ -123,6 +123,14 @@ def of_audience(entries: Iterable[str]) -> str:
     return joined(names[:_LISTED] + more) or "nobody"
 
 
+def of_readers(audience: Audience) -> str:
+    """Return who may learn all that a run has seen."""
+    lists = sorted(of_audience(sorted(each)) for each in audience.stated)
+    if len(lists) < 2:
+        return lists[0] if lists else "everyone"
+    return "those who are in each of these: " + "; ".join(lists)
+
+
 def amount(number: Decimal | float) -> str:
     """Return a number such as 1,000 or 12.5."""
     return f"{Decimal(str(number)).normalize():,f}"
@@ -220,6 +228,10 @@ def _outcome(then: str, group: str = "") -> str:
 def _entry(entry: str) -> str:
     if entry.startswith("*@"):
         return f"anyone at {entry[2:]}"
+    if entry.startswith(f"{USER}:"):
+        return f"the user {entry.partition(':')[2]}"
+    if entry.startswith(UNNAMED) and is_name(entry):
+        return "those on a long reported list"
     return {PUBLIC: "everyone", USER: "the run's user"}.get(entry, entry)
 
 

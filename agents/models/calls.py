@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from typing import Any
 
 from django.db import models
@@ -84,11 +85,18 @@ class Call(TenantRow, WithContext):
     echoes = JsonText(default=dict)
     erased_at = models.DateTimeField(null=True)  # its arguments, content and receipt are gone
 
+    turn: Collection[str] = ()  # not stored: the ids of the calls that are being proposed with it
+
     class Meta:
         indexes = [
             models.Index(fields=["tenant", "state", "id"], name="call_by_state"),
             models.Index(fields=["run", "state"], name="call_by_run"),
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="call_by_due"),
+            models.Index(
+                fields=["conversation"],
+                condition=Q(result__isnull=True, dispatched_at__isnull=False),
+                name="call_without_result",
+            ),
             # For the queue. An allowed call is in none of these.
             models.Index(
                 fields=["tenant", "state", "-flagged", "-risk", "due_at", "id"],

@@ -19,7 +19,7 @@ from agents.gate.context import TAINTED
 from agents.gate.decision import Verdict, deny
 from agents.masking.echoes import as_reported
 from agents.models import Call, Role, Run, Source
-from agents.runs import context, exposures, preconditions
+from agents.runs import context, exposures, people, preconditions
 from agents.runs.context import Cause
 from agents.runs.sources import context_of
 from agents.text import digest, strings
@@ -64,6 +64,8 @@ def substitute(run: Run, value: Any, *, most: int) -> tuple[Any, list[Source]]:
     found = [source for source in held.order_by("id") if digest(source.text) == source.digest]
     if len(found) < len(named):
         raise Unresolvable(UNKNOWN_HANDLE)
+    if not all(people.may_show(run, audience) for audience in {each.audience for each in found}):
+        raise Unresolvable(people.NOT_SHOWN)
     return _replaced(value, {handle_of(each.id): as_reported(each) for each in found}), found
 
 

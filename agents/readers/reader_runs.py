@@ -13,7 +13,7 @@ from agents.gate.decision import Verdict, deny
 from agents.gate.schema import MISFITS, Misfit, check_schema, fit
 from agents.models import Reader, Role, Run, Source
 from agents.readers.handles import handle_of
-from agents.runs import context, lifecycle, preconditions, sources
+from agents.runs import context, lifecycle, people, preconditions, sources, unreported
 from agents.runs.context import Cause
 from agents.runs.exposures import Entry, hand_off
 from agents.runs.sources import Item
@@ -42,6 +42,7 @@ def start_reader(*, actor: Actor, planner: Run, schema: dict[str, Any], task: st
         draws_on=planner.budgeted_as,
     )
     run.conversation, run.family, run.log = planner.conversation, run.id, run.id
+    people.introduce(run, None, [planner])
     run.save(force_insert=True)
     Reader.objects.create(run=run, schema=schema)
     audit.record(actor, "run.started", run.id, user=run.user_id, planner=planner.id)
@@ -61,11 +62,12 @@ def answer(*, actor: Actor, run: Run, fields: Any) -> Verdict:
     if denial := preconditions.new_call_denial(run) or preconditions.dispatch_denial(planner):
         return denial
     texts: list[Source] = []
+    read = unreported.context_of(run).without_taint()
 
     def to_handle(text: str) -> str:
         kind, origin = Source.Kind.READER_ANSWER, f"pratique:reader/{run.id}"
-        item = Item(text, origin)
-        texts.append(sources.new_source(run, kind, item, trusted=False, private=run.private))
+        inherited = {"private": read.private, "audience": read.audience}
+        texts.append(sources.new_source(run, kind, Item(text, origin), trusted=False, **inherited))
         return handle_of(texts[-1].id)
 
     try:
@@ -83,7 +85,7 @@ def answer(*, actor: Actor, run: Run, fields: Any) -> Verdict:
     entries = [hand_off(run, run.id, indirect=True)]
     if verdict == ACCEPTED:  # named apart, so that a handle is found in the planner's own log
         entries += [Entry(each.id, indirect=True) for each in texts]
-    context.propagate(actor, planner, run.context.without_taint(), entries)
+    context.propagate(actor, planner, read, entries)
     audit.record(actor, "reader.answered", run.id, planner=planner.id, rule=verdict.rule)
     return preconditions.ineligibility(planner) or verdict
 

@@ -1,5 +1,7 @@
 """Starting and ending runs."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
@@ -7,11 +9,12 @@ from django.utils import timezone
 
 from agents import access, audit, limits
 from agents.actors import Actor
+from agents.audiences import user_of
 from agents.db import locks
 from agents.errors import Conflict, Invalid, TooLarge
-from agents.gate.context import Context
+from agents.gate.context import from_message
 from agents.models import EndUser, Mark, Plan, Role, Run
-from agents.runs import context, preconditions
+from agents.runs import context, people, preconditions, unreported
 from agents.runs.ancestry import tree_of
 from agents.runs.context import Cause
 from agents.runs.exposures import hand_off
@@ -30,6 +33,7 @@ def start_run(
     rebuilds: str | None = None,
     branch_of: str | None = None,
     plan_values: dict[str, Any] | None = None,
+    addresses: Sequence[str] | None = None,
 ) -> Run:
     """Start a run. A child, branch or continuation inherits a context; a rebuild does not.
 
@@ -71,6 +75,7 @@ def start_run(
     if source := run.rebuilds or next(iter(predecessors), None):
         run.draws_on = source.budgeted_as
     run.from_outsiders = any(map(outsiders_write_to, handed_on_by))
+    people.introduce(run, addresses, handed_on_by)
     _share_lock(run, predecessors)
     run.save(force_insert=True)
     audit.record(actor, "run.started", run.id, user=end_user.id, **links)
@@ -81,8 +86,9 @@ def start_run(
         _inherit(actor, run, above, Cause.RELATED_RUN, alone=True)
     if run.continues:
         _inherit(actor, run, run.continues, Cause.CONTINUED_RUN)
+    people.require_reader(run)
     if task:  # the task is in the model's prompt, so it counts as a message
-        message = Context(tainted=outsiders_write_to(run), private=True)
+        message = replace(from_message(user_of(run), private=True), tainted=outsiders_write_to(run))
         context.propagate(actor, run, message, why=(Cause.OUTSIDER_MESSAGE, run.agent_id))
     if any(other.paused_at for other in predecessors):  # the pause is inherited with the context
         preconditions.pause(run.tenant_id, [run.id])
@@ -142,7 +148,11 @@ def _share_lock(run: Run, others: list[Run]) -> None:
 
 def _inherit(actor: Actor, run: Run, other: Run, cause: Cause, *, alone: bool = False) -> None:
     why = (cause, other.id)
-    context.propagate(actor, run, other.context, [hand_off(other)], why=why, alone=alone)
+    # Only within one conversation does the gate know of the other's unreported output.
+    given = (
+        other.context if other.conversation == run.conversation else unreported.context_of(other)
+    )
+    context.propagate(actor, run, given, [hand_off(other)], why=why, alone=alone)
 
 
 def _check_room_under(parent: Run) -> None:

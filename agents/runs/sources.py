@@ -9,12 +9,14 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from agents import audit, limits
 from agents.actors import Actor
+from agents.audiences import user_of
 from agents.db.compiled import compiled, insert
 from agents.errors import Conflict, Invalid, TooLarge
 from agents.gate import urls
-from agents.gate.context import CLEAN, Context
+from agents.gate.audience import UNSTATED, Entries
+from agents.gate.context import CLEAN, Context, from_message
 from agents.models import Call, Exposure, KnownUrl, Role, Run, Source
-from agents.runs import context, exposures, preconditions
+from agents.runs import context, exposures, people, preconditions
 from agents.runs.context import Cause
 from agents.runs.exposures import Entry
 from agents.runs.writers import outsiders_write_to
@@ -22,15 +24,19 @@ from agents.text import digest, storable
 
 Kind = Source.Kind
 REPORTABLE = (Kind.ATTACHMENT, Kind.PASTE, Kind.HOSTED_SEARCH, Kind.RETRIEVAL, Kind.HISTORY)
+# Like a tool's output, and unlike a message, these are not presumed to be the user's to read.
+_FETCHED = (Kind.HOSTED_SEARCH, Kind.RETRIEVAL, Kind.HISTORY)
+UNKNOWN_TEXT = Context(tainted=True, private=True, audience=UNSTATED)
 
 
 @dataclass(frozen=True)
 class Item:
-    """A piece of text and where it is from."""
+    """A piece of text, where it is from, and who may learn it if the harness says so."""
 
     text: str
     uri: str = ""
     truncated: bool = False
+    audience: Sequence[str] | None = None
 
 
 @transaction.atomic
@@ -44,6 +50,7 @@ def report_message(
     truncated: bool = False,
     private: bool = True,
     pasted: Sequence[str] = (),
+    audience: Sequence[str] | None = None,
 ) -> Source:
     """Store a message. `pasted` lists parts that the user did not write, which taint the run."""
     run = _lock_open_run(actor, run)
@@ -51,10 +58,10 @@ def report_message(
     spans = _spans(text, pasted) if from_user else []
     # What a sub-agent gets in the user's role is often its parent model's own writing.
     relayed = run.tainted and run.delegated
-    source = new_source(
+    source = _reported(
         run,
         Kind.USER_MESSAGE if from_user else Kind.OUTSIDER_MESSAGE,
-        Item(text, uri, truncated),
+        Item(text, uri, truncated, audience),
         trusted=from_user and not spans and not relayed,
         private=private,
         pasted=spans,
@@ -70,25 +77,63 @@ def report_message(
 
 @transaction.atomic
 def report_content(
-    *, actor: Actor, run: Run, kind: str, items: Sequence[Item], private: bool = True
+    *,
+    actor: Actor,
+    run: Run,
+    kind: str,
+    items: Sequence[Item],
+    private: bool = True,
+    audience: Sequence[str] | None = None,
 ) -> list[Source]:
     """Store content that reached the model through no tool call. It is always untrusted."""
     run = _lock_open_run(actor, run)
-    sources = [new_source(run, kind, item, trusted=False, private=private) for item in items]
+    of_all = people.recorded(run, audience)
+    sources = [_reported(run, kind, each, of_all, trusted=False, private=private) for each in items]
     keep(actor, run, sources, Cause.PASTE if kind == Kind.PASTE else Cause.REPORTED_CONTENT)
     audit.record(actor, "run.content", run.id, kind=kind, sources=[each.id for each in sources])
     return sources
 
 
 @transaction.atomic
-def assume_seen(*, actor: Actor, run: Run, code: str, trusted: bool = False) -> None:
+def assume_seen(
+    *, actor: Actor, run: Run, code: str, text: Context = UNKNOWN_TEXT, stated: Sequence[Any] = ()
+) -> Run:
     """Treat a text whose report was refused with `code` as seen, since the model may see it.
 
-    The run becomes private, and tainted unless the text is known to be `trusted`.
+    `stated` has the report's audiences as they were sent. A malformed one means nobody.
     """
     actor.require(Role.AGENT)
-    text = Context(tainted=not trusted, private=True)
-    context.propagate(actor, context.lock(run), text, why=(Cause.REFUSED_REPORT, code))
+    run = context.lock(run)
+    text = text.join(Context(audience=people.salvaged(run, stated)))
+    context.propagate(actor, run, text, why=(Cause.REFUSED_REPORT, code))
+    return run
+
+
+def _reported(
+    run: Run, kind: str, item: Item, of_all: Entries | None = None, *, private: bool, **fields: Any
+) -> Source:
+    """Return an unsaved message or content. `of_all` is the audience of its whole report.
+
+    It narrows the run even if it is marked withheld: the model may have seen it already.
+    """
+    own = people.recorded(run, item.audience)
+    given = [each for each in (own, of_all) if each is not None]
+    user, fetched = user_of(run), private and kind in _FETCHED
+    parts = [from_message(user, private=private, readers=each) for each in given]
+    parts = parts or [UNKNOWN_TEXT if fetched else from_message(user, private=private)]
+    withheld = not all(people.may_show(run, each.audience) for each in parts)
+    if run.delegated or kind == Kind.HISTORY:  # a model wrote it, and may repeat what it knew
+        parts.append(run.context)
+    return new_source(
+        run,
+        kind,
+        item,
+        private=private,
+        audience=CLEAN.join(*parts).audience,
+        own_audience=sorted(given[0]) if given else None,
+        withheld=withheld,
+        **fields,
+    )
 
 
 def new_source(run: Run, kind: str, item: Item, **fields: Any) -> Source:
@@ -123,6 +168,11 @@ def keep(actor: Actor, run: Run, sources: list[Source], cause: Cause | None) -> 
     preconditions.ineligibility(run)  # quarantined content is caught as it arrives
 
 
+def keep_withheld(sources: list[Source]) -> None:
+    """Store a result that its run may not be shown. Staff can read it. The run gains nothing."""
+    insert(*sources)
+
+
 def keep_behind_handles(actor: Actor, run: Run, sources: list[Source]) -> None:
     """Store sources for which a locked run gets only handles. It gains lineage, but no taint."""
     insert(*sources)
@@ -132,12 +182,12 @@ def keep_behind_handles(actor: Actor, run: Run, sources: list[Source]) -> None:
 
 
 def context_of(sources: Iterable[Source]) -> Context:
-    return CLEAN.join(*(Context(not each.trusted, each.private) for each in sources))
+    return CLEAN.join(*(Context(not each.trusted, each.private, each.audience) for each in sources))
 
 
 def held_by(run: Run) -> QuerySet[Source]:
     """Return the sources that a run may use as evidence."""
-    return Source.objects.filter(id__in=exposures.shown_to(run).values("ref"))
+    return Source.objects.filter(id__in=exposures.shown_to(run).values("ref"), withheld=False)
 
 
 def held_source(run: Run, id: str) -> Source | None:
@@ -146,7 +196,7 @@ def held_source(run: Run, id: str) -> Source | None:
 
 @compiled
 def _source(id: str) -> QuerySet[Source]:
-    return Source.objects.filter(id=id)
+    return Source.objects.filter(id=id, withheld=False)
 
 
 def remember_urls(found: Iterable[tuple[Source, str]]) -> None:

@@ -21,7 +21,7 @@ from agents.gate.label import Label
 from agents.ids import new_id
 from agents.models import Call, Exposure, Role, StoreTotal, StoreWrite
 from agents.models.runs import CONTEXT_COLUMNS
-from agents.runs import context
+from agents.runs import context, unreported
 from agents.runs.context import Cause
 from agents.runs.exposures import Entry, Position, hand_off
 from agents.runs.places import Key, Place, places
@@ -53,7 +53,12 @@ def context_read(call: Call, label: Label) -> Context:
 
 def read(actor: Actor, call: Call, label: Label) -> Context:
     """Give the call's locked run the context of those who wrote what it reads, and return that."""
-    if not (found := totals(call.tenant_id, read_by(call, label))):
+    return receive(actor, call, totals(call.tenant_id, read_by(call, label)))
+
+
+def receive(actor: Actor, call: Call, found: Sequence[StoreTotal]) -> Context:
+    """Do what `read` does, with the totals already loaded."""
+    if not found:
         return CLEAN
     writer = min((each.tainted_by for each in found if each.tainted), default="")
     why = None if call.run.tainted else (Cause.STORE, writer)
@@ -80,13 +85,17 @@ def version(call: Call, label: Label) -> str:
     return f"{max(each.last_write for each in found)}:{sum(each.count for each in found)}"
 
 
-def write(call: Call, label: Label, *, starting: bool) -> None:
+def write(call: Call, label: Label, *, starting: bool, unseen: Context = CLEAN) -> None:
     """Leave the context of the call's locked run in the places that the call writes.
 
-    This is done as the call starts and again with its result, and counts as one write.
+    This is done as the call starts and again with its result, and counts as one write. `unseen` is
+    the context of a result that was withheld from the run, but that the tool may have stored.
     """
+    if not label.writes:
+        return
     run, written = call.run, []
-    left = left_in_store(run.context, output_trusted=call.output_trusted)
+    held = unreported.context_of(run, before=call) if starting else run.context
+    left = left_in_store(held.join(unseen), output_trusted=call.output_trusted)
     for place in places(label.writes, label, run.user_id, call.arguments):
         key = {"tenant_id": run.tenant_id, "run": run, **place._asdict()}
         row = StoreWrite.objects.filter(**key).first() or StoreWrite(**key, count=0)

@@ -9,6 +9,7 @@ from agents.api.parsing import Id, Reason, Shape
 from agents.api.runs import AGENT, RunEndpoint
 from agents.db import locks
 from agents.models import Role
+from agents.runs import people
 from memory import attributes, versions
 from memory.api.answers import PreferenceFields, Stub, preference_fields, stub
 from memory.api.fields import strings
@@ -70,7 +71,8 @@ class Confirmations(RunEndpoint):
         quarantines = Quarantines.of(run.tenant_id)
         records, cursor = page(deciding.awaiting_user(run), data)
         blocked = quarantines.blocked([record.id for record in records])
-        asked = [_question(each, quarantines) for each in records if each.id not in blocked]
+        shown = [each for each in records if people.may_show(run, each.audience)]
+        asked = [_question(each, quarantines) for each in shown if each.id not in blocked]
         return {"confirmations": asked, "next": cursor}
 
 

@@ -13,7 +13,7 @@ from agents.db import locks
 from agents.db.bulk import Among
 from agents.errors import Invalid, NotFound
 from agents.models import Call, EndUser, Role, Source
-from memory.erasure import erasure_report, row_redaction, wiping
+from memory.erasure import audiences, erasure_report, row_redaction, wiping
 from memory.erasure import reach as reaches
 from memory.erasure.reach import Reach
 from memory.importing.parse import Memory
@@ -97,6 +97,7 @@ def _anonymise(actor: Actor, user: EndUser) -> None:
     Record.objects.filter(namespace__user=user).update(decided_by="")
     Dispute.objects.filter(namespace__user=user).update(settled_by="", evidence="")
     _stop_importing(user)
+    audiences.remove(user)
     user.name, user.disabled_at = f"erased:{user.id}", timezone.now()
     user.save()
 

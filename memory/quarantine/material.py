@@ -14,7 +14,7 @@ from agents.errors import Conflict, Invalid
 from agents.gate.context import CLEAN
 from agents.gate.decision import Verdict
 from agents.models import Exposure, Role, Run, Source
-from agents.runs import context, exposures, preconditions
+from agents.runs import context, exposures, people, preconditions
 from agents.runs.context import Cause
 from agents.runs.exposures import Entry
 from memory.eligibility.quarantines import CHECK_PENDING, UNVERIFIED, Quarantines
@@ -62,6 +62,8 @@ def take(*, actor: Actor, run: Run, snapshot: Snapshot | None = None, after: int
     old = access.one(access.runs(actor).filter(user_id=run.user_id), old_id)
     if denial := preconditions.new_call_denial(run):
         return Material(run, refusal=denial)
+    if not people.may_show(run, (snapshot or old).audience):
+        return Material(run, refusal=people.NOT_SHOWN)
     later = [each for each in sift(old, snapshot) if each.position > after]
     page = _page(later)
     held = [each for each in page if not each.indirect]

@@ -1,6 +1,7 @@
 """Rebuilding summaries from the parents that are still in use."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
@@ -9,6 +10,7 @@ from django.utils import timezone
 from agents import audit
 from agents.actors import Actor
 from agents.db import locks
+from agents.gate.audience import Audience
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Case, Citation, Cover, Record
 from memory.quarantine import cases
@@ -95,6 +97,7 @@ def _rebuilt(old: Record, quarantines: Quarantines) -> storing.Entry | None:
         rebuilt_from=old.id,
         observed_at=max(record.observed_at for record in records),
         roots=storing.roots_under(records),
+        audience=reduce(Audience.narrow, (each.audience for each in records), old.audience),
     )
     twins = Record.objects.filter(claim_key=new.claim_key, namespace_id=old.namespace_id)
     twins = twins.filter(rebuilt_from=old.id).exclude(superseded_by=old.id)

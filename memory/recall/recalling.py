@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from itertools import islice
 
 from django.db import transaction
@@ -11,11 +12,12 @@ from django.utils import timezone
 
 from agents import audit, limits
 from agents.actors import Actor
+from agents.audiences import user_of
 from agents.db.compiled import compiled
-from agents.gate.context import Context
+from agents.gate.context import Context, from_record
 from agents.gate.decision import Verdict
 from agents.models import Call, Role, Run
-from agents.runs import context, preconditions
+from agents.runs import context, people, preconditions
 from agents.runs.context import Cause
 from agents.runs.exposures import Entry, hand_off
 from memory import namespaces
@@ -86,7 +88,7 @@ def candidates(run: Run, ask: Ask) -> Candidates:
 
 @transaction.atomic
 def recall(*, actor: Actor, run: Run, ask: Ask, among: Candidates | None = None) -> Recall:
-    """Recall records. Each becomes an exposure of the run, and an untrusted one taints it."""
+    """Recall records. Each is an exposure and narrows the audience, and an untrusted one taints."""
     actor.require(Role.AGENT)
     among = among or candidates(run, ask)
     run = context.lock(run)
@@ -98,7 +100,8 @@ def recall(*, actor: Actor, run: Run, ask: Ask, among: Candidates | None = None)
         withheld = [Withheld(id, blocked.get(id, denial.rule)) for id in ask.ids]
         return Recall(run, withheld=withheld, refusal=denial)
     situation = Situation(ask.as_of or timezone.now(), ask.scope, ask.facts)
-    resolver = Resolver(quarantines, among.namespaces, situation, ask.trusted_only)
+    may_show = partial(people.may_show, run)
+    resolver = Resolver(quarantines, among.namespaces, situation, ask.trusted_only, may_show)
     found, withheld = _choose(resolver, iter(among.ids), ask)
     roots = _roots(resolver, found)
     records = [
@@ -114,7 +117,8 @@ def recall(*, actor: Actor, run: Run, ask: Ask, among: Candidates | None = None)
     entries += [Entry(each.record.id) for each in found]
     if records:
         untrusted = next((each.found.record.id for each in records if each.taints), "")
-        gained = Context(tainted=bool(untrusted), private=True)
+        texts = (context_of(run, each.found.record, among.namespaces) for each in records)
+        gained = Context(tainted=bool(untrusted)).join(*texts)
         context.propagate(actor, run, gained, entries, why=(Cause.RECALL, untrusted))
     audit.record(
         actor,
@@ -124,6 +128,11 @@ def recall(*, actor: Actor, run: Run, ask: Ask, among: Candidates | None = None)
         withheld=len(withheld),
     )
     return Recall(run, records, withheld)
+
+
+def context_of(run: Run, record: Record, readable: Mapping[str, str]) -> Context:
+    """Return what a run gains with a record's text, but for taint."""
+    return from_record(user_of(run), record.audience, own=not readable[record.namespace_id])
 
 
 def _choose(resolver: Resolver, ids: Iterator[str], ask: Ask) -> tuple[list[Found], list[Withheld]]:
@@ -148,9 +157,11 @@ def _wanted(record: Record, ask: Ask) -> bool:
     return record.kind in (ask.kinds or [record.kind]) and ask.attribute in ("", record.attribute)
 
 
-def _precedence(found: Found) -> tuple[int, bool, bool]:
+def _precedence(found: Found) -> tuple[int, bool, bool, bool]:
     """Return the sort key that picks which of several records of one claim is returned."""
-    return rank(found.authority), not found.record.taints, found.record.kind != Record.Kind.SUMMARY
+    record = found.record
+    original, unlimited = record.kind != Record.Kind.SUMMARY, not record.audience.stated
+    return rank(found.authority), not record.taints, original, unlimited
 
 
 def _claim(found: Found) -> tuple[str, str]:

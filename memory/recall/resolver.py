@@ -1,11 +1,12 @@
 """Turning ids into the records that a reader may use. Hold the tenant's lock."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from django.db.models import QuerySet
 
 from agents.db.compiled import compiled
+from agents.gate.audience import Audience
 from memory import versions
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Record
@@ -16,6 +17,7 @@ from memory.rules.claims import Claim
 from memory.rules.corrections import Version
 
 NOT_FOUND = "not_found"  # also for a record that this reader may not know of
+OUTSIDE_AUDIENCE = "outside_audience"  # the reader's user may not learn it
 DISPUTED = "It is in an open dispute, and supports no action until that is settled."
 RESTS_ON_DISPUTED = "It rests on a record that is in an open dispute."
 RESTS_ON_LAPSED = "It rests on a record that no longer applies. Recall the current one."
@@ -50,6 +52,7 @@ class Resolver:
     namespaces: Collection[str]
     situation: Situation
     trusted_only: bool = False
+    may_show: Callable[[Audience], bool] = lambda _: True  # for a run, `people.may_show`
 
     def resolve(self, ids: Sequence[str]) -> list[Found | Withheld]:
         """Return one answer for each id, in the same order."""
@@ -72,7 +75,8 @@ class Resolver:
         answers: dict[str, Found | Withheld] = {}
         for id, record in records.items():
             untrusted = "untrusted" if self.trusted_only and record.taints else None
-            reason = reasons[id] or lapse(record) or untrusted
+            outside = None if self.may_show(record.audience) else OUTSIDE_AUDIENCE
+            reason = reasons[id] or outside or lapse(record) or untrusted
             answers[id] = Withheld(id, reason) if reason else _found(record, bases, lapsed)
         return [answers.get(id) or Withheld(id, NOT_FOUND) for id in ids]
 

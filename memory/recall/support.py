@@ -1,13 +1,14 @@
 """The check that memory registers with the gate: may this run act, on these records and stores?"""
 
 from collections.abc import Sequence
+from functools import partial
 
 from django.db.models import Exists, F, OuterRef
 from django.utils import timezone
 
 from agents.gate.decision import Verdict, deny
 from agents.models import Run
-from agents.runs import stores
+from agents.runs import people, stores
 from agents.runs.places import Place
 from agents.runs.preconditions import Dependencies
 from memory import namespaces
@@ -25,7 +26,8 @@ def check(run: Run, dependencies: Dependencies) -> Verdict | None:
     denial = quarantines.denial_for(run) or _store_denial(quarantines, dependencies.places)
     if denial or not dependencies.support:
         return denial
-    resolver = Resolver(quarantines, namespaces.readable(run), Situation(timezone.now()))
+    readable, may_show = namespaces.readable(run), partial(people.may_show, run)
+    resolver = Resolver(quarantines, readable, Situation(timezone.now()), may_show=may_show)
     denials = (
         _support_denial(each)
         for answer in resolver.resolve(dependencies.support)

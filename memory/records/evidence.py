@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from django.utils import timezone
@@ -13,12 +13,13 @@ from agents import limits
 from agents.masking.arguments import masked
 from agents.masking.echoes import as_stored
 from agents.models import Call, Run, Source
-from agents.runs import exposures, sources
+from agents.runs import exposures, people, sources, unreported
 from agents.text import strings
 from agents.tools import registry
 from memory import attributes, namespaces
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Namespace, Record
+from memory.recall import recalling
 from memory.recall.resolver import Found, Resolver
 from memory.records import locating, storing
 from memory.rules import admission
@@ -60,11 +61,13 @@ class Gatherer:
         if request.kind == Record.Kind.SUMMARY:
             found = self._in_use(id for _, ids in request.claims for id in ids)
             newest = max((each.record.observed_at for each in found), default=None)
-            return _derived(admission.Summary(request.claims, self._parents(found)), found, newest)
+            return self._derived(
+                admission.Summary(request.claims, self._parents(found)), found, newest
+            )
         if request.kind == Record.Kind.PROCEDURE:
             found = self._in_use(request.parents)
             proposal = admission.Procedure(request.text, request.parents, self._parents(found))
-            return _derived(proposal, found, timezone.now())
+            return self._derived(proposal, found, timezone.now())
         if request.kind == Record.Kind.OUTCOME and not request.source:
             return self._receipt(request.call)
 
@@ -97,9 +100,23 @@ class Gatherer:
         messages = Source.objects.filter(id__in=later.values("ref"), kind=Source.Kind.USER_MESSAGE)
         return messages.order_by("created_at").values_list("text", flat=True).first() or ""
 
+    @cached_property
+    def _readable(self) -> dict[str, str]:
+        return namespaces.readable(self.run)
+
+    def _derived(
+        self, proposal: admission.Proposal, parents: list[Found], at: datetime | None
+    ) -> Gathered:
+        """Gather a record in the model's own words, which can repeat all that its run has seen."""
+        records = [each.record for each in parents]
+        cited = (recalling.context_of(self.run, each, self._readable) for each in records)
+        audience = unreported.context_of(self.run).join(*cited).audience
+        roots = storing.roots_under(records)
+        return Gathered(proposal, {"observed_at": at, "roots": roots, "audience": audience})
+
     def _in_use(self, ids: Iterable[str]) -> list[Found]:
-        readable = namespaces.readable(self.run)
-        resolver = Resolver(self.quarantines, readable, Situation(timezone.now()))
+        now, may_show = Situation(timezone.now()), partial(people.may_show, self.run)
+        resolver = Resolver(self.quarantines, self._readable, now, may_show=may_show)
         return [each for each in resolver.resolve(list(set(ids))) if isinstance(each, Found)]
 
     def _parents(self, found: list[Found]) -> dict[str, Parent]:
@@ -114,13 +131,16 @@ class Gatherer:
 
     def _receipt(self, id: str) -> Gathered:
         own = Call.objects.filter(run__agent_id=self.run.agent_id, run__user_id=self.run.user_id)
-        call = own.filter(id=id).select_related("result").first()
+        call = own.filter(id=id).exclude(result__withheld=True).select_related("result").first()
         if not call or (call.result_id and self.quarantines.blocked([call.result_id])):
             return Gathered(admission.Receipt(id, "", "", None, None), {})
         receipt = admission.Receipt(id, call.tool, call.state, call.finished_at, call.result_id)
         roots = [storing.root_of(call.result)] if call.result else []
         provenance = {"call": call, "source": call.result, "detail": _detail(call), "roots": roots}
-        return Gathered(receipt, {**provenance, "observed_at": call.finished_at})
+        audience = (call.result or call).audience
+        return Gathered(
+            receipt, {**provenance, "observed_at": call.finished_at, "audience": audience}
+        )
 
 
 def _evidence(source: Source) -> Evidence:
@@ -136,12 +156,12 @@ def _from_source(source: Source, passage: str) -> dict[str, Any]:
     arguments = strings(source.call.arguments) if source.call else ()
     echo = source.kind == Source.Kind.HISTORY or any(fold(passage) in fold(a) for a in arguments)
     roots = [] if echo else [storing.root_of(source)]
-    return {"source": source, "observed_at": source.created_at, "roots": roots}
-
-
-def _derived(proposal: admission.Proposal, parents: list[Found], at: datetime | None) -> Gathered:
-    roots = storing.roots_under(each.record for each in parents)
-    return Gathered(proposal, {"observed_at": at, "roots": roots})
+    return {
+        "source": source,
+        "observed_at": source.created_at,
+        "roots": roots,
+        "audience": source.audience,
+    }
 
 
 def _terms(given: dict[str, Any], corrected: Record | None) -> Terms:

@@ -10,7 +10,7 @@ from agents import audit, limits
 from agents.actors import Actor
 from agents.db.compiled import compiled
 from agents.models import Role, Run
-from agents.runs import context, preconditions
+from agents.runs import context, people, preconditions
 from memory import namespaces
 from memory.eligibility.quarantines import QUARANTINED, Quarantines
 from memory.models import Namespace, Record
@@ -61,7 +61,7 @@ def _admit(actor: Actor, run: Run, request: Request) -> Admission:
         return Admission(verdicts.NO_NAMESPACE)
     storing.lock_namespace(namespace.id)
     named = corrected(namespace, request.supersedes)
-    if request.supersedes and not named:
+    if request.supersedes and not (named and people.may_show(run, named.audience)):
         return Admission(verdicts.UNKNOWN_RECORD)
 
     quarantines = Quarantines.of(run.tenant_id)
@@ -74,6 +74,8 @@ def _admit(actor: Actor, run: Run, request: Request) -> Admission:
         draft, namespace, run=run, log=run.log, position=run.position, **gathered.provenance
     )
     record.supersedes = request.supersedes
+    if verdict.awaits == Record.Awaits.USER:  # the model may have written some of its fields
+        record.audience = record.audience.narrow(run.audience)
     if run.tainted and named and not named.taints and not verdict.awaits:
         verdict = verdicts.TAINTED_CORRECTION
     entry = storing.Entry(record, draft.cites, _extra_search_text(record))
@@ -93,6 +95,8 @@ def enter(
 ) -> Admission:
     """Store a record that passed its kind's rule, unless it repeats or loses to a stored one."""
     record = entry.record
+    if named:  # a correction gives away something of what it corrects
+        record.audience = record.audience.narrow(named.audience)
     placement = supersession.place(record, named, quarantines)
     if placement.verdict and placement.verdict.decision == "refused":
         return Admission(placement.verdict)
@@ -126,7 +130,8 @@ def _if_repeat(record: Record, verdict: Verdict, quarantines: Quarantines) -> Ad
     """Return the answer for a claim that is already stored, held or quarantined, or else None.
 
     If only other users have stored the claim, the answer admits it but has no record. The caller
-    then stores one for this user, which survives an erasure of the others.
+    then stores one for this user, which survives an erasure of the others. Likewise for another
+    audience: each record keeps that of its own evidence.
     """
     twins = _twins(record.namespace_id, record.claim_key)
     blocked = quarantines.blocked([twin.id for twin in twins])
@@ -137,6 +142,7 @@ def _if_repeat(record: Record, verdict: Verdict, quarantines: Quarantines) -> Ad
         return Admission(verdicts.QUARANTINED_CLAIM)
     twins = [twin for twin in twins if twin.id not in blocked and twin.kind == record.kind]
     others, answer = _of_other_users(record, twins), None
+    others.update(twin for twin in twins if twin.audience.stated != record.audience.stated)
     for twin in twins:
         if twin.state == Record.State.HELD:
             same = verdict.awaits == twin.awaits and twin.supersedes == record.supersedes

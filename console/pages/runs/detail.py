@@ -4,6 +4,7 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 
 from agents import access
+from agents.gate import sentences
 from agents.models import Role, Source
 from agents.runs import lifecycle, preconditions
 from console.pages.common.base import POST, PageRequest, done, page, show
@@ -24,7 +25,8 @@ def run(request: PageRequest, id: str) -> HttpResponse:
     moments = pages.get_page(request.GET.get("page"))
     entries = timeline.entries(run, list(moments), tainted_at=taint.created_at if taint else None)
     context = {"run": run, "taint": taint, "moments": moments, "entries": entries}
-    return show(request, "runs/run.html", context)
+    readers = sentences.of_readers(run.audience)
+    return show(request, "runs/run.html", {**context, "readers": readers})
 
 
 @page(Role.ADMIN, Role.SECURITY, methods=POST)
@@ -43,6 +45,7 @@ def source(request: PageRequest, id: str) -> HttpResponse:
     hidden.sort(key=lambda found: found[1].why in ROUTINE)
     context = {
         "source": source,
+        "readers": sentences.of_readers(source.audience),
         "passages": parts,
         "hidden": hidden[:LISTED_PASSAGES],
         "flagged": flagged[:LISTED_PASSAGES],
