@@ -11,6 +11,7 @@ from agents.gate.limits import Earlier, read_output
 from agents.gate.paths import UNREADABLE
 from agents.models import Call, Run, Success
 from agents.runs import preconditions
+from agents.text import digest
 from agents.tools import successes
 
 
@@ -23,15 +24,17 @@ def earlier_calls(call: Call, label: Label) -> tuple[list[Earlier], Verdict | No
     found = sorted({row[0]: row for key in keys for row in _newest(key)}.values(), reverse=True)
     read = {needed.tool for needed in label.requires if needed.result}
     earlier, void = [], set()
-    for _, run_id, tool, arguments, echoes, source, text, withheld, *incomplete in found:
+    for _, run_id, tool, arguments, echoes, source, text, kept, withheld, truncated in found:
         # The call's own run is checked with its preconditions.
         denial = None if run_id == call.run_id else preconditions.check(_run(run_id)[0])
         if denial and denial.transient:
             return [], denial
         if denial or withheld:
             void.add(tool)
-        whole = text and source not in echoes and not any(incomplete)
-        output = read_output(text) if whole and tool in read else UNREADABLE
+        output = UNREADABLE
+        # An erasure, even of a few words, leaves a digest that no longer fits the text.
+        if tool in read and text and not (truncated or source in echoes) and digest(text) == kept:
+            output = read_output(text)
         earlier.append(Earlier(tool, arguments, output))
     return [each for each in earlier if each.tool not in void], None
 
@@ -41,8 +44,8 @@ def _newest(key: str) -> QuerySet[Success, Any]:
     rows = Success.objects.filter(key=key, call__state="succeeded").order_by("-call_id")
     return rows.values_list(
         *("call", "call__run", "call__tool", "call__arguments", "call__echoes", "call__result"),
-        *("call__result__text", "call__result__withheld", "call__result__truncated"),
-        *("call__result__erased_at", "call__erased_at"),
+        *("call__result__text", "call__result__digest"),
+        *("call__result__withheld", "call__result__truncated"),
     )[:1]
 
 

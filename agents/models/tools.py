@@ -1,3 +1,5 @@
+import json
+from functools import lru_cache
 from typing import Any
 
 from django.db import models
@@ -5,6 +7,12 @@ from django.db import models
 from agents.gate.label import UNLABELLED, Label
 from agents.limits import NAME_CHARS
 from agents.models.base import IdField, JsonText, TenantRow, primary_id
+
+
+@lru_cache(2048)
+def _parsed(fields: str) -> Label:
+    """Parse a label once in each process: every decision asks for it several times."""
+    return Label.parse(json.loads(fields))
 
 
 class Tool(TenantRow):
@@ -37,7 +45,7 @@ class Tool(TenantRow):
     @property
     def label(self) -> Label:
         """The label as an admin wrote it."""
-        return UNLABELLED if self.label_fields is None else Label.parse(self.label_fields)
+        return UNLABELLED if self.label_fields is None else _parsed(json.dumps(self.label_fields))
 
     @property
     def effective_label(self) -> Label:

@@ -94,6 +94,7 @@ def _incident(cast):
 
 
 def _gate(cast):
+    cast.label("crm_lookup", budgets=[{"max": 1000}])
     clean, run, planner = (session(cast.agent) for _ in range(3))
     clean.post("plans", tool="send_email", arguments=PINNED)
     message, source = run.say(SAID), run.read(READ, PAGE)

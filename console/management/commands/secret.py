@@ -13,6 +13,7 @@ To change a secret that you still have, use PRATIQUE_SECRET_KEY_FALLBACKS instea
 Stop all processes first. Connectors that cannot be decrypted are deleted, and must be made again.
 If the digest key changes too, as it does unless PRATIQUE_DIGEST_KEY is set:
   - Quarantines no longer catch new fetches. Open them again before agents run.
+  - Budgets with `by` start from nothing, and prerequisites must be met again.
   - Second factors stop working. Clear them with `pratique person reset-second-factor`.
   - The audit log is signed again as it stands. Only an earlier export can show a change to it.
   - Earlier backups cannot be restored."""
