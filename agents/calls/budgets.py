@@ -13,16 +13,17 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import NamedTuple, Self
 
-from django.db import transaction
-from django.db.models import QuerySet
+from django.db import connection, transaction
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from agents import audit
+from agents.db.bulk import chunks
 from agents.db.compiled import compiled, upsert
 from agents.gate import sentences
 from agents.gate.label import Label
 from agents.gate.limits import Budget, Charge, Spent, spending, total
-from agents.models import BudgetTotal, Call
+from agents.models import BudgetTotal, Call, EndUser
 from agents.text import digest
 
 _SLICES = 100
@@ -46,16 +47,18 @@ class Totals:
     @classmethod
     def read(cls, call: Call, label: Label) -> Self:
         """Return a call's totals as they are now, to judge it without leasing it."""
-        totals = cls([(call, label)])
-        for id, slices in _slices(totals._rows.keys()) if totals._rows else ():
-            totals._rows[id].slices = slices
-        return totals
+        return cls([(call, label)])._loaded()
 
     @classmethod
     def lock(cls, *calls: tuple[Call, Label]) -> Self:
-        """Lock the totals until the transaction ends. Lock all of a batch's at once, and before
-        any store is written, or two batches could wait for each other."""
+        """Return the totals, locked until the transaction ends. Missing ones are created for that.
+
+        Lock all of a batch's at once, and before any store is written, or two batches could wait
+        for each other.
+        """
         totals = cls(calls)
+        if connection.vendor == "sqlite":  # its transactions already run one at a time
+            return totals._loaded()
         rows = [totals._rows[id] for id in sorted(totals._rows)]
         for id, slices in upsert(rows, "window", returning="slices").items():
             totals._rows[id].slices = json.loads(slices)
@@ -78,6 +81,12 @@ class Totals:
 
     def save(self) -> None:
         _save(self._changed.values())
+
+    def _loaded(self) -> Self:
+        for ids in chunks(self._rows):
+            for id, slices in _slices(ids):
+                self._rows[id].slices = slices
+        return self
 
     def _debits_of(self, call: Call, label: Label) -> Iterator[_Debit]:
         for budget, charge in spending(label.budgets, call.arguments):
@@ -165,6 +174,12 @@ def uses(call: Call, label: Label) -> list[Use]:
         exceeded = budget.exceeded(call.arguments, spent)
         found.append(Use(budget, spent[fullest.budget, fullest.by], amount, exceeded))
     return found
+
+
+def forget(user: EndUser) -> None:
+    """Delete the totals of an erased user and their conversations. Shared totals stay."""
+    theirs = Q(holder=user.id) | Q(holder__in=user.runs.values("id"))
+    BudgetTotal.objects.filter(theirs, tenant_id=user.tenant_id).delete()
 
 
 def totals_of(tenant_id: str, tool: str, budget: Budget) -> QuerySet[BudgetTotal]:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, dataclass
 from datetime import timedelta
 from decimal import Context, Decimal
-from functools import lru_cache, reduce
+from functools import cached_property, reduce
 from typing import Any, Literal, NamedTuple
 
 from agents.gate.conditions import Conditions, Scope, all_apply, all_hold, holds, is_number
@@ -46,9 +46,6 @@ def total(amounts: Iterable[Decimal]) -> Decimal:
 
 def _fingerprint(*parts: Any) -> str:
     return digest(json.dumps(parts, sort_keys=True))[:16]
-
-
-_counted = lru_cache(1024)(_fingerprint)  # a decision asks for a budget's id several times
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,12 +98,12 @@ class Budget:
     group: str = part("", _GROUP, title="Reviewed by", help="A group of reviewers. Optional.")
     # fmt: on
 
-    @property
+    @cached_property
     def id(self) -> str:
         """What is counted. Totals outlast a change of `max`, `then` or `group`."""
-        return _counted(self.sum, self.per, self.by, str(self.period))
+        return _fingerprint(self.sum, self.per, self.by, str(self.period))
 
-    @property
+    @cached_property
     def period(self) -> timedelta | None:
         if not self.window:
             return None
@@ -119,7 +116,9 @@ class Budget:
     def charges(self, arguments: Mapping[str, Any]) -> list[Charge] | None:
         """Return what the call would spend, or None if its amount or `by` value is unreadable."""
         amount, items = self._amount(arguments), self._items(arguments)
-        return None if amount is None or ("" in items and self.by) else self._each(amount, items)
+        if amount is None or (self.by and "" in items):
+            return None
+        return self._each(amount, items)
 
     def assumed_charges(self, arguments: Mapping[str, Any]) -> list[Charge]:
         """Return what the call spends if it runs, even where `charges` cannot tell.

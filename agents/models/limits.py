@@ -9,7 +9,7 @@ from agents.models.calls import Call
 class BudgetTotal(models.Model):
     """What one holder has spent of one budget. See agents/calls/budgets.py."""
 
-    id = IdField(primary_key=True)  # a digest of the next four columns, keyed if it covers `by`
+    id = IdField(primary_key=True)  # `total_id`: a digest, keyed if it covers a value of `by`
     tenant = models.ForeignKey("agents.Tenant", models.PROTECT, related_name="+", db_index=False)
     tool = models.CharField(max_length=NAME_CHARS)
     budget = models.CharField(max_length=16)  # `Budget.id`

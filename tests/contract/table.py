@@ -279,6 +279,8 @@ PAGES = [
     post("tools/connectors/{connector}/", ADMIN, CONNECTOR),
     post("tools/connectors/{connector}/test", ADMIN),
     post("tools/connectors/{connector}/delete", ADMIN),
+    get("budgets/", STAFF),
+    get("budgets/crm_lookup/1/", STAFF),
     get("insights/", STAFF),
     # Keys and people. To a reviewer, only their own keys exist.
     get("keys/", STAFF),
