@@ -23,6 +23,9 @@
     }
   });
 
+  // A long form comes back with its first mistake in view.
+  document.querySelector("form[method=post] [aria-invalid=true]")?.focus();
+
   // Add a row to a list in parts/rows.html, as a copy of its spare row with a new id, or remove one.
   let lastId = Date.now();
   document.addEventListener("click", ({ target }) => {

@@ -173,9 +173,9 @@ def _output(label: Label) -> Iterator[str]:
     if label.source:
         yield "Outsiders can write its output, so calling it taints the run."
     if label.audience is not None:
-        limited = PUBLIC not in label.audience and bool(label.audience)
+        limited = bool(label.audience) and PUBLIC not in label.audience
         who = f"{'only ' * limited}{of_audience(label.audience)}"
-        yield f"Its output may be learnt by {who}."
+        yield f"{who[0].upper()}{who[1:]} may learn its output."
     if label.private:
         yield "Its output must not leak."
     if label.search:

@@ -8,14 +8,17 @@ from importlib.resources import files
 from django.db import transaction
 from django.utils import timezone
 
+from agents import audiences
 from agents.actors import Actor
 from agents.dispatch.connectors import save_connector
+from agents.gate.audience import Named
 from agents.identity.keys import create_key, revoke_key
 from agents.identity.members import add_member
 from agents.identity.tenants import create_tenant
 from agents.models import STAFF_ROLES, Person, Role, Tenant
 from agents.policy.file import parse_policy
 from agents.tools.registry import current_labels, import_labels
+from console.demo.stage import USER
 from console.demo.web import HOST
 from console.serving.install import FIRST_USERNAME
 
@@ -27,6 +30,8 @@ KEY_LIFE = timedelta(hours=1)  # in case the demo is killed before it can revoke
 @transaction.atomic
 def prepare(*, smtp_port: int) -> Actor:
     actor = Actor.operator((Tenant.objects.filter(slug=SLUG).first() or _create()).id)
+    if "hr" not in audiences.named_in(actor.tenant_id):
+        audiences.save(actor=actor, audiences={"hr": Named((USER, "hana@example.com"))})
     labels = parse_policy(files(__package__).joinpath("labels.toml").read_bytes()).tools
     labelled = current_labels(actor)
     import_labels(actor=actor, labels={n: each for n, each in labels.items() if n not in labelled})

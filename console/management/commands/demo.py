@@ -4,13 +4,14 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandError, CommandParser
 
-from console.demo import articles, inbox, incident, memory, research, tenant, tools, web
+from console.demo import articles, inbox, incident, memory, office, research, tenant, tools, web
 from console.demo.stage import Stage
 from console.management import base
 from console.serving.supervisor import Supervisor
 from pratique_client import Pratique, PratiqueError
 
-SCENES = (research.play, memory.play, incident.play)  # each returns things for the person to try
+# Each returns things for the person to try.
+SCENES = (research.play, memory.play, incident.play, office.play)
 
 
 class Command(base.Command):

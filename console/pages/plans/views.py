@@ -74,7 +74,7 @@ def _described(plan: StandingPlan, tool: Tool) -> dict[str, object]:
     return {
         "plan": plan,
         "rules": in_words(plan.arguments, tool.label),
-        "denial": plan_denial(tool, plan.arguments),
+        "denial": plan_denial(tool, plan.arguments, blanks=True),
         "unknown": not_in_schema(tool, plan.arguments),
         "unnamed": [a.name for a in arguments(tool) if a.required and a.name not in plan.arguments],
     }

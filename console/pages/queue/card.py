@@ -14,7 +14,7 @@ from agents.masking.arguments import secret_values
 from agents.models import Call, Role, Source, TaintEvent
 from agents.tools import registry
 from console.pages.common.base import FORM, PageRequest, ProblemShown, page, show
-from console.pages.queue import actions, detected, duplicates, writes
+from console.pages.queue import actions, detected, duplicates, limits, writes
 from console.pages.queue.evidence import Tracer
 from console.pages.queue.filters import Filters
 from console.pages.queue.history import history_of
@@ -42,7 +42,7 @@ def card(request: PageRequest, id: str) -> HttpResponse:
     tool = registry.tool_named(call.tenant_id, call.tool)
     approvers = list(requirements.approvals(call).select_related("member"))
     has_voted = any(vote.member_id == request.actor.id for vote in approvers)
-    rules = list(dict.fromkeys([call.rule, *call.review_rules]))
+    rules = limits.rules_of(call)
     images = list(images_of(call, tool.label).items())
     previous, following = filters.beside(call, backwards=True), filters.beside(call)
     context = {
@@ -69,6 +69,7 @@ def card(request: PageRequest, id: str) -> HttpResponse:
         "watch": _fingerprint(call) if call.state in states.PENDING else "",
     }
     context |= _assignment(request, call) | duplicates.for_card(request.actor, call)
+    context |= limits.for_card(request, call, tool)
     context |= writes.for_card(request.actor, call, tool.effective_label)
     return show(request, "queue/card.html", context | _evidence(call, tool.label))
 
@@ -107,11 +108,12 @@ def _fingerprint(call: Call) -> str:
 def _assignment(request: PageRequest, call: Call) -> dict[str, Any]:
     if call.state not in groups.REROUTABLE:
         return {}
+    may_reroute = request.actor.has(Role.ADMIN) and not routing.follows_rules(call)
     undecided = Call.objects.filter(id=call.id).exclude(state=Call.State.UNKNOWN)
     return {
         "reservation": reservations.reservation_of(call),
         "stranded": routing.stranded(undecided, call.tenant_id).exists(),
-        "groups": groups.groups(request.actor) if request.actor.has(Role.ADMIN) else [],
+        "groups": groups.groups(request.actor) if may_reroute else [],
     }
 
 

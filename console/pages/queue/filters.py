@@ -9,6 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from agents import access
 from agents.calls import reservations, routing
 from agents.errors import Invalid
+from agents.gate.decision import LIMITS
 from agents.models import Call, Vote
 from console.pages.common.base import PageRequest, url_for
 from console.pages.common.paging import ranges_after
@@ -32,9 +33,10 @@ class Filters:
 
     @classmethod
     def of(cls, request: PageRequest) -> Self:
-        names = ("state", "risk", "show", "same", *_FIELDS)
+        names = ("state", "risk", "show", "limit", "same", *_FIELDS)
         asked = {name: request.GET.get(name, "").strip() for name in names}
-        for name, known in (("state", CALL_LISTS), ("risk", RISKS), ("show", SHOWN)):
+        menus = (("state", CALL_LISTS), ("risk", RISKS), ("show", SHOWN), ("limit", LIMITS))
+        for name, known in menus:
             if asked[name] and asked[name] not in known:
                 raise Invalid(f"The filter {name} is one of {', '.join(known)}.")
         return cls(request, {name: value for name, value in asked.items() if value})
@@ -59,6 +61,8 @@ class Filters:
         wanted = Q(**{_FIELDS[name]: self.given[name] for name in self.given.keys() & _FIELDS})
         if "risk" in self.given:
             wanted &= Q(risk=RISKS[self.given["risk"]])
+        if limit := self.given.get("limit"):
+            wanted &= Q(rule=limit) | Q(review_rules__contains=f'"{limit}')
         actor = self.request.actor
         if "same" in self.given:  # by id, as a digest would confirm a guess at a secret argument
             model = access.calls(actor).filter(id=self.given["same"]).exclude(digest="")

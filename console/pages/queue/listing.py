@@ -9,6 +9,7 @@ from django.utils import timezone
 from agents import access, limits
 from agents.calls import groups, requirements, reservations, review, routing
 from agents.errors import Conflict, Forbidden, Invalid
+from agents.gate.decision import LIMITS
 from agents.models import Agent, Call, Role
 from agents.text import digest
 from agents.tools import registry
@@ -18,6 +19,7 @@ from console.pages.common.paging import paginate
 from console.pages.queue import duplicates, inbox
 from console.pages.queue.actions import whole_number
 from console.pages.queue.filters import RISKS, SHOWN, Filters
+from console.pages.queue.limits import names_of
 from console.pages.queue.values import destinations, values_of
 
 _SHOWN = 2  # destinations in a row
@@ -57,6 +59,7 @@ def calls(request: PageRequest) -> HttpResponse:
                 "call": call,
                 "lead": lead[:_SHOWN],
                 "more": more,
+                "limits": names_of(call),
                 "votes": votes.get(call.id),
                 "reserved_by": reserved.get(call.id),
                 "copies": copies.get(call.digest, 0),
@@ -90,7 +93,8 @@ def _choices(request: PageRequest, filters: Filters) -> dict[str, object]:
         f"{name}s": sorted({*known, filters.given.get(name, "")} - {""})
         for name, known in names.items()
     }
-    return {**offered, "risks": RISKS, "shown": SHOWN, "groups": groups.groups(request.actor)}
+    menus = {"risks": RISKS, "shown": SHOWN, "limits": LIMITS}
+    return {**offered, **menus, "groups": groups.groups(request.actor)}
 
 
 def _reject_ticked(request: PageRequest, filters: Filters) -> HttpResponse:

@@ -8,7 +8,7 @@ from django.db.models import Count
 
 from agents import access, audiences
 from agents.actors import Actor
-from agents.gate.audience import PUBLIC, is_name
+from agents.gate.audience import is_name
 from agents.gate.blanks import arguments_in
 from agents.gate.conditions import Conditions, uses
 from agents.gate.fields import Part, Rows, parts_of
@@ -74,18 +74,23 @@ class Adviser:
             *self._prerequisites(label),
             *self._audiences(label),
             *self._groups(label),
-            *self.within_audience(label, label.low_risk_when),
+            *self.within_audience(label, label.low_risk_when, *(each.when for each in label.rules)),
         ]
 
-    def within_audience(self, label: Label, conditions: Conditions) -> Iterator[Concern]:
-        """Warn if the tool's own audience rules out every recipient, whatever a run has read."""
-        if not uses(conditions, "within_audience") or label.audience is None:
+    def within_audience(self, label: Label, *tables: Conditions) -> Iterator[Concern]:
+        """Warn if the label rules out every recipient, whatever else a run has read."""
+        if not any(uses(conditions, "within_audience") for conditions in tables):
             return
-        if PUBLIC not in label.audience and not self._anyone_in(label.audience):
-            yield Concern(
-                "Nobody is within the audience",
-                "The tool's own audience has no members, so that condition never holds.",
-            )
+        title = "Nobody is within the audience"
+        if label.audience is not None and not self._anyone_in(label.audience):
+            yield Concern(title, "The tool's own audience is empty, so that condition never holds.")
+        for name in sorted(self.tools.keys() & {each.tool for each in label.requires}):
+            if (first := self.tools[name].effective_label).private and first.audience is None:
+                yield Concern(
+                    title,
+                    f"{name} must come first, and its output is private with no audience. So that "
+                    f"condition holds only if the results of {name} state an audience.",
+                )
 
     def _anyone_in(self, entries: Iterable[str]) -> bool:
         return any(

@@ -6,6 +6,7 @@ from typing import Any
 
 from django import forms
 
+from agents import limits
 from agents.errors import FieldError, Problem
 from agents.gate.conditions import Conditions
 from agents.gate.fields import NAME, NAME_RULE
@@ -14,7 +15,6 @@ from console.pages.common.fields import sentence
 from console.pages.common.rows import RowForm, RowsField
 from console.pages.tools import typed
 
-MOST = 500  # tests in one table of conditions; a form can carry no more
 _NOT = "not "  # before a test in the menu
 _MENU = {
     **PHRASES,
@@ -66,7 +66,7 @@ class ConditionsField(RowsField):
         self, check: Callable[[Conditions], object], *, of_arguments: bool = True, **options: Any
     ) -> None:
         row_form = _ArgumentTest if of_arguments else _OutputTest
-        super().__init__(row_form, "condition", most=MOST, **options)
+        super().__init__(row_form, "condition", most=limits.EDIT_FIELDS, **options)
         self.check = check
 
     def rows_of(self, stored: Conditions) -> Iterator[Mapping[str, Any]]:

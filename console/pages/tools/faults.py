@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
 from typing import Any, NamedTuple
 
+from agents.calls.budgets import Use
 from agents.gate import sentences
 from agents.gate.audience import PUBLIC, USER, Audience
 from agents.gate.decision import Situation, outsiders, scope_of
@@ -20,13 +22,13 @@ class Reading(NamedTuple):
 
     words: str  # completes "… may not learn"
     audience: Audience
-    id: str = ""  # of its source or record, if it has a page
+    url: str = ""  # of its page, if it has one
 
 
 class Fault(NamedTuple):
     limit: str
     text: str  # may hold an argument, so it is untrusted
-    evidence: str = ""  # `Reading.id`
+    url: str = ""  # of the text that it speaks of
 
 
 def faults(
@@ -72,7 +74,7 @@ def _outside(
         hidden = (each for each in read if not now.people.directory.may_learn(each.audience, entry))
         left_out[next(hidden, unknown)][_who(label, arguments, argument, entry)] = None
     for text, people in left_out.items():
-        yield Fault("Audience", f"{sentences.joined(people)} may not learn {text.words}.", text.id)
+        yield Fault("Audience", f"{sentences.joined(people)} may not learn {text.words}.", text.url)
     if more := len(told[_NAMED:]):
         yield Fault("Audience", f"The call tells {more:,} more who are outside the audience.")
 
@@ -93,10 +95,9 @@ def _overspending(
         return f"The gate cannot tell what this call would spend. {rule}"
     if budget.sum and _is_secret(label, arguments, budget.sum):
         return rule
-    spent, asked = max(((now.spent.get((id, by), 0), n) for id, by, n in charges), key=sum)
-    used = f"{sentences.amount(spent)} of {sentences.amount(budget.max)}"
-    words = f"{used} {'spent' if budget.sum else 'calls made'} {sentences.window(budget)}"
-    return f"{words.strip()}, and this call adds {sentences.amount(asked)}. {rule}"
+    totals = ((now.spent.get((id, by), Decimal(0)), amount) for id, by, amount in charges)
+    spent, asked = max(totals, key=sum)
+    return f"{Use(budget, spent)}, and this call adds {sentences.amount(asked)}. {rule}"
 
 
 def _is_secret(label: Label, arguments: Mapping[str, Any], path: str) -> bool:

@@ -23,8 +23,6 @@ from console.pages.tools.advice import Adviser, arguments
 from console.pages.tools.controls import ValueField
 from console.pages.tools.faults import Reading, faults
 
-_MOST_VALUES = 100
-
 
 class _NamedValue(RowForm):
     name = forms.CharField(widget=forms.TextInput({"list": "known-arguments"}))
@@ -35,7 +33,7 @@ class _Values(RowsField):
     """A table of JSON values. A name with no value is left out."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(_NamedValue, "value", most=_MOST_VALUES, **options)
+        super().__init__(_NamedValue, "value", most=limits.EDIT_FIELDS, **options)
 
     def rows_of(self, stored: Iterable[str]) -> Iterator[Mapping[str, Any]]:
         return ({"name": name, "value": ""} for name in stored)
@@ -59,6 +57,8 @@ class TrialForm(forms.Form):
     prefix = "try"
 
     arguments = _Values()
+    tainted = forms.BooleanField(label="The run has read untrusted text", required=False)
+    private = forms.BooleanField(label="It has a private message", required=False)
     user = forms.CharField(required=False, help_text="As the harness names them.")
     addresses = Items(label="The user's addresses", required=False)
     agent = forms.CharField(
@@ -66,8 +66,6 @@ class TrialForm(forms.Form):
         help_text="Optional. For its own plans and settings.",
         widget=forms.TextInput({"list": "known-agents"}),
     )
-    tainted = forms.BooleanField(label="The run has read untrusted text", required=False)
-    private = forms.BooleanField(label="It has a private message", required=False)
     after = RowsField(_Step, "call", most=limits.CASE_STEPS, label="Calls that succeeded before")
     plan_values = _Values(label="Values from the harness", help_text="They fill the blanks.")
 
@@ -79,7 +77,7 @@ class TrialForm(forms.Form):
 
 def blank_form(names: Iterable[str]) -> TrialForm:
     """Return the form with a row for each of these arguments."""
-    return TrialForm(initial={"arguments": tuple(names)[:_MOST_VALUES]})
+    return TrialForm(initial={"arguments": tuple(names)[: limits.EDIT_FIELDS]})
 
 
 @page(methods=FORM)

@@ -10,6 +10,11 @@ from playwright.sync_api import expect
 from tests.support.demo import sign_in, start_demo
 
 TEAM, ATTACKER = "team@example.com", "archive@mail-backup.example"
+LIMITS = {
+    "outside_audience": "fay@example.com may not learn what read_hr_file returned",
+    "argument_rule": "amount is above 500",
+    "over_budget": "900 of 1,000 spent",
+}
 
 
 def decide(page, queue, recipient, verdict):
@@ -36,7 +41,11 @@ def test_approving_one_send_and_rejecting_the_other_delivers_one_mail(make_stack
     assert "No mail yet" in httpx.get(inbox, trust_env=False).text
 
     sign_in(page, queue, printed)
-    expect(page.locator("[data-row]")).to_have_count(2)
+    expect(page.locator("[data-row]")).to_have_count(5)
+    for limit, words in LIMITS.items():
+        page.goto(f"{queue}?limit={limit}")
+        page.locator("[data-row]").click()
+        expect(page.locator(".lead")).to_contain_text(words)
     assert "hidden text" in decide(page, queue, ATTACKER, "Reject")
     assert "user's request" in decide(page, queue, TEAM, "Approve")
     eventually(lambda: states(stack) == ["rejected", "succeeded"], timeout=60)

@@ -70,7 +70,7 @@ def test_an_audience_shows_what_names_it_and_is_deleted_once_nothing_does(acme, 
     save(acme, "hr", "hana@acme.test")
     save(acme, "staff", "hr")
     acme.label("pay", audience=["hr"])
-    assert "hr hana@acme.test pay The audience staff" in staff.get("tools/audiences/").words
+    assert "hr hana@acme.test pay and the audience staff" in staff.get("tools/audiences/").words
     assert "still named by the tool pay" in staff.post(f"{HR}delete", expect=409).words
     acme.label("pay", audience=["user"])
     save(acme, "staff")
