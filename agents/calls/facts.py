@@ -11,7 +11,7 @@ from typing import Self
 from agents.audiences import people_of
 from agents.calls.budgets import Totals
 from agents.calls.prerequisites import earlier_calls
-from agents.gate.arguments import urls_in
+from agents.gate.arguments import needs_values, urls_in
 from agents.gate.decision import GATE_ERROR, OBSERVED, Situation, Verdict, decide, review_reasons
 from agents.gate.label import Label
 from agents.mail import message
@@ -59,6 +59,7 @@ class Facts:
             earlier=earlier,
             stores=read,
             reader=reader,
+            values=using.values_of(call.run) if needs_values(label) else {},
             people=people_of(call.run),
             unreported=cache(partial(unreported.exists, call.run, call)),
         )

@@ -113,7 +113,10 @@ def rerequest(*, actor: Actor, call: Call) -> Call:
     if earlier.as_written is not None:
         _taint_by_handles(call, earlier.as_written, earlier.context)
     facts = Facts.for_dispatch(call, tool)
-    verdict = facts.judge()
+    if facts.label.when_tainted == "plan_or_block" and earlier.plan:
+        # The earlier call did not run, so this one takes over the use that it spent.
+        call.plan = earlier.plan if using.in_force(earlier.plan, tool) else None
+    verdict = facts.judge([call.plan] if call.plan else [])
     if verdict.decision != "deny":
         verdict = _unless_queue_is_full(call.run, decision.REREQUESTED)
     if verdict.decision == "deny":  # raised, so that the one re-request is not used up
@@ -163,17 +166,32 @@ def _taint_by_handles(call: Call, as_written: dict[str, Any], texts: Context) ->
 
 
 def _decide(facts: Facts) -> Verdict:
-    """Ask the gate. For a call that needs review, look for a plan, then for room in the queue."""
+    """Ask the gate. If a plan could help, ask again with the run's plans, and spend a use."""
     call, verdict = facts.call, facts.judge()
-    if "review" in (verdict.decision, call.observed_decision):
-        plans = {plan.id: plan for plan in using.usable(call.run, {call.tool: facts.tool})}
+    usable = (
+        using.usable(call.run, {call.tool: facts.tool}) if _may_need_plan(facts, verdict) else []
+    )
+    plans = {plan.id: plan for plan in usable}
+    while True:
+        if usable:
+            verdict = facts.judge(list(plans.values()))
+        if verdict.decision == "review":
+            verdict = _unless_queue_is_full(call.run, verdict)
+        if not verdict.plan:
+            return verdict
         # A racing call may take a plan's last use. The gate is then asked again, without that plan.
-        while plans and (verdict := facts.judge(list(plans.values()))).plan:
-            if using.spend(plan := plans.pop(verdict.plan)):
-                call.plan = plan
-                return verdict
-            verdict = facts.judge()
-    return _unless_queue_is_full(call.run, verdict) if verdict.decision == "review" else verdict
+        if using.spend(plan := plans.pop(verdict.plan)):
+            call.plan = plan
+            return verdict
+
+
+def _may_need_plan(facts: Facts, verdict: Verdict) -> bool:
+    call = facts.call
+    if "review" in (verdict.decision, call.observed_decision):
+        return True
+    blocked = (decision.TAINTED_BLOCKED.rule, decision.URL_BLOCKED.rule)
+    rule = call.observed_rule or verdict.rule
+    return facts.label.when_tainted == "plan_or_block" and rule in blocked
 
 
 def _record(actor: Actor, facts: Facts, verdict: Verdict) -> None:

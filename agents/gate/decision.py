@@ -115,11 +115,18 @@ DISPATCH_HELD = deny(
     transient=True,
 )
 TAINTED_BLOCKED, URL_BLOCKED = _refusal("tainted_blocked"), _refusal("unknown_url_blocked")
+_KNOWN_ONLY = "it may only fetch known URLs: the user's, or a search result's, unchanged"
 STORE_BLOCKED = _refusal(
-    "tainted_store_blocked", "This tool may not act on what a tainted run has written."
+    "tainted_store_blocked",
+    "This tool may not act on what a tainted run has written. It can act on what clean runs wrote.",
 )
-READER_TOOL = _refusal("reader_tool", "A reader can only read: this tool is not available to it.")
-READER_URL = _refusal("reader_url", "A reader may only fetch known URLs.")
+READER_TOOL = _refusal(
+    "reader_tool",
+    "A reader can only read: this tool is not available to it. Give your answer instead.",
+)
+READER_URL = _refusal(
+    "reader_url", "A reader may only fetch known URLs: the user's, or a search result's, unchanged."
+)
 GATE_ERROR = deny(
     "gate_error", "The gate could not decide, so the call is refused.", transient=True
 )
@@ -250,7 +257,7 @@ def _taint_rules(now: Situation, label: Label, scope: Scope) -> Iterator[Verdict
         yield planned
     else:
         if blocks:
-            yield _blocked(now, label, scope, URL_BLOCKED.rule, "it may only fetch known URLs")
+            yield _blocked(now, label, scope, URL_BLOCKED.rule, _KNOWN_ONLY)
         yield UNKNOWN_URL
 
 
@@ -262,17 +269,19 @@ def _limits(now: Situation, label: Label, scope: Scope) -> Iterator[Verdict]:
     for needed in label.requires:
         earlier = needed.latest(now.earlier, arguments)
         if not (earlier and needed.accepts(earlier, scope)):
-            why = advice.on_prerequisite(needed, called=bool(earlier))
+            why = advice.on_prerequisite(needed, earlier, label, scope)
             yield _limited(MISSING_PREREQUISITE, "deny", why, "")
     for argument in dict.fromkeys(name for name, _ in outsiders(now, label, scope)):
         why = advice.on_audience(label, argument)
         yield _limited(OUTSIDE_AUDIENCE, label.when_outside, why, argument)
     for rule in label.rules:
         if rule.applies(arguments, scope):
-            yield _limited(ARGUMENT_RULE, rule.then, advice.on_rule(rule), rule.id, rule.group)
+            yield _limited(
+                ARGUMENT_RULE, rule.then, advice.on_rule(rule, label), rule.id, rule.group
+            )
     for budget in label.budgets:
         if budget.exceeded(arguments, now.spent):
-            why = advice.on_budget(budget, arguments)
+            why = advice.on_budget(budget, label, arguments)
             yield _limited(OVER_BUDGET, budget.then, why, budget.id, budget.group)
 
 
@@ -314,12 +323,12 @@ def _within_audience(now: Situation, label: Label, value: Any) -> bool | None:
         return None
     audience = audience_of(now, label)
     named = all(now.people.directory.names(audience, each) for each in found)
-    return named and not now.unreported()
+    return None if named and now.unreported() else named
 
 
 def _planned(now: Situation, label: Label, scope: Scope) -> Verdict | None:
     # A plan fixes the arguments, not what the tool finds in a store.
-    if now.stores.tainted or label.when_tainted == "block":
+    if now.stores.tainted or label.when_tainted == "block" or label.always_review:
         return None
     plan = first_match(now.plans, label, scope.arguments, scope)
     return replace(PLANNED, plan=plan.id) if plan else None
@@ -337,8 +346,8 @@ def _may_fetch(url: Any, now: Situation, label: Label) -> bool:
 
 def _blocked(now: Situation, label: Label, scope: Scope, rule: str, consequence: str) -> Verdict:
     if label.when_tainted == "plan_or_block":
-        consequence = advice.on_plans(now.plans, label, scope)
-    return deny(rule, f"This run has read untrusted text, so {consequence}.{advice.sibling(label)}")
+        return deny(rule, advice.on_plans(now.plans, label, scope))
+    return deny(rule, advice.on_block(label, consequence))
 
 
 def offer(now: Situation, label: Label) -> Literal["direct", "review"] | None:

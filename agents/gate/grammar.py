@@ -141,7 +141,7 @@ def _conflict(test: str, condition: Mapping[str, Any]) -> str:
     if test == "except" and "inside" not in condition:
         return "needs inside beside it."
     for upper in ("max", "below") if test in ("min", "above") else ():
-        low, high = condition[test], condition.get(upper)
+        low, high = condition[test], condition.get(upper, math.inf)
         meets = operator.le if (test, upper) == ("min", "max") else operator.lt
         if is_number(low) and is_number(high) and not meets(low, high):
             return f"leaves no number that also meets {upper}."
