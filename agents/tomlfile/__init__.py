@@ -17,6 +17,10 @@ _ENDLESS_KEY = re.compile(
 )
 
 
+class NotToml(Invalid):
+    code = "invalid_toml"
+
+
 class Mistake(Invalid):
     """Something is wrong at one place in a file, such as `("cases", 0, "tool")`."""
 
@@ -49,12 +53,12 @@ def text_of(data: bytes, what: str) -> str:
     if len(data) > LABEL_FILE_BYTES:
         raise TooLarge(f"A {what} is at most {LABEL_FILE_BYTES // 2**20} MiB.")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise Invalid(f"The {what} is UTF-16. Save it as UTF-8.")
+        raise NotToml(f"The {what} is UTF-16. Save it as UTF-8.")
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise Invalid(f"Line {line} of the {what} is not UTF-8. Save it as UTF-8.") from None
+        raise NotToml(f"Line {line} of the {what} is not UTF-8. Save it as UTF-8.") from None
 
 
 def lower_keys(table: dict[str, Any], path: Path = (), where: str = "A table") -> dict[str, Any]:
@@ -69,13 +73,13 @@ def lower_keys(table: dict[str, Any], path: Path = (), where: str = "A table") -
 
 
 def _parsed(text: str, what: str) -> dict[str, Any]:
-    too_deep = Invalid(f"The {what} is nested too deeply.")
+    too_deep = NotToml(f"The {what} is nested too deeply.")
     if _ENDLESS_KEY.search(text):
         raise too_deep
     try:
         document = tomllib.loads(text)
     except ValueError as error:
-        raise Invalid(f"The {what} is not valid TOML: {error}.{_invisible(text, error)}") from None
+        raise NotToml(f"The {what} is not valid TOML: {error}.{_invisible(text, error)}") from None
     except RecursionError:
         raise too_deep from None
     level: list[Any] = [document]

@@ -28,6 +28,7 @@ EXCEPTIONS = [
     (r"/standing-plans expires_at", ["last day"], TAKEN),
     # It has the right type, and fails the next check.
     (r"plans arguments\.", ["long"], (400, "invalid_plan")),
+    (r"/policy(/test)? (toml|cases)$", TEXTS, (400, "invalid_toml")),
     (r"/readers schema\.", ["long"], (400, "invalid_schema")),
     (r"/calls/\S+ version", ["32", "64", "negative"], (409, "stale")),
 ]

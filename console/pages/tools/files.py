@@ -100,7 +100,7 @@ def download(request: PageRequest) -> HttpResponse:
 def test(request: PageRequest) -> HttpResponse:
     result, policy = None, _uploaded(request, "policy")
     with ProblemShown(request):
-        if (cases := _uploaded(request, "cases")) is None:
+        if (cases := _uploaded(request, "file")) is None:
             raise Invalid("Choose a file of cases.")
         result = policy_reports.run_cases(actor=request.actor, case_file=cases, policy_file=policy)
     return show(request, "tools/file.html", {"result": result, "with_file": policy is not None})

@@ -87,7 +87,7 @@ def test_a_changed_rule_that_brings_back_an_old_one_counts_as_undoing(acme, staf
 
 def test_cases_run_against_the_policy_in_force_or_a_file(acme, staff):
     def run(cases, expect=200, **policy):
-        files = {n: SimpleUploadedFile(n, text) for n, text in {"cases": cases, **policy}.items()}
+        files = {n: SimpleUploadedFile(n, text) for n, text in {"file": cases, **policy}.items()}
         return staff.post("tools/file/test", expect=expect, **files).words
 
     cases = b'cases = [{ name = "<b>", tainted = true, tool = "pay", expect = "deny" }]'
