@@ -250,7 +250,7 @@ PAGES = [
     post("tools/file/", ADMIN, {"file": b"[tools.new]\nsource = true\n"}),
     post("tools/file/", ADMIN, {"labels": "[tools.new]\nsource = true\n"}),
     get("tools/file/labels.toml", STAFF),
-    post("tools/file/test", ADMIN, {"cases": CASES.encode()}),
+    post("tools/file/test", ADMIN, {"file": CASES.encode()}),
     get("tools/tool/calculate/try/", STAFF),
     post("tools/tool/calculate/try/", STAFF),
     get("tools/audiences/", STAFF),
