@@ -7,14 +7,15 @@ from agents.api.base import EVERYONE, Body, Endpoint, Page, PageQuery, operation
 from agents.api.parsing import Id, Object, Shape
 from agents.api.runs import AGENT, Decided, RunEndpoint, decided
 from agents.gate.conditions import blanks_in
+from agents.gate.grammar import TESTS
 from agents.models import STAFF_ROLES, Plan, Role, StandingPlan
 from agents.plans import declaring, standing, using
 from agents.runs.ancestry import ancestors
 from agents.tools import registry
 
 _RULES = (
-    "A rule for each argument: {equals: V}, {one_of: [V]}, {subset_of: [V]}, {min: N, max: N}, "
-    "{empty: true} or {any: true}."
+    "A table of tests for each argument, such as {equals: V} or {above: 0, max: 50}. The tests are "
+    f"{', '.join(TESTS)}."
 )
 
 

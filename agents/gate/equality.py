@@ -6,10 +6,14 @@ option is unreadable, since a tool may trim it, ignore its case or convert it.
 
 import re
 from collections.abc import Hashable, Sequence
+from decimal import Decimal, InvalidOperation
+from functools import lru_cache
 from typing import Any
 
 from agents.gate.outcomes import Outcome, folded
 from agents.text import scalars
+
+Exact = tuple[type, Any]
 
 _ROUND_AN_ADDRESS = re.compile(r"[\s,;:<>()]+")
 
@@ -37,19 +41,16 @@ def empty(value: Any) -> Outcome:
 
 
 def _each_among(options: Sequence[Any], values: list[Any]) -> Outcome:
-    allowed = set(map(_exact, options))
-    if not (others := [value for value in values if _exact(value) not in allowed]):
+    allowed = frozenset(map(_exact, options))
+    if not (others := set(map(_exact, values)) - allowed):
         return Outcome.HOLDS
-    types, alike = {json_type for json_type, _ in allowed}, set(map(_loose, options))
+    types, alike = _likenesses(allowed)
     return Outcome.missed(
-        nearly=any(
-            _exact(value)[0] not in types or not alike.isdisjoint(_readings(value))
-            for value in others
-        )
+        nearly=any(each[0] not in types or not alike.isdisjoint(_readings(each)) for each in others)
     )
 
 
-def _exact(value: Any) -> tuple[type, Hashable]:
+def _exact(value: Any) -> Exact:
     """Return the value's JSON type and a hashable copy. Python alone would take True for 1."""
     if isinstance(value, list):
         return list, tuple(map(_exact, value))
@@ -58,20 +59,26 @@ def _exact(value: Any) -> tuple[type, Hashable]:
     return float if is_number(value) else type(value), value
 
 
-def _readings(value: Any) -> list[Hashable]:
+@lru_cache(128)  # a policy's lists can be long, and every call meets the same ones
+def _likenesses(options: frozenset[Exact]) -> tuple[set[type], set[Hashable]]:
+    return {json_type for json_type, _ in options}, set(map(_loose, options))
+
+
+def _readings(exact: Exact) -> list[Hashable]:
     """Return all that a tool may take a value for. `Ana <ana@a.test>, …` names an address."""
-    words = _ROUND_AN_ADDRESS.split(value) if isinstance(value, str) else []
-    return [_loose(each) for each in (value, *(word for word in words if "@" in word))]
+    words = _ROUND_AN_ADDRESS.split(exact[1]) if exact[0] is str else []
+    return [_loose(exact), *(_loose((str, word)) for word in words if "@" in word)]
 
 
-def _loose(value: Any) -> Hashable:
+def _loose(exact: Exact) -> Hashable:
     """Return one form for all the values that resemble each other, such as 7 and " 07.0"."""
-    if isinstance(value, list):
+    json_type, value = exact
+    if json_type is list:
         return frozenset(map(_loose, value))
-    if isinstance(value, dict):
-        return frozenset((folded(key), _loose(item)) for key, item in value.items())
+    if json_type is dict:
+        return frozenset((folded(key), _loose(item)) for key, item in value)
     text = folded(str(value)).strip("'\"").rstrip("./")
     try:
-        return str(float(text) + 0.0) if len(text) < 16 else text  # a longer id would be rounded
-    except ValueError:
+        return number if (number := Decimal(text)).is_finite() else text
+    except InvalidOperation:
         return text

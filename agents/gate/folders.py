@@ -68,7 +68,7 @@ def _names(path: str) -> Names:
 
 def _blind_names(path: str) -> Names:
     """Return the names as the laxest file system reads them: ".GIT. " and ".git:x" are ".git"."""
-    return [folded(name).partition(":")[0].rstrip(".") for name in _names(path)]
+    return [name.partition(":")[0].rstrip(".") for name in _names(folded(path))]
 
 
 def _is_plain(path: Any) -> bool:
@@ -76,7 +76,7 @@ def _is_plain(path: Any) -> bool:
     # after a symbolic link leaves the folder however the path reads.
     if not isinstance(path, str) or not path.isprintable():
         return False
-    return not any(character in path for character in "\\%$`") and not _climbs(path)
+    return not any(character in path for character in "\\%$`") and not _climbs(folded(path))
 
 
 def _climbs(path: str) -> bool:

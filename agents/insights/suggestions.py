@@ -21,7 +21,7 @@ from agents.actors import Actor
 from agents.gate import plan as gate
 from agents.gate.arguments import secret_names
 from agents.gate.blanks import is_blank
-from agents.gate.conditions import holds
+from agents.gate.conditions import blanks_in, holds
 from agents.gate.decision import TAINTED_HIGH_RISK, UNKNOWN_URL
 from agents.gate.fields import NAME
 from agents.gate.label import Label
@@ -60,7 +60,7 @@ class Suggestion:
     def pinned(self) -> list[str]:
         """The arguments that are pinned to a value which a tainted model chose."""
         fixed = (name for name, rule in self.rules.items() if "equals" in rule)
-        return [name for name in fixed if not gate.blanks_in({name: self.rules[name]})]
+        return [name for name in fixed if not blanks_in({name: self.rules[name]})]
 
     @property
     def open(self) -> list[str]:
