@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from agents import access, audit, states
 from agents.actors import Actor
+from agents.calls import budgets
 from agents.db import locks
 from agents.db.bulk import Among
 from agents.errors import Invalid, NotFound
@@ -97,6 +98,7 @@ def _anonymise(actor: Actor, user: EndUser) -> None:
     Record.objects.filter(namespace__user=user).update(decided_by="")
     Dispute.objects.filter(namespace__user=user).update(settled_by="", evidence="")
     _stop_importing(user)
+    budgets.forget(user)
     audiences.remove(user)
     user.name, user.disabled_at = f"erased:{user.id}", timezone.now()
     user.save()

@@ -227,6 +227,15 @@ def test_a_call_that_is_presumed_sent_after_a_restore_counts_until_it_is_settled
     assert spent() == 0
 
 
+def test_erasing_a_user_removes_their_totals_and_refills_no_shared_one(acme):
+    each = [{"sum": "amount", "max": 1000, "per": per} for per in ("conversation", "user", "tenant")]
+    acme.label("refund", source=False, budgets=each)
+    acme.agent.report(refund(acme.agent.run("kim"), 600), output="Refunded.")
+    acme.security.post("/erasures", user="kim", reason="Asked.")
+    assert (BudgetTotal.objects.get().holder, spent()) == (acme.tenant.id, 600)
+    assert Call.objects.get().charges == {}
+
+
 def test_a_card_gets_the_figures_in_words(acme):
     limit(acme, window="24h", then="review")
     run = acme.agent.run()

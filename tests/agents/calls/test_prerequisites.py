@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from agents.models import Success
+from agents.models import Source, Success
 from memory.erasure import wiping
 from tests.support.cast import RunHandle, overdue
 from tests.support.statements import statements
@@ -95,6 +95,12 @@ def test_a_truncated_erased_or_masked_output_is_unreadable(acme, run):
     assert [met(run, order) for order in (1, 2, 3)] == [False] * 3
     acme.label("refund", requires=[{"tool": "look_up", "same": ["order"]}])
     assert [met(run, order) for order in (1, 2, 3)] == [True] * 3
+
+
+def test_a_withheld_result_meets_nothing(acme, run):
+    acme.label("refund", requires=[{"tool": "look_up"}])
+    assert Source.objects.get(id=look_up(run, audience=["hana@acme.test"])).withheld
+    assert not met(run)
 
 
 def test_a_quarantined_result_meets_nothing_even_from_a_sibling_turn(acme, run):

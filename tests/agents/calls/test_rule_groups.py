@@ -126,3 +126,18 @@ def test_a_call_follows_its_label_when_the_group_is_corrected(acme, run):
     assert acme.reviewer.approve(call, expect=409).code == "stale"
     assert notified(acme, call) == ["money"]
     assert money.approve(acme.agent.poll(call)).state == "approved"
+
+
+@pytest.mark.parametrize("country", ["CH", "DE"])
+def test_a_planned_call_that_a_rule_sends_to_review_must_still_fit_its_plan(acme, run, country):
+    acme.label("refund", when_tainted="plan_or_block")
+    pinned = {"currency": {"equals": "EUR"}, "country": {"one_of": ["CH", "DE"]}}
+    run.post("plans", tool="refund", arguments=pinned)
+    run.read()
+    finance, legal, call = staff(acme, "finance"), staff(acme, "legal"), refund(run)
+    refusal = finance.approve(call, arguments={"currency": "EUR", "country": "US"}, expect=400)
+    assert refusal.code == "tainted_blocked"
+    call = finance.approve(call, arguments={"currency": "EUR", "country": country})
+    if country == "CH":
+        legal.approve(finance.approve(call))
+    assert acme.agent.claim(call).state == "dispatched"
