@@ -17,6 +17,7 @@ from agents.calls.facts import Facts
 from agents.db import locks
 from agents.db.bulk import chunks, insert_each
 from agents.errors import Conflict, Invalid
+from agents.gate.audience import UNSTATED
 from agents.gate.decision import Verdict
 from agents.models import (
     AuditHead,
@@ -67,7 +68,8 @@ def begin(*, actor: Actor, backup_at: datetime) -> Restore:
     open_runs = access.in_tenant(Run, actor).filter(ended_at=None)
     # Their models may have read anything since the backup, and still have it in their context.
     context.taint_all(actor, open_runs, context.Cause.RESTORE, restore.id)
-    open_runs.update(private=True)
+    for audience in set(open_runs.values_list("audience", flat=True)):
+        open_runs.filter(audience=audience).update(private=True, audience=audience.narrow(UNSTATED))
     _use_up_plans(actor, open_runs)
     access.in_tenant(Member, actor).update(invitation_digest="", invitation_expires_at=None)
     return restore

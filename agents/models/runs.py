@@ -79,7 +79,8 @@ class Run(TenantRow, WithContext):
     linked = models.BooleanField(default=False)  # it has children, branches or continuations
     # It took over work from an agent that outsiders write to, so its messages are theirs too.
     from_outsiders = models.BooleanField(default=False)
-    # Its agent, and every agent that handed it this work, was unattended when it started.
+    # Its agent, and every agent that handed it this work, was unattended when it started,
+    # and no attended run has been linked to it since.
     unattended = models.BooleanField(default=False)
     addresses = JsonText(default=list)  # its user's, as the harness gave them
 

@@ -23,6 +23,10 @@ def introduce(run: Run, addresses: Sequence[str] | None, handed_on_by: Sequence[
     inherited: list[str] = next((each.addresses for each in handed_on_by if each.addresses), [])
     run.addresses = list(addresses or inherited)
     run.unattended = run.agent.unattended and all(map(is_unattended, handed_on_by))
+    # What the others read from now on can reach this run's model, and so its user.
+    locks = [each.lock for each in handed_on_by if each.unattended and each.id != run.rebuilds_id]
+    if locks and not run.unattended:
+        Run.objects.filter(lock__in=locks, unattended=True).update(unattended=False)
 
 
 def may_show(run: Run, audience: Audience) -> bool:

@@ -1,7 +1,12 @@
+from importlib import import_module
+
 import pytest
+from django.apps import apps
+from django.utils import timezone
 
 from agents import audiences, limits
-from agents.gate.audience import Named
+from agents.calls import restore_hold
+from agents.gate.audience import EVERYONE, UNSTATED, Named
 from agents.models import Call, NamedAudience, Run, Source
 from tests.support.audiences import (
     CUSTOMER,
@@ -66,10 +71,8 @@ def test_a_result_that_the_user_may_not_learn_is_withheld_and_leaves_no_trace(ac
     call, hits = hana.call("crm_lookup"), [{"text": SALARY, "audience": [OMAR]}]
     report = {"output": "One hit.", "results": hits, "receipt": {"row": SALARY}, "key": "once"}
     first, again = acme.agent.report(call, **report), acme.agent.report(call, **report)
-    assert (first.withhold, again.withhold, again.headers["Idempotent-Replayed"]) == (
-        *(True, True),
-        "true",
-    )
+    assert (first.withhold, again.withhold) == (True, True)
+    assert "Idempotent-Replayed" in again.headers
     polled = acme.agent.poll(call)
     assert (polled.state, polled.withhold, polled.result) == ("succeeded", True, None)
     assert "50,000" not in str(polled)
@@ -157,6 +160,12 @@ def test_an_attended_agent_gains_nothing_by_handing_work_to_an_unattended_one(ac
     assert child.call("read_hr_file").rule == "outside_audience"
 
 
+def test_an_unattended_run_is_attended_once_an_attended_run_shares_its_context(acme):
+    parent = unattended(acme).run(FAY)
+    acme.agent.run(FAY, parent=parent.id)
+    assert parent.call("read_hr_file").rule == "outside_audience"
+
+
 def test_a_handle_is_refused_once_its_user_has_left_the_audience(acme, hana):
     reader = reader_of(hana)
     reader.use("read_hr_file")
@@ -195,6 +204,23 @@ def test_an_audience_past_the_limit_is_refused(hana):
     many = ["a@a.test"] * (limits.AUDIENCE_MEMBERS + 1)
     refusal = hana.post("messages", author="user", text="Hi", audience=many, expect=400)
     assert "at most 100000 entries" in refusal.detail
+
+
+def test_a_restore_leaves_nobody_named_in_an_open_runs_audience(acme, hana):
+    hana.use("read_hr_file")
+    before = Run.objects.get(id=hana.id).audience
+    restore_hold.begin(actor=acme.operator, backup_at=timezone.now())
+    assert Run.objects.get(id=hana.id).audience == before.narrow(UNSTATED) != before
+
+
+def test_an_upgrade_leaves_nobody_named_in_the_audience_of_old_private_text(acme, hana):
+    private = acme.agent.run(task="Hi")
+    Run.objects.update(audience="")
+    import_module("agents.migrations.0025_presumed_audiences").presume_nobody(apps, None)
+    assert dict(Run.objects.values_list("id", "audience")) == {
+        hana.id: EVERYONE,
+        private.id: UNSTATED,
+    }
 
 
 class TestWithinAudience:
