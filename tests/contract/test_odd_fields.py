@@ -15,6 +15,7 @@ pytestmark = pytest.mark.django_db
 TAKEN, INVALID = "taken", (400, "invalid")
 # A pattern for "METHOD path field", the kinds of value, and the answer. Any other is INVALID.
 EXCEPTIONS = [
+    (r"\.audience$", TEXTS, INVALID),  # unlike the rest of its item, no model has seen it
     # What a model has seen is taken as it comes.
     (r"/render markdown|/content items|/messages uri|/result (uri|results)", TEXTS, TAKEN),
     (r"/result output|/(answer|resolve) value", ANY, TAKEN),
