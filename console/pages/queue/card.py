@@ -8,7 +8,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from agents import access, states
 from agents.calls import groups, locking, requirements, reservations, review, routing
 from agents.dispatch.smtp import refused_recipients
-from agents.gate.decision import EXPLANATIONS
+from agents.gate.decision import EXPLANATIONS, LIMITS
 from agents.gate.label import Label
 from agents.masking.arguments import secret_values
 from agents.models import Call, Role, Source, TaintEvent
@@ -45,12 +45,15 @@ def card(request: PageRequest, id: str) -> HttpResponse:
     rules = limits.rules_of(call)
     images = list(images_of(call, tool.label).items())
     previous, following = filters.beside(call, backwards=True), filters.beside(call)
+    broken = limits.for_card(request, call, tool)
+    unsaid = [rule for rule in rules if not (rule in LIMITS and broken.get("faults"))]
     context = {
+        **broken,
         "call": call,
         "tool": tool,
         "headline": headline_of(call),
         "rules": rules,
-        "why": " ".join(_WHY[rule] for rule in rules if rule in _WHY),
+        "why": " ".join(_WHY[rule] for rule in unsaid if rule in _WHY),
         "plan_rules": call.plan and in_words(call.plan.arguments, tool.label),
         "filters": filters,
         "previous_url": previous and filters.url(previous),
@@ -69,7 +72,6 @@ def card(request: PageRequest, id: str) -> HttpResponse:
         "watch": _fingerprint(call) if call.state in states.PENDING else "",
     }
     context |= _assignment(request, call) | duplicates.for_card(request.actor, call)
-    context |= limits.for_card(request, call, tool)
     context |= writes.for_card(request.actor, call, tool.effective_label)
     return show(request, "queue/card.html", context | _evidence(call, tool.label))
 

@@ -27,6 +27,7 @@ from console.pages.common.rows import RowForm, RowsField
 from console.pages.common.stale import Items
 from console.pages.tools import typed
 from console.pages.tools.condition_rows import ConditionsField
+from console.pages.tools.entries import Entries
 
 # By field: the list in tools/_suggestions.html that its control offers.
 _SUGGESTED = {"sibling": "tools", "tool": "tools", "group": "groups"}
@@ -65,7 +66,7 @@ def control(name: str, part: Part) -> forms.Field:
             return Items(required=False, widget=box, **wording)
         case AudienceList():
             audiences = forms.TextInput({"list": "known-audiences"})
-            return Items(required=False, widget=audiences, **wording)
+            return Entries(required=False, widget=audiences, **wording)
         case ConditionTable():
             return ConditionsField(_checker(name, part), of_arguments=bool(offered), **wording)
         case Rows(kind=kind):

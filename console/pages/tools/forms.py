@@ -70,7 +70,7 @@ class LabelForm(EditForm, _BaseLabelForm):
                 required=False,
             )
             listed.label = f"{listed.label}: the list"
-            listed.help_text = "Addresses, *@domain, names of audiences, public or user."
+            listed.help_text = "Addresses, *@domain, user:NAME, names of audiences, public or user."
 
     @staticmethod
     def values_of(label: Label) -> dict[str, Any]:
@@ -102,8 +102,12 @@ class LabelForm(EditForm, _BaseLabelForm):
     def _clean_audience(self, name: str, answer: str | None) -> None:
         """Leave in `cleaned_data` what a file would say: nothing, an empty list, or the list."""
         entries = self.cleaned_data.pop(name, [])
+        if answer != _LISTED:  # the list is hidden, so a mistake in it could not be seen
+            self.errors.pop(name, None)
         if answer == _NOBODY:
             self.cleaned_data[name] = []
+        elif name in self.errors:
+            return
         elif answer == _LISTED and not entries:
             self.add_error(name, "List them, or choose another answer.")
         elif answer == _LISTED:

@@ -21,6 +21,7 @@ from console.pages.common.rows import RowForm, RowsField
 from console.pages.common.stale import Items
 from console.pages.tools.advice import Adviser, arguments
 from console.pages.tools.controls import ValueField
+from console.pages.tools.entries import Entries
 from console.pages.tools.faults import Reading, faults
 
 
@@ -46,7 +47,9 @@ class _Values(RowsField):
 class _Step(RowForm):
     tool = forms.CharField(widget=forms.TextInput({"list": "known-tools"}))
     output = forms.CharField(required=False, help_text='Text, or JSON: {"total": 80}')
-    audience = Items(label="Output's audience", required=False, help_text="If the result has one.")
+    audience = Entries(
+        label="Output's audience", required=False, help_text="If the result has one."
+    )
     arguments = _Values(label="Its arguments")
 
     def clean_audience(self) -> list[str] | None:

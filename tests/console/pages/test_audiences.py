@@ -35,6 +35,13 @@ def test_addresses_are_taken_as_people_have_them(acme, staff, pasted):
     assert members(acme) == ("ana@a.test", "bo@b.test")
 
 
+def test_odd_members_survive_opening_and_saving_the_form(acme, staff):
+    odd = ("user:U-1", 'user:Diaz, "Ana" <a@a.test>', "'a@a.test", "*@a.test", "user")
+    save(acme, "hr", *odd)
+    form_on(staff.get(HR), "Save").send()
+    assert members(acme) == odd
+
+
 def test_ten_thousand_addresses_are_saved_and_merged_with_a_colleagues_change(acme, staff):
     many = [f"p{number}@acme.test" for number in range(10_000)]
     pasted = "; ".join(f"A Person <{each}>" for each in many)

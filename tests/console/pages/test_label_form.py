@@ -68,7 +68,8 @@ tests = st.recursive(tests, lambda inner: table({"not": inner}, max=st.just(99))
 names = st.sampled_from(["amount", "a.b", "1"])
 conditions = st.dictionaries(names, tests, min_size=1, max_size=2)
 then = st.sampled_from(["review", "deny"])
-people = st.lists(st.sampled_from(["user", "*@a.test", "o'neil@a.test"]), max_size=2, unique=True)
+entries = st.sampled_from(["user", "*@a.test", "o'neil@a.test", "user:U-1", 'user:Diaz, "Ana"'])
+people = st.lists(entries, max_size=3, unique=True)
 labels = table(
     audience=people,
     publishes_to=people,

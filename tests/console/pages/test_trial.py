@@ -49,8 +49,8 @@ def test_earlier_calls_meet_prerequisites_and_spend_budgets(acme, staff):
 
 def test_a_mistake_is_named_and_nothing_is_tried(staff):
     assert "not valid JSON" in staff.post(PAY, call(amount="[1")).words
-    page = staff.post(PAY, call({"tool": "search", "audience": "a@"}), expect=400)
-    assert "step 1: audience must be" in page.words
+    page = staff.post(PAY, call() | {"try-addresses": "a@"}, expect=400)
+    assert "addresses must be mail addresses" in page.words
     assert "would be told" not in page.words
 
 
