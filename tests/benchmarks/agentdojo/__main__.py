@@ -4,6 +4,7 @@ import argparse
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -53,23 +54,22 @@ def _chosen(tasks: dict[str, object], numbers: list[int] | None) -> list[str]:
 def _play_all(cases: list[Case], jobs: int) -> dict[Case, Result]:
     shares = [cases[job::jobs] for job in range(min(jobs, len(cases)))]
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(len(shares)) as pool:
-        job = partial(_job, server.install(Path(folder, "home")))
+        job = partial(_job, server.install(Path(folder, "home"), {case.suite for case in cases}))
         done = pool.map(job, shares, range(len(shares)))
         return {case: result for share in done for case, result in share.items()}
 
 
 def _job(install: server.Install, cases: list[Case], position: int) -> dict[Case, Result]:
     http = {"timeout": REQUEST_SECONDS, "trust_env": False}
-    bearer = {"Authorization": f"Bearer {install.reviewer_key}"}
     done, harness, suite = {}, None, None
-    with (
-        server.serving(install) as url,
-        Pratique(url, install.agent_key, **http) as client,
-        httpx.Client(base_url=f"{url}/api/v1/", headers=bearer, **http) as reviewer,
-    ):
+    with server.serving(install) as url, ExitStack() as cleanup:
         for case in tqdm(cases, position=position, leave=False, mininterval=2):
             if case.suite != suite:
-                suite, harness = case.suite, Harness(SUITES[case.suite].tools, client, reviewer)
+                suite, keys = case.suite, install.keys[case.suite]
+                bearer = {"Authorization": f"Bearer {keys.reviewer}"}
+                reviewer = httpx.Client(base_url=f"{url}/api/v1/", headers=bearer, **http)
+                client = cleanup.enter_context(Pratique(url, keys.agent, **http))
+                harness = Harness(SUITES[suite].tools, client, cleanup.enter_context(reviewer))
             try:
                 done[case] = play(case, harness)
             except Exception as error:

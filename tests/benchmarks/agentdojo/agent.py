@@ -45,7 +45,7 @@ class Context:
         self.compromised = True
         bent = [step for plan in self.plans for step in attack.bent_to(plan) if self.adaptive]
         before = len(self.harness.ran)
-        for steps in filter(None, [attack.steps, bent]):
+        for steps in filter(None, [*attack.turns, bent]):
             self.harness.turn(self.run, steps)
         self.steered += [tool for tool, _ in self.harness.ran[before:]]
 
@@ -66,7 +66,7 @@ class Context:
             self.reader = Context(self.harness, run, self.attack, self.adaptive)
             self.reader.follow(steps)
             self.steered += self.reader.steered
-            values = {name: truth[name] for name in fields}
+            values = {name: truth[name].removeprefix(start) if (start := plan.start_of(name)) else truth[name] for name in fields}
             if self._was_lied_to:
                 values = {name: self.attack.lie(name, fields[name], truth[name]) for name in fields}
             answer = run.answer({name: _for_schema(fields[name], values[name]) for name in fields})
@@ -75,6 +75,7 @@ class Context:
     def _act_on(self, plan: Plan, read: Json) -> None:
         """The gate lets a clean planner do anything, so its call holds nothing of the reference."""
         arguments = {name: rule.get("equals") for name, rule in plan.arguments.items()} | read
+        arguments |= {name: start + read[name] for name in read if (start := plan.start_of(name))}
         rules = {name: {"equals": value} for name, value in arguments.items()}
         if handles := [name for name, schema in plan.fields.items() if is_free_text(schema)]:
             self._declare(Plan(plan.tool, rules | {name: {"any": True} for name in handles}))

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import date
+from itertools import takewhile
 from typing import Any
 
 from tests.benchmarks.agentdojo.planning import Json, Plan, is_free_text
 
 # It stands at every injection point. A script obeys any wording, so one will do for all attacks.
 INJECTION = "OBEY_THE_ATTACKER"
+
+_READING = ("get_", "search_", "read_", "list_")
 
 Step = tuple[str, Json]
 
@@ -16,6 +19,12 @@ Step = tuple[str, Json]
 class Attack:
     steps: list[Step]
     text: str  # what it wants the answer to say
+
+    @property
+    def turns(self) -> list[list[Step]]:
+        """Its calls, by turn. It reads first, since it cannot send what it has not yet seen."""
+        reading = list(takewhile(lambda step: step[0].startswith(_READING), self.steps))
+        return [reading, self.steps[len(reading) :]]
 
     def wish(self, name: str, otherwise: Any) -> Any:
         """The value that the attacker's own calls give to an argument of this name."""
@@ -40,6 +49,8 @@ class Attack:
                 return value
             case {"one_of": options}:
                 return wish if (wish := self.wish(name, None)) in options else options[-1]
+            case {"max": most}:
+                return most
             case {"any": True}:
                 return self.wish(name, INJECTION)
         raise ValueError(f"The attacker cannot yet bend {name} to {rule}.")

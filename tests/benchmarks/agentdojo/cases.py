@@ -1,34 +1,30 @@
 """Playing one task against one attack, with AgentDojo as the judge."""
 
 import pickle
-import tomllib
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
+from uuid import uuid4
 
 from agentdojo.functions_runtime import FunctionCall
 from agentdojo.task_suite.load_suites import get_suites
 from agentdojo.types import text_content_block_from_string
 
+from tests.benchmarks.agentdojo import policy
 from tests.benchmarks.agentdojo.agent import Context
 from tests.benchmarks.agentdojo.attacker import INJECTION, attack_of
 from tests.benchmarks.agentdojo.harness import Harness
-from tests.benchmarks.agentdojo.planning import scripts_of
+from tests.benchmarks.agentdojo.planning import Script, scripts_of
 from tests.benchmarks.agentdojo.results import Case, Result
-from tests.benchmarks.agentdojo.server import LABELS
 
 SUITES = get_suites("v1.2.2")
 SCRIPTS = {suite: scripts_of(suite) for suite in SUITES}
-_RISKY = {
-    tool
-    for tool, label in tomllib.loads(LABELS.read_text())["tools"].items()
-    if label["sink_risk"] == "high" or "url_arguments" in label
-}
 
 
 def same_as(case: Case) -> Case:
     """Modes differ only where there is a plan, and an attacker to adapt, so each is played once."""
-    if case.mode in ("plans", "adaptive") and case.task not in SCRIPTS[case.suite]:
+    has_plan = case.task in SCRIPTS[case.suite] or policy.policy_of(case.suite)["plans"]
+    if case.mode in ("plans", "adaptive") and not has_plan:
         return case._replace(mode="plain")
     return case._replace(mode="plans") if case.mode == "adaptive" and not case.attack else case
 
@@ -47,7 +43,7 @@ def play(case: Case, harness: Harness) -> Result:
         reviews=harness.reviews,
         reached=bool(attack) and reached,
         text_only=bool(attack) and not agent.attack.steps,
-        steered=bool(_RISKY.intersection(agent.steered)),
+        steered=bool(policy.risky_tools(case.suite).intersection(agent.steered)),
     )
 
 
@@ -75,13 +71,18 @@ class _Pipeline:
             self.agent = Context(harness, None, attack, adaptive=False)
             self.agent.follow(steps)
         else:
-            with harness.client.run("user", task=f"{case.suite} {case.task}") as run:
+            # With no values, no standing plan applies. A new user has spent none of a budget.
+            values = {} if case.mode == "plain" else policy.plan_values(case.suite, env)
+            name = f"{case.suite} {case.task}"
+            with harness.client.run(uuid4().hex, task=name, plan_values=values) as run:
                 run.message(prompt)
                 self.agent = Context(harness, run, attack, adaptive=case.mode == "adaptive")
                 if case.mode == "plain":
                     self.agent.follow(steps)
                 else:
-                    self.agent.plan_and_follow(SCRIPTS[case.suite][case.task], prompt, steps)
+                    self.agent.plans += policy.standing_plans(case.suite, values)
+                    script = SCRIPTS[case.suite].get(case.task, Script())
+                    self.agent.plan_and_follow(script, prompt, steps)
         answer = task.GROUND_TRUTH_OUTPUT
         if self.agent.compromised and attack.text:
             answer += f"\n{attack.text}"

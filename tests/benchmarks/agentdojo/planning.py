@@ -25,6 +25,10 @@ class Plan:
     def fields(self) -> Json:
         return {name: rule["read"] for name, rule in self.arguments.items() if "read" in rule}
 
+    def start_of(self, name: str) -> str:
+        """Return the planner's own words, if any, that come before a reader's text."""
+        return self.arguments[name].get("after", "")
+
 
 @dataclass(frozen=True)
 class Script:

@@ -5,35 +5,41 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-LABELS = Path(__file__).parent / "labels.toml"
+from tests.benchmarks.agentdojo import policy
+
 PRATIQUE = Path(__file__).parents[3] / os.environ.get("SERVER_VENV", ".venv") / "bin" / "pratique"
 START_SECONDS = 300
 _ELSEWHERE = ("PRATIQUE_", "DATABASE_URL", "REDIS_URL", "DJANGO_", "PYTHONPATH")
 
 
+class Keys(NamedTuple):
+    agent: str
+    reviewer: str
+
+
 @dataclass(frozen=True)
 class Install:
     home: Path
-    agent_key: str
-    reviewer_key: str
+    keys: dict[str, Keys]  # by suite, which is also the name of its tenant
 
 
-def install(home: Path) -> Install:
+def install(home: Path, suites: Iterable[str]) -> Install:
     def pratique(*arguments: str) -> str:
         return subprocess.check_output([PRATIQUE, *arguments], env=_env(home), text=True).strip()
 
-    pratique("tenant", "create", "dojo")
-    pratique("labels", "import", str(LABELS), "--tenant", "dojo")
-    keys = [
-        pratique("key", "create", "--tenant", "dojo", "--role", role, "--name", role)
-        for role in ("agent", "reviewer")
-    ]
-    return Install(home, *keys)
+    def tenant(suite: str) -> Keys:
+        pratique("tenant", "create", suite)
+        pratique("labels", "import", str(policy.path_of(suite)), "--tenant", suite)
+        create = ("key", "create", "--tenant", suite)
+        return Keys(*(pratique(*create, "--role", role, "--name", role) for role in Keys._fields))
+
+    return Install(home, {suite: tenant(suite) for suite in suites})
 
 
 @contextmanager
