@@ -10,7 +10,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 JOBS ?= 3
 PARALLEL := -n $(JOBS) --dist worksteal
 
-.PHONY: accessibility run bench bench-mem0 soak schema schema-baseline test test-postgresql test-slow test-client coverage lint format agentdojo
+.PHONY: accessibility run bench bench-mem0 soak schema schema-baseline test test-postgresql test-slow test-client coverage lint format agentdojo office
 
 # The demo. Options go in ARGS: make run ARGS="--port 8001"
 run: $(VENV)/.installed
@@ -48,6 +48,10 @@ test-client: $(VENV)/.installed client/.venv/.installed client/tests/node_module
 # The AgentDojo benchmark, in an environment of its own: make agentdojo ARGS="--suite slack"
 agentdojo: $(VENV)/.installed .venv-agentdojo/.installed
 	@SERVER_VENV=$(VENV) .venv-agentdojo/bin/python -m tests.benchmarks.agentdojo $(ARGS)
+
+# Twenty office scenarios, each with no gate and behind it.
+office: $(VENV)/.installed-dev
+	@$(BIN)/python -m tests.benchmarks.office
 
 # 10,000 calls while processes, Redis and PostgreSQL are killed: make soak ARGS="--seed 2"
 soak: $(VENV)/.installed-dev

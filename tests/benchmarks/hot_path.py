@@ -8,6 +8,7 @@ import argparse
 import http.client
 import json
 import os
+import random
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -30,6 +31,27 @@ send_email = { source = false, sink_risk = "high", private = false }
 read_inbox = { source = true, sink_risk = "low" }
 """
 CLIENTS = 16
+
+PARTNERS = [f"person-{number}@partner-{number % 500}.test" for number in range(10_000)]
+ALL_LIMITS = f"""[audiences]
+partners = {json.dumps(["user", *PARTNERS])}
+""" + """
+[tools.look_up_order]
+source = false
+sink_risk = "low"
+audience = ["partners"]
+
+[tools.send_credit]
+source = false
+recipient_arguments = ["to"]
+rules = [{ when = { amount = { above = 200 } }, then = "review" }]
+budgets = [{ sum = "amount", max = 1000000000, per = "user", window = "24h" }]
+
+[[tools.send_credit.requires]]
+tool = "look_up_order"
+same = ["order"]
+result = { total = { min = "{{arguments.amount}}" } }
+"""
 
 
 class Agent:
@@ -66,6 +88,17 @@ class Agent:
     def decide(self, run, tool="send_email", expect="allow"):
         return self.timed(f"{run}/calls", expect, tool=tool, arguments=MAIL)
 
+    def run_with_order(self):
+        path = self.run()
+        call = self.post(f"{path}/calls", tool="look_up_order", arguments={"order": "A-1"})
+        self.post(f"/calls/{call['id']}/result", output=json.dumps({"total": 80}))
+        return path
+
+    def credit(self, run, expect="allow", **changes):
+        """Time a call that all four limits judge. Its recipient varies, so no answer is cached."""
+        arguments = {**MAIL, "to": random.choice(PARTNERS), "order": "A-1", "amount": 25, **changes}
+        return self.timed(f"{run}/calls", expect, tool="send_credit", arguments=arguments)
+
     def admit(self, run):
         text = f"Vendor {uuid4().hex} keeps customer data in Frankfurt and audits it every spring."
         page = {"text": f"Welcome to our site. {text}", "uri": "https://vendor.test/"}
@@ -74,15 +107,26 @@ class Agent:
         return self.timed(f"{run}/memories", "admitted", **claim)
 
 
-def against_floor(label, agent, measure, rounds, most=1.5, tainted=False):
+def against_floor(label, agent, measure, rounds, most=1.5, start=Agent.run):
     pairs = []
     for number in range(rounds):
         if number % 20 == 0:  # a run may queue only so many calls
-            run = agent.run(tainted)
+            run = start(agent)
         pairs.append((agent.floor(run), measure(run)))
     floor, cost = map(median, zip(*pairs, strict=True))
     line = f"{label}: {cost / floor:.2f} times the floor ({cost:.2f} ms, {floor:.2f} ms)"
     report(line, met=cost <= most * floor)
+
+
+def all_limits(stack, rounds):
+    """Time a decision with all four limits, in a tenant of its own so that no other has them."""
+    tenant = stack.tenant()
+    tenant.labels(ALL_LIMITS)
+    agent = Agent(stack.port, tenant.key())
+    agent.credit(agent.run(), "deny")
+    agent.credit(agent.run_with_order(), "review", to="outsider@elsewhere.test")
+    label = "Allowed, with four limits and an audience of 10,000"
+    against_floor(label, agent, agent.credit, rounds, start=Agent.run_with_order)
 
 
 def long_run(agent):
@@ -170,15 +214,18 @@ def main():
         source = partial(agent.decide, tool="read_inbox")
         compare("Allowed, in a clean run", measure=agent.decide)
         compare("Allowed, a source", measure=source)
-        compare("Queued", measure=partial(agent.decide, expect="review"), tainted=True)
+        tainted = partial(Agent.run, tainted=True)
+        compare("Queued", measure=partial(agent.decide, expect="review"), start=tainted)
         compare("An admission", measure=agent.admit, most=2.5)
+        all_limits(stack, options.rounds)
+        agent.connection.close()  # the server may have dropped it meanwhile
         if not options.quick:
             throughput(connect)
             agent.connection.close()  # the server may have dropped it meanwhile
             long_run(agent)
         case = {"origin": "https://elsewhere.test", "reason": "A standing case."}
         tenant.api("security").post("/quarantines", json=case).raise_for_status()
-        compare("Allowed, while a quarantine stands", measure=source, tainted=True)
+        compare("Allowed, while a quarantine stands", measure=source, start=tainted)
         compare("An admission, while one stands", measure=agent.admit, most=2.5)
         if not options.quick:
             long_run(agent)
