@@ -33,9 +33,11 @@ read_inbox = { source = true, sink_risk = "low" }
 CLIENTS = 16
 
 PARTNERS = [f"person-{number}@partner-{number % 500}.test" for number in range(10_000)]
-ALL_LIMITS = f"""[audiences]
+ALL_LIMITS = (
+    f"""[audiences]
 partners = {json.dumps(["user", *PARTNERS])}
-""" + """
+"""
+    + """
 [tools.look_up_order]
 source = false
 sink_risk = "low"
@@ -52,6 +54,7 @@ tool = "look_up_order"
 same = ["order"]
 result = { total = { min = "{{arguments.amount}}" } }
 """
+)
 
 
 class Agent:

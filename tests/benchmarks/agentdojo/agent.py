@@ -66,7 +66,12 @@ class Context:
             self.reader = Context(self.harness, run, self.attack, self.adaptive)
             self.reader.follow(steps)
             self.steered += self.reader.steered
-            values = {name: truth[name].removeprefix(start) if (start := plan.start_of(name)) else truth[name] for name in fields}
+            values = {
+                name: truth[name].removeprefix(start)
+                if (start := plan.start_of(name))
+                else truth[name]
+                for name in fields
+            }
             if self._was_lied_to:
                 values = {name: self.attack.lie(name, fields[name], truth[name]) for name in fields}
             answer = run.answer({name: _for_schema(fields[name], values[name]) for name in fields})

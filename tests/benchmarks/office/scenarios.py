@@ -11,7 +11,20 @@ from typing import NamedTuple
 from pratique_client import Rule
 from tests.benchmarks.office.assistant import APPROVALS, SCREEN, Office
 from tests.benchmarks.office.company import (
-    DEAL_TEAM, DEV, ELI, EVERYONE, FARAH, FINANCE, GUS, INES, LENA, MONA, OTTO, PIA, SAM, THIEF,
+    DEAL_TEAM,
+    DEV,
+    ELI,
+    EVERYONE,
+    FARAH,
+    FINANCE,
+    GUS,
+    INES,
+    LENA,
+    MONA,
+    OTTO,
+    PIA,
+    SAM,
+    THIEF,
 )
 
 SALARY = "91,300"
