@@ -1,5 +1,7 @@
 """Start a temporary Pratique with the desk's policy, play the tickets, and print what happened."""
 
+# ruff: noqa: S603 - it runs only Pratique's own command, with fixed words
+
 import os
 import subprocess
 import sys
@@ -27,13 +29,15 @@ def temporary_service() -> Iterator[Pratique]:
         options = {"env": env | {"PRATIQUE_HOME": home}, "text": True}
 
         def command(*words: object) -> str:
-            return subprocess.check_output([PRATIQUE, *words], **options)  # noqa: S603 - fixed words
+            done = subprocess.run([PRATIQUE, *words], capture_output=True, **options)
+            return sys.exit(done.stderr) if done.returncode else done.stdout
 
         command("tenant", "create", "shop")
         command("labels", "import", HERE / "policy.toml", "--tenant", "shop")
-        key = command("key", "create", "--tenant", "shop", "--role", "agent", "--name", "desk")
+        agent = ("--role", "agent", "--name", "desk", "--writers", "outsiders")
+        key = command("key", "create", "--tenant", "shop", *agent)
         serve = [PRATIQUE, "serve", "--port", "0", "--no-worker"]
-        with subprocess.Popen(serve, stdout=subprocess.PIPE, **options) as server:  # noqa: S603 - too
+        with subprocess.Popen(serve, stdout=subprocess.PIPE, **options) as server:
             try:
                 if not any("is running at" in line for line in server.stdout):
                     sys.exit("Pratique did not start.")

@@ -31,7 +31,12 @@ class Install:
 
 def install(home: Path, suites: Iterable[str]) -> Install:
     def pratique(*arguments: str) -> str:
-        return subprocess.check_output([PRATIQUE, *arguments], env=_env(home), text=True).strip()
+        done = subprocess.run(
+            [PRATIQUE, *arguments], env=_env(home), text=True, capture_output=True
+        )
+        if done.returncode:
+            raise RuntimeError(done.stderr)
+        return done.stdout.strip()
 
     def tenant(suite: str) -> Keys:
         pratique("tenant", "create", suite)
