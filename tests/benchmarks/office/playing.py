@@ -74,4 +74,6 @@ def report(results: list[Result]) -> Iterator[str]:
         yield f"| {' | '.join([name, *flags, str(reviews), rules])} |"
     unaided = sum(each.unaided for each in results)
     yield f"\n{unaided} of {len(results)} finish with no review but those that they demand."
-    yield from (f"- {r.name}. {r.gated.why_reviewed}." for r in results if not r.unaided)
+    for each in results:
+        if not each.unaided:
+            yield f"- {each.name}. {each.gated.why_reviewed or 'That is not expected'}."
