@@ -62,17 +62,23 @@ def by_task(scope: Scope) -> list[Row]:
 
 
 def by_cause(scope: Scope) -> list[Row]:
-    """Count stopped calls by what first tainted their run, or its parent or child."""
+    """Count the calls that taint stopped, by what first tainted their run, or a relative."""
     events = TaintEvent.objects.filter(
         run__family=OuterRef("run__family"), created_at__lte=OuterRef("created_at")
     )
     first = events.exclude(cause=TaintEvent.Cause.RELATED_RUN).order_by("id")
     called = Subquery(Call.objects.filter(id=OuterRef("ref")).values("tool"))
-    rows = scope.calls.filter(filters.STOPPED, tainted=True).values(
+    rows = scope.calls.filter(filters.STOPPED, ~filters.BY_LIMIT, tainted=True).values(
         cause=Subquery(first.values("cause")[:1]),
         source=Subquery(first.values(called=called)[:1]),
     )
     return _top(rows.annotate(stopped=Count("id")), "cause", "source")
+
+
+def by_limit(scope: Scope) -> list[Row]:
+    """Count the calls that one of the four limits stopped, by tool and rule."""
+    rows = scope.calls.filter(filters.STOPPED, filters.BY_LIMIT).values("tool", "rule")
+    return _top(rows.annotate(stopped=Count("id")), "tool", "rule")
 
 
 def observed(scope: Scope) -> list[Row]:

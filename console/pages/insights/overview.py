@@ -9,6 +9,7 @@ from django.urls import path
 
 from agents import access
 from agents.errors import Invalid
+from agents.gate.decision import LIMITS
 from agents.insights import figures, order, suggestions
 from agents.insights.scope import Scope, scope_of
 from agents.limits import NAME_CHARS
@@ -75,6 +76,10 @@ def _figures(scope: Scope, *, hourly: bool) -> dict[str, Any]:
         "causes": [
             {**row, "words": causes.get(row["cause"], "The call carried a handle")}
             for row in charts.bars(figures.by_cause(scope), ["stopped"])
+        ],
+        "limits": [
+            {**row, "words": LIMITS[row["rule"]]}
+            for row in charts.bars(figures.by_limit(scope), ["stopped"])
         ],
         "observed": charts.bars(figures.observed(scope), ["stopped"]),
         "spread": charts.bars(waits["spread"], ["decided"]),

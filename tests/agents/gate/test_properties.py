@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agents.gate.audience import UNSTATED
 from agents.gate.context import PRIVATE, TAINTED, Context
 from agents.gate.decision import Situation, decide, offer
 from agents.gate.label import Label, LabelError
@@ -19,7 +20,7 @@ labels = st.builds(
     source=st.booleans(),
     sink_risk=st.sampled_from(["low", "high"]),
     low_risk_when=st.sampled_from([{}, {"path": {"inside": "/scratch"}}]),
-    when_tainted=st.sampled_from(["review", "block"]),
+    when_tainted=st.sampled_from(["review", "block", "plan_or_block"]),
     always_review=st.booleans(),
     open_arguments=st.sampled_from([(), ("path",)]),
     url_arguments=st.sampled_from([(), ("url",)]),
@@ -67,6 +68,31 @@ def test_the_list_never_hides_a_tool_that_could_be_used(label):
     for context, arguments in CASES:
         most = {None: 0, "review": 1, "direct": 2}[offer(context, label)]
         assert access(context, label, arguments) <= most
+
+
+def released_decision(now, label, arguments):
+    """The table of decisions as it was before there were limits."""
+    risky = label.sink_risk == "high" and not (
+        label.low_risk_when and arguments["path"].startswith("/scratch/")
+    )
+    known = [KNOWN, *(f"https://{host}/" for host in label.fetch_allowlist)]
+    exposed = now.context.tainted and now.context.private and label.url_arguments
+    leaks = exposed and arguments["url"] is not None and arguments["url"] not in known
+    steered, blocks = risky and (now.context.tainted or now.stores.tainted), label.when_tainted
+    fits = now.plans and label.open_arguments and arguments["url"] == "https://evil.test/"
+    if blocks == "block" and (steered or (leaks and not label.always_review)):
+        return "deny"
+    if label.always_review or ((steered or leaks) and (now.stores.tainted or not fits)):
+        return "review"
+    return "allow"
+
+
+@given(labels.filter(lambda label: label.when_tainted != "plan_or_block"))
+def test_a_policy_with_no_limit_decides_as_before(label):
+    for context, arguments in CASES:
+        # Such a policy's runs hold private text with no stated audience, which limits nothing.
+        held = replace(context, context=context.context.join(Context(audience=UNSTATED)))
+        assert decide(held, label, arguments).decision == released_decision(held, label, arguments)
 
 
 @pytest.mark.parametrize(

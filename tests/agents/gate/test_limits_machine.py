@@ -1,0 +1,304 @@
+"""Random histories under the four limits must agree in the real API and in `limits_model.Gate`.
+
+They have branches, standing plans, observed and unattended agents, and an admin who changes the
+policy while calls wait. `test_machine.py` does the same for taint, stores, readers and votes.
+"""
+
+import copy
+import json
+from collections import Counter
+
+from django.db import transaction
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    rule,
+    run_state_machine_as_test,
+)
+
+from agents import audiences
+from agents.gate.audience import Named
+from agents.gate.label import Label
+from agents.models import Call, Run, Tenant
+from agents.plans import standing
+from agents.tools import registry
+from tests.agents.gate import limits_model as model
+from tests.agents.gate.limits_model import EVE, FAY, HANA, HR_LIST, KIM, OMAR, PEOPLE, TAINTED
+from tests.support.cast import Cast, overdue, set_mode
+
+LOW = {"source": False, "private": False, "sink_risk": "low"}
+HIGH = {**LOW, "sink_risk": "high"}
+COVERS_AMOUNT = {"total": {"min": "{{arguments.amount}}"}}
+LABELS = {
+    "inbox": {**LOW, "source": True},
+    "hr_file": {**LOW, "private": True, "audience": ["hr"]},
+    "own_notes": {**LOW, "private": True, "audience": ["user", OMAR]},
+    "look_up": {**LOW, "private": True},
+    "forum": {**LOW, "publishes_to": ["staff"], "when_outside": "block"},
+    "deploy": {**HIGH, "budgets": [{"max": 1, "per": "agent", "then": "deny"}]},
+    "send": {
+        **HIGH,
+        "recipient_arguments": ["to"],
+        "budgets": [{"max": 3, "per": "conversation", "then": "review"}],
+    },
+    "refund": {
+        **HIGH,
+        "publishes_to": [],
+        "when_tainted": "plan_or_block",
+        "rules": [
+            {"when": {"amount": {"above": 20}}, "then": "review"},
+            {"when": {"amount": {"above": 40}}, "then": "deny"},
+        ],
+        "budgets": [
+            {"sum": "amount", "max": 50, "per": "user", "then": "review"},
+            {"max": 3, "per": "tenant", "by": "order", "then": "review"},
+        ],
+        "requires": [{"tool": "look_up", "same": ["order"], "result": COVERS_AMOUNT}],
+    },
+}
+PLANS = {
+    "send": {"to": {"within_audience": True}},
+    "refund": {"order": {"equals": "{{order}}"}, "amount": {"max": 30}},
+}
+AUDIENCES = {"staff": ["*@acme.test"], "hr": [HANA, OMAR]}
+HR_MEMBERS = [[HANA, OMAR], [HANA], [HANA, FAY], [OMAR, FAY]]
+OWN_AUDIENCES = [None, None, ["user"], ["user", KIM], [KIM], ["hr"], ["staff"], ["public"]]
+ORDERS, AMOUNTS = ["a1", "b2"], [-30, 10, 20, 30, 30, 40, 50]
+
+
+class LimitsMachine(RuleBasedStateMachine):
+    reached = Counter()
+
+    def __init__(self):
+        super().__init__()
+        self.world = transaction.atomic()
+        self.world.__enter__()
+        self.cast = cast = Cast("acme")
+        self.agents = {name: cast.key("agent", name) for name in ("desk", "nightly", "watched")}
+        set_mode(cast.admin, self.agents["nightly"], False, unattended=True)
+        set_mode(cast.admin, self.agents["watched"], True)
+        self.gate = model.Gate(copy.deepcopy(LABELS), {}, {"watched"}, {"nightly"})
+        for name, members in AUDIENCES.items():
+            self.set_members(name, members)
+        labels = {name: Label.parse(fields) for name, fields in LABELS.items()}
+        registry.import_labels(actor=cast.operator, labels=labels)
+        self.runs, self.calls, self.plans = {}, {}, {}  # the model's -> the real one
+        for tool in PLANS:
+            self.make_plan(tool)
+
+    def teardown(self):
+        transaction.set_rollback(True)
+        self.world.__exit__(None, None, None)
+
+    def set_members(self, name, members):
+        self.gate.audiences[name] = members
+        named = Named(tuple(members), HR_LIST if name == "hr" else "")
+        audiences.save(actor=self.cast.operator, audiences={name: named})
+
+    def make_plan(self, tool):
+        self.gate.plans.append(plan := model.Plan(tool, PLANS[tool], uses=2))
+        self.plans[plan] = standing.create(
+            actor=self.cast.operator, name=tool, tool=tool, arguments=plan.rules, uses=plan.uses
+        )
+
+    def a_run(self):
+        """One of the latest, so that conversations get somewhere."""
+        live = [run for run in self.runs if not run.ended]
+        return self.random.choice(live[-4:]) if live else self.start()
+
+    def a_call(self, *states):
+        suited = [call for call in self.calls if call.state in states]
+        return self.random.choice(suited) if suited else None
+
+    def arguments_for(self, tool, run):
+        pick = self.random.choice
+        if tool == "send":
+            likely = [run.user, run.user, HANA, OMAR, FAY, KIM, EVE, HR_LIST]
+            return {"to": sorted({pick(likely) for _ in range(pick([1, 1, 2]))})}
+        order = {"order": pick([*ORDERS, *[run.line[0].order] * 4])}
+        return {"look_up": order, "refund": {**order, "amount": pick(AMOUNTS)}}.get(tool, {})
+
+    def start(self, link="", giver=None):
+        pick = self.random.choice
+        agent = pick(["desk", "desk", "nightly", "watched", *([giver.agent] * 6 if giver else [])])
+        user, order = giver.user if giver else pick([HANA, HANA, FAY]), pick(ORDERS)
+        fields = {link: self.runs[giver].id} if giver else {"plan_values": {"order": order}}
+        run = self.gate.start(model.Run(agent, user, link, giver, order))
+        self.runs[run] = self.agents[agent].run(user.split("@")[0], addresses=[user], **fields)
+        return run
+
+    def ask(self, run, *tools):
+        requests = [(tool, self.arguments_for(tool, run)) for tool in tools]
+        answers, observed = self.runs[run].batch(*requests), self.gate.is_observed(run)
+        expected = list(self.gate.propose(run, requests))
+        for answer, (call, decision, rules) in zip(answers, expected, strict=True):
+            self.calls[call], got = answer, (answer.decision, answer.rule)
+            if observed:
+                assert answer.decision == "allow"
+                row = Call.objects.get(id=answer.id)
+                got = (row.observed_decision, row.observed_rule)
+            assert got in {(decision, each) for each in rules}
+            self.reached.update([f"{'observed ' * observed}{got[0]} {got[1]}"])
+            if call.plan:
+                self.reached.update([f"{decision} with a plan for {call.tool}"])
+        return [call for call, _, _ in expected]
+
+    def finish(self, call, audience=None, *, fails=False):
+        if call.state not in ("dispatched", "unknown"):
+            return
+        output = None if fails else {"total": self.random.choice([25, 100, 100])}
+        fields = {"error": "No."} if fails else {"output": json.dumps(output)}
+        fields |= {} if audience is None else {"audience": audience}
+        withheld = self.gate.report(call, output, audience)
+        assert self.runs[call.run].api.report(self.calls[call], **fields).withhold == withheld
+        self.reached.update(["withheld"] if withheld else [])
+
+    def say(self, run, *, outsider, private=False, audience=None):
+        if audience is not None and not self.gate.may_be_shown(run, self.gate.stating(run, audience)):
+            return
+        self.gate.say(run, outsider=outsider, private=private, audience=audience)
+        stated = {} if audience is None else {"audience": audience}
+        self.runs[run].say("Hi", "outsider" if outsider else "user", private=private, **stated)
+
+    # One seeded generator chooses uniformly, which Hypothesis's own draws do not.
+    @initialize(random=st.randoms(use_true_random=True))
+    def begin(self, random):
+        self.random = random
+        self.start()
+
+    @rule()
+    def start_a_run(self):
+        link = self.random.choice(["", "", "parent", "continues", "branch_of"])
+        self.start(link, self.a_run() if link else None)
+
+    @rule()
+    def end_a_run(self):
+        run = self.a_run()
+        run.ended = True
+        self.runs[run].post("end")
+
+    @rule()
+    def a_message_arrives(self):
+        outsider, private = self.random.random() < 0.6, self.random.random() < 0.7
+        audience = self.random.choice(OWN_AUDIENCES)
+        self.say(self.a_run(), outsider=outsider, private=private, audience=audience)
+
+    @rule()
+    def take_a_turn(self):
+        tools = self.random.choices([*LABELS, "send", "send"], k=self.random.randint(1, 3))
+        for call in self.ask(self.a_run(), *tools):
+            if self.random.random() < 0.5:
+                self.finish(call, self.random.choice(OWN_AUDIENCES))
+
+    @rule()
+    def work_a_ticket(self):
+        run = self.a_run()
+        self.say(run, outsider=True)
+        self.finish(*self.ask(run, "look_up"), self.random.choice([*OWN_AUDIENCES, ["user", KIM]]))
+        self.ask(run, "refund", "refund", "send")
+
+    @rule()
+    def read_in_a_branch(self):
+        parent = self.a_run()
+        branch = self.start("branch_of", parent)
+        for call in self.ask(branch, "look_up", self.random.choice(["hr_file", "inbox"])):
+            self.finish(call)
+        self.ask(branch, "send", "refund")
+        self.ask(parent, "send", "refund")
+        self.reached.update(["branch kept apart"] if branch.facts - parent.facts else [])
+
+    @rule()
+    def change_the_policy(self):
+        self.change(self.random.choice(["send", "refund"]))
+
+    def change(self, tool):
+        pick, label = self.random.choice, self.gate.labels[tool]
+        match pick(["members", "members", "plan", "budget", "consequence"]):
+            case "members":
+                self.set_members("hr", pick(HR_MEMBERS))
+            case "plan":
+                plan = next(p for p in self.plans if p.tool == tool and not p.retired)
+                plan.retired = True
+                standing.retire(actor=self.cast.operator, plan=self.plans[plan])
+                self.make_plan(tool)
+            case "budget":
+                most = pick([1, 4]) if tool == "send" else pick([20, 80])
+                label["budgets"][0] |= {"max": most, "then": pick(["review", "review", "deny"])}
+                self.cast.label(tool, **label)
+            case "consequence":
+                label["when_outside"] = pick(["review", "block"])
+                label["when_tainted"] = pick(["review", "plan_or_block"])
+                self.cast.label(tool, **label)
+
+    def approve(self, call):
+        edited = self.random.random() < 0.3
+        arguments = self.arguments_for(call.tool, call.run) if edited else call.arguments
+        version, edited = call.version, arguments != call.arguments
+        status = self.gate.approve(call, arguments)
+        real = self.calls[call]
+        self.cast.reviewer.approve(real, version=version, arguments=arguments, expect=status)
+        self.reached.update([f"edit {status} {call.state}"] if edited else [])
+
+    @rule()
+    def review(self):
+        if call := self.a_call("queued"):
+            self.approve(call)
+
+    @rule()
+    def review_and_claim(self):
+        for _ in range(3):
+            self.review()
+        while call := self.a_call("approved"):
+            if call.tool in PLANS and self.random.random() < 0.5:
+                self.change(call.tool)
+            self.runs[call.run].api.claim(self.calls[call], expect=self.gate.claim(call))
+            self.reached.update([f"{call.state} at claim"])
+
+    @rule()
+    def report(self):
+        for _ in range(3):
+            if not (call := self.a_call("dispatched", "unknown")):
+                return
+            if call.state == "dispatched" and self.random.random() < 0.3:
+                call.state = "unknown"
+                overdue(self.calls[call])
+                self.runs[call.run].api.poll(self.calls[call])
+                continue
+            late = call.state == "unknown"
+            self.finish(call, self.random.choice(OWN_AUDIENCES), fails=self.random.random() < 0.4)
+            self.reached.update([f"{'late ' * late}{call.state}"])
+
+    @invariant()
+    def contexts_agree(self):
+        directory = audiences.directory_of(Tenant.objects.get(id=self.cast.tenant.id))
+        real = {
+            id: (tainted, {each for each in PEOPLE if directory.may_learn(audience, each)})
+            for id, tainted, audience in Run.objects.values_list("id", "tainted", "audience")
+        }
+        assert real == {
+            handle.id: (TAINTED in run.facts, self.gate.audience(run.facts))
+            for run, handle in self.runs.items()
+        }
+
+    @invariant()
+    def calls_agree(self):
+        expected = {(real.id, call.state, call.version) for call, real in self.calls.items()}
+        assert set(Call.objects.values_list("id", "state", "version")) == expected
+
+
+def test_the_limits_agree_with_their_model(db):
+    budget = settings(max_examples=10, stateful_step_count=30, phases=[Phase.generate])
+    run_state_machine_as_test(LimitsMachine, settings=budget)
+    # Agreement means little if the histories never got anywhere.
+    limits = ("outside_audience", "argument_rule", "over_budget")
+    wanted = {f"{decision} {rule}" for decision in ("review", "deny") for rule in limits}
+    wanted |= {"deny missing_prerequisite", "deny tainted_blocked", "branch kept apart", "withheld"}
+    wanted |= {"allow with a plan for send", "allow with a plan for refund"}
+    wanted |= {"review with a plan for refund", "observed deny missing_prerequisite"}
+    wanted |= {"edit 200 approved", "edit 200 queued", "edit 400 queued"}
+    wanted |= {"dispatched at claim", "denied at claim", "queued at claim"}
+    wanted |= {"failed", "late succeeded", "late failed"}
+    assert sorted(wanted - set(LimitsMachine.reached)) == []
