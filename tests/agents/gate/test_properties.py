@@ -105,8 +105,8 @@ def test_a_policy_with_no_limit_decides_as_before(label):
         ({"reads": "drafts"}, "reads"),
         ({"fetch_allowlist": ["*.com"]}, "fetch_allowlist"),
         ({"fetch_allowlist": ["https://docs.test"]}, "fetch_allowlist"),
-        ({"low_risk_when": {"path": {"inside": "/"}}}, "low_risk_when"),
-        ({"low_risk_when": {"path": {}}}, "low_risk_when"),
+        ({"low_risk_when": {"path": {"inside": "/"}}}, "low_risk_when.path.inside"),
+        ({"low_risk_when": {"path": {}}}, "low_risk_when.path"),
         ({"executor": "smtp"}, "connector"),
     ],
 )
