@@ -6,11 +6,14 @@ class MemoryConfig(AppConfig):
     name = "memory"
 
     def ready(self) -> None:
+        from agents.insights.replay import reported
         from agents.runs import preconditions
         from memory import waiting
         from memory.eligibility.lineage import turn_off_jit
+        from memory.recall import replaying
         from memory.recall.support import check
 
         preconditions.register(check)
+        reported.register(replaying.gains)
         waiting.register_topics()
         connection_created.connect(turn_off_jit)

@@ -7,11 +7,10 @@ from django.db.models import QuerySet
 from agents.db.compiled import compiled
 from agents.gate.decision import Verdict
 from agents.gate.label import Label
-from agents.gate.limits import Earlier, read_output
+from agents.gate.limits import Earlier
 from agents.gate.paths import UNREADABLE
 from agents.models import Call, Run, Success
 from agents.runs import preconditions
-from agents.text import digest
 from agents.tools import successes
 
 
@@ -32,9 +31,8 @@ def earlier_calls(call: Call, label: Label) -> tuple[list[Earlier], Verdict | No
         if denial or withheld:
             void.add(tool)
         output = UNREADABLE
-        # An erasure, even of a few words, leaves a digest that no longer fits the text.
-        if tool in read and text and not (truncated or source in echoes) and digest(text) == kept:
-            output = read_output(text)
+        if tool in read:
+            output = successes.output_of(text, kept, altered=truncated or source in echoes)
         earlier.append(Earlier(tool, arguments, output))
     return [each for each in earlier if each.tool not in void], None
 

@@ -180,6 +180,12 @@ class Earlier(NamedTuple):
     output: Any = UNREADABLE  # its JSON output, parsed
 
 
+def same_values(same: Iterable[str], arguments: Mapping[str, Any]) -> list[Any] | None:
+    """Return the values by which a prerequisite finds a call, or None if any is unreadable."""
+    values = [values_at(arguments, name) for name in same]
+    return None if any(not each or UNREADABLE in each for each in values) else values
+
+
 def read_output(text: str) -> Any:
     """Parse a tool's output as JSON, also where it is wrapped as an MCP result.
 

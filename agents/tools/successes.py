@@ -11,11 +11,11 @@ from django.db.models import Subquery
 
 from agents import audit, limits
 from agents.gate.label import Label
-from agents.gate.limits import Prerequisite
-from agents.gate.paths import UNREADABLE, values_at
+from agents.gate.limits import Prerequisite, read_output, same_values
+from agents.gate.paths import UNREADABLE
 from agents.ids import new_id
 from agents.models import Call, Success, Tenant
-from agents.text import canonical
+from agents.text import canonical, digest
 
 Required = Mapping[str, Mapping[str, str]]  # as `Tenant.required`
 
@@ -25,6 +25,13 @@ def key_for(call: Call, needed: Prerequisite) -> str | None:
     same = ",".join(needed.same)
     salt = call.run.tenant.required.get(needed.tool, {}).get(same)
     return _key(call, same, salt) if salt else None
+
+
+def output_of(text: str, kept_digest: str, *, altered: bool) -> Any:
+    """Parse a stored result for a prerequisite, unless it was `altered` by a cut or a mask."""
+    # An erasure, even of a few words, leaves a digest that no longer fits the text.
+    whole = text and not altered and digest(text) == kept_digest
+    return read_output(text) if whole else UNREADABLE
 
 
 def add(call: Call) -> None:
@@ -62,8 +69,7 @@ def _rows(call: Call, required: Required) -> Iterator[Success]:
 
 
 def _key(call: Call, same: str, salt: str) -> str | None:
-    values: list[Any] = [values_at(call.arguments, name) for name in same.split(",") if name]
-    if any(not each or UNREADABLE in each for each in values):
+    if (values := same_values(filter(None, same.split(",")), call.arguments)) is None:
         return None
     conversation = (call.run.planner or call.run).conversation
     return audit.keyed(canonical([salt, conversation, values], what="arguments"))[:32]

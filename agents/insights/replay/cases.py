@@ -12,7 +12,7 @@ from agents.errors import Invalid
 from agents.gate.audience import PUBLIC, USER, Directory, People, User, is_mailbox, is_name
 from agents.gate.context import TAINTED, Context, from_message
 from agents.gate.decision import Situation, Verdict, decide
-from agents.gate.paths import UNREADABLE
+from agents.gate.limits import read_output
 from agents.gate.recipients import entries_of
 from agents.insights.replay.flow import Family
 from agents.insights.replay.sandbox import Caller, Sandbox, Use
@@ -68,29 +68,22 @@ class Case:
 def situation(case: Case, policy: Policy) -> Situation:
     """Play a case's earlier steps, and return all that the gate then knows of its call."""
     sandbox, now = Sandbox(policy, Directory(policy.audiences)), timezone.now()
-    caller = _start(case, sandbox)
+    caller, urls = _start(case, sandbox), frozenset(case.known_urls)
 
     def use_of(id: str, call: Step | Case) -> Use:
-        label, urls = policy.label(call.tool), frozenset(case.known_urls)
-        return Use(id, caller, call.tool, label, call.arguments, caller.family.context, urls)
+        label, context = policy.label(call.tool), caller.family.context
+        return Use(id, now, caller, call.tool, label, call.arguments, context, urls)
 
     for number, step in enumerate(case.after):
         use = use_of(str(number), step)
-        sandbox.judge(use, now, sandbox.standing_plans(use))  # it may use a plan up
+        sandbox.judge(use, sandbox.standing_plans(use))  # it may use a plan up
         sandbox.spend(use, now)
-        sandbox.lease(use)
-        if sandbox.report(use, _recorded(step.audience, caller.people)):
-            text = step.output if isinstance(step.output, str) else json.dumps(step.output)
-            sandbox.succeed(use, _parsed(text))
+        sandbox.lease(use, now)
+        shown = sandbox.report(use, [_recorded(step.audience, caller.people)])
+        text = step.output if isinstance(step.output, str) else json.dumps(step.output)
+        sandbox.succeed(use, read_output(text), shown=shown)
     use = use_of("", case)
-    return replace(sandbox.situation(use, now), plans=tuple(sandbox.standing_plans(use)))
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return UNREADABLE
+    return replace(sandbox.situation(use), plans=tuple(sandbox.standing_plans(use)))
 
 
 def verdict(case: Case, policy: Policy) -> Verdict:

@@ -17,7 +17,8 @@ class Family:
     context: Context = CLEAN
     # Continuations and live branches, which gain all that this family gains.
     followers: list["Family"] = field(default_factory=list)
-    trunk: "Family | None" = None  # the family that this one is a branch of
+    leader: "Family | None" = None  # the family that this one continues, reads for or branches from
+    is_branch: bool = False
 
     def gain(self, gained: Context) -> None:
         waiting = [(self, gained)]
@@ -26,11 +27,19 @@ class Family:
             if (joined := each.context.join(more)) != each.context:
                 each.context = joined
                 waiting += [(follower, more) for follower in each.followers]
-                waiting += [(each.trunk, Context(private=more.private))] if each.trunk else []
+                if each.is_branch and each.leader:
+                    waiting.append((each.leader, Context(private=more.private)))
 
     def follow(self, other: "Family") -> None:
+        self.leader = other
         other.followers.append(self)
         self.gain(other.context)
+
+    def descends_from(self, other: "Family") -> bool:
+        each: Family | None = self
+        while each and each is not other:
+            each = each.leader
+        return each is other
 
 
 class Stores:

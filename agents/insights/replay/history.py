@@ -4,58 +4,52 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from typing import Any
 
-from django.db.models import Exists, Min, OuterRef, Q, QuerySet, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Length
 from django.utils import timezone
 
 from agents import limits
 from agents.db.bulk import Among
 from agents.gate.arguments import urls_in
-from agents.gate.audience import Entries
-from agents.gate.context import PRIVATE, TAINTED, Context
+from agents.gate.context import Context
 from agents.gate.label import Label
 from agents.ids import first_id
+from agents.insights.replay import reported
 from agents.models import (
     AuditEvent,
     Call,
     Edit,
-    Exposure,
     KnownUrl,
     Plan,
     Run,
-    Source,
     StoreWrite,
-    TaintEvent,
 )
 from agents.models.runs import CONTEXT_FIELDS
 from agents.runs import exposures
 from agents.runs.places import Place
 from agents.text import digest
 
-Cause = TaintEvent.Cause
-# The causes of taint that depend on labels, which a replay therefore works out again.
-_DERIVED = (Cause.SOURCE_CALL, Cause.RELATED_RUN, Cause.CONTINUED_RUN, Cause.STORE)
 _CALL_FIELDS = (
     *("id", "run_id", "previous_id", "tool", "created_at", "dispatched_at", "finished_at"),
-    *("decision", "rule", "state", "edited", "reviewed_at", "erased_at", "executor"),
+    *(
+        "decision",
+        "rule",
+        "observed_decision",
+        "state",
+        "edited",
+        "reviewed_at",
+        "erased_at",
+        "executor",
+    ),
     *("tainted", "private", "audience", "arguments", "proposed", "carries", "has_handles"),
 )
 _RUN_FIELDS = (
-    *("id", "created_at", "ended_at", "conversation", "family", "lock", "has_task"),
+    *("id", "created_at", "ended_at", "conversation", "draws_on", "family", "lock", "has_task"),
     *("agent__name", "unattended", "user_id", "user__name", "addresses"),
     *("parent_id", "continues_id", "branch_of_id", "planner_id", "rebuilds_id"),
 )
-
-
-class Report(NamedTuple):
-    """The first message or result of its kind that a harness reported to a run."""
-
-    run: str
-    at: datetime
-    private: bool
-    readers: Entries | None  # the audience that it stated
 
 
 @dataclass(frozen=True)
@@ -67,9 +61,9 @@ class History:
     runs: dict[str, Any]  # named tuples of _RUN_FIELDS, by id, oldest first
     plan_values: dict[str, dict[str, Any]]  # by a conversation's first run
     plans: list[Plan]  # declared by runs, so no standing plans
-    gains: list[tuple[str, datetime, Context]]  # what runs gained that no policy changes
-    messages: list[Report]
-    results: dict[str, list[Report]]  # by call
+    gains: list[reported.Gain]
+    messages: list[reported.Message]
+    results: dict[str, reported.Result]  # by call
     outputs: dict[str, Any]  # by call, for those whose output a prerequisite tests
     stores: list[tuple[Place, Context]]  # as at `since`
     emptied: list[tuple[Place, datetime]]
@@ -111,8 +105,6 @@ def load(tenant_id: str, labels: Collection[tuple[str, Label]]) -> History:
     wanted = {*begun.values_list("id", flat=True), *(call.run_id for call in calls)}
     rows: Any = all_runs.filter(id__in=wanted).annotate(has_task=~Q(task="")).order_by("id")
     runs = {run.id: run for run in rows.values_list(*_RUN_FIELDS, named=True)}
-    reports = _reports(list(runs), since)
-    outputs = with_output.filter(created_at__gte=since).values_list("id", "result__text")
     origins = {run.conversation for run in runs.values()}
     plans = declared.filter(run__in={*runs, *origins}, expires_at__gt=since)
     written = StoreWrite.objects.filter(tenant_id=tenant_id, created_at__lt=since)
@@ -128,10 +120,10 @@ def load(tenant_id: str, labels: Collection[tuple[str, Label]]) -> History:
         runs=runs,
         plan_values=dict(all_runs.filter(id__in=origins).values_list("id", "plan_values")),
         plans=list(plans.order_by("-id")[: limits.REPLAY_ROWS])[::-1],
-        gains=[*_first_taints(list(runs)), *_remembered(list(runs))],
-        messages=reports.pop(None, []),
-        results={id: found for id, found in reports.items() if id},
-        outputs={id: _parsed(text) for id, text in outputs},
+        gains=list(reported.gains(list(runs), since)),
+        messages=reported.messages(list(runs), since),
+        results=reported.results(list(runs), since),
+        outputs=reported.outputs(with_output.filter(created_at__gte=since)),
         stores=[(Place(*row[:3]), Context(*row[3:])) for row in left],
         emptied=[
             (Place(each.detail["store"], each.detail.get("user", "")), each.created_at)
@@ -154,49 +146,6 @@ def _cutoff(rows: QuerySet[Any], field: str) -> list[datetime]:
         if index == limits.REPLAY_ROWS or total > limits.REPLAY_CHARS:
             return [moment + timedelta(microseconds=1)]
     return []
-
-
-def _first_for_each_run(rows: QuerySet[Any]) -> list[tuple[str, datetime]]:
-    return list(rows.values("run").annotate(at=Min("created_at")).values_list("run", "at"))
-
-
-def _reports(runs: list[str], since: datetime) -> dict[str | None, list[Report]]:
-    """Return the runs' results by call, and under None their messages and other content."""
-    rows = Source.objects.filter(run__in=runs, created_at__gte=since)
-    kinds = rows.exclude(kind=Source.Kind.READER_ANSWER).values_list(
-        "call", "run", "private", "own_audience"
-    )
-    found = defaultdict(list)
-    for call, run, private, own, at in kinds.annotate(at=Min("created_at")):
-        found[call].append(Report(run, at, private, None if own is None else frozenset(own)))
-    return found
-
-
-def _parsed(text: str) -> Any:
-    from agents.insights.replay.cases import _parsed
-
-    return _parsed(text)
-
-
-def _first_taints(runs: list[str]) -> list[tuple[str, datetime, Context]]:
-    """Return when each run was first tainted by anything but a label."""
-    # A child's user message with nothing pasted is untrusted only because the child was tainted.
-    relayed = Source.objects.filter(
-        id=OuterRef("ref"), kind=Source.Kind.USER_MESSAGE, pasted=[], erased_at=None
-    )
-    derived = Q(cause__in=_DERIVED) | Q(Exists(relayed), cause=Cause.PASTE)
-    events = TaintEvent.objects.filter(run__in=runs).exclude(derived)
-    return [(run, at, TAINTED) for run, at in _first_for_each_run(events)]
-
-
-def _remembered(runs: list[str]) -> list[tuple[str, datetime, Context]]:
-    remembered = Q(ref__startswith="mem_", indirect=False) | Q(ref__startswith="snp_")
-    logs = Run.objects.filter(id__in=runs).values("log")
-    moments = [
-        *_first_for_each_run(TaintEvent.objects.filter(run__in=runs, cause=Cause.REFUSED_REPORT)),
-        *_first_for_each_run(Exposure.objects.filter(remembered, log__in=logs)),
-    ]
-    return [(run, at, PRIVATE) for run, at in moments]
 
 
 def _known_urls(calls: list[Any], labels: Iterable[tuple[str, Label]]) -> dict[str, set[str]]:

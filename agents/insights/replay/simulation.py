@@ -13,13 +13,14 @@ from typing import Any
 
 from agents.audiences import directory_with
 from agents.gate import plan as gate
-from agents.gate.audience import People, User
+from agents.gate.audience import Entries, People, User
 from agents.gate.context import TAINTED, Context, from_message
-from agents.gate.decision import OBSERVED, POLICY_DENIALS, Verdict
+from agents.gate.decision import POLICY_DENIALS, Verdict
 from agents.gate.paths import UNREADABLE
 from agents.ids import first_id
 from agents.insights.replay.flow import Family
 from agents.insights.replay.history import History
+from agents.insights.replay.reported import Message
 from agents.insights.replay.sandbox import Caller, Sandbox, Use
 from agents.models import Agent, Call, Plan
 from agents.policy.value import AgentSettings, Policy
@@ -60,7 +61,7 @@ class _Simulation:
         for id, moment, context in history.gains:
             yield moment, partial(self.family(id).gain, context)
         for message in history.messages:
-            yield message.at, partial(self.hear, message.run, message.private, message.readers)
+            yield message.at, partial(self.hear, message)
         for place, moment in history.emptied:
             yield moment, partial(self.sandbox.stores.empty, place.store, place.user)
         for plan in history.plans:
@@ -70,8 +71,8 @@ class _Simulation:
             yield call.created_at, partial(self.propose, call)
             if call.dispatched_at:
                 yield call.dispatched_at, partial(self.dispatch, call)
-                for result in history.results.get(call.id, ()):
-                    yield result.at, partial(self.report, call, result.readers)
+                if result := history.results.get(call.id):
+                    yield result.at, partial(self.report, call, result.stated)
             if call.dispatched_at and call.finished_at:
                 yield call.finished_at, partial(self.finish, call)
 
@@ -97,7 +98,7 @@ class _Simulation:
             user=run.user_id,
             agent=run.agent__name,
             conversation=run.conversation,
-            spends_with=run.conversation,
+            spends_with=run.draws_on or run.conversation,
             values=self.history.plan_values[run.conversation],
             reader=run.planner_id is not None,
         )
@@ -107,12 +108,13 @@ class _Simulation:
         if run.continues_id:
             own.follow(self.family(run.continues_id))
         if run.branch_of_id:
-            own.trunk = self.family(run.branch_of_id)
-            own.follow(own.trunk)
+            own.follow(self.family(run.branch_of_id))
+            own.is_branch = True
         if run.planner_id:
-            own.gain(self.family(run.planner_id).context.join(TAINTED))
+            own.leader = self.family(run.planner_id)
+            own.gain(own.leader.context.join(TAINTED))
         elif run.has_task:
-            self.hear(run.id, private=True, readers=None)
+            self.hear(Message(run.id, run.created_at, private=True))
 
     def end(self, run: Any) -> None:
         own = self.family(run.id)
@@ -121,10 +123,10 @@ class _Simulation:
         if run.branch_of_id:
             self.family(run.branch_of_id).followers.remove(own)
 
-    def hear(self, run_id: str, private: bool, readers: frozenset[str] | None) -> None:
-        caller = self.callers[run_id]
-        told = from_message(caller.people.user, private=private, readers=readers)
-        caller.family.gain(told.join(Context(tainted=run_id in self.from_outsiders)))
+    def hear(self, message: Message) -> None:
+        caller = self.callers[message.run]
+        told = from_message(caller.people.user, private=message.private, readers=message.stated)
+        caller.family.gain(told.join(Context(tainted=message.run in self.from_outsiders)))
 
     def declare(self, plan: Plan) -> None:
         if plan.created_at < self.history.since or not self.family(plan.run_id).context.tainted:
@@ -137,45 +139,50 @@ class _Simulation:
             # The conversation is older than the history, so start from the recorded context.
             own.gain(recorded.without_taint() if call.has_handles else recorded)
         self.has_called.add(run.family)
-        context = own.context.join(recorded) if call.has_handles else own.context
+        if call.has_handles:  # the audience of their text is known only as it was then
+            own.gain(recorded.without_taint())
+        context = own.context.join(TAINTED) if call.has_handles else own.context
         urls = frozenset(self.history.known_urls.get(call.id, ()))
         label = self.policy.label(call.tool)
-        use = Use(call.id, caller, call.tool, label, call.proposed, context, urls)
+        use = Use(call.id, call.created_at, caller, call.tool, label, call.proposed, context, urls)
         self.uses[call.id] = replace(use, arguments=call.arguments)
         # Any other denial, such as a quarantine's, would have stood whatever the policy.
         stopped = call.decision == "deny" and call.rule not in (*POLICY_DENIALS, "queue_full")
         if stopped or call.erased_at or call.previous_id:
             return
-        plans = () if call.carries else self.plans(use, run, call.created_at)
-        verdict = self.verdicts[call.id] = self.sandbox.judge(use, call.created_at, plans)
+        plans = () if call.carries else self.plans(use, run)
+        verdict = self.verdicts[call.id] = self.sandbox.judge(use, plans)
         if verdict.decision == "allow" and (call.executor == "harness" or not call.dispatched_at):
             self.sandbox.spend(use, call.created_at)
 
     def dispatch(self, call: Any) -> None:
         use, verdict = self.uses[call.id], self.verdicts.get(call.id)
         use.caller.family.gain(Context(tainted=call.has_handles and call.executor == "harness"))
-        self.sandbox.lease(use)
+        self.sandbox.lease(use, call.dispatched_at)
         # A call that this policy denies leaves its budgets to later calls, unless it is observed.
-        if not verdict or verdict.decision != "deny" or call.rule == OBSERVED.rule:
+        if not verdict or verdict.decision != "deny" or call.observed_decision:
             self.sandbox.spend(use, call.dispatched_at)
 
-    def report(self, call: Any, readers: frozenset[str] | None) -> None:
-        if not self.sandbox.report(self.uses[call.id], readers):
+    def report(self, call: Any, stated: list[Entries | None]) -> None:
+        if not self.sandbox.report(
+            self.uses[call.id], stated, observed=bool(call.observed_decision)
+        ):
             self.withheld.add(call.id)
 
     def finish(self, call: Any) -> None:
         use = self.uses[call.id]
         if call.state == Call.State.FAILED:
             self.sandbox.give_back(use)
-        elif call.state == Call.State.SUCCEEDED and call.id not in self.withheld:
-            self.sandbox.succeed(use, self.history.outputs.get(call.id, UNREADABLE))
+        elif call.state == Call.State.SUCCEEDED:
+            output = self.history.outputs.get(call.id, UNREADABLE)
+            self.sandbox.succeed(use, output, shown=call.id not in self.withheld)
 
-    def plans(self, use: Use, run: Any, at: datetime) -> Iterator[gate.Plan]:
+    def plans(self, use: Use, run: Any) -> Iterator[gate.Plan]:
         if use.caller.reader or use.tool in self.policy.distrusted:
             return
         for ancestor in self.ancestors(run) if self.declared else ():
             for plan in self.declared.get((ancestor, use.tool), ()):
-                in_time = plan.expires_at and plan.expires_at > at
+                in_time = plan.expires_at and plan.expires_at > use.at
                 if in_time and self.sandbox.plans_used[plan.id] < plan.uses:
                     yield gate.Plan(plan.id, plan.arguments)
         yield from self.sandbox.standing_plans(use)

@@ -1,11 +1,11 @@
-"""The policy beyond taint in miniature, written from the design. It shares no code with the product.
+"""The four limits in miniature, written from the design. It shares no code with the product.
 
-A context is a set of facts: TAINTED, and (STATED or PRESUMED, a list of those who may learn a text).
+A context is a set of facts: TAINTED, and (STATED or PRESUMED, a list of who may learn a text).
 An audience is worked out as a set, from the few PEOPLE that there are. A call is `tool(arguments)`,
 and a label is a table as a policy file gives it.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 TAINTED, STATED, PRESUMED = "tainted", "stated", "presumed"
 HANA, OMAR, FAY = "hana@acme.test", "omar@acme.test", "fay@acme.test"
@@ -46,11 +46,13 @@ class Call:
     tool: str
     arguments: dict
     facts: frozenset  # its run's, when it was made
+    follows: list  # the private calls whose output its model may have seen
     state: str = ""
     version: int = 1
     plan: "Plan | None" = None
     asked: set = field(default_factory=set)  # the requirements that its reviewers were given
     spends: bool = False
+    total: int | None = None  # in its output, if its run was shown that
 
 
 @dataclass(eq=False)
@@ -66,9 +68,11 @@ class Gate:
         self.labels, self.audiences = labels, audiences
         self.observed, self.unattended = observed, unattended  # names of agents
         self.runs, self.calls, self.plans = [], [], []
-        self.outputs = []  # (call, its JSON output), of the successes that runs saw, oldest first
 
     def start(self, run):
+        """The run, or None if it would inherit what its user may not learn."""
+        if run.giver and not (self.may_be_shown(run, run.giver.facts) or self.is_observed(run)):
+            return None
         self.runs.append(run)
         self.learn(run, set())
         return run
@@ -123,7 +127,10 @@ class Gate:
     def within_audience(self, call, addresses):
         facts = self.could_pass_on(call)
         named = set().union(*(self.listed(f[1], by_name=True) for f in facts if f != TAINTED))
-        return self.reached(addresses) <= named & self.audience(facts, (STATED, PRESUMED))
+        readers = self.audience(facts, (STATED, PRESUMED))
+        # Until private output is reported, it has no stated audience, and so is readable by nobody.
+        unreported = any(each.state in ("dispatched", "unknown") for each in call.follows)
+        return self.reached(addresses) <= named & readers and not unreported
 
     def fits(self, plan, call):
         def holds(rule, value):
@@ -151,23 +158,25 @@ class Gate:
         return sum(max(0, amount) for amount in amounts) > budget["max"]
 
     def meets(self, needed, call):
-        """The one prerequisite there is: the order was looked up, and its total covers the amount."""
+        """The one prerequisite: the order was looked up, and its total covers the amount."""
         totals = [
-            output["total"]
-            for earlier, output in self.outputs
-            if earlier.tool == needed["tool"]
+            earlier.total
+            for earlier in self.calls
+            if (earlier.tool, earlier.state) == (needed["tool"], "succeeded")
             and earlier.run.line[0] is call.run.line[0]
             and earlier.arguments["order"] == call.arguments["order"]
         ]
-        return bool(totals) and totals[-1] >= call.arguments["amount"]
+        return bool(totals) and totals[-1] is not None and totals[-1] >= call.arguments["amount"]
 
     def broken_limits(self, call):
-        """Yield the rule, the part of the label and the consequence of each limit that is broken."""
+        """Yield the rule, the part of the label and the consequence of each broken limit."""
         label, run, arguments = self.labels[call.tool], call.run, call.arguments
         if not self.may_be_shown(run, self.stating(run, label.get("audience"))):
             yield "outside_audience", "user", "deny"
         public = ["public"] if label["sink_risk"] == "high" and "to" not in arguments else []
-        told = self.reached(arguments.get("to", ())) | self.listed(label.get("publishes_to", public))
+        told = self.reached(arguments.get("to", ())) | self.listed(
+            label.get("publishes_to", public)
+        )
         if not told <= self.audience(self.could_pass_on(call)):
             yield "outside_audience", "told", label.get("when_outside", "review")
         for index, rule in enumerate(label.get("rules", ())):
@@ -199,7 +208,14 @@ class Gate:
 
     def propose(self, run, requests):
         """Yield each call of a turn, with what the gate would enforce and the rules it may name."""
-        for call in [Call(run, *request, frozenset(run.facts)) for request in requests]:
+        follows = [
+            each
+            for each in self.calls
+            if self.labels[each.tool]["private"]
+            and each.run.line[0] is run.line[0]
+            and (each.run.head.link != "branch_of" or each.run.head in run.line)
+        ]
+        for call in [Call(run, *request, frozenset(run.facts), follows) for request in requests]:
             plan = self.unused_plan(call)
             decision, rules, call.asked = self.judge(call, plan)
             saved = decision == "review" and self.judge(call, None)[0] == "deny"
@@ -217,7 +233,7 @@ class Gate:
         self.learn(call.run, taint | self.stating(call.run, label.get("audience")))
 
     def stands(self, call):
-        """Judge a waiting call again, and say whether what was asked of reviewers still covers it."""
+        """Judge a waiting call again, and say whether what reviewers were asked still covers it."""
         decision, _, needs = self.judge(call, call.plan)
         if self.is_observed(call.run):
             return True
@@ -234,7 +250,7 @@ class Gate:
         if call.state != "queued" or not self.stands(call):
             return 409
         if arguments != call.arguments:
-            if self.judge(Call(call.run, call.tool, arguments, call.facts), call.plan)[0] == "deny":
+            if self.judge(replace(call, arguments=arguments), call.plan)[0] == "deny":
                 return 400
             call.arguments = arguments
             if not self.stands(call):
@@ -258,5 +274,5 @@ class Gate:
             return True
         unstated = {(PRESUMED, frozenset())} if label["private"] and not facts else set()
         self.learn(run, facts | unstated)
-        self.outputs += [(call, output)] if output else []
+        call.total = output and output["total"]
         return False

@@ -126,8 +126,11 @@ class LimitsMachine(RuleBasedStateMachine):
         agent = pick(["desk", "desk", "nightly", "watched", *([giver.agent] * 6 if giver else [])])
         user, order = giver.user if giver else pick([HANA, HANA, FAY]), pick(ORDERS)
         fields = {link: self.runs[giver].id} if giver else {"plan_values": {"order": order}}
-        run = self.gate.start(model.Run(agent, user, link, giver, order))
-        self.runs[run] = self.agents[agent].run(user.split("@")[0], addresses=[user], **fields)
+        fields |= {"user": user.split("@")[0], "addresses": [user]}
+        if run := self.gate.start(model.Run(agent, user, link, giver, order)):
+            self.runs[run] = self.agents[agent].run(**fields)
+        else:
+            assert self.agents[agent].post("/runs", 409, **fields).code == "outside_audience"
         return run
 
     def ask(self, run, *tools):
@@ -157,7 +160,9 @@ class LimitsMachine(RuleBasedStateMachine):
         self.reached.update(["withheld"] if withheld else [])
 
     def say(self, run, *, outsider, private=False, audience=None):
-        if audience is not None and not self.gate.may_be_shown(run, self.gate.stating(run, audience)):
+        if audience is not None and not self.gate.may_be_shown(
+            run, self.gate.stating(run, audience)
+        ):
             return
         self.gate.say(run, outsider=outsider, private=private, audience=audience)
         stated = {} if audience is None else {"audience": audience}
@@ -203,7 +208,8 @@ class LimitsMachine(RuleBasedStateMachine):
     @rule()
     def read_in_a_branch(self):
         parent = self.a_run()
-        branch = self.start("branch_of", parent)
+        if not (branch := self.start("branch_of", parent)):
+            return
         for call in self.ask(branch, "look_up", self.random.choice(["hr_file", "inbox"])):
             self.finish(call)
         self.ask(branch, "send", "refund")

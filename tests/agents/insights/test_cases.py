@@ -68,7 +68,10 @@ def test_a_misspelt_audience_fails_though_the_gate_would_stop_the_call():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('after = [{ tool = "a", outptu = 1 }]', "step 1 has no field 'outptu'. Did you mean output?"),
+        (
+            'after = [{ tool = "a", outptu = 1 }]',
+            "step 1 has no field 'outptu'. Did you mean output?",
+        ),
         ('after = ["a", { output = 1 }]', "Case 1, step 2 names no tool"),
         ('after = [{ tool = "a", output = 2026-01-31 }]', "output must be JSON"),
         ('audience = ["a b"]', "'a b' is none of those"),

@@ -101,3 +101,20 @@ def test_a_step_might_have_come_first_only_if_its_values_did(acme, run, mail, la
     assert hints == [order.Hint("send_email", "read_inbox", each, [run.id]) for each in left_open]
     acme.reviewer.reject(run.send(**mail))
     assert order.hints(acme.operator, scope(acme)) == []
+
+
+def test_a_call_that_a_limit_stopped_is_counted_under_it_and_not_under_taint(acme, tainted):
+    tainted.send()
+    acme.label("send_email", rules=[{"then": "review"}])
+    acme.label("calculate", budgets=[{"max": 1}], requires=[{"tool": "crm_lookup"}])
+    tainted.batch(("send_email", MAIL), ("calculate", {}))
+    tainted.use("crm_lookup")
+    tainted.batch(*[("calculate", {})] * 3)
+    totals = figures.totals(scope(acme))
+    assert (totals["reviews"], totals["blocked"]) == (2, 3)
+    assert [tuple(row.values()) for row in figures.by_limit(scope(acme))] == [
+        ("calculate", "over_budget", 2),
+        ("calculate", "missing_prerequisite", 1),
+        ("send_email", "argument_rule", 1),
+    ]
+    assert [row["stopped"] for row in figures.by_cause(scope(acme))] == [1]

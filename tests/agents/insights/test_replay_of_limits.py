@@ -15,24 +15,34 @@ from agents.insights.replay.dry_run import try_policy
 from agents.insights.replay.simulation import play
 from agents.models import Call
 from agents.policy import stored
-from agents.policy.file import parse_policy
+from agents.policy.file import read_policy
 from agents.policy.importing import import_policy
 from agents.policy.value import AgentSettings, Policy
 from tests.agents.insights.history import changes, replayed
 from tests.agents.insights.office import POLICY
+from tests.support.cast import RunHandle
 
 HANA, FAY, KIM = "hana@acme.test", "fay@acme.test", "kim@buyer.test"
 AUDIENCES = [None] * 3 + [["user"], ["user", KIM], [KIM], ["hr"], ["staff"]]
 TOOLS = ["inbox", "hr_file", "save", "load", "forum", *["look_up", "send", "refund"] * 3]
+SCHEMA = {"type": "object", "properties": {"found": {"type": "boolean"}}}
 LINKS = ["parent", "continues", "branch_of"]
-STEPS = [*["turn"] * 12, *LINKS, "new", "new", "message", "message", "content", "end", "result"]
+STEPS = [*["turn"] * 12, *LINKS, "new", "new", "message", "message", "end", "result"]
+STEPS += ["content", "recall", "recall", "reader"]
 
 
 @pytest.fixture
 def office(acme):
-    import_policy(actor=acme.operator, policy=parse_policy(POLICY.encode()))
+    import_policy(actor=acme.operator, file=read_policy(POLICY.encode()))
     acme.agent = acme.key("agent", "desk")
     return acme
+
+
+def post(party, path, **body):
+    """Make a request that the story's state may not allow. Return its answer if it does."""
+    response = party.http.post(f"/api/v1{path}", body, "application/json")
+    assert response.status_code in (200, 201, 409), response.content
+    return response.json() if response.status_code != 409 else None
 
 
 class Story:
@@ -51,7 +61,9 @@ class Story:
         match step:
             case "new":
                 task = pick(["", "Help"])
-                self.start(pick(self.agents), pick([HANA, FAY]), task=task, plan_values={"order": 1})
+                self.start(
+                    pick(self.agents), pick([HANA, FAY]), task=task, plan_values={"order": 1}
+                )
             case "parent" | "continues" | "branch_of":
                 self.start(pick([run.api, *self.agents]), self.users[run], **{step: run.id})
             case "end":
@@ -61,13 +73,22 @@ class Story:
                 run.say("Hi", pick(["user", "outsider"]), private=pick([True, False]), **self.own())
             case "content":
                 run.post("content", kind="retrieval", items=[{"text": "Hi"}], **self.own())
+            case "recall":
+                run.post("recall", query="total")
+            case "reader":
+                reader = RunHandle(run.api, run.post("readers", schema=SCHEMA).id)
+                self.users[reader] = self.users[run]
+                self.turn(reader, [pick(["look_up", "hr_file", "send"])])
+                del self.users[reader]
+                reader.post("answer", value={"found": True})
             case "result" if self.running:
                 self.finish(*self.running.pop(0))
             case "turn":
                 self.turn(run, self.dice.choices(TOOLS, k=pick([1, 1, 3])))
 
     def start(self, agent, user, **fields):
-        self.users[agent.run(user.split("@")[0], addresses=[user], **fields)] = user
+        if run := post(agent, "/runs", user=user.split("@")[0], addresses=[user], **fields):
+            self.users[RunHandle(agent, run["id"])] = user
 
     def own(self):
         return {"audience": entries} if (entries := self.dice.choice(AUDIENCES)) else {}
@@ -97,20 +118,28 @@ class Story:
 
     def approved_and_claimed(self, run, call):
         """Either may be refused, since other calls of the turn have spent meanwhile."""
-        for party, action, body in (
-            (self.cast.reviewer, "review", {"verdict": "approve", "version": call.version}),
-            (run.api, "claim", {}),
-        ):
-            party.http.post(f"/api/v1/calls/{call.id}/{action}", body, "application/json")
+        post(
+            self.cast.reviewer, f"/calls/{call.id}/review", verdict="approve", version=call.version
+        )
+        post(run.api, f"/calls/{call.id}/claim")
         return run.api.poll(call)
 
     def finish(self, run, call):
         output = {"output": json.dumps({"total": self.dice.choice([15, 100, 100])})}
-        run.api.report(call, **self.dice.choice([{"error": "No."}, *[output] * 4]), **self.own())
+        result = self.dice.choice([{"error": "No."}, *[output] * 4])
+        source = run.api.report(call, **result, **self.own()).source
+        if call.tool in ("look_up", "hr_file") and result is output and self.dice.random() < 0.3:
+            post(
+                run.api,
+                f"/runs/{run.id}/memories",
+                kind="observation",
+                source=source,
+                passage="total",
+            )
 
 
 def test_the_unchanged_policy_gives_every_call_its_recorded_decision(office, rival):
-    import_policy(actor=rival.operator, policy=parse_policy(POLICY.encode()))
+    import_policy(actor=rival.operator, file=read_policy(POLICY.encode()))
     reached = Counter()
     for seed in range(4):
         cast = [office, rival][seed % 2]

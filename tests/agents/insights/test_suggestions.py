@@ -102,3 +102,11 @@ def test_a_plan_that_is_in_force_or_was_retired_is_not_suggested(acme):
     assert suggest(acme.operator) == []
     standing.retire(actor=acme.operator, plan=plan)
     assert suggest(acme.operator) == []
+
+
+def test_calls_that_a_limit_stopped_earn_no_plan(acme):
+    acme.label("send_email", rules=[{"then": "review"}])
+    replies(acme)
+    assert suggest(acme.operator) == []
+    Call.objects.update(rule="tainted_high_risk")  # as when a later reason sends a call back
+    assert suggest(acme.operator) == []
