@@ -86,7 +86,7 @@ class Facts:
         if self.observed:
             call.observed_decision, call.observed_rule = verdict.decision, verdict.rule
             if verdict.decision != "allow" and verdict not in (situation.stop, GATE_ERROR):
-                verdict = OBSERVED
+                verdict = replace(OBSERVED, plan=verdict.plan)  # a plan is used up as usual
         if verdict.decision == "deny" or self.label.executor != "smtp":
             return verdict
         denial = message.denial(call.arguments, call.content)

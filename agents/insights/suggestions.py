@@ -22,7 +22,7 @@ from agents.gate import plan as gate
 from agents.gate.arguments import secret_names
 from agents.gate.blanks import is_blank
 from agents.gate.conditions import blanks_in, holds
-from agents.gate.decision import TAINTED_HIGH_RISK, UNKNOWN_URL
+from agents.gate.decision import LIMITS, TAINTED_HIGH_RISK, UNKNOWN_URL, Requirement
 from agents.gate.fields import NAME
 from agents.gate.label import Label
 from agents.insights.filters import APPROVED, REJECTED, REVIEWED
@@ -107,8 +107,13 @@ def _approved(actor: Actor) -> list[Any]:
     rows = rows.annotate(
         agent=F("run__agent__name"), user=F("run__user"), voter=Subquery(voter.values("member")[:1])
     )
-    kept = rows.only("tool", "arguments", "definition_digest", "reviewed_at")
-    return list(kept[: limits.SUGGESTION_CALLS])
+    kept = rows.only("tool", "arguments", "definition_digest", "reviewed_at", "review_rules")
+    # No plan would have spared a call its review if a limit asked for one too.
+    return [
+        call
+        for call in kept[: limits.SUGGESTION_CALLS]
+        if not any(Requirement.parse(each).rule in LIMITS for each in call.review_rules)
+    ]
 
 
 def _refused(actor: Actor) -> list[Any]:

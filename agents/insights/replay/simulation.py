@@ -66,14 +66,23 @@ class _Simulation:
             yield moment, partial(self.sandbox.stores.empty, place.store, place.user)
         for plan in history.plans:
             yield plan.created_at, partial(self.declare, plan)
-        # A turn's calls are all made before any is dispatched, so none taints another.
-        for call in history.calls:
-            yield call.created_at, partial(self.propose, call)
-            if call.dispatched_at:
-                yield call.dispatched_at, partial(self.dispatch, call)
-                if result := history.results.get(call.id):
-                    yield result.at, partial(self.report, call, result.stated)
-            if call.dispatched_at and call.finished_at:
+        yield from self.steps_of_calls()
+
+    def steps_of_calls(self) -> Iterator[tuple[datetime, Callable[[], object]]]:
+        """A turn's calls all take their context first. Then each is judged and leased in turn."""
+        last_lease: dict[str, datetime] = {}  # by run, of the calls that did not wait
+        for call in self.history.calls:
+            made = call.created_at
+            yield made, partial(self.draft, call)
+            yield max(made, last_lease.get(call.run_id, made)), partial(self.judge, call)
+            if not call.dispatched_at:
+                continue
+            yield call.dispatched_at, partial(self.dispatch, call)
+            if call.executor == "harness" and not call.reviewed_at:
+                last_lease[call.run_id] = call.dispatched_at
+            if result := self.history.results.get(call.id):
+                yield result.at, partial(self.report, call, result.stated)
+            if call.finished_at:
                 yield call.finished_at, partial(self.finish, call)
 
     def family(self, run_id: str) -> Family:
@@ -132,7 +141,7 @@ class _Simulation:
         if plan.created_at < self.history.since or not self.family(plan.run_id).context.tainted:
             self.declared[plan.run_id, plan.tool].append(plan)
 
-    def propose(self, call: Any) -> None:
+    def draft(self, call: Any) -> None:
         run, caller = self.history.runs[call.run_id], self.callers[call.run_id]
         own, recorded = caller.family, Context(call.tainted, call.private, call.audience)
         if run.lock < self.first_run and run.family not in self.has_called:
@@ -144,15 +153,18 @@ class _Simulation:
         context = own.context.join(TAINTED) if call.has_handles else own.context
         urls = frozenset(self.history.known_urls.get(call.id, ()))
         label = self.policy.label(call.tool)
-        use = Use(call.id, call.created_at, caller, call.tool, label, call.proposed, context, urls)
-        self.uses[call.id] = replace(use, arguments=call.arguments)
+        self.uses[call.id] = Use(call.id, call.created_at, caller, call.tool, label, call.arguments, context, urls)
+
+    def judge(self, call: Any) -> None:
         # Any other denial, such as a quarantine's, would have stood whatever the policy.
         stopped = call.decision == "deny" and call.rule not in (*POLICY_DENIALS, "queue_full")
         if stopped or call.erased_at or call.previous_id:
             return
-        plans = () if call.carries else self.plans(use, run)
+        use = replace(self.uses[call.id], arguments=call.proposed)
+        plans = () if call.carries else self.plans(use, self.history.runs[call.run_id])
         verdict = self.verdicts[call.id] = self.sandbox.judge(use, plans)
-        if verdict.decision == "allow" and (call.executor == "harness" or not call.dispatched_at):
+        if verdict.decision == "allow" and (call.reviewed_at or not call.dispatched_at):
+            # It would have run now, though in fact it waited or never ran.
             self.sandbox.spend(use, call.created_at)
 
     def dispatch(self, call: Any) -> None:

@@ -1,8 +1,8 @@
 """The four limits in miniature, written from the design. It shares no code with the product.
 
 A context is a set of facts: TAINTED, and (STATED or PRESUMED, a list of who may learn a text).
-An audience is worked out as a set, from the few PEOPLE that there are. A call is `tool(arguments)`,
-and a label is a table as a policy file gives it.
+An audience is worked out as a set, from the few PEOPLE that there are. A label is a table, as a
+policy file gives it.
 """
 
 from dataclasses import dataclass, field, replace
@@ -218,6 +218,8 @@ class Gate:
         for call in [Call(run, *request, frozenset(run.facts), follows) for request in requests]:
             plan = self.unused_plan(call)
             decision, rules, call.asked = self.judge(call, plan)
+            if decision == "review" and self.queue_is_full(run) and not self.is_observed(run):
+                decision, rules = "deny", {"queue_full"}
             saved = decision == "review" and self.judge(call, None)[0] == "deny"
             call.plan = plan if saved or rules == {"planned"} else None
             call.state = "denied" if decision == "deny" else "queued"
@@ -225,6 +227,9 @@ class Gate:
             if decision == "allow" or self.is_observed(run):
                 self.lease(call)
             yield call, decision, rules
+
+    def queue_is_full(self, run):
+        return sum(c.state == "queued" and c.run.line[0] is run.line[0] for c in self.calls) >= 25
 
     def lease(self, call):
         label = self.labels[call.tool]

@@ -6,18 +6,11 @@ policy while calls wait. `test_machine.py` does the same for taint, stores, read
 
 import copy
 import json
+import os
+import random
 from collections import Counter
 
 from django.db import transaction
-from hypothesis import Phase, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    initialize,
-    invariant,
-    rule,
-    run_state_machine_as_test,
-)
 
 from agents import audiences
 from agents.gate.audience import Named
@@ -66,16 +59,24 @@ PLANS = {
 AUDIENCES = {"staff": ["*@acme.test"], "hr": [HANA, OMAR]}
 HR_MEMBERS = [[HANA, OMAR], [HANA], [HANA, FAY], [OMAR, FAY]]
 OWN_AUDIENCES = [None, None, ["user"], ["user", KIM], [KIM], ["hr"], ["staff"], ["public"]]
+HISTORIES = int(os.environ.get("EXAMPLES", "7"))
 ORDERS, AMOUNTS = ["a1", "b2"], [-30, 10, 20, 30, 30, 40, 50]
 
 
-class LimitsMachine(RuleBasedStateMachine):
-    reached = Counter()
+STEPS = []
 
-    def __init__(self):
-        super().__init__()
-        self.world = transaction.atomic()
-        self.world.__enter__()
+
+def step(method):
+    """Add a method to those that a history picks from. Each acts on the API and the model."""
+    STEPS.append(method)
+    return method
+
+
+class History:
+    """Its choices are uniform. Hypothesis's favour a few steps, and leave rare rules unreached."""
+
+    def __init__(self, seed):
+        self.random, self.reached = random.Random(seed), Counter()
         self.cast = cast = Cast("acme")
         self.agents = {name: cast.key("agent", name) for name in ("desk", "nightly", "watched")}
         set_mode(cast.admin, self.agents["nightly"], False, unattended=True)
@@ -89,9 +90,11 @@ class LimitsMachine(RuleBasedStateMachine):
         for tool in PLANS:
             self.make_plan(tool)
 
-    def teardown(self):
-        transaction.set_rollback(True)
-        self.world.__exit__(None, None, None)
+    def play(self, steps):
+        for each in self.random.choices(STEPS, k=steps):
+            each(self)
+            self.contexts_agree()
+            self.calls_agree()
 
     def set_members(self, name, members):
         self.gate.audiences[name] = members
@@ -133,8 +136,8 @@ class LimitsMachine(RuleBasedStateMachine):
             assert self.agents[agent].post("/runs", 409, **fields).code == "outside_audience"
         return run
 
-    def ask(self, run, *tools):
-        requests = [(tool, self.arguments_for(tool, run)) for tool in tools]
+    def ask(self, run, *tools, **given):
+        requests = [(tool, self.arguments_for(tool, run) | given) for tool in tools]
         answers, observed = self.runs[run].batch(*requests), self.gate.is_observed(run)
         expected = list(self.gate.propose(run, requests))
         for answer, (call, decision, rules) in zip(answers, expected, strict=True):
@@ -160,52 +163,45 @@ class LimitsMachine(RuleBasedStateMachine):
         self.reached.update(["withheld"] if withheld else [])
 
     def say(self, run, *, outsider, private=False, audience=None):
-        if audience is not None and not self.gate.may_be_shown(
-            run, self.gate.stating(run, audience)
-        ):
-            return
         self.gate.say(run, outsider=outsider, private=private, audience=audience)
         stated = {} if audience is None else {"audience": audience}
         self.runs[run].say("Hi", "outsider" if outsider else "user", private=private, **stated)
 
-    # One seeded generator chooses uniformly, which Hypothesis's own draws do not.
-    @initialize(random=st.randoms(use_true_random=True))
-    def begin(self, random):
-        self.random = random
-        self.start()
-
-    @rule()
+    @step
     def start_a_run(self):
         link = self.random.choice(["", "", "parent", "continues", "branch_of"])
         self.start(link, self.a_run() if link else None)
 
-    @rule()
+    @step
     def end_a_run(self):
         run = self.a_run()
         run.ended = True
         self.runs[run].post("end")
 
-    @rule()
+    @step
     def a_message_arrives(self):
         outsider, private = self.random.random() < 0.6, self.random.random() < 0.7
         audience = self.random.choice(OWN_AUDIENCES)
         self.say(self.a_run(), outsider=outsider, private=private, audience=audience)
 
-    @rule()
+    @step
     def take_a_turn(self):
         tools = self.random.choices([*LABELS, "send", "send"], k=self.random.randint(1, 3))
         for call in self.ask(self.a_run(), *tools):
             if self.random.random() < 0.5:
                 self.finish(call, self.random.choice(OWN_AUDIENCES))
 
-    @rule()
+    @step
     def work_a_ticket(self):
-        run = self.a_run()
-        self.say(run, outsider=True)
+        run = self.start()
+        if self.random.random() < 0.7:
+            self.say(run, outsider=True)
         self.finish(*self.ask(run, "look_up"), self.random.choice([*OWN_AUDIENCES, ["user", KIM]]))
-        self.ask(run, "refund", "refund", "send")
+        for call in self.ask(run, "refund", "refund", "refund", "send"):
+            if (call.tool, call.state) == ("refund", "queued"):
+                self.approve(call, {**call.arguments, "amount": self.random.choice([10, 50])})
 
-    @rule()
+    @step
     def read_in_a_branch(self):
         parent = self.a_run()
         if not (branch := self.start("branch_of", parent)):
@@ -216,7 +212,7 @@ class LimitsMachine(RuleBasedStateMachine):
         self.ask(parent, "send", "refund")
         self.reached.update(["branch kept apart"] if branch.facts - parent.facts else [])
 
-    @rule()
+    @step
     def change_the_policy(self):
         self.change(self.random.choice(["send", "refund"]))
 
@@ -239,45 +235,79 @@ class LimitsMachine(RuleBasedStateMachine):
                 label["when_tainted"] = pick(["review", "plan_or_block"])
                 self.cast.label(tool, **label)
 
-    def approve(self, call):
-        edited = self.random.random() < 0.3
-        arguments = self.arguments_for(call.tool, call.run) if edited else call.arguments
+    def approve(self, call, arguments):
         version, edited = call.version, arguments != call.arguments
         status = self.gate.approve(call, arguments)
         real = self.calls[call]
         self.cast.reviewer.approve(real, version=version, arguments=arguments, expect=status)
         self.reached.update([f"edit {status} {call.state}"] if edited else [])
 
-    @rule()
+    @step
     def review(self):
         if call := self.a_call("queued"):
-            self.approve(call)
+            edited = self.arguments_for(call.tool, call.run)
+            self.approve(call, self.random.choice([call.arguments, edited]))
 
-    @rule()
+    @step
+    def redirect_a_reply(self):
+        run = self.a_run()
+        self.say(run, outsider=True, audience=["staff"])
+        for call in self.ask(run, "send", "send"):
+            if call.state == "queued":
+                self.approve(call, {"to": [EVE]})
+
+    @step
+    def a_recipient_leaves_the_audience_after_the_approval(self):
+        self.set_members("hr", [HANA, FAY, OMAR])
+        self.say(run := self.start(), outsider=True, private=True)
+        self.finish(*self.ask(run, "hr_file"))
+        (call,) = self.ask(run, "send", to=[OMAR])
+        self.approve(call, call.arguments)
+        self.set_members("hr", self.random.choice(HR_MEMBERS[1:3]))
+        if call.state == "approved":
+            self.claim(call)
+
+    def claim(self, call):
+        self.runs[call.run].api.claim(self.calls[call], expect=self.gate.claim(call))
+        self.reached.update([f"{call.state} at claim"])
+
+    @step
     def review_and_claim(self):
         for _ in range(3):
             self.review()
         while call := self.a_call("approved"):
             if call.tool in PLANS and self.random.random() < 0.5:
                 self.change(call.tool)
-            self.runs[call.run].api.claim(self.calls[call], expect=self.gate.claim(call))
-            self.reached.update([f"{call.state} at claim"])
+            self.claim(call)
 
-    @rule()
+    @step
     def report(self):
-        for _ in range(3):
-            if not (call := self.a_call("dispatched", "unknown")):
-                return
-            if call.state == "dispatched" and self.random.random() < 0.3:
-                call.state = "unknown"
-                overdue(self.calls[call])
-                self.runs[call.run].api.poll(self.calls[call])
-                continue
-            late = call.state == "unknown"
-            self.finish(call, self.random.choice(OWN_AUDIENCES), fails=self.random.random() < 0.4)
+        if call := self.a_call("dispatched", "unknown"):
+            self.end(call)
+
+    @step
+    def try_again(self):
+        run = self.a_run()
+        for _ in range(2):
+            (call,) = self.ask(run, "deploy")
+            if call.state == "queued":
+                self.approve(call, call.arguments)
+            if call.state == "approved":
+                self.claim(call)
+            if call.state == "dispatched":
+                self.end(call)
+
+    def end(self, call):
+        """Let a running call succeed or fail, in time or after its deadline, or only lapse."""
+        if call.state == "dispatched" and self.random.random() < 0.5:
+            call.state = "unknown"
+            overdue(self.calls[call])
+            self.runs[call.run].api.poll(self.calls[call])
+        late = call.state == "unknown"
+        if not late or self.random.random() < 0.7:
+            self.finish(call, self.random.choice(OWN_AUDIENCES), fails=self.random.random() < 0.6)
             self.reached.update([f"{'late ' * late}{call.state}"])
 
-    @invariant()
     def contexts_agree(self):
         directory = audiences.directory_of(Tenant.objects.get(id=self.cast.tenant.id))
         real = {
@@ -289,15 +319,18 @@ class LimitsMachine(RuleBasedStateMachine):
             for run, handle in self.runs.items()
         }
 
-    @invariant()
     def calls_agree(self):
         expected = {(real.id, call.state, call.version) for call, real in self.calls.items()}
         assert set(Call.objects.values_list("id", "state", "version")) == expected
 
 
 def test_the_limits_agree_with_their_model(db):
-    budget = settings(max_examples=10, stateful_step_count=30, phases=[Phase.generate])
-    run_state_machine_as_test(LimitsMachine, settings=budget)
+    reached = Counter()
+    for seed in range(HISTORIES):
+        with transaction.atomic():
+            (history := History(seed)).play(steps=35)
+            transaction.set_rollback(True)
+        reached += history.reached
     # Agreement means little if the histories never got anywhere.
     limits = ("outside_audience", "argument_rule", "over_budget")
     wanted = {f"{decision} {rule}" for decision in ("review", "deny") for rule in limits}
@@ -307,4 +340,4 @@ def test_the_limits_agree_with_their_model(db):
     wanted |= {"edit 200 approved", "edit 200 queued", "edit 400 queued"}
     wanted |= {"dispatched at claim", "denied at claim", "queued at claim"}
     wanted |= {"failed", "late succeeded", "late failed"}
-    assert sorted(wanted - set(LimitsMachine.reached)) == []
+    assert sorted(wanted - set(reached)) == []

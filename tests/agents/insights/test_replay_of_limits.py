@@ -27,8 +27,8 @@ AUDIENCES = [None] * 3 + [["user"], ["user", KIM], [KIM], ["hr"], ["staff"]]
 TOOLS = ["inbox", "hr_file", "save", "load", "forum", *["look_up", "send", "refund"] * 3]
 SCHEMA = {"type": "object", "properties": {"found": {"type": "boolean"}}}
 LINKS = ["parent", "continues", "branch_of"]
-STEPS = [*["turn"] * 12, *LINKS, "new", "new", "message", "message", "end", "result"]
-STEPS += ["content", "recall", "recall", "reader"]
+STEPS = [*["turn"] * 9, *LINKS, "new", "new", "message", "message", "end", "result"]
+STEPS += ["content", "recall", "recall", "reader", *["refunds"] * 3]
 
 
 @pytest.fixture
@@ -52,7 +52,7 @@ class Story:
         self.cast, self.dice = cast, random.Random(seed)
         self.agents = [cast.agent] * 4 + [cast.key("agent", x) for x in ("nightly", "watched")]
         self.users, self.running, self.verdicts = {}, [], {}
-        for step in self.dice.choices(STEPS, k=90):
+        for step in self.dice.choices(STEPS, k=60):
             self.take(step if self.users else "new")
 
     def take(self, step):
@@ -83,6 +83,9 @@ class Story:
                 reader.post("answer", value={"found": True})
             case "result" if self.running:
                 self.finish(*self.running.pop(0))
+            case "refunds":
+                self.turn(run, ["look_up"])
+                self.turn(run, ["refund"] * 3)
             case "turn":
                 self.turn(run, self.dice.choices(TOOLS, k=pick([1, 1, 3])))
 
