@@ -31,7 +31,6 @@ class Family:
                     waiting.append((each.leader, Context(private=more.private)))
 
     def follow(self, other: "Family") -> None:
-        self.leader = other
         other.followers.append(self)
         self.gain(other.context)
 

@@ -57,7 +57,7 @@ class _Simulation:
         for run in history.runs.values():
             yield run.created_at, partial(self.start, run)
             if run.ended_at:
-                yield run.ended_at, partial(self.end, run)
+                yield max(run.created_at, run.ended_at), partial(self.end, run)
         for id, moment, context in history.gains:
             yield moment, partial(self.family(id).gain, context)
         for message in history.messages:
@@ -114,14 +114,13 @@ class _Simulation:
 
     def start(self, run: Any) -> None:
         own = self.family(run.id)
-        if run.continues_id:
-            own.follow(self.family(run.continues_id))
-        if run.branch_of_id:
-            own.follow(self.family(run.branch_of_id))
-            own.is_branch = True
+        for id in filter(None, (run.continues_id, run.branch_of_id)):
+            own.follow(self.family(id))
+        giver = run.continues_id or run.branch_of_id or run.planner_id
+        if giver and not run.parent_id:  # only a family's first run, so that leaders form no circle
+            own.leader, own.is_branch = self.family(giver), bool(run.branch_of_id)
         if run.planner_id:
-            own.leader = self.family(run.planner_id)
-            own.gain(own.leader.context.join(TAINTED))
+            own.gain(self.family(run.planner_id).context.join(TAINTED))
         elif run.has_task:
             self.hear(Message(run.id, run.created_at, private=True))
 
@@ -153,7 +152,9 @@ class _Simulation:
         context = own.context.join(TAINTED) if call.has_handles else own.context
         urls = frozenset(self.history.known_urls.get(call.id, ()))
         label = self.policy.label(call.tool)
-        self.uses[call.id] = Use(call.id, call.created_at, caller, call.tool, label, call.arguments, context, urls)
+        self.uses[call.id] = Use(
+            call.id, call.created_at, caller, call.tool, label, call.arguments, context, urls
+        )
 
     def judge(self, call: Any) -> None:
         # Any other denial, such as a quarantine's, would have stood whatever the policy.
@@ -176,9 +177,8 @@ class _Simulation:
             self.sandbox.spend(use, call.dispatched_at)
 
     def report(self, call: Any, stated: list[Entries | None]) -> None:
-        if not self.sandbox.report(
-            self.uses[call.id], stated, observed=bool(call.observed_decision)
-        ):
+        observed = bool(call.observed_decision)
+        if not self.sandbox.report(self.uses[call.id], stated, observed=observed):
             self.withheld.add(call.id)
 
     def finish(self, call: Any) -> None:

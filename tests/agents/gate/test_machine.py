@@ -1,7 +1,7 @@
 """Random histories, played through the real API and through `model.Gate`, must agree.
 
-To cover a new feature, teach the model about it and add a rule that does it in both. The four limits,
-branches, standing plans and observe mode are in `test_limits_machine.py`.
+To cover a new feature, teach the model about it and add a rule that does it in both. The four
+limits, branches, standing plans and observe mode are in `test_limits_machine.py`.
 """
 
 import copy

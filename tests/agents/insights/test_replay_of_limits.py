@@ -225,3 +225,14 @@ def test_a_call_that_only_a_plan_lets_through_is_blocked_without_it(office):
     run.say("Refund me", author="outsider")
     (call,) = refunds(run, 10)
     assert tried(office, plans={}) == {call.id: "deny"}
+
+
+def test_a_recalled_record_and_a_restored_snapshot_narrow_as_they_did(office):
+    writer, recaller, restorer = (office.agent.run(HANA) for _ in range(3))
+    source = writer.use("hr_file", output="Omar earns 90.")
+    kept = writer.post("memories", kind="observation", source=source, passage="Omar earns 90.")
+    recaller.post("recall", ids=[kept.record.id])
+    restorer.post("restore", snapshot=writer.post("snapshots", state={}).snapshot.id)
+    calls = [run.call("send", {"to": FAY}) for run in (recaller, restorer)]
+    members = {"hr": Named((HANA, FAY))}
+    assert tried(office, audiences=members) == {call.id: "allow" for call in calls}
