@@ -42,6 +42,7 @@ class _Simulation:
         self.families: dict[str, Family] = defaultdict(Family)
         self.callers: dict[str, Caller] = {}  # by run
         self.from_outsiders: set[str] = set()  # runs whose messages all taint
+        self.attended: set[str] = set()  # locks of linked runs, once a user reads any run's answers
         self.declared: dict[tuple[str, str], list[Plan]] = defaultdict(list)  # by run and tool
         self.uses: dict[str, Use] = {}  # by call, with the arguments that it ran with
         self.withheld: set[str] = set()  # calls
@@ -112,8 +113,16 @@ class _Simulation:
             reader=run.planner_id is not None,
         )
 
+    def caller_now(self, run_id: str) -> Caller:
+        caller = self.callers[run_id]
+        if self.history.runs[run_id].lock in self.attended and not caller.people.attended:
+            return replace(caller, people=replace(caller.people, attended=True))
+        return caller
+
     def start(self, run: Any) -> None:
         own = self.family(run.id)
+        if self.callers[run.id].people.attended:
+            self.attended.add(run.lock)
         for id in filter(None, (run.continues_id, run.branch_of_id)):
             own.follow(self.family(id))
         giver = run.continues_id or run.branch_of_id or run.planner_id
@@ -141,7 +150,7 @@ class _Simulation:
             self.declared[plan.run_id, plan.tool].append(plan)
 
     def draft(self, call: Any) -> None:
-        run, caller = self.history.runs[call.run_id], self.callers[call.run_id]
+        run, caller = self.history.runs[call.run_id], self.caller_now(call.run_id)
         own, recorded = caller.family, Context(call.tainted, call.private, call.audience)
         if run.lock < self.first_run and run.family not in self.has_called:
             # The conversation is older than the history, so start from the recorded context.
@@ -177,8 +186,8 @@ class _Simulation:
             self.sandbox.spend(use, call.dispatched_at)
 
     def report(self, call: Any, stated: list[Entries | None]) -> None:
-        observed = bool(call.observed_decision)
-        if not self.sandbox.report(self.uses[call.id], stated, observed=observed):
+        use = replace(self.uses[call.id], caller=self.caller_now(call.run_id))
+        if not self.sandbox.report(use, stated, observed=bool(call.observed_decision)):
             self.withheld.add(call.id)
 
     def finish(self, call: Any) -> None:

@@ -106,7 +106,9 @@ class Gate:
         return {(STATED, frozenset(run.user if each == "user" else each for each in entries))}
 
     def may_be_shown(self, run, facts):
-        nobody_reads = all(each.agent in self.unattended for each in run.line)
+        """What one run reads can reach the others of its conversation, and so their answers."""
+        together = [run, *(each for each in self.runs if each.line[0] is run.line[0])]
+        nobody_reads = all(each.agent in self.unattended for each in together)
         return nobody_reads or run.user in self.audience(facts)
 
     def is_observed(self, run):

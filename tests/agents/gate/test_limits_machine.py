@@ -2,6 +2,7 @@
 
 They have branches, standing plans, observed and unattended agents, and an admin who changes the
 policy while calls wait. `test_machine.py` does the same for taint, stores, readers and votes.
+Set EXAMPLES to play more histories.
 """
 
 import copy
