@@ -5,7 +5,6 @@ They hold in clean runs too, and no plan beats them. The fourth limit is the aud
 
 import json
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, dataclass
@@ -14,6 +13,7 @@ from decimal import Context, Decimal
 from functools import cached_property, reduce
 from typing import Any, Literal, NamedTuple
 
+from agents.gate import outcomes
 from agents.gate.conditions import Conditions, Scope, all_apply, all_hold, holds, is_number
 from agents.gate.fields import (
     A_NAME,
@@ -168,7 +168,7 @@ def folded(value: Any) -> str:
         value = str(int(value) if value == int(value) else value)
     if not isinstance(value, str):
         return ""
-    text = "".join(filter(str.isalnum, unicodedata.normalize("NFKC", value).casefold()))
+    text = "".join(filter(str.isalnum, outcomes.folded(value)))
     return text.lstrip("0") or text[:1]
 
 

@@ -70,7 +70,14 @@ def test_each_holder_has_a_total_of_their_own(acme, per, expected):
 def test_each_value_of_by_has_a_total_that_does_not_hold_the_value(acme):
     limit(acme, sum="", max=1, by="order")
     run = acme.agent.run()
-    orders = ["ZX-1907", " zx1907", "ZX-8", ["ZX-9", "ZX-9"], None, [f"n{n}" for n in range(101)]]
+    orders = [
+        "ZX-1907",
+        " źx\u200b1907",
+        "ZX-8",
+        ["ZX-9", "ZX-9"],
+        None,
+        [f"n{n}" for n in range(101)],
+    ]
     found = [refund(run, 5, order=order).decision for order in orders]
     assert found == ["allow", "deny", "allow", "deny", "deny", "deny"]
     assert "zx1907" not in str(list(BudgetTotal.objects.values())).lower()
@@ -228,7 +235,9 @@ def test_a_call_that_is_presumed_sent_after_a_restore_counts_until_it_is_settled
 
 
 def test_erasing_a_user_removes_their_totals_and_refills_no_shared_one(acme):
-    each = [{"sum": "amount", "max": 1000, "per": per} for per in ("conversation", "user", "tenant")]
+    each = [
+        {"sum": "amount", "max": 1000, "per": per} for per in ("conversation", "user", "tenant")
+    ]
     acme.label("refund", source=False, budgets=each)
     acme.agent.report(refund(acme.agent.run("kim"), 600), output="Refunded.")
     acme.security.post("/erasures", user="kim", reason="Asked.")
