@@ -16,7 +16,7 @@ from console.pages.common.stale import EditForm
 from console.pages.incidents import case as case_page
 from console.pages.incidents.fields import Grounds
 from console.pages.memory import status
-from console.pages.queue.values import Value, destinations, values_of
+from memory.evidence.values import Value, destinations, values_of
 from memory.models import Case, Record
 from memory.quarantine import cases, graph, impact, revalidation
 

@@ -17,8 +17,8 @@ from console.pages.common.instants import Instant, Until
 from console.pages.incidents import fields
 from console.pages.memory import status
 from console.pages.queue.actions import seen_version
-from console.pages.queue.seen_text import order_of, sources_of
-from console.pages.queue.values import headline_of
+from memory.evidence.seen_text import order_of, sources_of
+from memory.evidence.values import headline_of
 from memory.models import Case, Record
 from memory.models.cases import BINDING
 from memory.quarantine import cases

@@ -10,7 +10,7 @@ from console.pages.common.stale import EditForm
 from console.pages.incidents import case as case_page
 from console.pages.incidents import fields
 from console.pages.incidents.members import with_destinations
-from console.pages.queue.values import headline_of, receipt_of
+from memory.evidence.values import headline_of, receipt_of
 from memory.models import Case, Reconciliation
 from memory.quarantine import cases, effects, ending, impact, lifting
 

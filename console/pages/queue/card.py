@@ -15,13 +15,13 @@ from agents.models import Call, Role, Source, TaintEvent
 from agents.tools import registry
 from console.pages.common.base import FORM, PageRequest, ProblemShown, page, show
 from console.pages.queue import actions, detected, duplicates, limits, writes
-from console.pages.queue.evidence import Tracer
 from console.pages.queue.filters import Filters
 from console.pages.queue.history import history_of
 from console.pages.queue.images import images_of
-from console.pages.queue.seen_text import SeenTexts, seen_texts
-from console.pages.queue.values import destinations, headline_of, receipt_of, values_of
 from console.pages.tools.conditions import in_words
+from memory.evidence.seen_text import SeenTexts, seen_texts
+from memory.evidence.tracing import Tracer
+from memory.evidence.values import destinations, headline_of, receipt_of, values_of
 
 _DESTINATIONS = 8  # at the top of the card
 _IMAGES = 20

@@ -5,7 +5,7 @@ from typing import Any
 
 from agents.gate.label import Label
 from console.pages.common import diff
-from console.pages.queue.values import Value, values_of
+from memory.evidence.values import Value, values_of
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from agents.detection import findings
 from agents.models import Call
-from console.pages.queue.evidence import Tracer
-from console.pages.queue.seen_text import SeenText, SeenTexts
+from memory.evidence.seen_text import SeenText, SeenTexts
+from memory.evidence.tracing import Tracer
 
 _LISTED = 5
 _QUOTES = 2  # for each finding

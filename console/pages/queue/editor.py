@@ -18,7 +18,7 @@ from agents.models import Tool
 from agents.rendering.visible import text_plain
 from agents.text import digest
 from console.pages.queue.schemas import ABSENT, Schema, flatten, shaped_like
-from console.pages.queue.values import WORD
+from memory.evidence.values import WORD
 
 _NUMBER = re.compile(r"-?[0-9]{1,20}(?P<fraction>\.[0-9]{1,30})?(?P<power>[eE][-+]?[0-9]{1,2})?")
 _LINE_END = re.compile(r"\r\n?")

@@ -14,7 +14,7 @@ from agents.rendering.markdown import render
 from agents.text import digest
 from agents.tools import registry
 from console.pages.common.base import POST, PageRequest, page, show, url_for
-from console.pages.queue.values import values_of
+from memory.evidence.values import values_of
 
 
 def images_of(call: Call, label: Label) -> dict[str, str]:

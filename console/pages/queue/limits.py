@@ -15,8 +15,8 @@ from agents.models import Call, Source, Tool
 from agents.runs.exposures import seen_by
 from console.pages.common.base import PageRequest
 from console.pages.common.links import link_to
-from console.pages.queue.seen_text import order_of
 from console.pages.tools.faults import Reading, faults
+from memory.evidence.seen_text import order_of
 from memory.models import Record
 
 

@@ -20,7 +20,7 @@ from console.pages.queue import duplicates, inbox
 from console.pages.queue.actions import whole_number
 from console.pages.queue.filters import RISKS, SHOWN, Filters
 from console.pages.queue.limits import names_of
-from console.pages.queue.values import destinations, values_of
+from memory.evidence.values import destinations, values_of
 
 _SHOWN = 2  # destinations in a row
 

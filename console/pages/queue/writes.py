@@ -9,7 +9,7 @@ from agents.models import Call
 from agents.runs import stores
 from agents.runs.places import places
 from agents.tools import registry
-from console.pages.queue.values import values_of
+from memory.evidence.values import values_of
 
 _SEARCHED = 100  # the latest calls of the runs that wrote there
 _LISTED = 20

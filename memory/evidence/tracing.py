@@ -8,8 +8,8 @@ from itertools import islice
 from agents import limits
 from agents.masking.arguments import MASK
 from agents.masking.spellings import Secrets, overwritten
-from console.pages.queue.seen_text import SeenText, SeenTexts, fold
-from console.pages.queue.values import Value
+from memory.evidence.seen_text import SeenText, SeenTexts, fold
+from memory.evidence.values import Value
 
 _SHORTEST = 3  # characters; a shorter value would match almost any text
 _LONGEST_QUOTE = 200
