@@ -42,6 +42,8 @@ class SeenText:
     truncated: bool
     size: int
     uri: str = ""
+    kind: str = ""  # of a source
+    tool: str = ""  # that returned it
     from_user: bool = False
     pasted: Sequence[list[int]] = ()
     call_id: str | None = None
@@ -119,6 +121,8 @@ def sources_of(call: Call, order: dict[str, int]) -> list[SeenText]:
                 id=row["id"],
                 name=f"{noun} {counts[noun]}",
                 uri="" if row["uri"].startswith("pratique:") else row["uri"],
+                kind=row["kind"],
+                tool=row["tool"] or "",
                 from_user=row["kind"] == Kind.USER_MESSAGE,
                 trusted=row["trusted"],
                 truncated=row["truncated"],

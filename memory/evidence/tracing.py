@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from agents import limits
+from agents.gate.label import Label
 from agents.masking.arguments import MASK
 from agents.masking.spellings import Secrets, overwritten
 from memory.evidence.seen_text import SeenText, SeenTexts, fold
-from memory.evidence.values import Value
+from memory.evidence.values import Value, destinations
 
 _SHORTEST = 3  # characters; a shorter value would match almost any text
 _LONGEST_QUOTE = 200
@@ -58,6 +59,7 @@ class Finding:
     sentence: str
     level: str = ""  # "warn" or "danger". Nothing is ever marked as safe.
     quotes: Sequence[Quote] = ()
+    sightings: Sequence[Sighting] = ()  # the user's own words first, then the most worrying
 
 
 class Tracer:
@@ -69,6 +71,11 @@ class Tracer:
         self._secrets = Secrets(secrets[: limits.CARD_VALUES])
         self._blanked: dict[str, str] = {}
         self._left = limits.EVIDENCE_SEARCHES
+
+    def findings_by_name(self, values: list[Value], label: Label) -> dict[str, list[Finding]]:
+        """Trace the values, destinations first, so that padding cannot use up the searches."""
+        ordered = {each.name: each for each in (*destinations(values, label), *values)}
+        return {name: self.findings(each) for name, each in ordered.items()}
 
     def findings(self, value: Value) -> list[Finding]:
         text = value.text.strip()
@@ -95,12 +102,15 @@ class Tracer:
         self._left -= 1
         needle = fold(text)
         sightings = list(filter(None, (_sighting(each, needle) for each in self._texts.sources)))
+        sightings.sort(key=lambda each: (not each.users_own, not each.hidden, each.source.trusted))
+        return replace(self._finding(text, mention, sightings), sightings=sightings)
+
+    def _finding(self, text: str, mention: str, sightings: list[Sighting]) -> Finding:
         others = [each for each in sightings if not each.users_own]
-        others.sort(key=lambda each: (not each.hidden, each.source.trusted))
         quotes = [self._quote(each) for each in others[:_NAMED] if not each.source.quarantined]
         places = _listed([each.place for each in others])
         asked = "the user's request" if len(others) < len(sightings) else ""
-        if asked := asked or ("the run's task" if any(_matches(self._task, needle)) else ""):
+        if asked := asked or ("the run's task" if any(_matches(self._task, fold(text))) else ""):
             also = f"; also in {places}" if others else ""
             return Finding(mention, f"In {asked}{also}.", "", quotes)
         partial = self._texts.unsearched > 0

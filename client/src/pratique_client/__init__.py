@@ -1,5 +1,6 @@
 """Put an AI agent's tool calls behind a Pratique service."""
 
+from pratique_client.app import App, Approval, AsyncApp, Link, Reviewed
 from pratique_client.calls import relying_on
 from pratique_client.client import AsyncPratique, Pratique
 from pratique_client.errors import (
@@ -48,6 +49,9 @@ __all__ = [
     "Admission",
     "AnswerLost",
     "ApiError",
+    "App",
+    "Approval",
+    "AsyncApp",
     "AsyncPratique",
     "AsyncRun",
     "Attribute",
@@ -58,6 +62,7 @@ __all__ = [
     "Denied",
     "Edited",
     "InvalidCall",
+    "Link",
     "Material",
     "MemoryTools",
     "NoRun",
@@ -76,6 +81,7 @@ __all__ = [
     "Record",
     "Rendered",
     "Request",
+    "Reviewed",
     "Rule",
     "Run",
     "RunPaused",

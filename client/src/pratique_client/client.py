@@ -45,19 +45,7 @@ class BaseClient(Generic[R]):
         `timeout` is in seconds, for each request. Other keywords go to httpx, such as `verify`,
         `proxy` and `trust_env`.
         """
-        url, key = _setting(url, "url"), _setting(key, "key")
-        if not url.lower().startswith(("http://", "https://")):
-            raise ValueError(f"Pratique's URL starts with https:// or http://, unlike {url!r}.")
-        if not (key.isascii() and key.isprintable()):
-            raise ValueError("Pratique's key holds a character that no key has.")
-        options = {
-            **http,
-            "base_url": url.rstrip("/").removesuffix("/api/v1") + "/api/v1/",
-            "headers": {**http.get("headers", {}), "Authorization": f"Bearer {key}"},
-            "timeout": timeout,
-        }
-        driver = Driver(options, asynchronous=isinstance(self, Awaiting))
-        self.session = Session(driver, retries=retries, timeout=timeout)
+        self.session = connect(self, url, key, "PRATIQUE_KEY", timeout, retries, http)
 
     @overload
     def tool(self, function: F, /) -> F: ...
@@ -279,8 +267,32 @@ def _guarded(session: Session, name: str, function: Callable[..., Any], wait: fl
     return wraps(function)(as_function(session.driver, steps, awaited=awaited))
 
 
-def _setting(given: str | None, name: str) -> str:
-    variable = f"PRATIQUE_{name.upper()}"
+def connect(
+    client: object,
+    url: str | None,
+    key: str | None,
+    key_variable: str,
+    timeout: float,
+    retries: int,
+    http: Mapping[str, Any],
+) -> Session:
+    """Check a client's settings and return its session, which is async if the client is."""
+    url, key = _setting(url, "url", "PRATIQUE_URL"), _setting(key, "key", key_variable)
+    if not url.lower().startswith(("http://", "https://")):
+        raise ValueError(f"Pratique's URL starts with https:// or http://, unlike {url!r}.")
+    if not (key.isascii() and key.isprintable()):
+        raise ValueError("Pratique's key holds a character that no key has.")
+    options = {
+        **http,
+        "base_url": url.rstrip("/").removesuffix("/api/v1") + "/api/v1/",
+        "headers": {**http.get("headers", {}), "Authorization": f"Bearer {key}"},
+        "timeout": timeout,
+    }
+    driver = Driver(options, asynchronous=isinstance(client, Awaiting))
+    return Session(driver, retries=retries, timeout=timeout)
+
+
+def _setting(given: str | None, name: str, variable: str) -> str:
     if not (value := (given or os.environ.get(variable, "")).strip()):
         raise ValueError(f"Pass `{name}`, or set {variable}.")
     return value

@@ -123,9 +123,7 @@ def _evidence(call: Call, label: Label) -> dict[str, Any]:
     values, seen = values_of(call.arguments, label), seen_texts(call)
     tracer = Tracer(seen, call.run.task, secret_values(call.arguments, label.secret_arguments))
     leading = destinations(values, label)
-    # Destinations first, so that padding a call with other values cannot use up the searches.
-    traced = {each.name: each for each in (*leading, *values)}
-    findings = {name: tracer.findings(each) for name, each in traced.items()}
+    findings = tracer.findings_by_name(values, label)
     requests = [each for each in seen.sources if each.from_user]
     return {
         "destinations": [(each, findings[each.name]) for each in leading[:_DESTINATIONS]],

@@ -1,0 +1,125 @@
+"""The client for an application: the back end that signs users in, and speaks for one at a time.
+
+It holds an app key, which can approve. So keep it out of the process that runs the model.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pratique_client._transport.session import parse, route
+from pratique_client._transport.steps import Awaiting, Blocking, Steps, step
+from pratique_client.client import connect
+from pratique_client.models import HasId, Json, id_of
+
+
+@dataclass(frozen=True)
+class Approval:
+    """A call that waits for a user. `evidence` says what it does and where its values came from."""
+
+    id: str
+    version: int
+    tool: str
+    arguments: Json
+    evidence: Json
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    """A call after a verdict. It is still `queued` if an edit made it need another approval."""
+
+    id: str
+    version: int
+    state: str
+
+
+@dataclass(frozen=True)
+class Link:
+    """The address of a page on which one user decides one call. Never show it to a model."""
+
+    url: str
+    expires_at: str
+
+
+class BaseApp:
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        timeout: float = 10,
+        retries: int = 3,
+        **http: Any,
+    ) -> None:
+        """Connect to `url` with an app `key`. They default to $PRATIQUE_URL and $PRATIQUE_APP_KEY.
+
+        The other arguments are as for `Pratique`.
+        """
+        self.session = connect(self, url, key, "PRATIQUE_APP_KEY", timeout, retries, http)
+
+    @step
+    def approvals(self, user: str) -> Steps[list[Approval]]:
+        """Return the calls that wait for this user's answer."""
+        found = yield from self.session.pages("approvals", "calls", user=user)
+        return [parse(Approval, each) for each in found]
+
+    @step
+    def approve(
+        self,
+        call: HasId | str,
+        *,
+        user: str,
+        version: int,
+        arguments: Mapping[str, Any] | None = None,
+    ) -> Steps[Reviewed]:
+        """Approve the `version` that the user was shown or, with `arguments`, their edit of it.
+
+        Raises `ApiError` with status 409 if the call has since changed or been decided.
+        """
+        edit = {} if arguments is None else {"arguments": dict(arguments)}
+        return self._review(call, user=user, verdict="approve", version=version, **edit)
+
+    @step
+    def reject(
+        self, call: HasId | str, *, user: str, version: int, reason: str = ""
+    ) -> Steps[Reviewed]:
+        """Reject the `version` that the user was shown. The model is told `reason`."""
+        return self._review(call, user=user, verdict="reject", version=version, reason=reason)
+
+    @step
+    def link(self, call: HasId | str, *, user: str) -> Steps[Link]:
+        """Return a link with which this user can decide the call, without signing in."""
+        answer = yield from self.session.post(route("calls", id_of(call), "link"), {"user": user})
+        return parse(Link, answer.body)
+
+    def _review(self, call: HasId | str, **body: Any) -> Steps[Reviewed]:
+        answer = yield from self.session.post(route("calls", id_of(call), "review"), body)
+        return parse(Reviewed, answer.body)
+
+
+class App(Blocking, BaseApp):
+    """The synchronous client for an application. Threads may share one instance."""
+
+    def close(self) -> None:
+        self.session.driver.close()
+
+    def __enter__(self) -> App:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncApp(Awaiting, BaseApp):
+    """The asyncio client, with the methods of `App`. Use an instance in one event loop."""
+
+    async def close(self) -> None:
+        await self.session.driver.aclose()
+
+    async def __aenter__(self) -> AsyncApp:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
