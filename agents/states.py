@@ -37,6 +37,12 @@ _NEXT: dict[str, set[State]] = {
 }
 
 
+def first_state(decision: str, executor: str) -> State:
+    """Return the state in which a call starts. For a harness, `allow` is itself the lease."""
+    allowed = State.DISPATCHED if executor == "harness" else State.APPROVED
+    return {"deny": State.DENIED, "review": State.QUEUED}.get(decision, allowed)
+
+
 @contextmanager
 def creating(actor: Actor, call: Call, state: State, *, within: int | None) -> Iterator[None]:
     """Give a newly decided call its first state, which lapses after `within` seconds.

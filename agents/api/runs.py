@@ -76,6 +76,12 @@ class NewRun(Guarded):
     plan_values = Object(
         default=None, allow_null=True, help_text="For standing plans. Never from a model."
     )
+    metadata = Object(
+        default=None,
+        allow_null=True,
+        help_text="Your own ids, which each event carries. By default, those of the run that it "
+        "starts from.",
+    )
     # With one of these misspelt, the run would start clean.
     lookalikes = {"parent": "^parent", "continues": "^continu", "branch_of": "^branch.?of"}
 
@@ -107,6 +113,7 @@ class RunAnswer(Shape):
     branch_of = serializers.CharField(allow_null=True, help_text="The run that it is a branch of.")
     observe_mode = serializers.BooleanField(help_text="The gate records and does not enforce.")
     user = serializers.CharField()
+    metadata = Object()
     created_at = serializers.DateTimeField()
 
 

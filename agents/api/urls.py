@@ -3,6 +3,7 @@ from django.urls import path
 from agents.api import (
     audit,
     calls,
+    events,
     marks,
     observing,
     plans,
@@ -47,6 +48,7 @@ urlpatterns = [
     path("calls/<id>/cancel", reviews.CancelCall.as_view()),
     path("calls/<id>/rerequest", reviews.RerequestCall.as_view()),
     path("calls/<id>/settle", reviews.SettleCall.as_view()),
+    path("events", events.Events.as_view()),
     path("audit", audit.Audit.as_view()),
     path("render", render.Render.as_view()),
 ]

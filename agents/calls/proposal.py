@@ -213,13 +213,13 @@ def _record(actor: Actor, facts: Facts, verdict: Verdict) -> None:
 
 def _first_state(verdict: Verdict, label: Label) -> tuple[State, int | None]:
     """Return the state that a new call starts in, and the seconds until that state lapses."""
-    if verdict.decision == "deny":
-        return State.DENIED, None
-    if verdict.decision == "review":
-        return State.QUEUED, label.deadline_seconds
-    if label.executor == "harness":  # `allow` is itself the lease
-        return State.DISPATCHED, label.timeout_seconds
-    return State.APPROVED, label.approval_seconds
+    state = states.first_state(verdict.decision, label.executor)
+    seconds = {
+        State.QUEUED: label.deadline_seconds,
+        State.DISPATCHED: label.timeout_seconds,
+        State.APPROVED: label.approval_seconds,
+    }
+    return state, seconds.get(state)
 
 
 def _unless_queue_is_full(run: Run, verdict: Verdict) -> Verdict:

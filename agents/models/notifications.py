@@ -6,13 +6,14 @@ from agents.models.groups import ReviewGroup
 
 
 class Channel(TenantRow):
-    """Where people are told that something waits for them."""
+    """Where people are told that something waits for them, or an application of each event."""
 
     id = primary_id("chn")
     group = models.ForeignKey(ReviewGroup, models.PROTECT, null=True, related_name="channels")
     connector = models.CharField(max_length=NAME_CHARS)  # by name, as in a label
     recipients = JsonText(default=list)  # for a mail server
     topics = JsonText()
+    cursor = models.CharField(max_length=32, default="")  # in the feed, if its topic is events
 
     due_at = models.DateTimeField(null=True)  # of the next attempt, if there is news
     sent_at = models.DateTimeField(null=True)

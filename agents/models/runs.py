@@ -75,6 +75,7 @@ class Run(TenantRow, WithContext):
     # by having a parent in one and continuing the other. Then both take the older one's lock.
     lock = IdField(default="")
     plan_values = JsonText(default=dict)  # for standing plans; written once, as the run starts
+    metadata = JsonText(default=dict)  # the harness's own, which its calls' events carry
     depth = models.PositiveSmallIntegerField(default=0)
     linked = models.BooleanField(default=False)  # it has children, branches or continuations
     # It took over work from an agent that outsiders write to, so its messages are theirs too.

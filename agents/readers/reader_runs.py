@@ -40,6 +40,7 @@ def start_reader(*, actor: Actor, planner: Run, schema: dict[str, Any], task: st
         planner=planner,
         lock=planner.lock,
         draws_on=planner.budgeted_as,
+        metadata=planner.metadata,
     )
     run.conversation, run.family, run.log = planner.conversation, run.id, run.id
     people.introduce(run, None, [planner])

@@ -34,6 +34,7 @@ def start_run(
     branch_of: str | None = None,
     plan_values: dict[str, Any] | None = None,
     addresses: Sequence[str] | None = None,
+    metadata: dict[str, Any] | None = None,
 ) -> Run:
     """Start a run. A child, branch or continuation inherits a context; a rebuild does not.
 
@@ -73,7 +74,9 @@ def start_run(
         run.log = run.id if branch_of else predecessors[0].log
     handed_on_by = [*predecessors, run.rebuilds] if run.rebuilds else predecessors
     if source := run.rebuilds or next(iter(predecessors), None):
-        run.draws_on = source.budgeted_as
+        run.draws_on, run.metadata = source.budgeted_as, source.metadata
+    if metadata is not None:
+        run.metadata = _within(limits.METADATA_BYTES, metadata, "metadata")
     run.from_outsiders = any(map(outsiders_write_to, handed_on_by))
     people.introduce(run, addresses, handed_on_by)
     _share_lock(run, predecessors)
@@ -118,8 +121,12 @@ def refuse_reader(run: Run) -> None:
 def _checked_values(values: dict[str, Any], *, inherited: bool) -> dict[str, Any]:
     if values and inherited:  # a model has run by now, and may have chosen the values
         raise Invalid("plan_values: a child, branch or continuation keeps those of its first run.")
-    if len(canonical(values, what="plan_values").encode()) > limits.PLAN_BYTES:
-        raise TooLarge(f"plan_values: at most {limits.PLAN_BYTES} bytes of JSON.")
+    return _within(limits.PLAN_BYTES, values, "plan_values")
+
+
+def _within(most: int, values: dict[str, Any], name: str) -> dict[str, Any]:
+    if len(canonical(values, what=name).encode()) > most:
+        raise TooLarge(f"{name}: at most {most} bytes of JSON.")
     return values
 
 

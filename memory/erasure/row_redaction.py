@@ -45,7 +45,7 @@ def copies(actor: Actor, reach: Reach) -> None:
             case "snp":
                 _redact(Snapshot.objects.filter(id=id), copy.redactor, "name", "state")
             case "run":
-                _redact(Run.objects.filter(id=id), copy.redactor, "task", "plan_values")
+                _redact(Run.objects.filter(id=id), copy.redactor, "task", "plan_values", "metadata")
                 _redact(Reader.objects.filter(run=id), copy.redactor, "schema", "fields")
             case "pln":
                 _redact(Plan.objects.filter(id=id), copy.redactor, "arguments")

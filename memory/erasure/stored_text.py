@@ -139,7 +139,7 @@ def recalls(run_ids: Iterable[str]) -> Iterator[tuple[datetime, str, str]]:
 
 
 def _tasks(runs: QuerySet[Run]) -> Iterator[Text]:
-    columns = ("task", "plan_values", "reader__schema", "reader__fields")
+    columns = ("task", "plan_values", "metadata", "reader__schema", "reader__fields")
     above = Coalesce("parent", "branch_of", "planner")
     rows = runs.values_list("id", "created_at", "user", above, *columns)
     for id, at, user, delegated, *value in rows.iterator(_AT_ONCE):

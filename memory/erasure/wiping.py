@@ -27,6 +27,7 @@ _BLANK: dict[str, object] = {}
 HAS_TASK = (
     ~Q(task="")
     | ~Q(plan_values=_BLANK)
+    | ~Q(metadata=_BLANK)
     | Q(id__in=Plan.objects.exclude(arguments=_BLANK).values("run"))
     | Q(id__in=Reader.objects.exclude(schema=_NO_SCHEMA).values("run"))
 )
@@ -100,7 +101,7 @@ def snapshots(ids: Iterable[str]) -> None:
 
 def tasks(run_ids: Iterable[str]) -> None:
     for chunk in chunks(run_ids):
-        Run.objects.filter(id__in=chunk).update(task="", plan_values={})
+        Run.objects.filter(id__in=chunk).update(task="", plan_values={}, metadata={})
         Reader.objects.filter(run__in=chunk).update(schema=_NO_SCHEMA, fields=None)
         Plan.objects.filter(run__in=chunk).update(arguments={}, uses=F("used"))
 

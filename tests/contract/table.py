@@ -86,6 +86,7 @@ KEYED = [
     get("/calls/{queued}/triage", STAFF),
     post("/calls/{queued}/reserve", REVIEWER),
     post("/calls/{queued}/unreserve", REVIEWER),
+    get("/events", AGENT),
     get("/audit", SECURITY),
     # Memory
     get("/attributes", ROLES),

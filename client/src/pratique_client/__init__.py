@@ -21,6 +21,7 @@ from pratique_client.errors import (
     ToolFailed,
     Unavailable,
 )
+from pratique_client.events import Event, EventPage
 from pratique_client.memory.model_tools import MemoryTools
 from pratique_client.memory.prompts import for_prompt
 from pratique_client.memory.records import (
@@ -61,6 +62,8 @@ __all__ = [
     "Confirmation",
     "Denied",
     "Edited",
+    "Event",
+    "EventPage",
     "InvalidCall",
     "Link",
     "Material",

@@ -12,6 +12,7 @@ from typing import Any
 from pratique_client._transport.session import parse, route
 from pratique_client._transport.steps import Awaiting, Blocking, Steps, step
 from pratique_client.client import connect
+from pratique_client.events import Feed
 from pratique_client.models import HasId, Json, id_of
 
 
@@ -43,7 +44,7 @@ class Link:
     expires_at: str
 
 
-class BaseApp:
+class BaseApp(Feed):
     def __init__(
         self,
         url: str | None = None,

@@ -17,6 +17,7 @@ from pratique_client._transport.steps import Awaiting, Blocking, Driver, Steps, 
 from pratique_client.branches import Ending
 from pratique_client.core import start_fields
 from pratique_client.errors import Edited, NotRun
+from pratique_client.events import Feed
 from pratique_client.memory.records import Attribute, Snapshot, read
 from pratique_client.models import Call, Json, Rendered, Request, id_of
 from pratique_client.outcomes import Outcome
@@ -28,7 +29,7 @@ P = ParamSpec("P")
 R = TypeVar("R", bound=BaseRun)
 
 
-class BaseClient(Generic[R]):
+class BaseClient(Feed, Generic[R]):
     _run_class: type[R]
 
     def __init__(
@@ -101,6 +102,7 @@ class BaseClient(Generic[R]):
         rebuilds: str | None = None,
         addresses: Sequence[str] = (),
         plan_values: Mapping[str, Any] | None = None,
+        metadata: Mapping[str, Any] | None = None,
         key: str | None = None,
         keep_open: bool = False,
     ) -> R:
@@ -108,10 +110,11 @@ class BaseClient(Generic[R]):
 
         The same `key`, such as a conversation's id, finds the same run again. `addresses` are the
         user's own, by which audiences may name them. `plan_values` fill in standing plans. Take
-        both from your own records, never from a model.
+        both from your own records, never from a model. Each event carries `metadata`.
         """
         links = {"parent": parent, "continues": continues, "rebuilds": rebuilds}
-        start_body = {"user": user, "task": task, **links, **start_fields(addresses, plan_values)}
+        given = start_fields(addresses, plan_values, metadata)
+        start_body = {"user": user, "task": task, **links, **given}
         return self._run_class(self.session, start_body=start_body, key=key, keep_open=keep_open)
 
     def attach(self, run_id: str) -> R:

@@ -93,15 +93,21 @@ class RunCore:
             yield from RunCore.end.method(self)
 
 
-def start_fields(addresses: Sequence[str] | None, plan_values: Mapping[str, Any] | None) -> Json:
+def start_fields(
+    addresses: Sequence[str] | None,
+    plan_values: Mapping[str, Any] | None,
+    metadata: Mapping[str, Any] | None,
+) -> Json:
     """Return those of a run's optional fields that are given."""
     fields = {"addresses": audiences.entries(addresses), "plan_values": dict(plan_values or {})}
-    return {name: value for name, value in fields.items() if value}
+    given: Json = {name: value for name, value in fields.items() if value}
+    return given if metadata is None else given | {"metadata": dict(metadata)}
 
 
 def start_fields_in(settings: Mapping[str, Any]) -> Json:
     """As `start_fields`, from the settings that a framework's run carries."""
-    return start_fields(settings.get("pratique_addresses"), settings.get("pratique_plan_values"))
+    names = ("addresses", "plan_values", "metadata")
+    return start_fields(*(settings.get(f"pratique_{name}") for name in names))
 
 
 def send(session: Session, path: str, body: Json, key: str | None = None) -> Steps[Answer]:

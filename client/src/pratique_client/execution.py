@@ -25,6 +25,7 @@ from pratique_client.outcomes import Outcome
 from pratique_client.tools import Tool, arguments_of
 
 POLL_SECONDS = 2.0
+GLANCE_SECONDS = 0.2  # between looks at what the shared poll of the feed has found
 FIRST_POLL_SECONDS = 0.05  # the worker is usually done long before Retry-After
 _UNFINISHED = ("queued", "approved", "dispatched")
 
@@ -55,7 +56,8 @@ def finish(
     """Run or poll decided calls for up to `wait` seconds. Raises `RunPaused`."""
     done: dict[str, Outcome] = {}
     try:
-        yield from _finish(session, decided, wait, tool, done)
+        with session.watch.unchanged() as unchanged:
+            yield from _finish(session, decided, wait, tool, done, unchanged)
     except BaseException as error:
         ran = []
         for call in decided:
@@ -102,6 +104,7 @@ def _finish(
     wait: float,
     tool: Tool | None,
     done: dict[str, Outcome],
+    unchanged: set[str],
 ) -> Steps[None]:
     waiting, pause, retry_after = list(decided), FIRST_POLL_SECONDS, POLL_SECONDS
     started = None
@@ -120,14 +123,24 @@ def _finish(
         waiting = [call for call in waiting if left.get(call.id, 0) > 0]
         if not waiting:
             return
+        if any(call.state == "queued" for call in waiting):
+            yield from session.watch.poll()
         if any(map(_is_with_worker, waiting)):
             retry_after, pause = min(pause, retry_after), pause * 2
-        yield Sleep(min(retry_after, max(left.values())))
+        watched = session.watch.following and all(call.state == "queued" for call in waiting)
+        yield Sleep(min(GLANCE_SECONDS if watched else retry_after, max(left.values())))
+        # The last round fetches every call, so that the answer is as of the wait's end.
+        trusted = session.watch.following and time.monotonic() - started < wait
         polled, waiting = waiting, []
         for call in polled:
+            if trusted and call.state == "queued" and call.id in unchanged:
+                waiting.append(call)
+                continue
+            unchanged.add(call.id)
             try:
                 call, suggested = yield from calls.poll(session, call.id)
             except Unavailable:  # a restart of the service loses no call, so keep waiting
+                unchanged.discard(call.id)
                 suggested = None
             except ApiError as error:
                 done[call.id] = outcomes.lookup_failed(error, call)

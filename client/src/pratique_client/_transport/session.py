@@ -14,6 +14,7 @@ import httpx
 
 from pratique_client._transport.fitting import encoded
 from pratique_client._transport.steps import Driver, Send, Sleep, Steps
+from pratique_client._transport.watching import Watch
 from pratique_client.errors import ApiError, RunPaused, Superseded, Unavailable
 from pratique_client.models import Json, Source
 from pratique_client.tools import Tool
@@ -90,6 +91,7 @@ class Session:
         self.tools: dict[str, Tool] = {}
         self.leases: dict[str, Json] = {}  # by call id, the arguments that may run here, once
         self.outbox: dict[str, Report] = {}
+        self.watch = Watch(self.get)
         self._registered: dict[str, Tool] = {}
 
     def tool(self, name: str) -> Tool:
