@@ -11,7 +11,7 @@ from agents.gate import blanks, sentences
 from agents.gate.arguments import secret_names
 from agents.gate.conditions import Condition, Scope, all_hold
 from agents.gate.label import Label
-from agents.gate.limits import Budget, Earlier, Prerequisite, Rule
+from agents.gate.limits import Budget, Earlier, Prerequisite, Rule, same_values
 from agents.gate.plan import Plan, permitted
 
 _LONGEST_BOUND = 200  # characters; a longer one is a list that the model need not learn
@@ -89,6 +89,8 @@ def on_prerequisite(
     """`earlier` is the call that counts for the prerequisite, if there is one."""
     names = sentences.joined(_name(each, label) for each in needed.same)
     same = f" with the same {names}" if names else ""
+    if same_values(needed.same, scope.arguments) is None:  # no earlier call could match
+        return f"Give {names} in this call, the same as in an earlier call of {needed.tool}."
     if earlier is None:
         return f"Call {needed.tool}{same} first. Once it has succeeded, make this call again."
     faults = [

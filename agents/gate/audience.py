@@ -195,6 +195,12 @@ class People:
         """Return the audience that a label or a report states. None states none."""
         return EVERYONE if written is None else stated(self.directory.record(written, self.user))
 
+    def may_be_told(self, audience: Audience, told: str) -> bool:
+        """Return whether a recipient is in the audience. The user's name stands for the person."""
+        if told == f"{USER}:{self.user.name}":
+            return self.directory.may_read(audience, self.user)
+        return self.directory.may_learn(audience, told)
+
     def may_be_shown(self, audience: Audience) -> bool:
         """Return whether the run's model may be shown such text: it can repeat it to its user."""
         return not self.attended or self.directory.may_read(audience, self.user)

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, Self
 
 from agents.gate import advice, recipients
 from agents.gate.arguments import is_high_risk, urls_in
-from agents.gate.audience import PUBLIC, Audience, People
+from agents.gate.audience import PUBLIC, Audience, People, User
 from agents.gate.conditions import Scope
 from agents.gate.context import CLEAN, Context, from_call
 from agents.gate.label import Label
@@ -19,7 +19,9 @@ from agents.gate.paths import values_at
 from agents.gate.plan import Plan, first_match
 from agents.gate.urls import on_allowlist
 
-_MAIL_RECIPIENTS = ("to", "cc", "bcc")  # the worker sends to all three, whatever the label lists
+# Recipients, whatever the label lists. A mail tool may accept a copy that its label overlooks.
+_COPIES = ("cc", "bcc")
+_MAIL_RECIPIENTS = ("to", *_COPIES)  # the worker sends to all three
 
 
 class Requirement(NamedTuple):
@@ -296,13 +298,13 @@ def outsiders(now: Situation, label: Label, scope: Scope) -> list[tuple[str, str
     if not (audience := audience_of(now, label)).stated:
         return []
     directory, told = now.people.directory, []
-    mailed = _MAIL_RECIPIENTS if label.executor == "smtp" else ()
-    for name in dict.fromkeys((*label.recipient_arguments, *mailed)):
+    for name in recipient_arguments(label):
         found = recipients.parse(values_at(scope.arguments, name))
         told += [(name, each) for each in ([PUBLIC] if found is None else found)]
     if label.recipient_arguments and not told and label.publishes_to is None:
         told.append((label.recipient_arguments[0], PUBLIC))  # it may have a recipient of its own
-    told += [("", each) for each in directory.record(label.publishes_to or (), now.people.user)]
+    by_name = User(now.people.user.name)  # to tell `user` is not to mail each of their addresses
+    told += [("", each) for each in directory.record(label.publishes_to or (), by_name)]
     declared = label.recipient_arguments or label.publishes_to is not None
     if (
         label.search
@@ -310,7 +312,14 @@ def outsiders(now: Situation, label: Label, scope: Scope) -> list[tuple[str, str
         or (not declared and is_high_risk(label, scope.arguments, scope))
     ):
         told.append(("", PUBLIC))
-    return [(name, each) for name, each in told if not directory.may_learn(audience, each)]
+    return [(name, each) for name, each in told if not now.people.may_be_told(audience, each)]
+
+
+def recipient_arguments(label: Label) -> list[str]:
+    """Return the arguments whose recipients are checked."""
+    copies = _COPIES if label.recipient_arguments else ()
+    mailed = _MAIL_RECIPIENTS if label.executor == "smtp" else copies
+    return list(dict.fromkeys((*label.recipient_arguments, *mailed)))
 
 
 def audience_of(now: Situation, label: Label) -> Audience:

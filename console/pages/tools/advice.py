@@ -11,6 +11,7 @@ from agents.actors import Actor
 from agents.gate.audience import is_name
 from agents.gate.blanks import arguments_in
 from agents.gate.conditions import Conditions, uses
+from agents.gate.decision import recipient_arguments
 from agents.gate.fields import Part, Rows, parts_of
 from agents.gate.label import FIELDS, Label
 from agents.models import Agent, Connector, ReviewGroup, Tool
@@ -169,7 +170,7 @@ def _recipients(tool: Tool, label: Label) -> Iterator[Concern]:
     sends = label.recipient_arguments or label.executor == "smtp" or _words(tool.name) & _MAIL_WORDS
     if not (declared and sends):
         return
-    listed = {name.partition(".")[0] for name in label.recipient_arguments}
+    listed = {name.partition(".")[0] for name in recipient_arguments(label)}
     alike = [each.name for each in arguments(tool) if _words(each.name) & _RECIPIENT_WORDS]
     if unlisted := [name for name in alike if name not in listed]:
         yield Concern(

@@ -159,3 +159,9 @@ def test_an_early_success_is_found_as_cheaply_in_a_long_conversation(run):
     with statements() as long:
         assert met(run)
     assert len(long) == len(short)
+
+
+def test_a_call_that_lacks_the_argument_is_not_sent_to_repeat_the_earlier_call(acme, run):
+    acme.label("refund", source=False, requires=[{"tool": "crm_lookup", "same": ["order"]}])
+    run.use("crm_lookup", {"order": 7})
+    assert run.call("refund", {"order_id": 7}).reason.startswith("Give `order` in this call")
