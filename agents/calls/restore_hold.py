@@ -32,7 +32,7 @@ from agents.models import (
     StandingPlan,
     Tenant,
 )
-from agents.runs import context
+from agents.runs import context, unreported
 from agents.states import State
 from agents.tools import registry
 
@@ -106,7 +106,9 @@ def decide(*, actor: Actor, call_id: str, sent: bool) -> None:
     if sent:
         # Even if the call was cancelled or rejected during the hold, it had gone out before that.
         call = locking.lock(doubt.call)
-        budgets.charge(call, registry.tool_named(actor.tenant_id, call.tool).effective_label)
+        label = registry.tool_named(actor.tenant_id, call.tool).effective_label
+        budgets.charge(call, label)
+        call.may_narrow = unreported.may_narrow(call, label)
         states.presume_sent(
             actor, call, at=restore.backup_at, reason=MAY_HAVE_RUN, restore=restore.id
         )

@@ -20,10 +20,13 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AddField(
+            model_name="call", name="may_narrow", field=models.BooleanField(default=False)
+        ),
         migrations.AddIndex(
             model_name="call",
             index=models.Index(
-                condition=models.Q(("dispatched_at__isnull", False), ("result__isnull", True)),
+                condition=models.Q(("may_narrow", True), ("result__isnull", True)),
                 fields=["conversation"],
                 name="call_without_result",
             ),

@@ -79,6 +79,7 @@ class Call(TenantRow, WithContext):
     finished_at = models.DateTimeField(null=True)
     charges = JsonText(default=dict)  # id of a `BudgetTotal` -> [slice, amount] that it spent
     output_trusted = models.BooleanField(default=False)  # fixed when the call is dispatched
+    may_narrow = models.BooleanField(default=False)  # see `unreported.may_narrow`; also fixed then
     result = models.ForeignKey(Source, models.PROTECT, null=True, related_name="+")
     receipt = JsonText(default=dict)  # the executing system's own record: ids and status codes
     # Source id -> [offset, text] of each secret argument that is masked in that result.
@@ -94,7 +95,7 @@ class Call(TenantRow, WithContext):
             models.Index(fields=["due_at"], condition=Q(due_at__isnull=False), name="call_by_due"),
             models.Index(
                 fields=["conversation"],
-                condition=Q(result__isnull=True, dispatched_at__isnull=False),
+                condition=Q(may_narrow=True, result__isnull=True),
                 name="call_without_result",
             ),
             # For the queue. An allowed call is in none of these.

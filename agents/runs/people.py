@@ -35,8 +35,14 @@ def may_show(run: Run, audience: Audience) -> bool:
 
 
 def require_reader(run: Run) -> None:
-    """Refuse a run that has just inherited text which its user may not learn."""
-    if not may_show(run, run.audience):
+    """Refuse a run that has just inherited, from unattended work, what its user may not learn.
+
+    The user could already ask an attended run for all that it holds, so that may always go on.
+    """
+    others = filter(None, (run.parent, run.branch_of, run.continues))
+    # `introduce` clears a run's own mark once any relative is attended, whatever that run holds.
+    unattended = (each.unattended or each.agent.unattended for each in others)
+    if not may_show(run, run.audience) and any(unattended):
         raise Conflict(
             "The other run holds text that the user may not learn. Only an unattended agent may "
             "take its work on. Start a new conversation instead.",

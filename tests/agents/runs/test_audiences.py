@@ -155,6 +155,49 @@ def test_an_unattended_agent_may_read_it_but_hands_it_to_no_attended_one(acme):
         assert refusal.code == "outside_audience"
 
 
+def test_unattended_work_stays_from_its_user_after_a_relative_becomes_attended(acme):
+    nightly = unattended(acme)
+    parent = nightly.run(FAY)
+    branch = nightly.run(FAY, branch_of=parent.id)
+    branch.use("read_hr_file", output=SALARY)
+    acme.agent.run(FAY, continues=parent.id)
+    acme.agent.post("/runs", user=FAY, continues=branch.id, expect=409)
+
+
+@pytest.mark.parametrize(("audience", "status"), [(["hr"], 201), (["no such thing"], 400)])
+def test_a_withheld_or_malformed_message_does_not_cost_the_user_their_conversation(
+    acme, audience, status
+):
+    run = acme.agent.run(FAY)
+    run.post("messages", author="outsider", text=SALARY, audience=audience, expect=status)
+    heirs = [acme.agent.run(FAY, **{link: run.id}) for link in ("parent", "continues", "branch_of")]
+    assert not any(may_tell(each, FAY) for each in heirs)
+
+
+@pytest.mark.parametrize("copy", ["cc", "bcc"])
+def test_a_copy_counts_even_if_the_label_overlooks_it(hana, copy):
+    hana.use("read_hr_file")
+    rules = [hana.send(to=OMAR, **{copy: to}).rule for to in (FAY, HANA, [], None)]
+    assert rules == ["outside_audience", "clean_run", "clean_run", "clean_run"]
+
+
+def test_a_user_who_is_in_the_audience_by_one_address_may_be_told_by_name(acme):
+    acme.label("notify", source=False, private=False, publishes_to=["user"])
+    hana = acme.agent.run("hana", addresses=[HANA, "hana@home.test"])
+    fay = unattended(acme).run("fay", addresses=[FAY])
+    for run in (hana, fay):
+        run.use("read_hr_file")
+    assert [run.call("notify").decision for run in (hana, fay)] == ["allow", "review"]
+    assert [may_tell(hana, to) for to in ("hana", "hana@home.test", "fay")] == [True, False, False]
+
+
+def test_only_calls_whose_report_could_still_matter_are_indexed(acme):
+    run = acme.agent.run()
+    for tool in ("calculate", "crm_lookup", "crm_lookup", "read_inbox"):
+        run.use(tool)
+    assert Call.objects.get(may_narrow=True).tool == "crm_lookup"
+
+
 def test_an_attended_agent_gains_nothing_by_handing_work_to_an_unattended_one(acme):
     child = unattended(acme).run(FAY, parent=acme.agent.run(FAY).id)
     assert child.call("read_hr_file").rule == "outside_audience"
