@@ -44,7 +44,9 @@ def first_state(decision: str, executor: str) -> State:
 
 
 @contextmanager
-def creating(actor: Actor, call: Call, state: State, *, within: int | None) -> Iterator[None]:
+def creating(
+    actor: Actor, call: Call, state: State, *, within: int | None, **detail: Any
+) -> Iterator[None]:
     """Give a newly decided call its first state, which lapses after `within` seconds.
 
     The decision is audited first, so that it precedes whatever the block causes, such as a taint.
@@ -65,6 +67,7 @@ def creating(actor: Actor, call: Call, state: State, *, within: int | None) -> I
         digest=audit.keyed(call.digest),
         **({"plan": call.plan_id} if call.plan_id else {}),
         **({"observed": call.observed_rule} if call.observed_rule else {}),
+        **detail,
     )
     yield
     insert(call)

@@ -5,13 +5,16 @@ slice counts until its last call has left the window. So a total costs the same 
 it holds, and an amount may count a hundredth of the window too long, but never too briefly.
 
 Whoever may lease a call locks its totals, judges the call, and saves the totals with the lease.
+A call that is allowed for the worker to run has no lease yet. Its amounts are promised: they count
+against other calls for as long as it stays approved, so nothing has to be given back.
 """
 
 import json
+import math
 from collections.abc import Collection, Iterable, Iterator
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from django.db import connection, transaction
 from django.db.models import Q, QuerySet
@@ -34,6 +37,16 @@ class _Debit(NamedTuple):
     budget: Budget
     charge: Charge
     row: BudgetTotal
+
+
+class Level(NamedTuple):
+    """How high a total stood after a call, as the audit log holds it."""
+
+    tool: str
+    budget: str
+    holder: str
+    window: int
+    spent: str
 
 
 class Totals:
@@ -65,18 +78,39 @@ class Totals:
         return totals
 
     def spent(self, call: Call) -> Spent:
+        """Return what counts against a call. One that holds a promise waits for no other."""
         debits = self._debits[call.id]
-        return {(charge.budget, charge.by): spent_of(row) for _, charge, row in debits}
+        competes = debits and call.executor != "harness" and call.decision != "allow"
+        promises = _promises(call.tenant_id, call.tool) if competes else []
+        return {
+            (charge.budget, charge.by): total(
+                [spent_of(row), *(Decimal(each[row.id][1]) for each in promises if row.id in each)]
+            )
+            for _, charge, row in debits
+        }
+
+    def promise(self, call: Call) -> None:
+        """Note on an allowed call what the worker's claim will charge. The caller saves it."""
+        call.charges = {row.id: ["", str(each.amount)] for _, each, row in self._debits[call.id]}
+
+    def for_audit(self, call: Call) -> dict[str, Any]:
+        """Return the audit detail of a call that is about to be charged, for `catch_up`.
+
+        A sum is rounded up to a hundredth of its budget, to keep the call's amount out of the log.
+        """
+        levels = {}
+        for budget, charge, row in self._debits[call.id]:
+            step = (budget.sum and budget.most / 100) or Decimal(1)
+            spent = step * math.ceil(total([spent_of(row), charge.amount]) / step)
+            levels[row.id] = Level(row.tool, row.budget, row.holder, row.window, str(spent))
+        return {"totals": levels} if levels else {}
 
     def charge(self, call: Call) -> None:
         """Add a call to its locked totals. The caller saves the call, and then calls `save`."""
-        now = timezone.now().timestamp()
+        now, call.charges = timezone.now(), {}
         for _, charge, row in self._debits[call.id]:
-            number = str(int(now * _SLICES / row.window) if row.window else 0)
-            last, amount = row.slices.get(number, (now, 0))
-            row.slices[number] = [max(last, now), str(total([Decimal(amount), charge.amount]))]
+            call.charges[row.id] = [_add(row, charge.amount, now), str(charge.amount)]
             row.last_call = call.id
-            call.charges[row.id] = [number, str(charge.amount)]
             self._changed[row.id] = row
 
     def save(self) -> None:
@@ -138,6 +172,14 @@ def settle(call: Call, outcome: str) -> None:
     _save(rows)
 
 
+def catch_up(tenant_id: str, id: str, level: Level, at: datetime) -> None:
+    """Raise a restored total to the level that it reached in the time that the restore lost."""
+    rows = BudgetTotal.objects.select_for_update()
+    row, _ = rows.get_or_create({**level._asdict(), "spent": 0}, id=id, tenant_id=tenant_id)
+    _add(row, max(Decimal(level.spent) - spent_of(row), Decimal(0)), at)
+    _save([row])
+
+
 def sweep(limit: int = 2000) -> None:
     """Drop the slices that have left their windows, and the totals that have none left."""
     due = BudgetTotal.objects.filter(due_at__lte=timezone.now())
@@ -197,6 +239,15 @@ def _holder(call: Call, budget: Budget) -> str:
     }[budget.per]
 
 
+def _add(row: BudgetTotal, amount: Decimal, at: datetime) -> str:
+    """Add an amount to the slice for that time, and return the slice's number."""
+    time = at.timestamp()
+    number = str(int(time * _SLICES / row.window) if row.window else 0)
+    last, before = row.slices.get(number, (time, 0))
+    row.slices[number] = [max(last, time), str(total([Decimal(before), amount]))]
+    return number
+
+
 def _live(row: BudgetTotal) -> dict[str, tuple[float, str]]:
     start = timezone.now().timestamp() - row.window if row.window else 0
     return {number: entry for number, entry in row.slices.items() if entry[0] > start}
@@ -211,6 +262,12 @@ def _save(rows: Collection[BudgetTotal]) -> None:
         refills = row.window or not row.slices
         row.due_at = datetime.fromtimestamp(oldest + row.window, UTC) if refills else None
     upsert(list(rows), *_CHANGING, returning="window")
+
+
+@compiled
+def _promises(tenant_id: str, tool: str) -> QuerySet[Call, Any]:
+    calls = Call.objects.filter(tenant_id=tenant_id, state="approved", tool=tool, decision="allow")
+    return calls.values_list("charges", flat=True)
 
 
 @compiled

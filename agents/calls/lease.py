@@ -16,7 +16,7 @@ from agents.gate.decision import Verdict, deny
 from agents.gate.label import Label
 from agents.models import Call, Role
 from agents.readers.handles import hides_handle_text
-from agents.runs import context, stores
+from agents.runs import context, stores, unreported
 from agents.runs.context import Cause
 from agents.states import State
 
@@ -52,6 +52,7 @@ def claim(
         requirements.send_back(actor, facts, obstacle)
         return call, None
 
+    detail = facts.totals.for_audit(call)
     begin(actor, facts)
     facts.totals.save()
     states.move(
@@ -61,6 +62,7 @@ def claim(
         reason=call.reason,
         within=facts.label.timeout_seconds,
         label_version=facts.tool.label_version,
+        **detail,
     )
     return call, facts.label
 
@@ -88,6 +90,7 @@ def begin(actor: Actor, facts: Facts) -> None:
         context.propagate(actor, call.run, TAINTED, why=(Cause.HANDLE, call.id))
     gained = by_label.join(stores.read(actor, call, label))
     call.output_trusted = trusts_output(call.context, gained)
+    call.may_narrow = unreported.may_narrow(call, label)
     stores.write(call, label, starting=True)
 
 

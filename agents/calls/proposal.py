@@ -139,6 +139,7 @@ def _draft(run: Run, tool: Tool, request: Request) -> Call:
         digest=call_digest(tool.name, request.arguments, request.content),
         label_version=tool.label_version,
         definition_digest=tool.definition_digest,
+        executor=tool.effective_label.executor,
         risk=exposed if run.tainted else Call.Risk.ROUTINE,
         **run.context_columns(),
     )
@@ -198,14 +199,15 @@ def _record(actor: Actor, facts: Facts, verdict: Verdict) -> None:
     """Save the call with its verdict, and queue, lease or dispatch it."""
     call, label = facts.call, facts.label
     call.decision, call.rule, call.reason = verdict.decision, verdict.rule, verdict.reason
-    call.executor = label.executor
     state, within = _first_state(verdict, label)
-    with states.creating(actor, call, state, within=within):
+    detail = facts.totals.for_audit(call) if state == State.DISPATCHED else {}
+    with states.creating(actor, call, state, within=within, **detail):
         if state == State.QUEUED:
             requirements.ask(facts, verdict)
         elif state == State.DISPATCHED:
             lease.begin(actor, facts)
         elif state == State.APPROVED:
+            facts.totals.promise(call)
             wake("agents.dispatch", call.id)
         if call.content and state in states.WAITING:
             stores.inherit_lineage(call, label)  # this copy outlasts the emptying of the store

@@ -14,7 +14,7 @@ from django.db.models import Model
 from agents import access, audit, states
 from agents.actors import Actor
 from agents.audiences import set_unattended
-from agents.calls import locking, restore_hold, results
+from agents.calls import budgets, locking, restore_hold, results
 from agents.errors import Invalid, NotFound, Problem
 from agents.identity import keys, members, tenants
 from agents.models import Agent, Call, EndUser, Key, Member, Restore, Source, StandingPlan
@@ -53,9 +53,12 @@ def replay(*, actor: Actor, lines: Iterable[bytes]) -> Restore:
     wanted: list[tuple[Entry, Apply]] = []
     end = restore.replayed_to or restore.backup_at
     repeats = Repeats(restore)
+    levels: dict[str, tuple[budgets.Level, datetime]] = {}  # each total's last
     for entry in log.entries(restore, lines):
         end = max(end, entry.at)
         repeats.follow(entry)
+        for id, level in entry.detail.get("totals", {}).items():
+            levels[id] = budgets.Level(*level), entry.at
         if entry.subject in open_calls and (_says_sent(entry) or entry.action in _OUTCOMES):
             wanted.append((entry, _call))
         elif _says_sent(entry) and (originals := repeats.originals(entry.subject)):
@@ -66,6 +69,8 @@ def replay(*, actor: Actor, lines: Iterable[bytes]) -> Restore:
         _once(actor, entry, apply)
     with transaction.atomic():
         restore = restore_hold.lock(actor)
+        for id, (level, at) in levels.items():  # last, as a call found to be sent is charged
+            budgets.catch_up(actor.tenant_id, id, level, at)
         restore.replayed_to = end
         restore.save(update_fields=["replayed_to"])
         audit.record(actor, "restore.replayed", restore.id, to=end.isoformat())

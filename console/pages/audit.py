@@ -65,8 +65,8 @@ def download(request: PageRequest) -> HttpResponse:
 
 
 def _details(event: AuditEvent) -> list[tuple[str, list[Any], bool]]:
-    """Return each detail's name, its values, and whether it is a digest, to be shown folded."""
-    folded = ("digest", "definition")
+    """Return each detail's name, its values, and whether it is long, to be shown folded."""
+    folded = ("digest", "definition", "totals")
     return [
         (name, value if isinstance(value, list) else [value], name.endswith(folded))
         for name, value in event.detail.items()

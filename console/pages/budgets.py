@@ -82,8 +82,8 @@ def _card(listed: Listed, totals: Sequence[BudgetTotal]) -> dict[str, Any]:
     rows: list[dict[str, Any]] = [
         {
             "holder": total.holder,
-            "call": (call := last[total.last_call]),
-            "item": _item(listed, total, call),
+            "call": (call := last.get(total.last_call)),  # a restore may have lost it
+            "item": call and _item(listed, total, call),
             "use": budgets.Use(listed.budget, spent),
             "share": min(_share(float(spent), listed.budget), 1),
             "left": listed.budget.most - spent,

@@ -185,12 +185,25 @@ def test_an_approval_for_another_reason_does_not_outlast_the_budget(acme, tainte
     assert (acme.agent.poll(call).rule, spent()) == ("over_budget", 600)
 
 
-def test_the_workers_claim_reserves_too(acme):
+def test_the_worker_is_promised_no_more_than_the_budget_holds(acme):
     limit(acme, label={"executor": "webhook", "connector": "shop"})
     run, worker = acme.agent.run(), Actor.system(acme.tenant.id)
-    calls = [Call.objects.get(id=refund(run, 600).id) for _ in range(2)]
+    calls = run.batch(*[("refund", {"amount": n}) for n in (600, 600, 300)])
+    assert [call.decision for call in calls] == ["allow", "deny", "allow"]
+    assert decisions(run, 101) + decisions(acme.agent.run("lee"), 101) == ["deny", "allow"]
+    assert lease.claim(actor=worker, call=Call.objects.get(id=calls[0].id))[0].state == "dispatched"
+    assert (spent(), decisions(run, 101)) == (600, ["deny"])
+    acme.agent.act("cancel", calls[2])
+    assert decisions(run, 400, 1) == ["allow", "deny"]
+
+
+def test_the_workers_claim_checks_a_promise_again(acme):
+    limit(acme, label={"executor": "webhook", "connector": "shop"})
+    run, worker = acme.agent.run(), Actor.system(acme.tenant.id)
+    calls = [Call.objects.get(id=refund(run, 500).id) for _ in range(2)]
+    limit(acme, max=600)
     states = [lease.claim(actor=worker, call=call)[0].state for call in calls]
-    assert (states, spent()) == (["dispatched", "denied"], 600)
+    assert (states, spent()) == (["dispatched", "denied"], 500)
 
 
 def test_a_rerequest_is_judged_by_the_budget(acme):
@@ -280,12 +293,15 @@ def test_all_four_limits_add_three_statements_to_an_allowed_call(acme):
 
 @pytest.mark.postgresql
 @pytest.mark.django_db(transaction=True)
-def test_twenty_racing_calls_from_different_runs_cannot_overspend(acme):
-    limit(acme, per="tenant", window="24h")
+@pytest.mark.parametrize(
+    ("label", "charged"), [({}, 900), ({"executor": "webhook", "connector": "shop"}, 0)]
+)
+def test_twenty_racing_calls_from_different_runs_cannot_overspend(acme, label, charged):
+    limit(acme, per="tenant", window="24h", label=label)
     runs = [acme.agent.run(f"user-{n}") for n in range(20)]
     calls = at_once(*(partial(refund, run, 150) for run in runs))
     assert sum(call.decision == "allow" for call in calls) == 6
-    assert spent() == 900
+    assert spent() == charged
 
 
 @pytest.mark.postgresql

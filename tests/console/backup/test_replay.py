@@ -262,3 +262,32 @@ def test_a_success_in_the_log_replaces_the_error_in_the_backup(acme, run, restor
     replay(actor=acme.operator, lines=restore(lambda: acme.agent.report(call, output="Sent")))
     call = acme.agent.poll(call)
     assert (call.state, "retry" in call.result.text) == ("succeeded", False)
+
+
+def test_budgets_remember_what_was_spent_after_the_backup(acme, tainted, restore, lift, sign_in):
+    budgets = [
+        {"sum": "amount", "max": 1000, "per": "user", "window": "24h"},
+        {"max": 1, "per": "tenant", "by": "order"},
+    ]
+    acme.label("refund", source=False, budgets=budgets)
+
+    def refund(run, order, amount):
+        return run.call("refund", {"order": order, "amount": amount})
+
+    refund(acme.agent.run(), "A", 100)
+    waiting = refund(tainted, "B", 200)
+
+    def lost():
+        acme.agent.claim(acme.reviewer.approve(waiting))
+        refund(acme.agent.run(), "C", 333.25)
+
+    log = restore(lost)
+    assert b"333.25" not in b"".join(log)
+    for _ in range(2):
+        replay(actor=acme.operator, lines=log)
+    lift()
+    run, tried = acme.agent.run(), [("B", 1), ("C", 1), ("D", 367), ("D", 360)]
+    assert [refund(run, *each).decision for each in tried] == ["deny", "deny", "deny", "allow"]
+    admin = sign_in("admin", "security")
+    assert "Lost in a restore" in admin.get("budgets/").text
+    assert "call.decided" in admin.get("audit/").text
