@@ -1,7 +1,6 @@
 """A tenant's named audiences, and what the gate knows of the people round a run."""
 
-import difflib
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
@@ -22,8 +21,8 @@ from agents.gate.audience import (
     People,
     User,
     is_mailbox,
-    is_name,
 )
+from agents.gate.fields import require_known
 from agents.gate.recipients import entries_of
 from agents.ids import new_id
 from agents.models import Agent, NamedAudience, Role, Run, Tenant
@@ -171,15 +170,6 @@ def check(audiences: Mapping[str, Named], existing: Mapping[str, Named]) -> dict
             raise AudienceError(name, "members", error.problem) from None
     _refuse_circles(together, owners, blamed=checked)
     return checked
-
-
-def require_known(field: str, entries: Iterable[str] | None, names: Collection[str]) -> None:
-    """Refuse a list of entries that names an audience which is not among `names`."""
-    for entry in entries or ():
-        if is_name(entry) and entry not in names:
-            close = difflib.get_close_matches(entry, [*names, PUBLIC, USER], n=1)
-            hint = f" Did you mean {close[0]}?" if close else ""
-            raise FieldError(field, f"there is no audience named {entry}.{hint}")
 
 
 def _well_formed(name: str, audience: Named) -> Named:

@@ -7,13 +7,14 @@ control by the class of its reader.
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from enum import StrEnum
 from typing import Any, TypeVar, cast
 
 from agents.errors import FieldError
 from agents.gate import grammar
+from agents.gate.audience import PUBLIC, USER, is_name
 from agents.gate.conditions import Condition, is_number
 from agents.gate.recipients import entries_of
 from agents.limits import NAME_CHARS, ROWS_PER_LIMIT
@@ -260,3 +261,11 @@ def entry(
     argument". The console then warns of any name that the tool's schema lacks.
     """
     return cast(T, _field(default, Entry(reader, title, help, argument, distrusted, section)))
+
+
+def require_known(field: str, entries: Iterable[str] | None, audiences: Collection[str]) -> None:
+    """Refuse a list of entries that names an audience which is not among `audiences`."""
+    for position, entry in enumerate(entries or ()):
+        if is_name(entry) and entry not in audiences:
+            close = hint(entry, [*audiences, PUBLIC, USER])
+            raise FieldError(field, f"there is no audience named {entry}.{close}", position)

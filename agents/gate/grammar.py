@@ -1,6 +1,5 @@
 """How a condition is written: its tests, what each takes, and the errors for a malformed one."""
 
-import difflib
 import math
 import operator
 from collections.abc import Callable, Mapping
@@ -12,6 +11,7 @@ from agents.gate.equality import is_number
 from agents.gate.folders import is_folder
 from agents.gate.urls import HOST
 from agents.limits import JSON_DEPTH
+from agents.spelling import nearest
 from agents.text import UNSTORABLE, strings
 
 Check = Callable[[Any, bool], bool]  # takes an operand, and whether it may hold blanks
@@ -127,10 +127,9 @@ def is_filled(condition: Mapping[str, Any], *, blanks: bool = False) -> bool:
 
 def _problem(test: str, operand: Any, blanks: bool) -> str:
     if test not in TESTS:
-        close = difflib.get_close_matches(test.lower()[:80], [*TESTS, *_ALSO_CALLED], n=1)
-        if not close:
+        if not (close := nearest(test, [*TESTS, *_ALSO_CALLED], cutoff=0.6)):
             return f"no such test. The tests are {', '.join(TESTS)}."
-        return f"no such test. Did you mean {_ALSO_CALLED.get(close[0], close[0])}?"
+        return f"no such test. Did you mean {_ALSO_CALLED.get(close, close)}?"
     if TESTS[test].fits(operand, blanks):
         return ""
     return f"must be {TESTS[test].expected}, not {operand!r:.80}."

@@ -24,9 +24,11 @@ def live(tenant_id: str) -> QuerySet[StandingPlan]:
     return StandingPlan.objects.filter(unexpired, tenant_id=tenant_id, retired_at=None)
 
 
-def draft(actor: Actor, tool: Tool, rules: Rules, uses: int, agent: str | None) -> StandingPlan:
+def draft(
+    actor: Actor, tool: Tool, rules: Rules, uses: int, agent: str | None, *, dormant: bool = False
+) -> StandingPlan:
     """Return an unsaved plan. Refuses one that could allow no call, or names an unknown agent."""
-    if denial := plan_denial(tool, rules, blanks=True):
+    if not dormant and (denial := plan_denial(tool, rules, blanks=True)):
         raise Invalid(denial.reason, code=denial.rule)
     holder = access.in_tenant(Agent, actor).filter(name=agent).first() if agent else None
     if agent and not holder:
@@ -46,8 +48,12 @@ def create(
     uses: int = 1,
     agent: str | None = None,
     expires_at: datetime | None = None,
+    dormant: bool = False,
 ) -> StandingPlan:
-    """Create a standing plan. `agent` limits it to one agent. `uses` count per conversation."""
+    """Create a standing plan. `agent` limits it to one agent. `uses` count per conversation.
+
+    A plan that its tool's label rules out is refused, unless it is meant to be `dormant`.
+    """
     actor.require(Role.ADMIN)
     name = checked_name(name)
     check_tool_name(tool)
@@ -59,12 +65,12 @@ def create(
     found = registry.tool_named(actor.tenant_id, tool)
     if not found.label_version:
         raise Invalid(f"Label {tool} before you give it a standing plan.", code="unlabelled")
-    plan = draft(actor, found, arguments, uses, agent)
+    plan = draft(actor, found, arguments, uses, agent, dormant=dormant)
     locks.exclusive(f"plans:{actor.tenant_id}")
     kept = access.in_tenant(StandingPlan, actor).filter(retired_at=None)
     if kept.filter(name=name).exists():
         raise Conflict(f"A standing plan is already named {name}. Retire that one first.")
-    if kept.count() >= limits.STANDING_PLANS:
+    if live(actor.tenant_id).count() >= limits.STANDING_PLANS:
         raise TooLarge(f"A tenant has at most {limits.STANDING_PLANS} standing plans.")
     plan.name, plan.author, plan.expires_at = name, actor.name, expires_at
     plan.save(force_insert=True)

@@ -1,19 +1,20 @@
 """Checking a policy file against itself and its tenant: mistakes, and what is only suspicious."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from agents import audiences, tomlfile
 from agents.errors import FieldError
 from agents.gate.conditions import Conditions, uses
+from agents.gate.fields import require_known
 from agents.gate.label import Label
 from agents.gate.plan import wrongly_open
 from agents.models import Tool
 from agents.plans.declaring import plan_denial
 from agents.policy.file import PolicyFile, mistake
 from agents.policy.value import Policy, StandingTerms
-from agents.spelling import hint
+from agents.spelling import hint, nearest
 from agents.tomlfile import Mistake
 
 
@@ -51,6 +52,11 @@ def why_unusable(plan: StandingTerms, policy: Policy) -> Unusable | None:
         return Unusable("tool", denial.reason)
     argument = wrongly_open(plan.arguments, label, blanks=True)[0]
     return Unusable(f"arguments.{argument}", denial.reason + hint(argument, label.open_arguments))
+
+
+def taken_for(tool: str, others: Collection[str]) -> str:
+    """Return the tool of which an unknown prerequisite counts as a misspelling, or ""."""
+    return nearest(tool, others, cutoff=0.8)
 
 
 def _groups_in(label: Label) -> dict[str, str]:
@@ -94,12 +100,12 @@ class _Checker:
         except audiences.AudienceError as error:
             raise mistake("audiences", error.audience, error.part, error.problem) from None
 
-    def _require_known(self, section: str, name: str, field: str, entries: Collection[str]) -> None:
-        for entry in entries:
-            try:
-                audiences.require_known(field, [entry], self.after.audiences)
-            except FieldError as error:
-                raise mistake(section, name, field, error.problem, entry) from None
+    def _require_known(self, section: str, name: str, field: str, entries: Sequence[str]) -> None:
+        try:
+            require_known(field, entries, self.after.audiences)
+        except FieldError as error:
+            entry = entries[error.item or 0]  # found by its text, as the file may repeat entries
+            raise mistake(section, name, field, error.problem, entry) from None
 
     def _label(self, name: str, label: Label) -> Iterator[Mistake]:
         for field in ("audience", "publishes_to"):
@@ -108,8 +114,10 @@ class _Checker:
             if required.tool in self.tools:
                 continue
             field, absent = f"requires.{number}.tool", f"there is no tool named {required.tool}."
-            if close := hint(required.tool, self.tools - {name}, cutoff=0.8):
-                raise mistake("tools", name, field, absent + close)
+            edited = label != self.now.tools.get(name)
+            if edited and (close := taken_for(required.tool, self.tools - {name})):
+                advice = f"Did you mean {close}? If not, label {required.tool} too."
+                raise mistake("tools", name, field, f"{absent} {advice}")
             # A harness may have yet to register it, and until then the limit fails closed.
             effect = f"Every call to {name} is denied until a tool of that name has succeeded."
             yield mistake("tools", name, field, f"{absent} {effect}")
@@ -131,9 +139,17 @@ class _Checker:
         if not plan.live:
             yield mistake("plans", name, "expires_at", "the plan has expired, so it is left out.")
             return
-        if unusable := why_unusable(plan, self.after):
+        unusable = why_unusable(plan, self.after)
+        if unusable and plan.dormant and plan.tool in self.after.tools:
+            yield mistake("plans", name, "", f"it allows no call. {unusable.reason}")
+        elif unusable:
             raise mistake("plans", name, *unusable)
-        if plan.tool in self.now.distrusted and plan != (self.now.plans or {}).get(name):
+        elif plan.dormant:
+            awake = (
+                f"the label of {plan.tool} now allows this plan. Remove this field, or the plan."
+            )
+            raise mistake("plans", name, "dormant", awake)
+        elif plan.tool in self.now.distrusted and plan != (self.now.plans or {}).get(name):
             pending = f"{plan.tool} has changed. Accept its definition on the tool's page first."
             raise mistake("plans", name, "tool", pending)
         agents = {*self.now.agents, *self.file.agents}

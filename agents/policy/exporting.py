@@ -6,8 +6,8 @@ from typing import Any
 import tomli_w
 
 from agents.gate.fields import Section
-from agents.gate.label import FIELDS
-from agents.policy.checks import why_unusable
+from agents.gate.label import FIELDS, UNLABELLED
+from agents.policy.checks import taken_for, why_unusable
 from agents.policy.value import AgentSettings, Policy
 from agents.text import digest
 from agents.tomlfile.writing import table
@@ -17,7 +17,10 @@ Entries = dict[str, dict[str, Any]]  # the fields of each entry in a section, by
 
 def dump_policy(policy: Policy) -> str:
     """Return the policy as TOML, with each section's entries in order of name."""
-    sections = as_written(_in_effect(policy))
+    sections = as_written(_exported(policy))
+    for name, plan in (policy.plans or {}).items():
+        if why_unusable(plan, policy):
+            sections["plans"][name]["dormant"] = True
     audiences, tools = sections.pop("audiences"), sections["tools"]
     used = {FIELDS[name].section for fields in tools.values() for name in fields}
     limited = used & {Section.AUDIENCE, Section.LIMITS}
@@ -43,7 +46,10 @@ def as_written(policy: Policy) -> dict[str, Entries]:
     sections = {
         "audiences": {name: _given(each._asdict()) for name, each in policy.audiences.items()},
         "tools": {name: label.as_fields() for name, label in policy.tools.items()},
-        "plans": {name: _given(vars(plan)) for name, plan in (policy.plans or {}).items()},
+        "plans": {
+            name: _given(vars(plan) | {"dormant": None})
+            for name, plan in (policy.plans or {}).items()
+        },
         "agents": {name: asdict(settings) for name, settings in policy.agents.items()},
     }
     return {section: dict(sorted(entries.items())) for section, entries in sections.items()}
@@ -53,11 +59,18 @@ def _given(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value not in ("", None)}
 
 
-def _in_effect(policy: Policy) -> Policy:
-    """Leave out plans that their labels no longer allow, and agents of which nothing is said."""
-    plans = {n: each for n, each in (policy.plans or {}).items() if not why_unusable(each, policy)}
-    planned = {plan.agent for plan in plans.values()}
+def _exported(policy: Policy) -> Policy:
+    """Leave out agents of which nothing is said, and add tools that an import needs.
+
+    Those are unlabelled prerequisites whose names it would otherwise take for misspellings.
+    """
+    required = {each.tool for label in policy.tools.values() for each in label.requires}
+    names = required | policy.tools.keys()
+    alike = [name for name in required - policy.tools.keys() if taken_for(name, names - {name})]
+    planned = {plan.agent for plan in (policy.plans or {}).values()}
     agents = {
         n: each for n, each in policy.agents.items() if n in planned or each != AgentSettings()
     }
-    return replace(policy, plans=plans, agents=agents)
+    return replace(
+        policy, tools={**dict.fromkeys(alike, UNLABELLED), **policy.tools}, agents=agents
+    )

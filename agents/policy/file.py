@@ -224,6 +224,7 @@ _PLAN = _table(
     uses=Number(limits.PLAN_USES),
     agent=_Name(),
     expires_at=_Instant(),
+    dormant=Flag(),
 )
 _AGENT = _table(
     observe_mode=Flag(), writers=Choice(**dict(Agent.Writers.choices)), unattended=Flag()

@@ -49,6 +49,7 @@ def preview(*, actor: Actor, file: PolicyFile, if_version: str = "") -> Preview:
     tools = list(registry.tools_of(actor.tenant_id).values_list("name", flat=True))
     named = list(groups.groups(actor).values_list("name", flat=True))
     warnings = checks.check(file, checks.Surroundings(before, tools, named))
+    registry.require_room(actor.tenant_id, file.policy.tools)
     after = before.updated_by(file.policy)
     return Preview(before, after, changes.between(before, after), warnings)
 

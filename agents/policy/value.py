@@ -23,6 +23,8 @@ class StandingTerms:
     uses: int = 1  # in each conversation
     agent: str = ""  # the name of the only agent that may use it. Empty: any
     expires_at: datetime | None = None
+    # A file's word that the tool's label rules the plan out, which is otherwise a mistake.
+    dormant: bool = field(default=False, compare=False)
 
     @property
     def live(self) -> bool:

@@ -79,7 +79,7 @@ def _parsed(text: str, what: str) -> dict[str, Any]:
     try:
         document = tomllib.loads(text)
     except ValueError as error:
-        raise NotToml(f"The {what} is not valid TOML: {error}.{_invisible(text, error)}") from None
+        raise NotToml(f"The {what} is not valid TOML: {error}.{_advice(text, error)}") from None
     except RecursionError:
         raise too_deep from None
     level: list[Any] = [document]
@@ -91,10 +91,16 @@ def _parsed(text: str, what: str) -> dict[str, Any]:
     return document
 
 
-def _invisible(text: str, error: ValueError) -> str:
-    """Name the character at a syntax error if it cannot be seen, as a no-break space cannot."""
+def _advice(text: str, error: ValueError) -> str:
+    """Return a sentence that explains a common syntax error, or ""."""
     if not (place := re.search(r"line (\d+), column (\d+)\)$", str(error))):
         return ""
-    line = text.replace("\r\n", "\n").split("\n")[int(place[1]) - 1]
-    character = line[int(place[2]) - 1 :][:1]
-    return "" if character.isprintable() else f" That is the invisible U+{ord(character):04X}."
+    line, column = text.replace("\r\n", "\n").split("\n")[int(place[1]) - 1], int(place[2]) - 1
+    before, character = line[:column].rstrip(), line[column:][:1]
+    if not character.isprintable():
+        return f" That is the invisible U+{ord(character):04X}."
+    if character in ("", "#") and before.endswith(("{", ",")):
+        return " A table in { } must stay on one line."
+    if str(error).startswith("Invalid value"):
+        return ' Text needs straight quotes, as in "low", and true and false are in lower case.'
+    return ""

@@ -10,9 +10,11 @@ from agents import audit, limits
 from agents.actors import Actor
 from agents.db import locks
 from agents.db.compiled import compiled
-from agents.errors import Conflict, Invalid, TooLarge
+from agents.errors import Conflict, FieldError, Invalid, TooLarge
+from agents.gate.audience import UNNAMED
+from agents.gate.fields import require_known
 from agents.gate.label import Label
-from agents.models import LabelVersion, ReviewGroup, Role, Tool
+from agents.models import LabelVersion, NamedAudience, ReviewGroup, Role, Tool
 from agents.text import exact
 from agents.tools import successes
 from agents.tools.definitions import Definition, check_tool_name
@@ -84,6 +86,7 @@ def set_label(
         raise Conflict(f"The label of {name} has changed since you opened it.", code="stale")
     if seen_definition is not None and seen_definition != tool.definition_digest:
         raise Conflict(f"The definition of {name} has changed since you opened it.", code="stale")
+    _require_audiences(tool, label)
     with _providing_for(actor, [(tool, label)]):
         _relabel(actor, tool, label, accept_definition=seen_definition is not None)
     return tool
@@ -96,6 +99,12 @@ def import_labels(*, actor: Actor, labels: Mapping[str, Label]) -> list[str]:
     tools = _for_update(actor, labels)
     with _providing_for(actor, [(tools[name], label) for name, label in labels.items()]):
         return [name for name, label in labels.items() if _relabel(actor, tools[name], label)]
+
+
+def require_room(tenant_id: str, labels: Mapping[str, Label]) -> None:
+    """Refuse labels that would give the tenant too many tools or groups. Nothing is saved."""
+    _require_room_for_tools(tenant_id, look_up(tenant_id, labels).values())
+    _require_room_for_groups(tenant_id, set().union(*map(groups_in, labels.values())))
 
 
 def current_labels(actor: Actor) -> dict[str, Label]:
@@ -136,17 +145,38 @@ def _groups(tenant_id: str) -> QuerySet[ReviewGroup]:
 def _providing_for(actor: Actor, changes: Sequence[tuple[Tool, Label]]) -> Iterator[None]:
     """Set up what the labels that the block saves rely on: groups, and the index of successes."""
     if names := {name for _, label in changes for name in groups_in(label)}:
-        if bad := next((name for name in names if not name.isprintable()), None):
-            raise Invalid(f"The name of the group {bad!a} has an invisible character.")
         locks.exclusive(f"groups:{actor.tenant_id}")  # so that none is renamed or deleted meanwhile
-        existing = _groups(actor.tenant_id).values_list("name", flat=True)
-        if len(names | set(existing)) > limits.REVIEW_GROUPS:
-            raise Invalid(f"A tenant has at most {limits.REVIEW_GROUPS} groups.")
+        _require_room_for_groups(actor.tenant_id, names)
         groups_named(actor, names)
     requires_changed = any(tool.label.requires != label.requires for tool, label in changes)
     yield
     if requires_changed:
         successes.require(actor.tenant_id, current_labels(actor).values())
+
+
+def _require_audiences(tool: Tool, label: Label) -> None:
+    if not (label.audience or label.publishes_to):
+        return
+    rows = NamedAudience.objects.filter(tenant_id=tool.tenant_id).exclude(name__startswith=UNNAMED)
+    known = set(rows.values_list("name", flat=True))
+    try:
+        require_known("audience", label.audience, known)
+        require_known("publishes_to", label.publishes_to, known)
+    except FieldError as error:
+        raise Invalid(f"Tool {tool.name}, field {error.detail}") from None
+
+
+def _require_room_for_groups(tenant_id: str, names: set[str]) -> None:
+    if bad := next((name for name in names if not name.isprintable()), None):
+        raise Invalid(f"The name of the group {bad!a} has an invisible character.")
+    if len(names.union(_groups(tenant_id).values_list("name", flat=True))) > limits.REVIEW_GROUPS:
+        raise Invalid(f"A tenant has at most {limits.REVIEW_GROUPS} groups.")
+
+
+def _require_room_for_tools(tenant_id: str, tools: Iterable[Tool]) -> None:
+    added = sum(tool._state.adding for tool in tools)
+    if added and tools_of(tenant_id).count() + added > limits.TOOLS_PER_TENANT:
+        raise TooLarge(f"A tenant has at most {limits.TOOLS_PER_TENANT} tools.")
 
 
 def _relabel(actor: Actor, tool: Tool, label: Label, *, accept_definition: bool = False) -> bool:
@@ -182,7 +212,5 @@ def _for_update(actor: Actor, names: Iterable[str]) -> dict[str, Tool]:
         check_tool_name(name)
     locks.exclusive(f"tools:{actor.tenant_id}")
     tools = look_up(actor.tenant_id, names)
-    added = sum(tool._state.adding for tool in tools.values())
-    if added and tools_of(actor.tenant_id).count() + added > limits.TOOLS_PER_TENANT:
-        raise TooLarge(f"A tenant has at most {limits.TOOLS_PER_TENANT} tools.")
+    _require_room_for_tools(actor.tenant_id, tools.values())
     return tools

@@ -8,7 +8,7 @@ from django import forms
 
 from agents import audiences
 from agents.errors import FieldError
-from agents.gate.fields import AudienceList, Section
+from agents.gate.fields import AudienceList, Section, require_known
 from agents.gate.label import FIELDS, UNLABELLED, Label, LabelError
 from console.pages.common.base import PageRequest
 from console.pages.common.fields import sentence
@@ -113,7 +113,7 @@ class LabelForm(EditForm, _BaseLabelForm):
         elif answer == _LISTED:
             try:
                 listed = getattr(Label.parse({name: entries}), name)
-                audiences.require_known(name, listed, audiences.named_in(self._request.tenant.id))
+                require_known(name, listed, audiences.named_in(self._request.tenant.id))
                 self.cleaned_data[name] = entries
             except FieldError as error:
                 self.add_error(name, sentence(error))

@@ -8,6 +8,7 @@ import pytest
 from django.utils import timezone
 
 from agents.actors import Actor
+from agents.errors import Invalid
 from agents.identity import keys
 from agents.identity.tenants import create_tenant
 from agents.models import Agent, AuditEvent, ReviewGroup, StandingPlan, StoredRequest
@@ -90,12 +91,60 @@ def test_export_import_and_export_give_the_same_bytes(acme, empty):
     assert empty.get("/policy").toml == acme.admin.get("/policy").toml == export.toml
 
 
-def test_a_plan_that_its_label_has_ruled_out_does_not_spoil_the_export(acme, empty):
+def test_a_plan_that_its_label_has_ruled_out_is_exported_and_imported_as_dormant(acme, empty):
     load(acme.admin, REPLY)
     (warning,) = load(acme.admin, "[tools.send_email]\nalways_review = true").warnings
     assert "the standing plan reply allows no call" in warning
     load(empty, export := acme.admin.get("/policy").toml)
     assert empty.get("/policy").toml == export
+    assert export.endswith("dormant = true\n")
+    assert load(acme.admin, export).changes == []
+    load(acme.admin, export.replace("dormant = true", ""), expect=400)
+    awake = load(acme.admin, export.replace("always_review = true", ""), expect=400)
+    assert "now allows this plan" in awake.detail
+
+
+def test_a_dormant_plan_allows_no_call(acme, tainted):
+    load(
+        acme.admin,
+        "[tools.send_email]\n" + REPLY.replace("equals = ", "any = true } }\ndormant = true #"),
+    )
+    assert StandingPlan.objects.get().live
+    assert reply(tainted) == "review"
+
+
+def test_an_export_imports_though_a_prerequisite_looks_like_a_misspelling(acme, empty):
+    acme.label("get_orders", source=False)
+    acme.label("pay", requires=[{"tool": "get_order"}])
+    load(empty, export := acme.admin.get("/policy").toml)
+    load(acme.admin, export)
+    assert empty.get("/policy").toml == acme.admin.get("/policy").toml == export
+
+
+@pytest.mark.parametrize("field", ["audience", "publishes_to"])
+def test_a_label_cannot_be_saved_with_an_unknown_audience(acme, field):
+    load(acme.admin, 'audiences.staff = ["*@acme.test"]')
+    with pytest.raises(Invalid, match=r"no audience named staf.*Did you mean staff"):
+        acme.label("pay", **{field: ["staf"]})
+
+
+@pytest.mark.parametrize(
+    ("limit", "group", "status"),
+    [("TOOLS_PER_TENANT", "a", 413), ("REVIEW_GROUPS", "a", 400), ("AUDIENCES", "a\u200b", 400)],
+)
+def test_a_dry_run_is_refused_as_the_import_is(acme, monkeypatch, limit, group, status):
+    monkeypatch.setattr(f"agents.limits.{limit}", 0)
+    text = f'tools.new.rules = [{{ when = {{}}, then = "review", group = "{group}" }}]'
+    dry, real = (load(acme.admin, text, dry_run=dry, expect=status) for dry in (True, False))
+    assert dry.detail == real.detail
+    assert "at most 0" in dry.detail or "invisible" in dry.detail
+
+
+def test_expired_plans_leave_room_for_an_import(acme, monkeypatch):
+    monkeypatch.setattr("agents.limits.STANDING_PLANS", 1)
+    load(acme.admin, REPLY)
+    StandingPlan.objects.update(expires_at=timezone.now() - timedelta(days=1))
+    assert said(load(acme.admin, REPLY.replace("reply", "other"))) == ["Adds the plan other."]
 
 
 def test_an_audience_of_ten_thousand_addresses_fits(acme):

@@ -129,3 +129,18 @@ def test_no_string_or_date_is_taken_for_structure():
     )
     paths = [("d",), ("e", 2), ("e", 3, 1, "f"), ("b",), ("b", "c"), ("z",)]
     assert [Lines(text).find(path) for path in paths] == [4, 6, 7, 8, 9, None]
+
+
+@pytest.mark.parametrize(
+    ("value", "advice"),
+    [
+        ("{\n  a = 1 }", "must stay on one line"),
+        ("{ a = 1, # and\n  b = 2 }", "must stay on one line"),
+        ("low", "straight quotes"),
+        ("“low”", "straight quotes"),
+        ("False", "lower case"),
+    ],
+)
+def test_a_common_syntax_error_is_explained(value, advice):
+    with pytest.raises(Invalid, match=f"line 2, .*{advice}"):
+        read_policy(f"[tools.a]\nsource = {value}".encode())
