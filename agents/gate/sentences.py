@@ -75,11 +75,11 @@ def of_rule(rule: Rule) -> str:
 
 
 def of_budget(budget: Budget) -> str:
-    most = f"at most {amount(budget.max)}"
+    most = amount(budget.max)
     limit = (
-        f"Its calls' {budget.sum} may add up to {most}"
+        f"Its calls' {budget.sum} may add up to at most {most}"
         if budget.sum
-        else f"It may be called {most} time{'s' * (budget.max != 1)}"
+        else f"It may be called at most {'once' if budget.max == 1 else f'{most} times'}"
     )
     parts = (limit, budget.by and f"for each {budget.by}", _PER[budget.per], window(budget))
     beyond = _outcome(budget.then, budget.group)
@@ -183,7 +183,8 @@ def _output(label: Label) -> Iterator[str]:
 
 
 def _told(label: Label) -> Iterator[str]:
-    told = [f"whoever is in {joined(label.recipient_arguments)}"] * bool(label.recipient_arguments)
+    names = label.recipient_arguments
+    told = [f"whoever is in its argument{'s' * (len(names) > 1)} {joined(names)}"] if names else []
     if label.publishes_to:
         told.append(of_audience(label.publishes_to))
     elif label.publishes_to is None and not told and label.sink_risk == "high":

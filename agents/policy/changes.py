@@ -38,13 +38,16 @@ def between(before: Policy, after: Policy) -> list[Change]:
     for section, now in as_written(after).items():
         was, defaults = earlier[section], _LABEL_DEFAULTS if section == "tools" else {}
         for name in sorted({*was, *now}):
-            details = _differences(defaults | was.get(name, {}), defaults | now.get(name, {}))
+            old, new = was.get(name), now.get(name)
+            if exact(old) == exact(new):
+                continue
             effects = _effects(_said(before, section, name), _said(after, section, name))
-            if name not in was:
+            if old is None:
                 changes.append(Change(section, name, "added", effects, {}))
-            elif name not in now:
+            elif new is None:
                 changes.append(Change(section, name, "retired", effects, {}))
-            elif details:
+            else:
+                details = _differences(defaults | old, defaults | new)
                 changes.append(Change(section, name, "changed", effects, details))
     return changes
 

@@ -9,7 +9,7 @@ from agents.gate.fields import Section
 from agents.gate.label import FIELDS, UNLABELLED
 from agents.policy.checks import taken_for, why_unusable
 from agents.policy.value import AgentSettings, Policy
-from agents.text import digest
+from agents.text import digest, exact
 from agents.tomlfile.writing import table
 
 Entries = dict[str, dict[str, Any]]  # the fields of each entry in a section, by its name
@@ -37,8 +37,8 @@ def dump_policy(policy: Policy) -> str:
 
 
 def version_of(policy: Policy) -> str:
-    """Return a short text that changes whenever the policy's export does."""
-    return digest(dump_policy(policy))[:16]
+    """Return a short text that changes with the policy. Like an import, it ignores keys' order."""
+    return digest(exact(as_written(_exported(policy))))[:16]
 
 
 def as_written(policy: Policy) -> dict[str, Entries]:

@@ -1,5 +1,7 @@
 import io
+import os
 import re
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -35,6 +37,16 @@ def test_a_refusal_is_one_line_and_status_1(stack):
     done = stack.cli("key", "list", "--tenant", "nobody", check=False)
     assert (done.returncode, done.stdout) == (1, "")
     assert re.fullmatch(r"pratique: There is no tenant 'nobody'.*\n", done.stderr)
+
+
+@pytest.mark.slow
+def test_a_reader_that_leaves_early_gets_no_traceback(make_stack):
+    stack, (reader, writer) = make_stack(serve=False), os.pipe()
+    os.close(reader)
+    command = [*stack.command, "tenant", "create", "a"]
+    with os.fdopen(writer) as pipe:
+        done = subprocess.run(command, env=stack.env, stdout=pipe, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (141, b"")
 
 
 def test_a_key_is_printed_alone_and_works_until_it_is_revoked(run):

@@ -8,10 +8,11 @@ from typing import Any
 from django.utils import timezone
 
 from agents import limits, tomlfile
-from agents.errors import Invalid
-from agents.gate.audience import PUBLIC, USER, Directory, People, User, is_mailbox, is_name
+from agents.errors import FieldError, Invalid
+from agents.gate.audience import Directory, People, User, is_mailbox
 from agents.gate.context import TAINTED, Context, from_message
 from agents.gate.decision import Situation, Verdict, decide
+from agents.gate.fields import require_known
 from agents.gate.limits import read_output
 from agents.gate.recipients import entries_of
 from agents.insights.replay.flow import Family
@@ -132,10 +133,10 @@ def _misspelling(case: Case, policy: Policy) -> str:
                 hint(call.tool, policy.tools) or " If that is the point, add unlabelled = true."
             )
             return f"{call.tool!r} has no label.{advice}"
-        for entry in call.audience or ():
-            if is_name(entry) and entry not in policy.audiences:
-                advice = hint(entry, [*policy.audiences, PUBLIC, USER])
-                return f"there is no audience named {entry}.{advice}"
+        try:
+            require_known("audience", call.audience, policy.audiences)
+        except FieldError as error:
+            return error.problem
     return ""
 
 

@@ -1,5 +1,7 @@
 """Importing, exporting and testing the whole policy as a TOML file."""
 
+from textwrap import shorten
+
 from django.http import HttpResponse, QueryDict
 
 from agents.errors import Invalid
@@ -43,7 +45,8 @@ def _import(request: PageRequest, file: PolicyFile) -> HttpResponse:
             if any(each.undone for each in found) and "undo" not in request.POST:
                 raise Invalid("Nothing was imported. Confirm that you mean to undo those changes.")
             summary = policy_reports.apply(actor=actor, file=file)["summary"]
-            return done(request, f"Imported the file. {summary}", "tools")
+            brief = (shorten(line, 200, placeholder=" …") for line in summary.splitlines())
+            return done(request, " ".join(["Imported the file.", *brief]), "tools")
         preview = importing.preview(actor=actor, file=file)  # a colleague may have been quicker
     found = differences.of_preview(preview, request.tenant.id)
     context = {

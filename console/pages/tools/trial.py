@@ -9,7 +9,7 @@ from django.http import HttpResponse
 
 from agents import limits
 from agents.errors import NotFound
-from agents.gate.decision import EXPLANATIONS, LIMITS, decide, review_reasons
+from agents.gate.decision import EXPLANATIONS, LIMITS, TAINTED_HIGH_RISK, decide, review_reasons
 from agents.gate.fields import NAME
 from agents.insights.replay import cases
 from agents.policy import stored
@@ -108,9 +108,12 @@ def _outcome(case: cases.Case, policy: Policy) -> dict[str, Any]:
     reasons = review_reasons(now, label, case.arguments) if verdict.decision == "review" else []
     broken = faults(now, case.tool, label, case.arguments, _read(case, policy))
     rules = dict.fromkeys(each.rule for each in reasons if each.rule not in LIMITS)
+    if verdict.plan:  # which answers for the taint, so only a limit can hold the call
+        rules.pop(TAINTED_HIGH_RISK.rule, None)
     agent = policy.agents.get(case.agent)
     return {
         "verdict": verdict,
+        "plan": (verdict.plan or "").rpartition("/")[0],  # its id ends with the conversation
         "faults": broken,
         "why": [EXPLANATIONS[rule] for rule in rules],
         "run": now.context,

@@ -287,3 +287,9 @@ def test_cases_run_against_the_policy_in_force_or_as_a_file_would_make_it(acme):
 def test_the_manuals_example_imports_with_no_warning(empty):
     page = (Path(__file__).parents[3] / "docs/admins/policy.md").read_text()
     assert load(empty, page.split("```toml")[1].split("```")[0]).warnings == []
+
+
+def test_an_import_gives_the_version_in_force_though_its_keys_are_in_another_order(acme):
+    load(acme.admin, "tools.get.low_risk_when.n = { min = 1, max = 2 }")
+    answer = load(acme.admin, "tools.get.low_risk_when.n = { max = 2, min = 1 }")
+    assert (answer.changes, answer.version) == ([], acme.admin.get("/policy").version)

@@ -62,3 +62,14 @@ def test_trying_a_call_keeps_what_is_typed_in_the_label_form(browse):
     page.get_by_role("button", name="Try the call").click()
     page.get_by_text("tainted_blocked").wait_for()
     assert page.get_by_label("Approvals needed").input_value() == "3"
+
+
+def test_a_plan_that_fits_is_named_and_only_the_limit_is_blamed(acme, staff):
+    rule = {"when": {"to": {"equals": "a@b.test"}}, "then": "review"}
+    acme.label("send_email", when_tainted="plan_or_block", rules=[rule])
+    plan = 'plans."in/out" = { tool = "send_email", arguments = { to = { equals = "a@b.test" } } }'
+    acme.admin.post("/policy", toml=plan)
+    sent = call(to="a@b.test") | {"try-tainted": "on"}
+    words = staff.post("tools/tool/send_email/try/", sent).words
+    assert "Waits for review by argument_rule" in words
+    assert "private data. The call fits the plan in/out." in words
