@@ -70,8 +70,9 @@ class Gate:
         self.runs, self.calls, self.plans = [], [], []
 
     def start(self, run):
-        """The run, or None if it would inherit what its user may not learn."""
-        if run.giver and not (self.may_be_shown(run, run.giver.facts) or self.is_observed(run)):
+        """The run, or None if it would inherit from unattended work what its user may not learn."""
+        unattended = run.giver and run.giver.agent in self.unattended
+        if unattended and not (self.may_be_shown(run, run.giver.facts) or self.is_observed(run)):
             return None
         self.runs.append(run)
         self.learn(run, set())
