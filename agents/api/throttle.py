@@ -101,10 +101,18 @@ def _now() -> tuple[int, int]:
 
 
 def count(key: Key, operation: str) -> None:
-    limit = key.rate_limit or settings.RATE_LIMIT
+    try:
+        count_for(key.id, key.rate_limit or settings.RATE_LIMIT, "This key")
+    except RateLimited:
+        if operation not in REPORTS:
+            raise
+
+
+def count_for(id: str, limit: int, who: str) -> None:
+    """Count a request against the key or call with this id, and raise if it is one too many."""
     window, left = _now()
-    if not _limiter().admits(key.id, limit, window) and operation not in REPORTS:
+    if not _limiter().admits(id, limit, window):
         raise RateLimited(
-            f"This key may make {limit:,} requests a minute. Try again in {left} seconds.",
+            f"{who} may make {limit:,} requests a minute. Try again in {left} seconds.",
             retry_after=left,
         )
