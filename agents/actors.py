@@ -4,20 +4,34 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from agents.errors import Forbidden
-from agents.models import STAFF_ROLES, Agent, Member, Role
+from agents.limits import NAME_CHARS
+from agents.models import STAFF_ROLES, Agent, App, Member, Role
+
+USER = "user"  # the role of an end user. No key carries it: an app or a link speaks for them
 
 
 @dataclass(frozen=True)
 class Actor:
     tenant_id: str
-    kind: Literal["agent", "person", "operator", "system"]
+    kind: Literal["agent", "app", "user", "person", "operator", "system"]
     id: str
     name: str
     roles: frozenset[str]
+    user_id: str = ""  # the one user whose runs it is confined to, if any
 
     @classmethod
     def of_agent(cls, agent: Agent) -> Self:
         return cls(agent.tenant_id, "agent", agent.id, agent.name, frozenset([Role.AGENT]))
+
+    @classmethod
+    def of_app(cls, app: App, *, user_id: str = "") -> Self:
+        return cls(app.tenant_id, "app", app.id, app.name, frozenset([Role.APP]), user_id)
+
+    @classmethod
+    def of_user(cls, tenant_id: str, id: str, *, through: str) -> Self:
+        """Return an end user as an actor. Their name stays out of it, and so out of audit rows."""
+        name = f"the user, through {through}"[:NAME_CHARS]
+        return cls(tenant_id, "user", id, name, frozenset([USER]), id)
 
     @classmethod
     def of_member(cls, member: Member, *, only: str = "") -> Self:
@@ -38,6 +52,14 @@ class Actor:
     @property
     def is_staff(self) -> bool:
         return self.has(*STAFF_ROLES)
+
+    @property
+    def is_user(self) -> bool:
+        return self.kind == "user"
+
+    @property
+    def member_id(self) -> str | None:
+        return self.id if self.kind == "person" else None
 
     def has(self, *roles: str) -> bool:
         return not self.roles.isdisjoint(roles)

@@ -101,6 +101,7 @@ SUGGESTION_CHARS = 10_000  # of one call's arguments
 ORDER_CALLS = 200  # searched for a step that could have come before the run was tainted
 
 REVIEW_GROUPS = 100
+LINK_SECONDS = 24 * 3600
 RESERVATION_SECONDS = 600
 CHANNELS = 100
 EVENT_SCAN_ROWS = 10_000  # of the audit log, in one read of the feed

@@ -14,8 +14,10 @@ from django.utils import timezone
 
 from agents import audit
 from agents.actors import Actor
+from agents.db.bulk import Among
 from agents.db.compiled import insert
 from agents.errors import Conflict
+from agents.gate import approvers
 from agents.models import Call
 
 State = Call.State
@@ -84,6 +86,8 @@ def move(
         raise wrong_state(call)
     if state == State.UNKNOWN:  # the call now waits for a person, perhaps for the first time
         call.group = call.deciding_group()
+        if call.approver == approvers.USER:  # only staff settle a call
+            call.approver = approvers.EITHER
     call.reason = reason
     _enter(call, state, timezone.now(), within)
     call.save()
@@ -101,6 +105,20 @@ def move_all(
     if audit.record_each(actor, action or f"call.{state}", movable):
         finished_at = None if state in PENDING else timezone.now()
         movable.update(state=state, due_at=None, finished_at=finished_at, **columns)
+
+
+def reassign(actor: Actor, calls: QuerySet[Call], approver: str) -> None:
+    """Hand those of `calls` that wait for their user to `approver`, after a change of settings.
+
+    It takes no run's lock and skips a call that is being saved, as each vote judges the call again.
+    """
+    open_to_users = {approvers.USER, approvers.EITHER} - {approver}
+    waiting = calls.filter(state=State.QUEUED, approver__in=open_to_users)
+    free = waiting.select_for_update(skip_locked=True, no_key=True, of=["self"])
+    if ids := list(free.values_list("id", flat=True)):
+        moved = Call.objects.filter(Among(ids))
+        audit.record_each(actor, "call.reassigned", moved, approver=approver)
+        moved.update(approver=approver)
 
 
 def presume_sent(actor: Actor, call: Call, *, at: datetime, reason: str, **detail: Any) -> None:

@@ -4,6 +4,7 @@ import pytest
 from django.db import connection
 
 from tests.memory.cast import session
+from tests.support.approvers import User
 from tests.support.cast import Cast
 from tests.support.people import Visitor
 from tests.support.services import Redis
@@ -75,6 +76,13 @@ def queued(tainted):
 @pytest.fixture
 def approved(acme, queued):
     return acme.reviewer.approve(queued)
+
+
+@pytest.fixture
+def user(acme):
+    """The user of `tainted`, who decides their own mail. Ask for this before `queued`."""
+    acme.label("send_email", approver="user")
+    return User(acme.app)
 
 
 @pytest.fixture

@@ -8,10 +8,11 @@ from agents.api.parsing import Object, Shape
 from agents.api.runs import RunEndpoint
 from agents.calls import locking, review
 from agents.calls.digests import content_digests
+from agents.gate import approvers
 from agents.gate.decision import RUN_PAUSED
 from agents.masking.arguments import masked
 from agents.masking.echoes import as_reported
-from agents.models import Call
+from agents.models import Call, Role
 from agents.readers.handles import handle_of, hides_handle_text
 from agents.states import State
 from agents.tools import registry
@@ -43,11 +44,14 @@ class CallAnswer(Shape):
     decision = serializers.ChoiceField(["allow", "review", "deny"])
     rule = serializers.CharField()
     reason = serializers.CharField(help_text="Where the call stands, fit to show the model.")
+    approver = serializers.CharField(
+        allow_null=True, help_text="If it came up for review, who decides: staff, user or either."
+    )
     plan = PlanUsed(allow_null=True, help_text="The plan that let it through.")
     observed = Observed(allow_null=True, help_text="In observe mode, what the gate would answer.")
     executor = serializers.ChoiceField(["harness", "smtp", "webhook"])
     label_version = serializers.IntegerField()
-    edited = serializers.BooleanField(help_text="A reviewer changed the arguments.")
+    edited = serializers.BooleanField(help_text="An approver changed the arguments.")
     withheld = serializers.BooleanField(help_text="A quarantine keeps back arguments and result.")
     withhold = serializers.BooleanField(
         help_text="The run's user may not learn its result, so only staff get that and the receipt."
@@ -69,7 +73,7 @@ class CallAnswer(Shape):
 
 class CallEndpoint(RunEndpoint):
     def call(self, id: str) -> Call:
-        return access.one(access.calls(self.actor).select_related("run"), id)
+        return access.call(self.actor, id)
 
     def current_answer(self, id: str) -> Body:
         """Return the call as it is now, with its run's eligibility checked again."""
@@ -83,22 +87,26 @@ class CallEndpoint(RunEndpoint):
     def answer(self, call: Call, *, withheld: bool = False) -> Body:
         if call.state in states.PENDING and not (call.decision == "allow" and call.dispatched_at):
             self.headers["Retry-After"] = str(POLL_SECONDS)
-        sealed, given = hides_handle_text(call) and not self.actor.is_staff, call.written
+        for_agent, for_app = self.actor.has(Role.AGENT), self.actor.has(Role.APP)
+        sealed, given = for_agent and hides_handle_text(call), call.written
         arguments = None if withheld else given["arguments"] if sealed else call.arguments
-        resolved = call.as_written is not None and not (withheld or sealed or self.actor.is_staff)
-        if self.actor.is_staff:
+        resolved = for_agent and call.as_written is not None and not (withheld or sealed)
+        if for_app and call.approver == approvers.STAFF:  # it may hold what the user may not learn
+            arguments = None
+        elif not for_agent:
             label = registry.tool_named(call.tenant_id, call.tool).label
             arguments = masked(arguments, label.secret_arguments)
         withhold = bool(call.result and call.result.withheld)
-        hidden = withheld or (withhold and not self.actor.is_staff)
+        hidden = withheld or for_app or (withhold and for_agent)
         result = None if hidden else call.result
         text = result and result.text
-        if result and not self.actor.is_staff:
+        if result and for_agent:
             text = handle_of(result.id) if sealed and not result.trusted else as_reported(result)
         would = {"decision": call.observed_decision, "rule": call.observed_rule}
         return shaped(
             CallAnswer,
             call,
+            approver=call.approver or None,
             plan=call.plan and shaped(PlanUsed, call.plan),
             observed=would if call.observed_rule else None,
             withheld=withheld,

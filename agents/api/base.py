@@ -21,12 +21,12 @@ from agents.api.idempotency import Outcome
 from agents.api.parsing import Id, JsonParser, Shape
 from agents.api.problems import CONTENT_TYPE, ProblemSerializer
 from agents.identity import keys, scopes
-from agents.models import Key, Role
+from agents.models import STAFF_ROLES, Key, Role
 
 M = TypeVar("M", bound=Model)
 Body = dict[str, Any]
 Handler = Callable[..., Response]
-EVERYONE = tuple(Role)
+AGENTS_AND_STAFF = (Role.AGENT, *STAFF_ROLES)
 
 
 class BearerKey(authentication.BaseAuthentication):

@@ -8,7 +8,7 @@ from rest_framework import serializers
 
 from agents import access, limits, states
 from agents.api.answers import CallAnswer, CallEndpoint
-from agents.api.base import EVERYONE, Body, Page, PageQuery, operation, page
+from agents.api.base import AGENTS_AND_STAFF, Body, Page, PageQuery, operation, page
 from agents.api.parsing import AnyJson, Content, Guarded, Id, Object, Shape
 from agents.api.runs import AGENT, Piece, ReportEndpoint, SourcesAnswer, WithAudience, item
 from agents.calls import lease, locking, proposal, results
@@ -122,7 +122,7 @@ class RunBatch(Proposing):
 
 
 class Calls(CallEndpoint):
-    @operation("list_calls", roles=EVERYONE, takes=CallQuery, answer=CallPage)
+    @operation("list_calls", roles=AGENTS_AND_STAFF, takes=CallQuery, answer=CallPage)
     def get(self, data: Body) -> Body:
         """An agent's own calls, or for staff the tenant's, oldest first."""
         filters = {
@@ -135,7 +135,7 @@ class Calls(CallEndpoint):
 
 
 class OneCall(CallEndpoint):
-    @operation("get_call", roles=EVERYONE, answer=CallAnswer)
+    @operation("get_call", roles=AGENTS_AND_STAFF, answer=CallAnswer)
     def get(self, data: Body, id: str) -> Body:
         """While the call waits, `Retry-After` says when to ask again."""
         return self.current_answer(id)

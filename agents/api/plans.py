@@ -3,7 +3,16 @@
 from rest_framework import serializers
 
 from agents import access, limits
-from agents.api.base import EVERYONE, Body, Endpoint, Page, PageQuery, operation, page, shaped
+from agents.api.base import (
+    AGENTS_AND_STAFF,
+    Body,
+    Endpoint,
+    Page,
+    PageQuery,
+    operation,
+    page,
+    shaped,
+)
 from agents.api.parsing import Id, Object, Shape
 from agents.api.runs import AGENT, Decided, RunEndpoint, decided
 from agents.gate.conditions import blanks_in
@@ -95,7 +104,7 @@ class RunPlans(Planning, RunEndpoint):
         plan = outcome["plan"] and self.plan_answer(Plan.objects.get(id=outcome["plan"]))
         return {**outcome, "plan": plan}
 
-    @operation("list_plans", roles=EVERYONE, takes=PageQuery, answer=PlanPage)
+    @operation("list_plans", roles=AGENTS_AND_STAFF, takes=PageQuery, answer=PlanPage)
     def get(self, data: Body, id: str) -> Body:
         """The run's plans and those it inherits. A standing one is listed from its first use."""
         plans, cursor = page(Plan.objects.filter(run__in=list(ancestors(self.run(id)))), data)

@@ -1,6 +1,6 @@
 from rest_framework import serializers
 
-from agents.api.base import EVERYONE, Body, Endpoint, operation
+from agents.api.base import AGENTS_AND_STAFF, Body, Endpoint, operation
 from agents.api.parsing import Content, Shape
 from agents.rendering.markdown import render
 from agents.text import storable
@@ -16,7 +16,7 @@ class RenderAnswer(Shape):
 
 
 class Render(Endpoint):
-    @operation("render", roles=EVERYONE, takes=Markdown, answer=RenderAnswer)
+    @operation("render", roles=AGENTS_AND_STAFF, takes=Markdown, answer=RenderAnswer)
     def post(self, data: Body) -> Body:
         """Make untrusted markdown safe to display: showing the result fetches nothing."""
         rendered = render(storable(data["markdown"]))

@@ -1,16 +1,22 @@
-"""Calls, from the reviewer's side."""
+"""Calls, from the approver's side."""
+
+from datetime import UTC, datetime
+from typing import cast
 
 from rest_framework import serializers
 
+from agents import access, limits
+from agents.actors import Actor
 from agents.api.answers import CallAnswer, CallEndpoint
 from agents.api.base import Body, operation
-from agents.api.parsing import Guarded, Id, Object, Reason, Shape
-from agents.calls import proposal, review
+from agents.api.parsing import Guarded, Id, Object, Reason, Shape, Text
+from agents.calls import links, proposal, review
 from agents.errors import Invalid
-from agents.models import Role
+from agents.models import Key, Role
 
 
 class Review(Guarded):
+    user = Text(limits.USER_CHARS, required=False, help_text="With an app key: who decides.")
     verdict = serializers.ChoiceField(["approve", "reject"])
     version = serializers.IntegerField(help_text="The version that you looked at.")
     arguments = Object(default=None, allow_null=True, help_text="Approve these instead.")
@@ -19,19 +25,44 @@ class Review(Guarded):
     lookalikes = {"arguments": "^arg|^edit"}  # or the unedited call would be approved
 
 
+class NewLink(Shape):
+    user = Text(limits.USER_CHARS)
+    seconds = serializers.IntegerField(
+        min_value=1,
+        max_value=limits.LINK_SECONDS,
+        default=limits.LINK_SECONDS,
+        help_text="How long it works. It never outlasts the call.",
+    )
+
+
+class Link(Shape):
+    url = serializers.CharField(
+        help_text="Whoever holds it decides the call. Keep it from the agent."
+    )
+    expires_at = serializers.DateTimeField()
+
+
 class Settlement(Shape):
     outcome = serializers.ChoiceField(["succeeded", "failed"])
     evidence = Reason(help_text="How you know, such as the mail server's log line.")
 
 
 class ReviewCall(CallEndpoint):
-    @operation("review_call", roles=(Role.REVIEWER,), takes=Review, answer=CallAnswer)
+    def voter(self, data: Body) -> Actor:
+        if not self.actor.has(Role.APP):
+            return self.actor
+        if "user" not in data:
+            raise Invalid("user: say for which user the app speaks.")
+        return access.speaking_for(self.actor, data["user"])
+
+    @operation("review_call", roles=(Role.REVIEWER, Role.APP), takes=Review, answer=CallAnswer)
     def post(self, data: Body, id: str) -> Body:
         """Approve, edit and approve, or reject. 409 if the call has changed or been decided."""
-        call = self.call(id)
+        actor = self.voter(data)
+        call = access.call(actor, id)
         if data.get("tool", call.tool) != call.tool:
             raise Invalid("An edit cannot change the tool.", code="tool_changed")
-        vote = {"actor": self.actor, "call": call, "version": data["version"]}
+        vote = {"actor": actor, "call": call, "version": data["version"]}
         refusals: list[review.JudgedAgain] = []
 
         def decide() -> None:
@@ -47,6 +78,21 @@ class ReviewCall(CallEndpoint):
         if refusals:
             raise refusals[0]
         return self.current_answer(id)
+
+
+class LinkCall(CallEndpoint):
+    @operation("link_call", roles=(Role.APP,), takes=NewLink, answer=Link)
+    def post(self, data: Body, id: str) -> Body:
+        """Get a link to a page where the user decides this version of the call, with no login."""
+        actor = access.speaking_for(self.actor, data["user"])
+        call = access.call(actor, id)
+        expires = self.once(
+            lambda: {"expires": links.issue(actor=actor, call=call, seconds=data["seconds"])}
+        )["expires"]
+        if self.replayed:
+            call = links.linkable(actor, call)
+        url = links.url_of(call, cast(Key, self.request.user), expires)
+        return {"url": url, "expires_at": datetime.fromtimestamp(expires, UTC)}
 
 
 class CancelCall(CallEndpoint):

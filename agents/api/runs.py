@@ -11,7 +11,7 @@ from rest_framework.exceptions import APIException
 from rest_framework.response import Response
 
 from agents import access, limits
-from agents.api.base import EVERYONE, Body, Endpoint, operation, shaped
+from agents.api.base import AGENTS_AND_STAFF, Body, Endpoint, operation, shaped
 from agents.api.parsing import Content, Guarded, Id, Object, Shape, Text
 from agents.audiences import user_of
 from agents.errors import NotFound, Problem
@@ -262,7 +262,7 @@ class Runs(RunEndpoint):
 
 
 class OneRun(RunEndpoint):
-    @operation("get_run", roles=EVERYONE, answer=RunAnswer)
+    @operation("get_run", roles=AGENTS_AND_STAFF, answer=RunAnswer)
     def get(self, data: Body, id: str) -> Body:
         return run_answer(preconditions.current(self.run(id)), for_staff=self.actor.is_staff)
 

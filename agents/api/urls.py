@@ -1,6 +1,7 @@
 from django.urls import path
 
 from agents.api import (
+    approvals,
     audit,
     calls,
     events,
@@ -37,11 +38,13 @@ urlpatterns = [
     path("policy/test", policy.TestPolicy.as_view()),
     path("agents", observing.Agents.as_view()),
     path("agents/<id>/mode", observing.AgentMode.as_view()),
+    path("approvals", approvals.Approvals.as_view()),
     path("calls", calls.Calls.as_view()),
     path("calls/<id>", calls.OneCall.as_view()),
     path("calls/<id>/claim", calls.ClaimCall.as_view()),
     path("calls/<id>/result", calls.CallResult.as_view()),
     path("calls/<id>/review", reviews.ReviewCall.as_view()),
+    path("calls/<id>/link", reviews.LinkCall.as_view()),
     path("calls/<id>/triage", triage.Triage.as_view()),
     path("calls/<id>/reserve", triage.ReserveCall.as_view()),
     path("calls/<id>/unreserve", triage.UnreserveCall.as_view()),

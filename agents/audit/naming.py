@@ -13,14 +13,15 @@ from django.db.models import F, Model, Q
 from django.db.models.functions import Coalesce
 
 from agents.actors import Actor
-from agents.models import Agent, EndUser, Key, Member, ReviewGroup
+from agents.models import Agent, App, EndUser, Key, Member, ReviewGroup
 
 Kinds = Mapping[str, tuple[type[Model], F | Coalesce]]  # an id's prefix -> its table and its name
 
 _STORED: Kinds = {
     "mbr_": (Member, F("name")),
     "agt_": (Agent, F("name")),
-    "key_": (Key, Coalesce("member__name", "agent__name")),  # a key goes by its holder's name
+    "app_": (App, F("name")),
+    "key_": (Key, Coalesce("member__name", "agent__name", "app__name")),  # its holder's name
 }
 _SHOWN: Kinds = {**_STORED, "usr_": (EndUser, F("name")), "grp_": (ReviewGroup, F("name"))}
 _ID = re.compile(r"[a-z]{3}_[0-9a-v]{24}")

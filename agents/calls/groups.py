@@ -63,7 +63,7 @@ def save_group(
     group.name = name
     group.save()
     routed = set(group.routes.values_list("tool", flat=True))
-    added = access.calls(actor).filter(tool__in=set(tools) - routed)
+    added = access.in_tenant(Call, actor).filter(tool__in=set(tools) - routed)
     _hand_over(actor, added.exclude(group=group).exclude(routing.BY_RULES), group.id)
     group.seats.all().delete()
     group.routes.all().delete()
@@ -71,7 +71,7 @@ def save_group(
     Route.objects.bulk_create(
         Route(tenant_id=actor.tenant_id, group=group, tool=tool) for tool in tools
     )
-    _take_turns(access.calls(actor).filter(tool__in=routed.union(tools)))
+    _take_turns(access.in_tenant(Call, actor).filter(tool__in=routed.union(tools)))
     action = "group.created" if created else "group.changed"
     audit.record(actor, action, group.id, name=name, members=members, tools=tools)
     return group
@@ -87,14 +87,14 @@ def delete_group(*, actor: Actor, group: ReviewGroup, successor: ReviewGroup | N
     _require_unnamed(actor, group, "delete")
     others = groups(actor).exclude(id=group.id)
     successor_id = access.one(others, successor.id).id if successor else None
-    moved = _hand_over(actor, access.calls(actor).filter(group=group), successor_id)
+    moved = _hand_over(actor, access.in_tenant(Call, actor).filter(group=group), successor_id)
     if successor_id:
         group.routes.update(group=successor_id)
     for rows in (group.routes, group.seats, group.channels):
         rows.all().delete()
     group.deleted_at = timezone.now()
     group.save()
-    _take_turns(access.calls(actor).filter(group=successor_id))
+    _take_turns(access.in_tenant(Call, actor).filter(group=successor_id))
     audit.record(actor, "group.deleted", group.id, name=group.name, successor=successor_id)
     return moved
 

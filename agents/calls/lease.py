@@ -105,9 +105,10 @@ def _obstacle(facts: Facts, content: dict[str, str] | None) -> Verdict | None:
         return EXECUTOR_CHANGED
     if obstacle := requirements.obstacle(facts):
         return obstacle
-    if call.review_rules and not requirements.have_votes(call, tool.label):
-        return decision.APPROVALS_MISSING
-    return None
+    if not call.review_rules:
+        return None
+    requirements.assign(facts)
+    return None if requirements.have_votes(call, tool.label) else decision.APPROVALS_MISSING
 
 
 def _repeats_a_success(call: Call) -> bool:

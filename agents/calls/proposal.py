@@ -109,7 +109,7 @@ def rerequest(*, actor: Actor, call: Call) -> Call:
     tool = registry.tool_named(earlier.tenant_id, earlier.tool)
     request = Request(earlier.tool, earlier.arguments, earlier.content, earlier.support)
     call = _draft(earlier.run, tool, request)
-    call.previous, call.edited = earlier, earlier.edited
+    call.previous, call.edited, call.approver = earlier, earlier.edited, earlier.approver
     if earlier.as_written is not None:
         _taint_by_handles(call, earlier.as_written, earlier.context)
     facts = Facts.for_dispatch(call, tool)

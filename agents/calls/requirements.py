@@ -5,6 +5,8 @@ stores that it reads as they were then (`store_version`). The call needs `approv
 from each group that decides it. Each edit, vote and claim judges the call again. If the rules or
 stores have changed, the call gets a new version, with no votes. If only who must approve or how
 many has changed, the votes that still count are kept.
+
+The run's user may approve in staff's place only while `Call.approver` says so.
 """
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
@@ -13,12 +15,13 @@ from agents import states
 from agents.actors import Actor
 from agents.calls import routing
 from agents.calls.facts import Facts
-from agents.gate import decision
+from agents.gate import approvers, decision
 from agents.gate.decision import Verdict
 from agents.gate.label import Label
 from agents.models import Call, ReviewGroup, Role, Seat, Vote
 from agents.plans import using
 from agents.runs import stores
+from agents.runs.writers import outsiders_write_to
 from agents.states import State
 
 
@@ -30,22 +33,36 @@ def ask(facts: Facts, verdict: Verdict) -> None:
         call.risk = max(call.risk, Call.Risk.HIGH)
     call.store_version = stores.version(call, label)
     call.approvals_needed = max(call.approvals_needed, label.approvals)
+    assign(facts)
+
+
+def assign(facts: Facts) -> None:
+    """Work out anew who decides a call. One that has once needed staff stays theirs."""
+    call = facts.call
+    if call.approver == approvers.STAFF or call.approvals_needed > 1 or call.run.paused_at:
+        call.approver = approvers.STAFF
+    else:
+        outsiders = outsiders_write_to(call.run)
+        call.approver = approvers.approver_of(
+            facts.situation, facts.label, call.review_rules, outsiders=outsiders
+        )
 
 
 def approvals(*calls: Call) -> QuerySet[Vote]:
     """Return the votes that count for each call in the group whose turn it is."""
     seat = Seat.objects.filter(member=OuterRef("member"), group=OuterRef("call__group"))
-    return standing_votes(*calls).filter(Q(call__group=None) | Exists(seat))
+    return standing_votes(*calls).filter(Q(call__group=None) | Q(member=None) | Exists(seat))
 
 
 def standing_votes(*calls: Call) -> QuerySet[Vote]:
-    """Return the approvals of each call's saved version, by people who are still reviewers."""
+    """Return the approvals of each call's saved version, by those who may still give them."""
+    by_user = Q(member=None, call__in=[c for c in calls if c.approver != approvers.STAFF])
     return Vote.objects.filter(
+        by_user | Q(member__roles__contains=Role.REVIEWER.value),
         call__in=calls,
         approves=True,
         version=F("call__version"),
         digest=F("call__digest"),
-        member__roles__contains=Role.REVIEWER.value,
     )
 
 

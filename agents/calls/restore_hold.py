@@ -17,6 +17,7 @@ from agents.calls.facts import Facts
 from agents.db import locks
 from agents.db.bulk import chunks, insert_each
 from agents.errors import Conflict, Invalid
+from agents.gate import approvers
 from agents.gate.audience import UNSTATED
 from agents.gate.decision import Verdict
 from agents.models import (
@@ -149,6 +150,7 @@ def finish(*, actor: Actor, reason: str) -> int:
 def _void_calls(actor: Actor, restore: Restore) -> None:
     """Void approvals and leases. Deadlines go too, as an expired call would claim it never ran."""
     calls = access.in_tenant(Call, actor)
+    calls.filter(state__in=states.PENDING).update(approver=approvers.STAFF)
     for state in states.WAITING:
         ids = calls.filter(state=state).values("id")
         insert_each(Doubt(restore=restore, was=state), "call_id", ids)

@@ -7,17 +7,21 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import access, audit, states
-from agents.actors import Actor
+from agents.actors import USER, Actor
 from agents.calls import locking, requirements, reservations, results, routing
 from agents.calls.digests import call_digest
 from agents.calls.facts import Facts
-from agents.errors import Conflict, Invalid
+from agents.errors import Conflict, Invalid, NotFound
+from agents.gate import approvers, decision
+from agents.gate.decision import Verdict
 from agents.masking.arguments import MASK, unmasked
 from agents.models import Call, Edit, Reservation, Role, Tool, Vote
 from agents.readers.handles import hides_handle_text
 from agents.runs import stores
+from agents.runs.writers import outsiders_write_to
 from agents.states import State
 from agents.text import strings
+from agents.tools import registry
 from agents.tools.definitions import check_arguments
 from agents.worker.wake import wake
 
@@ -32,9 +36,7 @@ ACTIONS = {
 
 QUEUE_ORDER = ("-flagged", "-risk", "due_at", "id")
 
-APPROVED = "A reviewer approved the call."
-EDITED = "A reviewer changed the arguments and approved the call. Only `arguments` as shown run."
-CHANGED = "[changed by a reviewer]"
+CHANGED = "[changed by {}]"
 
 
 class JudgedAgain(Conflict):
@@ -55,9 +57,20 @@ class JudgedAgain(Conflict):
 
 
 def queue(actor: Actor) -> QuerySet[Call]:
-    """Return the calls that wait for review: flagged ones first, then by risk and by deadline."""
+    """Return the calls that wait for staff, or for this user: flagged, then by risk and time."""
     waiting = access.calls(actor).filter(state=State.QUEUED, due_at__gt=timezone.now())
+    if actor.is_user:
+        theirs = [approvers.USER, approvers.EITHER]
+        waiting = waiting.filter(approver__in=theirs, run__user__disabled_at=None)
+    else:
+        waiting = waiting.exclude(approver=approvers.USER)
     return waiting.order_by(*QUEUE_ORDER)
+
+
+def still_waiting(actor: Actor, call: Call) -> Call | None:
+    """Return the call as it is now if it is in the actor's queue, even a new quarantine applied."""
+    call, eligible = locking.current(call)
+    return call if eligible and queue(actor).filter(id=call.id).exists() else None
 
 
 def approve(
@@ -73,9 +86,9 @@ def approve(
     The call stays queued if it needs more votes, or if the edit raises a new question.
     """
     with transaction.atomic():
-        call = _lock_for_vote(actor, call, "approve", version)
+        call = lock_for_vote(actor, call, "approve", version)
         facts = _dispatchable_facts(call)
-        if not (obstacle := requirements.obstacle(facts)):
+        if not (obstacle := requirements.obstacle(facts) or _reassignment(actor, facts)):
             tool = facts.tool
             if arguments is None or _edit(actor, call, tool, unmasked(arguments, call.arguments)):
                 _count_approval(actor, call, tool, reason)
@@ -86,12 +99,14 @@ def approve(
 
 @transaction.atomic
 def reject(*, actor: Actor, call: Call, version: int, reason: str = "") -> Call:
-    """Reject the call. The model is shown `reason`, unless it could quote a handle's text."""
-    call = _lock_for_vote(actor, call, "reject", version)
+    """Reject the call. The model is shown `reason`, unless it could hold untrusted text."""
+    call = lock_for_vote(actor, call, "reject", version)
     _vote(actor, call, approves=False, reason=reason)
     call.reviewed_at = timezone.now()
-    shown = "" if hides_handle_text(call) else reason
-    told = f"A reviewer rejected the call, and it has not run. {shown}"
+    # Where outsiders write to the agent, its user's words are untrusted text.
+    untrusted = actor.is_user and outsiders_write_to(call.run)
+    shown = "" if untrusted or hides_handle_text(call) else reason
+    told = f"{_who(actor.member_id).capitalize()} rejected the call, and it has not run. {shown}"
     states.move(actor, call, State.REJECTED, reason=told.strip())
     return call
 
@@ -135,11 +150,14 @@ def lock_for(action: str, call: Call) -> Call:
     return call
 
 
-def _lock_for_vote(actor: Actor, call: Call, action: str, version: int) -> Call:
-    actor.require(Role.REVIEWER)
+def lock_for_vote(actor: Actor, call: Call, action: str, version: int) -> Call:
+    actor.require(Role.REVIEWER, USER)
     call = lock_for(action, call)
-    routing.require_seat(actor, call)
-    reservations.require_free(actor, call)
+    if actor.is_user:
+        _require_say(actor, call, action)
+    else:
+        routing.require_seat(actor, call)
+        reservations.require_free(actor, call)
     if call.version != version:
         raise Conflict(
             f"The call is now at version {call.version}. Look at it again.",
@@ -147,6 +165,44 @@ def _lock_for_vote(actor: Actor, call: Call, action: str, version: int) -> Call:
             version=call.version,
         )
     return call
+
+
+def _require_say(actor: Actor, call: Call, action: str) -> None:
+    """Check a user's right to vote. If the label lets them approve, they can always reject."""
+    if call.run.user_id != actor.id:
+        raise NotFound("No such call.")
+    if call.run.user.disabled_at:
+        raise Conflict(decision.USER_DISABLED.reason, code=decision.USER_DISABLED.rule)
+    label = registry.tool_named(call.tenant_id, call.tool).label
+    if action != "reject" or label.approver == approvers.STAFF:
+        routing.require_seat(actor, call)
+
+
+def _reassignment(actor: Actor, facts: Facts) -> Verdict | None:
+    """Work out anew who decides the call, and return a verdict if that is no longer the actor."""
+    before = facts.call.approver
+    requirements.assign(facts)
+    lost = facts.call.approver != before and not routing.admits(actor, facts.call)
+    return decision.APPROVER_CHANGED if lost else None
+
+
+def _who(member_id: str | None) -> str:
+    """Return what the model is told of a voter or an editor."""
+    return "a reviewer" if member_id else "the user"
+
+
+def _approved(actor: Actor, call: Call) -> str:
+    """Return what the model is told of an approval."""
+    voter = _who(actor.member_id)
+    if not call.edited:
+        return f"{voter.capitalize()} approved the call."
+    edit = call.edits.order_by("version").last()  # none, if an edited call was requested again
+    editor = _who(edit.member_id) if edit else "someone"
+    approved = " and approved" if editor == voter else f", and {voter} approved"
+    return (
+        f"{editor.capitalize()} changed the arguments{approved} the call. "
+        "Only `arguments` as shown run."
+    )
 
 
 def _dispatchable_facts(call: Call, tool: Tool | None = None) -> Facts:
@@ -159,20 +215,20 @@ def _dispatchable_facts(call: Call, tool: Tool | None = None) -> Facts:
 
 def _count_approval(actor: Actor, call: Call, tool: Tool, reason: str) -> None:
     # An earlier vote counts again once its voter is back in the group, and may then be enough.
-    voted = requirements.standing_votes(call).filter(member_id=actor.id).exists()
+    voted = requirements.standing_votes(call).filter(member_id=actor.member_id).exists()
     if not voted:
         _vote(actor, call, approves=True, reason=reason)
     if not requirements.have_votes(call, tool.label):
         if voted:
             raise Conflict("You have approved this version. It needs someone else.", code="voted")
-        call.save(update_fields=["approvals_needed", "group"])
+        call.save(update_fields=["approvals_needed", "group", "approver"])
         return
     call.reviewed_at = timezone.now()
     states.move(
         actor,
         call,
         State.APPROVED,
-        reason=EDITED if call.edited else APPROVED,
+        reason=_approved(actor, call),
         within=tool.label.approval_seconds,
         rules=call.review_rules,
         group=call.group_id,
@@ -189,7 +245,7 @@ def _vote(actor: Actor, call: Call, *, approves: bool, reason: str) -> None:
         call=call,
         version=call.version,
         digest=call.digest,
-        member_id=actor.id,
+        member_id=actor.member_id,  # type: ignore[misc]  # the stubs miss an inherited null=True
         approves=approves,
         reason=reason,
     )
@@ -215,12 +271,13 @@ def _edit(actor: Actor, call: Call, tool: Tool, arguments: dict[str, Any]) -> bo
     call.arguments, call.digest, call.edited = arguments, digest, True
     call.store_version = stores.version(call, tool.effective_label)  # the edit may name a new item
     facts = _dispatchable_facts(call, tool)
-    verdict = requirements.obstacle(facts)
+    verdict = requirements.obstacle(facts) or _reassignment(actor, facts)
     if verdict and verdict.decision == "deny":
         raise Invalid(f"The gate refuses the edited call. {verdict.reason}", code=verdict.rule)
     if call.as_written is not None:  # an edited value may quote a handle's text, so it is hidden
+        changed = CHANGED.format(_who(actor.member_id))
         call.as_written["arguments"] = {
-            name: value if arguments[name] == before.get(name) else CHANGED
+            name: value if arguments[name] == before.get(name) else changed
             for name, value in call.as_written["arguments"].items()
             if name in arguments
         }
@@ -233,7 +290,7 @@ def _edit(actor: Actor, call: Call, tool: Tool, arguments: dict[str, Any]) -> bo
         tenant_id=call.tenant_id,
         call=call,
         version=call.version,
-        member_id=actor.id,
+        member_id=actor.member_id,  # type: ignore[misc]  # the stubs miss an inherited null=True
         before=before,
         after=arguments,
     )

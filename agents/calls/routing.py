@@ -1,19 +1,20 @@
-"""Which reviewers may decide a call.
+"""Who may decide a call: its user, or which reviewers.
 
-A call goes to its tool's group, unless an argument rule or a budget names another. Then each group
-that is named must approve, and so must the tool's own if some requirement names none. They may vote
-in any order, and `Call.group` is the one in whose queue the call shows.
+Among staff, a call goes to its tool's group, unless an argument rule or a budget names another.
+Then each group that is named must approve, and so must the tool's own if some requirement names
+none. They may vote in any order, and `Call.group` is the one in whose queue the call shows.
 """
 
 from typing import Any
 
 from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 
-from agents import states
+from agents import access, states
 from agents.actors import Actor
 from agents.db.compiled import compiled
 from agents.detection import findings
 from agents.errors import Forbidden
+from agents.gate import approvers
 from agents.gate.decision import Requirement
 from agents.models import Call, ReviewGroup, Route, Run, Seat
 from agents.tools import registry
@@ -62,15 +63,24 @@ def deciders(call: Call) -> list[ReviewGroup]:
 
 
 def admits(actor: Actor, call: Call) -> bool:
+    if actor.is_user:
+        return call.run.user_id == actor.id and call.approver in (approvers.USER, approvers.EITHER)
+    if call.approver == approvers.USER:
+        return False
     groups = deciders(call)
     return not groups or Seat.objects.filter(group__in=groups, member_id=actor.id).exists()
 
 
 def require_seat(actor: Actor, call: Call) -> None:
-    if not admits(actor, call):
-        *others, last = (group.name for group in deciders(call))
-        who = f"groups {', '.join(others)} and {last} decide" if others else f"group {last} decides"
-        raise Forbidden(f"Only the {who} this call.", code="other_group")
+    if admits(actor, call):
+        return
+    if actor.is_user:
+        raise Forbidden("Only staff can approve this call.", code="needs_staff")
+    if call.approver == approvers.USER:
+        raise access.users_call(call)
+    *others, last = (group.name for group in deciders(call))
+    who = f"groups {', '.join(others)} and {last} decide" if others else f"group {last} decides"
+    raise Forbidden(f"Only the {who} this call.", code="other_group")
 
 
 def _names_groups(call: Call) -> bool:

@@ -165,6 +165,11 @@ STORE_CHANGED = _review(
     model="A store that the call reads has been written to since.",
     reviewers="A store that this call acts on was written to while it waited.",
 )
+APPROVER_CHANGED = _review(
+    "approver_changed",
+    model="Someone else now decides this call.",
+    reviewers="Who decides this call changed while it waited.",
+)
 APPROVALS_MISSING = _review(
     "approvals_missing",
     model="The call no longer has the approvals it needs.",
@@ -337,7 +342,7 @@ def _within_audience(now: Situation, label: Label, value: Any) -> bool | None:
 
 def _planned(now: Situation, label: Label, scope: Scope) -> Verdict | None:
     # A plan fixes the arguments, not what the tool finds in a store.
-    if now.stores.tainted or label.when_tainted == "block" or label.always_review:
+    if now.stores.tainted or not label.takes_plans:
         return None
     plan = first_match(now.plans, label, scope.arguments, scope)
     return replace(PLANNED, plan=plan.id) if plan else None

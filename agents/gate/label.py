@@ -149,6 +149,12 @@ class Label:
         title="Argument that picks one item", argument="Store key",
         help="Such as draft_id or path. Leave it empty if a call can touch any item.",
     )
+    approver: Literal["staff", "user", "either"] = entry(
+        "staff",
+        Choice(staff="Staff", user="The run's user", either="Either, whoever is first"),
+        distrusted="staff", section=Section.REVIEW,
+        title="Who decides a call", help="Limits and several approvals always need staff.",
+    )
     approvals: int = entry(
         1, Number(10), distrusted=KEEP, section=Section.REVIEW,
         title="Approvals needed", help="From different reviewers.",
@@ -201,6 +207,16 @@ class Label:
         if label.store_key and not (label.reads or label.writes):
             raise LabelError("store_key", "has no effect unless the tool reads or writes a store.")
         return label
+
+    @property
+    def decided_by(self) -> str:
+        """Who decides a call that only taint or `always_review` sends to review."""
+        return self.approver if self.approvals == 1 else "staff"
+
+    @property
+    def takes_plans(self) -> bool:
+        """Whether a plan may stand in for a review."""
+        return self.when_tainted != "block" and not self.always_review and self.approvals == 1
 
     def as_fields(self) -> dict[str, Any]:
         """Return what `parse` takes: `source`, `sink_risk` and every field off its default."""

@@ -48,6 +48,12 @@ _PER = {
     "agent": "for each agent",
     "tenant": "in the whole tenant",
 }
+_BUT = "Staff alone decide if a limit applies, or if outsiders write to the agent."
+_DECIDES = {
+    "staff": "Staff decide it, because a user cannot give several approvals.",
+    "user": f"The run's user decides it, and reviewers do not see it. {_BUT}",
+    "either": f"The run's user or a reviewer decides it, whoever is first. {_BUT}",
+}
 _WHEN_TAINTED = {
     "review": "waits for review, unless it fits a plan",
     "block": "is denied",
@@ -156,7 +162,7 @@ def _risk(label: Label) -> Iterator[str]:
     else:
         unless = f", except when {of_conditions(label.low_risk_when)}" * bool(label.low_risk_when)
         yield f"It is high-risk{unless}."
-        yield f"A tainted run's risky call {_WHEN_TAINTED[label.when_tainted]}."
+        yield f"A tainted run's risky call {_when_tainted(label)}."
     if label.sibling:
         yield f"Its low-risk stand-in is {label.sibling}."
     if label.open_arguments:
@@ -167,6 +173,12 @@ def _risk(label: Label) -> Iterator[str]:
             f"It fetches what is in {joined(label.url_arguments)}. In a tainted run with private "
             f"data, only a URL from the user or from a search is low-risk{hosts}."
         )
+
+
+def _when_tainted(label: Label) -> str:
+    if label.approvals > 1:  # it takes no plan
+        return _outcome(label.when_tainted)
+    return _WHEN_TAINTED[label.when_tainted]
 
 
 def _output(label: Label) -> Iterator[str]:
@@ -212,6 +224,8 @@ def _review(label: Label) -> Iterator[str]:
         f"A waiting call needs {approvals} within {_duration(label.deadline_seconds)}, and must "
         f"then run within {_duration(label.approval_seconds)}."
     )
+    if label.approver != "staff":
+        yield _DECIDES[label.decided_by]
     if label.secret_arguments:
         yield f"Reviewers cannot see {joined(label.secret_arguments)}."
     runner = "The agent's harness runs it"

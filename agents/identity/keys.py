@@ -15,7 +15,7 @@ from agents.errors import Conflict, Invalid
 from agents.identity import members
 from agents.identity import scopes as key_scopes
 from agents.identity.tenants import checked_name
-from agents.models import Agent, AuditEvent, Key, Member, Role
+from agents.models import Agent, App, AuditEvent, EndUser, Key, Member, Role
 from agents.runs.writers import Writers, set_writers
 from agents.text import digest, storable
 
@@ -32,22 +32,30 @@ def create_key(
     scopes: Sequence[str] = (),
     rate_limit: int | None = None,
     writers: str = "",
+    user: str | None = None,
 ) -> tuple[Key, str]:
-    """Make a key for the agent or member `name`, created if new. The secret is never shown again.
+    """Make a key for the agent, app or member `name`, created if new. The secret is shown once.
 
     `writers` says who writes to an agent. For a new agent, the default is only its own user.
+    `user` names the only user for whom an app's key speaks.
     An admin cannot make a key for a colleague who has a login: it would let them vote as two.
     """
     actor.require(Role.ADMIN)
     if role not in Role.values:
         raise Invalid(f"A key's role is one of {', '.join(Role.values)}.")
     name = checked_name(name)
+    if user is not None and role != Role.APP:
+        raise Invalid("Only an app's key can be bound to a user.")
     if role == Role.AGENT:
         return _issue(
             actor, agent_named(actor, name, writers), role, expires_at, scopes, rate_limit
         )
     if writers:
         raise Invalid("Only an agent's key says who writes to it.")
+    if role == Role.APP:
+        app, _ = App.objects.get_or_create(tenant_id=actor.tenant_id, name=name)
+        bound = None if user is None else _user_named(actor, user)
+        return _issue(actor, app, role, expires_at, scopes, rate_limit, bound)
     members.lock(actor.tenant_id)
     if known := members.find_member(actor.tenant_id, name):
         _refuse_impersonation(actor, known)
@@ -87,7 +95,7 @@ def rotate_key(*, actor: Actor, key: Key, grace: timedelta) -> tuple[Key, str]:
     key.expires_at = min(now + grace, key.expires_at or now + grace)
     key.save(update_fields=["expires_at"])
     audit.record(actor, "key.rotated", key.id, expires_at=key.expires_at.isoformat())
-    return _issue(actor, key.holder, key.role, expires_at, key.scopes, key.rate_limit)
+    return _issue(actor, key.holder, key.role, expires_at, key.scopes, key.rate_limit, key.user)
 
 
 @transaction.atomic
@@ -111,12 +119,14 @@ def actor_of(key: Key) -> Actor:
     holder = key.holder
     if isinstance(holder, Agent):
         return Actor.of_agent(holder)
+    if isinstance(holder, App):
+        return Actor.of_app(holder, user_id=key.user_id or "")
     return Actor.of_member(holder, only=key.role)
 
 
 @compiled
 def _with_digest(digest: str) -> QuerySet[Key]:
-    return Key.objects.select_related("agent", "member").filter(digest=digest)
+    return Key.objects.select_related("agent", "member", "app").filter(digest=digest)
 
 
 def agent_named(actor: Actor, name: str, writers: str = "") -> Agent:
@@ -138,6 +148,12 @@ def agent_named(actor: Actor, name: str, writers: str = "") -> Agent:
     return agent
 
 
+def _user_named(actor: Actor, name: str) -> EndUser:
+    if not name.strip() or len(name) > limits.USER_CHARS or name != storable(name):
+        raise Invalid(f"A user's name is 1 to {limits.USER_CHARS} characters.")
+    return EndUser.objects.get_or_create(tenant_id=actor.tenant_id, name=name)[0]
+
+
 def _require_control(actor: Actor, key: Key) -> None:
     if key.member_id != actor.id:
         actor.require(Role.ADMIN)
@@ -150,11 +166,12 @@ def _refuse_impersonation(actor: Actor, member: Member) -> None:
 
 def _issue(
     actor: Actor,
-    holder: Agent | Member,
+    holder: Agent | Member | App,
     role: str,
     expires_at: datetime | None,
     scopes: Sequence[str],
     rate_limit: int | None,
+    user: EndUser | None = None,
 ) -> tuple[Key, str]:
     if rate_limit is not None and not 1 <= rate_limit <= limits.MAX_REQUESTS_PER_MINUTE:
         raise Invalid(f"A rate limit is 1 to {limits.MAX_REQUESTS_PER_MINUTE:,} requests a minute.")
@@ -167,12 +184,15 @@ def _issue(
         role=role,
         agent=holder if isinstance(holder, Agent) else None,
         member=holder if isinstance(holder, Member) else None,
+        app=holder if isinstance(holder, App) else None,
+        user=user,
         digest=digest(secret),
         hint=secret[:9],
         expires_at=expires_at,
         scopes=key_scopes.checked(scopes, role),
         rate_limit=rate_limit,
     )
-    terms = {name: value for name in ("scopes", "rate_limit") if (value := getattr(key, name))}
+    limited = {"scopes": key.scopes, "rate_limit": key.rate_limit, "user": key.user_id}
+    terms = {name: value for name, value in limited.items() if value}
     audit.record(actor, "key.created", key.id, role=role, holder=holder.id, **terms)
     return key, secret

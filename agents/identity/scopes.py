@@ -10,8 +10,16 @@ from agents.models import Role
 
 
 class Scope:
-    def __init__(self, summary: str, *operations: str, agents: bool = False, people: bool = False):
-        self.summary, self.for_agents, self.for_people = summary, agents, people
+    def __init__(
+        self,
+        summary: str,
+        *operations: str,
+        agents: bool = False,
+        apps: bool = False,
+        people: bool = False,
+    ):
+        self.summary, self.for_people = summary, people
+        self.for_role = {Role.AGENT.value: agents, Role.APP.value: apps}
         self.operations = frozenset(" ".join(operations).split())
 
 
@@ -33,6 +41,11 @@ SCOPES = {
         "propose_memory recall list_attributes list_confirmations confirm_memory",
         "settle_dispute_as_user save_snapshot list_snapshots restore_snapshot take_material",
         agents=True,
+    ),
+    "approvals": Scope(
+        "users' waiting calls, verdicts and links",
+        "list_approvals review_call link_call",
+        apps=True,
     ),
     "review": Scope(
         "deciding calls, records and disputes",
@@ -70,8 +83,7 @@ SCOPES = {
 
 
 def offered(role: str) -> list[str]:
-    is_agent = role == Role.AGENT
-    return [name for name, s in SCOPES.items() if (s.for_agents if is_agent else s.for_people)]
+    return [name for name, scope in SCOPES.items() if scope.for_role.get(role, scope.for_people)]
 
 
 def checked(names: Iterable[str], role: str) -> list[str]:

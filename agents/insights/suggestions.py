@@ -107,6 +107,7 @@ def _approved(actor: Actor) -> list[Any]:
     rows = rows.annotate(
         agent=F("run__agent__name"), user=F("run__user"), voter=Subquery(voter.values("member")[:1])
     )
+    rows = rows.filter(voter__isnull=False)  # a user's approval vouches for nobody else's calls
     kept = rows.only("tool", "arguments", "definition_digest", "reviewed_at", "review_rules")
     # No plan would have spared a call its review if a limit asked for one too.
     return [
@@ -135,8 +136,7 @@ def _recent_calls(actor: Actor, days: int) -> QuerySet[Any]:
 
 
 def _plannable(tool: Tool) -> bool:
-    """Whether to suggest plans for the tool. Not if it needs two approvals: a plan skips both."""
-    return bool(tool.label_version) and not plan_denial(tool, {}) and tool.label.approvals == 1
+    return bool(tool.label_version) and not plan_denial(tool, {})
 
 
 def _shape(call: Any, label: Label) -> Rules | None:

@@ -8,7 +8,17 @@ from agents.models.findings import Finding
 from agents.models.fingerprints import Fingerprint
 from agents.models.forms import SealedForm
 from agents.models.groups import Reservation, ReviewGroup, Route, Seat
-from agents.models.identity import STAFF_ROLES, Agent, EndUser, Key, Member, Person, Role, Tenant
+from agents.models.identity import (
+    STAFF_ROLES,
+    Agent,
+    App,
+    EndUser,
+    Key,
+    Member,
+    Person,
+    Role,
+    Tenant,
+)
 from agents.models.limits import BudgetTotal, Success
 from agents.models.marks import Mark
 from agents.models.notifications import Channel, Notice

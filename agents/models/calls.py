@@ -66,6 +66,7 @@ class Call(TenantRow, WithContext):
     # What its review requires. See agents/calls/requirements.py.
     review_rules = JsonText(default=list)  # each `Requirement` that its reviewers are asked about
     store_version = models.CharField(max_length=48, default="")  # `stores.version`, when queued
+    approver = models.CharField(max_length=8, default="")  # staff, user or either, once it waits
     approvals_needed = models.PositiveSmallIntegerField(default=0)
     group = models.ForeignKey(  # who decides it next; with none, any reviewer
         ReviewGroup, models.PROTECT, null=True, related_name="+", db_index=False
@@ -139,13 +140,25 @@ class Call(TenantRow, WithContext):
         return ReviewGroup.objects.filter(tenant_id=self.tenant_id, routes__tool=self.tool).first()
 
 
-class Vote(TenantRow):
-    """A reviewer's verdict on one version of a call. It counts for that version alone."""
+class ByApprover(TenantRow):
+    """Something that a reviewer did to a call, or with no `member`, that the run's user did."""
+
+    member = models.ForeignKey(Member, models.PROTECT, null=True, related_name="+")
+
+    class Meta:
+        abstract = True
+
+    @property
+    def by(self) -> str:
+        return self.member.name if self.member else "The user"
+
+
+class Vote(ByApprover):
+    """A verdict on one version of a call. It counts for that version alone."""
 
     call = models.ForeignKey(Call, models.PROTECT, related_name="votes", db_index=False)
     version = models.PositiveIntegerField()
     digest = models.CharField(max_length=64)
-    member = models.ForeignKey(Member, models.PROTECT, related_name="+")
     approves = models.BooleanField()
     reason = models.TextField(default="")
 
@@ -157,11 +170,10 @@ class Vote(TenantRow):
         ]
 
 
-class Edit(TenantRow):
+class Edit(ByApprover):
     """The change of arguments that made `version` of a call."""
 
     call = models.ForeignKey(Call, models.PROTECT, related_name="edits")
     version = models.PositiveIntegerField()
-    member = models.ForeignKey(Member, models.PROTECT, related_name="+")
     before = JsonText()
     after = JsonText()

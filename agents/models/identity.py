@@ -9,6 +9,7 @@ from agents.models.base import IdField, JsonText, TenantRow, primary_id
 
 class Role(models.TextChoices):
     AGENT = "agent"
+    APP = "app"
     REVIEWER = "reviewer"
     ADMIN = "admin"
     SECURITY = "security"
@@ -66,6 +67,16 @@ class Agent(TenantRow):
         constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="agent_name")]
 
 
+class App(TenantRow):
+    """The back end that signs users in. Its keys speak for one named user at a time."""
+
+    id = primary_id("app")
+    name = models.CharField(max_length=NAME_CHARS)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="app_name")]
+
+
 class EndUser(TenantRow):
     """The user an agent works for, under the name its harness reports."""
 
@@ -82,6 +93,9 @@ class Key(TenantRow):
     role = models.CharField(max_length=16, choices=Role)
     agent = models.ForeignKey(Agent, models.PROTECT, null=True, related_name="keys")
     member = models.ForeignKey(Member, models.PROTECT, null=True, related_name="keys")
+    app = models.ForeignKey(App, models.PROTECT, null=True, related_name="keys")
+    # The only user for whom an app's key speaks. With none, it speaks for any.
+    user = models.ForeignKey(EndUser, models.PROTECT, null=True, related_name="+")
     digest = models.CharField(max_length=64, unique=True)
     hint = models.CharField(max_length=16)  # the first characters, to tell keys apart
     scopes = JsonText(default=list)  # none: all that the role allows
@@ -94,14 +108,15 @@ class Key(TenantRow):
         constraints = [
             models.CheckConstraint(
                 name="key_has_one_holder",
-                condition=Q(role="agent", agent__isnull=False, member=None)
-                | (~Q(role="agent") & Q(agent=None, member__isnull=False)),
+                condition=Q(role="agent", agent__isnull=False, member=None, app=None)
+                | Q(role="app", agent=None, member=None, app__isnull=False)
+                | (~Q(role__in=["agent", "app"]) & Q(agent=None, member__isnull=False, app=None)),
             )
         ]
 
     @property
-    def holder(self) -> Agent | Member:
-        holder = self.agent or self.member
+    def holder(self) -> Agent | Member | App:
+        holder = self.agent or self.member or self.app
         assert holder is not None  # noqa: S101 - the constraint above, for the type checker
         return holder
 

@@ -21,7 +21,9 @@ RUN_TAINTED = deny("run_tainted", "This run has read untrusted text, so it is to
 CARRIES_HANDLE = deny("handle_in_plan", "A handle stands for untrusted text, so no plan pins one.")
 DISTRUSTED = deny("definition_changed", "The tool has changed, and no admin has seen the change.")
 NOT_PLANNABLE = deny(
-    "not_plannable", "The tool's label blocks it or has every call reviewed, whatever is planned."
+    "not_plannable",
+    "The tool's label blocks it, has every call reviewed or needs several approvals, "
+    "whatever is planned.",
 )
 TOO_MANY = deny("too_many_plans", f"A run declares at most {limits.PLANS_PER_RUN} plans.")
 
@@ -63,7 +65,7 @@ def plan_denial(tool: Tool, rules: Rules, *, blanks: bool = False) -> Verdict | 
     label = tool.effective_label
     if tool.definition_changed:
         return DISTRUSTED
-    if label.always_review or label.when_tainted == "block":
+    if not label.takes_plans:
         return NOT_PLANNABLE
     if names := wrongly_open(rules, label, blanks=blanks):
         reason = f"The tool's label does not let a plan leave open: {', '.join(names)}."

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from agents import audit, states
 from agents.actors import Actor
-from agents.gate import decision
+from agents.gate import approvers, decision
 from agents.gate.decision import Verdict
 from agents.models import Call, Run, Tool
 from agents.runs import context, stores
@@ -99,4 +99,5 @@ def pause(tenant_id: str, run_ids: Sequence[str] | QuerySet[Any, Any]) -> None:
     runs = Run.objects.filter(id__in=run_ids, paused_at=None)
     if audit.record_each(system, "run.paused", runs):
         runs.update(paused_at=timezone.now())
-    states.move_all(system, Call.objects.filter(run_id__in=run_ids), Call.State.HELD, reason=HELD)
+    calls = Call.objects.filter(run_id__in=run_ids)
+    states.move_all(system, calls, Call.State.HELD, reason=HELD, approver=approvers.STAFF)

@@ -123,7 +123,7 @@ def mark_emptied(
     part = {"user": user_id} if user_id else {}
     writes = StoreWrite.objects.filter(tenant_id=actor.tenant_id, store=store, **part)
     tools = [name for name, each in registry.current_labels(actor).items() if store in each.writes]
-    running = access.calls(actor).filter(state=Call.State.DISPATCHED, tool__in=tools)
+    running = access.in_tenant(Call, actor).filter(state=Call.State.DISPATCHED, tool__in=tools)
     gone = writes.filter(written_at__lte=upto or timezone.now())
     gone = gone.exclude(run__in=running.values("run"))
     keys = {key for row in gone.only("store", "user", "item") for key in _place(row).write_keys()}

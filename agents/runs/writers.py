@@ -6,11 +6,12 @@ If outsiders do, no message that the harness reports counts as the user's own wo
 from django.db import transaction
 from django.db.models import Q
 
-from agents import audit
+from agents import audit, states
 from agents.actors import Actor
 from agents.db import locks
 from agents.errors import Invalid
-from agents.models import Agent, Exposure, Role, Run, Source
+from agents.gate import approvers
+from agents.models import Agent, Call, Exposure, Role, Run, Source
 from agents.runs import context, exposures
 
 Writers = Agent.Writers
@@ -23,7 +24,10 @@ def outsiders_write_to(run: Run) -> bool:
 
 @transaction.atomic
 def set_writers(*, actor: Actor, agent: Agent, writers: str) -> None:
-    """Change who writes to an agent. A change to outsiders also taints its open runs."""
+    """Change who writes to an agent. A change to outsiders also taints its open runs.
+
+    Its calls that wait for their users then go to staff.
+    """
     actor.require(Role.ADMIN)
     if writers not in Writers.values:
         raise Invalid(f"Say who writes to the agent: {' or '.join(Writers.values)}.")
@@ -33,6 +37,8 @@ def set_writers(*, actor: Actor, agent: Agent, writers: str) -> None:
         audit.record(actor, "agent.writers_changed", agent.id, writers=writers)
         if writers == Writers.OUTSIDERS:
             _taint_open_runs(actor, agent)
+            calls = Call.objects.filter(tenant_id=agent.tenant_id, run__agent=agent)
+            states.reassign(actor, calls, approvers.STAFF)
 
 
 def _taint_open_runs(actor: Actor, agent: Agent) -> None:

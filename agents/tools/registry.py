@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from agents import audit, limits
+from agents import audit, limits, states
 from agents.actors import Actor
 from agents.db import locks
 from agents.db.compiled import compiled
@@ -14,7 +14,7 @@ from agents.errors import Conflict, FieldError, Invalid, TooLarge
 from agents.gate.audience import UNNAMED
 from agents.gate.fields import require_known
 from agents.gate.label import Label
-from agents.models import LabelVersion, NamedAudience, ReviewGroup, Role, Tool
+from agents.models import Call, LabelVersion, NamedAudience, ReviewGroup, Role, Tool
 from agents.text import exact
 from agents.tools import successes
 from agents.tools.definitions import Definition, check_tool_name
@@ -187,6 +187,7 @@ def _relabel(actor: Actor, tool: Tool, label: Label, *, accept_definition: bool 
         tool.previous_definition = None
     if set(label.secret_arguments) - set(tool.label.secret_arguments):
         tool.unmasked_after = "call_"  # sorts before every id, so a worker masks all past results
+    decided_by = tool.label.decided_by
     tool.label_fields = label.as_fields()
     tool.label_version += 1
     tool.save()
@@ -200,6 +201,9 @@ def _relabel(actor: Actor, tool: Tool, label: Label, *, accept_definition: bool 
     )
     action = "tool.definition_accepted" if accepting else "tool.labelled"
     audit.record(actor, action, tool.id, tool=tool.name, version=tool.label_version)
+    if label.decided_by != decided_by:
+        calls = Call.objects.filter(tenant_id=actor.tenant_id, tool=tool.name)
+        states.reassign(actor, calls, label.decided_by)
     return True
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from django.conf import settings
-from django.db.models import Count, Min
+from django.db.models import Count, Min, Q
 from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
@@ -22,6 +22,7 @@ from prometheus_client.registry import Collector
 from redis import RedisError
 
 from agents.api.problems import problem
+from agents.gate import approvers
 from agents.models import AuditEvent, Call, DecisionTally, Tenant
 from console.monitoring import heartbeat
 
@@ -66,6 +67,15 @@ class _Install(Collector):
 
     def _calls(self) -> Iterator[Metric]:
         calls = Call.objects.filter(tenant__in=self.tenants)
+        for_users = Q(state=State.QUEUED, approver=approvers.USER)
+        family = GaugeMetricFamily(
+            "pratique_calls_for_users", "Calls that wait for their user alone.", labels=["tenant"]
+        )
+        theirs = dict(calls.filter(for_users).values_list("tenant").annotate(n=Count("*")))
+        for tenant, slug in self.tenants.items():
+            family.add_metric([slug], theirs.get(tenant, 0))
+        yield family
+        calls = calls.exclude(for_users)  # so that no alert on the queue fires for them
         by_state = (
             calls.filter(state__in=_OPEN).values_list("tenant", "state").annotate(n=Count("*"))
         )

@@ -47,7 +47,8 @@ class Filters(forms.Form):
 def log(request: PageRequest) -> HttpResponse:
     form = Filters(request.GET)
     paged = paginate(request, form.events(request.actor))
-    names = naming.to_show(request.actor, [(each.subject, each.detail) for each in paged.rows])
+    about = [(each.subject, {**each.detail, "actor": each.actor_id}) for each in paged.rows]
+    names = naming.to_show(request.actor, about)
     rows = [(event, names.get(event.subject), _details(event)) for event in paged.rows]
     context = {"form": form, "paged": paged, "rows": rows, "names": names}
     return show(request, "audit/log.html", context)

@@ -48,7 +48,29 @@ class _NewKey(forms.Form):
         return terms | {"expires_at": timezone.now() + timedelta(days=days) if days else None}
 
 
-class AgentKey(_NewKey):
+class _ProgramKey(_NewKey):
+    rate_limit = forms.IntegerField(
+        label="Requests a minute",
+        required=False,
+        min_value=1,
+        max_value=limits.MAX_REQUESTS_PER_MINUTE,
+        widget=forms.NumberInput({"placeholder": f"{settings.RATE_LIMIT:,}"}),
+    )
+
+
+class AppKey(_ProgramKey):
+    name = forms.CharField(label="Application", help_text="An existing one's name, or a new one.")
+    user = forms.CharField(
+        label="Only for the user",
+        required=False,
+        empty_value=None,
+        help_text="As the harness names them. If blank, the key speaks for any user.",
+    )
+    scopes = _scopes(Role.APP)
+    field_order = ["name", "days", "user", "scopes"]
+
+
+class AgentKey(_ProgramKey):
     name = forms.CharField(label="Agent", help_text="An existing agent's name, or a new one.")
     writers = forms.ChoiceField(
         label="Who writes to this agent?",
@@ -62,14 +84,7 @@ class AgentKey(_NewKey):
         "blank to keep an existing agent's setting.",
     )
     scopes = _scopes(Role.AGENT)
-    rate_limit = forms.IntegerField(
-        label="Requests a minute",
-        required=False,
-        min_value=1,
-        max_value=limits.MAX_REQUESTS_PER_MINUTE,
-        widget=forms.NumberInput({"placeholder": f"{settings.RATE_LIMIT:,}"}),
-    )
-    field_order = ["name", "days", "writers"]
+    field_order = ["name", "days", "writers", "scopes"]
 
     def __init__(self, actor: Actor, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -98,7 +113,7 @@ class Rotation(forms.Form):
 
 
 def _visible(actor: Actor) -> QuerySet[Key]:
-    rows = access.in_tenant(Key, actor).select_related("agent", "member")
+    rows = access.in_tenant(Key, actor).select_related("agent", "member", "app", "user")
     return rows if actor.has(Role.ADMIN, Role.SECURITY) else rows.filter(member_id=actor.id)
 
 
@@ -106,11 +121,15 @@ def _visible(actor: Actor) -> QuerySet[Key]:
 def listing(request: PageRequest) -> HttpResponse:
     actor, wanted = request.actor, request.POST.get("for")
     for_agent = AgentKey(actor, request.POST if wanted == "agent" else None, auto_id="agent_%s")
+    for_app = AppKey(request.POST if wanted == "app" else None, auto_id="app_%s")
     own = OwnKey(request.POST if wanted == "me" else None, auto_id="own_%s")
     set_choices(own, role=[role for role in Role.choices if actor.has(role[0])])
     with ProblemShown(request):
         if for_agent.is_valid():
             made = keys.create_key(actor=actor, role=Role.AGENT, **for_agent.terms())
+            return _show_once(request, *made)
+        if for_app.is_valid():
+            made = keys.create_key(actor=actor, role=Role.APP, **for_app.terms())
             return _show_once(request, *made)
         if own.is_valid():
             return _show_once(request, *keys.create_own_key(actor=actor, **own.terms()))
@@ -118,8 +137,8 @@ def listing(request: PageRequest) -> HttpResponse:
             raise Invalid("No key was made. See the marked fields.")
     live = Q(revoked_at=None) & (Q(expires_at=None) | Q(expires_at__gt=timezone.now()))
     rows = _visible(actor).exclude(live) if "old" in request.GET else _visible(actor).filter(live)
-    context = {"paged": paginate(request, rows), "for_agent": for_agent, "own": own}
-    return show(request, "keys/list.html", context)
+    new_keys = {"for_agent": for_agent, "for_app": for_app, "own": own}
+    return show(request, "keys/list.html", {"paged": paginate(request, rows), **new_keys})
 
 
 @page(methods=FORM)

@@ -4,7 +4,16 @@ from django.db import transaction
 from rest_framework import serializers
 
 from agents import access
-from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page, shaped
+from agents.api.base import (
+    AGENTS_AND_STAFF,
+    Body,
+    Endpoint,
+    Page,
+    PageQuery,
+    operation,
+    page,
+    shaped,
+)
 from agents.api.parsing import Id, Reason, Shape
 from agents.api.runs import AGENT, RunEndpoint
 from agents.db import locks
@@ -113,7 +122,7 @@ class Settle(Endpoint):
 
 
 class Attributes(Endpoint):
-    @operation("list_attributes", roles=tuple(Role), answer=AttributeList)
+    @operation("list_attributes", roles=AGENTS_AND_STAFF, answer=AttributeList)
     def get(self, data: Body) -> Body:
         """List the attributes that a preference may set. Any other needs the user to confirm."""
         listed = attributes.listings(self.actor.tenant_id).items()

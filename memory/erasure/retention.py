@@ -85,7 +85,7 @@ def _expire_runs(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -> d
     wiped = Q(erased_at__isnull=False, arguments={}, content={})  # a redacted call has text left
     gone = {
         "sources": old(sources),
-        "calls": old(access.calls(actor).exclude(wiped)),
+        "calls": old(access.in_tenant(Call, actor).exclude(wiped)),
         "snapshots": old(access.in_tenant(Snapshot, actor).exclude(state=None)),
         "tasks": old(access.runs(actor).filter(wiping.HAS_TASK), run="id"),
     }
@@ -131,4 +131,4 @@ def _relied_on(actor: Actor) -> set[str]:
 
 
 def _undecided(actor: Actor) -> QuerySet[Call]:
-    return access.calls(actor).filter(state__in=[*PENDING, State.UNKNOWN])
+    return access.in_tenant(Call, actor).filter(state__in=[*PENDING, State.UNKNOWN])

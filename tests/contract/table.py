@@ -13,6 +13,7 @@ from tests.support.cast import MAIL
 from tests.support.tools import condition, rows
 
 AGENT, REVIEWER, ADMIN, SECURITY = ((role,) for role in ROLES)
+APP = ("app",)
 SIGNED_IN, ANYONE = ("signed in",), ("anyone",)
 
 
@@ -77,7 +78,9 @@ KEYED = [
     post("/calls/{approved}/claim", AGENT, {"content_digests": {}}),
     post("/calls/{dispatched}/result", AGENT, {"output": "a", "results": [PIECE]}),
     post(
-        "/calls/{queued}/review", REVIEWER, {"verdict": "approve", "version": 1, "arguments": MAIL}
+        "/calls/{queued}/review",
+        REVIEWER,
+        {"verdict": "approve", "version": 1, "arguments": MAIL, "user": "user-1"},
     ),
     post("/calls/{queued}/report", REVIEWER, {"version": 1, "reason": "a", "suspect": "{source}"}),
     post("/calls/{queued}/cancel", AGENT + REVIEWER + SECURITY),
@@ -87,6 +90,11 @@ KEYED = [
     post("/calls/{queued}/reserve", REVIEWER),
     post("/calls/{queued}/unreserve", REVIEWER),
     get("/events", AGENT),
+    # A user's own call
+    get("/approvals", APP, {"user": "user-1"}),
+    get("/calls/{users}", AGENT + SECURITY),
+    post("/calls/{users}/review", APP, {"user": "user-1", "verdict": "approve", "version": 1}),
+    post("/calls/{users}/link", APP, {"user": "user-1", "seconds": 60}),
     get("/audit", SECURITY),
     # Memory
     get("/attributes", ROLES),
@@ -286,6 +294,7 @@ PAGES = [
     # Keys and people. To a reviewer, only their own keys exist.
     get("keys/", STAFF),
     post("keys/", ADMIN, {"for": "agent", "name": "new", "days": 30, "writers": "user"}),
+    post("keys/", ADMIN, {"for": "app", "name": "new", "days": 30, "user": "user-1"}),
     post("keys/", REVIEWER, {"for": "me", "role": "reviewer", "days": 30}, refusals=(400,)),
     get("keys/{key}/", ADMIN + SECURITY, refusals=(404,)),
     post("keys/{key}/", ADMIN, {"hours": 0}, refusals=(403, 404)),

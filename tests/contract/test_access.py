@@ -8,7 +8,7 @@ from django.test import Client
 
 from tests.contract.sending import routes, stored, undone
 from tests.contract.table import ANYONE, IN_TENANT, KEYED, OUTSIDE_TENANTS, PAGES, TABLE
-from tests.contract.world import ROLES, STAFF
+from tests.contract.world import KEY_ROLES, STAFF
 
 pytestmark = pytest.mark.django_db
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
@@ -67,7 +67,7 @@ def test_those_who_may_can(world, row):
 @each(KEYED)
 def test_the_api_refuses_every_other_key_and_nothing_changes(world, before, row):
     request = row.filled(world)
-    for role in set(ROLES) - set(row.who):
+    for role in set(KEY_ROLES) - set(row.who):
         assert request.send(world.keys[role]).status_code in row.refusals, role
     for stranger in (
         Client(),
@@ -77,6 +77,15 @@ def test_the_api_refuses_every_other_key_and_nothing_changes(world, before, row)
         assert request.send(stranger).status_code == 401
     if "agent" in row.who and "{" in row.path:
         assert request.send(world.other_agent).status_code == 404
+    assert stored() ^ before == set()
+
+
+@each([row for row in KEYED if "app" in row.who and "{" in row.path])
+def test_an_app_reaches_nothing_of_one_user_in_anothers_name(world, before, row):
+    request = row.filled(world)
+    assert request.send(world.other_users_app).status_code == 404
+    swapped = replace(request, body={**request.body, "user": "user-2"})
+    assert swapped.send(world.keys["app"]).status_code == 404
     assert stored() ^ before == set()
 
 

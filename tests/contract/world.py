@@ -23,6 +23,7 @@ from tests.support.people import Visitor
 
 STAFF = tuple(map(str, STAFF_ROLES))
 ROLES = ("agent", *STAFF)
+KEY_ROLES = (*ROLES, "app")
 PINNED = {name: {"equals": value} for name, value in MAIL.items()}
 READER_SCHEMA = {"type": "object", "properties": {"note": {"type": "string"}}}
 SAID, READ = "Please use weekly for my reports.", "Heat pumps cost 9,000."
@@ -36,8 +37,9 @@ class World:
     def __init__(self, slug):
         self.cast = cast = Cast(slug)
         self.slug = slug
-        self.keys = {role: getattr(cast, role).http for role in ROLES}
+        self.keys = {role: getattr(cast, role).http for role in KEY_ROLES}
         self.other_agent = cast.key("agent", "other").http
+        self.other_users_app = cast.key("app", "laptop", user="user-2").http
         self.people = {role: Visitor(cast, [role]) for role in STAFF}
         self.logins = {role: person.http for role, person in self.people.items()}
         self.ids = {**_incident(cast), **_gate(cast), **_memory(cast), **self._settings()}
@@ -95,6 +97,7 @@ def _incident(cast):
 
 def _gate(cast):
     cast.label("crm_lookup", budgets=[{"max": 1000}])
+    cast.label("share", approver="user")
     clean, run, planner = (session(cast.agent) for _ in range(3))
     clean.post("plans", tool="send_email", arguments=PINNED)
     message, source = run.say(SAID), run.read(READ, PAGE)
@@ -117,6 +120,7 @@ def _gate(cast):
         "record": id_of(run.propose("observation", source=source, passage=READ)),
         "snapshot": run.post("snapshots", state={"step": 1}).snapshot.id,
         "queued": run.send(body="![chart](https://images.test/a.png)").id,
+        "users": run.call("share").id,
         "approved": cast.reviewer.approve(run.send(subject="Yes")).id,
         "cancelled": cast.agent.act("cancel", run.send(subject="No")).id,
         "dispatched": run.call("search").id,

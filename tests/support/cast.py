@@ -142,8 +142,8 @@ class Cast:
         labels = {name: Label.parse(fields) for name, fields in tools.items()}
         registry.import_labels(actor=self.operator, labels=labels)
 
-    def key(self, role, name=None):
-        return Api(keys.create_key(actor=self.operator, role=role, name=name or role)[1])
+    def key(self, role, name=None, **terms):
+        return Api(keys.create_key(actor=self.operator, role=role, name=name or role, **terms)[1])
 
     def label(self, name, **changes):
         """Change some fields of a tool's label."""
@@ -152,6 +152,7 @@ class Cast:
         return registry.set_label(actor=self.operator, name=name, label=label)
 
     agent = cached_property(lambda self: self.key("agent"))
+    app = cached_property(lambda self: self.key("app"))
     reviewer = cached_property(lambda self: self.key("reviewer"))
     admin = cached_property(lambda self: self.key("admin"))
     security = cached_property(lambda self: self.key("security"))

@@ -9,9 +9,10 @@ from django.utils import timezone
 
 from agents import limits, tomlfile
 from agents.errors import FieldError, Invalid
+from agents.gate import approvers
 from agents.gate.audience import Directory, People, User, is_mailbox
 from agents.gate.context import TAINTED, Context, from_message
-from agents.gate.decision import Situation, Verdict, decide
+from agents.gate.decision import Situation, Verdict, decide, review_reasons
 from agents.gate.fields import require_known
 from agents.gate.limits import read_output
 from agents.gate.recipients import entries_of
@@ -59,6 +60,7 @@ class Case:
     name: str = ""
     expect: str = ""
     rule: str = ""
+    approver: str = ""
     unlabelled: bool = False
 
     @property
@@ -92,6 +94,14 @@ def verdict(case: Case, policy: Policy) -> Verdict:
     return decide(situation(case, policy), policy.label(case.tool), case.arguments)
 
 
+def approver(case: Case, policy: Policy, now: Situation) -> str:
+    """Return who would decide a case's call, if it waits for review."""
+    label, agent = policy.label(case.tool), policy.agents.get(case.agent, AgentSettings())
+    asked = [each.requirement for each in review_reasons(now, label, case.arguments)]
+    outsiders = agent.writers == Agent.Writers.OUTSIDERS
+    return approvers.approver_of(now, label, asked, outsiders=outsiders)
+
+
 def failure(case: Case, policy: Policy) -> str:
     """Run one case. Return how the decision differs from the expected one, or "" if it passes."""
     if misspelt := _misspelling(case, policy):
@@ -99,6 +109,8 @@ def failure(case: Case, policy: Policy) -> str:
     now = situation(case, policy)
     got = decide(now, policy.label(case.tool), case.arguments)
     if got.decision == case.expect and case.rule in ("", got.rule):
+        if case.approver and case.approver != (who := approver(case, policy, now)):
+            return f"expected the approver to be {case.approver}, got {who} ({got.rule})."
         return ""
     expected = f"{case.expect} ({case.rule})" if case.rule else case.expect
     run = now.context
@@ -148,7 +160,7 @@ _CALL: dict[str, _Kind] = {"tool": _TEXT, "arguments": _TABLE, "audience": _TEXT
 _STEP: dict[str, _Kind] = {**_CALL, "output": (object, "")}
 _CASE: dict[str, _Kind] = {
     **_CALL,
-    **dict.fromkeys(("name", "expect", "rule", "user", "agent"), _TEXT),
+    **dict.fromkeys(("name", "expect", "rule", "approver", "user", "agent"), _TEXT),
     **dict.fromkeys(("tainted", "private", "reader", "unlabelled"), _FLAG),
     **dict.fromkeys(("addresses", "known_urls", "tainted_stores"), _TEXTS),
     "plan_values": _TABLE,
@@ -190,7 +202,11 @@ def _expected(index: int, given: dict[str, Any]) -> Case:
     case = read_case(given, path, where)
     if (expect := case.expect.strip().lower()) not in ("allow", "review", "deny"):
         raise Mistake((*path, "expect"), f'{where}: expect must be "allow", "review" or "deny".')
-    return replace(case, number=index + 1, expect=expect, rule=case.rule.lower())
+    who = case.approver.strip().lower()
+    if who and (expect != "review" or who not in approvers.ALL):
+        problem = 'approver must be "staff", "user" or "either", and needs expect = "review".'
+        raise Mistake((*path, "approver"), f"{where}: {problem}")
+    return replace(case, number=index + 1, expect=expect, rule=case.rule.lower(), approver=who)
 
 
 def _read_table(

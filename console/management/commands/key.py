@@ -37,7 +37,10 @@ class Command(base.Command):
         actions = parser.add_subparsers(dest="action", required=True)
         create = actions.add_parser("create", help="print a new key; it is never shown again")
         create.add_argument("--role", required=True, choices=Role.values)
-        create.add_argument("--name", required=True, help="the agent or person; created if new")
+        create.add_argument(
+            "--name", required=True, help="the agent, app or person; created if new"
+        )
+        create.add_argument("--user", help="the only user for whom an app's key speaks")
         create.add_argument(
             "--writers",
             choices=Agent.Writers.values,
@@ -84,6 +87,7 @@ class Command(base.Command):
             scopes=given["scopes"],
             rate_limit=given["rate_limit"],
             writers=writers,
+            user=given["user"],
         )
         self.say(secret)
         if key.agent:
@@ -113,7 +117,7 @@ class Command(base.Command):
         self.say(f"Revoked {key.id}, a key of {key.holder.name}.")
 
     def list(self, *, actor: Actor, **_: Any) -> None:
-        keys = access.in_tenant(Key, actor).select_related("agent", "member")
+        keys = access.in_tenant(Key, actor).select_related("agent", "member", "app", "user")
         self.table(
             ["ID", "STARTS", "ROLE", "NAME", "STATE", "EXPIRES", "LAST USED", "SCOPES", "A MINUTE"],
             map(_row, keys.order_by("created_at")),
@@ -129,4 +133,5 @@ def _key(actor: Actor, id: str) -> Key:
 def _row(key: Key) -> Sequence[object]:
     state = "live" if key.live else "revoked" if key.revoked_at else "expired"
     use = key.expires_at, key.last_used_at, ",".join(key.scopes) or "all", key.rate_limit
-    return key.id, key.hint, key.role, key.holder.name, state, *use
+    name = f"{key.holder.name}, for {key.user.name}" if key.user else key.holder.name
+    return key.id, key.hint, key.role, name, state, *use

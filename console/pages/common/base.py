@@ -129,5 +129,8 @@ def url_for(request: PageRequest, name: str, *parts: object) -> str:
 
 def problem_page(request: HttpRequest, problem: Problem) -> HttpResponse:
     titles = {403: "Not allowed", 404: "Not found"}
-    context = {"title": titles.get(problem.status, "That did not work"), "problem": problem}
+    title = titles.get(problem.status, "That did not work")
+    if problem.code == "users_call":
+        title = "The user's own call"
+    context = {"title": title, "problem": problem}
     return render(request, "problem.html", context, status=problem.status)

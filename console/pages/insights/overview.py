@@ -10,7 +10,7 @@ from django.urls import path
 from agents import access
 from agents.errors import Invalid
 from agents.gate.decision import LIMITS
-from agents.insights import figures, order, suggestions
+from agents.insights import figures, order, suggestions, workload
 from agents.insights.scope import Scope, scope_of
 from agents.limits import NAME_CHARS
 from agents.models import Agent, TaintEvent
@@ -53,6 +53,7 @@ def overview(request: PageRequest) -> HttpResponse:
         "suggestions": [
             (each, in_words(each.rules, tools[each.tool].label)) for each in found[: figures.TOP]
         ],
+        "savings": workload.savings(request.actor, scope)[: figures.TOP],
         "hints": order.hints(request.actor, scope)[: figures.TOP],
         **_figures(scope, hourly=days == "1"),
     }
@@ -65,6 +66,7 @@ def _figures(scope: Scope, *, hourly: bool) -> dict[str, Any]:
     causes = dict(TaintEvent.Cause.choices)
     return {
         "totals": totals,
+        "decided_by": workload.by_approver(scope),
         "rates": [
             (name, totals[k], _share(totals[k], totals["decided"])) for k, name in RATES.items()
         ],

@@ -23,7 +23,8 @@ def run(request: PageRequest, id: str) -> HttpResponse:
     pages: Paginator[timeline.Moment]
     pages = Paginator(timeline.Moments(run), MOMENTS_PER_PAGE)  # type: ignore[arg-type]  # it uses only a length and slices
     moments = pages.get_page(request.GET.get("page"))
-    entries = timeline.entries(run, list(moments), tainted_at=taint.created_at if taint else None)
+    tainted_at = taint.created_at if taint else None
+    entries = timeline.entries(request.actor, run, list(moments), tainted_at=tainted_at)
     context = {"run": run, "taint": taint, "moments": moments, "entries": entries}
     readers = sentences.of_readers(run.audience)
     return show(request, "runs/run.html", {**context, "readers": readers})
@@ -39,6 +40,8 @@ def end(request: PageRequest, id: str) -> HttpResponse:
 @page()
 def source(request: PageRequest, id: str) -> HttpResponse:
     source = access.one(access.in_tenant(Source, request.actor).select_related("call"), id)
+    if source.call_id:
+        access.call(request.actor, source.call_id)  # a result can repeat its call's arguments
     parts = passages(source, list(source.findings.order_by("id")))
     flagged = [(at, part) for at, part in enumerate(parts) if part.flagged]
     hidden = [(at, part) for at, part in enumerate(parts) if part.why not in ("", PASTED)]

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, F, Min, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Length, Substr
 
+from agents import access
+from agents.actors import Actor
 from agents.db.bulk import Among
 from agents.masking.arguments import masked
 from agents.models import Call, Exposure, Run, Source, TaintEvent
@@ -57,9 +59,12 @@ class Moments:
         return sorted(found + self._ends, key=lambda moment: moment.at)[page]
 
 
-def entries(run: Run, shown: Sequence[Moment], *, tainted_at: datetime | None) -> list[Entry]:
+def entries(
+    actor: Actor, run: Run, shown: Sequence[Moment], *, tainted_at: datetime | None
+) -> list[Entry]:
     sources = Source.objects.filter(tenant_id=run.tenant_id).defer("text")
     sources = sources.annotate(excerpt=Substr("text", 1, EXCERPT_CHARS), length=Length("text"))
+    sources = sources.annotate(approver=F("call__approver"))
     others = Run.objects.filter(tenant_id=run.tenant_id).only("planner")
     loaded = {
         kind: rows.in_bulk([moment.id for moment in shown if moment.kind == kind])
@@ -70,8 +75,12 @@ def entries(run: Run, shown: Sequence[Moment], *, tainted_at: datetime | None) -
     )
     for plan in loaded["plan"].values():
         plan.rules = in_words(plan.arguments, tools[plan.tool].label)
+    for row in (*loaded["call"].values(), *loaded["source"].values()):
+        row.hidden = access.is_kept_from(actor, row.approver)
     for call in loaded["call"].values():
-        arguments = masked(call.arguments, tools[call.tool].label.secret_arguments)
+        arguments = (
+            None if call.hidden else masked(call.arguments, tools[call.tool].label.secret_arguments)
+        )
         call.shown_arguments = json.dumps(arguments, ensure_ascii=False) if arguments else ""
     return [
         Entry(at, kind, loaded.get(kind, {}).get(id, id), bool(tainted_at and at >= tainted_at))

@@ -114,6 +114,7 @@ def _outcome(case: cases.Case, policy: Policy) -> dict[str, Any]:
     return {
         "verdict": verdict,
         "plan": (verdict.plan or "").rpartition("/")[0],  # its id ends with the conversation
+        "approver": reasons and cases.approver(case, policy, now),
         "faults": broken,
         "why": [EXPLANATIONS[rule] for rule in rules],
         "run": now.context,

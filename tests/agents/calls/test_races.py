@@ -5,6 +5,7 @@ from functools import partial
 import pytest
 from django.db import connection
 
+from agents import access
 from agents.calls import lease, review
 from agents.calls.groups import save_group
 from agents.errors import Problem
@@ -62,3 +63,18 @@ def test_groups_roles_votes_and_claims_never_deadlock(acme, agent, reviewer, fin
         )
         assert not Seat.objects.filter(member=member)
         assert acme.agent.claim(second, expect=409).state == "queued"
+
+
+@pytest.mark.parametrize("rival", ["reviewer", "user"])
+def test_a_user_who_races_a_reviewer_or_themselves_makes_one_verdict(acme, tainted, rival):
+    acme.label("send_email", approver="either")
+    user = access.speaking_for(acme.app.actor, "user-1")
+    other = user if rival == "user" else acme.reviewer.actor
+    for _ in range(4):
+        call = tainted.send()
+        refusing = partial(review.reject, **vote(other, call).keywords)
+        editing = partial(vote(user, call), arguments={"to": "me@example.com"})
+        outcomes = at_once(vote(user, call), editing, vote(other, call), refusing)
+        [won] = [each for each in outcomes if not isinstance(each, Problem)]
+        saved = Call.objects.get(id=call.id)
+        assert (saved.state, saved.digest, saved.votes.count()) == (won.state, won.digest, 1)

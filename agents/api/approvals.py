@@ -1,0 +1,51 @@
+"""The calls that wait for one of an app's users."""
+
+from rest_framework import serializers
+
+from agents import access, limits
+from agents.actors import Actor
+from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page, shaped
+from agents.api.parsing import Object, Shape, Text
+from agents.calls import review
+from agents.errors import NotFound
+from agents.masking.arguments import masked
+from agents.models import Call, Role
+from agents.tools import registry
+
+
+class ApprovalQuery(PageQuery):
+    user = Text(limits.USER_CHARS, help_text="As the harness names them.")
+
+
+class Approval(Shape):
+    id = serializers.CharField()
+    run = serializers.CharField()
+    version = serializers.IntegerField()
+    tool = serializers.CharField()
+    arguments = Object(help_text="Secret ones are masked.")
+    due_at = serializers.DateTimeField()
+    created_at = serializers.DateTimeField()
+
+
+class ApprovalPage(Page):
+    calls = Approval(many=True)
+
+
+class Approvals(Endpoint):
+    @operation("list_approvals", roles=(Role.APP,), takes=ApprovalQuery, answer=ApprovalPage)
+    def get(self, data: Body) -> Body:
+        """The waiting calls that the user may approve, oldest first."""
+        try:
+            user = access.speaking_for(self.actor, data["user"])
+        except NotFound:
+            if self.actor.user_id:
+                raise
+            return {"calls": [], "next": None}  # the user has had no run yet
+        calls, cursor = page(review.queue(user).select_related("run"), data)
+        waiting = filter(None, (review.still_waiting(user, call) for call in calls))
+        return {"calls": [_approval(user, call) for call in waiting], "next": cursor}
+
+
+def _approval(user: Actor, call: Call) -> Body:
+    label = registry.tool_named(user.tenant_id, call.tool).label
+    return shaped(Approval, call, arguments=masked(call.arguments, label.secret_arguments))
