@@ -57,6 +57,13 @@ def read(tenant_id: str, calls: QuerySet[Call], cursor: str, limit: int) -> Even
     return Events(_described(found), _cursor_at(tenant_id, upto), upto < end)
 
 
+def latest(tenant_id: str) -> str:
+    """Return the cursor of the present moment."""
+    chain.seal_new()
+    head = AuditHead.objects.filter(tenant_id=tenant_id).first()
+    return _cursor_at(tenant_id, head.sequence if head else 0)
+
+
 def _described(rows: Sequence[AuditEvent]) -> list[dict[str, Any]]:
     calls = Call.objects.filter(id__in=[row.subject for row in rows])
     columns = ("id", "executor", "run", "run__user__name", "run__metadata")

@@ -5,10 +5,12 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from agents import access
 from agents.actors import Actor
 from agents.calls import review
+from agents.models import Channel
 from agents.notifications import topics
-from memory.models import Record
+from memory.models import Case, Record
 from memory.records import deciding
 
 
@@ -18,6 +20,11 @@ def writes(actor: Actor) -> QuerySet[Record]:
 
 def procedures(actor: Actor) -> QuerySet[Record]:
     return deciding.held(actor).filter(kind=Record.Kind.PROCEDURE)
+
+
+def reported_cases(actor: Actor) -> QuerySet[Case]:
+    """Return the open cases that a reviewer's report of a call began."""
+    return access.in_tenant(Case, actor).filter(state=Case.State.OPEN).exclude(reported_call="")
 
 
 def with_calls(actor: Actor) -> int:
@@ -31,9 +38,13 @@ def register_topics() -> None:
     _register("memories", "Held memory writes", "held-records", writes)
     _register("procedures", "Held procedures", "held-procedures", procedures)
     _register("disputes", "Open disputes", "disputes", deciding.open_disputes)
+    _register("cases", "Reported cases", "cases", reported_cases, item_page="case")
 
 
-def _register(name: str, title: str, page: str, rows: Callable[[Actor], QuerySet[Any]]) -> None:
-    topics.register(
-        topics.Topic(name, title, lambda channel: rows(Actor.system(channel.tenant_id)), page)
-    )
+def _register(
+    name: str, title: str, page: str, rows: Callable[[Actor], QuerySet[Any]], item_page: str = ""
+) -> None:
+    def waiting(channel: Channel) -> QuerySet[Any]:
+        return rows(Actor.system(channel.tenant_id))
+
+    topics.register(topics.Topic(name, title, waiting, page, item_page=item_page))

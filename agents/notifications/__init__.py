@@ -1,1 +1,1 @@
-"""Telling people that something waits. A message holds counts and links, and nothing else."""
+"""Channels, which tell people that something waits, or an application of each event."""

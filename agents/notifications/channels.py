@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from django.db import transaction
 from django.db.models import QuerySet
 
-from agents import access, audit, limits
+from agents import access, audit, events, limits
 from agents.actors import Actor
 from agents.calls.groups import groups
 from agents.db import locks
@@ -16,7 +16,7 @@ from agents.gate.addresses import is_address
 from agents.ids import new_id
 from agents.models import Channel, Connector, ReviewGroup, Role
 from agents.notifications import messages
-from agents.notifications.topics import TOPICS
+from agents.notifications.topics import EVENTS, TOPICS
 
 
 def channels(actor: Actor) -> QuerySet[Channel]:
@@ -33,19 +33,27 @@ def save_channel(
     group: ReviewGroup | None = None,
     channel: Channel | None = None,
 ) -> Channel:
-    """Create a channel or replace one. It is then notified of everything that is waiting."""
+    """Create a channel or replace one. It is then notified of everything that is waiting.
+
+    A channel of events starts from now, and keeps its place in the feed when it is changed.
+    """
     actor.require(Role.ADMIN)
     locks.exclusive(f"groups:{actor.tenant_id}")
-    if not topics or not set(topics) <= TOPICS.keys():
+    through = find_connector(actor.tenant_id, connector)
+    if EVENTS in topics:
+        if set(topics) != {EVENTS} or group or through.kind != Connector.Kind.WEBHOOK:
+            raise Invalid("Events go to a webhook, on a channel with no group and no other topic.")
+    elif not topics or not set(topics) <= TOPICS.keys():
         raise Invalid(f"Choose at least one topic of {', '.join(TOPICS)}.")
-    _check_recipients(find_connector(actor.tenant_id, connector), recipients)
+    _check_recipients(through, recipients)
     if channel is None and channels(actor).count() >= limits.CHANNELS:
         raise Invalid(f"A tenant has at most {limits.CHANNELS} notification channels.")
     action = "channel.changed" if channel else "channel.created"
     row = access.one(channels(actor), channel.id) if channel else Channel(tenant_id=actor.tenant_id)
     row.group = access.one(groups(actor), group.id) if group else None
     row.connector, row.recipients = connector, list(dict.fromkeys(recipients))
-    row.topics = [name for name in TOPICS if name in topics]
+    row.topics = [name for name in (*TOPICS, EVENTS) if name in topics]
+    row.cursor = (row.cursor or events.latest(actor.tenant_id)) if EVENTS in topics else ""
     row.due_at, row.failures, row.error = None, 0, ""
     row.save()
     row.notices.all().delete()

@@ -1,6 +1,6 @@
 """Writing a notification, and sending it by mail or webhook.
 
-A notification is made of fixed words, numbers and the tenant's slug. Even a tool's name is left
+A notification is made of fixed words, numbers, ids and the tenant's slug. Even a tool's name is left
 out: a tainted model can call a tool that nobody registered, under any name it likes.
 """
 
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from django.conf import settings
 from django.urls import reverse
 
+from agents import limits
 from agents.dispatch import smtp, webhook
 from agents.dispatch.connectors import find_connector
 from agents.dispatch.outcome import Outcome
@@ -23,7 +24,7 @@ SEND_SECONDS = 60  # at most, whatever the connector allows a call
 
 class News(NamedTuple):
     topic: Topic
-    new: int
+    new: Sequence[str]  # ids
     waiting: int
 
 
@@ -31,13 +32,14 @@ def send(channel: Channel, news: Sequence[News], *, key: str) -> Outcome:
     """Send the news to a channel, or a test message if there is none."""
     slug = channel.tenant.slug
     items = [
-        {"topic": topic.name, "new": new, "waiting": waiting, "url": _link(slug, topic)}
+        {"topic": topic.name, "new": len(new), "waiting": waiting, "url": _link(slug, topic, new)}
         for topic, new, waiting in news
     ]
     lines = [
-        f"{t.title}: {new} new, {waiting} waiting. {_link(slug, t)}" for t, new, waiting in news
+        f"{topic.title}: {len(new)} new, {waiting} waiting. {_link(slug, topic, new)}"
+        for topic, new, waiting in news
     ]
-    subject = f"Pratique ({slug}): {sum(each.new for each in news)} new to look at"
+    subject = f"Pratique ({slug}): {sum(len(each.new) for each in news)} new to look at"
     if not news:
         subject = f"Pratique ({slug}): a test"
         lines = [f"Notifications will arrive here. {_link(slug, TOPICS['calls'])}"]
@@ -56,5 +58,10 @@ def send(channel: Channel, news: Sequence[News], *, key: str) -> Outcome:
         return Outcome(Call.State.FAILED, problem.detail)
 
 
-def _link(slug: str, topic: Topic) -> str:
-    return f"{settings.PUBLIC_URL}{reverse(topic.page, args=[slug])}{topic.query}"
+def _link(slug: str, topic: Topic, ids: Sequence[str] = ()) -> str:
+    """Return the URL of one item, of a list of just these calls, or else of the topic's list."""
+    if topic.item_page and len(ids) == 1:
+        return f"{settings.PUBLIC_URL}{reverse(topic.item_page, args=[slug, ids[0]])}"
+    listed = topic.item_page == "call" and 0 < len(ids) <= limits.PAGE_SIZE
+    query = f"?ids={','.join(ids)}" if listed else topic.query
+    return f"{settings.PUBLIC_URL}{reverse(topic.page, args=[slug])}{query}"

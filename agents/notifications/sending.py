@@ -10,24 +10,30 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.utils import timezone
 
-from agents import limits
+from agents import events, limits
+from agents.errors import Problem
 from agents.models import Channel, Notice
-from agents.notifications import messages
-from agents.notifications.topics import TOPICS, Topic
+from agents.notifications import event_webhooks, messages
+from agents.notifications.topics import EVENTS, TOPICS, Topic
 from agents.text import digest
 
 logger = logging.getLogger(__name__)
 
 _LEASE_SECONDS = messages.SEND_SECONDS + 30  # then a dead worker's message is sent again
+_TURN_SECONDS = 30  # for a backlog of events, so that a worker can stop
 _GREYLISTING_SECONDS = 330  # mail servers commonly make a new sender wait five minutes
 
 
 def due() -> list[str]:
     """Schedule a message for each channel that has news. Return the ids of the channels now due."""
     for channel in Channel.objects.all():
+        if channel.topics == [EVENTS]:
+            if not channel.due_at and channel.cursor != events.latest(channel.tenant_id):
+                Channel.objects.filter(id=channel.id, due_at=None).update(due_at=timezone.now())
+            continue
         for topic in _topics(channel):
             _forget_decided(channel, topic)
         if not channel.due_at and any(_new(channel, each).exists() for each in _topics(channel)):
@@ -45,6 +51,40 @@ def notify(channel_id: str) -> None:
     if not row.filter(due_at__lte=timezone.now()).update(due_at=_after(_LEASE_SECONDS)):
         return
     channel = row.select_related("tenant").get()
+    (_send_events if channel.topics == [EVENTS] else _send_news)(channel)
+
+
+def _send_events(channel: Channel) -> None:
+    """Keep the cursor and renew the lease after each event. An admin's edit ends the lease."""
+    turn_ends = _after(_TURN_SECONDS)
+    try:
+        for cursor, sent in event_webhooks.post_each(channel):
+            lease = _after(_LEASE_SECONDS)
+            when = timezone.now() if sent else F("sent_at")
+            progress = {"cursor": cursor, "sent_at": when, "failures": 0, "error": ""}
+            if not _leased(channel).update(due_at=lease, **progress):
+                return
+            channel.due_at, channel.failures = lease, 0
+            if timezone.now() > turn_ends:
+                break
+    except Problem as problem:
+        _retry_later(channel, problem.detail)
+    else:
+        _leased(channel).update(due_at=None)
+
+
+def _leased(channel: Channel) -> QuerySet[Channel]:
+    return Channel.objects.filter(id=channel.id, due_at=channel.due_at)
+
+
+def _retry_later(channel: Channel, error: str) -> None:
+    logger.warning("Notifying %s failed: %s", channel.id, error)
+    pause = min(limits.NOTIFY_GATHER_SECONDS << channel.failures, limits.NOTIFY_RETRY_SECONDS)
+    _leased(channel).update(due_at=_after(pause), failures=channel.failures + 1, error=error)
+
+
+def _send_news(channel: Channel) -> None:
+    row = Channel.objects.filter(id=channel.id)
     new = {
         topic: ids
         for topic in _topics(channel)
@@ -53,14 +93,12 @@ def notify(channel_id: str) -> None:
     if not new:  # all was decided in the meantime
         row.update(due_at=None)
         return
-    news = [messages.News(each, len(new[each]), each.waiting(channel).count()) for each in new]
+    news = [messages.News(each, new[each], each.waiting(channel).count()) for each in new]
     # A repeat has the same key, so a receiver can drop it.
     key = "msg_" + digest(f"{channel.id}{channel.sent_at}{list(new.values())}")[:24]
     outcome = messages.send(channel, news, key=key)
     if not outcome.succeeded:
-        logger.warning("Notifying %s failed: %s", channel.id, outcome.summary)
-        pause = min(limits.NOTIFY_GATHER_SECONDS << channel.failures, limits.NOTIFY_RETRY_SECONDS)
-        row.update(due_at=_after(pause), failures=channel.failures + 1, error=outcome.summary)
+        _retry_later(channel, outcome.summary)
         return
     refused = outcome.receipt.get("refused", {})
     if any(code < 500 for code in refused.values()) and not channel.error:

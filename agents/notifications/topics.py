@@ -18,9 +18,11 @@ class Topic:
     waiting: Callable[[Channel], QuerySet[Any]]
     page: str  # the name of a console route
     query: str = ""
+    item_page: str = ""  # the route that shows one item
 
 
 TOPICS: dict[str, Topic] = {}
+EVENTS = "events"  # in place of any topics: the channel posts the event feed to an application
 
 
 def register(topic: Topic) -> None:
@@ -41,8 +43,10 @@ def _unknown(channel: Channel) -> QuerySet[Call]:
     return calls.filter(group=channel.group_id)
 
 
-register(Topic("calls", "Calls to review", _queued, "queue", "?show=mine"))
-register(Topic("unknown", "Calls with an unknown outcome", _unknown, "queue", "?state=unknown"))
-register(
-    Topic("stranded", "Calls whose group lacks reviewers", _stranded, "queue", "?show=stranded")
-)
+def _register_calls(name: str, title: str, waiting: Callable[[Channel], Any], query: str) -> None:
+    register(Topic(name, title, waiting, "queue", query, item_page="call"))
+
+
+_register_calls("calls", "Calls to review", _queued, "?show=mine")
+_register_calls("unknown", "Calls with an unknown outcome", _unknown, "?state=unknown")
+_register_calls("stranded", "Calls whose group lacks reviewers", _stranded, "?show=stranded")

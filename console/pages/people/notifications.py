@@ -8,7 +8,7 @@ from agents import access
 from agents.calls.groups import groups
 from agents.models import Channel, Connector, Role
 from agents.notifications import channels
-from agents.notifications.topics import TOPICS
+from agents.notifications.topics import EVENTS, TOPICS
 from console.pages.common.base import FORM, POST, PageRequest, ProblemShown, done, page, show
 from console.pages.common.fields import set_choices
 from console.pages.common.stale import EditForm, Items
@@ -23,13 +23,17 @@ class ChannelForm(EditForm):
         help_text="For a mail server: addresses, separated by commas or lines.",
     )
     group = forms.ChoiceField(label="Calls of")
-    topics = forms.MultipleChoiceField(label="Tell of", widget=forms.CheckboxSelectMultiple)
+    topics = forms.MultipleChoiceField(
+        label="Tell of",
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Events are each change in a call's state, from now on. Tick them alone.",
+    )
 
 
 @page(Role.ADMIN)
 def listing(request: PageRequest) -> HttpResponse:
     rows = [
-        (channel, [TOPICS[name].title for name in channel.topics])
+        (channel, [_titles()[name] for name in channel.topics])
         for channel in channels.channels(request.actor)
     ]
     told = {each.group_id for each, _ in rows if "calls" in each.topics}
@@ -71,6 +75,11 @@ def delete(request: PageRequest, id: str) -> HttpResponse:
     return done(request, "Deleted the channel.", "channels")
 
 
+def _titles() -> dict[str, str]:
+    titles = {name: topic.title for name, topic in TOPICS.items()}
+    return titles | {EVENTS: "Events, for an application"}
+
+
 def _form(request: PageRequest, channel: Channel | None) -> ChannelForm:
     def stored() -> dict[str, object]:
         if channel is None:
@@ -89,7 +98,7 @@ def _form(request: PageRequest, channel: Channel | None) -> ChannelForm:
         form,
         connector=[(c.name, f"{c.name} ({c.get_kind_display()})") for c in connectors],
         group=[(ALL_REVIEWERS, "No group"), *groups(request.actor).values_list("id", "name")],
-        topics=[(name, topic.title) for name, topic in TOPICS.items()],
+        topics=list(_titles().items()),
     )
     return form
 

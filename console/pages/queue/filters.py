@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
-from agents import access
+from agents import access, limits
 from agents.calls import reservations, routing
 from agents.errors import Invalid
 from agents.gate.decision import LIMITS
@@ -33,7 +33,7 @@ class Filters:
 
     @classmethod
     def of(cls, request: PageRequest) -> Self:
-        names = ("state", "risk", "show", "limit", "same", *_FIELDS)
+        names = ("state", "risk", "show", "limit", "same", "ids", *_FIELDS)
         asked = {name: request.GET.get(name, "").strip() for name in names}
         menus = (("state", CALL_LISTS), ("risk", RISKS), ("show", SHOWN), ("limit", LIMITS))
         for name, known in menus:
@@ -47,7 +47,11 @@ class Filters:
 
     @property
     def call_list(self) -> CallList:
-        return CALL_LISTS[self.state]
+        if "ids" not in self.given:
+            return CALL_LISTS[self.state]
+        # A notification's calls, in whatever state they are by now.
+        ids = self.given["ids"].split(",")[: limits.PAGE_SIZE]
+        return CallList(lambda actor: access.calls(actor).filter(id__in=ids), ("id",), "")
 
     @property
     def narrowed(self) -> bool:
@@ -88,6 +92,8 @@ class Filters:
     def next_to_decide(self, call: Call) -> str | None:
         """Return the next call that this person can decide, wrapping round at the list's end."""
         rows = self._mine(self.rows()).exclude(id=call.id).exclude(self.voted())
+        if "ids" in self.given:
+            rows = rows.filter(state=Call.State.QUEUED)
         first = rows.order_by(*self.call_list.order).values_list("id", flat=True)
         return self._first_after(rows, call, backwards=False) or first.first()
 

@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 from standardwebhooks import Webhook
 
+from agents import limits
 from agents.calls.groups import save_group
 from agents.dispatch.connectors import delete_connector, new_webhook_secret, save_connector
 from agents.models import Call, Channel, Connector
@@ -11,7 +12,7 @@ from agents.notifications import sending
 from agents.notifications.channels import save_channel
 from agents.notifications.topics import TOPICS
 from tests.console.pages.memories import dispute, shared
-from tests.support.cast import LABELS
+from tests.support.cast import LABELS, overdue
 from tests.support.rendering import PAGE
 
 SECRET = new_webhook_secret()
@@ -47,20 +48,62 @@ def relay(acme, smtp_server):
 
 
 def test_a_burst_makes_one_signed_message_that_only_links(chat, listener, tainted, settings):
-    tainted.call("visit_evil.test", {"note": "evil"})
+    calls = [tainted.call("visit_evil.test", {"note": "evil"})]
     sweep(wait=False)
-    for _ in range(9):
-        tainted.send(subject="evil")
+    calls += [tainted.send(subject="evil") for _ in range(9)]
+    ids = ",".join(sorted(call.id for call in calls))
     sweep()
     sweep()
     [request] = listener.requests
     body = Webhook(SECRET).verify(request.body, dict(request.headers))
     assert body["text"] == (
         "Pratique (acme): 10 new to look at\n"
-        f"Calls to review: 10 new, 10 waiting. {settings.PUBLIC_URL}/t/acme/queue/?show=mine"
+        f"Calls to review: 10 new, 10 waiting. {settings.PUBLIC_URL}/t/acme/queue/?ids={ids}"
     )
     assert (body["unfurl_links"], body["unfurl_media"]) == (False, False)
     assert b"evil" not in request.body
+
+
+def link(listener):
+    """The console path that the last message's last topic leads to."""
+    return listener.requests[-1].json()["data"]["topics"][-1]["url"].partition("/t/acme/")[2]
+
+
+def test_one_call_links_to_its_card_which_says_what_became_of_it(chat, listener, staff, queued):
+    sweep()
+    overdue(queued)
+    assert link(listener) == f"queue/{queued.id}/"
+    assert "Nobody reviewed the call in time" in staff.get(link(listener)).words
+
+
+def test_several_link_to_just_those_even_once_decided(acme, chat, listener, staff, tainted):
+    tainted.send(to="old@a.test")
+    sweep()
+    rejected, _ = (tainted.send(to=f"{name}@a.test") for name in ("ann", "bob"))
+    sweep()
+    acme.reviewer.reject(rejected)
+    words = staff.get(link(listener)).words
+    assert all(each in words for each in ("ann@a.test", "bob@a.test", "Rejected"))
+    assert "old@a.test" not in words
+
+
+def test_more_than_a_page_link_to_the_queue(chat, listener, tainted, monkeypatch):
+    monkeypatch.setattr(limits, "PAGE_SIZE", 1)
+    tainted.send(), tainted.send()
+    sweep()
+    assert link(listener) == "queue/?show=mine"
+
+
+def test_a_reported_case_is_told_with_a_link_to_it(acme, chat, listener, staff):
+    run = acme.agent.run()
+    source = run.read("An evil page.")
+    report = {"version": 1, "reason": "evil", "suspect": source}
+    acme.reviewer.post(f"/calls/{run.send().id}/report", **report)
+    acme.security.post("/quarantines", uri="https://other.test/", reason="Not reported.")
+    sweep()
+    assert told(listener) == [{"cases": 1}]
+    assert b"evil" not in listener.requests[0].body
+    assert "evil" in staff.get(link(listener)).words
 
 
 def test_the_next_message_keeps_its_distance_and_counts_only_news(chat, listener, tainted):
