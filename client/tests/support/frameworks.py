@@ -15,7 +15,7 @@ from pydantic_ai.messages import repair_messages
 from pydantic_ai.models.function import DeltaToolCall, FunctionModel
 
 from pratique_client.adapters import openai_agents
-from pratique_client.adapters.pydantic_ai import Guard, reviewed
+from pratique_client.adapters.pydantic_ai import Guard, resumed_by, reviewed
 from support import story
 
 READ = [("read_page", {"url": story.PAGE_URL})]
@@ -72,6 +72,17 @@ class OpenAI:
 
         self._run(asyncio.run(load()))
 
+    def hear(self, event):
+        """Hand over an event, and return whether it resumed the run."""
+
+        async def resume():
+            state = await agents.RunState.from_string(self.agent, self.saved())
+            return await self.runner.resume(self.agent, state, event)
+
+        result = asyncio.run(resume())
+        self.result = result or self.result
+        return bool(result)
+
     def _run(self, input):
         async def streamed():
             result = self.runner.run_streamed(self.agent, input)
@@ -111,6 +122,7 @@ class Pydantic:
         self, pratique, script, tools=TOOLS, *, mode="sync", confirm=False, timeout=None, **options
     ):
         self.mode, self.script, self.offered, self.told = mode, iter(script), [], ""
+        self.pratique = pratique
         self.agent = pydantic_ai.Agent(
             FunctionModel(self._respond, stream_function=self._stream),
             tools=[
@@ -160,6 +172,12 @@ class Pydantic:
         requests = self.REQUESTS.validate_json(requests)
         results = requests.build_results(approve_all=True) if approve_all else reviewed(requests)
         self.run(None, history, deferred_tool_results=results)
+
+    def hear(self, event):
+        if results := self.waiting and resumed_by(self.output, event):
+            with self.pratique.attach(event.run):
+                self.run(None, self.history(), deferred_tool_results=results)
+        return bool(results)
 
     def _run(self, prompt, **options):
         async def streamed():

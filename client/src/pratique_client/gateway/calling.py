@@ -74,10 +74,20 @@ class Calls:
         [call] = await run.decide(Request(name, arguments, content=route.content))
         return await self._execute(call, route)
 
-    async def start_approved(self) -> None:
-        run = await self.conversation.run()
-        for call in await self.pratique.list_calls(state="approved", run=run.id):
-            self._start(call)
+    async def start_approved(self, unchanged: set[str]) -> None:
+        """Start the approved calls. With none, look again only after an event of the run."""
+        run, watch = await self.conversation.run(), self.pratique.session.watch
+        await run.session.driver.arun(watch.poll())
+        if watch.following and run.id in unchanged:
+            return
+        unchanged.add(run.id)
+        try:
+            for call in await self.pratique.list_calls(state="approved", run=run.id):
+                unchanged.discard(run.id)  # its server may be down, and need another try
+                self._start(call)
+        except PratiqueError:
+            unchanged.discard(run.id)
+            raise
 
     async def status(self, id: str) -> types.CallToolResult:
         call = await self._call_in_run(id)

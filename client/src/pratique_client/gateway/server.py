@@ -114,22 +114,23 @@ class Gateway:
                 task.cancel()
 
     async def _watch(self) -> None:
-        """Poll for approved calls and run them, send unsent reports, and refresh changed tools."""
+        """Run calls as they are approved, send unsent reports, and refresh changed tools."""
         last_problem = ""
-        while True:
-            try:
-                await self.conversation.pratique.flush()
-                await self.calls.start_approved()
-                for upstream in self.catalog.upstreams:
-                    if upstream.tools_changed:
-                        with suppress(Down):
-                            await self.catalog.refresh(upstream)
-                last_problem = ""
-            except PratiqueError as error:
-                if str(error) != last_problem:
-                    logger.warning("%s", _text(error))
-                last_problem = str(error)
-            await asyncio.sleep(POLL_SECONDS)
+        with self.conversation.pratique.session.watch.unchanged() as unchanged:
+            while True:
+                try:
+                    await self.conversation.pratique.flush()
+                    await self.calls.start_approved(unchanged)
+                    for upstream in self.catalog.upstreams:
+                        if upstream.tools_changed:
+                            with suppress(Down):
+                                await self.catalog.refresh(upstream)
+                    last_problem = ""
+                except PratiqueError as error:
+                    if str(error) != last_problem:
+                        logger.warning("%s", _text(error))
+                    last_problem = str(error)
+                await asyncio.sleep(POLL_SECONDS)
 
     async def _list_tools(self, *_: Any) -> types.ListToolsResult:
         await self.catalog.pin()

@@ -26,7 +26,9 @@ from pratique_client.adapters.openai_agents import followup
 from pratique_client.adapters.openai_agents.agent import Guard, approval_entry, provider_history
 from pratique_client.adapters.openai_agents.resuming import paused_calls
 from pratique_client.client import BaseClient
+from pratique_client.events import Event
 from pratique_client.memory.model_tools import MemoryTools
+from pratique_client.runs import AsyncRun
 
 Input = str | list[TResponseInputItem] | RunState[Any]
 
@@ -93,6 +95,23 @@ class GuardedRunner:
             elif await conversation.mark_at(approval_entry(proposed).key) is None:
                 state.approve(item)
         return settled
+
+    async def resume(
+        self, starting_agent: Agent[Any], state: RunState[Any], event: Event, **options: Any
+    ) -> RunResult | None:
+        """Resume `state`, in the event's run, if the event ends a review that it waits for.
+
+        Otherwise return None. Calls that are still in review pause the result again.
+        """
+        if not event.ends_review:
+            return None
+        async with AsyncRun(self._guard.session, id=event.run, keep_open=True):
+            find = self._guard.current().find
+            paused = [await find(proposed) for _, proposed in paused_calls(state)]
+            if not any(call and call.id == event.call for call in paused):
+                return None
+            await self.apply_reviews(state)
+            return await self.run(starting_agent, state, **options)
 
     def _prepare(
         self, conversation: Conversation, agent: Agent[Any], input: Input, options: dict[str, Any]

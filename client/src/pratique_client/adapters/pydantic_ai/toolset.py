@@ -22,6 +22,7 @@ from pratique_client.adapters.conversation import Conversation
 from pratique_client.adapters.proposed_calls import ProposedCall
 from pratique_client.adapters.pydantic_ai import parts
 from pratique_client.errors import Unavailable
+from pratique_client.events import Event
 from pratique_client.memory.model_tools import MemoryTools
 from pratique_client.models import Call, Json
 
@@ -36,6 +37,12 @@ def reviewed(requests: DeferredToolRequests) -> DeferredToolResults:
     """
     ours = {id: data for id, data in requests.metadata.items() if METADATA in data}
     return requests.build_results(approvals=dict.fromkeys(ours, True), metadata=ours)
+
+
+def resumed_by(requests: DeferredToolRequests, event: Event) -> DeferredToolResults | None:
+    """As `reviewed`, or None unless the event ends the review of one of these calls."""
+    waiting = (data[METADATA]["call"] for data in requests.metadata.values() if METADATA in data)
+    return reviewed(requests) if event.ends_review and event.call in waiting else None
 
 
 @dataclass
