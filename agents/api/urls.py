@@ -1,7 +1,6 @@
 from django.urls import path
 
 from agents.api import (
-    approvals,
     audit,
     calls,
     events,
@@ -38,7 +37,6 @@ urlpatterns = [
     path("policy/test", policy.TestPolicy.as_view()),
     path("agents", observing.Agents.as_view()),
     path("agents/<id>/mode", observing.AgentMode.as_view()),
-    path("approvals", approvals.Approvals.as_view()),
     path("calls", calls.Calls.as_view()),
     path("calls/<id>", calls.OneCall.as_view()),
     path("calls/<id>/claim", calls.ClaimCall.as_view()),

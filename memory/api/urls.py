@@ -1,6 +1,7 @@
 from django.urls import path
 
 from memory.api import (
+    approvals,
     decisions,
     erasure,
     impact,
@@ -12,6 +13,7 @@ from memory.api import (
 )
 
 urlpatterns = [
+    path("approvals", approvals.Approvals.as_view()),
     path("attributes", decisions.Attributes.as_view()),
     path("runs/<id>/memories", proposals.Memories.as_view()),
     path("runs/<id>/recall", recall.RunRecall.as_view()),

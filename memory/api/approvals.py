@@ -11,6 +11,8 @@ from agents.errors import NotFound
 from agents.masking.arguments import masked
 from agents.models import Call, Role
 from agents.tools import registry
+from memory.api.evidence import CallEvidence
+from memory.evidence.for_users import evidence_of
 
 
 class ApprovalQuery(PageQuery):
@@ -23,6 +25,7 @@ class Approval(Shape):
     version = serializers.IntegerField()
     tool = serializers.CharField()
     arguments = Object(help_text="Secret ones are masked.")
+    evidence = CallEvidence(help_text="What to show the user.")
     due_at = serializers.DateTimeField()
     created_at = serializers.DateTimeField()
 
@@ -48,4 +51,6 @@ class Approvals(Endpoint):
 
 def _approval(user: Actor, call: Call) -> Body:
     label = registry.tool_named(user.tenant_id, call.tool).label
-    return shaped(Approval, call, arguments=masked(call.arguments, label.secret_arguments))
+    arguments = masked(call.arguments, label.secret_arguments)
+    evidence = CallEvidence(evidence_of(call, label)).data
+    return shaped(Approval, call, arguments=arguments, evidence=evidence)
