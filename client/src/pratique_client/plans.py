@@ -17,7 +17,7 @@ from pratique_client.models import Json
 class Rule:
     """The values that a plan allows for an argument. A plain value in a plan allows only itself.
 
-    Join rules that must all hold with `&`.
+    Join rules that must all hold with `&`. `~rule` allows what `rule` does not.
     """
 
     terms: Mapping[str, Any]
@@ -26,6 +26,9 @@ class Rule:
         if twice := self.terms.keys() & other.terms.keys():
             raise ValueError(f"Both rules set {', '.join(sorted(twice))}.")
         return Rule({**self.terms, **other.terms})
+
+    def __invert__(self) -> Rule:
+        return Rule({"not": dict(self.terms)})
 
     @classmethod
     def one_of(cls, *values: Any) -> Rule:
