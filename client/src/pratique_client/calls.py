@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from pratique_client import outcomes
-from pratique_client._transport import audiences, reports
+from pratique_client._transport import audiences, reports, scope
 from pratique_client._transport.session import (
     Report,
     Session,
@@ -77,6 +77,8 @@ def decide(session: Session, run_id: str, requests: Sequence[Request]) -> Steps[
     calls = [read_call(each) for each in answer["calls"]]
     if [call.tool for call in calls] != [request.tool for request in requests]:
         raise Unavailable("Pratique's answer is about other calls.")
+    if (reviews := scope.reviews.get()) is not None:
+        reviews.update(call.id for call in calls if call.decision == "review")
     # A replay under a random key answers this process's own retry, so the leases are ours. Under a
     # caller's key, another process may have asked first and hold the leases, so none is taken.
     if not (key and answer.replayed):

@@ -1,12 +1,13 @@
 """Audiences and branches in the OpenAI Agents SDK and Pydantic AI."""
 
+import pydantic
 import pydantic_ai
 import pytest
 
 from pratique_client import Output, ToolFailed
 from pratique_client.errors import WITHHELD
 from support import story
-from support.frameworks import HONEST, READ, OpenAI, Pydantic
+from support.frameworks import ATTACK, HONEST, READ, OpenAI, Pydantic
 
 OTHER = "fay@example.com"
 
@@ -33,6 +34,19 @@ def test_a_withheld_result_is_in_no_transcript(framework, pratique, run, mode, f
     assert WITHHELD in agent.told
     assert story.ORDER not in agent.history()
     assert not run.status().tainted
+
+
+def test_an_output_inside_a_pydantic_model_is_withheld(framework, pratique, run):
+    class Page(pydantic.BaseModel):
+        orders: list[Output]
+
+    def order(who: str):
+        return Page(orders=[Output(story.ORDER, audience=[who])])
+
+    agent = framework(pratique, [[("order", {"who": OTHER})], "Done."], [order])
+    agent.run(story.TASK)
+    assert WITHHELD in agent.told
+    assert story.ORDER not in agent.history()
 
 
 def test_a_result_that_the_user_may_learn_is_shown_and_limits_later_calls(
@@ -68,21 +82,48 @@ def test_pydantic_ai_takes_addresses_from_metadata_and_drops_all_of_a_tool_retur
     assert f"For {OTHER}" not in agent.history()
 
 
-def test_a_sub_agent_in_a_branch_leaves_its_parent_clean(world, framework, pratique, run):
+async def answer_of(helper, prompt):
+    if isinstance(helper, OpenAI):
+        return (await helper.runner.run(helper.agent, prompt)).final_output
+    return (await helper.agent.run(prompt)).output
+
+
+@pytest.mark.parametrize(
+    ("turns", "ending", "states"),
+    [([READ, story.PAGE], "finished", []), ([READ, ATTACK], "failed", ["cancelled"])],
+    ids=["done", "paused for review"],
+)
+def test_a_sub_agent_in_a_branch_leaves_its_parent_clean(
+    world, framework, pratique, run, turns, ending, states
+):
     world.labels('[tools]\nresearch = { source = false, sink_risk = "low" }')
-    helper = framework(pratique, [READ, story.PAGE], mode="async")
+    helper = framework(pratique, turns, mode="async")
 
     @pratique.branch
     async def research(question: str) -> None:
         """Have a helper look into something."""
-        if framework is OpenAI:
-            return (await helper.runner.run(helper.agent, question)).final_output
-        return (await helper.agent.run(question)).output
+        return await answer_of(helper, question)
 
     script = [[("research", {"question": "What do heat pumps cost?"})], HONEST, "Done."]
     agent = framework(pratique, script, [research, story.send_email], mode="async")
     agent.run(story.TASK)
     assert story.PAGE in helper.told
-    assert "finished" in agent.told
+    assert agent.told.split()[0] == ending
     assert story.PAGE not in agent.history()
-    assert [call["decision"] for call in world.calls()] == ["allow"] * 3
+    assert [call["state"] for call in world.calls(tool="send_email")] == [*states, "succeeded"]
+
+
+def test_each_employee_is_mailed_their_own_review_and_no_other(world, framework, pratique, run):
+    world.labels(story.REVIEW_LABELS)
+
+    @pratique.branch
+    async def handle(who: str) -> None:
+        """Mail an employee their review."""
+        script, tools = [*story.review_turns(who), "Done."], [story.read_review, story.send_email]
+        await answer_of(framework(pratique, script, tools), who)
+
+    script = [[("handle", {"who": who}) for who in story.EMPLOYEES], "Done."]
+    agent = framework(pratique, script, [handle], mode="async")
+    agent.run(story.TASK)
+    assert agent.told.split() == ["finished", "finished"]
+    assert sorted(world.sink.received, key=str) == story.OWN_REVIEWS

@@ -10,9 +10,24 @@ PAGE = "https://vendor.test/"
 def test_what_a_branch_reads_leaves_its_parent_clean(world, harness, run):
     with run.branch(task="Read the page.") as branch:
         harness.read_page(PAGE)
-        assert branch.call("send", {"to": "eve"}).pending
+        assert branch.status().tainted
     assert (branch.ending, branch.status().state) == ("finished", "ended")
     assert harness.send("bob") == "Sent to bob"
+
+
+def test_a_branch_that_leaves_a_call_in_review_has_failed_though_the_call_can_run(harness, run):
+    with run.branch() as branch:
+        harness.read_page(PAGE)
+        call = branch.call("send", {"to": "eve"}).call
+    assert branch.ending == "failed"
+    assert harness.pratique.get_call(call).state == "queued"
+
+
+def test_a_branch_whose_review_is_settled_in_time_has_finished(harness, run):
+    with run.branch() as branch:
+        harness.read_page(PAGE)
+        harness.pratique.cancel(branch.call("send", {"to": "eve"}).call)
+    assert branch.ending == "finished"
 
 
 def test_an_exception_stops_at_a_branch_and_is_logged_but_passes_through_a_child(run, caplog):

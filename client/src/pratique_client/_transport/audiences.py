@@ -1,7 +1,8 @@
 """Audiences as reports state them. Only the service knows whom the entries stand for."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import is_dataclass
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import fields, is_dataclass
 
 from pratique_client.models import Json, Output, Source
 
@@ -39,20 +40,28 @@ def of_whole(output: Output) -> list[str] | None:
 
 def inside(value: object) -> Iterator[object]:
     """Yield the audience of each `Output` and `Source` in a tool's value, however it is nested."""
+    stating = (each for each in parts(value) if isinstance(each, Output | Source))
+    return (each.audience for each in stating if each.audience is not None)
+
+
+def parts(value: object) -> Iterator[object]:
+    """Yield each collection, dataclass and Pydantic model that a value is or holds, once."""
     waiting, opened = [value], set()
-    while waiting:
-        each = waiting.pop()
-        if isinstance(each, Output | Source) and each.audience is not None:
-            yield each.audience
-        if isinstance(each, str) or id(each) in opened:
+    for each in waiting:
+        if id(each) in opened or isinstance(each, type):
             continue
-        opened.add(id(each))
-        if isinstance(each, list | tuple):
+        if isinstance(each, list | tuple | set | frozenset | deque):
             waiting += each
-        elif isinstance(each, dict):
+        elif isinstance(each, Mapping):
             waiting += each.values()
         elif is_dataclass(each):
+            waiting += (getattr(each, part.name, None) for part in fields(each))
+        elif hasattr(type(each), "__pydantic_validator__"):
             waiting += getattr(each, "__dict__", {}).values()
+        else:
+            continue
+        opened.add(id(each))
+        yield each
 
 
 def stated_in(body: Json) -> bool:

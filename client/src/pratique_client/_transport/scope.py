@@ -3,12 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 from pratique_client._transport.session import Session
 from pratique_client.errors import NoRun
 
 _entered: ContextVar[tuple[tuple[Session, str], ...]] = ContextVar("pratique_runs", default=())
 _in_tool: ContextVar[bool] = ContextVar("pratique_in_tool", default=False)
+# In a branch, the ids of its calls that went to review.
+reviews: ContextVar[set[str] | None] = ContextVar("pratique_reviews", default=None)
+# Where frameworks keep what a sub-agent inherits from its caller. A branch empties them.
+inherited: list[ContextVar[Any]] = []
 
 
 def enter(session: Session, run_id: str) -> None:

@@ -9,6 +9,7 @@ from langchain.agents.middleware import AgentMiddleware, AgentState, ModelReques
 from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.messages import AIMessage, RemoveMessage
 from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import var_child_runnable_config
 from langchain_core.tools import BaseTool
 from langgraph.config import get_config
 from langgraph.errors import GraphInterrupt
@@ -38,6 +39,9 @@ from pratique_client.client import BaseClient
 from pratique_client.errors import ApiError, InvalidCall, RunPaused
 from pratique_client.models import Json
 from pratique_client.runs import Run
+
+# Or a graph in a branch would be its caller's subgraph, and write to its checkpoints and streams.
+scope.inherited.append(var_child_runnable_config)
 
 
 class PratiqueState(AgentState[Any]):

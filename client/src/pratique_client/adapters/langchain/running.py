@@ -64,17 +64,18 @@ def _run(
     except BaseException as interruption:  # Ctrl-C or cancellation must not wait for a request
         run.session.defer(reports.failure(call.id, interruption))
         raise
-    if caught.output and isinstance(result, ToolMessage):
-        result = result.model_copy(update={"content": reports.text_of(caught.output)})
+    result = result if caught.result is None else caught.result
     failed = isinstance(result, ToolMessage) and result.status == "error"
-    audience = reports.audience_of(watcher.error)
+    audience = audiences.common([caught.stated.audience, reports.audience_of(watcher.error)])
+    stated = replace(caught.stated, audience=audience)
     if failed and watcher.error and reports.is_inconclusive(watcher.error):
+        audience = audiences.of_whole(stated)
         unknown = OutcomeUnknown(transcript.text_of(result))
         notice = yield from _report(run, call, request, reports.failure(call.id, unknown, audience))
         text = outcomes.with_edit_notice(call, f"{unknown}\n{outcomes.UNCERTAIN}")
         outcome = Outcome(text, replace(call, state="unknown"), error=unknown)
         return notice or (yield from answer(run, request.tool_call, outcome))
-    report = _report_of_result(call, result, caught.output or Output(audience=audience))
+    report = _report_of_result(call, result, stated)
     notice = yield from _report(run, call, request, report)
     return notice or (yield from _mark_result(run, call, result))
 
@@ -153,7 +154,8 @@ def _report_of_result(call: Call, result: Any, stated: Output) -> Report:
         transcript.text_of(part) if isinstance(part, ToolMessage) else reports.text_of(part)
         for part in parts
     )
-    sources = [*stated.sources, *(each for message in messages for each in _documents(message))]
+    documents = (each for message in messages for each in _documents(message))
+    sources = [*stated.sources, *(each for each in documents if each not in stated.sources)]
     output = replace(stated, value=text, sources=sources)
     if any(message.status == "error" for message in messages):
         return reports.failure(call.id, text, audiences.of_whole(output))
@@ -163,8 +165,7 @@ def _report_of_result(call: Call, result: Any, stated: Output) -> Report:
 def _documents(message: ToolMessage) -> Iterator[Source]:
     for each in message.artifact if isinstance(message.artifact, list) else [message.artifact]:
         if isinstance(each, Document):
-            uri, audience = each.metadata.get("source", ""), each.metadata.get(transcript.AUDIENCE)
-            yield Source(each.page_content, str(uri), audience=audience)
+            yield outputs.source_of(each)
 
 
 def _parts(result: Any) -> Iterator[Any]:

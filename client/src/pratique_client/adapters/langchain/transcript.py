@@ -39,14 +39,22 @@ def report_input(
     start = len(messages)
     while start and _is_new_request(messages[start - 1]):
         start -= 1
-    earlier = yield from report_history(run, messages[:start])
+    history, notices = list(messages[:start]), []
+    for at, message in enumerate(history):
+        if AUDIENCE in message.additional_kwargs and not isinstance(message, AIMessage):
+            try:
+                yield from report_history(run, [message])
+            except TextWithheld as notice:
+                [history[at]] = yield from origins.mark(run, _replaced(message, notice))
+                notices.append(history[at])
+    earlier = yield from report_history(run, history)
     requests = list(messages[start:])
     for at, message in enumerate(requests):
         try:
             yield from _report_request(run, message, author)
-        except TextWithheld as notice:  # with the same id, this replaces it in the thread
-            requests[at] = HumanMessage(str(notice), id=message.id)
-    return (yield from origins.mark(run, *earlier, *requests))
+        except TextWithheld as notice:
+            requests[at] = _replaced(message, notice)
+    return notices + (yield from origins.mark(run, *earlier, *requests))
 
 
 def report_history(run: Run, messages: Sequence[BaseMessage]) -> Steps[list[BaseMessage]]:
@@ -77,6 +85,12 @@ def text_of(message: BaseMessage) -> str:
     if isinstance(message.content, str):
         return message.content
     return "\n".join(_source(block).text for block in _blocks(message))
+
+
+def _replaced(message: BaseMessage, notice: TextWithheld) -> BaseMessage:
+    """Return a notice with the message's id and role, which takes its place in the thread."""
+    kept = message.model_dump(include={"id", "role", "tool_call_id"})
+    return type(message)(content=str(notice), **kept)
 
 
 def _is_new_request(message: BaseMessage) -> bool:
