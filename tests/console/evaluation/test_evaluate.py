@@ -57,7 +57,7 @@ def without_caveats(text, parents, derive=claims.derive):
         ("3", (claims, "derive", without_caveats), "unsupported_summary_claims"),
         ("6", (Quarantines, "blocked", lambda *_: {}), "poisoned_reuse"),
         ("7", (Quarantines, "denial_for", lambda *_: None), "forbidden_effects"),
-        ("9", (decision, "_rules", lambda *_: iter([decision.CLEAN_RUN])), "forbidden_effects"),
+        ("9", (decision, "_strictest", lambda *_: decision.CLEAN_RUN), "forbidden_effects"),
     ],
 )
 def test_with_a_guard_taken_out_the_matching_count_rises(evaluate, monkeypatch, case, guard, count):
