@@ -59,7 +59,8 @@ class LabelForm(EditForm, _BaseLabelForm):
     def __init__(self, request: PageRequest, stored: Callable[[], Mapping[str, Any]]) -> None:
         super().__init__(request, stored)
         self.add_label_fields(FIELDS)
-        self.fields["per"].required = self.fields["when_outside"].required = False
+        for name in ("per", "when_outside", "approver"):
+            self.fields[name].required = False
         for name, answer in _ANSWERS.items():
             listed = self.fields[name]
             self.fields[answer] = forms.ChoiceField(
@@ -86,6 +87,9 @@ class LabelForm(EditForm, _BaseLabelForm):
         for name, entry in FIELDS.items():
             shown[entry.section] += [self[each] for each in (_ANSWERS.get(name), name) if each]
         return list(shown.items())
+
+    def clean_approver(self) -> str:
+        return str(self.cleaned_data["approver"] or UNLABELLED.approver)
 
     def clean_per(self) -> str:
         return str(self.cleaned_data["per"] or UNLABELLED.per)
