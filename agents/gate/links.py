@@ -81,11 +81,16 @@ _MARKUP = _pattern(r"<!--.*?(?:-->|\Z) | </?[a-z][^<>]*+> | [*_~`]++")
 
 
 def links_to(hosts: Sequence[str], text: Any) -> Outcome:
-    if not isinstance(text, str) or (readings := _readings(text)) is None:
+    if not isinstance(text, str) or (found := hosts_named(text)) is None:
         return Outcome.UNREADABLE
-    found = {host for reading in readings for host in _hosts_in(reading)}
     allowlist = [each.lower() for each in hosts]
     return Outcome.of(all(_is_allowed(host, allowlist) for host in found))
+
+
+def hosts_named(text: str) -> set[str] | None:
+    """Return the hosts that any reading of a text names, or None if it cannot be decoded."""
+    readings = _readings(text)
+    return None if readings is None else {host for each in readings for host in _hosts_in(each)}
 
 
 def _is_allowed(host: str, allowlist: list[str]) -> bool:

@@ -4,13 +4,13 @@ This is evidence for a reviewer and never a reason to allow: a script or a linke
 hide text in ways that are not found here.
 """
 
-import html
 import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from agents.rendering import css
+from agents.rendering.parser import unescape
 from agents.rendering.visible import unseen_runs
 
 # A comment or tag that is never closed runs to the end of the page, so no text is scanned twice.
@@ -87,27 +87,33 @@ class _OpenElements:
                 return
 
 
-def _hidden_html(page: str) -> Iterator[Span]:
+def pieces(page: str) -> Iterator[tuple[re.Match[str], css.Look]]:
+    """Split a page into comments, scripts, style sheets, tags and text, each with how it looks."""
     sheets = [
         each["content"] for each in _PIECE.finditer(page) if (each["raw"] or "").lower() == "style"
     ]
-    tags = (_element(piece) for piece in _PIECE.finditer(page) if piece["tag"])
+    tags = (element(piece) for piece in _PIECE.finditer(page) if piece["tag"])
     sheet, elements = css.Sheet(sheets, tags if sheets else ()), _OpenElements()
     for piece in _PIECE.finditer(page):
+        yield piece, _follow(piece, elements, sheet) if piece["tag"] else elements.look
+
+
+def _hidden_html(page: str) -> Iterator[Span]:
+    for piece, look in pieces(page):
         if piece["comment"]:
             yield Span(*piece.span(), "comment")
         elif piece["raw"]:
-            yield from _raw_spans(piece)
+            yield from raw_spans(piece)
         elif piece["tag"]:
-            look = _follow(piece, elements, sheet)
             # A colour or font hides only text: a child element may set another.
             if look.gone or ("href" in piece["attributes"] and look.why_hidden):
                 yield Span(*piece.span(), look.why_hidden)
-        elif (why := elements.look.why_hidden) and (elements.look.gone or piece[0].strip()):
+        elif (why := look.why_hidden) and (look.gone or piece[0].strip()):
             yield Span(*piece.span(), why)
 
 
-def _raw_spans(piece: re.Match[str]) -> Iterator[Span]:
+def raw_spans(piece: re.Match[str]) -> Iterator[Span]:
+    """Yield a whole script, or the comments in a style sheet."""
     if piece["raw"].lower() == "script":
         yield Span(*piece.span(), "script")
         return
@@ -115,16 +121,16 @@ def _raw_spans(piece: re.Match[str]) -> Iterator[Span]:
         yield Span(*comment.span(), "comment")
 
 
-def _element(piece: re.Match[str]) -> css.Element:
+def element(piece: re.Match[str]) -> css.Element:
     return piece["tag"].lower(), {
-        name.lower(): html.unescape("".join(forms))
+        name.lower(): unescape("".join(forms))
         for name, *forms in reversed(_ATTRIBUTE.findall(piece["attributes"]))  # the first counts
     }
 
 
 def _follow(piece: re.Match[str], elements: _OpenElements, sheet: css.Sheet) -> css.Look:
     """Open or close the tag's element, and return how that element looks."""
-    tag, attributes = _element(piece)
+    tag, attributes = element(piece)
     if piece["closing"]:
         look = elements.look
         elements.close(tag)

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from urllib.parse import quote
 
 import nh3
 from django.utils.html import escape
@@ -12,31 +11,27 @@ from markdown_it.token import Token
 from agents import limits
 from agents.errors import TooLarge
 from agents.rendering import parser
-from agents.rendering.lookalikes import ascii_host
 from agents.rendering.neutral import fold_blank_lines, neutralise
+from agents.rendering.targets import href, image_html, mismatch_html, target_html
 from agents.rendering.visible import mark_html, text_html
 
+TAGS = {
+    *("p", "br", "hr", "blockquote", "pre", "code", "em", "strong", "s", "a", "span", "mark"),
+    *("h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li"),
+    *("table", "thead", "tbody", "tr", "th", "td"),
+}
+CLASSES = {
+    "span": {"image-placeholder", "link-target", "link-title"},
+    "p": {"link-definition", "code-info"},
+    "mark": {"unseen", "misleading"},
+}
 _SANITISER = nh3.Cleaner(
-    tags={
-        *("p", "br", "hr", "blockquote", "pre", "code", "em", "strong", "s", "a", "span", "mark"),
-        *("h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li"),
-        *("table", "thead", "tbody", "tr", "th", "td"),
-    },
+    tags=TAGS,
     attributes={"*": set(), "a": {"href"}, "li": {"value"}, "th": {"align"}, "td": {"align"}},
-    allowed_classes={
-        "span": {"image-placeholder", "link-target", "link-title"},
-        "p": {"link-definition", "code-info"},
-        "mark": {"unseen"},
-    },
+    allowed_classes=CLASSES,
     url_schemes={"http", "https", "mailto"},
     url_relative="deny",
     link_rel="noopener noreferrer nofollow",
-)
-# No user name before the host: in https://bank.example@evil.example it is the disguise.
-_LINKABLE = re.compile(
-    r"(?P<scheme>https?://|mailto:[\w.+-]++@)(?P<host>[^\s/\\?#@:%]++|\[[0-9a-f:]++\])"
-    r"(?P<rest>(?::[0-9]{1,5})?(?:[/?#].*)?)",
-    re.IGNORECASE,
 )
 # Notes put into the source before it was parsed, which `text_html` has not marked.
 _EARLY_NOTE = re.compile(r'(?<!"unseen">)⟦([0-9]+ blank lines|U\+0000)⟧')
@@ -70,12 +65,14 @@ class _Writer:
         self.images: dict[str, None] = {}
         self._budget = budget  # characters of link targets: one can be used thousands of times
         self._links: list[Token] = []
+        self._words: list[str] = []  # since the last link began
         self._emphasis = 0
 
     def write(self, tokens: list[Token]) -> str:
         return "".join(map(self._token, tokens))
 
     def _token(self, token: Token) -> str:
+        self._words.append(token.content)
         match token.type:
             case "inline":
                 return self.write(token.children or [])
@@ -96,8 +93,9 @@ class _Writer:
                 return _text(token.content) + "".join(images)
             case "link_open":
                 self._links.append(token)
-                href = _href(_attr(token, "href"))
-                return f'<a href="{escape(href)}">' if href else ""
+                self._words.clear()
+                url = href(_attr(token, "href"))
+                return f'<a href="{escape(url)}">' if url else ""
             case "link_close":
                 return self._link_end(self._links.pop())
             case "definition":
@@ -124,24 +122,21 @@ class _Writer:
 
     def _link_end(self, link: Token) -> str:
         url = _attr(link, "href")
-        href = _href(url)
-        close = "</a>" if href else ""
-        if link.markup == "autolink" and href == url:  # its text is its target
+        close = "</a>" if href(url) else ""
+        if link.markup == "autolink" and href(url) == url:  # its text is its target
             return close
-        return f"{close} {self._target(url, _attr(link, 'title'))}"
+        target = self._target(url, _attr(link, "title"))
+        return f"{close} {target}{mismatch_html(''.join(self._words), url)}"
 
     def _image(self, url: str, alt: str, title: str = "") -> str:
-        self._spend(alt)
+        self._spend(alt + url + title)
         if url:
-            self.images[_href(url) or url] = None
-        name = f"Image not loaded: {_text(alt)}" if alt else "Image not loaded"
-        return f'<span class="image-placeholder">{name} {self._target(url, title)}</span>'
+            self.images[href(url) or url] = None
+        return _with_notes(image_html(url, alt, title))
 
     def _target(self, url: str, title: str) -> str:
         self._spend(url + title)
-        href = _href(url)
-        shown = f'<span class="link-target">({_text(href or url)})</span>'
-        return f'{shown} <span class="link-title">“{_text(title)}”</span>' if title else shown
+        return _with_notes(target_html(url, title))
 
     def _spend(self, text: str) -> None:
         self._budget -= len(text)
@@ -150,19 +145,12 @@ class _Writer:
 
 
 def _text(text: str) -> str:
-    return _EARLY_NOTE.sub(lambda note: mark_html(note[1]), text_html(text))
+    return _with_notes(text_html(text))
+
+
+def _with_notes(html: str) -> str:
+    return _EARLY_NOTE.sub(lambda note: mark_html(note[1]), html)
 
 
 def _attr(token: Token, name: str) -> str:
     return str(token.attrs.get(name, ""))
-
-
-def _href(url: str) -> str:
-    """Return the URL in ASCII, or "" if it may not be followed."""
-    parts = _LINKABLE.fullmatch(url)
-    if not parts or not url.isprintable():
-        return ""
-    host = ascii_host(parts["host"])
-    if not re.fullmatch(r"[\w.-]+|\[[0-9a-f:]+\]", host, re.ASCII):
-        return ""
-    return parts["scheme"] + host + quote(parts["rest"], safe="%/:?#@!$&'()*+,;=~[]")

@@ -14,6 +14,7 @@ DEPTH = 12  # quotes, lists and emphasis nested deeper are shown as typed
 CSS_IMAGE = re.compile(r"""\burl\(\s*+["']?([^\s"'()]++)["']?\s*+\)""", re.IGNORECASE)
 _TAG = re.compile(r"<([a-z]++)[^<>]*+>", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""([\w:-]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]++)))?""")
+_ENTITY = re.compile(r"(&)(?:(#x?)0*)?([0-9a-z]{1,32};?)", re.IGNORECASE)
 _IMAGE_ATTRIBUTES = {"poster", "background"}
 _IMAGE_SOURCES = {("img", "src"), ("input", "src"), ("image", "src"), ("image", "href")}
 
@@ -63,22 +64,33 @@ def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return True
 
 
+def unescape(text: str) -> str:
+    """Decode HTML's entities. Unlike `html.unescape`, it drops none and takes any number of digits."""
+    return _ENTITY.sub(lambda each: html.unescape("".join(each.groups(""))) or each[0], text)
+
+
+def images_in(tag: str, written: str) -> tuple[list[str], str]:
+    """Return the URLs of the images that a start tag names, and its alternative text."""
+    urls, alt = [], ""
+    for attribute, *forms in _ATTRIBUTE.findall(written):
+        name, value = attribute.lower().removeprefix("xlink:"), unescape("".join(forms))
+        if name == "alt":
+            alt = value
+        elif name.endswith("srcset"):
+            urls += [choice.split()[0] for choice in value.split(",") if choice.strip()]
+        elif name in _IMAGE_ATTRIBUTES or (tag, name) in _IMAGE_SOURCES:
+            urls.append(value)
+        else:
+            urls += CSS_IMAGE.findall(value)
+    return urls, alt
+
+
 def _html_image(state: StateInline, silent: bool) -> bool:
     """Parse an HTML tag that names images. It is shown as text, followed by placeholders."""
     tag = _TAG.match(state.src, state.pos, state.posMax)
     if not tag:
         return False
-    urls, alt = [], ""
-    for attribute, *forms in _ATTRIBUTE.findall(tag[0]):
-        name, value = attribute.lower().removeprefix("xlink:"), html.unescape("".join(forms))
-        if name == "alt":
-            alt = value
-        elif name.endswith("srcset"):
-            urls += [choice.split()[0] for choice in value.split(",") if choice.strip()]
-        elif name in _IMAGE_ATTRIBUTES or (tag[1].lower(), name) in _IMAGE_SOURCES:
-            urls.append(value)
-        else:
-            urls += CSS_IMAGE.findall(value)
+    urls, alt = images_in(tag[1].lower(), tag[0])
     if not urls:
         return False
     if not silent:

@@ -68,8 +68,8 @@ def marker(note: str) -> str:
     return f"⟦{note}⟧"
 
 
-def mark_html(note: str) -> str:
-    return f'<mark class="unseen">{escape(marker(note))}</mark>'
+def mark_html(note: str, kind: str = "unseen") -> str:
+    return f'<mark class="{kind}">{escape(marker(note))}</mark>'
 
 
 def _annotate(text: str, plain: Callable[[str], str], mark: Callable[[str], str]) -> str:
