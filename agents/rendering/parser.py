@@ -65,7 +65,7 @@ def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def unescape(text: str) -> str:
-    """Decode HTML's entities. Unlike `html.unescape`, it drops none and takes any number of digits."""
+    """Decode entities. Unlike `html.unescape`, it drops none and takes any number of digits."""
     return _ENTITY.sub(lambda each: html.unescape("".join(each.groups(""))) or each[0], text)
 
 

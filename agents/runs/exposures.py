@@ -221,6 +221,16 @@ def each_saw(holders: QuerySet[Any], *, most: int) -> list[tuple[str, str]]:
     return _fetch(_BACK.format(start=start, only="") + refs, [*parameters, most])
 
 
+def each_was_shown(holders: QuerySet[Any], *, most: int) -> list[tuple[str, str]]:
+    """Return pairs of a holder's id and a ref: the last `most` that each was `shown_to`."""
+    start, parameters = _start(holders, "id")
+    refs = f"""SELECT origin, ref FROM (
+        SELECT origin, e.ref, row_number() OVER (PARTITION BY origin ORDER BY e.id DESC) AS age
+        FROM {_BEFORE} AND e.ref <> '' {_DIRECT}
+    ) shown WHERE age <= %s"""
+    return _fetch(_BACK.format(start=start, only=_DIRECT) + refs, [*parameters, most])
+
+
 def each_among(
     holders: LogPosition | QuerySet[Any], refs: Collection[str], *, shown: bool
 ) -> list[tuple[str, str]]:

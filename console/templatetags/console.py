@@ -1,6 +1,6 @@
 """The console's filters and tags.
 
-Text from a model, a tool or an outsider goes through untrusted, excerpt, plain, markdown or pre.
+Text from a model, a tool or an outsider goes through untrusted, excerpt, plain, views or pre.
 """
 
 import json
@@ -9,21 +9,24 @@ from datetime import datetime
 from typing import Any
 
 from django import template
+from django.template.defaultfilters import pluralize
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from agents import limits
 from agents.dispatch.smtp import refused_recipients
+from agents.gate.sentences import joined
 from agents.models import Agent, Call
-from agents.rendering.markdown import render
-from agents.rendering.visible import mark_html, text_html, text_plain
+from agents.rendering import outgoing
+from agents.rendering.visible import text_html, text_plain
 from console.pages import nav
 from console.pages.common.base import url_for
 from console.pages.common.links import link_to
+from memory.evidence.values import is_message
 
 register = template.Library()
 register.filter(refused_recipients)
+register.filter(is_message)
 
 _STATES: dict[str, tuple[str, str]] = {  # state -> words, badge style
     Call.State.QUEUED: ("Waiting for review", ""),
@@ -57,11 +60,15 @@ def plain(value: object) -> str:
 
 
 @register.filter
-def markdown(text: str) -> SafeString:
-    """Sanitised: images are placeholders, and links show their whole target in punycode."""
-    if len(text) > limits.RENDER_CHARS:
-        return format_html("<p>{}</p>{}", SafeString(mark_html("too long to format")), pre(text))
-    return format_html('<div class="prose">{}</div>', render(text).html)
+def views(text: str, formatted: object = False) -> list[outgoing.View]:
+    """The inert views of a text, for queue/text.html."""
+    return outgoing.views(text, formatted=bool(formatted))
+
+
+@register.filter
+def counted(counts: Mapping[str, int]) -> str:
+    """Such as "2 images and 1 misleading link"."""
+    return joined(f"{count:,} {noun}{pluralize(count)}" for noun, count in counts.items())
 
 
 @register.filter

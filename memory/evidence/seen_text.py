@@ -11,7 +11,7 @@ from django.db.models.functions import Length
 from agents import limits
 from agents.models import Call, Source
 from agents.rendering.hidden import hidden_spans
-from agents.runs.exposures import seen_by, shown_to
+from agents.runs.exposures import each_was_shown, seen_by, shown_to
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Record
 
@@ -51,6 +51,10 @@ class SeenText:
     recalled: bool = False
     quarantined: bool = False  # such a record is searched, but quoted only on its own page
 
+    @property
+    def whole(self) -> bool:
+        return self.text is not None and not self.truncated
+
     @cached_property
     def folded(self) -> str:
         return fold(self.text or "")
@@ -80,16 +84,8 @@ class SeenTexts:
 
 def seen_texts(call: Call) -> SeenTexts:
     """Load what the run had read before the call, in a fixed number of queries."""
-    order = order_of(call)
-    stored = Source.objects.filter(tenant_id=call.tenant_id)
-    records = Record.objects.filter(tenant_id=call.tenant_id)
-    sources = sources_of(call, order) + _recalled(call, records.filter(id__in=order), order)
-    chosen = _within_budget(sources)
-    texts = dict(stored.filter(id__in=chosen).values_list("id", "text"))
-    texts.update(records.filter(id__in=chosen).values_list("id", "text"))
-    for source in sources:
-        source.text = texts.get(source.id)
-    whole = sum(source.text is not None and not source.truncated for source in sources)
+    sources = _load(call, order_of(call), limits.EVIDENCE_CHARS)
+    whole = sum(source.whole for source in sources)
     texts_only = Q(ref__startswith="src_") | Q(ref__startswith="mem_")
     total, shown = (
         rows.filter(texts_only).values("ref").distinct().count()
@@ -98,10 +94,44 @@ def seen_texts(call: Call) -> SeenTexts:
     return SeenTexts(sources, total - shown, total - whole, total)
 
 
+def seen_by_each(calls: Sequence[Call]) -> dict[str, SeenTexts]:
+    """Load the same for one tenant's calls, by id, in as many queries as for one.
+
+    The calls share their texts, so the names of those texts fit no single run.
+    """
+    if not calls:
+        return {}
+    rows = Call.objects.filter(id__in=[call.id for call in calls])
+    pairs = each_was_shown(rows, most=limits.EVIDENCE_SOURCES)
+    order = {ref: place for place, (_, ref) in enumerate(pairs)}
+    loaded = {each.id: each for each in _load(calls[0], order, limits.QUEUE_EVIDENCE_CHARS)}
+    own: dict[str, list[SeenText]] = {call.id: [] for call in calls}
+    for id, ref in dict.fromkeys(pairs):
+        own[id] += [loaded[ref]] if ref in loaded else []
+    return {
+        id: SeenTexts(texts, 0, sum(not each.whole for each in texts), len(texts))
+        for id, texts in own.items()
+    }
+
+
 def order_of(call: Call) -> dict[str, int]:
-    """Map the id of each thing that the run had itself seen before the call to its position."""
-    shown = shown_to(call).exclude(ref="").order_by("id").values_list("ref", flat=True)
-    return {ref: place for place, ref in enumerate(dict.fromkeys(shown[: limits.EVIDENCE_SOURCES]))}
+    """Map the id of each of the last things that the run saw before the call to its position."""
+    shown = shown_to(call).exclude(ref="").order_by("-id").values_list("ref", flat=True)
+    latest = list(shown[: limits.EVIDENCE_SOURCES])
+    return {ref: place for place, ref in enumerate(dict.fromkeys(reversed(latest)))}
+
+
+def _load(call: Call, order: dict[str, int], budget: int) -> list[SeenText]:
+    """Return the sources and records in `order`, with up to `budget` characters of their text."""
+    stored = Source.objects.filter(tenant_id=call.tenant_id)
+    records = Record.objects.filter(tenant_id=call.tenant_id)
+    sources = sources_of(call, order) + _recalled(call, records.filter(id__in=order), order)
+    chosen = _within_budget(sources, budget)
+    texts = dict(stored.filter(id__in=chosen).values_list("id", "text"))
+    texts.update(records.filter(id__in=chosen).values_list("id", "text"))
+    for source in sources:
+        source.text = texts.get(source.id)
+    return sources
 
 
 def sources_of(call: Call, order: dict[str, int]) -> list[SeenText]:
@@ -163,9 +193,9 @@ def _noun(kind: str, uri: str, tool: str | None, *, main: bool) -> str:
     return "page" if main and uri.startswith(("http://", "https://")) else f"{tool} result"
 
 
-def _within_budget(sources: list[SeenText]) -> list[str]:
+def _within_budget(sources: list[SeenText], budget: int) -> list[str]:
     """Choose the texts to load: the user's, then the smallest, so a huge page displaces none."""
-    chosen, left = [], limits.EVIDENCE_CHARS
+    chosen, left = [], budget
     for source in sorted(sources, key=lambda each: (not each.from_user, each.size)):
         if source.size <= left:
             chosen.append(source.id)

@@ -60,6 +60,15 @@ class Finding:
     level: str = ""  # "warn" or "danger". Nothing is ever marked as safe.
     quotes: Sequence[Quote] = ()
     sightings: Sequence[Sighting] = ()  # the user's own words first, then the most worrying
+    in_task: bool = False
+
+    @property
+    def only_untrusted(self) -> bool:
+        """Whether the run had read it, and only in text that outsiders can write."""
+        vouched = (
+            each.source.trusted and not (each.hidden or each.pasted) for each in self.sightings
+        )
+        return bool(self.sightings) and not (self.in_task or any(vouched))
 
 
 class Tracer:
@@ -103,14 +112,18 @@ class Tracer:
         needle = fold(text)
         sightings = list(filter(None, (_sighting(each, needle) for each in self._texts.sources)))
         sightings.sort(key=lambda each: (not each.users_own, not each.hidden, each.source.trusted))
-        return replace(self._finding(text, mention, sightings), sightings=sightings)
+        in_task = any(_matches(self._task, needle))
+        finding = self._finding(text, mention, sightings, in_task=in_task)
+        return replace(finding, sightings=sightings, in_task=in_task)
 
-    def _finding(self, text: str, mention: str, sightings: list[Sighting]) -> Finding:
+    def _finding(
+        self, text: str, mention: str, sightings: list[Sighting], *, in_task: bool
+    ) -> Finding:
         others = [each for each in sightings if not each.users_own]
         quotes = [self._quote(each) for each in others[:_NAMED] if not each.source.quarantined]
         places = _listed([each.place for each in others])
         asked = "the user's request" if len(others) < len(sightings) else ""
-        if asked := asked or ("the run's task" if any(_matches(self._task, fold(text))) else ""):
+        if asked := asked or ("the run's task" if in_task else ""):
             also = f"; also in {places}" if others else ""
             return Finding(mention, f"In {asked}{also}.", "", quotes)
         partial = self._texts.unsearched > 0

@@ -19,6 +19,10 @@ _DESTINATION = re.compile(
 )
 _SENDER = re.compile(r"(from|sender|source)(_.*)?", re.IGNORECASE)
 _ADDRESS = re.compile(r"[^\s@]++@[^\s@]++|https?://\S++", re.IGNORECASE)
+_MESSAGE = re.compile(
+    r".*(body|html|markdown|message|text|content|description|comment)", re.IGNORECASE
+)
+_PATH = re.compile(r"(.*_)?(path|file|filename)|file_name|filepath", re.IGNORECASE)
 _NAME_CHARS = 100  # a name is repeated for each value below it
 
 
@@ -57,6 +61,21 @@ def destinations(values: list[Value], label: Label) -> list[Value]:
     return [each for each in values if _is_destination(each, label)]
 
 
+def is_message(value: Value, call: Call) -> bool:
+    """Guess whether the recipient will see a value formatted, unlike a command or a file's text.
+
+    Mail that a connector sends is plain text.
+    """
+    return (
+        call.executor != "smtp" and not path_of(call) and bool(_MESSAGE.fullmatch(value.keys[-1]))
+    )
+
+
+def path_of(call: Call) -> str:
+    """Return the name of the argument that seems to name a file, or "" if none does."""
+    return next(filter(_PATH.fullmatch, call.arguments), "")
+
+
 def receipt_of(call: Call) -> list[tuple[str, str]]:
     """Return the non-empty fields of the receiving system's answer, as text."""
 
@@ -76,7 +95,7 @@ def headline_of(call: Call) -> str:
 def _is_destination(value: Value, label: Label) -> bool:
     if value.secret or not value.value or value.value is True:
         return False
-    if value.keys[0] in label.url_arguments:
+    if {value.keys[0], ".".join(value.keys)} & {*label.url_arguments, *label.recipient_arguments}:
         return True
     if any(map(_SENDER.fullmatch, value.keys)):
         return False

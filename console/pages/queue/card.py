@@ -8,27 +8,25 @@ from django_htmx.http import HttpResponseClientRedirect
 from agents import access, states
 from agents.calls import groups, locking, requirements, reservations, review, routing
 from agents.dispatch.smtp import refused_recipients
-from agents.gate.decision import EXPLANATIONS, LIMITS
+from agents.gate.decision import LIMITS
 from agents.gate.label import Label
 from agents.masking.arguments import secret_values
 from agents.models import Call, Role, Source, TaintEvent
 from agents.tools import registry
 from console.pages.common.base import FORM, PageRequest, ProblemShown, page, show
-from console.pages.queue import actions, detected, duplicates, limits, writes
+from console.pages.queue import actions, detected, duplicates, lead, limits, writes
+from console.pages.queue.changes import of_file
 from console.pages.queue.filters import Filters
-from console.pages.queue.history import history_of
+from console.pages.queue.history import SENT_BACK, WHY, Moment, history_of
 from console.pages.queue.images import images_of
+from console.pages.queue.prospects import why_it_cannot_run
 from console.pages.tools.conditions import in_words
 from memory.evidence.seen_text import SeenTexts, seen_texts
 from memory.evidence.tracing import Tracer
-from memory.evidence.values import destinations, headline_of, receipt_of, values_of
+from memory.evidence.values import headline_of, receipt_of, values_of
 
 _DESTINATIONS = 8  # at the top of the card
 _IMAGES = 20
-_WHY = EXPLANATIONS | {  # by rule; these two come from outside the gate
-    "quarantine_lifted": "A quarantine held this call, and no longer does.",
-    "restored": "The service was restored from a backup, which voids earlier approvals.",
-}
 
 
 @page(methods=FORM)
@@ -47,13 +45,19 @@ def card(request: PageRequest, id: str) -> HttpResponse:
     previous, following = filters.beside(call, backwards=True), filters.beside(call)
     broken = limits.for_card(request, call, tool)
     unsaid = [rule for rule in rules if not (rule in LIMITS and broken.get("faults"))]
+    history = history_of(call, tool.label)
+    came_back = _why_it_came_back(call, history)
     context = {
         **broken,
+        "came_back": came_back,
+        "cannot_run": why_it_cannot_run(call, tool),
+        "warnings": lead.warnings(call, tool.label),
+        "file_changes": of_file(call, tool.label),
         "call": call,
         "tool": tool,
         "headline": headline_of(call),
         "rules": rules,
-        "why": " ".join(_WHY[rule] for rule in unsaid if rule in _WHY),
+        "why": " ".join(WHY[rule] for rule in unsaid if WHY.get(rule, came_back) != came_back),
         "plan_rules": call.plan and in_words(call.plan.arguments, tool.label),
         "filters": filters,
         "previous_url": previous and filters.url(previous),
@@ -63,7 +67,7 @@ def card(request: PageRequest, id: str) -> HttpResponse:
         # If earlier votes count again and are enough, a voter may approve again to finish the call.
         "voted": has_voted and len(approvers) < call.approvals_needed,
         "successor": Call.objects.filter(previous=call).values_list("id", flat=True).first(),
-        "history": history_of(call, tool.label),
+        "history": history,
         "receipt": receipt_of(call),
         "error_source": _error_source(call),
         "content": list(call.content.items()),  # a template would look up a key named "items"
@@ -96,6 +100,14 @@ def current(request: PageRequest, id: str) -> Call:
     return locking.current(call)[0] if call.state in states.PENDING else call
 
 
+def _why_it_came_back(call: Call, history: list[Moment]) -> str:
+    if call.state != Call.State.QUEUED:
+        return ""
+    if any(moment.words == SENT_BACK for moment in history):
+        return WHY.get(call.rule, call.reason)
+    return f"It repeats an earlier call. {call.previous.reason}" if call.previous else ""
+
+
 def _error_source(call: Call) -> Source | None:
     """Return the call's result if it tells of a failure or of refused recipients."""
     went_well = call.state == Call.State.SUCCEEDED and not refused_recipients(call)
@@ -122,11 +134,12 @@ def _assignment(request: PageRequest, call: Call) -> dict[str, Any]:
 def _evidence(call: Call, label: Label) -> dict[str, Any]:
     values, seen = values_of(call.arguments, label), seen_texts(call)
     tracer = Tracer(seen, call.run.task, secret_values(call.arguments, label.secret_arguments))
-    leading = destinations(values, label)
     findings = tracer.findings_by_name(values, label)
+    leading = lead.ranked(values, label, findings)
     requests = [each for each in seen.sources if each.from_user]
     return {
-        "destinations": [(each, findings[each.name]) for each in leading[:_DESTINATIONS]],
+        "destinations": leading[:_DESTINATIONS],
+        "suspects": [each for each in leading if each.suspect],
         "more_destinations": len(leading[_DESTINATIONS:]),
         "values": [(each, findings[each.name]) for each in values],
         "task": tracer.without_secrets(call.run.task),

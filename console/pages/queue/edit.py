@@ -17,6 +17,7 @@ from console.pages.queue.changes import changes
 from console.pages.queue.editor import Editor
 from console.pages.queue.filters import Filters
 from console.pages.queue.merging import Merge
+from console.pages.queue.prospects import why_it_cannot_run
 
 
 @page(Role.REVIEWER, methods=FORM)
@@ -45,6 +46,7 @@ def edit(request: PageRequest, id: str) -> HttpResponse:
     if request.problem:
         editor.add_error(request.problem.extra.get("argument"), request.problem.detail)
     context |= {"call": call, "tool": tool, "may_approve": may_approve}
+    context["cannot_run"] = why_it_cannot_run(call, tool)
     return show(request, "queue/edit.html", context | {"card_url": filters.url(call.id)})
 
 

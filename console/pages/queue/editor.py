@@ -17,11 +17,13 @@ from agents.masking.arguments import MASK, masked
 from agents.models import Tool
 from agents.rendering.visible import text_plain
 from agents.text import digest
-from console.pages.queue.schemas import ABSENT, Schema, flatten, shaped_like
+from console.pages.queue.schemas import ABSENT, Schema, flatten, schema_of, shaped_like
 from memory.evidence.values import WORD
 
 _NUMBER = re.compile(r"-?[0-9]{1,20}(?P<fraction>\.[0-9]{1,30})?(?P<power>[eE][-+]?[0-9]{1,2})?")
 _LINE_END = re.compile(r"\r\n?")
+# How an error names an argument: the gate's advice, a missing property, and a mail's refusal.
+_NAMED = re.compile(r"`([\w.-]+)`|'([\w-]+)' is a required|\. (\w+): ")
 _ONE_LINE = 70  # characters
 _EMPTY_DEPTH = 3  # of nested blank controls; a schema can refer to itself
 
@@ -36,9 +38,9 @@ class Control:
     options: list[tuple[str, str]] = field(default_factory=list)
     children: list["Control"] = field(default_factory=list)
     blanks: int = 0  # rows for new items of an array
+    listable: bool = False  # one value now, but the schema also takes a list
     removable: bool = False
     removed: bool = False
-    unset: bool = False  # an optional object that is still blank, and so folded away
     error: str = ""
     stored: Any = ABSENT  # the value in the call
     value: Any = ABSENT  # the value after the edit
@@ -57,6 +59,13 @@ class Control:
         return any(child.changed for child in self.children)
 
     @property
+    def in_use(self) -> bool:
+        """Whether it has a value or an error, or a row was added to it."""
+        if self.stored is not ABSENT or self.changed or self.blanks or self.conflict:
+            return True
+        return any(child.in_use for child in self.children)
+
+    @property
     def hides_something(self) -> bool:
         return text_plain(self.text) != self.text
 
@@ -65,7 +74,7 @@ class Editor:
     """The form's tree of controls is `root`. `arguments` is the result of applying `posted`."""
 
     def __init__(self, arguments: dict[str, Any], tool: Tool, posted: Mapping[str, Any]) -> None:
-        self._schema, self._posted = tool.parameters, posted
+        self._schema, self._posted = schema_of(tool), dict(posted.items())
         self.controls: dict[str, Control] = {}  # by name
         shown = masked(arguments, tool.label.secret_arguments)
         self.root = self._fill(Control("arg", ""), self._schema, arguments, shown, 0)
@@ -80,8 +89,11 @@ class Editor:
         return any(control.undecided for control in self.controls.values())
 
     def add_error(self, path: object, message: str) -> None:
-        """Show a schema error beside the control for the argument at `path`."""
-        if control := self.controls.get(f"arg.{path}"):
+        """Show an error beside the arguments that it names, or else beside the one at `path`."""
+        inside = f"arg.{path}" if path else "arg"
+        named = (f"{inside}.{''.join(groups)}" for groups in _NAMED.findall(message))
+        at_fault = [name for name in named if name in self.controls] or [f"arg.{path}"]
+        for control in filter(None, map(self.controls.get, at_fault)):
             control.error = message.removeprefix(f"{path}: ")
 
     def _fill(self, control: Control, schema: Any, value: Any, shown: Any, empty: int) -> Control:
@@ -97,10 +109,20 @@ class Editor:
             control.widget, control.value = "secret", value
         elif flat["type"] == "object":
             self._fill_object(control, flat, value, shown, empty)
+        elif flat["listable"] and flat["type"] == "string" and self._has_rows(control):
+            has, shows = (
+                [each] if value not in (ABSENT, None, "") else [] for each in (value, shown)
+            )
+            typed = self._posted.get(control.name)  # before the one value became a list
+            if typed or (has and typed is not None):
+                self._posted |= {f"{control.name}.0": typed, f"{control.name}:blanks": 1 - len(has)}
+            self._fill_array(control, flatten(schema, self._schema, []), has, shows, empty)
+            control.value = value if control.value == has else control.value
         elif flat["type"] == "array":
             self._fill_array(control, flat, value, shown, empty)
         else:
             self._fill_single(control, flat, value)
+            control.listable = flat["listable"] and flat["type"] == "string"
         if control.removed:
             control.value, control.error = ABSENT, ""
         if f"{control.name}:conflict" in self._posted:
@@ -109,6 +131,9 @@ class Editor:
         if control.keep == "theirs":
             control.value, control.error = value, ""
         return control
+
+    def _has_rows(self, control: Control) -> bool:
+        return self._posted.get("add") == control.name or f"{control.name}:blanks" in self._posted
 
     def _fill_object(
         self, control: Control, flat: Schema, value: Any, shown: Any, empty: int
@@ -122,7 +147,6 @@ class Editor:
             self._fill(child, schema, has.get(key, ABSENT), shows.get(key), empty)
             if child.children or child.widget != "object" or key in has:
                 control.children.append(child)
-            child.unset = child.widget == "object" and child.value is ABSENT and self.valid
             if child.value is not ABSENT:
                 result[key] = child.value
         control.widget, control.value = "object", result if result or has else value

@@ -3,13 +3,20 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from agents.gate.decision import EXPLANATIONS
 from agents.gate.label import Label
 from agents.models import AuditEvent, Call, ReviewGroup
 from console.pages.queue.changes import Change, changes
 
+WHY = EXPLANATIONS | {  # by rule; these two come from outside the gate
+    "quarantine_lifted": "A quarantine held this call, and no longer does.",
+    "restored": "The service was restored from a backup, which voids earlier approvals.",
+}
+SENT_BACK = "Sent back for a fresh decision"
 _WORDS = {  # audit action -> what happened; votes and edits have rows of their own
     "call.approved": "Fully approved",
-    "call.queued": "Sent back for a fresh decision",
+    "call.queued": SENT_BACK,
+    "call.voided": SENT_BACK,
     "call.denied": "Refused by the gate",
     "call.held": "Held by a quarantine",
     "call.flagged": "Flagged by a detector",
@@ -48,7 +55,8 @@ def history_of(call: Call, label: Label) -> list[Moment]:
             group = _group(event) if event.action == "call.rerouted" else ""
             words = _WORDS[event.action].format(event.actor_name, group=group)
             settled = f", as {event.actor_name} found" * bool(event.detail.get("settled"))
-            moments.append(Moment(event.created_at, words + settled))
+            why = WHY.get(event.detail.get("rule"), "") if words == SENT_BACK else ""
+            moments.append(Moment(event.created_at, words + settled, why))
     return sorted(moments, key=lambda moment: moment.at)
 
 

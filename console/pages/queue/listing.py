@@ -16,13 +16,10 @@ from agents.tools import registry
 from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show
 from console.pages.common.fields import posted_reason
 from console.pages.common.paging import paginate
-from console.pages.queue import duplicates, inbox
+from console.pages.queue import duplicates, inbox, lead
 from console.pages.queue.actions import whole_number
 from console.pages.queue.filters import RISKS, SHOWN, Filters
 from console.pages.queue.limits import names_of
-from memory.evidence.values import destinations, values_of
-
-_SHOWN = 2  # destinations in a row
 
 
 @page(methods=FORM)
@@ -48,17 +45,12 @@ def calls(request: PageRequest) -> HttpResponse:
         return HttpResponse(status=204)
 
     tools = registry.look_up(request.tenant.id, (call.tool for call in paged.rows))
-    rows, above = [], ""
+    leads, rows, above = lead.for_rows(paged.rows, tools), [], ""
     for call in duplicates.together(paged.rows) if filters.state == "queued" else paged.rows:
-        label = tools[call.tool].label
-        values = values_of(call.arguments, label)
-        lead = destinations(values, label) or values[:1]
-        more = max(0, len(lead) - _SHOWN)
         rows.append(
             {
                 "call": call,
-                "lead": lead[:_SHOWN],
-                "more": more,
+                **leads[call.id],
                 "limits": names_of(call),
                 "votes": votes.get(call.id),
                 "reserved_by": reserved.get(call.id),

@@ -2,10 +2,22 @@
 
 from typing import Any
 
+from agents.models import Tool
+
 Schema = dict[str, Any]
 ABSENT: Any = object()  # a value that the call does not have
 _STEPS = 50  # through $ref, allOf and anyOf, which can loop
 _TYPES = {dict: "object", list: "array", bool: "boolean", int: "number", float: "number"}
+
+
+def schema_of(tool: Tool) -> Schema:
+    """Return the tool's schema or, if it has none, one for the recipients that its label names."""
+    if tool.parameters:
+        return dict(tool.parameters)
+    if tool.label.executor == "smtp":
+        addresses = {"type": ["string", "array"], "items": {"type": "string"}}
+        return {"properties": dict.fromkeys(("to", "cc", "bcc"), addresses)}
+    return {"properties": {name: {} for name in tool.label.recipient_arguments if "." not in name}}
 
 
 def type_of(value: Any) -> str:
@@ -13,8 +25,11 @@ def type_of(value: Any) -> str:
 
 
 def flatten(schema: Any, root: Schema, value: Any) -> Schema:
-    """Resolve references and branches into a schema for `value`, with `type` and `nullable`."""
-    flat: Schema = {"properties": {}, "required": [], "nullable": value is None}
+    """Resolve references and branches into a schema for `value`, with a `type`.
+
+    `nullable` and `listable` say whether it could also be null, or a list.
+    """
+    flat: Schema = {"properties": {}, "required": [], "nullable": value is None, "listable": False}
     pending = [schema]
     for _ in range(_STEPS):
         if not pending:
@@ -31,6 +46,7 @@ def flatten(schema: Any, root: Schema, value: Any) -> Schema:
             branches = [{"type": name} for name in part["type"]]
         branches = [_referred(each, root) or each for each in branches if isinstance(each, dict)]
         flat["nullable"] |= any(each.get("type") == "null" for each in branches)
+        flat["listable"] |= any(each.get("type") == "array" for each in branches)
         pending.append(_best(branches, value))
     if "const" in flat:
         flat["enum"] = [flat["const"]]

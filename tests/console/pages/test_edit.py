@@ -2,7 +2,9 @@ import pytest
 
 from agents import limits
 from tests.support.cast import MAIL
+from tests.support.dispatch import outbox_to
 from tests.support.events import EVENT, queue_event
+from tests.support.tools import register
 
 
 @pytest.fixture
@@ -118,3 +120,37 @@ def test_the_deepest_arguments_that_the_api_takes_can_be_shown_and_edited(staff,
     call = tainted.call("deep", {"a": value})
     assert "core" in staff.get(f"queue/{call.id}/").words
     assert 'value="core"' in staff.get(f"queue/{call.id}/edit/").html
+
+
+def faults(page):
+    return [name for name, each in page.context["editor"].controls.items() if each.error]
+
+
+def test_one_recipient_becomes_a_list_where_the_schema_takes_one(acme, staff, save, tainted):
+    either = {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]}
+    register(acme, "post", parameters={"properties": {"to": either, "note": {"type": "string"}}})
+    call, same = (tainted.call("post", {"to": "a@example.com"}) for _ in range(2))
+    page = staff.post(f"queue/{call.id}/edit/", {"arg.to": "b@example.com"}, add="arg.to", version=1)
+    assert [each.text for each in page.context["editor"].controls["arg.to"].children] == ["b@example.com", ""]
+    assert "Add note" in page.words
+    save(call, note="Hi", **{"to:blanks": 1, "to.1": "c@example.com"})
+    assert acme.agent.claim(call).arguments == {"to": ["a@example.com", "c@example.com"], "note": "Hi"}
+    save(same, **{"to:blanks": 1, "to.1": ""})
+    assert acme.agent.claim(same).arguments == {"to": "a@example.com"}
+
+
+def test_a_mail_takes_a_copy_without_a_schema_and_marks_a_bad_one(acme, save, tainted, smtp_server):
+    outbox_to(acme, smtp_server)
+    call = tainted.send()
+    assert faults(save(call, 400, cc="Ann at home")) == ["arg.cc"]
+    save(call, cc="ann@example.com")
+    assert acme.agent.poll(call).arguments.cc == "ann@example.com"
+
+
+def test_a_missing_value_and_one_that_a_rule_denies_are_marked(acme, save, event):
+    page = save(event, 400, **{"guests:blanks": 1, "guests.2.optional": "true"})
+    assert faults(page) == ["arg.guests.2.email"]
+    acme.label("book", rules=[{"when": {"minutes": {"above": 60}}, "then": "deny"}])
+    page = save(event, 400, minutes="90", title="Longer")
+    assert faults(page) == ["arg.minutes"]
+    assert 'aria-describedby="arg.minutes:error"' in page.html
