@@ -115,6 +115,7 @@ CARD_VALUES = 200  # an argument with more parts is shown whole, as JSON
 EDIT_FIELDS = 1000
 EVIDENCE_SOURCES = 500  # that a card searches for the values of a call
 EVIDENCE_CHARS = 2_000_000
+QUEUE_EVIDENCE_CHARS = 10_000_000  # searched for the recipients on one page of the queue
 EVIDENCE_SEARCHES = 100
 
 CASE_FILE_BYTES = 1024 * 1024

@@ -38,7 +38,7 @@ _KNOWN = {
 # Any other attribute is marked as hidden text.
 _USUAL = re.compile(
     r"(?:style|class|id|width|height|v?align|border|cell(?:padding|spacing)|(?:bg)?color|role|lang"
-    r"|dir|face|size|(?:col|row)span|target|rel|charset|xmlns(?::.)?)=.*"
+    r"|dir|face|size|(?:col|row)span|target|rel|hidden|charset|xmlns(?::.)?)=.*"
     r"|name=viewport|http-equiv=(?:content-type|x-ua-compatible)|content=(?:width=|text/html|ie=).*",
     re.IGNORECASE | re.DOTALL,
 )

@@ -9,6 +9,7 @@ import nh3
 from django.utils.safestring import SafeString
 
 from agents import limits
+from agents.gate.sentences import joined
 from agents.rendering import markdown
 from agents.rendering.html_text import render_html
 from agents.rendering.visible import mark_html, text_html
@@ -73,6 +74,11 @@ def views(text: str, *, formatted: bool) -> list[View]:
         found.insert(place, _view("Markdown", _SANITISER.clean(markdown.render(text).html)))
     found.insert(len(found) if formatted else 0, _view("", typed))
     return found
+
+
+def counted(marks: Counter[str]) -> str:
+    """Return words such as "2 images and 1 misleading link"."""
+    return joined(f"{count:,} {noun}{'s' * (count > 1)}" for noun, count in marks.items())
 
 
 def _view(format: str, safe: str, markup: str = "") -> View:

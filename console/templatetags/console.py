@@ -9,13 +9,11 @@ from datetime import datetime
 from typing import Any
 
 from django import template
-from django.template.defaultfilters import pluralize
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from agents.dispatch.smtp import refused_recipients
-from agents.gate.sentences import joined
 from agents.models import Agent, Call
 from agents.rendering import outgoing
 from agents.rendering.visible import text_html, text_plain
@@ -27,6 +25,7 @@ from memory.evidence.values import is_message
 register = template.Library()
 register.filter(refused_recipients)
 register.filter(is_message)
+register.filter(outgoing.counted)
 
 _STATES: dict[str, tuple[str, str]] = {  # state -> words, badge style
     Call.State.QUEUED: ("Waiting for review", ""),
@@ -59,16 +58,10 @@ def plain(value: object) -> str:
     return text_plain(str(value))
 
 
-@register.filter
-def views(text: str, formatted: object = False) -> list[outgoing.View]:
+@register.simple_tag
+def views(text: str, formatted: object) -> list[outgoing.View]:
     """The inert views of a text, for queue/text.html."""
     return outgoing.views(text, formatted=bool(formatted))
-
-
-@register.filter
-def counted(counts: Mapping[str, int]) -> str:
-    """Such as "2 images and 1 misleading link"."""
-    return joined(f"{count:,} {noun}{pluralize(count)}" for noun, count in counts.items())
 
 
 @register.filter

@@ -43,10 +43,10 @@ class Moment:
 def history_of(call: Call, label: Label) -> list[Moment]:
     moments = [Moment(call.created_at, "Requested again" if call.previous_id else "Requested")]
     for edit in call.edits.select_related("member"):
-        words = f"{edit.member.name} edited it, making version {edit.version}"
+        words = f"{edit.by} edited it, making version {edit.version}"
         moments.append(Moment(edit.created_at, words, "", changes(edit.before, edit.after, label)))
     for vote in call.votes.select_related("member"):
-        words = f"{vote.member.name} {'approved' if vote.approves else 'rejected'}"
+        words = f"{vote.by} {'approved' if vote.approves else 'rejected'}"
         which = "it" if vote.version == call.version else f"version {vote.version}, since replaced"
         moments.append(Moment(vote.created_at, f"{words} {which}", vote.reason))
     events = AuditEvent.objects.filter(tenant_id=call.tenant_id, subject=call.id)

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from agents.gate.label import Label
 from agents.models import Call, Tool
-from agents.rendering.outgoing import views
-from console.templatetags.console import counted
+from agents.rendering.outgoing import counted, views
 from memory.evidence.seen_text import SeenTexts, seen_by_each
 from memory.evidence.tracing import Finding, Tracer
 from memory.evidence.values import Value, destinations, values_of
