@@ -34,7 +34,7 @@ def card(request: PageRequest, id: str) -> HttpResponse:
     filters = Filters.of(request)
     if request.method == "POST":
         with ProblemShown(request):
-            return actions.act(request, access.one(access.calls(request.actor), id), filters)
+            return actions.act(request, access.call(request.actor, id), filters)
 
     call = current(request, id)
     tool = registry.tool_named(call.tenant_id, call.tool)
@@ -83,7 +83,7 @@ def card(request: PageRequest, id: str) -> HttpResponse:
 @page()
 def watch(request: PageRequest, id: str) -> HttpResponse:
     """Tell a polling card that its call changed. Only reload it if no decision is, or was, open."""
-    call = access.one(access.calls(request.actor), id)
+    call = access.call(request.actor, id)
     seen, url = request.headers.get("X-Showing", ""), Filters.of(request).url(id)
     if seen == _fingerprint(call):
         return HttpResponse(status=204)
@@ -96,7 +96,7 @@ def watch(request: PageRequest, id: str) -> HttpResponse:
 
 def current(request: PageRequest, id: str) -> Call:
     """Return the call with its deadline and any quarantine applied, even if no worker is up."""
-    call = access.one(access.calls(request.actor).select_related("run__agent", "run__user"), id)
+    call = access.call(request.actor, id)
     return locking.current(call)[0] if call.state in states.PENDING else call
 
 

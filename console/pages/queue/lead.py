@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from agents.gate.label import Label
 from agents.models import Call, Tool
@@ -14,8 +14,7 @@ from memory.evidence.values import Value, destinations, values_of
 _WARNINGS = 3
 
 
-@dataclass(frozen=True)
-class Destination:
+class Destination(NamedTuple):
     value: Value
     findings: Sequence[Finding] = ()
 

@@ -8,7 +8,17 @@ from tests.agents.rendering.forms import hostile_forms
 from tests.support.newsletter import HIDDEN, NEWSLETTER, PIXEL, TRUE_TARGET
 from tests.support.rendering import INERT, PIECES, Page
 
-MARKUP = [*PIECES, "<p>", "</b>", "<b>", "<a href=//h>", "</a>", "<p hidden>", "<pre>", "word " * 60]
+MARKUP = [
+    *PIECES,
+    "<p>",
+    "</b>",
+    "<b>",
+    "<a href=//h>",
+    "</a>",
+    "<p hidden>",
+    "<pre>",
+    "word " * 60,
+]
 
 
 def first(text):

@@ -57,7 +57,11 @@ def test_the_list_says_when_there_was_too_much_to_search(staff, run, monkeypatch
 
 def test_the_card_says_what_a_mail_hides_before_showing_it(staff, tainted):
     words = card(staff, tainted.send(body=NEWSLETTER)).words
-    order = ["body has 3 hidden passages, 1 misleading link and 1 image.", "Shown as HTML", "<head>"]
+    order = [
+        "body has 3 hidden passages, 1 misleading link and 1 image.",
+        "Shown as HTML",
+        "<head>",
+    ]
     places = [words.index(each) for each in order]
     assert places == sorted(places)
 

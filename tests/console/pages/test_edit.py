@@ -130,11 +130,19 @@ def test_one_recipient_becomes_a_list_where_the_schema_takes_one(acme, staff, sa
     either = {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]}
     register(acme, "post", parameters={"properties": {"to": either, "note": {"type": "string"}}})
     call, same = (tainted.call("post", {"to": "a@example.com"}) for _ in range(2))
-    page = staff.post(f"queue/{call.id}/edit/", {"arg.to": "b@example.com"}, add="arg.to", version=1)
-    assert [each.text for each in page.context["editor"].controls["arg.to"].children] == ["b@example.com", ""]
+    page = staff.post(
+        f"queue/{call.id}/edit/", {"arg.to": "b@example.com"}, add="arg.to", version=1
+    )
+    assert [each.text for each in page.context["editor"].controls["arg.to"].children] == [
+        "b@example.com",
+        "",
+    ]
     assert "Add note" in page.words
     save(call, note="Hi", **{"to:blanks": 1, "to.1": "c@example.com"})
-    assert acme.agent.claim(call).arguments == {"to": ["a@example.com", "c@example.com"], "note": "Hi"}
+    assert acme.agent.claim(call).arguments == {
+        "to": ["a@example.com", "c@example.com"],
+        "note": "Hi",
+    }
     save(same, **{"to:blanks": 1, "to.1": ""})
     assert acme.agent.claim(same).arguments == {"to": "a@example.com"}
 
