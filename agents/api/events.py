@@ -34,9 +34,9 @@ class EventPage(Shape):
 
 
 class Events(Endpoint):
-    @operation("list_events", roles=(Role.AGENT,), takes=EventQuery, answer=EventPage)
+    @operation("list_events", roles=(Role.AGENT, Role.APP), takes=EventQuery, answer=EventPage)
     def get(self, query: Body) -> Body:
-        """Each change in the state of the key's calls, in order.
+        """Each change in a call's state, in order: an agent's, a bound user's or the tenant's.
 
         A cursor from a time that a restore has undone gets a 409, with a `cursor` to go on from.
         """

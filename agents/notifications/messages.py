@@ -1,7 +1,7 @@
 """Writing a notification, and sending it by mail or webhook.
 
-A notification is made of fixed words, numbers, ids and the tenant's slug. Even a tool's name is left
-out: a tainted model can call a tool that nobody registered, under any name it likes.
+A notification is made of fixed words, numbers, ids and the tenant's slug. Even a tool's name is
+left out: a tainted model can call a tool that nobody registered, under any name it likes.
 """
 
 from collections.abc import Sequence

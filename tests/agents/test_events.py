@@ -7,9 +7,10 @@ from django.test.utils import CaptureQueriesContext
 
 from agents import limits
 from agents.calls import review
+from agents.identity import keys
 from agents.models import AuditHead, Call
 from tests.memory.erasure.everywhere import places_holding
-from tests.support.cast import overdue
+from tests.support.cast import Api, overdue
 from tests.support.erasure import SECRET, age, erase, sweep
 
 
@@ -72,6 +73,26 @@ def test_an_agent_gets_only_its_own_and_another_tenants_cursor_is_refused(acme, 
     assert feed(acme.key("agent", "other")).events == feed(rival.agent).events == []
     assert feed(rival.agent, feed(acme.agent).cursor, expect=409).code == "cursor_lost"
     assert "`now`" in feed(acme.agent, "yesterday", expect=400).detail
+
+
+def test_an_app_gets_the_tenants_events_and_a_bound_key_its_users(acme, rival):
+    ann, bob = acme.agent.run("ann").send(), acme.key("agent", "other").run("bob").send()
+    assert [event.call for event in feed(acme.app).events] == [ann.id, bob.id]
+    assert feed(rival.app).events == []
+    bound = Api(keys.create_key(actor=acme.operator, role="app", name="laptop", user="bob")[1])
+    assert [event.call for event in feed(bound).events] == [bob.id]
+
+
+def test_a_read_seeks_into_the_log_and_scans_no_table(acme, queued):
+    with CaptureQueriesContext(connection) as queries:
+        feed(acme.agent)
+    if connection.vendor != "sqlite":
+        pytest.skip("PostgreSQL scans a small table whatever its indexes.")
+    [sql] = (query["sql"] for query in queries if "BETWEEN" in query["sql"])
+    plan = str(connection.cursor().execute(f"EXPLAIN QUERY PLAN {sql}").fetchall())
+    assert "audit_chain (tenant_id=? AND sequence>? AND sequence<?)" in plan
+    assert "agents_call_1 (id=?)" in plan
+    assert "SCAN" not in plan
 
 
 def test_an_idle_poll_only_reads(acme, queued):

@@ -94,6 +94,15 @@ def test_more_than_a_page_link_to_the_queue(chat, listener, tainted, monkeypatch
     assert link(listener) == "queue/?show=mine"
 
 
+def test_staff_hear_nothing_of_a_call_that_is_its_users(acme, chat, listener, tainted):
+    acme.label("send_email", approver="user")
+    call = tainted.send()
+    for state in ("queued", "unknown"):
+        Call.objects.filter(id=call.id).update(state=state)
+        sweep()
+    assert listener.requests == []
+
+
 def test_a_reported_case_is_told_with_a_link_to_it(acme, chat, listener, staff):
     run = acme.agent.run()
     source = run.read("An evil page.")
