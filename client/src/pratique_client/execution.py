@@ -53,7 +53,7 @@ def turn(
 def finish(
     session: Session, decided: Sequence[Call], wait: float, tool: Tool | None = None
 ) -> Steps[list[Outcome]]:
-    """Run or poll decided calls for up to `wait` seconds. Raises `RunPaused`."""
+    """Run decided calls, waiting up to `wait` seconds for their reviews. Raises `RunPaused`."""
     done: dict[str, Outcome] = {}
     try:
         with session.watch.unchanged() as unchanged:
@@ -123,7 +123,7 @@ def _finish(
         waiting = [call for call in waiting if left.get(call.id, 0) > 0]
         if not waiting:
             return
-        if any(call.state == "queued" for call in waiting):
+        if wait > POLL_SECONDS and any(call.state == "queued" for call in waiting):
             yield from session.watch.poll()
         if any(map(_is_with_worker, waiting)):
             retry_after, pause = min(pause, retry_after), pause * 2
