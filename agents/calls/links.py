@@ -4,7 +4,6 @@ Nothing is stored. A token's signature covers the call's user, version and deadl
 must still wait for that user. So a verdict, an edit or a return to the queue spends every link.
 """
 
-import base64
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -60,5 +59,5 @@ def resolve(token: str) -> tuple[Actor, Call]:
 def _token(call: Call, key_id: str, expires: int) -> str:
     plain = f"{call.id}.{key_id}.{expires}"
     signed = f"{plain} {call.run.user_id} {call.version} {call.due_at and call.due_at.timestamp()}"
-    signature = salted_hmac("pratique.link", signed, algorithm="sha256").digest()[:18]
-    return f"{plain}.{base64.urlsafe_b64encode(signature).decode()}"
+    signature = salted_hmac("pratique.link", signed, algorithm="sha256").hexdigest()
+    return f"{plain}.{signature[:32]}"

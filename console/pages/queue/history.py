@@ -23,6 +23,8 @@ _WORDS = {  # audit action -> what happened; votes and edits have rows of their 
     "call.reserved": "Reserved by {}",
     "call.unreserved": "Reservation given up by {}",
     "call.rerouted": "Handed to {group} by {}",
+    "call.reassigned": "Who decides it was changed by {}",
+    "call.linked": "Its user was given a link",
     "call.expired": "Expired",
     "call.cancelled": "Cancelled by {}",
     "call.dispatched": "Started",

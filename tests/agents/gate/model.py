@@ -87,14 +87,15 @@ class Gate:
     def declare(self, run, tool, url):
         label = self.labels[tool]
         gated = label.get("always_review") or label.get("when_tainted") == "block"
-        if run.ended or TAINTED in run.facts or gated:
+        if run.ended or TAINTED in run.facts or gated or label.get("approvals", 1) > 1:
             return "deny"
         run.plans.append((tool, url))
         return "allow"
 
     def spend_plan(self, call):
         label = self.labels[call.tool]
-        if label.get("always_review") or (label.get("reads") and TAINTED in self.store):
+        reviewed = label.get("always_review") or label.get("approvals", 1) > 1
+        if reviewed or (label.get("reads") and TAINTED in self.store):
             return False
         for run in self.runs:
             if run in call.run.line and (call.tool, call.url) in run.plans:
