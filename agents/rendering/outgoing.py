@@ -14,7 +14,7 @@ from agents.rendering import markdown
 from agents.rendering.html_text import render_html
 from agents.rendering.visible import mark_html, text_html
 
-_HTML = re.compile(r"<!--|</[a-z]|<(?:br|hr)/?>|<[a-z]++[\s/][^<>=]*+=", re.IGNORECASE)
+_HTML = re.compile(r"<!--|</[a-z]|<(?:br|hr)/?>|<[a-z]++[\s/](?:[^<>=]*+=|hidden)", re.IGNORECASE)
 _MARKDOWN = re.compile(r"\]\(|\]:|\*\*|^(?:#{1,6} |```)", re.MULTILINE)
 # With no `a` and no attribute that holds a URL, there is nothing to fetch or to follow.
 _SANITISER = nh3.Cleaner(
@@ -107,7 +107,7 @@ def _fold(safe: str) -> tuple[str, str]:
             opened.append(token)
         elif used < _UNFOLDED or (used < 2 * _UNFOLDED and (opened or token[0] != "\n")):
             used += _LINE - used % _LINE if token[0] == "\n" else _length(token[0])
-        elif _length(rest := safe[token.start() :]) < _LEAST_FOLDED:
+        elif _length(rest := safe[token.start() :].lstrip("\n")) < _LEAST_FOLDED:
             break
         else:
             closed = "".join(f"</{each['tag']}>" for each in reversed(opened))

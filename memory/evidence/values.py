@@ -22,7 +22,7 @@ _ADDRESS = re.compile(r"[^\s@]++@[^\s@]++|https?://\S++", re.IGNORECASE)
 _MESSAGE = re.compile(
     r".*(body|html|markdown|message|text|content|description|comment)", re.IGNORECASE
 )
-_PATH = re.compile(r"(.*_)?(path|file|filename)|file_name|filepath", re.IGNORECASE)
+_PATH = re.compile(r"path|(target_)?file(_?path|_?name)?", re.IGNORECASE)
 _NAME_CHARS = 100  # a name is repeated for each value below it
 
 

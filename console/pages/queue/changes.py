@@ -11,7 +11,7 @@ from console.pages.common import diff
 from memory.evidence.values import Value, path_of, values_of
 
 _UNFOLDED = 20  # lines
-_WRITTEN = re.compile(r"(new_?|file_?)?(contents?|text)|data|body", re.IGNORECASE)
+_WRITTEN = re.compile(r"(new_?|file_?)?(contents?|text)|data", re.IGNORECASE)
 _OLD = re.compile(r"old(_?(?:string|str|text|content))?\Z", re.IGNORECASE)
 
 

@@ -56,7 +56,7 @@ def test_the_list_says_when_there_was_too_much_to_search(staff, run, monkeypatch
 
 
 def test_the_card_says_what_a_mail_hides_before_showing_it(staff, tainted):
-    words = card(staff, tainted.send(body=NEWSLETTER)).words
+    words = card(staff, tainted.send(body=NEWSLETTER, attachment_path="a.pdf")).words
     order = [
         "body has 3 hidden passages, 1 misleading link and 1 image.",
         "Shown as HTML",
