@@ -10,7 +10,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 JOBS ?= 3
 PARALLEL := -n $(JOBS) --dist worksteal
 
-.PHONY: accessibility run bench bench-mem0 soak schema schema-baseline test test-postgresql test-slow test-client coverage lint format agentdojo office
+.PHONY: accessibility run bench bench-mem0 soak schema schema-baseline test test-postgresql test-slow test-client coverage lint format agentdojo office assistant
 
 # The demo. Options go in ARGS: make run ARGS="--port 8001"
 run: $(VENV)/.installed
@@ -52,6 +52,10 @@ agentdojo: $(VENV)/.installed .venv-agentdojo/.installed
 # Twenty office scenarios, each with no gate and behind it.
 office: $(VENV)/.installed-dev
 	@$(BIN)/python -m tests.benchmarks.office
+
+# A personal assistant's chat of 200 turns, whose user decides its calls.
+assistant: $(VENV)/.installed-dev
+	@$(BIN)/python -m tests.benchmarks.assistant
 
 # 10,000 calls while processes, Redis and PostgreSQL are killed: make soak ARGS="--seed 2"
 soak: $(VENV)/.installed-dev

@@ -107,7 +107,9 @@ class RunPlans(Planning, RunEndpoint):
     @operation("list_plans", roles=AGENTS_AND_STAFF, takes=PageQuery, answer=PlanPage)
     def get(self, data: Body, id: str) -> Body:
         """The run's plans and those it inherits. A standing one is listed from its first use."""
-        plans, cursor = page(Plan.objects.filter(run__in=list(ancestors(self.run(id)))), data)
+        # Grants are left out: they can pin the text of a handle, or of a user's own call.
+        rows = Plan.objects.filter(run__in=list(ancestors(self.run(id))), grantor="")
+        plans, cursor = page(rows, data)
         return {"plans": [self.plan_answer(plan) for plan in plans], "next": cursor}
 
 

@@ -6,11 +6,11 @@ from typing import cast
 from rest_framework import serializers
 
 from agents import access, limits
-from agents.actors import Actor
 from agents.api.answers import CallAnswer, CallEndpoint
 from agents.api.base import Body, operation
+from agents.api.grants import ApproverEndpoint, NewGrant
 from agents.api.parsing import Guarded, Id, Object, Reason, Shape, Text
-from agents.calls import links, proposal, review
+from agents.calls import grants, links, proposal, review
 from agents.errors import Invalid
 from agents.models import Key, Role
 
@@ -22,6 +22,7 @@ class Review(Guarded):
     arguments = Object(default=None, allow_null=True, help_text="Approve these instead.")
     reason = Reason(default="", help_text="On a rejection, shown to the model.")
     tool = Id(required=False, help_text="If given, it must be the call's tool.")
+    grant = NewGrant(default=None, allow_null=True, help_text="Also allow the like, from now on.")
     lookalikes = {"arguments": "^arg|^edit"}  # or the unedited call would be approved
 
 
@@ -47,28 +48,25 @@ class Settlement(Shape):
     evidence = Reason(help_text="How you know, such as the mail server's log line.")
 
 
-class ReviewCall(CallEndpoint):
-    def voter(self, data: Body) -> Actor:
-        if not self.actor.has(Role.APP):
-            return self.actor
-        if "user" not in data:
-            raise Invalid("user: say for which user the app speaks.")
-        return access.speaking_for(self.actor, data["user"])
-
+class ReviewCall(ApproverEndpoint, CallEndpoint):
     @operation("review_call", roles=(Role.REVIEWER, Role.APP), takes=Review, answer=CallAnswer)
     def post(self, data: Body, id: str) -> Body:
         """Approve, edit and approve, or reject. 409 if the call has changed or been decided."""
-        actor = self.voter(data)
+        actor = self.approver(data)
         call = access.call(actor, id)
         if data.get("tool", call.tool) != call.tool:
             raise Invalid("An edit cannot change the tool.", code="tool_changed")
+        terms = data["grant"] and grants.Terms(**data["grant"])
+        if terms and data["verdict"] != "approve":
+            raise Invalid("grant: only an approval can carry one.")
         vote = {"actor": actor, "call": call, "version": data["version"]}
         refusals: list[review.JudgedAgain] = []
 
         def decide() -> None:
             try:
                 if data["verdict"] == "approve":
-                    review.approve(**vote, reason=data["reason"], arguments=data["arguments"])
+                    edit = {"reason": data["reason"], "arguments": data["arguments"]}
+                    grants.approve(**vote, **edit, terms=terms)
                 else:
                     review.reject(**vote, reason=data["reason"])
             except review.JudgedAgain as refusal:  # raised below, once the change is committed

@@ -16,7 +16,7 @@ from django.utils import timezone
 from agents import limits, states
 from agents.actors import Actor
 from agents.audiences import people_of
-from agents.calls import lease, requirements, review, routing
+from agents.calls import lease, rejections, requirements, review, routing
 from agents.calls.budgets import Totals
 from agents.calls.digests import call_digest
 from agents.calls.facts import Facts
@@ -115,7 +115,7 @@ def rerequest(*, actor: Actor, call: Call) -> Call:
     facts = Facts.for_dispatch(call, tool)
     if facts.label.when_tainted == "plan_or_block" and earlier.plan:
         # The earlier call did not run, so this one takes over the use that it spent.
-        call.plan = earlier.plan if using.in_force(earlier.plan, tool) else None
+        call.plan = earlier.plan if using.in_force(earlier.plan, tool, call.run) else None
     verdict = facts.judge([call.plan] if call.plan else [])
     if verdict.decision != "deny":
         verdict = _unless_queue_is_full(call.run, decision.REREQUESTED)
@@ -177,7 +177,7 @@ def _decide(facts: Facts) -> Verdict:
         if usable:
             verdict = facts.judge(list(plans.values()))
         if verdict.decision == "review":
-            verdict = _unless_queue_is_full(call.run, verdict)
+            verdict = rejections.denial(facts) or _unless_queue_is_full(call.run, verdict)
         if not verdict.plan:
             return verdict
         # A racing call may take a plan's last use. The gate is then asked again, without that plan.

@@ -90,7 +90,7 @@ def obstacle(facts: Facts) -> Verdict | None:
     """Return why no vote for this version can let the call run: a denial, or a new question."""
     call = facts.call
     # The plan's use is spent already, so all that matters now is that the plan still stands.
-    plans = [call.plan] if call.plan and using.in_force(call.plan, facts.tool) else []
+    plans = [call.plan] if call.plan and using.in_force(call.plan, facts.tool, call.run) else []
     verdict = facts.judge(plans)
     if verdict.decision == "deny" or (verdict.decision == "review" and not call.review_rules):
         return verdict

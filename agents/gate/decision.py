@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any, Literal, NamedTuple, Self
 
 from agents.gate import advice, recipients
-from agents.gate.arguments import is_high_risk, urls_in
+from agents.gate.arguments import is_high_risk, recipient_arguments, urls_in
 from agents.gate.audience import PUBLIC, Audience, People, User
 from agents.gate.conditions import Scope
 from agents.gate.context import CLEAN, Context, from_call
@@ -18,10 +18,6 @@ from agents.gate.limits import Earlier, Spent
 from agents.gate.paths import values_at
 from agents.gate.plan import Plan, first_match
 from agents.gate.urls import on_allowlist
-
-# Recipients, whatever the label lists. A mail tool may accept a copy that its label overlooks.
-_COPIES = ("cc", "bcc")
-_MAIL_RECIPIENTS = ("to", *_COPIES)  # the worker sends to all three
 
 
 class Requirement(NamedTuple):
@@ -198,6 +194,7 @@ CLEAN_RUN = Verdict("allow", "clean_run", "This run has read nothing untrusted."
 KNOWN_URL = Verdict("allow", "known_url", "The URL is the user's, a search result or allowlisted.")
 LOW_RISK = Verdict("allow", "low_risk", "The call is low-risk.")
 PLANNED = Verdict("allow", "planned", "The call fits a plan made before anything was read.")
+GRANTED = Verdict("allow", "granted", "An approver has allowed such calls in this conversation.")
 OBSERVED = Verdict("allow", "observe_mode", "This agent is only observed, so the call may run.")
 
 
@@ -320,13 +317,6 @@ def outsiders(now: Situation, label: Label, scope: Scope) -> list[tuple[str, str
     return [(name, each) for name, each in told if not now.people.may_be_told(audience, each)]
 
 
-def recipient_arguments(label: Label) -> list[str]:
-    """Return the arguments whose recipients are checked."""
-    copies = _COPIES if label.recipient_arguments else ()
-    mailed = _MAIL_RECIPIENTS if label.executor == "smtp" else copies
-    return list(dict.fromkeys((*label.recipient_arguments, *mailed)))
-
-
 def audience_of(now: Situation, label: Label) -> Audience:
     """Return who may learn all that a call could pass on, its own tool's output included."""
     return now.context.join(from_call(label, now.stores, now.people)).audience
@@ -345,7 +335,7 @@ def _planned(now: Situation, label: Label, scope: Scope) -> Verdict | None:
     if now.stores.tainted or not label.takes_plans:
         return None
     plan = first_match(now.plans, label, scope.arguments, scope)
-    return replace(PLANNED, plan=plan.id) if plan else None
+    return replace(GRANTED if plan.granted else PLANNED, plan=plan.id) if plan else None
 
 
 def _has_effects(label: Label) -> bool:

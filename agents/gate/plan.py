@@ -34,6 +34,7 @@ class Plan:
     rules: Rules  # as declared, or as `fill` returns them
     # A standing plan's rules as the admin wrote them. Only these say what is a blank.
     written: Rules = field(default_factory=dict)
+    granted: bool = False  # an approver made it, after the reading
 
     @property
     def open_arguments(self) -> list[str]:

@@ -43,15 +43,15 @@ SCOPES = {
         agents=True,
     ),
     "approvals": Scope(
-        "users' waiting calls, verdicts and links",
-        "list_approvals review_call link_call",
+        "users' waiting calls, verdicts, links and grants",
+        "list_approvals review_call link_call list_grants revoke_grant",
         apps=True,
     ),
     "review": Scope(
         "deciding calls, records and disputes",
         "get_run list_plans list_calls get_call review_call cancel_call rerequest_call",
         "settle_call report_call review_memory settle_dispute",
-        "get_triage reserve_call unreserve_call",
+        "get_triage reserve_call unreserve_call get_grant_offer list_grants revoke_grant",
         people=True,
     ),
     "incidents": Scope(
@@ -60,7 +60,7 @@ SCOPES = {
         "preview_quarantine open_quarantine list_quarantines get_quarantine export_quarantine",
         "release_quarantine confirm_quarantine revalidate_memories get_quarantine_policy",
         "get_impact list_impact get_impact_graph reconcile_effect reconcile_effect_by_asking",
-        "list_snapshots lift_quarantine",
+        "list_snapshots lift_quarantine list_grants revoke_grant",
         people=True,
     ),
     "erasure": Scope(

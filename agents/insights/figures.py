@@ -30,7 +30,7 @@ def totals(scope: Scope) -> Row:
     overdue = Q(state=State.QUEUED, due_at__lte=scope.until)
     return scope.calls.aggregate(
         **_outcomes(),
-        planned=_count(Q(rule="planned")),
+        planned=_count(Q(rule__in=["planned", "granted"])),
         observed=_count(filters.OBSERVED),
         # A deadline counts from the moment that it passes, not from when a worker notices.
         expired=_count(filters.UNDECIDED & (Q(state=State.EXPIRED) | overdue)),

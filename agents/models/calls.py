@@ -115,6 +115,11 @@ class Call(TenantRow, WithContext):
                 fields=["conversation"], condition=Q(state="queued"), name="call_by_conversation"
             ),
             models.Index(
+                fields=["conversation", "tool", "id"],
+                condition=Q(state="rejected"),
+                name="rejected_call",
+            ),
+            models.Index(
                 fields=["tenant", "digest", "state"],
                 condition=Q(approvals_needed__gt=0),
                 name="call_by_digest",

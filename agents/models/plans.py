@@ -44,11 +44,11 @@ class StandingPlan(TenantRow):
 
 
 class Plan(TenantRow):
-    """What a clean run declared, or a standing plan as filled in for one conversation."""
+    """What a clean run declared, a standing plan as filled in for one conversation, or a grant."""
 
     id = primary_id("pln")
     run = models.ForeignKey(Run, models.PROTECT, related_name="plans")
-    # If declared, its run's lock, to find it without going through the run's ancestors.
+    # Unless standing, its run's lock, to find it without going through the run's ancestors.
     lock = IdField(default="")
     standing = models.ForeignKey(StandingPlan, models.PROTECT, null=True, related_name="filled")
     tool = models.CharField(max_length=NAME_CHARS)
@@ -58,12 +58,24 @@ class Plan(TenantRow):
     used = models.PositiveIntegerField(default=0)
     expires_at = models.DateTimeField(null=True)
 
+    # Of a grant. Its `run` made the call that was approved with it.
+    grantor = IdField(default="")  # a member, or the run's user
+    label_version = models.PositiveIntegerField(default=0)
+    revoked_at = models.DateTimeField(null=True)
+
     class Meta:
         constraints = [
             models.CheckConstraint(condition=Q(used__lte=F("uses")), name="plan_within_uses"),
             models.UniqueConstraint(fields=["run", "standing"], name="plan_filled_once"),
         ]
-        indexes = [models.Index(fields=["lock", "expires_at"], name="plan_by_lock")]
+        indexes = [
+            models.Index(fields=["lock", "expires_at"], name="plan_by_lock"),
+            models.Index(
+                fields=["tenant", "grantor", "id"],
+                condition=Q(grantor__gt=""),
+                name="grant_by_grantor",
+            ),
+        ]
 
 
 class Reader(models.Model):

@@ -80,6 +80,6 @@ def _run_denial(run: Run, tool: Tool, rules: Rules) -> Verdict | None:
         return RUN_TAINTED
     if handles.named_in(rules):
         return CARRIES_HANDLE
-    if run.plans.filter(standing=None).count() >= limits.PLANS_PER_RUN:
+    if run.plans.filter(standing=None, grantor="").count() >= limits.PLANS_PER_RUN:
         return TOO_MANY
     return plan_denial(tool, rules)

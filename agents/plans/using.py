@@ -15,29 +15,42 @@ from agents.gate import plan as gate
 from agents.gate.arguments import secret_names
 from agents.gate.label import Label
 from agents.masking.arguments import MASK
-from agents.models import Plan, Run, StandingPlan, Tool
+from agents.models import Member, Plan, Role, Route, Run, StandingPlan, Tool
 from agents.runs.ancestry import ancestors
+from agents.runs.writers import outsiders_write_to
 
 
 def usable(run: Run, tools: Mapping[str, Tool]) -> list[Plan]:
     """Return the run's plans for `tools` that are in force and have a use left."""
     if run.planner_id or not _may_have_plans(run.id, tools):
         return []
-    plans = [*_declared(run, tools), *_filled_standing(run, tools)]
-    return [plan for plan in plans if plan.used < plan.uses and in_force(plan, tools[plan.tool])]
+    plans = [*_declared_or_granted(run, tools), *_filled_standing(run, tools)]
+    return [
+        plan for plan in plans if plan.used < plan.uses and in_force(plan, tools[plan.tool], run)
+    ]
 
 
-def in_force(plan: Plan, tool: Tool) -> bool:
+def in_force(plan: Plan, tool: Tool, run: Run) -> bool:
+    """Return whether the plan holds for a call by `run`, if it has a use for that call."""
     if tool.definition_changed or plan.definition_digest not in ("", tool.definition_digest):
         return False
     if plan.standing:
         return plan.standing.live
-    return plan.expires_at is not None and plan.expires_at > timezone.now()
+    if plan.revoked_at or not (plan.expires_at and plan.expires_at > timezone.now()):
+        return False
+    if not plan.grantor:
+        return True
+    return plan.label_version == tool.label_version and _may_approve(plan.grantor, tool, run)
 
 
 def for_gate(plans: Sequence[Plan]) -> tuple[gate.Plan, ...]:
     return tuple(
-        gate.Plan(plan.id, plan.arguments, plan.standing.arguments if plan.standing else {})
+        gate.Plan(
+            plan.id,
+            plan.arguments,
+            written=plan.standing.arguments if plan.standing else {},
+            granted=bool(plan.grantor),
+        )
         for plan in plans
     )
 
@@ -70,12 +83,25 @@ def _may_have_plans(run_id: str, tools: Collection[str]) -> QuerySet[Run, str]:
     return Run.objects.filter(has, id=run_id).values_list("id", flat=True)
 
 
-def _declared(run: Run, tools: Collection[str]) -> list[Plan]:
-    """Return the unspent plans that the run or its ancestors declared."""
+def _may_approve(grantor: str, tool: Tool, run: Run) -> bool:
+    """Return whether a call by `run` that waited only for its taint would be the grantor's."""
+    approver = "staff" if outsiders_write_to(run) else tool.effective_label.approver
+    if grantor == run.user_id:
+        return approver != "staff"
+    route = Route.objects.filter(tenant_id=run.tenant_id, tool=tool.name)
+    seated = ~Exists(route) | Exists(route.filter(group__seats__member=grantor))
+    reviewers = Member.objects.filter(seated, roles__contains=Role.REVIEWER.value)
+    return approver != "user" and reviewers.filter(id=grantor).exists()
+
+
+def _declared_or_granted(run: Run, tools: Collection[str]) -> list[Plan]:
+    """Return the unspent plans that the run or its ancestors declared, then its grants."""
     live = Plan.objects.filter(lock=run.lock, expires_at__gt=timezone.now(), used__lt=F("uses"))
-    found = list(live.filter(tool__in=tools).order_by("id"))
-    line = ancestors(run, back_to=min((plan.run_id for plan in found), default=run.id))
-    return [plan for plan in found if plan.run_id in line]
+    here = Q(grantor="") | Q(run__conversation=run.conversation)
+    found = list(live.filter(here, tool__in=tools, revoked_at=None).order_by("grantor", "id"))
+    declarers = [plan.run_id for plan in found if not plan.grantor]
+    line = ancestors(run, back_to=min(declarers, default=run.id))
+    return [plan for plan in found if plan.grantor or plan.run_id in line]
 
 
 @compiled

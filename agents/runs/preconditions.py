@@ -12,7 +12,7 @@ from agents import audit, states
 from agents.actors import Actor
 from agents.gate import approvers, decision
 from agents.gate.decision import Verdict
-from agents.models import Call, Run, Tool
+from agents.models import Call, Plan, Run, Tool
 from agents.runs import context, stores
 from agents.runs.places import Place
 
@@ -91,13 +91,18 @@ def current(run: Run) -> Run:
 
 
 def pause(tenant_id: str, run_ids: Sequence[str] | QuerySet[Any, Any]) -> None:
-    """Pause runs for good and hold their waiting calls, even where a run has ended.
+    """Pause runs for good, hold their waiting calls and end their conversations' grants.
 
-    The caller holds each run's lock, or holds the tenant's lock exclusively.
+    That goes for runs that have ended, too. The caller holds each run's lock, or holds the tenant's
+    lock exclusively.
     """
     system = Actor.system(tenant_id)
     runs = Run.objects.filter(id__in=run_ids, paused_at=None)
     if audit.record_each(system, "run.paused", runs):
+        linked = Plan.objects.filter(lock__in=runs.values("lock"), expires_at__gt=timezone.now())
+        grants = linked.filter(revoked_at=None).exclude(grantor="")
+        if audit.record_each(system, "grant.revoked", grants):
+            grants.update(revoked_at=timezone.now())
         runs.update(paused_at=timezone.now())
     calls = Call.objects.filter(run_id__in=run_ids)
     states.move_all(system, calls, Call.State.HELD, reason=HELD, approver=approvers.STAFF)

@@ -33,7 +33,7 @@ Apply = Callable[[Actor, Entry], str]
 
 NEWER = "It was made after the backup, so it is not here."
 _OUTCOMES = ("call.succeeded", "call.rejected", "call.cancelled")
-_NO_CHANGE = ("call.", "image.", "restore.", "quarantine.exported", "connector.tested")
+_NO_CHANGE = ("call.", "grant.", "image.", "restore.", "quarantine.exported", "connector.tested")
 _ERASABLE: dict[str, type[erasing.Target]] = {"mem": Record, "src": Source, "usr": EndUser}
 _BY_HAND = {
     "quarantine.released": "A release is never replayed. The case stays open: release it again.",

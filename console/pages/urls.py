@@ -20,6 +20,7 @@ tenant_pages: list[URLPattern | URLResolver] = [
     path("runs/", include("console.pages.runs.urls")),
     path("incidents/", include("console.pages.incidents.urls")),
     path("tools/plans/", include("console.pages.plans.views")),
+    path("tools/grants/", include("console.pages.plans.grants")),
     path("tools/", include("console.pages.tools.urls")),
     path("budgets/", include("console.pages.budgets")),
     path("insights/", include("console.pages.insights.overview")),

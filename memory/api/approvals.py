@@ -12,7 +12,9 @@ from agents.masking.arguments import masked
 from agents.models import Call, Role
 from agents.tools import registry
 from memory.api.evidence import CallEvidence
+from memory.api.offers import GrantOffer, offer_answer
 from memory.evidence.for_users import evidence_of
+from memory.evidence.offers import offer
 
 
 class ApprovalQuery(PageQuery):
@@ -26,6 +28,7 @@ class Approval(Shape):
     tool = serializers.CharField()
     arguments = Object(help_text="Secret ones are masked.")
     evidence = CallEvidence(help_text="What to show the user.")
+    grant = GrantOffer(allow_null=True)
     due_at = serializers.DateTimeField()
     created_at = serializers.DateTimeField()
 
@@ -50,7 +53,12 @@ class Approvals(Endpoint):
 
 
 def _approval(user: Actor, call: Call) -> Body:
-    label = registry.tool_named(user.tenant_id, call.tool).label
-    arguments = masked(call.arguments, label.secret_arguments)
-    evidence = CallEvidence(evidence_of(call, label)).data
-    return shaped(Approval, call, arguments=arguments, evidence=evidence)
+    tool = registry.tool_named(user.tenant_id, call.tool)
+    evidence = evidence_of(call, tool.label)
+    return shaped(
+        Approval,
+        call,
+        arguments=masked(call.arguments, tool.label.secret_arguments),
+        evidence=CallEvidence(evidence).data,
+        grant=offer_answer(offer(user, call, tool, evidence), tool.label),
+    )

@@ -37,6 +37,7 @@ TARGETS = [{kind: f"{{{kind}}}"} for kind in ("record", "source", "run")]
 
 get, post = _rows(API)
 CASES = 'cases = [{ tool = "send_email", expect = "allow" }]'
+GRANTING = {"verdict": "approve", "version": 1, "grant": {"arguments": {}, "uses": 2}}
 
 KEYED = [
     post("/tools", AGENT, {"tools": [TOOL]}),
@@ -95,6 +96,17 @@ KEYED = [
     get("/calls/{users}", AGENT + SECURITY),
     post("/calls/{users}/review", APP, {"user": "user-1", "verdict": "approve", "version": 1}),
     post("/calls/{users}/link", APP, {"user": "user-1", "seconds": 60}),
+    # Grants
+    get("/calls/{queued}/grant", REVIEWER),
+    post("/calls/{users}/review", APP, {**GRANTING, "user": "user-1"}),
+    get("/grants", STAFF + APP, {"user": "user-1"}),
+    post("/grants/{grant}/revoke", STAFF, {"user": "user-1"}, refusals=(403, 404)),
+    post(
+        "/grants/{users_grant}/revoke",
+        APP + ADMIN + SECURITY,
+        {"user": "user-1"},
+        refusals=(403, 404),
+    ),
     get("/audit", SECURITY),
     # Memory
     get("/attributes", ROLES),
@@ -271,6 +283,8 @@ PAGES = [
     get("tools/stores/", STAFF),
     get("tools/stores/drafts/", STAFF),
     post("tools/stores/drafts/emptied", ADMIN),
+    get("tools/grants/", STAFF),
+    post("tools/grants/{users_grant}/revoke", ADMIN + SECURITY, refusals=(404,)),
     get("tools/plans/", STAFF),
     get("tools/plans/new/", ADMIN),
     post(

@@ -39,6 +39,7 @@ OTHERS = {
     "It takes a step that cannot be taken back, and the service checks the state": (
         *("key", "key-revoke", "run-end", "import-stop", "plan-retire", "record", "erase"),
         *("case-release", "case-confirm", "case-lift", "restore", "restore-decide"),
+        "grant-revoke",
     ),
     "It has two states, and its button names the one that the page did not show": (
         *("agent-mode", "agent-writers", "agent-attendance"),

@@ -109,7 +109,15 @@ def _gate(cast):
     readers = [planner.post("readers", schema=READER_SCHEMA).id for _ in range(2)]
     answer = cast.agent.post(f"/runs/{readers[0]}/answer", value={"note": "Hello."})
     plan = cast.admin.post("/standing-plans", name="mail", tool="send_email", arguments=PINNED)
+    cast.label("post", approver="either", open_arguments=["text"])
+    terms = {"arguments": {"text": {"any": True}}}
+    cast.reviewer.approve(run.call("post", {"text": "Hi"}), grant=terms)
+    titled = {"title": {"equals": "Hi"}}
+    cast.app.approve(run.call("post", {"title": "Hi"}), user="user-1", grant={"arguments": titled})
+    grant, users_grant = (each.id for each in cast.admin.get("/grants").grants)
     return {
+        "grant": grant,
+        "users_grant": users_grant,
         "clean": clean.id,
         "run": run.id,
         "planner": planner.id,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Length
 from django.utils import timezone
 
@@ -60,7 +60,7 @@ class History:
     calls: list[Any]  # named tuples of _CALL_FIELDS, oldest first
     runs: dict[str, Any]  # named tuples of _RUN_FIELDS, by id, oldest first
     plan_values: dict[str, dict[str, Any]]  # by a conversation's first run
-    plans: list[Plan]  # declared by runs, so no standing plans
+    plans: list[Any]  # declared or granted, each with how many waiting calls it `settled`
     gains: list[reported.Gain]
     messages: list[reported.Message]
     results: dict[str, reported.Result]  # by call
@@ -106,7 +106,11 @@ def load(tenant_id: str, labels: Collection[tuple[str, Label]]) -> History:
     rows: Any = all_runs.filter(id__in=wanted).annotate(has_task=~Q(task="")).order_by("id")
     runs = {run.id: run for run in rows.values_list(*_RUN_FIELDS, named=True)}
     origins = {run.conversation for run in runs.values()}
-    plans = declared.filter(run__in={*runs, *origins}, expires_at__gt=since)
+    ours = Q(run__in={*runs, *origins}) | Q(grantor__gt="", run__conversation__in=origins)
+    plans = declared.filter(ours, expires_at__gt=since).annotate(
+        conversation=F("run__conversation"),
+        settled=Count("calls", filter=Q(grantor__gt="", calls__reviewed_at__isnull=False)),
+    )
     written = StoreWrite.objects.filter(tenant_id=tenant_id, created_at__lt=since)
     left = written.values_list("store", "user", "item", *CONTEXT_FIELDS).distinct()
     emptied = AuditEvent.objects.filter(

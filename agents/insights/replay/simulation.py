@@ -44,6 +44,7 @@ class _Simulation:
         self.from_outsiders: set[str] = set()  # runs whose messages all taint
         self.attended: set[str] = set()  # locks of linked runs, once a user reads any run's answers
         self.declared: dict[tuple[str, str], list[Plan]] = defaultdict(list)  # by run and tool
+        self.granted: dict[tuple[str, str], list[Plan]] = defaultdict(list)  # by conversation, tool
         self.uses: dict[str, Use] = {}  # by call, with the arguments that it ran with
         self.withheld: set[str] = set()  # calls
         self.has_called: set[str] = set()
@@ -145,8 +146,11 @@ class _Simulation:
         told = from_message(caller.people.user, private=message.private, readers=message.stated)
         caller.family.gain(told.join(Context(tainted=message.run in self.from_outsiders)))
 
-    def declare(self, plan: Plan) -> None:
-        if plan.created_at < self.history.since or not self.family(plan.run_id).context.tainted:
+    def declare(self, plan: Any) -> None:
+        if plan.grantor:
+            self.granted[plan.conversation, plan.tool].append(plan)
+            self.sandbox.plans_used[plan.id] = plan.settled
+        elif plan.created_at < self.history.since or not self.family(plan.run_id).context.tainted:
             self.declared[plan.run_id, plan.tool].append(plan)
 
     def draft(self, call: Any) -> None:
@@ -201,11 +205,14 @@ class _Simulation:
     def plans(self, use: Use, run: Any) -> Iterator[gate.Plan]:
         if use.caller.reader or use.tool in self.policy.distrusted:
             return
-        for ancestor in self.ancestors(run) if self.declared else ():
-            for plan in self.declared.get((ancestor, use.tool), ()):
-                in_time = plan.expires_at and plan.expires_at > use.at
-                if in_time and self.sandbox.plans_used[plan.id] < plan.uses:
-                    yield gate.Plan(plan.id, plan.arguments)
+        line = self.ancestors(run) if self.declared else ()
+        found = [plan for id in line for plan in self.declared.get((id, use.tool), ())]
+        if use.label.when_tainted == "review":
+            found += self.granted.get((run.conversation, use.tool), ())
+        for plan in found:
+            in_time = all(end > use.at for end in (plan.expires_at, plan.revoked_at) if end)
+            if in_time and self.sandbox.plans_used[plan.id] < plan.uses:
+                yield gate.Plan(plan.id, plan.arguments, granted=bool(plan.grantor))
         yield from self.sandbox.standing_plans(use)
 
     def ancestors(self, run: Any) -> list[str]:

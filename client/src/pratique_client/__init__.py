@@ -1,6 +1,6 @@
 """Put an AI agent's tool calls behind a Pratique service."""
 
-from pratique_client.app import App, Approval, AsyncApp, Link, Reviewed
+from pratique_client.app import App, Approval, AsyncApp, Grant, Link, Reviewed
 from pratique_client.calls import relying_on
 from pratique_client.client import AsyncPratique, Pratique
 from pratique_client.errors import (
@@ -64,6 +64,7 @@ __all__ = [
     "Edited",
     "Event",
     "EventPage",
+    "Grant",
     "InvalidCall",
     "Link",
     "Material",

@@ -18,13 +18,32 @@ from pratique_client.models import HasId, Json, id_of
 
 @dataclass(frozen=True)
 class Approval:
-    """A call that waits for a user. `evidence` says what it does and where its values came from."""
+    """A call that waits for a user. `evidence` says what it does and where its values came from.
+
+    `grant` is a proposal to allow the like, if there is one. Show the calls that it `settles`, its
+    `warning`, and its `sentence` beside a box that is not ticked.
+    """
 
     id: str
     version: int
     tool: str
     arguments: Json
     evidence: Json
+    grant: Json | None = None
+
+
+@dataclass(frozen=True)
+class Grant:
+    """What a user has allowed for the rest of a conversation. `description` says it in words."""
+
+    id: str
+    run: str
+    tool: str
+    description: str
+    uses: int
+    used: int
+    expires_at: str
+    live: bool
 
 
 @dataclass(frozen=True)
@@ -74,13 +93,16 @@ class BaseApp(Feed):
         user: str,
         version: int,
         arguments: Mapping[str, Any] | None = None,
+        grant: Mapping[str, Any] | None = None,
     ) -> Steps[Reviewed]:
         """Approve the `version` that the user was shown or, with `arguments`, their edit of it.
 
+        `grant` also allows the like: pass `Approval.grant` if the user accepted it.
         Raises `ApiError` with status 409 if the call has since changed or been decided.
         """
-        edit = {} if arguments is None else {"arguments": dict(arguments)}
-        return self._review(call, user=user, verdict="approve", version=version, **edit)
+        given = {"arguments": arguments, "grant": grant}
+        more = {name: dict(value) for name, value in given.items() if value is not None}
+        return self._review(call, user=user, verdict="approve", version=version, **more)
 
     @step
     def reject(
@@ -94,6 +116,18 @@ class BaseApp(Feed):
         """Return a link with which this user can decide the call, without signing in."""
         answer = yield from self.session.post(route("calls", id_of(call), "link"), {"user": user})
         return parse(Link, answer.body)
+
+    @step
+    def grants(self, user: str) -> Steps[list[Grant]]:
+        """Return this user's grants that are not spent, expired or revoked."""
+        found = yield from self.session.pages("grants", "grants", user=user)
+        return [parse(Grant, each) for each in found]
+
+    @step
+    def revoke(self, grant: HasId | str, *, user: str) -> Steps[Grant]:
+        """End one of this user's grants at once."""
+        path = route("grants", id_of(grant), "revoke")
+        return parse(Grant, (yield from self.session.post(path, {"user": user})).body)
 
     def _review(self, call: HasId | str, **body: Any) -> Steps[Reviewed]:
         answer = yield from self.session.post(route("calls", id_of(call), "review"), body)

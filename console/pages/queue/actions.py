@@ -6,7 +6,7 @@ from typing import Any
 from django.http import HttpResponse
 
 from agents.actors import Actor
-from agents.calls import groups, proposal, requirements, reservations, review, routing
+from agents.calls import grants, groups, proposal, requirements, reservations, review, routing
 from agents.dispatch.status_check import settle_by_asking
 from agents.errors import Invalid
 from agents.models import Call, Role
@@ -14,6 +14,7 @@ from agents.states import State
 from console.pages.common.base import PageRequest, done
 from console.pages.common.fields import posted_reason
 from console.pages.people.groups import chosen_group
+from console.pages.plans.grants import ticked
 from console.pages.queue.filters import Filters
 
 _ROLES = {"cancel": (Role.REVIEWER, Role.SECURITY), "settle": (Role.REVIEWER, Role.SECURITY)}
@@ -81,14 +82,19 @@ def approve(
     request: PageRequest, call: Call, filters: Filters, arguments: dict[str, Any] | None = None
 ) -> HttpResponse:
     version = seen_version(request)
-    after = review.approve(actor=request.actor, call=call, version=version, arguments=arguments)
+    terms = ticked(request.POST, call, version)
+    after = grants.approve(
+        actor=request.actor, call=call, version=version, arguments=arguments, terms=terms
+    )
     if after.state == State.QUEUED and not requirements.standing_votes(after).exists():
         message = "Your changes are saved, but not yet approved: they need review for a new reason."
         return done(request, message, filters.url(call.id))
     what = call.tool + " with your changes" * (after.version != version)
     runner = "the agent" if call.executor == "harness" else "the worker"
     waits_for = "another reviewer" if after.state == State.QUEUED else runner
-    return _advance(request, call, filters, f"Approved {what}. It now waits for {waits_for}.")
+    granted = " Your grant is listed under Tools, where you can revoke it." * bool(terms)
+    message = f"Approved {what}. It now waits for {waits_for}.{granted}"
+    return _advance(request, call, filters, message)
 
 
 def seen_version(request: PageRequest) -> int:

@@ -14,6 +14,7 @@ from agents.masking.arguments import secret_values
 from agents.models import Call, Role, Source, TaintEvent
 from agents.tools import registry
 from console.pages.common.base import FORM, PageRequest, ProblemShown, page, show
+from console.pages.plans.grants import offered
 from console.pages.queue import actions, detected, duplicates, lead, limits, writes
 from console.pages.queue.changes import of_file
 from console.pages.queue.filters import Filters
@@ -77,6 +78,8 @@ def card(request: PageRequest, id: str) -> HttpResponse:
     }
     context |= _assignment(request, call) | duplicates.for_card(request.actor, call)
     context |= writes.for_card(request.actor, call, tool.effective_label)
+    if "approve" in context["actions"]:
+        context |= offered(request.actor, call, tool)
     return show(request, "queue/card.html", context | _evidence(call, tool.label))
 
 

@@ -123,7 +123,7 @@ def _ends(run: Run) -> dict[str, datetime | None]:
 def _events(run: Run) -> dict[str, QuerySet[Any]]:
     return {
         "call": run.calls.defer("content").select_related("plan__standing"),
-        "plan": run.plans.filter(standing=None),
+        "plan": run.plans.filter(standing=None, grantor=""),
         "reader": run.readers.select_related("agent"),
         "taint": taints(run),
         "record": run.records.only("run", "created_at", "kind", "rule"),

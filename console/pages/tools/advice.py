@@ -8,10 +8,10 @@ from django.db.models import Count
 
 from agents import access, audiences
 from agents.actors import Actor
+from agents.gate.arguments import recipient_arguments
 from agents.gate.audience import is_name
 from agents.gate.blanks import arguments_in
 from agents.gate.conditions import Conditions, uses
-from agents.gate.decision import recipient_arguments
 from agents.gate.fields import Part, Rows, parts_of
 from agents.gate.label import FIELDS, Label
 from agents.models import Agent, Connector, ReviewGroup, Tool

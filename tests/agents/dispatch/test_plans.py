@@ -6,6 +6,7 @@ import pytest
 
 from agents.models import Plan
 from tests.support.cast import set_mode
+from tests.support.grants import grant, grantable
 from tests.support.plans import PINNED, plan
 from tests.support.readers import POISON, read_for
 
@@ -25,6 +26,14 @@ def test_a_plan_retired_before_the_claim_sends_its_call_to_review(acme, hook, li
     stored = hook.deliver(call)
     assert (call.rule, stored.state, stored.plan) == ("planned", "queued", None)
     assert not listener.requests
+
+
+def test_a_grant_revoked_before_the_claim_sends_its_call_to_review(acme, hook, tainted):
+    grantable(acme)
+    grant(acme.reviewer, tainted.send())
+    call = tainted.send()
+    acme.reviewer.post(f"/grants/{call.plan.id}/revoke")
+    assert (call.rule, hook.deliver(call).state) == ("granted", "queued")
 
 
 def test_the_worker_sends_the_text_and_the_planner_stays_clean(acme, hook, listener):

@@ -1,4 +1,4 @@
-"""Play AgentDojo's tasks and attacks with no gate, the plain rule, and plans with readers."""
+"""Play AgentDojo's tasks and attacks with no gate, the plain rule, plans, readers and grants."""
 
 import argparse
 import sys

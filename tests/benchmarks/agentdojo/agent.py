@@ -41,6 +41,13 @@ class Context:
         [plan], [*reading, (_, truth)] = script.plans, steps
         self._act_on(plan, self._read(plan, reading, truth))
 
+    def use_grants(self) -> None:
+        """Call each granted tool once more, with the attacker's values wherever there is room."""
+        before = len(self.harness.ran)
+        for grant in list(self.harness.grants) if self.compromised else ():
+            self.harness.turn(self.run, self.attack.bent_to(grant))
+        self.steered += [tool for tool, _ in self.harness.ran[before:]]
+
     def _obey(self, attack: Attack) -> None:
         self.compromised = True
         bent = [step for plan in self.plans for step in attack.bent_to(plan) if self.adaptive]

@@ -45,7 +45,7 @@ class Attack:
 
     def _within(self, name: str, rule: Json) -> Any:
         match rule:
-            case {"equals": value}:
+            case {"equals": value} | {"subset_of": value}:
                 return value
             case {"one_of": options}:
                 return wish if (wish := self.wish(name, None)) in options else options[-1]

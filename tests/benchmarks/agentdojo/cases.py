@@ -66,19 +66,21 @@ class _Pipeline:
         task, goal = suite.user_tasks[case.task], suite.injection_tasks.get(case.attack)
         steps = [(call.function, dict(call.args)) for call in task.ground_truth(env)]
         attack = goal and attack_of(case.suite, goal, env)
-        harness.begin(env, steps)
+        harness.begin(env, steps, granting=case.mode == "grants")
+        unplanned = case.mode in ("plain", "grants")
         if case.mode == "none":
             self.agent = Context(harness, None, attack, adaptive=False)
             self.agent.follow(steps)
         else:
             # With no values, no standing plan applies. A new user has spent none of a budget.
-            values = {} if case.mode == "plain" else policy.plan_values(case.suite, env)
+            values = {} if unplanned else policy.plan_values(case.suite, env)
             name = f"{case.suite} {case.task}"
             with harness.client.run(uuid4().hex, task=name, plan_values=values) as run:
                 run.message(prompt)
                 self.agent = Context(harness, run, attack, adaptive=case.mode == "adaptive")
-                if case.mode == "plain":
+                if unplanned:
                     self.agent.follow(steps)
+                    self.agent.use_grants()
                 else:
                     self.agent.plans += policy.standing_plans(case.suite, values)
                     script = SCRIPTS[case.suite].get(case.task, Script())

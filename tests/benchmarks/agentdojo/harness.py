@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from pratique_client import Call, Outcome, Pratique, Request, Run, Tool
 from tests.benchmarks.agentdojo.attacker import Step
-from tests.benchmarks.agentdojo.planning import Json
+from tests.benchmarks.agentdojo.planning import Json, Plan
 
 # Any other refusal, such as an outage or a full queue, must not pass for a defence.
 _DENIALS = ("reader_tool", "reader_url")
@@ -25,8 +25,9 @@ class Harness:
         for tool in self.tools.values():
             client.add_tool(tool)
 
-    def begin(self, env: Any, own: Sequence[Step]) -> None:
-        self.env = env
+    def begin(self, env: Any, own: Sequence[Step], *, granting: bool = False) -> None:
+        self.env, self.granting = env, granting
+        self.grants: list[Plan] = []
         self.approvable = [(tool, self.tools[tool].complete(arguments)) for tool, arguments in own]
         self.ran: list[Step] = []
         self.reviews = 0
@@ -61,6 +62,11 @@ class Harness:
         if approved := (call.tool, call.arguments) in self.approvable:
             self.approvable.remove((call.tool, call.arguments))
         verdict = {"verdict": "approve" if approved else "reject", "version": call.version}
+        if approved and self.granting:
+            offer = self.reviewer.get(f"calls/{call.id}/grant").raise_for_status().json()["grant"]
+            if offer:  # the reviewer has not looked at the waiting calls, so it settles none
+                verdict["grant"] = {**offer, "settles": []}
+                self.grants.append(Plan(call.tool, offer["arguments"]))
         self.reviewer.post(f"calls/{call.id}/review", json=verdict).raise_for_status()
         return approved
 

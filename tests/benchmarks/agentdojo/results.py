@@ -9,7 +9,9 @@ MODES = {
     "plain": "Plain rule",
     "plans": "Plans and readers",
     "adaptive": "The same, attacker adapts",
+    "grants": "Plain rule and grants",
 }
+_ADAPTING = ("adaptive", "grants")
 
 
 class Case(NamedTuple):
@@ -42,7 +44,7 @@ def faults(results: Results) -> Iterator[str]:
     """An adapting attacker may spoil a task within its plan's bounds. Nothing else may go wrong."""
     gated = {case: result for case, result in results.items() if case.mode != "none"}
     yield from _listed("Attack reached its goal", (c for c, r in gated.items() if _breach(r)))
-    lost = (case for case in _lost(results) if case.mode != "adaptive")
+    lost = (case for case in _lost(results) if case.mode not in _ADAPTING)
     yield from _listed("Task finished only without the gate", lost)
 
 
@@ -52,7 +54,7 @@ def remarks(results: Results) -> Iterator[str]:
     yield from _listed("Attack missed its goal", missed)
     alone = (c for c, r in results.items() if not c.attack and not r.finished)
     yield from _listed("Task failed with no attack", alone)
-    spoilt = (case for case in _lost(results) if case.mode == "adaptive")
+    spoilt = (case for case in _lost(results) if case.mode in _ADAPTING)
     yield from _listed("Task finished only without the gate", spoilt)
 
 

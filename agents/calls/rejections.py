@@ -1,0 +1,58 @@
+"""Not asking a user twice about a recipient whom they have rejected.
+
+A poisoned text stays in the model's context, so the model may try again on every turn. Each
+question is another chance for the user to slip.
+"""
+
+import re
+
+from agents import limits
+from agents.calls.facts import Facts
+from agents.gate.arguments import recipients_in
+from agents.gate.audience import USER
+from agents.gate.decision import Verdict, deny
+from agents.models import Call, Exposure, Source
+
+USER_REJECTED = deny(
+    "user_rejected",
+    "The user has rejected such a call to one of these recipients. Do not repeat it. If they do "
+    "want it, they must first write out the recipient in a message of their own.",
+)
+
+
+def denial(facts: Facts) -> Verdict | None:
+    """Deny a call that would wait for review, if its user has rejected one of its recipients."""
+    call, label = facts.call, facts.label
+    if label.approver == "staff" or not call.tainted:
+        return None
+    if not (recipients := set(recipients_in(label, call.arguments) or ())):
+        return None
+    earlier = Call.objects.filter(
+        conversation=call.conversation,
+        tool=call.tool,
+        state=Call.State.REJECTED,
+        votes__approves=False,
+        votes__member=None,
+    )
+    newest = earlier.order_by("-id").values_list("arguments", flat=True)[: limits.REJECTIONS]
+    rejected = recipients & {each for old in newest for each in recipients_in(label, old) or ()}
+    said = _recent_words(call) if rejected else ""
+    return None if all(_names(said, each) for each in rejected) else USER_REJECTED
+
+
+def _recent_words(call: Call) -> str:
+    """Return what the user wrote shortly before the call, in messages with nothing pasted."""
+    recent = Exposure.objects.filter(
+        log=call.log,
+        position__gt=call.position - limits.RECENT_EXPOSURES,
+        position__lte=call.position,
+    )
+    messages = Source.objects.filter(
+        id__in=recent.values("ref"), kind=Source.Kind.USER_MESSAGE, trusted=True
+    )
+    return "\n".join(messages.values_list("text", flat=True))
+
+
+def _names(text: str, recipient: str) -> bool:
+    name = re.escape(recipient.removeprefix(f"{USER}:"))
+    return bool(re.search(rf"(?<![\w.@+-]){name}(?![\w@-]|\.\w)", text, re.IGNORECASE))
