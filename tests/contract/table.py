@@ -90,7 +90,7 @@ KEYED = [
     get("/calls/{queued}/triage", STAFF),
     post("/calls/{queued}/reserve", REVIEWER),
     post("/calls/{queued}/unreserve", REVIEWER),
-    get("/events", AGENT),
+    get("/events", AGENT + APP),
     # A user's own call
     get("/approvals", APP, {"user": "user-1"}),
     get("/calls/{users}", AGENT + SECURITY),
