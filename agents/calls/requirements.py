@@ -16,7 +16,7 @@ from agents.actors import Actor
 from agents.calls import routing
 from agents.calls.facts import Facts
 from agents.gate import approvers, decision
-from agents.gate.decision import Verdict
+from agents.gate.decision import Requirement, Verdict
 from agents.gate.label import Label
 from agents.models import Call, ReviewGroup, Role, Seat, Vote
 from agents.plans import using
@@ -46,6 +46,20 @@ def assign(facts: Facts) -> None:
         call.approver = approvers.approver_of(
             facts.situation, facts.label, call.review_rules, outsiders=outsiders
         )
+
+
+def drop_lapsed_limits(facts: Facts) -> None:
+    """After an edit, stop asking about the limits that the call no longer breaks.
+
+    Its approval then does not cover them, should it break one again before it runs. Their groups
+    must still approve, or one group could edit another's say away.
+    """
+    broken = {each.requirement for each in facts.review_reasons()}
+    kept = set()
+    for asked in map(Requirement.parse, facts.call.review_rules):
+        lapsed = asked.rule in decision.LIMITS and str(asked) not in broken
+        kept.add(Requirement(decision.EDITED_TO_FIT.rule, group=asked.group) if lapsed else asked)
+    facts.call.review_rules = sorted(map(str, kept))
 
 
 def approvals(*calls: Call) -> QuerySet[Vote]:

@@ -284,6 +284,7 @@ def _edit(actor: Actor, call: Call, tool: Tool, arguments: dict[str, Any]) -> bo
     if verdict:
         requirements.requeue(actor, facts, verdict)
     else:
+        requirements.drop_lapsed_limits(facts)
         call.version += 1
         call.save()
     Edit.objects.create(

@@ -161,6 +161,7 @@ STORE_CHANGED = _review(
     model="A store that the call reads has been written to since.",
     reviewers="A store that this call acts on was written to while it waited.",
 )
+EDITED_TO_FIT = _review("edited_to_fit", model="The call broke a limit until it was edited.")
 APPROVER_CHANGED = _review(
     "approver_changed",
     model="Someone else now decides this call.",

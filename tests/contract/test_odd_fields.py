@@ -22,7 +22,11 @@ EXCEPTIONS = [
     (r"/memories passage|/recall query", ["nul", "surrogate"], TAKEN),
     (r"/snapshots state", ["nul", "nul key", "long", "huge"], TAKEN),
     # A query string is UTF-8, so a surrogate arrives as U+FFFD and matches nothing.
-    (r"^GET (?!\S+/(audit|events) ).* (cursor|run|tool|name|user|text|uri|part)$", ["surrogate"], TAKEN),
+    (
+        r"^GET (?!\S+/(audit|events) ).* (cursor|run|tool|name|user|text|uri|part)$",
+        ["surrogate"],
+        TAKEN,
+    ),
     # These have room for it.
     (r" (task|tools\.description)$|/memories text|\.equals$", ["long"], TAKEN),
     (r"/(calls|batch|review) (calls\.)?(arguments|content)\.", ["long"], TAKEN),

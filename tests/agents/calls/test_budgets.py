@@ -321,3 +321,14 @@ def test_batches_claims_and_results_that_need_budgets_and_stores_never_deadlock(
     )
     leased = Call.objects.filter(state="dispatched").exclude(tool="draft_email")
     assert spent() == sum(call.arguments["amount"] for call in leased)
+
+
+def test_approving_a_call_that_was_edited_to_fit_does_not_cover_its_budget(acme):
+    acme.label("send_email", budgets=[{"sum": "amount", "max": 10, "then": "review"}])
+    run = acme.agent.run()
+    fitted = acme.reviewer.approve(run.call("send_email", {"amount": 50}), arguments={"amount": 8})
+    assert fitted.state == "approved"
+    run.use("send_email", {"amount": 5})
+    acme.agent.claim(fitted, expect=409)
+    back = acme.agent.poll(fitted)
+    assert (back.state, back.rule) == ("queued", "over_budget")

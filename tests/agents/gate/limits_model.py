@@ -264,6 +264,7 @@ class Gate:
             if not self.stands(call):
                 return 200
             call.version += 1
+            call.asked &= {"taint", *self.judge(call, call.plan)[2]}
         call.state = "approved"
         return 200
 

@@ -69,3 +69,9 @@ def test_no_answer_makes_no_key_and_the_option_needs_none(acme, monkeypatch):
         create_helpdesk(stderr=Terminal())
     assert not Key.objects.exists()
     assert create_helpdesk("--writers=outsiders", stderr=Terminal()) == "outsiders"
+
+
+def test_an_app_key_is_bound_to_a_user_and_listed_with_them(acme):
+    app = Api(key("create --role app --name laptop --user kim"))
+    assert app.get("/approvals", user="kim").calls == []
+    assert "laptop, for kim" in key("list")

@@ -265,3 +265,8 @@ def test_a_worker_that_starts_late_scans_classifies_and_notifies(make_stack, lis
     eventually(lambda: listener.requests)
     assert told(listener) == [{"calls": 3}]
     assert "its process died" in stack.log
+
+
+def test_staff_are_not_told_of_a_call_that_is_its_users_alone(chat, listener, user, queued):
+    sweep()
+    assert told(listener) == []

@@ -109,3 +109,12 @@ def test_a_sent_call_is_unknown_even_if_it_was_cancelled_meanwhile(acme, queued,
     assert acme.agent.act("rerequest", queued, expect=409).state == "unknown"
     acme.agent.report(queued, output="A late result is still taken.")
     assert acme.agent.poll(queued).state == "succeeded"
+
+
+def test_after_a_restore_staff_decide_what_a_user_had_approved(acme, user, queued, restore, lift):
+    user.approve(queued)
+    restore()
+    lift()
+    call = acme.agent.poll(queued)
+    assert user.approve(call, expect=403).code == "needs_staff"
+    assert acme.reviewer.approve(call).state == "approved"

@@ -131,3 +131,9 @@ def test_a_real_install_reports_its_worker_and_the_decisions_of_every_process(
     eventually(lambda: decisions() == 10 and get("/readyz").json()["worker"] == "ok")
     assert {decisions() for _ in range(6)} == {10}
     assert parsed(get("/metrics").text)["worker_up",] == 1
+
+
+def test_calls_that_wait_for_their_users_are_counted_apart(user, queued):
+    found = scrape()
+    assert found["calls_for_users", "acme"] == 1
+    assert found["calls", "queued", "acme"] == found["queue_age_seconds", "acme"] == 0
