@@ -44,7 +44,7 @@ SCOPES = {
     ),
     "approvals": Scope(
         "users' waiting calls, verdicts, links and grants",
-        "list_approvals review_call link_call list_grants revoke_grant",
+        "list_events list_approvals review_call link_call list_grants revoke_grant",
         apps=True,
     ),
     "review": Scope(
