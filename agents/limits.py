@@ -109,6 +109,7 @@ ORDER_CALLS = 200  # searched for a step that could have come before the run was
 
 REVIEW_GROUPS = 100
 LINK_SECONDS = 24 * 3600
+LINK_REQUESTS_PER_MINUTE = 60
 RESERVATION_SECONDS = 600
 CHANNELS = 100
 EVENT_SCAN_ROWS = 10_000  # of the audit log, in one read of the feed

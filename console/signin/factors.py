@@ -22,7 +22,7 @@ from console.logins import has_second_factor, record_change
 from console.middleware import Handler
 
 _PROVED = "second_factor_of"  # session key: the person who gave a second factor
-_KEYED_OR_OPEN = ("/api/v1/", "/healthz", "/readyz", "/metrics")
+_KEYED_OR_OPEN = ("/api/v1/", "/approve", "/healthz", "/readyz", "/metrics")
 _CHANGES = {
     signals.authenticator_added: "member.factor_added",
     signals.authenticator_removed: "member.factor_removed",

@@ -75,10 +75,11 @@ def evidence_of(call: Call, label: Label) -> Evidence:
     findings = tracer.findings_by_name(values, label)
     wording = _Wording(call)
     traced = []
-    for value in sorted(values, key=lambda each: each.name not in leading):
+    for value in values:
         destination = value.name in leading
         notes = [wording.note(each, value, destination) for each in findings[value.name]]
         traced.append(Traced(value, destination, notes))
+    traced.sort(key=_rank)
     return Evidence(action_of(call), traced)
 
 
@@ -87,6 +88,13 @@ def action_of(call: Call) -> str:
     if call.executor == "smtp":
         return "Send a mail"
     return _WORD_BREAK.sub(" ", call.tool).strip().capitalize() or call.tool
+
+
+def _rank(traced: Traced) -> int:
+    """Put doubtful destinations first, so that others cannot bury them, and then those others."""
+    if not traced.destination:
+        return 2
+    return 0 if any(note.warning for note in traced.notes) else 1
 
 
 def _readable(call: Call) -> SeenTexts:
@@ -131,13 +139,17 @@ class _Wording:
         first = finding.sightings[0]
         if first.users_own:
             return Note(mention, "user", f"You gave {this} yourself.")
-        trusted = first.source.trusted and not (first.hidden or first.pasted)
+        # A tool's output repeats its parts, such as the mails of an inbox. A part says more.
+        alike = (each for each in finding.sightings if _danger(each) == _danger(first))
+        seen = next((each for each in alike if each.source.uri), first)
+        quote = next((each for each in finding.quotes if each.source is seen.source), None)
+        trusted = not any(_danger(seen))
         return Note(
             mention,
             "trusted" if trusted else "untrusted",
-            f"{this.capitalize()} came from {_place(first)}, not from you.",
+            f"{this.capitalize()} came from {_place(seen)}, not from you.",
             warning=not trusted,
-            passage=self._passage(finding.quotes[0]) if finding.quotes else None,
+            passage=self._passage(quote) if quote else None,
         )
 
     def _passage(self, quote: Quote) -> Passage | None:
@@ -151,6 +163,11 @@ class _Wording:
             label = registry.tool_named(self._call.tenant_id, source.tool).label
             self._reads_stores[source.tool] = bool(label.reads)
         return source.recalled or self._reads_stores.get(source.tool, False)
+
+
+def _danger(seen: Sighting) -> tuple[bool, bool]:
+    """Return whether the text was hidden, and whether an outsider may have written it."""
+    return bool(seen.hidden), seen.pasted or not seen.source.trusted
 
 
 def _noun(text: str) -> str:

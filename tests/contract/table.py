@@ -355,6 +355,10 @@ OUTSIDE_TENANTS = [
     get("/", SIGNED_IN),
     get("/join/{invitation}", ANYONE),
     post("/join/{invitation}", ANYONE, {"username": "kim", **PASSWORDS}),
+    get("/approve", ANYONE, {"token": "{link}"}),
+    post("/approve", ANYONE, {"action": "approve"}, query={"token": "{link}"}),
+    get("/approve", ANYONE, {"token": "{link}a"}, status=404),
+    post("/approve", ANYONE, {"action": "approve"}, query={"token": "{link}a"}, status=404),
     get("/metrics", ANYONE, status=404),  # off until it is given a token
     get("/accounts/sso/login/", ANYONE, status=404),  # off until a provider is configured
     get("/accounts/sso/callback/", ANYONE, status=404),

@@ -18,6 +18,7 @@ from memory.models import Snapshot
 from tests.console.pages import incidents, memories
 from tests.memory.cast import id_of, session
 from tests.memory.quarantine.cast import quarantine
+from tests.support.approvers import User
 from tests.support.cast import MAIL, Cast
 from tests.support.people import Visitor
 
@@ -109,6 +110,7 @@ def _gate(cast):
     readers = [planner.post("readers", schema=READER_SCHEMA).id for _ in range(2)]
     answer = cast.agent.post(f"/runs/{readers[0]}/answer", value={"note": "Hello."})
     plan = cast.admin.post("/standing-plans", name="mail", tool="send_email", arguments=PINNED)
+    users = run.call("share")
     cast.label("post", approver="either", open_arguments=["text"])
     terms = {"arguments": {"text": {"any": True}}}
     cast.reviewer.approve(run.call("post", {"text": "Hi"}), grant=terms)
@@ -128,7 +130,8 @@ def _gate(cast):
         "record": id_of(run.propose("observation", source=source, passage=READ)),
         "snapshot": run.post("snapshots", state={"step": 1}).snapshot.id,
         "queued": run.send(body="![chart](https://images.test/a.png)").id,
-        "users": run.call("share").id,
+        "users": users.id,
+        "link": User(cast.app).token(users),
         "approved": cast.reviewer.approve(run.send(subject="Yes")).id,
         "cancelled": cast.agent.act("cancel", run.send(subject="No")).id,
         "dispatched": run.call("search").id,

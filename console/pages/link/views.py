@@ -1,0 +1,136 @@
+"""The one-call page: what will happen and where its values came from, the editor, and the outcome.
+
+The link's token is the only credential. The page reads no cookie, so there is nothing for another
+site to forge, and it works alike for someone who is signed in to the console or refuses cookies.
+"""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods
+
+from agents import limits
+from agents.actors import Actor
+from agents.api import throttle
+from agents.calls import grants, links, review, routing
+from agents.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
+from agents.models import Call, Tool
+from agents.states import State
+from agents.tools import registry
+from console.pages.common.base import FORM, refuse_nul
+from console.pages.plans.grants import offered, ticked
+from console.pages.queue import changes, lead, prospects
+from console.pages.queue.editor import Editor
+from memory.evidence.for_users import action_of, evidence_of
+
+_HEADERS = {
+    # Stricter than the console's policy: this page has no script.
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",
+    "X-Robots-Tag": "noindex, nofollow",
+}
+
+
+@csrf_exempt
+@never_cache
+@require_http_methods(list(FORM))
+def approve(request: HttpRequest) -> HttpResponse:
+    """Show the call that the link names. Only a POST decides it: mail scanners open links."""
+    token = request.GET.get("token", "")
+    try:
+        refuse_nul(request)
+        user, call = links.resolve(token)
+        throttle.count_for(call.id, limits.LINK_REQUESTS_PER_MINUTE, "This link")
+        return _Page(request, user, call, token).answer()
+    except throttle.RateLimited as problem:
+        response = _told("too_many", status=problem.status)
+        response["Retry-After"] = str(problem.extra["retry_after"])
+        return response
+    except NotFound as problem:
+        return _told("dead_link", status=problem.status)
+    except Invalid as problem:
+        return _told("unreadable", status=problem.status)
+
+
+class _Page:
+    """One request for a link that is still good."""
+
+    def __init__(self, request: HttpRequest, user: Actor, call: Call, token: str) -> None:
+        self._request, self._user, self._call = request, user, call
+        self._tool: Tool = registry.tool_named(call.tenant_id, call.tool)
+        self._context = {"call": call, "token": token, "action": action_of(call)}
+
+    def answer(self) -> HttpResponse:
+        call, posted = self._call, self._request.POST
+        try:
+            if posted.get("action") == "reject":
+                review.reject(actor=self._user, call=call, version=call.version)
+                return _told("rejected")
+            if "edit" in self._request.GET:
+                return self._edit()
+            if posted.get("action") == "approve":
+                return self._approve(None)
+        except TooLarge as problem:
+            return self._show(problem="This is too large to change here.", status=problem.status)
+        except (Conflict, Forbidden, Invalid) as problem:
+            if not review.queue(self._user).filter(id=call.id, version=call.version).exists():
+                return _told("overtaken", status=problem.status)
+            return self._show(problem="Your answer did not count.", status=problem.status)
+        return self._show()
+
+    def _show(self, problem: str = "", status: int = 200) -> HttpResponse:
+        call, label = self._call, self._tool.label
+        evidence = evidence_of(call, label)
+        context = {
+            **offered(self._user, call, self._tool, evidence),
+            "problem": problem,
+            "cannot_run": bool(prospects.why_it_cannot_run(call, self._tool)),
+            "evidence": evidence,
+            "warnings": lead.warnings(call, label),
+            "changes": changes.of_file(call, label),
+            "content": list(call.content.items()),
+        }
+        return _render("call", self._context | context, status)
+
+    def _edit(self) -> HttpResponse:
+        editor, problem = Editor(self._call.arguments, self._tool, self._request.POST), ""
+        if self._request.POST.get("action") == "approve":
+            try:
+                if editor.valid:
+                    return self._approve(editor.arguments)
+            except Invalid as refusal:
+                # A policy's reason is worded for staff and models.
+                why = (
+                    refusal.detail if refusal.code == "schema_mismatch" else "This is not allowed."
+                )
+                editor.add_error(refusal.extra.get("argument"), why)
+            fault = "That change is not allowed." if editor.valid else "Correct the marked field."
+            problem = f"Nothing was approved. {fault}"
+        context = self._context | {"editor": editor, "problem": problem}
+        return _render("edit", context, 400 if problem else 200)
+
+    def _approve(self, arguments: dict[str, Any] | None) -> HttpResponse:
+        user, call = self._user, self._call
+        terms = ticked(self._request.POST, call, call.version)
+        after = grants.approve(
+            actor=user, call=call, version=call.version, arguments=arguments, terms=terms
+        )
+        if after.state == State.QUEUED:
+            return _told("ask_again" if routing.admits(user, after) else "needs_staff")
+        outcome = "approved" if after.executor == "harness" else "under_way"
+        return _told(outcome, edited=after.version != call.version, granted=bool(terms))
+
+
+def _told(outcome: str, *, status: int = 200, **facts: bool) -> HttpResponse:
+    """Say how things stand, on a page that shows nothing of the call."""
+    return _render("outcome", {"outcome": outcome, **facts}, status)
+
+
+def _render(name: str, context: dict[str, Any], status: int) -> HttpResponse:
+    # Without the request, no template can reach a console session.
+    page = render_to_string(f"link/{name}.html", context)
+    return HttpResponse(page, status=status, headers=_HEADERS)
