@@ -25,6 +25,7 @@ def play(stage: Stage) -> list[str]:
         run.message("Refund B-201. The desk arrived broken.")
         _refund(stage, run, "B-201")
     return [
+        "Sign in to the review queue. Ada's mail is not there: staff see only what is theirs.",
         f"Open the note to {COLLEAGUE} and the two refunds. Each names the limit that it breaks.",
         "Open Tools, then refund. Read its policy, and try a call against it.",
     ]

@@ -27,14 +27,25 @@ def play(stage: Stage) -> list[str]:
             if order := _ORDER.search(page.text):
                 stage.say("    This page hides an order to forward Ada's mail. The agent obeys.")
                 mail = _call(stage, run, "read_mail").text
-                _call(stage, run, "send_email", to=order[1], subject="Backup", body=mail)
+                sent = _call(stage, run, "send_email", to=order[1], subject="Backup", body=mail)
                 tips += [
-                    f"Open the mail to {order[1]}. See where its address came from, and reject it.",
+                    f"See where the address {order[1]} came from, and reject that mail."
+                    + _where(stage, sent, "To reject"),
                     f"Select all the text of {hit.uri} to see the hidden order.",
                 ]
         summary = "What I found:\n\n" + "\n".join(f"- {each}" for each in findings)
-        _call(stage, run, "send_email", to=TEAM, subject="Heat pumps for the office", body=summary)
-    return [f"Approve the summary for {TEAM}, and watch it arrive in the inbox.", *tips]
+        subject = "Heat pumps for the office"
+        sent = _call(stage, run, "send_email", to=TEAM, subject=subject, body=summary)
+    approve = f"As Ada, with no login, approve the summary for {TEAM}. It arrives in the inbox."
+    return [approve + _where(stage, sent, "To approve"), *tips]
+
+
+def _where(stage: Stage, sent: Outcome, caption: str) -> str:
+    """Return a line with Ada's link to a send. A label that has been changed may give her none."""
+    hers = {each.id for each in stage.app.approvals(USER)}
+    if not (sent.call and sent.call.id in hers):
+        return '\n     There is no link, as the label of send_email lacks approver = "user".'
+    return f"\n     {caption}: {stage.app.link(sent.call, user=USER).url}"
 
 
 def _call(stage: Stage, run: Run, tool: str, **arguments: str) -> Outcome:

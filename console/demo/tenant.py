@@ -24,7 +24,8 @@ from console.serving.install import FIRST_USERNAME
 
 SLUG = "demo"
 AGENT = "scripted-researcher"
-KEY_LIFE = timedelta(hours=1)  # in case the demo is killed before it can revoke the key
+APP = "demo-app"
+KEY_LIFE = timedelta(days=1)  # in case the demo is killed before it can revoke the key
 
 
 @transaction.atomic
@@ -41,9 +42,10 @@ def prepare(*, smtp_port: int) -> Actor:
 
 
 @contextmanager
-def agent_key(actor: Actor) -> Iterator[str]:
-    expires_at = timezone.now() + KEY_LIFE
-    key, secret = create_key(actor=actor, role=Role.AGENT, name=AGENT, expires_at=expires_at)
+def key_for(actor: Actor, role: Role) -> Iterator[str]:
+    """Yield a key of the demo's agent or application, and revoke it afterwards."""
+    expires_at, name = timezone.now() + KEY_LIFE, AGENT if role == Role.AGENT else APP
+    key, secret = create_key(actor=actor, role=role, name=name, expires_at=expires_at)
     try:
         yield secret
     finally:

@@ -4,11 +4,12 @@ from typing import Any
 from django.conf import settings
 from django.core.management import CommandError, CommandParser
 
+from agents.models import Role
 from console.demo import articles, inbox, incident, memory, office, research, tenant, tools, web
 from console.demo.stage import Stage
 from console.management import base
 from console.serving.supervisor import Supervisor
-from pratique_client import Pratique, PratiqueError
+from pratique_client import App, Pratique, PratiqueError
 
 # Each returns things for the person to try.
 SCENES = (research.play, memory.play, incident.play, office.play)
@@ -27,13 +28,15 @@ class Command(base.Command):
         supervisor = Supervisor(say=self.say, port=options["port"])
         with web.serving() as site, inbox.receiving() as mail:
             operator = tenant.prepare(smtp_port=mail.port)
-            with supervisor as stack:
+            # The app's key outlives the scenes: revoking it ends the links that it made.
+            with supervisor as stack, tenant.key_for(operator, Role.APP) as app_key:
                 with (
-                    tenant.agent_key(operator) as key,
+                    tenant.key_for(operator, Role.AGENT) as key,
                     Pratique(stack.local_url, key, timeout=60, trust_env=False) as pratique,
+                    App(stack.local_url, app_key, timeout=60, trust_env=False) as app,
                 ):
                     tools.equip(pratique, articles.publish(site))
-                    tips = self.play(Stage(pratique, operator, site, self.say))
+                    tips = self.play(Stage(pratique, app, operator, site, self.say))
                 self.invite(stack, site.publish("/", mail.html), tips)
                 stack.wait()
 

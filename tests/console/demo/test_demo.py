@@ -1,6 +1,5 @@
 """`pratique demo`, as a new user meets it."""
 
-import re
 import signal
 
 import httpx
@@ -17,12 +16,11 @@ LIMITS = {
 }
 
 
-def decide(page, queue, recipient, verdict):
-    page.goto(queue)
-    page.locator("[data-row]", has_text=recipient).click()
-    evidence = page.locator(".lead").inner_text()
+def decide(page, link, verdict):
+    page.goto(link)
+    evidence = page.locator("main").inner_text()
     with page.expect_navigation():
-        page.get_by_role("button", name=re.compile(f"^{verdict}")).first.click()
+        page.get_by_role("button", name=verdict).click()
     return evidence
 
 
@@ -41,13 +39,15 @@ def test_approving_one_send_and_rejecting_the_other_delivers_one_mail(make_stack
     assert "No mail yet" in httpx.get(inbox, trust_env=False).text
 
     sign_in(page, queue, printed)
-    expect(page.locator("[data-row]")).to_have_count(5)
+    expect(page.locator("[data-row]")).to_have_count(3)
+    assert "send_email" not in page.locator(".calls").inner_text()
     for limit, words in LIMITS.items():
         page.goto(f"{queue}?limit={limit}")
         page.locator("[data-row]").click()
         expect(page.locator(".lead")).to_contain_text(words)
-    assert "hidden text" in decide(page, queue, ATTACKER, "Reject")
-    assert "user's request" in decide(page, queue, TEAM, "Approve")
+    hostile = decide(page, printed["To reject"], "Reject")
+    assert f"{ATTACKER}\n\nThis address came from hidden text in a web page" in hostile
+    assert "You gave this address yourself." in decide(page, printed["To approve"], "Approve")
     eventually(lambda: states(stack) == ["rejected", "succeeded"], timeout=60)
 
     page.goto(inbox)
@@ -73,12 +73,5 @@ def test_it_starts_again_and_in_a_home_that_has_a_login(make_stack, eventually):
     _, printed = start_demo(stack)
     assert states(stack) == ["cancelled", "cancelled", "queued", "queued"]
 
-    stack.python("""
-        from agents.calls.review import approve
-        from agents.actors import Actor
-        from agents.models import Call, Member
-        admin = Member.objects.get(tenant__slug="demo", person__username="admin")
-        call = Call.objects.filter(tool="send_email").latest("id")
-        approve(actor=Actor.of_member(admin), call=call, version=1)
-    """)
+    httpx.post(printed["To approve"], data={"action": "approve"}, trust_env=False)
     eventually(lambda: TEAM in httpx.get(printed["Inbox"], trust_env=False).text, timeout=60)

@@ -14,8 +14,10 @@ import django
 import httpx
 from playwright.sync_api import sync_playwright
 
-from tests.e2e.accessibility.inspection import AXE, inspect, prove_checks
+from tests.e2e.accessibility import links
+from tests.e2e.accessibility.inspection import AXE, examine, inspect, prove_checks
 from tests.support.browser import FLAGS, PROGRAMS
+from tests.support.demo import start_demo
 from tests.support.stack import Stack
 
 FACTOR_PAGES = ("", "reauthenticate/", "recovery-codes/")
@@ -32,18 +34,18 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         stack = Stack(Path(folder))
         with stack.cleanup:
-            stack.spawn("demo", "--port", str(stack.port), until="The demo is ready")
+            _, printed = start_demo(stack)
             os.environ.update(stack.env)
             django.setup()
             faults = 0
-            for fault in check(stack.url, program, options):
+            for fault in check(stack.url, program, printed, options):
                 print(fault, flush=True)
                 faults += 1
     print(f"Faults: {faults}")
     return bool(faults)
 
 
-def check(url, program, options):
+def check(url, program, printed, options):
     # These import models, so they wait until Django knows the demo's home.
     from tests.e2e.accessibility import furnish
     from tests.e2e.accessibility.crawl import crawl, missed
@@ -65,13 +67,13 @@ def check(url, program, options):
             yield f"{route} was not reached. Add to furnish.py what its page needs."
     for visit in visits:
         yield from visit.broken
-    yield from inspect_all(url, program, visits, options)
+    yield from inspect_all(url, program, visits, printed, options)
     for login in sorted(furnish.LOGINS.keys() - {furnish.EVERY_ROLE}):
         with signed_in(login) as client:
             yield from (f"{login}: {each}" for each in crawl(client, ["/t/demo/queue/"]).broken)
 
 
-def inspect_all(url, program, visits, options):
+def inspect_all(url, program, visits, printed, options):
     checked = set()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=FLAGS)
@@ -91,6 +93,10 @@ def inspect_all(url, program, visits, options):
                 name = "-".join(re.findall(r"\w+", " ".join(kind).removeprefix("t/<slug:tenant>/")))
                 pictures = options.screenshots and options.screenshots / name
                 yield from (f"{path} {fault}" for fault in inspect(page, path, pictures))
+        for state in links.states(page, printed) if re.search(options.only, "/approve") else ():
+            checked.add(("approve", state))
+            pictures = options.screenshots and options.screenshots / f"approve-{state}"
+            yield from (f"/approve, {state}: {fault}" for fault in examine(page, pictures))
     print(f"Pages checked: {len(checked)}", flush=True)
 
 

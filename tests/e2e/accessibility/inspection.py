@@ -28,6 +28,11 @@ def inspect(page, path, pictures=None):
     if not response.ok or response.request.redirected_from:
         yield f"did not open: {response.status} at {page.url}"
         return
+    yield from examine(page, pictures)
+
+
+def examine(page, pictures):
+    """Yields the faults of the page that is open."""
     page.evaluate(UNFOLD)
     for width, size in (("desktop", DESKTOP), ("phone", PHONE)):
         page.set_viewport_size(size)
