@@ -1,14 +1,7 @@
 """Start a temporary Pratique with the desk's policy, play the tickets, and print what happened."""
 
-# ruff: noqa: S603 - it runs only Pratique's own command, with fixed words
-
-import os
-import subprocess
 import sys
-import tempfile
 import tomllib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import desk
@@ -17,34 +10,6 @@ from shop import Shop
 from pratique_client import Pratique
 
 HERE = Path(__file__).parent
-PRATIQUE = Path(sys.executable).with_name("pratique")
-
-
-@contextmanager
-def temporary_service() -> Iterator[Pratique]:
-    """Yield a client of a new service, which shares no setting or data with any other install."""
-    settings = ("PRATIQUE_", "DATABASE_URL", "REDIS_URL", "DJANGO_")
-    env = {name: value for name, value in os.environ.items() if not name.startswith(settings)}
-    with tempfile.TemporaryDirectory() as home:
-        options = {"env": env | {"PRATIQUE_HOME": home}, "text": True}
-
-        def command(*words: object) -> str:
-            done = subprocess.run([PRATIQUE, *words], capture_output=True, **options)
-            return sys.exit(done.stderr) if done.returncode else done.stdout
-
-        command("tenant", "create", "shop")
-        command("labels", "import", HERE / "policy.toml", "--tenant", "shop")
-        agent = ("--role", "agent", "--name", "desk", "--writers", "outsiders")
-        key = command("key", "create", "--tenant", "shop", *agent)
-        serve = [PRATIQUE, "serve", "--port", "0", "--no-worker"]
-        with subprocess.Popen(serve, stdout=subprocess.PIPE, **options) as server:
-            try:
-                if not any("is running at" in line for line in server.stdout):
-                    sys.exit("Pratique did not start.")
-                with Pratique(Path(home, "address").read_text(), key, trust_env=False) as client:
-                    yield client
-            finally:
-                server.terminate()
 
 
 def play(pratique: Pratique) -> None:
@@ -68,5 +33,10 @@ def play(pratique: Pratique) -> None:
 
 
 if __name__ == "__main__":
-    with temporary_service() as client:
-        play(client)
+    sys.path.append(str(HERE.parent))
+    import temporary
+
+    with temporary.service(HERE / "policy.toml") as (url, make_key):
+        key = make_key("agent", "desk", "--writers", "outsiders")
+        with Pratique(url, key, trust_env=False) as client:
+            play(client)

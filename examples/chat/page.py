@@ -1,0 +1,49 @@
+"""The chat's page. All that comes from the agent or from a call is untrusted, and is escaped."""
+
+from html import escape
+
+from pratique_client import Approval
+
+POLICY = "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'"
+_PAGE = """<!doctype html>
+<html lang="en">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>Chat</title>
+<style>
+  body {{ max-width: 36rem; margin: auto; padding: 1rem; font: 1rem/1.5 system-ui; }}
+  p {{ overflow-wrap: anywhere; }}
+  section {{ margin-block: 1rem; padding: 0 1rem 1rem; border: 1px solid; border-radius: 8px; }}
+  button, input {{ padding: 0.5rem 1rem; font: inherit; }}
+</style>
+<main>
+  <h1>Chat</h1>
+  <p>Try "Read my inbox", then "Tell sam@example.com that lunch is on".</p>
+  {lines}{questions}
+  <form method="post">
+    <input name="text" aria-label="Message" required autofocus> <button>Send</button>
+  </form>
+</main>
+"""
+
+
+def html(lines: list[tuple[str, str]], approvals: list[Approval]) -> str:
+    said = "".join(f"<p><b>{who}:</b> {escape(text)}</p>" for who, text in lines)
+    return _PAGE.format(lines=said, questions="".join(map(_question, approvals)))
+
+
+def _question(call: Approval) -> str:
+    """Show a call's evidence. The form names the version shown, so no other can be approved."""
+    values = ""
+    for value in call.evidence["values"]:
+        values += f"<p><b>{escape(value['name'])}:</b> {escape(value['text'])}"
+        for note in value["notes"]:
+            tag = "mark" if note["warning"] else "small"
+            values += f"<br><{tag}>{escape(note['mention'])} {escape(note['sentence'])}</{tag}>"
+    return f"""<section><h2>{escape(call.evidence["action"])}?</h2>{values}
+      <form method="post">
+        <input type="hidden" name="call" value="{escape(call.id)}">
+        <input type="hidden" name="version" value="{call.version}">
+        <button name="verdict" value="reject">Reject</button>
+        <button name="verdict" value="approve">Approve</button>
+      </form></section>"""
