@@ -107,9 +107,10 @@ def _fold(safe: str) -> tuple[str, str]:
             opened.append(token)
         elif used < _UNFOLDED or (used < 2 * _UNFOLDED and (opened or token[0] != "\n")):
             used += _LINE - used % _LINE if token[0] == "\n" else _length(token[0])
-        elif _length(rest := safe[token.start() :].lstrip("\n")) < _LEAST_FOLDED:
-            break
         else:
+            rest = safe[token.start() :].lstrip("\n")
+            if _length(rest) + _LINE * rest.count("\n") < _LEAST_FOLDED:
+                break
             closed = "".join(f"</{each['tag']}>" for each in reversed(opened))
             return safe[: token.start()] + closed, "".join(each[0] for each in opened) + rest
     return safe, ""

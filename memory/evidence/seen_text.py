@@ -108,10 +108,12 @@ def seen_by_each(calls: Sequence[Call]) -> dict[str, SeenTexts]:
     own: dict[str, list[SeenText]] = {call.id: [] for call in calls}
     for id, ref in dict.fromkeys(pairs):
         own[id] += [loaded[ref]] if ref in loaded else []
-    return {
-        id: SeenTexts(texts, 0, sum(not each.whole for each in texts), len(texts))
-        for id, texts in own.items()
-    }
+    counts = Counter(id for id, _ in pairs)
+    found = {}
+    for id, texts in own.items():
+        total = len(texts) + (counts[id] == limits.EVIDENCE_SOURCES)  # it may have read more
+        found[id] = SeenTexts(texts, 0, total - sum(each.whole for each in texts), total)
+    return found
 
 
 def order_of(call: Call) -> dict[str, int]:

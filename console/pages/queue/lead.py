@@ -49,11 +49,15 @@ def _for_row(call: Call, label: Label, seen: SeenTexts | None) -> dict[str, obje
         tracer = Tracer(seen, call.run.task, secrets=())  # a row quotes nothing
         findings = tracer.findings_by_name(destinations(values, label), label)
     found = ranked(values, label, findings)
-    untraced = any(each.findings and not each.findings[0].sightings for each in found)
+    unseen = [
+        note for each in found for note in each.findings if not (note.sightings or note.in_task)
+    ]
+    # A finding with no sighting has a level only if its search was skipped.
+    unchecked = any(note.level or (seen and seen.unsearched) for note in unseen)
     return {
         "lead": [each.value for each in found] or values[:1],
         "suspect": any(each.suspect for each in found),
-        "unchecked": untraced and seen and seen.unsearched,
+        "unchecked": unchecked,
     }
 
 
