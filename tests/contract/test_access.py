@@ -2,13 +2,17 @@
 
 import re
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 from django.test import Client
+from django.utils import timezone
 
 from tests.contract.sending import routes, stored, undone
 from tests.contract.table import ANYONE, IN_TENANT, KEYED, OUTSIDE_TENANTS, PAGES, TABLE
 from tests.contract.world import KEY_ROLES, STAFF
+from tests.support.approvers import User
+from tests.support.cast import Answer
 
 pytestmark = pytest.mark.django_db
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
@@ -140,6 +144,28 @@ def test_outside_a_tenant_a_page_is_open_or_needs_a_login(world, rival_world, ro
             response,
             words(response),
         )
+
+
+@pytest.mark.parametrize("fault", ["another user's", "expired", "altered", "used"])
+def test_a_link_that_is_not_good_shows_and_changes_nothing(world, monkeypatch, fault):
+    user, call = User(world.cast.app), Answer(id=world.ids["users"], version=1)
+    token = user.token(call, seconds=60)
+    if fault == "another user's":  # their own good link, pointed at this call
+        run = world.cast.agent.run("user-3")
+        run.read()
+        theirs = run.call("share")
+        token = User(world.cast.app, "user-3").token(theirs).replace(theirs.id, call.id)
+    elif fault == "expired":
+        later = timezone.now() + timedelta(seconds=61)
+        monkeypatch.setattr(timezone, "now", lambda: later)
+    elif fault == "altered":
+        token = token[:-1] + "01"[token[-1] == "0"]
+    else:
+        user.reject(call)
+    before = stored()
+    for row in (row for row in OUTSIDE_TENANTS if row.path == "/approve"):
+        assert replace(row, query={**row.query, "token": token}).send(Client()).status_code == 404
+    assert stored() ^ before == set()
 
 
 def test_a_change_would_be_noticed(world, before):
