@@ -100,13 +100,24 @@ def check_rules(rules: Mapping[str, Any], *, blanks: bool = False) -> None:
     """Refuse malformed rules. A standing plan has `blanks`; a declared one's text is literal."""
     for name, rule in rules.items():
         if not NAME.fullmatch(name):
+            canonical(name, what="arguments")  # text that cannot be stored has its own error
             raise PlanError(f"An argument's name is {NAME_RULE}, not {name!r:.80}.")
         try:
             grammar.check(name, rule, blanks=blanks)
         except FieldError as error:
+            if not _is_exact_json(rule):  # this has the same code as in any other field
+                raise Invalid(f"arguments.{error.detail}", field=error.field) from None
             raise PlanError(error.detail, field=error.field) from None
     if len(canonical(rules, what="arguments").encode()) > limits.PLAN_BYTES:
         raise TooLarge(f"A plan's arguments are at most {limits.PLAN_BYTES} bytes of JSON.")
+
+
+def _is_exact_json(value: Any) -> bool:
+    try:
+        canonical(value, what="arguments")
+    except Invalid:
+        return False
+    return True
 
 
 def fill(rules: Rules, values: Mapping[str, Any]) -> Rules | None:
