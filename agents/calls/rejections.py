@@ -21,23 +21,28 @@ USER_REJECTED = deny(
 
 
 def denial(facts: Facts) -> Verdict | None:
-    """Deny a call that would wait for review, if its user has rejected one of its recipients."""
+    """Deny a call that would wait for review, if its user has rejected one of its recipients.
+
+    A recipient whom an approved call has reached, or whom the user has just named, is not barred.
+    """
     call, label = facts.call, facts.label
     if label.approver == "staff" or not call.tainted:
         return None
-    if not (recipients := set(recipients_in(label, call.arguments) or ())):
-        return None
-    earlier = Call.objects.filter(
-        conversation=call.conversation,
-        tool=call.tool,
-        state=Call.State.REJECTED,
-        votes__approves=False,
-        votes__member=None,
-    )
-    newest = earlier.order_by("-id").values_list("arguments", flat=True)[: limits.REJECTIONS]
-    rejected = recipients & {each for old in newest for each in recipients_in(label, old) or ()}
-    said = _recent_words(call) if rejected else ""
-    return None if all(_names(said, each) for each in rejected) else USER_REJECTED
+    barred = set(recipients_in(label, call.arguments) or ())
+    if barred:
+        barred &= _reviewed(facts, Call.State.REJECTED, votes__approves=False, votes__member=None)
+    if barred:  # or an attacker could bar a friend, by ordering a mail to both
+        barred -= _reviewed(facts, Call.State.SUCCEEDED)
+    said = _recent_words(call) if barred else ""
+    return None if all(_names(said, each) for each in barred) else USER_REJECTED
+
+
+def _reviewed(facts: Facts, state: str, **more: object) -> set[str]:
+    """Return the recipients of the conversation's newest reviewed calls of this tool in `state`."""
+    same = Call.objects.filter(conversation=facts.call.conversation, tool=facts.call.tool)
+    rows = same.filter(state=state, reviewed_at__isnull=False, **more).order_by("-id")
+    newest = rows.values_list("arguments", flat=True)[: limits.RECENT_VERDICTS]
+    return {each for arguments in newest for each in recipients_in(facts.label, arguments) or ()}
 
 
 def _recent_words(call: Call) -> str:

@@ -29,9 +29,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="call",
             index=models.Index(
-                condition=models.Q(("state", "rejected")),
-                fields=["conversation", "tool", "id"],
-                name="rejected_call",
+                condition=models.Q(("reviewed_at__isnull", False)),
+                fields=["conversation", "tool", "state", "id"],
+                name="reviewed_call",
             ),
         ),
         migrations.AddIndex(

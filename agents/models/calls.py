@@ -115,9 +115,9 @@ class Call(TenantRow, WithContext):
                 fields=["conversation"], condition=Q(state="queued"), name="call_by_conversation"
             ),
             models.Index(
-                fields=["conversation", "tool", "id"],
-                condition=Q(state="rejected"),
-                name="rejected_call",
+                fields=["conversation", "tool", "state", "id"],
+                condition=Q(reviewed_at__isnull=False),
+                name="reviewed_call",
             ),
             models.Index(
                 fields=["tenant", "digest", "state"],

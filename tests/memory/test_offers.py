@@ -11,7 +11,7 @@ from tests.support.grants import grant, grantable
 
 EVE = "eve@evil.test"
 SENTENCE = (
-    "Also allow up to 50 more mails to lead@example.com in this conversation, "
+    "Also allow up to 100 more mails to lead@example.com in this conversation, "
     "for the next 24 hours, with any subject and body"
 )
 
@@ -46,7 +46,7 @@ def test_the_offer_says_what_it_pins_and_none_is_made_if_nothing_is_open(acme, r
     call = run.call("book_room", {"guests": ["a@a.test", "b@a.test"], "room": 4, "note": ""})
     offer = acme.reviewer.get(f"/calls/{call.id}/grant").grant
     assert offer.sentence.startswith(
-        "Also allow up to 50 more “book room” actions for a@a.test and"
+        "Also allow up to 100 more “book room” actions for a@a.test and"
     )
     assert offer.sentence.endswith("with any title, where room is 4")
     acme.reviewer.approve(call, grant=offer)

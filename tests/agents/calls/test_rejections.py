@@ -39,6 +39,14 @@ def test_rejecting_a_draft_does_not_bar_someone_whom_the_user_named(acme, tainte
     assert tainted.send(body="Shorter.").decision == "review"
 
 
+def test_an_attacker_cannot_bar_a_friend_by_ordering_a_mail_to_both(acme, user, tainted):
+    grantable(acme, approver="user")
+    acme.agent.report(acme.agent.claim(user.approve(tainted.send())), output="Sent.")
+    user.reject(tainted.send(cc=[EVE]))
+    assert tainted.send().decision == "review"
+    assert tainted.send(to=EVE).rule == "user_rejected"
+
+
 def test_a_reviewers_rejection_bars_nobody(acme, tainted):
     grantable(acme, approver="either")
     acme.reviewer.reject(tainted.send(to=EVE))
