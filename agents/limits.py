@@ -44,12 +44,12 @@ PLAN_USES = 1000
 COMMAND_CHARS = 10_000  # of a shell command that the condition `runs` reads
 PLAN_SECONDS = 3600  # unless the plan says otherwise
 MAX_PLAN_SECONDS = 30 * 24 * 3600
-# Unless a grant says otherwise. They last a day's chat with one correspondent in every fourth turn.
-GRANT_USES = 50
+# Unless a grant says otherwise. They last a day's chat with one correspondent in every other turn.
+GRANT_USES = 100
 GRANT_SECONDS = 24 * 3600
 LIVE_GRANTS = 100  # in one conversation
 OFFERED_CALLS = 10  # the waiting calls that a proposed grant settles
-REJECTIONS = 50  # the newest of one tool in a conversation, whose recipients stay refused
+RECENT_VERDICTS = 50  # rejections, and approvals, of a tool that say which recipients are barred
 RECENT_EXPOSURES = 200  # among which a user's message can name a rejected recipient
 READER_VALUES = 1000  # values in a reader's answer, and handles in one request
 HANDLE_CHARS = 20_000

@@ -4,6 +4,7 @@ from agents.api.problems import no_such_route
 from console import reference, refusals
 from console.monitoring import health
 from console.monitoring.metrics import metrics
+from console.pages.link.grants import own_grants
 from console.pages.link.views import approve
 
 handler400 = refusals.bad_request
@@ -13,6 +14,7 @@ urlpatterns: list[URLPattern | URLResolver] = [
     path("readyz", health.readyz),
     path("metrics", metrics),
     path("approve", approve),
+    path("approve/grants", own_grants, name="link-grants"),
     path("api/v1/", include("agents.api.urls")),
     path("api/v1/", include("memory.api.urls")),
     path("api/v1/openapi.json", reference.schema, name="openapi"),

@@ -359,6 +359,8 @@ OUTSIDE_TENANTS = [
     post("/approve", ANYONE, {"action": "approve"}, query={"token": "{link}"}),
     get("/approve", ANYONE, {"token": "{link}a"}, status=404),
     post("/approve", ANYONE, {"action": "approve"}, query={"token": "{link}a"}, status=404),
+    get("/approve/grants", ANYONE, {"token": "{link}"}, status=404),  # it has its own token
+    post("/approve/grants", ANYONE, {"revoke": "a"}, query={"token": "{link}"}, status=404),
     get("/metrics", ANYONE, status=404),  # off until it is given a token
     get("/accounts/sso/login/", ANYONE, status=404),  # off until a provider is configured
     get("/accounts/sso/callback/", ANYONE, status=404),

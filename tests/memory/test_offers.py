@@ -4,10 +4,13 @@ import html
 import re
 
 import pytest
+from django.test import Client
 
 from agents.models import Plan
+from tests.console.pages.test_link import Link
 from tests.support.approvers import User
 from tests.support.grants import grant, grantable
+from tests.support.people import read
 
 EVE = "eve@evil.test"
 SENTENCE = (
@@ -76,4 +79,21 @@ def test_the_console_lists_and_revokes_grants(acme, run, sign_in):
     admin = sign_in("admin")
     assert "mails to lead@example.com, with any" in admin.get("tools/grants/").words
     assert "No grants" in admin.post(f"tools/grants/{Plan.objects.get().id}/revoke").words
+    assert run.send().decision == "review"
+
+
+def test_a_user_who_grants_by_link_can_take_back_only_their_own_grant(acme, user, run):
+    call, theirs = run.send(), run.send(to=EVE)
+    grant(acme.reviewer, theirs, {name: {"equals": it} for name, it in theirs.arguments.items()})
+    link, browser = Link(user.link(call).url), Client()
+    assert SENTENCE in link.open()
+    ticked = {"action": "approve", "grant": box(read(browser.get(link.path)))}
+    [address] = re.findall(r'href="(/approve/grants[^"]*)"', browser.post(link.path, ticked).text)
+    assert run.send().rule == "granted"
+    page, (reviewers, own) = Link(address), Plan.objects.order_by("id")
+    assert "Up to 99 more mails to lead@example.com" in page.open()
+    assert EVE not in page.open()
+    page.press("", revoke=reviewers.id, expect=404)
+    page.press("", "a", revoke=own.id, expect=404)
+    assert "Taken back" in page.press("", revoke=own.id)
     assert run.send().decision == "review"

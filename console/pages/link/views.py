@@ -7,7 +7,6 @@ site to forge, and it works alike for someone who is signed in to the console or
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
-from django.template.loader import render_to_string
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
@@ -21,18 +20,12 @@ from agents.models import Call, Tool
 from agents.states import State
 from agents.tools import registry
 from console.pages.common.base import FORM, refuse_nul
+from console.pages.link.grants import token_for
+from console.pages.link.rendering import render, told
 from console.pages.plans.grants import offered, ticked
 from console.pages.queue import changes, lead, prospects
 from console.pages.queue.editor import Editor
 from memory.evidence.for_users import action_of, evidence_of
-
-_HEADERS = {
-    # Stricter than the console's policy: this page has no script.
-    "Content-Security-Policy": "default-src 'none'; style-src 'self'; img-src 'self'; "
-    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "Referrer-Policy": "no-referrer",
-    "X-Robots-Tag": "noindex, nofollow",
-}
 
 
 @csrf_exempt
@@ -47,13 +40,13 @@ def approve(request: HttpRequest) -> HttpResponse:
         throttle.count_for(call.id, limits.LINK_REQUESTS_PER_MINUTE, "This link")
         return _Page(request, user, call, token).answer()
     except throttle.RateLimited as problem:
-        response = _told("too_many", status=problem.status)
+        response = told("too_many", status=problem.status)
         response["Retry-After"] = str(problem.extra["retry_after"])
         return response
     except NotFound as problem:
-        return _told("dead_link", status=problem.status)
+        return told("dead_link", status=problem.status)
     except Invalid as problem:
-        return _told("unreadable", status=problem.status)
+        return told("unreadable", status=problem.status)
 
 
 class _Page:
@@ -69,7 +62,7 @@ class _Page:
         try:
             if posted.get("action") == "reject":
                 review.reject(actor=self._user, call=call, version=call.version)
-                return _told("rejected")
+                return told("rejected")
             if "edit" in self._request.GET:
                 return self._edit()
             if posted.get("action") == "approve":
@@ -78,7 +71,7 @@ class _Page:
             return self._show(problem="This is too large to change here.", status=problem.status)
         except (Conflict, Forbidden, Invalid) as problem:
             if not review.queue(self._user).filter(id=call.id, version=call.version).exists():
-                return _told("overtaken", status=problem.status)
+                return told("overtaken", status=problem.status)
             return self._show(problem="Your answer did not count.", status=problem.status)
         return self._show()
 
@@ -94,7 +87,7 @@ class _Page:
             "changes": changes.of_file(call, label),
             "content": list(call.content.items()),
         }
-        return _render("call", self._context | context, status)
+        return render("call", self._context | context, status)
 
     def _edit(self) -> HttpResponse:
         editor, problem = Editor(self._call.arguments, self._tool, self._request.POST), ""
@@ -111,7 +104,7 @@ class _Page:
             fault = "That change is not allowed." if editor.valid else "Correct the marked field."
             problem = f"Nothing was approved. {fault}"
         context = self._context | {"editor": editor, "problem": problem}
-        return _render("edit", context, 400 if problem else 200)
+        return render("edit", context, 400 if problem else 200)
 
     def _approve(self, arguments: dict[str, Any] | None) -> HttpResponse:
         user, call = self._user, self._call
@@ -120,17 +113,8 @@ class _Page:
             actor=user, call=call, version=call.version, arguments=arguments, terms=terms
         )
         if after.state == State.QUEUED:
-            return _told("ask_again" if routing.admits(user, after) else "needs_staff")
+            return told("ask_again" if routing.admits(user, after) else "needs_staff")
         outcome = "approved" if after.executor == "harness" else "under_way"
-        return _told(outcome, edited=after.version != call.version, granted=bool(terms))
-
-
-def _told(outcome: str, *, status: int = 200, **facts: bool) -> HttpResponse:
-    """Say how things stand, on a page that shows nothing of the call."""
-    return _render("outcome", {"outcome": outcome, **facts}, status)
-
-
-def _render(name: str, context: dict[str, Any], status: int) -> HttpResponse:
-    # Without the request, no template can reach a console session.
-    page = render_to_string(f"link/{name}.html", context)
-    return HttpResponse(page, status=status, headers=_HEADERS)
+        return told(
+            outcome, edited=after.version != call.version, granted=terms and token_for(call)
+        )
