@@ -21,6 +21,7 @@ from agents.gate.fields import NAME
 ARGUMENTS = ("to", "cc", "bcc", "subject", "body")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _ENCODED_WORD = re.compile(r"=\?[^?]*\?[bq]\?", re.IGNORECASE)
+CANNOT_SEND = "This mail cannot be sent. "
 
 
 class Unsendable(Invalid):
@@ -80,7 +81,7 @@ def denial(arguments: Mapping[str, Any], content: Mapping[str, str]) -> Verdict 
         if content:
             raise Unsendable("content: a mail has no attachments. Put the text in the body.")
     except Unsendable as error:
-        return deny(error.code, f"This mail cannot be sent. {error.detail}")
+        return deny(error.code, CANNOT_SEND + error.detail)
     return None
 
 

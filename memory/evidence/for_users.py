@@ -60,11 +60,15 @@ class Traced:
     destination: bool
     notes: list[Note]
 
+    @property
+    def doubtful(self) -> bool:
+        return self.destination and any(note.warning for note in self.notes)
+
 
 @dataclass(frozen=True)
 class Evidence:
     action: str  # such as "Send a mail"
-    values: list[Traced]  # destinations first
+    values: list[Traced]  # doubtful destinations first, so that others cannot bury them
 
 
 def evidence_of(call: Call, label: Label) -> Evidence:
@@ -78,8 +82,10 @@ def evidence_of(call: Call, label: Label) -> Evidence:
     for value in values:
         destination = value.name in leading
         notes = [wording.note(each, value, destination) for each in findings[value.name]]
+        if notes and notes[0].origin in ("user", "untrusted"):
+            del notes[1:]  # the addresses in it came from the same place
         traced.append(Traced(value, destination, notes))
-    traced.sort(key=_rank)
+    traced.sort(key=lambda each: (not each.doubtful, not each.destination))
     return Evidence(action_of(call), traced)
 
 
@@ -88,13 +94,6 @@ def action_of(call: Call) -> str:
     if call.executor == "smtp":
         return "Send a mail"
     return _WORD_BREAK.sub(" ", call.tool).strip().capitalize() or call.tool
-
-
-def _rank(traced: Traced) -> int:
-    """Put doubtful destinations first, so that others cannot bury them, and then those others."""
-    if not traced.destination:
-        return 2
-    return 0 if any(note.warning for note in traced.notes) else 1
 
 
 def _readable(call: Call) -> SeenTexts:

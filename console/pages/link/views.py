@@ -7,6 +7,7 @@ site to forge, and it works alike for someone who is signed in to the console or
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
+from django.utils.text import capfirst
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
@@ -16,6 +17,7 @@ from agents.actors import Actor
 from agents.api import throttle
 from agents.calls import grants, links, review, routing
 from agents.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
+from agents.mail.message import CANNOT_SEND, Unsendable
 from agents.models import Call, Tool
 from agents.states import State
 from agents.tools import registry
@@ -83,6 +85,7 @@ class _Page:
             "problem": problem,
             "cannot_run": bool(prospects.why_it_cannot_run(call, self._tool)),
             "evidence": evidence,
+            "doubtful": any(each.doubtful for each in evidence.values),
             "warnings": lead.warnings(call, label),
             "changes": changes.of_file(call, label),
             "content": list(call.content.items()),
@@ -96,11 +99,7 @@ class _Page:
                 if editor.valid:
                     return self._approve(editor.arguments)
             except Invalid as refusal:
-                # A policy's reason is worded for staff and models.
-                why = (
-                    refusal.detail if refusal.code == "schema_mismatch" else "This is not allowed."
-                )
-                editor.add_error(refusal.extra.get("argument"), why)
+                _mark(editor, refusal)
             fault = "That change is not allowed." if editor.valid else "Correct the marked field."
             problem = f"Nothing was approved. {fault}"
         context = self._context | {"editor": editor, "problem": problem}
@@ -118,3 +117,15 @@ class _Page:
         return told(
             outcome, edited=after.version != call.version, granted=terms and token_for(call)
         )
+
+
+def _mark(editor: Editor, refusal: Invalid) -> None:
+    """Mark the fields at fault. A policy's own reason is worded for staff, so it is left out."""
+    if refusal.code == Unsendable.code:
+        name, _, problem = refusal.detail.rpartition(CANNOT_SEND)[2].partition(": ")
+        editor.add_error(name, capfirst(problem))
+        return
+    editor.add_error(refusal.extra.get("argument"), refusal.detail)
+    if refusal.code != "schema_mismatch":
+        for control in editor.controls.values():
+            control.error = control.error and "This is not allowed."

@@ -12,6 +12,7 @@ from agents.models import Call, Vote
 from tests.contract.sending import stored
 from tests.memory.quarantine.cast import quarantine
 from tests.support.cast import MAIL, overdue
+from tests.support.dispatch import Outbox
 from tests.support.rendering import Page
 
 EVE, URI = "eve@evil.test", "https://vendor.test/page"
@@ -157,6 +158,13 @@ def test_an_edit_cannot_get_past_a_rule(acme, user, tainted, then, status, told)
     call = tainted.send()
     assert told in Link(user.link(call).url).edit(status, to=EVE)
     assert state(call) == "queued"
+
+
+def test_a_mistyped_address_is_marked_in_plain_words(acme, user, tainted):
+    Outbox(acme, "smtp", host="127.0.0.1", security="none", sender="bot@acme.test")
+    link = Link(user.link(tainted.send()).url)
+    assert "Send a mail?" in link.open()
+    assert "Must be one plain ASCII address" in link.edit(400, to="nobody")
 
 
 def test_a_call_that_cannot_be_carried_out_can_only_be_rejected(acme, link, call):

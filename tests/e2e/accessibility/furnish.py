@@ -56,6 +56,7 @@ def furnish():
         [
             *("/accounts/logout/", "/accounts/reauthenticate/"),
             *(f"{home}/{page}/" for page in ("queue", "restore", "restore/changes")),
+            f"{home}/budgets/refund/1/",
             *(f"{home}/queue/{call.id}/{page}" for page in ("", "edit/")),
             *(f"{home}/tools/tool/refund/{page}" for page in ("", "try/")),
             *(f"{home}/tools/unlabelled/", f"{home}/memory/records/{procedure.id}/revise/"),
