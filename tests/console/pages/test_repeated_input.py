@@ -36,7 +36,7 @@ def delivered(acme, smtp_server):
 
 
 def button(page, name):
-    return page.locator("main button").filter(has_text=name).first
+    return page.locator("main button:visible").filter(has_text=name).first
 
 
 def centre(element):
