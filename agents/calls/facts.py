@@ -11,6 +11,7 @@ from typing import Self
 from agents.audiences import people_of
 from agents.calls.budgets import Totals
 from agents.calls.prerequisites import earlier_calls
+from agents.gate import approvers
 from agents.gate.arguments import needs_values, urls_in
 from agents.gate.decision import GATE_ERROR, OBSERVED, Situation, Verdict, decide, review_reasons
 from agents.gate.label import Label
@@ -20,6 +21,7 @@ from agents.plans import using
 from agents.runs import preconditions, sources, stores, unreported
 from agents.runs.observing import is_observed
 from agents.runs.preconditions import Dependencies
+from agents.runs.writers import outsiders_write_to
 from agents.tools import registry
 
 UNSENDABLE = "This mail cannot be sent as it is, with its handles resolved."
@@ -80,7 +82,8 @@ class Facts:
         """
         call, situation = self.call, self.situation
         if plans and not call.content:  # a plan fixes the arguments, and says nothing of content
-            situation = replace(situation, plans=using.for_gate(plans))
+            heeded = [plan for plan in plans if not plan.grantor or self._decides(plan.grantor)]
+            situation = replace(situation, plans=using.for_gate(heeded))
         verdict = decide(situation, self.label, call.arguments)
         call.observed_decision = call.observed_rule = ""
         if self.observed:
@@ -96,3 +99,13 @@ class Facts:
 
     def review_reasons(self) -> list[Verdict]:
         return review_reasons(self.situation, self.label, self.call.arguments)
+
+    def approver(self, rules: Sequence[str] = ()) -> str:
+        """Return who decides the call if it waits for its taint, and for these review rules."""
+        outsiders = outsiders_write_to(self.call.run)
+        return approvers.approver_of(self.situation, self.label, rules, outsiders=outsiders)
+
+    def _decides(self, grantor: str) -> bool:
+        """Return whether this call would be the grantor's to approve, as its user or as staff."""
+        side = approvers.USER if grantor == self.call.run.user_id else approvers.STAFF
+        return self.approver() in (side, approvers.EITHER)

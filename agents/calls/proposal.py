@@ -183,6 +183,8 @@ def _decide(facts: Facts) -> Verdict:
         # A racing call may take a plan's last use. The gate is then asked again, without that plan.
         if using.spend(plan := plans.pop(verdict.plan)):
             call.plan = plan
+            if plan.grantor:  # so that what a user has allowed is as private as what they approve
+                call.approver = facts.approver()
             return verdict
 
 

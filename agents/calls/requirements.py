@@ -21,7 +21,6 @@ from agents.gate.label import Label
 from agents.models import Call, ReviewGroup, Role, Seat, Vote
 from agents.plans import using
 from agents.runs import stores
-from agents.runs.writers import outsiders_write_to
 from agents.states import State
 
 
@@ -42,10 +41,7 @@ def assign(facts: Facts) -> None:
     if call.approver == approvers.STAFF or call.approvals_needed > 1 or call.run.paused_at:
         call.approver = approvers.STAFF
     else:
-        outsiders = outsiders_write_to(call.run)
-        call.approver = approvers.approver_of(
-            facts.situation, facts.label, call.review_rules, outsiders=outsiders
-        )
+        call.approver = facts.approver(call.review_rules)
 
 
 def drop_lapsed_limits(facts: Facts) -> None:

@@ -17,7 +17,6 @@ from agents.gate.label import Label
 from agents.masking.arguments import MASK
 from agents.models import Member, Plan, Role, Route, Run, StandingPlan, Tool
 from agents.runs.ancestry import ancestors
-from agents.runs.writers import outsiders_write_to
 
 
 def usable(run: Run, tools: Mapping[str, Tool]) -> list[Plan]:
@@ -40,7 +39,8 @@ def in_force(plan: Plan, tool: Tool, run: Run) -> bool:
         return False
     if not plan.grantor:
         return True
-    return plan.label_version == tool.label_version and _may_approve(plan.grantor, tool, run)
+    unchanged = plan.label_version == tool.label_version
+    return unchanged and (plan.grantor == run.user_id or _reviews(plan.grantor, tool))
 
 
 def for_gate(plans: Sequence[Plan]) -> tuple[gate.Plan, ...]:
@@ -83,15 +83,11 @@ def _may_have_plans(run_id: str, tools: Collection[str]) -> QuerySet[Run, str]:
     return Run.objects.filter(has, id=run_id).values_list("id", flat=True)
 
 
-def _may_approve(grantor: str, tool: Tool, run: Run) -> bool:
-    """Return whether a call by `run` that waited only for its taint would be the grantor's."""
-    approver = "staff" if outsiders_write_to(run) else tool.effective_label.approver
-    if grantor == run.user_id:
-        return approver != "staff"
-    route = Route.objects.filter(tenant_id=run.tenant_id, tool=tool.name)
-    seated = ~Exists(route) | Exists(route.filter(group__seats__member=grantor))
-    reviewers = Member.objects.filter(seated, roles__contains=Role.REVIEWER.value)
-    return approver != "user" and reviewers.filter(id=grantor).exists()
+def _reviews(member_id: str, tool: Tool) -> bool:
+    """Return whether the member is a reviewer, and in the tool's group if it has one."""
+    route = Route.objects.filter(tenant_id=tool.tenant_id, tool=tool.name)
+    seated = ~Exists(route) | Exists(route.filter(group__seats__member=member_id))
+    return Member.objects.filter(seated, id=member_id, roles__contains=Role.REVIEWER.value).exists()
 
 
 def _declared_or_granted(run: Run, tools: Collection[str]) -> list[Plan]:

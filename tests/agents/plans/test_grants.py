@@ -1,10 +1,11 @@
 import pytest
 from django.utils import timezone
 
+from agents.audiences import set_unattended
 from agents.calls import restore_hold
 from agents.calls.groups import save_group
 from agents.identity.members import set_roles
-from agents.models import AuditEvent, Member, Plan, Vote
+from agents.models import Agent, AuditEvent, Member, Plan, Vote
 from agents.runs.writers import set_writers
 from tests.agents.insights.history import replayed
 from tests.memory.erasure.everywhere import places_holding
@@ -137,6 +138,23 @@ def test_a_users_grant_does_not_hold_where_outsiders_write(acme, tainted):
     agent = Plan.objects.get().run.agent
     set_writers(actor=acme.operator, agent=agent, writers="outsiders")
     assert tainted.send().decision == "review"
+
+
+def test_a_users_grant_does_not_pass_on_what_they_may_not_learn(acme, user):
+    grantable(acme, approver="user")
+    set_unattended(actor=acme.operator, agent=Agent.objects.get(id=acme.agent.actor.id), on=True)
+    run = acme.agent.run()
+    run.read()
+    grant(user, run.send())
+    run.use("crm_lookup", output="Salaries", audience=[MAIL["to"]])
+    call = run.send()
+    assert (call.rule, call.approver) == ("tainted_high_risk", "staff")
+
+
+def test_reviewers_cannot_read_what_a_users_grant_let_through(acme, user, tainted):
+    grantable(acme, approver="user")
+    grant(user, tainted.send())
+    assert acme.reviewer.get(f"/calls/{tainted.send().id}", expect=403).code == "users_call"
 
 
 def test_a_pause_anywhere_in_the_conversation_ends_its_grants_for_good(acme, approver, tainted):
