@@ -8,6 +8,8 @@ from agents.gate.sentences import describe, joined
 from agents.models import Plan
 from agents.plans.using import shown
 
+_LONGEST = 120  # characters of a pinned value that a sentence repeats
+
 
 def of_grant(grant: Plan, label: Label) -> str:
     return ", ".join(filter(None, (of_calls(grant, label), of_arguments(grant, label))))
@@ -31,7 +33,9 @@ def of_arguments(grant: Plan, label: Label) -> str:
         if rule == {"any": True}:
             free.append(_spaced(name))
         elif name not in recipients and rule.get("equals", True) not in (None, "", []):
-            fixed.append(f"{_spaced(name)} {describe(rule)}")
+            phrase = describe(rule)
+            long = "equals" in rule and len(phrase) > _LONGEST
+            fixed.append(f"{_spaced(name)} {'stays exactly the same' if long else phrase}")
     parts = [f"with any {joined(free)}"] * bool(free) + [f"where {joined(fixed)}"] * bool(fixed)
     return ", ".join(parts)
 

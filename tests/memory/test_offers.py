@@ -54,6 +54,9 @@ def test_the_offer_says_what_it_pins_and_none_is_made_if_nothing_is_open(acme, r
     assert offer.sentence.endswith("with any title, where room is 4")
     acme.reviewer.approve(call, grant=offer)
     assert run.call("book_room", {"guests": ["b@a.test"], "room": 4, "note": ""}).rule == "granted"
+    acme.label("send_email", open_arguments=["subject"])
+    offer = acme.reviewer.get(f"/calls/{run.send(body='Long. ' * 99).id}/grant").grant
+    assert offer.sentence.endswith("with any subject, where body stays exactly the same")
     acme.label("send_email", open_arguments=[])
     assert acme.reviewer.get(f"/calls/{run.send().id}/grant").grant is None
 

@@ -35,6 +35,19 @@ def test_a_user_edits_one_call_and_rejects_another(app, pratique, tainted):
     assert "Not now." in pratique.execute(second).text
 
 
+def test_a_user_accepts_the_proposed_grant_and_revokes_it(app, world, tainted):
+    world.tenant.labels(
+        '[tools.send]\nsource = false\napprover = "user"\nopen_arguments = ["body"]'
+    )
+    tainted.call("send", {"to": EVE})
+    [shown] = app.approvals("ada")
+    app.approve(shown, user="ada", version=shown.version, grant=shown.grant)
+    assert tainted.call("send", {"to": EVE}).call.rule == "granted"
+    [grant] = app.grants("ada")
+    assert not app.revoke(grant, user="ada").live
+    assert tainted.call("send", {"to": EVE}).call.state == "queued"
+
+
 def test_a_stale_or_anothers_verdict_raises(app, tainted):
     call = tainted.call("send", {"to": EVE}).call
     for user, version, status in (("ada", 2, 409), ("ben", 1, 404)):
