@@ -1,5 +1,6 @@
 """Finding the rows that a request names. A row that the actor may not see counts as missing."""
 
+from functools import cache
 from typing import TypeVar
 
 from django.db.models import Model, QuerySet
@@ -8,7 +9,7 @@ from agents.actors import Actor
 from agents.db.compiled import compiled
 from agents.errors import Forbidden, NotFound
 from agents.gate import approvers
-from agents.models import Call, EndUser, Role, Run
+from agents.models import Call, EndUser, Role, Run, Source
 from agents.text import storable
 
 M = TypeVar("M", bound=Model)
@@ -51,27 +52,49 @@ def calls(actor: Actor) -> QuerySet[Call]:
         return rows.filter(run__agent_id=actor.id)
     if actor.user_id:
         return rows.filter(run__user_id=actor.user_id)
-    return rows.exclude(approver=approvers.USER) if is_kept_from(actor, approvers.USER) else rows
-
-
-def is_kept_from(actor: Actor, approver: str) -> bool:
-    """Return whether the actor is staff who may not read a call with this `approver`."""
-    return approver == approvers.USER and actor.is_staff and not actor.has(Role.SECURITY)
+    return rows.exclude(approver=approvers.USER) if Privacy(actor).applies else rows
 
 
 def call(actor: Actor, id: str) -> Call:
-    """Return one of `calls`. Staff who ask for a user's own are told so, and nothing more."""
-    try:
-        return one(calls(actor).select_related("run"), id)
-    except NotFound:
-        if actor.is_staff and (theirs := in_tenant(Call, actor).filter(id=storable(id)).first()):
-            raise users_call(theirs) from None
-        raise
+    """Return a call that the actor may read. Staff who ask for a user's own are told so."""
+    rows = in_tenant(Call, actor) if actor.is_staff else calls(actor)
+    found = one(rows.select_related("run"), id)
+    if Privacy(actor).hides_call(found):
+        raise users_call(found)
+    return found
+
+
+class Privacy:
+    """What is kept from reviewers and admins because users decide it. Security staff read all.
+
+    That is a user's own call. While a conversation has such calls and none for staff, it is also
+    the calls that nobody was asked about and the sources, which would tell as much.
+    """
+
+    def __init__(self, actor: Actor) -> None:
+        self.applies = actor.is_staff and not actor.has(Role.SECURITY)
+        self._users_alone = cache(_asks_only_its_user)
+
+    def hides_call(self, call: Call) -> bool:
+        if not self.applies or call.approver:
+            return self.applies and call.approver == approvers.USER
+        staff_settle = call.state == Call.State.UNKNOWN or "settled_by" in call.receipt
+        return not staff_settle and self._users_alone(call.run.lock)
+
+    def hides_source(self, source: Source) -> bool:
+        of_users_call = source.call is not None and source.call.approver == approvers.USER
+        return self.applies and (of_users_call or self._users_alone(source.run.lock))
+
+
+def _asks_only_its_user(lock: str) -> bool:
+    asked = Call.objects.filter(run__lock=lock).exclude(approver="")
+    return set(asked.values_list("approver", flat=True).distinct()) == {approvers.USER}
 
 
 def users_call(call: Call) -> Forbidden:
-    waits = call.state == Call.State.QUEUED
-    where = "waits for its user" if waits else "was its user's to decide"
+    where = "was its user's to decide" if call.approver else "is in its user's own conversation"
+    if call.state == Call.State.QUEUED:
+        where = "waits for its user"
     return Forbidden(
         f"This call {where}. Reviewers neither read nor decide it.",
         code="users_call",
@@ -91,3 +114,9 @@ def speaking_for(actor: Actor, name: str) -> Actor:
     if not (user := users(actor).filter(name=storable(name)).first()):
         raise NotFound("No such user.")
     return Actor.of_user(user.tenant_id, user.id, through=actor.name)
+
+
+def is_newcomer(actor: Actor, name: str) -> bool:
+    """Return whether an app of the whole tenant names a user who has had no run yet."""
+    unbound = actor.has(Role.APP) and not actor.user_id
+    return unbound and not users(actor).filter(name=storable(name)).exists()

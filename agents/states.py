@@ -19,6 +19,7 @@ from agents.db.compiled import insert
 from agents.errors import Conflict
 from agents.gate import approvers
 from agents.models import Call
+from agents.worker.wake import wake
 
 State = Call.State
 
@@ -92,6 +93,8 @@ def move(
     _enter(call, state, timezone.now(), within)
     call.save()
     audit.record(actor, f"call.{state}", call.id, version=call.version, **detail)
+    if call.review_rules and state != State.DISPATCHED:  # an application may be waiting to resume
+        wake("agents.notify")
 
 
 def move_all(

@@ -128,8 +128,10 @@ class Calls(CallEndpoint):
         filters = {
             name: data[name] for name in ("state", "executor", "run", "tool") if name in data
         }
-        calls, cursor = page(access.calls(self.actor).filter(**filters).only("id"), data)
-        answers = [self.current_answer(call.id) for call in calls]
+        rows = access.calls(self.actor).filter(**filters).select_related("run")
+        calls, cursor = page(rows.only("approver", "state", "receipt", "run__lock"), data)
+        privacy = access.Privacy(self.actor)
+        answers = [self.current_answer(call.id) for call in calls if not privacy.hides_call(call)]
         still = [each for each in answers if each["state"] == data.get("state", each["state"])]
         return {"calls": still, "next": cursor}
 

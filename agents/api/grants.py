@@ -76,7 +76,12 @@ class ApproverEndpoint(Endpoint):
 class Grants(ApproverEndpoint):
     @operation("list_grants", roles=_GRANTORS, takes=GrantQuery, answer=GrantPage)
     def get(self, data: Body) -> Body:
-        """One's own grants that are not spent, expired or revoked. Admins and security get all."""
+        """One's own grants that are not spent, expired or revoked.
+
+        Admins also get those of other staff, and security staff get all.
+        """
+        if "user" in data and access.is_newcomer(self.actor, data["user"]):
+            return {"grants": [], "next": None}
         found, cursor = page(grants.unspent(grants.visible(self.approver(data))), data)
         return {"grants": [_answer(each) for each in found], "next": cursor}
 

@@ -36,7 +36,7 @@ def once(
     """Return the outcome, and whether it is an earlier request's. A failed request keeps no key."""
     if not 0 < len(key) <= limits.IDEMPOTENCY_KEY_CHARS:
         raise Invalid(f"An Idempotency-Key is 1 to {limits.IDEMPOTENCY_KEY_CHARS} characters.")
-    key_digest = digest(storable(key))
+    key_digest = digest(actor.user_id + storable(key))  # an app's bound keys do not share them
     request_digest = audit.keyed(json.dumps(request, sort_keys=True))
     locks.exclusive(f"{actor.id}:{key_digest}")  # wait for a concurrent request with this key
     for stored in _stored(actor.id, key_digest):

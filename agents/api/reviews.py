@@ -84,11 +84,15 @@ class LinkCall(CallEndpoint):
         """Get a link to a page where the user decides this version of the call, with no login."""
         actor = access.speaking_for(self.actor, data["user"])
         call = access.call(actor, id)
-        expires = self.once(
-            lambda: {"expires": links.issue(actor=actor, call=call, seconds=data["seconds"])}
-        )["expires"]
+        issued = self.once(
+            lambda: {
+                "version": call.version,
+                "expires": links.issue(actor=actor, call=call, seconds=data["seconds"]),
+            }
+        )
         if self.replayed:
-            call = links.linkable(actor, call)
+            call = links.linkable(actor, call, issued["version"])
+        expires = issued["expires"]
         url = links.url_of(call, cast(Key, self.request.user), expires)
         return {"url": url, "expires_at": datetime.fromtimestamp(expires, UTC)}
 

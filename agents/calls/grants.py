@@ -108,10 +108,17 @@ def covers(grant: Plan, call: Call, tool: Tool) -> bool:
 
 
 def visible(actor: Actor) -> QuerySet[Plan]:
-    """Return the grants that the actor may see and revoke: all, for admins and security staff."""
+    """Return the grants that the actor may see and revoke.
+
+    A user's grant repeats their call's arguments, so of staff only security reaches it.
+    """
     rows = access.in_tenant(Plan, actor).filter(grantor__gt="")
     rows = rows.select_related("run__agent", "run__user")
-    return rows if actor.has(Role.ADMIN, Role.SECURITY) else rows.filter(grantor=actor.id)
+    if actor.has(Role.SECURITY):
+        return rows
+    if actor.has(Role.ADMIN):
+        return rows.exclude(grantor=F("run__user"))
+    return rows.filter(grantor=actor.id)
 
 
 def unspent(grants: QuerySet[Plan]) -> QuerySet[Plan]:

@@ -23,16 +23,16 @@ from agents.text import storable
 @transaction.atomic
 def issue(*, actor: Actor, call: Call, seconds: int) -> int:
     """Record that a user is given a link, and return when it expires, in Unix time."""
-    call = linkable(actor, call)
+    call = linkable(actor, call, call.version)
     later = timezone.now() + timedelta(seconds=seconds)
     audit.record(actor, "call.linked", call.id, version=call.version)
     return int(min(later, call.due_at or later).timestamp())
 
 
 @transaction.atomic
-def linkable(actor: Actor, call: Call) -> Call:
+def linkable(actor: Actor, call: Call, version: int) -> Call:
     """Return the call as it is now, if the user may approve this version of it."""
-    return review.lock_for_vote(actor, call, "approve", call.version)
+    return review.lock_for_vote(actor, call, "approve", version)
 
 
 def url_of(call: Call, key: Key, expires: int) -> str:

@@ -8,7 +8,6 @@ from django.db.models import QuerySet
 
 from agents.actors import Actor
 from agents.calls import review, routing
-from agents.gate import approvers
 from agents.models import Call, Channel
 
 
@@ -41,7 +40,7 @@ def _stranded(channel: Channel) -> QuerySet[Call]:
 
 def _unknown(channel: Channel) -> QuerySet[Call]:
     calls = Call.objects.filter(tenant_id=channel.tenant_id, state=Call.State.UNKNOWN)
-    return calls.filter(group=channel.group_id).exclude(approver=approvers.USER)
+    return calls.filter(group=channel.group_id)
 
 
 def _register_calls(name: str, title: str, waiting: Callable[[Channel], Any], query: str) -> None:

@@ -49,7 +49,7 @@ def listing(request: PageRequest) -> HttpResponse:
     for each in shown:
         count = figures.get((each.tool, each.budget.id), (0, 0))[1]
         totals = budgets.totals_of(request.tenant.id, each.tool, each.budget).order_by(*_ORDER)
-        card = _card(each, list(totals[:_FULLEST]) if count else [])
+        card = _card(request.actor, each, list(totals[:_FULLEST]) if count else [])
         cards.append(card | {"count": count, "more": count > _FULLEST})
     paged = {
         "first_url": "?page=1" if shown.has_previous() else "",
@@ -64,7 +64,7 @@ def one(request: PageRequest, tool: str, number: int) -> HttpResponse:
     if not found:
         raise NotFound("The tool's label has no such budget.")
     paged = paginate(request, budgets.totals_of(request.tenant.id, tool, found[0].budget), *_ORDER)
-    context = {"cards": [_card(found[0], paged.rows)], "paged": paged, "only": tool}
+    context = {"cards": [_card(request.actor, found[0], paged.rows)], "paged": paged, "only": tool}
     return show(request, "budgets/list.html", context)
 
 
@@ -76,14 +76,15 @@ def _listed(actor: Actor) -> list[Listed]:
     ]
 
 
-def _card(listed: Listed, totals: Sequence[BudgetTotal]) -> dict[str, Any]:
+def _card(actor: Actor, listed: Listed, totals: Sequence[BudgetTotal]) -> dict[str, Any]:
     calls = Call.objects.select_related("run__user", "run__agent")
     last = calls.in_bulk([total.last_call for total in totals])
+    privacy = access.Privacy(actor)
     rows: list[dict[str, Any]] = [
         {
             "holder": total.holder,
             "call": (call := last.get(total.last_call)),  # a restore may have lost it
-            "item": call and _item(listed, total, call),
+            "item": call and not privacy.hides_call(call) and _item(listed, total, call),
             "use": budgets.Use(listed.budget, spent),
             "share": min(_share(float(spent), listed.budget), 1),
             "left": listed.budget.most - spent,

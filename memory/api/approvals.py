@@ -7,7 +7,6 @@ from agents.actors import Actor
 from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page, shaped
 from agents.api.parsing import Object, Shape, Text
 from agents.calls import review
-from agents.errors import NotFound
 from agents.masking.arguments import masked
 from agents.models import Call, Role
 from agents.tools import registry
@@ -27,6 +26,7 @@ class Approval(Shape):
     version = serializers.IntegerField()
     tool = serializers.CharField()
     arguments = Object(help_text="Secret ones are masked.")
+    content = Object(help_text="By name, the texts that it acts on, such as a diff. Show them too.")
     evidence = CallEvidence(help_text="What to show the user.")
     grant = GrantOffer(allow_null=True)
     due_at = serializers.DateTimeField()
@@ -41,12 +41,9 @@ class Approvals(Endpoint):
     @operation("list_approvals", roles=(Role.APP,), takes=ApprovalQuery, answer=ApprovalPage)
     def get(self, data: Body) -> Body:
         """The waiting calls that the user may approve, oldest first."""
-        try:
-            user = access.speaking_for(self.actor, data["user"])
-        except NotFound:
-            if self.actor.user_id:
-                raise
-            return {"calls": [], "next": None}  # the user has had no run yet
+        if access.is_newcomer(self.actor, data["user"]):
+            return {"calls": [], "next": None}
+        user = access.speaking_for(self.actor, data["user"])
         calls, cursor = page(review.queue(user).select_related("run"), data)
         waiting = filter(None, (review.still_waiting(user, call) for call in calls))
         return {"calls": [_approval(user, call) for call in waiting], "next": cursor}

@@ -103,7 +103,7 @@ KEYED = [
     post("/grants/{grant}/revoke", STAFF, {"user": "user-1"}, refusals=(403, 404)),
     post(
         "/grants/{users_grant}/revoke",
-        APP + ADMIN + SECURITY,
+        APP + SECURITY,
         {"user": "user-1"},
         refusals=(403, 404),
     ),
@@ -284,7 +284,7 @@ PAGES = [
     get("tools/stores/drafts/", STAFF),
     post("tools/stores/drafts/emptied", ADMIN),
     get("tools/grants/", STAFF),
-    post("tools/grants/{users_grant}/revoke", ADMIN + SECURITY, refusals=(404,)),
+    post("tools/grants/{users_grant}/revoke", SECURITY, refusals=(404,)),
     get("tools/plans/", STAFF),
     get("tools/plans/new/", ADMIN),
     post(

@@ -116,7 +116,7 @@ def _gate(cast):
     cast.reviewer.approve(run.call("post", {"text": "Hi"}), grant=terms)
     titled = {"title": {"equals": "Hi"}}
     cast.app.approve(run.call("post", {"title": "Hi"}), user="user-1", grant={"arguments": titled})
-    grant, users_grant = (each.id for each in cast.admin.get("/grants").grants)
+    grant, users_grant = (each.id for each in cast.security.get("/grants").grants)
     return {
         "grant": grant,
         "users_grant": users_grant,

@@ -78,10 +78,10 @@ def test_the_card_grants_only_if_asked_and_only_what_it_showed(acme, run, sign_i
 
 def test_the_console_lists_and_revokes_grants(acme, run, sign_in):
     grant(User(acme.app), run.send())
-    assert "No grants" in sign_in("reviewer").get("tools/grants/").words
-    admin = sign_in("admin")
-    assert "mails to lead@example.com, with any" in admin.get("tools/grants/").words
-    assert "No grants" in admin.post(f"tools/grants/{Plan.objects.get().id}/revoke").words
+    assert "No grants" in sign_in("reviewer", "admin").get("tools/grants/").words
+    security = sign_in("security")
+    assert "mails to lead@example.com, with any" in security.get("tools/grants/").words
+    assert "No grants" in security.post(f"tools/grants/{Plan.objects.get().id}/revoke").words
     assert run.send().decision == "review"
 
 

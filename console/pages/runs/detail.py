@@ -4,6 +4,7 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 
 from agents import access
+from agents.errors import Forbidden
 from agents.gate import sentences
 from agents.models import Role, Source
 from agents.runs import lifecycle, preconditions
@@ -39,9 +40,9 @@ def end(request: PageRequest, id: str) -> HttpResponse:
 
 @page()
 def source(request: PageRequest, id: str) -> HttpResponse:
-    source = access.one(access.in_tenant(Source, request.actor).select_related("call"), id)
-    if source.call_id:
-        access.call(request.actor, source.call_id)  # a result can repeat its call's arguments
+    source = access.one(access.in_tenant(Source, request.actor).select_related("call", "run"), id)
+    if access.Privacy(request.actor).hides_source(source):
+        raise Forbidden("This text is its user's own. Only security staff can read it.")
     parts = passages(source, list(source.findings.order_by("id")))
     flagged = [(at, part) for at, part in enumerate(parts) if part.flagged]
     hidden = [(at, part) for at, part in enumerate(parts) if part.why not in ("", PASTED)]

@@ -64,7 +64,7 @@ def entries(
 ) -> list[Entry]:
     sources = Source.objects.filter(tenant_id=run.tenant_id).defer("text")
     sources = sources.annotate(excerpt=Substr("text", 1, EXCERPT_CHARS), length=Length("text"))
-    sources = sources.annotate(approver=F("call__approver"))
+    sources = sources.select_related("call", "run").defer("call__arguments", "call__content")
     others = Run.objects.filter(tenant_id=run.tenant_id).only("planner")
     loaded = {
         kind: rows.in_bulk([moment.id for moment in shown if moment.kind == kind])
@@ -75,9 +75,11 @@ def entries(
     )
     for plan in loaded["plan"].values():
         plan.rules = in_words(plan.arguments, tools[plan.tool].label)
-    for row in (*loaded["call"].values(), *loaded["source"].values()):
-        row.hidden = access.is_kept_from(actor, row.approver)
+    privacy = access.Privacy(actor)
+    for source in loaded["source"].values():
+        source.hidden = privacy.hides_source(source)
     for call in loaded["call"].values():
+        call.hidden = privacy.hides_call(call)
         arguments = (
             None if call.hidden else masked(call.arguments, tools[call.tool].label.secret_arguments)
         )

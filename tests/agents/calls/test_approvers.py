@@ -237,6 +237,20 @@ def test_reviewers_settle_a_users_call_whose_outcome_is_unknown(acme, user, queu
     assert acme.reviewer.act("settle", queued, outcome="failed", evidence="Log.").state == "failed"
 
 
+def test_an_app_gets_the_content_that_its_user_approves(user, tainted):
+    tainted.call("send_email", MAIL, content={"terms.txt": "Net 30."})
+    assert user.waiting()[0].content == {"terms.txt": "Net 30."}
+
+
+def test_two_users_bound_keys_do_not_share_idempotency_keys(acme, user):
+    for name in ("ana", "bo"):
+        run = acme.agent.run(name)
+        run.read()
+        assert (
+            User(acme.key("app", user=name), name).approve(run.send(), key="1").state == "approved"
+        )
+
+
 def test_an_app_never_gets_a_secret_argument(acme, user, tainted):
     acme.label("send_email", secret_arguments=["token"])
     call = tainted.send(token="hunter2")

@@ -97,3 +97,12 @@ def test_a_repeated_request_gets_no_link_to_a_decided_call(user, queued):
     user.link(queued, key="once")
     user.reject(queued)
     user.link(queued, key="once", expect=409)
+
+
+def test_a_repeated_request_gets_no_link_to_a_newer_version(acme, user, tainted):
+    acme.label("send_email", reads=["drafts"])
+    call = tainted.send()
+    user.link(call, key="once")
+    tainted.use("draft_email")
+    user.approve(call, expect=409)
+    assert user.link(call, key="once", expect=409).code == "stale"

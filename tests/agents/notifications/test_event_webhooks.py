@@ -4,6 +4,7 @@ import pytest
 from django.utils import timezone
 from standardwebhooks import Webhook
 
+from agents import states
 from agents.dispatch.connectors import save_connector
 from agents.models import Channel
 from agents.notifications.channels import save_channel
@@ -35,6 +36,15 @@ def test_a_webhook_gets_the_feeds_events_from_its_creation_on(acme, subscribe, l
     bodies = [Webhook(SECRET).verify(each.body, dict(each.headers)) for each in listener.requests]
     assert [body["data"] for body in bodies] == acme.agent.get("/events", cursor=cursor).events
     assert [body["type"] for body in bodies] == ["call.approved", "call.dispatched"]
+
+
+def test_only_a_reviewed_call_wakes_the_sender(acme, tainted, monkeypatch):
+    monkeypatch.setattr(states, "wake", (woken := []).append)
+    tainted.use("calculate")
+    call = tainted.send()
+    assert woken == []
+    acme.reviewer.approve(call)
+    assert woken == ["agents.notify"]
 
 
 def test_a_refused_event_backs_off_and_is_not_overtaken(acme, subscribe, listener, staff, tainted):

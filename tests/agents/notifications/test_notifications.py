@@ -64,6 +64,15 @@ def test_a_burst_makes_one_signed_message_that_only_links(chat, listener, tainte
     assert b"evil" not in request.body
 
 
+def test_staff_hear_of_a_users_call_only_once_its_outcome_is_unknown(
+    acme, chat, listener, user, queued
+):
+    sweep()
+    acme.agent.report(acme.agent.claim(user.approve(queued)), error="Timed out.", unknown=True)
+    sweep()
+    assert told(listener) == [{"unknown": 1}]
+
+
 def link(listener):
     """The console path that the last message's last topic leads to."""
     return listener.requests[-1].json()["data"]["topics"][-1]["url"].partition("/t/acme/")[2]
@@ -92,15 +101,6 @@ def test_more_than_a_page_link_to_the_queue(chat, listener, tainted, monkeypatch
     tainted.send(), tainted.send()
     sweep()
     assert link(listener) == "queue/?show=mine"
-
-
-def test_staff_hear_nothing_of_a_call_that_is_its_users(acme, chat, listener, tainted):
-    acme.label("send_email", approver="user")
-    call = tainted.send()
-    for state in ("queued", "unknown"):
-        Call.objects.filter(id=call.id).update(state=state)
-        sweep()
-    assert listener.requests == []
 
 
 def test_a_reported_case_is_told_with_a_link_to_it(acme, chat, listener, staff):

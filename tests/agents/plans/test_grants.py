@@ -108,7 +108,7 @@ ENDINGS = {
     "time": lambda acme, run: Plan.objects.update(expires_at=timezone.now()),
     "label": lambda acme, run: acme.label("send_email", open_arguments=["subject", "body", "x"]),
     "definition": lambda acme, run: register(acme, "send_email", description="Now with bcc."),
-    "revoked": lambda acme, run: acme.admin.post(f"/grants/{Plan.objects.get().id}/revoke"),
+    "revoked": lambda acme, run: acme.security.post(f"/grants/{Plan.objects.get().id}/revoke"),
 }
 
 
@@ -195,7 +195,7 @@ def test_a_rejection_takes_no_grant_and_a_misspelt_bound_is_refused(acme, staff_
     grant(acme.reviewer, tainted.send(), max_uses=1, expect=400)
 
 
-def test_grantors_see_and_revoke_their_own_and_admins_all(acme, tainted):
+def test_grantors_see_and_revoke_their_own_and_admins_those_of_staff(acme, tainted):
     grantable(acme, approver="either")
     acme.agent.run("user-2")
     mine, theirs = tainted.send(), tainted.send()
@@ -205,6 +205,8 @@ def test_grantors_see_and_revoke_their_own_and_admins_all(acme, tainted):
     [users] = acme.app.get("/grants", user="user-1").grants
     assert users.description == "mails to lead@example.com, with any subject and body"
     assert [each.id for each in acme.security.get("/grants").grants] == [own.id, users.id]
+    assert [each.id for each in acme.admin.get("/grants").grants] == [own.id]
+    assert acme.app.get("/grants", user="newcomer").grants == []
     assert acme.agent.get(f"/runs/{tainted.id}/plans").plans == []
     acme.reviewer.post(f"/grants/{users.id}/revoke", expect=404)
     acme.app.post(f"/grants/{own.id}/revoke", user="user-1", expect=404)
@@ -232,7 +234,7 @@ def test_removing_its_text_uses_a_grant_up(acme, approver, tainted, by):
 def test_a_restore_uses_every_grant_up(acme, approver, tainted):
     grant(approver, tainted.send())
     restore_hold.begin(actor=acme.operator, backup_at=timezone.now())
-    assert acme.admin.get("/grants").grants == []
+    assert acme.security.get("/grants").grants == []
 
 
 def test_a_replay_lets_through_what_a_grant_did(acme, staff_decide, tainted):

@@ -26,6 +26,36 @@ def test_a_users_call_and_its_result_stay_theirs_once_it_has_run(
     assert "user-1" in security.get("audit/", action="call.voted").words
 
 
+def test_a_conversation_is_its_users_until_it_has_a_call_for_staff(acme, sign_in, user):
+    run = acme.agent.run()
+    source, draft = run.read("My diagnosis."), run.call("draft_email", MAIL)
+    later = acme.agent.run(continues=run.id)
+    later.send()
+    reviewer = sign_in("reviewer", "admin")
+    timeline = reviewer.get(f"runs/{run.id}/").html
+    assert "My diagnosis." not in timeline
+    assert MAIL["body"] not in timeline
+    reviewer.get(f"runs/sources/{source}/", 403)
+    assert acme.reviewer.get(f"/calls/{draft.id}", 403).code == "users_call"
+    assert acme.reviewer.get("/calls").calls == []
+    assert "My diagnosis." in sign_in("security").get(f"runs/sources/{source}/").words
+    later.call("unlabelled")
+    assert "My diagnosis." in reviewer.get(f"runs/sources/{source}/").words
+
+
+def test_reviewers_settle_any_unknown_call_of_a_users_conversation(acme, user, tainted, queued):
+    draft = tainted.call("draft_email")
+    acme.agent.report(draft, error="Timed out.", unknown=True)
+    assert acme.reviewer.act("settle", draft, outcome="failed", evidence="Log.").state == "failed"
+
+
+def test_a_budget_names_no_value_of_a_users_call(acme, sign_in, user, tainted):
+    acme.label("send_email", budgets=[{"max": 5, "by": "to"}])
+    acme.agent.claim(user.approve(tainted.send()))
+    assert MAIL["to"] not in sign_in("reviewer", "admin").get("budgets/").html
+    assert MAIL["to"] in sign_in("security").get("budgets/").html
+
+
 def test_security_staff_read_a_users_call_but_cannot_approve_it(staff, user, queued):
     assert MAIL["body"] in staff.get(f"queue/{queued.id}/").words
     assert queued.id not in staff.get("queue/").html
