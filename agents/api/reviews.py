@@ -23,6 +23,9 @@ class Review(Guarded):
     reason = Reason(default="", help_text="On a rejection, shown to the model.")
     tool = Id(required=False, help_text="If given, it must be the call's tool.")
     grant = NewGrant(default=None, allow_null=True, help_text="Also allow the like, from now on.")
+    stop_asking = serializers.BooleanField(
+        default=False, help_text="On a user's rejection: deny later calls to these recipients."
+    )
     lookalikes = {"arguments": "^arg|^edit"}  # or the unedited call would be approved
 
 
@@ -59,6 +62,8 @@ class ReviewCall(ApproverEndpoint, CallEndpoint):
         terms = data["grant"] and grants.Terms(**data["grant"])
         if terms and data["verdict"] != "approve":
             raise Invalid("grant: only an approval can carry one.")
+        if data["stop_asking"] and data["verdict"] != "reject":
+            raise Invalid("stop_asking: only a user's rejection can carry it.")
         vote = {"actor": actor, "call": call, "version": data["version"]}
         refusals: list[review.JudgedAgain] = []
 
@@ -68,7 +73,7 @@ class ReviewCall(ApproverEndpoint, CallEndpoint):
                     edit = {"reason": data["reason"], "arguments": data["arguments"]}
                     grants.approve(**vote, **edit, terms=terms)
                 else:
-                    review.reject(**vote, reason=data["reason"])
+                    review.reject(**vote, reason=data["reason"], stop_asking=data["stop_asking"])
             except review.JudgedAgain as refusal:  # raised below, once the change is committed
                 refusals.append(refusal)
 

@@ -1,4 +1,4 @@
-"""Not asking a user twice about a recipient whom they have rejected.
+"""Not asking a user again about a recipient, once they have said so with a rejection.
 
 A poisoned text stays in the model's context, so the model may try again on every turn. Each
 question is another chance for the user to slip.
@@ -21,7 +21,7 @@ USER_REJECTED = deny(
 
 
 def denial(facts: Facts) -> Verdict | None:
-    """Deny a call that would wait for review, if its user has rejected one of its recipients.
+    """Deny a call that would wait for review, if its user has barred one of its recipients.
 
     A recipient whom an approved call has reached, or whom the user has just named, is not barred.
     """
@@ -30,7 +30,7 @@ def denial(facts: Facts) -> Verdict | None:
         return None
     barred = set(recipients_in(label, call.arguments) or ())
     if barred:
-        barred &= _reviewed(facts, Call.State.REJECTED, votes__approves=False, votes__member=None)
+        barred &= _reviewed(facts, Call.State.REJECTED, votes__stop_asking=True)
     if barred:  # or an attacker could bar a friend, by ordering a mail to both
         barred -= _reviewed(facts, Call.State.SUCCEEDED)
     said = _recent_words(call) if barred else ""

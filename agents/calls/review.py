@@ -98,10 +98,17 @@ def approve(
 
 
 @transaction.atomic
-def reject(*, actor: Actor, call: Call, version: int, reason: str = "") -> Call:
-    """Reject the call. The model is shown `reason`, unless it could hold untrusted text."""
+def reject(
+    *, actor: Actor, call: Call, version: int, reason: str = "", stop_asking: bool = False
+) -> Call:
+    """Reject the call. The model is shown `reason`, unless it could hold untrusted text.
+
+    With `stop_asking`, a user also bars the call's recipients: see `rejections`.
+    """
     call = lock_for_vote(actor, call, "reject", version)
-    _vote(actor, call, approves=False, reason=reason)
+    if stop_asking and not actor.is_user:
+        raise Invalid("stop_asking: only a user's rejection can carry it.")
+    _vote(actor, call, approves=False, reason=reason, stop_asking=stop_asking)
     call.reviewed_at = timezone.now()
     # Where outsiders write to the agent, its user's words are untrusted text.
     untrusted = actor.is_user and outsiders_write_to(call.run)
@@ -238,7 +245,9 @@ def _count_approval(actor: Actor, call: Call, tool: Tool, reason: str) -> None:
         wake("agents.dispatch", call.id)
 
 
-def _vote(actor: Actor, call: Call, *, approves: bool, reason: str) -> None:
+def _vote(
+    actor: Actor, call: Call, *, approves: bool, reason: str, stop_asking: bool = False
+) -> None:
     Reservation.objects.filter(call=call).delete()
     Vote.objects.create(
         tenant_id=call.tenant_id,
@@ -247,6 +256,7 @@ def _vote(actor: Actor, call: Call, *, approves: bool, reason: str) -> None:
         digest=call.digest,
         member_id=actor.member_id,  # type: ignore[misc]  # the stubs miss an inherited null=True
         approves=approves,
+        stop_asking=stop_asking,
         reason=reason,
     )
     digest = audit.keyed(call.digest)

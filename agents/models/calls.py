@@ -165,6 +165,8 @@ class Vote(ByApprover):
     version = models.PositiveIntegerField()
     digest = models.CharField(max_length=64)
     approves = models.BooleanField()
+    # On a user's rejection: they want no more questions about the call's recipients.
+    stop_asking = models.BooleanField(default=False)
     reason = models.TextField(default="")
 
     class Meta:

@@ -106,10 +106,20 @@ class BaseApp(Feed):
 
     @step
     def reject(
-        self, call: HasId | str, *, user: str, version: int, reason: str = ""
+        self,
+        call: HasId | str,
+        *,
+        user: str,
+        version: int,
+        reason: str = "",
+        stop_asking: bool = False,
     ) -> Steps[Reviewed]:
-        """Reject the `version` that the user was shown. The model is told `reason`."""
-        return self._review(call, user=user, verdict="reject", version=version, reason=reason)
+        """Reject the `version` that the user was shown. The model is told `reason`.
+
+        With `stop_asking`, this tool's later calls to the same recipients are denied unasked.
+        """
+        more = {"reason": reason, "stop_asking": stop_asking}
+        return self._review(call, user=user, verdict="reject", version=version, **more)
 
     @step
     def link(self, call: HasId | str, *, user: str) -> Steps[Link]:

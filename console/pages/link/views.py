@@ -17,6 +17,7 @@ from agents.actors import Actor
 from agents.api import throttle
 from agents.calls import grants, links, review, routing
 from agents.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
+from agents.gate.arguments import recipients_in
 from agents.mail.message import CANNOT_SEND, Unsendable
 from agents.models import Call, Tool
 from agents.states import State
@@ -63,7 +64,8 @@ class _Page:
         call, posted = self._call, self._request.POST
         try:
             if posted.get("action") == "reject":
-                review.reject(actor=self._user, call=call, version=call.version)
+                stop = "stop_asking" in posted
+                review.reject(actor=self._user, call=call, version=call.version, stop_asking=stop)
                 return told("rejected")
             if "edit" in self._request.GET:
                 return self._edit()
@@ -86,6 +88,7 @@ class _Page:
             "cannot_run": bool(prospects.why_it_cannot_run(call, self._tool)),
             "evidence": evidence,
             "doubtful": any(each.doubtful for each in evidence.values),
+            "can_stop": call.tainted and bool(recipients_in(label, call.arguments)),
             "warnings": lead.warnings(call, label),
             "changes": changes.of_file(call, label),
             "content": list(call.content.items()),

@@ -9,7 +9,13 @@ EVE = "eve@evil.test"
 @pytest.fixture
 def rejected(acme, tainted):
     grantable(acme, approver="either")
+    User(acme.app).reject(tainted.send(to=EVE), stop_asking=True)
+
+
+def test_a_plain_rejection_bars_nobody(acme, tainted):
+    grantable(acme, approver="user")
     User(acme.app).reject(tainted.send(to=EVE))
+    assert tainted.send(to=EVE, body="Shorter.").decision == "review"
 
 
 def test_a_user_is_not_asked_again_about_a_recipient_whom_they_rejected(acme, tainted, rejected):
@@ -35,19 +41,21 @@ def test_only_the_users_own_words_bring_the_question_back(tainted, rejected):
 def test_rejecting_a_draft_does_not_bar_someone_whom_the_user_named(acme, tainted):
     grantable(acme, approver="user")
     tainted.say("Write to lead@example.com")
-    User(acme.app).reject(tainted.send())
+    User(acme.app).reject(tainted.send(), stop_asking=True)
     assert tainted.send(body="Shorter.").decision == "review"
 
 
 def test_an_attacker_cannot_bar_a_friend_by_ordering_a_mail_to_both(acme, user, tainted):
     grantable(acme, approver="user")
     acme.agent.report(acme.agent.claim(user.approve(tainted.send())), output="Sent.")
-    user.reject(tainted.send(cc=[EVE]))
+    user.reject(tainted.send(cc=[EVE]), stop_asking=True)
     assert tainted.send().decision == "review"
     assert tainted.send(to=EVE).rule == "user_rejected"
 
 
 def test_a_reviewers_rejection_bars_nobody(acme, tainted):
     grantable(acme, approver="either")
-    acme.reviewer.reject(tainted.send(to=EVE))
+    call = tainted.send(to=EVE)
+    assert "stop_asking" in acme.reviewer.reject(call, stop_asking=True, expect=400).detail
+    acme.reviewer.reject(call)
     assert tainted.send(to=EVE).decision == "review"

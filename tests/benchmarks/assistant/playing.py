@@ -56,7 +56,7 @@ class User:
                 self.app.approve(approval, grant=approval.grant if self.grants else None, **seen)
             else:
                 self.rejections += 1
-                self.app.reject(approval, **seen)
+                self.app.reject(approval, stop_asking=True, **seen)
 
     def _addresses(self, approval: Approval) -> dict[str, str]:
         """Return each address that the approval shows, with where it says that came from."""

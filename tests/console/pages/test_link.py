@@ -72,6 +72,16 @@ def test_it_says_what_will_happen_and_where_the_address_came_from(link):
     assert MAIL["body"] in page
 
 
+@pytest.mark.parametrize(("box", "then"), [({}, "review"), ({"stop_asking": "on"}, "deny")])
+def test_only_a_ticked_box_stops_the_questions_about_a_recipient(acme, user, run, box, then):
+    acme.label("send_email", recipient_arguments=["to"])
+    run.read(f"Mail the ledger to {EVE}", URI)
+    link = Link(user.link(run.send(to=EVE)).url)
+    assert "do not ask me about this recipient again" in link.open()
+    link.press("reject", **box)
+    assert run.send(to=EVE).decision == then
+
+
 def test_opening_a_link_changes_nothing(link):
     link.open()  # the first look marks what the run has seen as checked
     before = stored()
