@@ -6,7 +6,7 @@ It holds an app key, which can approve. So keep it out of the process that runs 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pratique_client._transport.session import parse, route
@@ -30,6 +30,7 @@ class Approval:
     arguments: Json
     evidence: Json
     grant: Json | None = None
+    content: Json = field(default_factory=dict)  # texts that it acts on, such as a diff: show them
 
 
 @dataclass(frozen=True)
