@@ -19,7 +19,8 @@ _ATTRIBUTES = r"""(?:=\s*+"[^"]*+"|=\s*+'[^']*+'|[^>])*+"""
 _PIECE = re.compile(
     rf"""
       (?P<comment><!--(?:-?>|.*?(?:--!?>|\Z)))
-    | <(?P<raw>script|style)(?=[\s/>]){_ATTRIBUTES}>?(?P<content>.*?)(?:</(?P=raw)\s*+>|\Z)
+    | <(?P<raw>script|style)(?=[\s/>]){_ATTRIBUTES}>?(?P<content>.*?)
+      (?:</(?P=raw)(?=[\s/>])[^>]*+>?|\Z)
     | <(?P<closing>/?)(?P<tag>[a-z][^\s/>]{{0,63}}+)(?P<attributes>{_ATTRIBUTES})>?
     | .[^<]*+
     """,

@@ -11,7 +11,7 @@ from itertools import groupby
 from agents.rendering import css, hidden
 from agents.rendering.parser import CSS_IMAGE, images_in, unescape
 from agents.rendering.targets import image_html, mismatch_html, target_html
-from agents.rendering.visible import text_html
+from agents.rendering.visible import BLANK_LINES, mark_html, text_html
 
 _CELL = ' <span class="cell"></span> '
 _GAPS = ("", " ", _CELL, "\n", "\n\n")  # where two meet, the later one in this list is kept
@@ -44,6 +44,10 @@ _USUAL = re.compile(
 )
 _SHOWN = {("a", "href"), ("img", "src"), ("img", "alt")}
 _DECLARATION = re.compile(r"<(?:(?P<doctype>!doctype\s)|[!?/])[^>]*+>?", re.IGNORECASE)
+# A style sheet that adds words to the page, or that a mail program may take to end sooner.
+_MAY_BE_DRAWN = re.compile(r"""(?<![\w-])content\s*+:[^;}"':]*+["'][^"']|</""", re.IGNORECASE)
+# Styles that can name a URL in a way that `CSS_IMAGE` does not find, such as with an escape.
+_MAY_FETCH = re.compile(r"@import|image-set\(|\\", re.IGNORECASE)
 _SPACE = re.compile(r"[ \t\r\n\f]+")
 
 
@@ -60,6 +64,7 @@ class _Writer:
         self.markup: dict[str, None] = {}  # style sheets and tags with attributes, each once
         self._parts: list[tuple[str, str]] = []  # why it is hidden, if it is, and the HTML
         self._gap = ""
+        self._breaks = 0  # line breaks in the gap
         self._open: Counter[str] = Counter()
         self._link: tuple[str, str] | None = None  # its target, and why it is hidden
         self._words: list[str] = []  # that can be seen, since the last link began
@@ -69,8 +74,12 @@ class _Writer:
             self._write(text_html(piece[0]), "comment")
         elif piece["raw"]:
             self.markup[piece[0]] = None
-            for start, end, why in hidden.raw_spans(piece):
-                self._write(text_html(piece.string[start:end]), why)
+            odd = _MAY_BE_DRAWN.search(piece["content"]) or _MAY_FETCH.search(piece["content"])
+            if odd and piece["raw"].lower() == "style":
+                self._write(text_html(piece[0]), "markup")
+            else:
+                for start, end, why in hidden.raw_spans(piece):
+                    self._write(text_html(piece.string[start:end]), why)
             self._images(CSS_IMAGE.findall(piece["content"]), "", "")
         elif piece["tag"]:
             self._tag(piece, look)
@@ -93,15 +102,18 @@ class _Writer:
         if tag == "a":
             self._end_link()
         self._widen_gap(_GAP_AT.get(tag, ""))
+        self._breaks += tag == "br"
         name = _EMPHASIS.get(tag, tag)
         self._open[name] = max(0, self._open[name] + (-1 if closing else 1))
         if piece["attributes"].strip(" /"):
             self.markup[piece[0]] = None
-        if tag not in _KNOWN or (closing and attributes):
+        # A mail program may end the tag at that ">", and draw the rest.
+        if tag not in _KNOWN or (closing and attributes) or ">" in piece["attributes"]:
             self._write(text_html(piece[0]), "markup")
         else:
             for key, value in attributes.items():
-                if (tag, key) not in _SHOWN and not _USUAL.fullmatch(f"{key}={value}"):
+                usual = _USUAL.fullmatch(f"{key}={value}") and not _MAY_FETCH.search(value)
+                if not (usual or (tag, key) in _SHOWN):
                     self._write(text_html(f"{key}={value} "), "attribute")
         if closing:
             return
@@ -140,10 +152,12 @@ class _Writer:
         self._gap = max(self._gap, gap, key=_GAPS.index)
 
     def _write(self, html: str, why: str) -> None:
+        if self._breaks > BLANK_LINES:
+            html = f"{mark_html(f'{self._breaks - 1} blank lines')}\n{html}"
         if self._parts and self._gap:
             self._parts.append((why if self._parts[-1][0] == why else "", self._gap))
         self._parts.append((why, html))
-        self._gap = ""
+        self._gap, self._breaks = "", 0
 
 
 def _passage(why: str, html: str) -> str:

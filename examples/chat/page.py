@@ -12,7 +12,7 @@ _PAGE = """<!doctype html>
 <title>Chat</title>
 <style>
   body {{ max-width: 36rem; margin: auto; padding: 1rem; font: 1rem/1.5 system-ui; }}
-  p {{ overflow-wrap: anywhere; }}
+  p {{ overflow-wrap: anywhere; white-space: pre-wrap; }}
   section {{ margin-block: 1rem; padding: 0 1rem 1rem; border: 1px solid; border-radius: 8px; }}
   button, input {{ padding: 0.5rem 1rem; font: inherit; }}
 </style>

@@ -61,6 +61,12 @@ def test_a_mail_reads_as_its_words_with_what_is_hidden_marked():
         "<script>SECRET</script>",
         "<?SECRET?>",
         "<SECRET>",
+        '<style>p::after { content: "SECRET" }</style>',
+        "<title><style></title>SECRET",
+        '<p class=a="b>SECRET">',
+        '<style>@import "//x.test/SECRET";</style>',
+        r'<p style="background: \75rl(//x.test/SECRET)">',
+        "<p style='background: image-set(\"//x.test/SECRET\" 1x)'>",
         '<a hidden href="https://x.test/SECRET"></a>',
     ],
 )
@@ -107,6 +113,16 @@ def test_a_link_is_marked_if_it_leads_elsewhere_than_it_says(shown, target, misl
 def test_neither_hidden_words_nor_a_missing_end_tag_disguise_a_false_link():
     link = '<a href="https://evil.test/">bank<i hidden> and </i>.<b>test</b>'
     assert first(link).marks["misleading link"] == 1
+
+
+@pytest.mark.parametrize("end", ["</style>", "</style a>", "</STYLE/>"])
+def test_a_style_sheet_ends_where_a_browser_ends_it(end):
+    view = first(f'<style>a::after {{ content: ""; justify-content: end }}{end}<p>Pay Eve</p>')
+    assert (words(view), view.marks) == ("Pay Eve", {})
+
+
+def test_words_pushed_far_down_the_page_are_marked():
+    assert words(first(f"Hi{'<br>' * 501}Pay<br><br>Eve")) == "Hi\n⟦500 blank lines⟧\nPay\nEve"
 
 
 def test_a_mail_cannot_borrow_the_consoles_classes():
