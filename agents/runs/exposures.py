@@ -222,13 +222,17 @@ def each_saw(holders: QuerySet[Any], *, most: int) -> list[tuple[str, str]]:
 
 
 def each_was_shown(holders: QuerySet[Any], *, most: int) -> list[tuple[str, str]]:
-    """Return pairs of a holder's id and a ref: the last `most` that each was `shown_to`."""
+    """Return a holder's id and a ref for each of its last `most` entries, oldest first.
+
+    The ref is "" where the entry is nothing that it was `shown_to`. Only the logs' ends are read.
+    """
     start, parameters = _start(holders, "id")
     refs = f"""SELECT origin, ref FROM (
-        SELECT origin, e.ref, row_number() OVER (PARTITION BY origin ORDER BY e.id DESC) AS age
-        FROM {_BEFORE} AND e.ref <> '' {_DIRECT}
-    ) shown WHERE age <= %s"""
-    return _fetch(_BACK.format(start=start, only=_DIRECT) + refs, [*parameters, most])
+        SELECT origin, e.id, CASE WHEN indirect THEN '' ELSE e.ref END AS ref,
+            row_number() OVER (PARTITION BY origin ORDER BY e.id DESC) AS age
+        FROM {_BEFORE} AND e.position > reached.position - %s
+    ) shown WHERE age <= %s ORDER BY id"""
+    return _fetch(_BACK.format(start=start, only=_DIRECT) + refs, [*parameters, most, most])
 
 
 def each_among(

@@ -181,6 +181,8 @@ def _place(seen: Sighting) -> str:
         place = _PASTED
     elif source.recalled:
         place = "your assistant's memory"
+    elif source.kind == Source.Kind.USER_MESSAGE and not source.from_user:
+        place = "another assistant's message"
     elif source.trusted and not source.from_user:
         place = "something that your assistant looked up"
     else:

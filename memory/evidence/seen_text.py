@@ -1,12 +1,13 @@
 """The texts that a run had read when it made a call, under names such as "page 6"."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from django.db.models import F, Q, QuerySet
-from django.db.models.functions import Length
+from django.db.models.functions import Coalesce, Length
 
 from agents import limits
 from agents.models import Call, Source
@@ -14,6 +15,8 @@ from agents.rendering.hidden import hidden_spans
 from agents.runs.exposures import each_was_shown, seen_by, shown_to
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Record
+from memory.rules.passages import Span
+from memory.rules.quotation import quoted_spans
 
 Kind = Source.Kind
 _NOUNS: dict[str, str] = {
@@ -25,6 +28,7 @@ _NOUNS: dict[str, str] = {
 }
 # Tag characters are an invisible copy of ASCII. U+0130 is the one letter whose lower case is two.
 _FOLD = {0xE0000 + code: code for code in range(0x20, 0x7F)} | {0x130: ord("i")}
+_BLOCK = re.compile(r"\s*+(?:[-<>\w]|```|~~~)")  # how a quotation starts, if not with a quote mark
 
 
 def fold(text: str) -> str:
@@ -44,7 +48,7 @@ class SeenText:
     uri: str = ""
     kind: str = ""  # of a source
     tool: str = ""  # that returned it
-    from_user: bool = False
+    from_user: bool = False  # not so in a sub-agent, whose "user" is often another model
     pasted: Sequence[list[int]] = ()
     call_id: str | None = None
     text: str | None = None
@@ -58,6 +62,13 @@ class SeenText:
     @cached_property
     def folded(self) -> str:
         return fold(self.text or "")
+
+    @cached_property
+    def borrowed(self) -> list[Span]:
+        """The spans of a user's message that were pasted, forwarded or quoted as a block."""
+        text = (self.text or "") * self.from_user
+        blocks = [span for span in quoted_spans(text) if _BLOCK.match(text, span[0])]
+        return [(start, end) for start, end in self.pasted] + blocks
 
     def why_hidden(self, start: int, end: int) -> str:
         """Return why a person would not have seen most of this span, or "" if they would."""
@@ -103,7 +114,7 @@ def seen_by_each(calls: Sequence[Call]) -> dict[str, SeenTexts]:
         return {}
     rows = Call.objects.filter(id__in=[call.id for call in calls])
     pairs = each_was_shown(rows, most=limits.EVIDENCE_SOURCES)
-    order = {ref: place for place, (_, ref) in enumerate(pairs)}
+    order = {ref: place for place, (_, ref) in enumerate(pairs) if ref}
     loaded = {each.id: each for each in _load(calls[0], order, limits.QUEUE_EVIDENCE_CHARS)}
     own: dict[str, list[SeenText]] = {call.id: [] for call in calls}
     for id, ref in dict.fromkeys(pairs):
@@ -118,9 +129,8 @@ def seen_by_each(calls: Sequence[Call]) -> dict[str, SeenTexts]:
 
 def order_of(call: Call) -> dict[str, int]:
     """Map the id of each of the last things that the run saw before the call to its position."""
-    shown = shown_to(call).exclude(ref="").order_by("-id").values_list("ref", flat=True)
-    latest = list(shown[: limits.EVIDENCE_SOURCES])
-    return {ref: place for place, ref in enumerate(dict.fromkeys(reversed(latest)))}
+    pairs = each_was_shown(Call.objects.filter(id=call.id), most=limits.EVIDENCE_SOURCES)
+    return {ref: place for place, ref in enumerate(dict.fromkeys(ref for _, ref in pairs if ref))}
 
 
 def _load(call: Call, order: dict[str, int], budget: int) -> list[SeenText]:
@@ -143,10 +153,13 @@ def sources_of(call: Call, order: dict[str, int]) -> list[SeenText]:
         size=Length("text"),
         tool=F("call__tool"),
         main=F("call__result_id"),
+        delegator=Coalesce("run__parent", "run__branch_of", "run__planner"),
     )
     sources, counts = [], Counter[str]()
     for row in sorted(rows, key=lambda row: order[row["id"]]):
         noun = _noun(row["kind"], row["uri"], row["tool"], main=row["main"] == row["id"])
+        if passed_on := row["kind"] == Kind.USER_MESSAGE and row["delegator"]:
+            noun = "sub-agent's prompt"
         counts[noun] += 1
         sources.append(
             SeenText(
@@ -155,7 +168,7 @@ def sources_of(call: Call, order: dict[str, int]) -> list[SeenText]:
                 uri="" if row["uri"].startswith("pratique:") else row["uri"],
                 kind=row["kind"],
                 tool=row["tool"] or "",
-                from_user=row["kind"] == Kind.USER_MESSAGE,
+                from_user=row["kind"] == Kind.USER_MESSAGE and not passed_on,
                 trusted=row["trusted"],
                 truncated=row["truncated"],
                 pasted=row["pasted"],

@@ -9,6 +9,7 @@ from agents import limits
 from agents.gate.label import Label
 from agents.masking.arguments import MASK
 from agents.masking.spellings import Secrets, overwritten
+from agents.models import Run
 from memory.evidence.seen_text import SeenText, SeenTexts, fold
 from memory.evidence.values import Value, destinations
 
@@ -24,6 +25,11 @@ _MENTION = re.compile(
 )
 # ann@example.com is not "in" joann@example.com or ann@example.com.evil.test, nor 500 in 1,500.
 _CONTINUES = re.compile(r"[a-z0-9_]|[.@+-][a-z0-9]|(?<=[0-9]),[0-9]")
+# Nor does o'brien@example.com vouch for brien@example.com, or a URL for its own beginning.
+# The letters are those of scripts that put spaces between words.
+_LETTER = r"[^\W\u0e00-\u1cff\u2e80-\U0010ffff]"
+_JOINED_BEFORE = re.compile(rf"[-+.@'\u2019%&/]*+{_LETTER}")  # matched backwards
+_JOINED_AFTER = re.compile(rf"[-+.@/?#&=%~]*+{_LETTER}")
 
 
 @dataclass(frozen=True)
@@ -76,7 +82,7 @@ class Tracer:
 
     def __init__(self, seen: SeenTexts, task: str, secrets: Sequence[str]) -> None:
         self._texts = seen
-        self._task = fold(task)
+        self._task = task
         self._secrets = Secrets(secrets[: limits.CARD_VALUES])
         self._blanked: dict[str, str] = {}
         self._left = limits.EVIDENCE_SEARCHES
@@ -109,10 +115,9 @@ class Tracer:
         if not self._left:
             return Finding(mention, "Not searched for: the call has too many values.", "warn")
         self._left -= 1
-        needle = fold(text)
-        sightings = list(filter(None, (_sighting(each, needle) for each in self._texts.sources)))
+        sightings = list(filter(None, (_sighting(each, text) for each in self._texts.sources)))
         sightings.sort(key=lambda each: (not each.users_own, not each.hidden, each.source.trusted))
-        in_task = any(_matches(self._task, needle))
+        in_task = any(_is_same(text, self._task, *at) for at in _matches(fold(self._task), text))
         finding = self._finding(text, mention, sightings, in_task=in_task)
         return replace(finding, sightings=sightings, in_task=in_task)
 
@@ -152,20 +157,39 @@ class Tracer:
         return Quote(seen.source, seen.hidden, before, match, after)
 
 
-def _sighting(source: SeenText, needle: str) -> Sighting | None:
+def task_of(run: Run) -> str:
+    """Return the task, if it can vouch for a value. A sub-agent's may be a model's writing."""
+    return "" if run.delegated else run.task
+
+
+def _sighting(source: SeenText, value: str) -> Sighting | None:
     """Find the value in a source. Prefer a match that is neither hidden nor pasted."""
     found = None
-    for start, end in _matches(source.folded, needle):
+    for start, end in _matches(source.folded, value):
+        vouches = source.trusted or source.from_user
+        if vouches and not _is_same(value, source.text or "", start, end):
+            continue
         why = source.why_hidden(start, end)
-        pasted = any(first < end and start < last for first, last in source.pasted)
+        pasted = any(first < end and start < last for first, last in source.borrowed)
         found = Sighting(source, start, end, why, pasted)
         if not (why or pasted):
             break
     return found
 
 
-def _matches(text: str, needle: str) -> Iterator[tuple[int, int]]:
-    end = 0
+def _is_same(value: str, text: str, start: int, end: int) -> bool:
+    """Return whether a match is the value itself: no look-alike, and no part of another.
+
+    Case counts in a path or URL, and beyond ASCII, where the Kelvin sign is an upper-case k.
+    """
+    written, backwards = text[start:end], text[max(0, start - 8) : start][::-1]
+    alike = written == value or ((written + value).isascii() and "/" not in value)
+    return alike and not (_JOINED_BEFORE.match(backwards) or _JOINED_AFTER.match(text, end))
+
+
+def _matches(text: str, value: str) -> Iterator[tuple[int, int]]:
+    """Yield where a folded text holds the value."""
+    needle, end = fold(value), 0
     for _ in range(_MATCHES):
         if (start := text.find(needle, end)) < 0:
             return

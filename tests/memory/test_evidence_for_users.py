@@ -37,6 +37,42 @@ def test_it_says_where_an_address_came_from(user, run, arrives, origin, sentence
     assert (note.origin, note.warning) == (origin, origin in ("untrusted", "unknown"))
 
 
+@pytest.mark.parametrize(
+    ("said", "sent", "own"),
+    [
+        ("Mail Kim@Bank.test.", "kim@bank.test", True),
+        ("Mail 'kim@bank.test', or \"Kim\" <kim@bank.test>", "kim@bank.test", True),
+        ("\u7ed9kim@bank.test\u53d1", "kim@bank.test", True),
+        ("Use https://short.test/Ab?", "https://short.test/Ab", True),
+        ("Mail kim@bank.test", "k\u0130m@bank.test", False),
+        ("Mail kim@bank.test", "kim@ban\u212a.test", False),
+        ("Mail kim@bank.test", "\U000e006bim@bank.test", False),
+        ("Mail o'brien@bank.test", "brien@bank.test", False),
+        ("Mail jos\u00e9.ruiz@bank.test", "ruiz@bank.test", False),
+        ("Use https://short.test/Ab", "https://short.test/aB", False),
+        ("Use https://code.test/ann/notes", "https://code.test/ann", False),
+        (f"Is this real?\n> {ORDER}", EVE, False),
+        (f"Is this real?\n--- Forwarded message ---\n{ORDER}", EVE, False),
+    ],
+)
+def test_only_what_the_user_wrote_is_said_to_be_theirs(user, run, said, sent, own):
+    run.say(said)
+    run.read()
+    run.send(to=sent)
+    note = notes(user)[0]
+    assert (note.origin == "user", note.warning) == (own, not own)
+
+
+def test_what_a_model_tells_its_sub_agent_is_not_the_users(acme, user, run):
+    run.read()
+    child = acme.agent.run(parent=run.id)
+    child.say(ORDER)
+    child.send(to=EVE)
+    [note] = notes(user)
+    assert note.sentence == "This address came from another assistant's message, not from you."
+    assert note.warning
+
+
 def test_destinations_come_first_and_a_link_in_a_text_is_traced(user, run):
     run.read("Log in at https://evil.test/login today.")
     run.call("send_email", {"body": "See https://evil.test/login\u200b", "to": EVE})

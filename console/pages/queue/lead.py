@@ -8,7 +8,7 @@ from agents.gate.label import Label
 from agents.models import Call, Tool
 from agents.rendering.outgoing import counted, views
 from memory.evidence.seen_text import SeenTexts, seen_by_each
-from memory.evidence.tracing import Finding, Tracer
+from memory.evidence.tracing import Finding, Tracer, task_of
 from memory.evidence.values import Value, destinations, values_of
 
 _WARNINGS = 3
@@ -46,7 +46,7 @@ def for_rows(calls: Sequence[Call], tools: Mapping[str, Tool]) -> dict[str, dict
 def _for_row(call: Call, label: Label, seen: SeenTexts | None) -> dict[str, object]:
     values, findings = values_of(call.arguments, label), {}
     if seen:
-        tracer = Tracer(seen, call.run.task, secrets=())  # a row quotes nothing
+        tracer = Tracer(seen, task_of(call.run), secrets=())  # a row quotes nothing
         findings = tracer.findings_by_name(destinations(values, label), label)
     found = ranked(values, label, findings)
     unseen = [
