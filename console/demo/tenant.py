@@ -17,7 +17,7 @@ from agents.identity.members import add_member
 from agents.identity.tenants import create_tenant
 from agents.models import STAFF_ROLES, Person, Role, Tenant
 from agents.policy.file import parse_policy
-from agents.tools.registry import current_labels, import_labels
+from agents.tools.registry import import_labels, tools_of
 from console.demo.stage import USER
 from console.demo.web import HOST
 from console.serving.install import FIRST_USERNAME
@@ -34,8 +34,9 @@ def prepare(*, smtp_port: int) -> Actor:
     if "hr" not in audiences.named_in(actor.tenant_id):
         audiences.save(actor=actor, audiences={"hr": Named((USER, "hana@example.com"))})
     labels = parse_policy(files(__package__).joinpath("labels.toml").read_bytes()).tools
-    labelled = current_labels(actor)
-    import_labels(actor=actor, labels={n: each for n, each in labels.items() if n not in labelled})
+    # A first label is the demo's own, perhaps an earlier version's.
+    changed = {tool.name for tool in tools_of(actor.tenant_id).filter(label_version__gt=1)}
+    import_labels(actor=actor, labels={n: each for n, each in labels.items() if n not in changed})
     server = {"host": HOST, "port": smtp_port, "security": "none", "sender": "agent@example.com"}
     save_connector(actor=actor, name="demo-inbox", kind="smtp", options=server)
     return actor
