@@ -4,7 +4,7 @@ It comes from the same search as a reviewer's, over only the texts that this use
 """
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from agents.gate.label import Label
 from agents.masking.arguments import secret_values
@@ -12,7 +12,7 @@ from agents.models import Call, Source
 from agents.runs import people
 from agents.tools import registry
 from memory.eligibility.quarantines import Quarantines
-from memory.evidence.seen_text import SeenText, SeenTexts, seen_texts
+from memory.evidence.seen_text import SeenText, SeenTexts, latest_texts
 from memory.evidence.tracing import Finding, Quote, Sighting, Tracer
 from memory.evidence.values import Value, destinations, values_of
 
@@ -101,18 +101,18 @@ def _readable(call: Call) -> SeenTexts:
 
     Those are not even searched, as a match would tell the user what they hold.
     """
-    seen, run = seen_texts(call), call.run
-    ids = [each.id for each in seen.sources]
+    seen, run = latest_texts(call), call.run
+    ids = [each.id for each in seen]
     stored = Source.objects.filter(id__in=ids, run__user_id=run.user_id, withheld=False)
     audiences = {each.id: each.audience for each in stored.only("audience")}
     open_to_user = {each for each in set(audiences.values()) if people.may_show(run, each)}
     blocked = Quarantines.of(call.tenant_id).blocked(ids)
     sources = [
         each
-        for each in seen.sources
+        for each in seen
         if each.id not in blocked and (each.recalled or audiences.get(each.id) in open_to_user)
     ]
-    return replace(seen, sources=sources)
+    return SeenTexts(sources, indirect=0, unsearched=0, total=len(sources))  # a user sees no counts
 
 
 class _Wording:

@@ -93,9 +93,14 @@ class SeenTexts:
     total: int
 
 
+def latest_texts(call: Call) -> list[SeenText]:
+    """Load the last things that the run had read before the call, in a fixed number of queries."""
+    return _load(call, order_of(call), limits.EVIDENCE_CHARS)
+
+
 def seen_texts(call: Call) -> SeenTexts:
-    """Load what the run had read before the call, in a fixed number of queries."""
-    sources = _load(call, order_of(call), limits.EVIDENCE_CHARS)
+    """Load the same, and count all that the run had read, which takes longer in a long run."""
+    sources = latest_texts(call)
     whole = sum(source.whole for source in sources)
     texts_only = Q(ref__startswith="src_") | Q(ref__startswith="mem_")
     total, shown = (
@@ -106,7 +111,7 @@ def seen_texts(call: Call) -> SeenTexts:
 
 
 def seen_by_each(calls: Sequence[Call]) -> dict[str, SeenTexts]:
-    """Load the same for one tenant's calls, by id, in as many queries as for one.
+    """Load the latest texts of one tenant's calls, by id, in as many queries as for one.
 
     The calls share their texts, so the names of those texts fit no single run.
     """
