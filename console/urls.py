@@ -1,13 +1,15 @@
 from django.urls import URLPattern, URLResolver, include, path, re_path
 
 from agents.api.problems import no_such_route
-from console import reference, refusals
+from console import reference
 from console.monitoring import health
 from console.monitoring.metrics import metrics
+from console.pages.link import errors
 from console.pages.link.grants import own_grants
 from console.pages.link.views import approve
 
-handler400 = refusals.bad_request
+handler400 = errors.bad_request
+handler500 = errors.server_error
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("healthz", health.healthz),

@@ -6,7 +6,6 @@ conversation, and can only end grants.
 
 from django.core import signing
 from django.http import HttpRequest, HttpResponse
-from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
@@ -27,7 +26,6 @@ def token_for(call: Call) -> str:
 
 
 @csrf_exempt
-@never_cache
 @require_http_methods(list(FORM))
 def own_grants(request: HttpRequest) -> HttpResponse:
     token = request.GET.get("token", "")

@@ -8,22 +8,20 @@ from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.text import capfirst
-from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
 from agents import limits
 from agents.actors import Actor
 from agents.api import throttle
-from agents.calls import grants, links, review, routing
+from agents.calls import grants, links, review
 from agents.errors import Conflict, Forbidden, Invalid, NotFound, TooLarge
 from agents.gate.arguments import recipients_in
 from agents.mail.message import CANNOT_SEND, Unsendable
 from agents.models import Call, Tool
-from agents.states import State
 from agents.tools import registry
 from console.pages.common.base import FORM, refuse_nul
-from console.pages.link.grants import token_for
+from console.pages.link.outcomes import note_of, outcome, repeated
 from console.pages.link.rendering import render, told
 from console.pages.plans.grants import offered, ticked
 from console.pages.queue import changes, lead, prospects
@@ -32,7 +30,6 @@ from memory.evidence.for_users import action_of, evidence_of
 
 
 @csrf_exempt
-@never_cache
 @require_http_methods(list(FORM))
 def approve(request: HttpRequest) -> HttpResponse:
     """Show the call that the link names. Only a POST decides it: mail scanners open links."""
@@ -47,7 +44,7 @@ def approve(request: HttpRequest) -> HttpResponse:
         response["Retry-After"] = str(problem.extra["retry_after"])
         return response
     except NotFound as problem:
-        return told("dead_link", status=problem.status)
+        return repeated(request, token) or told("dead_link", status=problem.status)
     except Invalid as problem:
         return told("unreadable", status=problem.status)
 
@@ -56,9 +53,10 @@ class _Page:
     """One request for a link that is still good."""
 
     def __init__(self, request: HttpRequest, user: Actor, call: Call, token: str) -> None:
-        self._request, self._user, self._call = request, user, call
+        self._request, self._user, self._call, self._token = request, user, call, token
         self._tool: Tool = registry.tool_named(call.tenant_id, call.tool)
-        self._context = {"call": call, "token": token, "action": action_of(call)}
+        shown = note_of(call, token)
+        self._context = {"call": call, "token": token, "shown": shown, "action": action_of(call)}
 
     def answer(self) -> HttpResponse:
         call, posted = self._call, self._request.POST
@@ -75,7 +73,8 @@ class _Page:
             return self._show(problem="This is too large to change here.", status=problem.status)
         except (Conflict, Forbidden, Invalid) as problem:
             if not review.queue(self._user).filter(id=call.id, version=call.version).exists():
-                return told("overtaken", status=problem.status)
+                again = repeated(self._request, self._token)
+                return again or told("overtaken", status=problem.status)
             return self._show(problem="Your answer did not count.", status=problem.status)
         return self._show()
 
@@ -114,12 +113,7 @@ class _Page:
         after = grants.approve(
             actor=user, call=call, version=call.version, arguments=arguments, terms=terms
         )
-        if after.state == State.QUEUED:
-            return told("ask_again" if routing.admits(user, after) else "needs_staff")
-        outcome = "approved" if after.executor == "harness" else "under_way"
-        return told(
-            outcome, edited=after.version != call.version, granted=terms and token_for(call)
-        )
+        return outcome(user, after, call.version, ticked=bool(terms))
 
 
 def _mark(editor: Editor, refusal: Invalid) -> None:

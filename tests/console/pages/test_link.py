@@ -1,10 +1,12 @@
 """The page on which a user decides one call."""
 
 import re
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 import pytest
 from django.test import Client
+from django.utils import timezone
 
 from agents import limits
 from agents.api import throttle
@@ -27,6 +29,11 @@ class Link:
 
     def open(self, more="", expect=200):
         return self._read(Client().get(self.path + more), expect)
+
+    def fields(self, more=""):
+        """Return the form's hidden fields, which a browser sends with each press."""
+        tags = Page(Client().get(self.path + more).text).tags
+        return {a["name"]: a["value"] for _, a in tags if a.get("type") == "hidden"}
 
     def press(self, action, more="", expect=200, **fields):
         browser = Client(enforce_csrf_checks=True, headers={"Origin": "null"})
@@ -93,11 +100,46 @@ def test_opening_a_link_changes_nothing(link):
 
 
 @pytest.mark.parametrize(("action", "told"), [("approve", "approved"), ("reject", "rejected")])
-def test_a_second_press_does_nothing_and_says_that_the_first_counted(link, call, action, told):
-    assert told.capitalize() in link.press(action)
-    for again in ("approve", "reject"):
-        assert "the first press counted" in link.press(again, expect=404)
+def test_a_second_press_does_nothing_and_shows_the_firsts_result(link, call, action, told):
+    form = link.fields()
+    first = link.press(action, **form)
+    assert told.capitalize() in first
+    assert link.press("approve", **form) == link.press("reject", **form) == first
     assert (state(call), Vote.objects.count()) == (told, 1)
+
+
+def test_a_second_press_that_loses_the_race_shows_the_result(link, user, call, monkeypatch):
+    form = link.fields()
+    monkeypatch.setattr(throttle, "count_for", lambda id, *_: id == call.id and user.approve(call))
+    assert "Approved" in link.press("approve", **form)
+
+
+def test_a_second_press_in_the_editor_shows_the_result(acme, user, tainted):
+    acme.label("send_email", rules=[{"when": {"to": {"equals": EVE}}, "then": "review"}])
+    for to, told in ((EVE, "Passed on to staff"), ("sam@acme.test", "with your changes")):
+        link = Link(user.link(tainted.send()).url)
+        form = link.fields("&edit") | {"arg.to": to}
+        assert all(told in link.press("approve", "&edit", **form) for _ in range(2))
+
+
+@pytest.mark.parametrize("how", ["long ago", "cancelled since", "with another link"])
+def test_only_a_fresh_answer_that_still_stands_is_shown_again(acme, link, call, how):
+    form = link.fields()
+    link.press("approve", **form)
+    {
+        "long ago": lambda: Vote.objects.update(created_at=timezone.now() - timedelta(minutes=2)),
+        "cancelled since": lambda: acme.agent.post(f"/calls/{call.id}/cancel"),
+        "with another link": lambda: setattr(link, "path", link.path + "a"),
+    }[how]()
+    assert "no longer works" in link.press("approve", expect=404, **form)
+
+
+def test_an_error_is_told_in_the_pages_own_words(link, settings, monkeypatch):
+    settings.DATA_UPLOAD_MAX_NUMBER_FIELDS = 1
+    assert "Nothing was decided" in link.press("approve", expect=413, a=1, b=2)
+    monkeypatch.setattr(throttle, "count_for", None)
+    failed = Client(raise_request_exception=False).get(link.path)
+    assert "Open the link again in a moment" in link._read(failed, 500)
 
 
 def test_a_press_that_loses_a_race_says_so(link, user, call, monkeypatch):
@@ -139,7 +181,8 @@ def test_a_ticked_box_also_allows_the_like(acme, user, run):
         a["value"] for _, a in Page(Client().get(link.path).text).tags if "grant" in a.values()
     ]
     assert "did not count" in link.press("approve", expect=409, grant=terms + "a")
-    assert "You will not be asked" in link.press("approve", grant=terms)
+    form = link.fields() | {"grant": terms}
+    assert all("See or take back" in link.press("approve", **form) for _ in range(2))
     assert [run.send(body="More", to=to).decision for to in (MAIL["to"], EVE)] == [
         "allow",
         "review",
