@@ -40,6 +40,8 @@ def _question(call: Approval) -> str:
         for note in value["notes"]:
             tag = "mark" if note["warning"] else "small"
             values += f"<br><{tag}>{escape(note['mention'])} {escape(note['sentence'])}</{tag}>"
+    for name, text in call.content.items():
+        values += f"<p><b>{escape(name)}:</b></p><pre>{escape(text)}</pre>"
     return f"""<section><h2>{escape(call.evidence["action"])}?</h2>{values}
       <form method="post">
         <input type="hidden" name="call" value="{escape(call.id)}">
