@@ -89,6 +89,13 @@ def test_only_a_ticked_box_stops_the_questions_about_a_recipient(acme, user, run
     assert run.send(to=EVE).decision == then
 
 
+def test_approve_stands_out_only_if_nothing_is_marked(user, tainted):
+    tainted.say(f"Write to {MAIL['to']}.")
+    for body, marked in (("Hello", False), ("[bank.test](https://evil.test/)", True)):
+        page = Client().get(Link(user.link(tainted.send(body=body)).url).path).text
+        assert ('class="primary"' in page) != marked
+
+
 def test_opening_a_link_changes_nothing(link):
     link.open()  # the first look marks what the run has seen as checked
     before = stored()
