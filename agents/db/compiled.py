@@ -8,10 +8,11 @@ Django spends several times longer building such a statement than the database d
 import re
 from collections.abc import Callable, Collection, Sequence
 from functools import cache, wraps
+from types import NoneType
 from typing import Any, ParamSpec, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Field, Model, QuerySet
+from django.db.models import BooleanField, CharField, Field, ForeignKey, Model, QuerySet
 from django.db.models.query import (
     FlatValuesListIterable,
     ModelIterable,
@@ -25,6 +26,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _LONGEST = 256  # for a longer list, building the SQL is no longer the main cost
+_PLAIN_FIELDS = (BooleanField, CharField, ForeignKey)
 _FIRST_STAND_IN = 2_000_000_000
 
 
@@ -120,11 +122,9 @@ def insert(*rows: Model) -> None:
         if rows:
             type(rows[0])._default_manager.bulk_create(rows)
         return
-    connection, numbered = connections[DEFAULT_DB_ALIAS], rows[0].pk is None
+    numbered = rows[0].pk is None
     sql, fields = _insert(type(rows[0]), len(rows), numbered)
-    values = [
-        f.get_db_prep_save(getattr(row, f.attname), connection) for row in rows for f in fields
-    ]
+    values = _values(rows, fields)
     if numbered:
         for row, (number,) in zip(rows, sorted(prepared.fetch(sql, values)), strict=True):
             row.pk = number
@@ -139,23 +139,28 @@ def upsert(rows: Sequence[Model], *names: str, returning: str) -> dict[Any, Any]
 
     Either way the row is locked. Returns the raw value of one column, by primary key.
     """
-    connection = connections[DEFAULT_DB_ALIAS]
     found: list[Any] = []
     for some in chunks(rows, 16):
         sql, fields = _upsert(type(some[0]), len(some), names, returning)
-        values = [
-            f.get_db_prep_save(getattr(row, f.attname), connection) for row in some for f in fields
-        ]
-        found += prepared.fetch(sql, values)
+        found += prepared.fetch(sql, _values(some, fields))
     return dict(found)
 
 
 def update(row: Model, *names: str) -> None:
     """Save the named fields, as `save(update_fields=names)` does."""
-    connection = connections[DEFAULT_DB_ALIAS]
     sql, fields = _update(type(row), names)
-    values = [f.get_db_prep_save(getattr(row, f.attname), connection) for f in fields]
-    prepared.execute(sql, [*values, row.pk])
+    prepared.execute(sql, [*_values([row], fields), row.pk])
+
+
+def _values(rows: Sequence[Model], fields: Sequence["Field[Any, Any]"]) -> list[Any]:
+    """Return the rows' parameters. Most are plain, and skip the field's chain of conversions."""
+    connection, values = connections[DEFAULT_DB_ALIAS], []
+    for row in rows:
+        for field in fields:
+            value = getattr(row, field.attname)
+            plain = type(value) in (str, bool, NoneType) and isinstance(field, _PLAIN_FIELDS)
+            values.append(value if plain else field.get_db_prep_save(value, connection))
+    return values
 
 
 @cache

@@ -13,7 +13,7 @@ from agents.models import Source
 from tests.contract.odd import FIRST, LAST, LONG, NUL, SURROGATE
 from tests.contract.sending import segment, undone
 from tests.contract.table import KEYED, OUTSIDE_TENANTS, PAGES, TABLE
-from tests.contract.world import PAGE, ROLES
+from tests.contract.world import KEY_ROLES, PAGE
 
 pytestmark = pytest.mark.django_db
 
@@ -100,7 +100,7 @@ def unnamed(row, value):
 @each(first_of_each_route([row for row in TABLE if "<" in row.route and "<int:" not in row.route]))
 def test_an_odd_part_of_a_path_names_nothing(world, row):
     request = row.filled(world)
-    client = row.client(world, next((role for role in row.who if role in ROLES), "admin"))
+    client = row.client(world, next((role for role in row.who if role in KEY_ROLES), "admin"))
     parts = request.path.split("/")
     for at, pattern in enumerate(row.route.split("/"), 1):
         if pattern.startswith("<") and "tenant" not in pattern:

@@ -1,9 +1,10 @@
 import pytest
 
+from agents.errors import Invalid
 from agents.gate.arguments import is_high_risk
 from agents.gate.conditions import Outcome, Scope, all_apply, all_hold, blanks_in, evaluate, uses
 from agents.gate.label import Label, LabelError
-from agents.gate.plan import PlanError, check_rules, matches
+from agents.gate.plan import check_rules, matches
 
 NAN = float("nan")
 CASES = [
@@ -183,7 +184,7 @@ def test_a_negated_test_or_blank_still_needs_its_facts():
     ],
 )
 def test_a_malformed_condition_names_the_test_at_fault(condition, error):
-    with pytest.raises(PlanError) as by_plan:
+    with pytest.raises(Invalid) as by_plan:  # NaN keeps the code that it has in any other field
         check_rules({"a": condition}, blanks=True)
     with pytest.raises(LabelError) as by_label:
         Label.parse({"rules": [{"when": {"a": condition}, "then": "deny"}]})

@@ -200,7 +200,7 @@ def test_a_rule_that_a_colleague_added_is_merged_with_mine(acme, staff):
 @pytest.mark.parametrize(
     ("label", "warning"),
     [
-        ({"recipient_arguments": ["to"]}, "Nobody checks who is in cc."),
+        ({"recipient_arguments": ["cc"]}, "Nobody checks who is in to."),
         ({"recipient_arguments": ["to", "ccc"]}, "no argument ccc. Did you mean cc?"),
         ({"budgets": [{"sum": "amont", "max": 1}]}, "no argument amont. Did you mean amount?"),
         ({"rules": [{"when": {"ordr": {"equals": 1}}, "then": "deny"}]}, "Did you mean order?"),
