@@ -19,8 +19,7 @@ from agents.calls import requirements, review
 from agents.calls.facts import Facts
 from agents.errors import Conflict, Invalid, TooLarge
 from agents.gate import decision
-from agents.gate.arguments import destination_names, secret_names
-from agents.gate.conditions import Condition
+from agents.gate.arguments import secret_names
 from agents.gate.plan import Rules, check_rules
 from agents.models import Call, Plan, Role, Tool
 from agents.plans import using
@@ -75,8 +74,6 @@ def draft(actor: Actor, call: Call, tool: Tool, terms: Terms) -> Plan:
         # Whether a condition fits would tell the approver something of the secret.
         if name in secret_names(label) and rule != OPEN:
             raise GrantError(f"{name} is secret, so a grant can only leave it open.")
-        if name in destination_names(label) and not _pins(rule, call.arguments.get(name)):
-            raise GrantError(f"{name} says where the call goes. Pin it to this call's own values.")
     grant = Plan(
         tenant_id=call.tenant_id,
         run=call.run,
@@ -162,11 +159,3 @@ def _grant(actor: Actor, call: Call, terms: Terms) -> None:
             why = f"Nothing was approved, as another call that you were shown has changed. {error}"
             raise Conflict(why, code="stale", call=other.id) from None
     Call.objects.filter(id__in=settles).update(plan=grant)
-
-
-def _pins(rule: Condition, given: Any) -> bool:
-    """Return whether a condition admits no value but `given`, its items, or nothing."""
-    shown = [given, *given] if isinstance(given, list) else [given]
-    lists = [rule[test] for test in ("one_of", "subset_of") if test in rule]
-    lists += [[rule["equals"]]] if "equals" in rule else []
-    return "empty" in rule or any(all(each in shown for each in options) for options in lists)

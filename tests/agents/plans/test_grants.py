@@ -54,15 +54,19 @@ def test_a_grant_covers_no_other_call_user_or_conversation(acme, approver, taint
     assert tainted.send().rule == "granted"
 
 
+def test_an_approver_may_list_more_recipients_than_the_calls_own(approver, tainted):
+    listed = {"one_of": [MAIL["to"], "bo@example.com"]}
+    grant(approver, tainted.send(), {**LIKE, "to": listed})
+    assert [tainted.send(to=to).decision for to in ("bo@example.com", EVE)] == ["allow", "review"]
+
+
 @pytest.mark.parametrize(
     "rules",
     [
         {"to": {"any": True}},
         {"to": {"not": {"equals": EVE}}},
-        {"to": {"one_of": [MAIL["to"], EVE]}},
         {"to": {"within_audience": True}},
         {"to": {"equals": "{{arguments.to}}"}},
-        {"cc": {"any": True, "equals": EVE}},
         {"attach": {"any": True}},
         {"subject": {"equals": "Another"}},
         {"subject": {"like": "S%"}},
