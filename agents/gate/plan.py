@@ -106,7 +106,7 @@ def check_rules(rules: Mapping[str, Any], *, blanks: bool = False) -> None:
             grammar.check(name, rule, blanks=blanks)
         except FieldError as error:
             if not _is_exact_json(rule):  # this has the same code as in any other field
-                raise Invalid(error.detail, field=error.field) from None
+                raise Invalid(f"arguments.{error.detail}", field=error.field) from None
             raise PlanError(error.detail, field=error.field) from None
     if len(canonical(rules, what="arguments").encode()) > limits.PLAN_BYTES:
         raise TooLarge(f"A plan's arguments are at most {limits.PLAN_BYTES} bytes of JSON.")

@@ -189,4 +189,5 @@ def test_a_malformed_condition_names_the_test_at_fault(condition, error):
     with pytest.raises(LabelError) as by_label:
         Label.parse({"rules": [{"when": {"a": condition}, "then": "deny"}]})
     assert error in by_plan.value.detail
-    assert by_label.value.detail == f"rules.1.when.{by_plan.value.detail}"
+    at_fault = by_plan.value.detail.removeprefix("arguments.")
+    assert by_label.value.detail == f"rules.1.when.{at_fault}"
