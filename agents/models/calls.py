@@ -101,7 +101,8 @@ class Call(TenantRow, WithContext):
             ),
             # For the queue. An allowed call is in none of these.
             models.Index(
-                fields=["tenant", "state", "-flagged", "-risk", "due_at", "id"],
+                # `approver` is here so that counting the queue reads only the index.
+                fields=["tenant", "state", "-flagged", "-risk", "due_at", "id", "approver"],
                 # With only one state here, PostgreSQL would not seek on `state` and later columns.
                 condition=Q(state="queued") | Q(state="held"),
                 name="call_in_queue",

@@ -16,8 +16,9 @@ COVERS_PER_STEP = 10_000
 LEVELS_PER_STEP = 200
 
 _NEXT = """
-    SELECT count(*), max(id) FROM (
-        SELECT id FROM memory_cover WHERE case_id = %s AND NOT expanded AND id > %s
+    SELECT count(*), max(id), max(EXISTS (SELECT 1 FROM agents_exposure WHERE ref = batch.ref))
+    FROM (
+        SELECT id, ref FROM memory_cover WHERE case_id = %s AND NOT expanded AND id > %s
         ORDER BY id LIMIT %s
     ) batch
 """
@@ -27,10 +28,13 @@ _SEEN = """
     SELECT v.depth AS origin, e.log, e.position
     FROM memory_cover v CROSS JOIN agents_exposure e WHERE {batch} AND e.ref = v.ref
 """
-_EXPAND = f"""
+_CITING = """
     INSERT INTO memory_cover (case_id, ref, depth, expanded, revalidated)
     SELECT %(case)s, c.record_id, v.depth + 1, false, false
-    FROM memory_cover v CROSS JOIN memory_citation c WHERE {{batch}} AND c.ref = v.ref
+    FROM memory_cover v CROSS JOIN memory_citation c WHERE {batch} AND c.ref = v.ref
+"""
+_EXPAND = f"""
+    {_CITING}
     UNION ALL
     SELECT %(case)s, r.id, saw.depth + 1, false, false
     FROM (
@@ -41,9 +45,10 @@ _EXPAND = f"""
     ORDER BY 2, 3
     ON CONFLICT DO NOTHING
 """  # noqa: S608 - made of constants
-_EXPAND_RANGE = _EXPAND.format(
-    batch="v.case_id = %(case)s AND NOT v.expanded AND v.id > %(after)s AND v.id <= %(through)s"
-)
+_RANGE = "v.case_id = %(case)s AND NOT v.expanded AND v.id > %(after)s AND v.id <= %(through)s"
+_EXPAND_RANGE = _EXPAND.format(batch=_RANGE)
+# For covers that no run has seen. Setting up the walk costs SQLite ten times such a level's work.
+_EXPAND_UNSEEN = _CITING.format(batch=_RANGE) + "ORDER BY 2, 3 ON CONFLICT DO NOTHING"
 # The loop of `_expand`, run inside PostgreSQL. A level of a deep graph has few rows, and sending
 # and planning its statements would take ten times as long as running them. The planner has no
 # statistics on a new case, and a wrong guess would cost a scan for each level. So scans and a sort
@@ -112,9 +117,12 @@ def _expand(case: Case) -> int:
             return int(cursor.fetchone()[0])
         for _ in range(LEVELS_PER_STEP):
             cursor.execute(_NEXT, [case.id, after, room])
-            count, through = cursor.fetchone()
+            count, through, seen = cursor.fetchone()
             if not count:
                 break
-            cursor.execute(_EXPAND_RANGE, {"case": case.id, "after": after, "through": through})
+            cursor.execute(
+                _EXPAND_RANGE if seen else _EXPAND_UNSEEN,
+                {"case": case.id, "after": after, "through": through},
+            )
             after, room = through, room - count
     return after
