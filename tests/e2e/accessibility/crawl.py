@@ -12,7 +12,8 @@ from console.signin import pages
 
 SAMPLES = 4  # of one route with one set of query fields: other rows may offer other links
 CHOICES = ("group", "kind")  # parts of a path that choose between different pages
-USERS_CALL = "Reviewers neither read nor decide it."  # a refusal that staff are meant to meet
+# Refusals that staff are meant to meet: a user's own call, and a user's own text.
+PRIVATE = ("Reviewers neither read nor decide it.", "Only security staff can read it.")
 # Routes that answer a GET and that the crawl cannot open as a page.
 UNCHECKED = {
     "": "a redirect",
@@ -66,7 +67,7 @@ def crawl(client, starts):
         response = client.get(path)
         if not response.is_redirect:
             found.routes.add(match.route)
-        if response.is_error and USERS_CALL not in response.text:
+        if response.is_error and not any(each in response.text for each in PRIVATE):
             found.broken.append(f"{referrer} links to {path}, which is a {response.status_code}")
         elif response.is_success and response.headers["content-type"].startswith("text/html"):
             found.pages[kind] = max(found.pages.get(kind, (0, "")), (len(response.text), path))
