@@ -32,7 +32,7 @@ def twice(form, **typed):
     secret = secret_on(first)
     assert secret_on(second) == secret
     assert "no-store" in second["Cache-Control"]
-    assert secret.rpartition("/")[2].split()[0] not in str(stored())
+    assert secret.split()[0][-16:] not in str(stored())  # of a link, the end of its token
     return secret
 
 
