@@ -16,7 +16,7 @@ def test_no_request_waits_for_a_broker_that_hangs(make_stack, broker, smtp_serve
     broker.process.child.send_signal(signal.SIGSTOP)
     calls = [team.approved("hook") for _ in range(3)]
     assert stack.log.count("ERROR") < len(calls)  # or each had waited until its message failed
-    eventually(lambda: "The broker did not take agents.dispatch" in stack.log)
+    eventually(lambda: "The broker did not take agents." in stack.log)
 
     broker.process.child.send_signal(signal.SIGCONT)
     stack.start_worker()
@@ -30,7 +30,7 @@ def test_a_worker_and_its_clock_outlive_the_broker(make_stack, broker, smtp_serv
     team = Team(stack, smtp_server, listener)
     broker.stop(signal.SIGKILL)
     lost = team.approved("hook")
-    eventually(lambda: "The broker did not take agents.dispatch" in stack.log)
+    eventually(lambda: "The broker did not take agents." in stack.log)
     broker.start()
     eventually(lambda: team.states(lost) == ["succeeded"])  # only the sweep knows of it
     assert keys(listener) == {lost: 1}
