@@ -59,3 +59,10 @@ def test_a_reviewers_rejection_bars_nobody(acme, tainted):
     assert "stop_asking" in acme.reviewer.reject(call, stop_asking=True, expect=400).detail
     acme.reviewer.reject(call)
     assert tainted.send(to=EVE).decision == "review"
+
+
+def test_an_approval_that_asks_to_stop_the_questions_approves_nothing(acme, tainted):
+    grantable(acme, approver="user")
+    call = tainted.send(to=EVE)
+    assert "stop_asking" in User(acme.app).approve(call, stop_asking=True, expect=400).detail
+    assert acme.agent.poll(call).state == "queued"
