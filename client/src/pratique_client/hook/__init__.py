@@ -1,0 +1,1 @@
+"""`pratique-hook`: what a coding agent's hooks run. It imports only the standard library."""

@@ -1,0 +1,3 @@
+from pratique_client.hook.cli import main
+
+main()

@@ -1,0 +1,90 @@
+"""What passes between a host's format and the rest of the hook."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, Literal, NamedTuple
+
+from pratique_client.errors import PratiqueError
+from pratique_client.models import Json
+
+
+class BadEvent(PratiqueError):
+    """The host's event is cut, or lacks something that it must have."""
+
+
+class ToolUse(NamedTuple):
+    """A tool call as the gate is to see it."""
+
+    tool: str  # HOST__Tool, or server__tool
+    arguments: Json
+    id: str = ""  # the host's, if both the call's event and its result's have one
+    remarks: Collection[str] = ()  # arguments with no effect, which a repeated call may reword
+    file_texts: Collection[str] = ()  # arguments that are text for a file, and may be very long
+
+
+class Event(NamedTuple):
+    """Something that happened in a chat.
+
+    `start`: the chat opens. `prompt`: the user sent `text`. `call`: the host is about to run `use`.
+    `result`: it ran, and gave `text`. `stop`: a turn, or the sub-agent `agent`, has ended.
+    """
+
+    kind: Literal["start", "prompt", "call", "result", "stop"]
+    chat: str
+    workspace: str  # only that of the chat's first event counts
+    agent: str = ""  # the sub-agent's id
+    use: ToolUse = ToolUse("", {})
+    text: str = ""
+    failed: bool = False  # `text` is an error
+    interrupted: bool = False  # with `failed`: the tool may have taken effect
+    can_ask: bool = False  # the host would stop at "ask", and run the call only if its user agrees
+    forked_from: str = ""  # the chat whose history this one began with
+    refused: Mapping[str, str] = MappingProxyType({})  # why the host did not run a call, by its id
+    raw: Mapping[str, Any] = MappingProxyType({})  # the host's own event, for `write`
+
+
+class Verdict(NamedTuple):
+    """The hook's answer. To block a result is to keep it from the model, or else stop the turn."""
+
+    action: Literal["pass", "block", "ask"]
+    reason: str = ""
+
+
+class Reply(NamedTuple):
+    """A verdict in a host's terms: JSON for stdout, text for stderr, and the exit status."""
+
+    output: Json | None = None
+    error: str = ""
+    status: int = 0
+
+
+PASS = Verdict("pass")
+
+
+def text(raw: Mapping[str, Any], name: str, default: str | None = None) -> str:
+    """Return a field that holds text. Without a default, it must be there and not be empty."""
+    value = raw.get(name)
+    if value in (None, "") and default is not None:
+        return default
+    if not (value and isinstance(value, str)):
+        raise BadEvent(f"The host's event has no text in `{name}`.")
+    return value
+
+
+def mapping(raw: Mapping[str, Any], name: str) -> Json:
+    """Return a field that must hold a JSON object."""
+    if not isinstance(value := raw.get(name), dict):
+        raise BadEvent(f"The host's event has no object in `{name}`.")
+    return value
+
+
+def resolved(path: str, cwd: str) -> str:
+    """Return the absolute path of the file that `path` leads to, through any symbolic links."""
+    return os.path.realpath(os.path.join(cwd, os.path.expanduser(path)))
+
+
+def with_paths(arguments: Json, names: Sequence[str], cwd: str) -> Json:
+    """Return the arguments, with those of `names` that hold a path resolved."""
+    paths = (name for name in names if isinstance(arguments.get(name), str))
+    return arguments | {name: resolved(arguments[name], cwd) for name in paths}
