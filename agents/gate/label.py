@@ -149,6 +149,10 @@ class Label:
         title="Argument that picks one item", argument="Store key",
         help="Such as draft_id or path. Leave it empty if a call can touch any item.",
     )
+    preview: str = entry(
+        "", A_NAME, distrusted=KEEP, section=Section.REVIEW,
+        title="Preview", help="A low-risk tool that shows the approver what a call would act on.",
+    )
     approver: Literal["staff", "user", "either"] = entry(
         "staff",
         Choice(staff="Staff", user="The run's user", either="Either, whoever is first"),
@@ -200,6 +204,8 @@ class Label:
             raise LabelError("connector", f"must be named when the executor is {label.executor}.")
         if label.executor == "harness" and label.connector:
             raise LabelError("connector", 'needs the executor "smtp" or "webhook".')
+        if label.preview and label.executor != "harness":
+            raise LabelError("preview", "needs the harness to run the tool, and its preview.")
         if label.low_risk_when and label.sink_risk == "low":
             raise LabelError("low_risk_when", 'has no effect unless sink_risk is "high".')
         if label.per == "user" and not (label.reads or label.writes):

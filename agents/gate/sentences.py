@@ -165,6 +165,8 @@ def _risk(label: Label) -> Iterator[str]:
         yield f"A tainted run's risky call {_when_tainted(label)}."
     if label.sibling:
         yield f"Its low-risk stand-in is {label.sibling}."
+    if label.preview:
+        yield f"An approver is shown the output of {label.preview}, which must not change."
     if label.open_arguments:
         yield f"A plan may leave {joined(label.open_arguments)} open."
     if label.url_arguments:

@@ -30,7 +30,7 @@ from console.pages.tools.condition_rows import ConditionsField
 from console.pages.tools.entries import Entries
 
 # By field: the list in tools/_suggestions.html that its control offers.
-_SUGGESTED = {"sibling": "tools", "tool": "tools", "group": "groups"}
+_SUGGESTED = {"sibling": "tools", "preview": "tools", "tool": "tools", "group": "groups"}
 _NOUNS = {"rules": "rule", "budgets": "budget", "requires": "prerequisite"}
 
 
