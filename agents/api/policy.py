@@ -4,7 +4,8 @@ from typing import Any
 
 from rest_framework import serializers
 
-from agents.api.base import Body, Endpoint, operation
+from agents import packs
+from agents.api.base import AGENTS_AND_STAFF, Body, Endpoint, operation
 from agents.api.parsing import Content, Guarded, Id, Shape
 from agents.insights import policy_reports
 from agents.models import Role
@@ -87,6 +88,14 @@ class PolicyTestAnswer(Shape):
     failures = FailedCase(many=True)
 
 
+class PackQuery(Shape):
+    prefix = Content(required=False, help_text="What the tools' names start with. Default: NAME__")
+
+
+class PackAnswer(Shape):
+    toml = serializers.CharField(help_text="A policy file, with the reasons as comments.")
+
+
 class Policy(Endpoint):
     @operation("export_policy", roles=ADMIN, answer=PolicyExport)
     def get(self, data: Body) -> Body:
@@ -119,6 +128,13 @@ class TestPolicy(Endpoint):
             case_file=_encoded(data["cases"]),
             policy_file=_encoded(data["toml"]) if "toml" in data else None,
         )
+
+
+class LabelPack(Endpoint):
+    @operation("get_label_pack", roles=AGENTS_AND_STAFF, takes=PackQuery, answer=PackAnswer)
+    def get(self, data: Body, name: str) -> Body:
+        """The labels that Pratique ships for a host's or an MCP server's tools."""
+        return {"toml": packs.named(name).as_toml(data.get("prefix"))}
 
 
 def _encoded(text: str) -> bytes:

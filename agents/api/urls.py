@@ -38,6 +38,7 @@ urlpatterns = [
     path("grants/<id>/revoke", grants.RevokeGrant.as_view()),
     path("policy", policy.Policy.as_view()),
     path("policy/test", policy.TestPolicy.as_view()),
+    path("packs/<name>", policy.LabelPack.as_view()),
     path("agents", observing.Agents.as_view()),
     path("agents/<id>/mode", observing.AgentMode.as_view()),
     path("calls", calls.Calls.as_view()),

@@ -39,9 +39,13 @@ def _unless_excepted(path: str, exceptions: Sequence[str], *, depth: int) -> Out
         return Outcome.HOLDS
     if _EXPANDS.search(path):
         return Outcome.UNREADABLE
-    if any(_is_excepted(path, each, depth, _names, partly=False) for each in exceptions):
+    # "!.gitignore" spares a file of just that name, though not the folders that hold it.
+    folder, name = posixpath.split(path)
+    path = f"{folder}/_" if f"!{name}" in exceptions else path
+    globs = [each for each in exceptions if not each.startswith("!")]
+    if any(_is_excepted(path, each, depth, _names, partly=False) for each in globs):
         return Outcome.FAILS
-    nearly = any(_is_excepted(path, each, depth, _blind_names, partly=True) for each in exceptions)
+    nearly = any(_is_excepted(path, each, depth, _blind_names, partly=True) for each in globs)
     return Outcome.UNREADABLE if nearly else Outcome.HOLDS
 
 

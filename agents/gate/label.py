@@ -1,5 +1,6 @@
 """A label: what an admin says about a tool, and all that the gate knows of the tool."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
@@ -32,6 +33,9 @@ DAY = 24 * 3600
 
 _HOSTS = TextList(
     HOST, 'a list of ASCII hosts, such as ["example.com", "*.example.org:8443"]', lowercase=True
+)
+_DIGESTS = TextList(
+    re.compile("[0-9A-Fa-f]{64}"), "a list of digests, each of 64 hex digits", lowercase=True
 )
 
 
@@ -191,6 +195,11 @@ class Label:
         "", A_NAME, distrusted=KEEP, section=Section.EXECUTION,
         title="Connector", help="Its name, if Pratique runs the tool.",
     )
+    definitions: tuple[str, ...] = entry(
+        (), _DIGESTS, distrusted=KEEP, section=Section.EXECUTION,
+        title="Definitions that this label accepts",
+        help="Their digests. Any other definition waits for an admin to look at it.",
+    )
     # fmt: on
 
     @classmethod
@@ -231,6 +240,16 @@ class Label:
             for name, value in vars(self).items()
             if name in ("source", "sink_risk") or value != getattr(UNLABELLED, name)
         }
+
+    def awaits_admin(self, digest: str, *, replacing: Self, awaited: bool) -> bool:
+        """Return whether the definition with this digest awaits an admin once this label is set.
+
+        Only a change to `definitions` has a say, so that no other edit undoes an admin's
+        acceptance, or stands in for it. `awaited` is the answer under the label that is replaced.
+        """
+        if not digest or not self.definitions or self.definitions == replacing.definitions:
+            return awaited
+        return digest not in self.definitions or (awaited and digest in replacing.definitions)
 
     def distrusted(self) -> Self:
         """Return the label that applies until an admin accepts the tool's changed definition."""

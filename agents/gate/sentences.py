@@ -234,6 +234,8 @@ def _review(label: Label) -> Iterator[str]:
     if label.connector:
         runner = f"Pratique runs it through the {label.executor} connector {label.connector}"
     yield f"{runner}, and a result is due within {_duration(label.timeout_seconds)}."
+    if count := len(label.definitions):
+        yield f"It accepts {count} definition{'s' * (count > 1)} of the tool by digest."
 
 
 def _outcome(then: str, group: str = "") -> str:

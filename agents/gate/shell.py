@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from typing import Any
 
 from agents.gate.outcomes import Outcome, folded
@@ -26,11 +27,37 @@ _ASSIGNMENT = re.compile(r"\s*\w+\+?=")
 def runs(commands: Sequence[Sequence[str]], value: Any) -> Outcome:
     if not (words := _words(value)):
         return Outcome.UNREADABLE
-    if any(words[: len(command)] == list(command) for command in commands):
+    if any(_fits(command, words) for command in commands):
         return Outcome.HOLDS
     # `sudo /bin/RM`, `sh -c "rm x"` and `git -C x push` may run a command that they do not start.
     mentioned = _bare(words)
-    return Outcome.missed(nearly=any(_in_order(_bare(each), mentioned) for each in commands))
+    starts = (_bare(_start(each)) for each in commands)
+    return Outcome.missed(nearly=any(_in_order(each, mentioned) for each in starts))
+
+
+def _fits(command: Sequence[str], words: list[str]) -> bool:
+    """Return whether the words start as the command does, and no later one is ruled out.
+
+    In the command, "<n>" stands for a number, and a word such as "!-exec*" rules out its matches.
+    """
+    start, globs = _start(command), [each[1:] for each in command[1:] if _rules_out(each)]
+    return (
+        len(words) >= len(start)
+        and all(map(_is_word, start, words))
+        and not any(fnmatchcase(word, glob) for word in words[len(start) :] for glob in globs)
+    )
+
+
+def _start(command: Sequence[str]) -> list[str]:
+    return [command[0], *(each for each in command[1:] if not _rules_out(each))]
+
+
+def _rules_out(word: str) -> bool:
+    return word.startswith("!") and word != "!"
+
+
+def _is_word(wanted: str, word: str) -> bool:
+    return word == wanted or re.sub("[0-9]+", "<n>", word) == wanted
 
 
 def _words(value: Any) -> list[str]:

@@ -121,7 +121,7 @@ class _Checker:
             # A harness may have yet to register it, and until then the limit fails closed.
             effect = f"Every call to {name} is denied until a tool of that name has succeeded."
             yield mistake("tools", name, field, f"{absent} {effect}")
-        if name in self.now.distrusted:
+        if name in self.after.distrusted:
             pending = "it is a high-risk source until an admin accepts its changed definition."
             yield mistake("tools", name, "", pending)
         yield from self._within_audience("tools", name, "low_risk_when", label.low_risk_when, label)
@@ -149,7 +149,7 @@ class _Checker:
                 f"the label of {plan.tool} now allows this plan. Remove this field, or the plan."
             )
             raise mistake("plans", name, "dormant", awake)
-        elif plan.tool in self.now.distrusted and plan != (self.now.plans or {}).get(name):
+        elif plan.tool in self.after.distrusted and plan != (self.now.plans or {}).get(name):
             pending = f"{plan.tool} has changed. Accept its definition on the tool's page first."
             raise mistake("plans", name, "tool", pending)
         agents = {*self.now.agents, *self.file.agents}

@@ -9,13 +9,13 @@ from agents.tools import registry
 
 def current(tenant_id: str) -> Policy:
     """Return a tenant's policy, with its live plans from the oldest to the newest."""
-    tools = list(registry.tools_of(tenant_id).exclude(label_version=0).defer("definition"))
+    tools = list(registry.tools_of(tenant_id).defer("definition"))
     plans = list(standing.live(tenant_id).order_by("id"))
     agents = list(Agent.objects.filter(tenant_id=tenant_id).order_by("name"))
     names: dict[str | None, str] = {agent.id: agent.name for agent in agents}
     return Policy(
         audiences.named_in(tenant_id),
-        {tool.name: tool.label for tool in tools},
+        {tool.name: tool.label for tool in tools if tool.label_version},
         {
             plan.name: StandingTerms(
                 plan.tool, plan.arguments, plan.uses, names.get(plan.agent_id, ""), plan.expires_at
@@ -27,4 +27,5 @@ def current(tenant_id: str) -> Policy:
             for agent in agents
         },
         frozenset(tool.name for tool in tools if tool.definition_changed),
+        {tool.name: tool.definition_digest for tool in tools if tool.definition_digest},
     )

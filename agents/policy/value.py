@@ -45,6 +45,7 @@ class Policy:
     plans: Mapping[str, StandingTerms] | None = None  # None: a file with no [plans]
     agents: Mapping[str, AgentSettings] = field(default_factory=dict)
     distrusted: frozenset[str] = frozenset()  # tools whose changed definition awaits an admin
+    digests: Mapping[str, str] = field(default_factory=dict)  # of the registered definitions
 
     def label(self, tool: str) -> Label:
         """Return the label that the gate uses for a tool."""
@@ -60,10 +61,20 @@ class Policy:
         plans = self.plans if file.plans is None else file.plans
         live = {name: plan for name, plan in (plans or {}).items() if plan.live}
         planned = {plan.agent: AgentSettings() for plan in live.values() if plan.agent}
+        awaiting = {
+            name
+            for name, label in file.tools.items()
+            if label.awaits_admin(
+                self.digests.get(name, ""),
+                replacing=self.tools.get(name, UNLABELLED),
+                awaited=name in self.distrusted,
+            )
+        }
         return Policy(
             {**self.audiences, **file.audiences},
             {**self.tools, **file.tools},
             live,
             {**planned, **self.agents, **file.agents},
-            self.distrusted,
+            self.distrusted.difference(file.tools) | awaiting,
+            self.digests,
         )

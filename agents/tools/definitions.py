@@ -44,6 +44,10 @@ class Definition:
         return digest(text)
 
 
+# What a definition is compared with, when the label was written for one known only by its digest.
+UNKNOWN = Definition("").as_stored()
+
+
 def check_tool_name(name: str) -> None:
     if not NAME.fullmatch(name):
         raise Invalid(f"A tool's name is {NAME_RULE}, not {name!r:.80}.")

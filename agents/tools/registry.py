@@ -17,7 +17,7 @@ from agents.gate.label import Label
 from agents.models import Call, LabelVersion, NamedAudience, ReviewGroup, Role, Tool
 from agents.text import exact
 from agents.tools import successes
-from agents.tools.definitions import Definition, check_tool_name
+from agents.tools.definitions import UNKNOWN, Definition, check_tool_name
 
 
 def tools_of(tenant_id: str) -> QuerySet[Tool]:
@@ -55,9 +55,11 @@ def register_tools(*, actor: Actor, definitions: list[Definition]) -> list[Tool]
         if digest == tool.definition_digest and definition.suggested_label == tool.suggested_label:
             continue
         changed = tool.definition is not None and digest != tool.definition_digest
+        listed = tool.label.definitions
+        unseen = digest not in (tool.definition_digest, *listed) and (changed or listed)
         # Changing back does not clear the mark: another agent may still hold the altered tool.
-        if changed and tool.label_version and not tool.definition_changed:
-            tool.previous_definition = tool.definition
+        if unseen and tool.label_version and not tool.definition_changed:
+            tool.previous_definition = tool.definition or UNKNOWN
         tool.definition, tool.definition_digest = definition.as_stored(), digest
         tool.suggested_label = definition.suggested_label
         tool.save()
@@ -180,11 +182,13 @@ def _require_room_for_tools(tenant_id: str, tools: Iterable[Tool]) -> None:
 
 
 def _relabel(actor: Actor, tool: Tool, label: Label, *, accept_definition: bool = False) -> bool:
-    accepting = accept_definition and tool.definition_changed
+    awaits = not accept_definition and label.awaits_admin(
+        tool.definition_digest, replacing=tool.label, awaited=tool.definition_changed
+    )
+    accepting = tool.definition_changed and not awaits
     if tool.label_version and _same(label, tool.label) and not accepting:
         return False
-    if accepting:
-        tool.previous_definition = None
+    tool.previous_definition = (tool.previous_definition or UNKNOWN) if awaits else None
     if set(label.secret_arguments) - set(tool.label.secret_arguments):
         tool.unmasked_after = "call_"  # sorts before every id, so a worker masks all past results
     decided_by = tool.label.decided_by

@@ -45,6 +45,7 @@ KEYED = [
     get("/policy", ADMIN),
     post("/policy", ADMIN, {"toml": "[tools.new]"}),
     post("/policy/test", ADMIN, {"cases": CASES}),
+    get("/packs/git", (*AGENT, *STAFF)),
     get("/agents", STAFF),
     post("/agents/{agent}/mode", ADMIN, {"observe_mode": True}),
     # Runs

@@ -25,7 +25,7 @@ def try_policy(*, actor: Actor, policy: Policy, accept_definitions: bool = False
     now = _current(actor)
     proposed = now.updated_by(policy)
     if accept_definitions:
-        proposed = replace(proposed, distrusted=now.distrusted - set(policy.tools))
+        proposed = replace(proposed, distrusted=proposed.distrusted - set(policy.tools))
     return _compare(actor, now, proposed)
 
 

@@ -3,6 +3,7 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
+from agents import packs
 from agents.errors import Problem
 from agents.insights import policy_reports
 from agents.insights.policy_reports import Answer
@@ -41,6 +42,10 @@ class Command(base.Command):
             "--labels", help="a policy file, tested as if imported. Alone, it needs no database"
         )
         _add_target(test, required=False)
+        pack = actions.add_parser("pack", help="print the labels for a host's or server's tools")
+        pack.add_argument("name", nargs="?", help="the pack. Without it, the packs are listed")
+        pack.add_argument("--prefix", help="what the tools' names start with (default: NAME__)")
+        pack.set_defaults(tenant=None)
 
     def handle(self, *args: Any, **options: Any) -> None:
         if options["tenant"] is not None:
@@ -50,6 +55,13 @@ class Command(base.Command):
             self.run(**options)
         except Problem as problem:
             raise CommandError(problem.detail) from problem
+
+    def pack(self, *, name: str | None, prefix: str | None, **_: Any) -> None:
+        if name is None:
+            rows = ((each.name, len(each.tools), each.title) for each in packs.every())
+            self.table(["NAME", "TOOLS", "FOR"], rows)
+        else:
+            self.stdout.write(packs.named(name).as_toml(prefix), ending="")
 
     def export(self, *, url: str | None, tenant: str, **_: Any) -> None:
         if url:

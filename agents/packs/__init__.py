@@ -1,0 +1,105 @@
+"""Label packs: ready-made labels for the tools of coding agents and of common MCP servers.
+
+A pack is a file in `labels/`. Each of its `[[groups]]` gives some `tools` one label and says `why`.
+A condition that is a name stands for that entry of `conditions.toml`. `digests.json` holds the
+digests of the servers' definitions, and is written by `make packs`.
+"""
+
+import json
+import textwrap
+import tomllib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from agents.errors import NotFound
+from agents.tomlfile.writing import table
+from agents.tools.definitions import check_tool_name
+
+_HERE = Path(__file__).parent
+
+
+@dataclass(frozen=True)
+class Pack:
+    name: str
+    title: str  # the program, and the version that the labels were written for
+    checked: str  # against what
+    common: dict[str, Any]  # fields that every label has
+    groups: list[dict[str, Any]]
+    digests: dict[str, list[str]]  # by tool
+    notes: str = ""
+
+    @property
+    def tools(self) -> list[str]:
+        return [tool for group in self.groups for tool in group["tools"]]
+
+    def as_toml(self, prefix: str | None = None, *, only: Collection[str] | None = None) -> str:
+        """Return the pack as a policy file. `only` limits it to those tools, by full name."""
+        prefix = f"{self.name}__" if prefix is None else prefix
+        about = f"Labels for {self.title}. Model-written, and checked against {self.checked}."
+        parts = [_comment(f"{about} Read them before you import them."), _comment(self.notes)]
+        for group in self.groups:
+            tools = [each for each in group["tools"] if only is None or prefix + each in only]
+            for tool in tools:
+                check_tool_name(prefix + tool)
+                why = _comment(" ".join(_reasons(group))) if tool == tools[0] else ""
+                parts.append(
+                    why + table(("tools", prefix + tool), self._label(group, tool, prefix))
+                )
+        return "\n".join(filter(None, parts))
+
+    def _label(self, group: dict[str, Any], tool: str, prefix: str) -> dict[str, Any]:
+        label: dict[str, Any] = {}
+        for field, value in group.items():
+            match field:
+                case "why" | "tools":
+                    pass
+                case "sibling" | "preview":
+                    label[field] = prefix + value
+                case "reads" | "writes":  # so that two copies of a server share no store
+                    label[field] = [prefix + store for store in value]
+                case "requires":
+                    label[field] = [{**each, "tool": prefix + each["tool"]} for each in value]
+                case "low_risk_when":
+                    label[field] = {name: _condition(each) for name, each in value.items()}
+                case _:
+                    label[field] = value
+        listed = {"definitions": self.digests[tool]} if tool in self.digests else {}
+        return {**label, **self.common, **listed}
+
+
+@cache
+def every() -> list[Pack]:
+    digests = json.loads((_HERE / "digests.json").read_text("utf-8"))
+    return [
+        Pack(name=file.stem, digests=digests.get(file.stem, {}), **_read(file))
+        for file in sorted((_HERE / "labels").glob("*.toml"))
+    ]
+
+
+def named(name: str) -> Pack:
+    found = {pack.name: pack for pack in every()}
+    if name not in found:
+        raise NotFound(f"There is no pack named {name!r:.80}. The packs are {', '.join(found)}.")
+    return found[name]
+
+
+@cache
+def _read(file: Path) -> dict[str, Any]:
+    return tomllib.loads(file.read_text("utf-8"))
+
+
+def _condition(given: str | dict[str, Any]) -> Any:
+    return _read(_HERE / "conditions.toml")[given]["tests"] if isinstance(given, str) else given
+
+
+def _reasons(group: dict[str, Any]) -> Iterator[str]:
+    yield group["why"]
+    shared = (each for each in group.get("low_risk_when", {}).values() if isinstance(each, str))
+    yield from (_read(_HERE / "conditions.toml")[name]["why"] for name in dict.fromkeys(shared))
+
+
+def _comment(text: str) -> str:
+    return "".join(f"# {line}\n" for line in textwrap.wrap(text, 98, break_on_hyphens=False))
