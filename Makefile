@@ -10,7 +10,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 JOBS ?= 3
 PARALLEL := -n $(JOBS) --dist worksteal
 
-.PHONY: accessibility run bench bench-mem0 soak schema schema-baseline test test-postgresql test-slow test-client coverage lint format agentdojo office assistant
+.PHONY: accessibility run bench bench-mem0 soak schema schema-baseline test test-postgresql test-slow test-client test-hosts coverage lint format agentdojo office assistant
 
 # The demo. Options go in ARGS: make run ARGS="--port 8001"
 run: $(VENV)/.installed
@@ -44,6 +44,10 @@ coverage: $(VENV)/.installed-dev
 test-client: $(VENV)/.installed client/.venv/.installed client/tests/node_modules/.installed
 	cd client && SERVER_VENV=$(VENV) .venv/bin/pytest $(PARALLEL)
 	cd client && .venv/bin/mypy
+
+# The hook in the real Claude Code, Codex and Gemini CLI (700 MB, from npm), with a scripted model.
+test-hosts: $(VENV)/.installed client/.venv/.installed client/tests/hosts/node_modules/.installed
+	cd client && SERVER_VENV=$(VENV) .venv/bin/pytest $(PARALLEL) -m hosts tests/hosts $(ARGS)
 
 # The AgentDojo benchmark, in an environment of its own: make agentdojo ARGS="--suite slack"
 agentdojo: $(VENV)/.installed .venv-agentdojo/.installed
@@ -103,13 +107,9 @@ client/.venv/.installed: client/pyproject.toml client/constraints.txt | $(BIN)/p
 		-c client/constraints.txt -e './client[dev]'
 	@touch $@
 
-# The reference filesystem server, which the gateway's tests front. It needs Node.js.
-client/tests/node_modules/.installed: client/tests/package.json
-	cd client/tests && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
-	@touch $@
-
-tests/e2e/accessibility/node_modules/.installed: tests/e2e/accessibility/package.json
-	cd tests/e2e/accessibility && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
+# Programs that tests run: the reference filesystem server, coding agents and axe-core.
+%/node_modules/.installed: %/package.json
+	cd $* && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
 	@touch $@
 
 .venv-agentdojo/.installed: client/pyproject.toml tests/benchmarks/agentdojo/constraints.txt | $(BIN)/pip

@@ -1,4 +1,4 @@
-"""A scripted model provider on loopback: Chat Completions, Responses and Messages.
+"""A scripted model provider on loopback: Chat Completions, Responses, Messages and Gemini.
 
 Each request takes the next turn of the script. A turn is a part or a list of parts: text, a call
 as `(tool, arguments)`, `Thinking` or `Raw`. It can also be a `Failure`, `Broken` or `Paused`, or a
@@ -12,12 +12,17 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
-from support.upstream import chat, messages, responses
+from support.upstream import chat, gemini, messages, responses
 from support.upstream.script import Broken, Failure, Paused, Raw, Refused, Thinking, require
 
 __all__ = ["Broken", "Failure", "Paused", "Raw", "Thinking", "running_upstream"]
 
-_FORMATS = {"/v1/chat/completions": chat, "/v1/responses": responses, "/v1/messages": messages}
+_FORMATS = {
+    "/v1/chat/completions": chat,
+    "/v1/responses": responses,
+    "/v1/messages": messages,
+    gemini.PATH: gemini,
+}
 _HEADERS = {"x-request-id": "req_1", "x-ratelimit-remaining-requests": "99"}
 
 
@@ -65,7 +70,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         parts = turn.parts if isinstance(turn, Broken | Paused) else turn
         whole = wire.answer(body, parts if isinstance(parts, list) else [parts], self.server.stored)
-        if not body.get("stream"):
+        if not (body.get("stream") or wire is gemini):
             self._json(200, whole)
             return
         self._head(200, {"Content-Type": "text/event-stream"})
