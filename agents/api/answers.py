@@ -6,7 +6,7 @@ from agents import access, states
 from agents.api.base import Body, shaped
 from agents.api.parsing import Object, Shape
 from agents.api.runs import RunEndpoint
-from agents.calls import locking, review
+from agents.calls import locking, previews, review
 from agents.calls.digests import content_digests
 from agents.gate import approvers
 from agents.gate.decision import RUN_PAUSED
@@ -33,6 +33,14 @@ class PlanUsed(Shape):
 class Observed(Shape):
     decision = serializers.ChoiceField(["allow", "review", "deny"])
     rule = serializers.CharField()
+
+
+class WantedPreview(Shape):
+    tool = serializers.CharField()
+    arguments = Object()
+    shown = serializers.BooleanField(
+        help_text="If false, post its output to `/preview`. If true, claim with its digest."
+    )
 
 
 class CallAnswer(Shape):
@@ -62,6 +70,7 @@ class CallAnswer(Shape):
     arguments = Object(allow_null=True)
     content = Object(allow_null=True, help_text="Resolved, for its harness, if it has handles.")
     content_digests = serializers.DictField(child=serializers.CharField())
+    preview = WantedPreview(allow_null=True, help_text="A read that the harness must now run.")
     result = Result(allow_null=True)
     receipt = Object()
     requested_again = serializers.CharField(
@@ -113,7 +122,8 @@ class CallEndpoint(RunEndpoint):
             withhold=withhold,
             sealed=sealed,
             arguments=arguments,
-            content=call.content if resolved else None,
+            content=call.own_content if resolved else None,
+            preview=previews.wanted(call) if for_agent and not withheld else None,
             content_digests=content_digests(given["content"]),
             result=result and {"source": result.id, "text": text},
             receipt={} if hidden or sealed else call.receipt,

@@ -58,8 +58,22 @@ class Claim(Shape):
     content_digests = serializers.DictField(
         child=Id(),
         required=False,
-        help_text="SHA-256 of each piece of the call's content as it is now, if it has any.",
+        help_text="SHA-256 of each piece of the call's content as it is now, if it has any. "
+        'Under "preview", that of its preview\'s output, or "absent".',
     )
+
+
+class PreviewOutcome(Shape):
+    version = serializers.IntegerField(help_text="The call's version that asked for the preview.")
+    outcome = serializers.ChoiceField(
+        ["shown", "absent", "failed"], help_text="`absent`: the target does not exist yet."
+    )
+    text = Content(required=False, help_text="With `shown`: the preview's output.")
+
+    def validate(self, data: Body) -> Body:
+        if ("text" in data) != (data["outcome"] == "shown"):
+            raise serializers.ValidationError("Send `text` with `shown`, and only then.")
+        return data
 
 
 class Outcome(WithAudience):
@@ -140,6 +154,15 @@ class OneCall(CallEndpoint):
     @operation("get_call", roles=AGENTS_AND_STAFF, answer=CallAnswer)
     def get(self, data: Body, id: str) -> Body:
         """While the call waits, `Retry-After` says when to ask again."""
+        return self.current_answer(id)
+
+
+class CallPreview(CallEndpoint):
+    @operation("preview_call", roles=AGENT, takes=PreviewOutcome, answer=CallAnswer)
+    def post(self, data: Body, id: str) -> Body:
+        """Report what the call's `preview` gave, for its approver. A failure denies the call."""
+        call = self.call(id)
+        self.once(lambda: {"call": lease.show_preview(actor=self.actor, call=call, **data).id})
         return self.current_answer(id)
 
 

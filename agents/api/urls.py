@@ -43,6 +43,7 @@ urlpatterns = [
     path("agents/<id>/mode", observing.AgentMode.as_view()),
     path("calls", calls.Calls.as_view()),
     path("calls/<id>", calls.OneCall.as_view()),
+    path("calls/<id>/preview", calls.CallPreview.as_view()),
     path("calls/<id>/claim", calls.ClaimCall.as_view()),
     path("calls/<id>/result", calls.CallResult.as_view()),
     path("calls/<id>/review", reviews.ReviewCall.as_view()),

@@ -81,7 +81,7 @@ class Facts:
         In observe mode, also note on the call the verdict that the gate would have enforced.
         """
         call, situation = self.call, self.situation
-        if plans and not call.content:  # a plan fixes the arguments, and says nothing of content
+        if plans and not call.own_content:  # a plan fixes the arguments, but not the content
             heeded = [plan for plan in plans if not plan.grantor or self._decides(plan.grantor)]
             situation = replace(situation, plans=using.for_gate(heeded))
         verdict = decide(situation, self.label, call.arguments)

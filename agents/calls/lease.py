@@ -3,10 +3,10 @@
 from django.db import transaction
 from django.utils import timezone
 
-from agents import states
+from agents import audit, limits, states
 from agents.actors import Actor
 from agents.audiences import people_of
-from agents.calls import locking, requirements
+from agents.calls import locking, previews, requirements
 from agents.calls.digests import content_digests
 from agents.calls.facts import Facts
 from agents.errors import Conflict, Invalid
@@ -15,12 +15,13 @@ from agents.gate.context import CLEAN, TAINTED, from_call, trusts_output
 from agents.gate.decision import Verdict, deny
 from agents.gate.label import Label
 from agents.models import Call, Role
+from agents.models.calls import PREVIEW
 from agents.readers.handles import hides_handle_text
 from agents.runs import context, stores, unreported
 from agents.runs.context import Cause
 from agents.states import State
+from agents.tools import registry
 
-CONTENT_CHANGED = deny("content_changed", "The content that the call refers to has changed.")
 ALREADY_RAN = deny("already_ran", "The call that this one repeats took effect after all.")
 EXECUTOR_CHANGED = deny("executor_changed", "The tool is now executed another way. Call it again.")
 
@@ -38,7 +39,7 @@ def claim(
     by_worker = call.executor != "harness"
     if call.state != State.APPROVED:
         return call, None
-    if call.content and content is None and not by_worker:
+    if call.own_content and content is None and not by_worker:
         raise Invalid("The call carries content. Send `content_digests` for it as it is now.")
 
     facts = Facts.for_dispatch(call, leasing=True)
@@ -65,6 +66,41 @@ def claim(
         **detail,
     )
     return call, facts.label
+
+
+@transaction.atomic
+def show_preview(*, actor: Actor, call: Call, version: int, outcome: str, text: str = "") -> Call:
+    """Record what a waiting call's preview gave: `shown` with its text, `absent` or `failed`.
+
+    Text makes a new version, so that no vote counts that was cast without it. A call keeps its
+    first preview, and ignores one that was run for another version.
+    """
+    call = lock_as_executor(actor, call)
+    if call.state not in (State.QUEUED, State.APPROVED) or call.version != version:
+        return call
+    if not call.preview or call.erased_at:
+        raise Conflict("The call takes no preview.", code="no_preview")
+    facts = Facts.load(call, registry.tool_named(call.tenant_id, call.tool))
+    if outcome == "failed":
+        requirements.send_back(actor, facts, previews.FAILED)
+    elif len(text) > limits.PREVIEW_CHARS:
+        requirements.send_back(actor, facts, previews.TOO_LARGE)
+    elif "output" not in call.preview:
+        _add_preview(actor, facts, text if outcome == "shown" else None)
+    return call
+
+
+def _add_preview(actor: Actor, facts: Facts, text: str | None) -> None:
+    call = facts.call
+    previews.add(call, text)
+    if text is not None:  # otherwise there is nothing to see or to lose, and any approval stands
+        stores.inherit_lineage(call, facts.label)
+        if call.state == State.APPROVED:
+            requirements.requeue(actor, facts, decision.PREVIEW_UNSEEN)
+        else:
+            call.version += 1
+    call.save()
+    audit.record(actor, "call.previewed", call.id, version=call.version)
 
 
 def lock_as_executor(actor: Actor, call: Call) -> Call:
@@ -99,8 +135,11 @@ def _obstacle(facts: Facts, content: dict[str, str] | None) -> Verdict | None:
     call, tool = facts.call, facts.tool
     if _repeats_a_success(call):
         return ALREADY_RAN
-    if content is not None and content != content_digests(call.written["content"]):
-        return CONTENT_CHANGED
+    own = dict(content or {})
+    if obstacle := previews.obstacle(facts, own.pop(PREVIEW, None) if call.preview else None):
+        return obstacle
+    if content is not None and own != content_digests(call.written["content"]):
+        return previews.CHANGED
     if tool.label.executor != call.executor:
         return EXECUTOR_CHANGED
     if obstacle := requirements.obstacle(facts):

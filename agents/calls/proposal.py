@@ -16,7 +16,7 @@ from django.utils import timezone
 from agents import limits, states
 from agents.actors import Actor
 from agents.audiences import people_of
-from agents.calls import lease, rejections, requirements, review, routing
+from agents.calls import lease, previews, rejections, requirements, review, routing
 from agents.calls.budgets import Totals
 from agents.calls.digests import call_digest
 from agents.calls.facts import Facts
@@ -107,7 +107,7 @@ def rerequest(*, actor: Actor, call: Call) -> Call:
     if successor := Call.objects.filter(previous=earlier).first():
         raise Conflict("The call was already requested again.", call=successor.id)
     tool = registry.tool_named(earlier.tenant_id, earlier.tool)
-    request = Request(earlier.tool, earlier.arguments, earlier.content, earlier.support)
+    request = Request(earlier.tool, earlier.arguments, earlier.own_content, earlier.support)
     call = _draft(earlier.run, tool, request)
     call.previous, call.edited, call.approver = earlier, earlier.edited, earlier.approver
     if earlier.as_written is not None:
@@ -177,7 +177,8 @@ def _decide(facts: Facts) -> Verdict:
         if usable:
             verdict = facts.judge(list(plans.values()))
         if verdict.decision == "review":
-            verdict = rejections.denial(facts) or _unless_queue_is_full(call.run, verdict)
+            denial = rejections.denial(facts) or previews.denial(facts)
+            verdict = denial or _unless_queue_is_full(call.run, verdict)
         if not verdict.plan:
             return verdict
         # A racing call may take a plan's last use. The gate is then asked again, without that plan.

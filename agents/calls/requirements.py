@@ -13,7 +13,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from agents import states
 from agents.actors import Actor
-from agents.calls import routing
+from agents.calls import previews, routing
 from agents.calls.facts import Facts
 from agents.gate import approvers, decision
 from agents.gate.decision import Requirement, Verdict
@@ -31,6 +31,7 @@ def ask(facts: Facts, verdict: Verdict) -> None:
     if decision.TAINTED_STORE.rule in call.review_rules:
         call.risk = max(call.risk, Call.Risk.HIGH)
     call.store_version = stores.version(call, label)
+    previews.expect(call, label.preview)
     call.approvals_needed = max(call.approvals_needed, label.approvals)
     assign(facts)
 
@@ -104,6 +105,8 @@ def obstacle(facts: Facts) -> Verdict | None:
     verdict = facts.judge(plans)
     if verdict.decision == "deny" or (verdict.decision == "review" and not call.review_rules):
         return verdict
+    if call.review_rules and (denial := previews.denial(facts)):
+        return denial
     if call.definition_digest not in ("", facts.tool.definition_digest) and not call.observed_rule:
         return decision.DEFINITION_CHANGED
     if call.review_rules and _store_changed(call, facts.label):

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from agents import access, audit, states
 from agents.actors import USER, Actor
-from agents.calls import locking, requirements, reservations, results, routing
+from agents.calls import locking, previews, requirements, reservations, results, routing
 from agents.calls.digests import call_digest
 from agents.calls.facts import Facts
 from agents.errors import Conflict, Invalid, NotFound
@@ -270,7 +270,7 @@ def _edit(actor: Actor, call: Call, tool: Tool, arguments: dict[str, Any]) -> bo
 
     The vote does not count if the edit brings in a review rule that the editor was not shown.
     """
-    digest = call_digest(call.tool, arguments, call.content)
+    digest = call_digest(call.tool, arguments, call.own_content)
     if digest == call.digest:
         return True
     secrets = bool(tool.label.secret_arguments)
@@ -280,6 +280,7 @@ def _edit(actor: Actor, call: Call, tool: Tool, arguments: dict[str, Any]) -> bo
     before = call.arguments
     call.arguments, call.digest, call.edited = arguments, digest, True
     call.store_version = stores.version(call, tool.effective_label)  # the edit may name a new item
+    previews.expect(call, tool.label.preview)
     facts = _dispatchable_facts(call, tool)
     verdict = requirements.obstacle(facts) or _reassignment(actor, facts)
     if verdict and verdict.decision == "deny":

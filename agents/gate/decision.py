@@ -161,6 +161,11 @@ STORE_CHANGED = _review(
     model="A store that the call reads has been written to since.",
     reviewers="A store that this call acts on was written to while it waited.",
 )
+PREVIEW_UNSEEN = _review(
+    "preview_unseen",
+    model="Its approver had not been shown what the call would act on.",
+    reviewers="It was approved before its preview showed what it would act on.",
+)
 EDITED_TO_FIT = _review("edited_to_fit", model="The call broke a limit until it was edited.")
 APPROVER_CHANGED = _review(
     "approver_changed",

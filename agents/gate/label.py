@@ -233,6 +233,12 @@ class Label:
         """Whether a plan may stand in for a review."""
         return self.when_tainted != "block" and not self.always_review and self.approvals == 1
 
+    @property
+    def may_preview(self) -> bool:
+        """Whether the tool can serve as another tool's preview, for some arguments at least."""
+        low_risk = self.sink_risk == "low" or bool(self.low_risk_when)
+        return low_risk and not (self.writes or self.always_review) and self.executor == "harness"
+
     def as_fields(self) -> dict[str, Any]:
         """Return what `parse` takes: `source`, `sink_risk` and every field off its default."""
         return {

@@ -11,6 +11,8 @@ from agents.models.identity import Member
 from agents.models.plans import Plan
 from agents.models.runs import Run, Source, WithContext
 
+PREVIEW = "preview"  # the name of a preview's output in a call's content
+
 
 class Call(TenantRow, WithContext):
     """One request to use a tool, from the gate's decision to its outcome.
@@ -43,6 +45,7 @@ class Call(TenantRow, WithContext):
     tool = models.CharField(max_length=NAME_CHARS)
     arguments = JsonText()
     content = JsonText(default=dict)  # name -> text of what the arguments only refer to
+    preview = JsonText(default=dict)  # see agents/calls/previews.py
     # If it carried handles: {arguments, content} with them still in place, fit for a clean run.
     as_written = JsonText(null=True)
     support = JsonText(default=list)  # ids of the memory records that the call relies on
@@ -128,9 +131,14 @@ class Call(TenantRow, WithContext):
         ]
 
     @property
+    def own_content(self) -> dict[str, str]:
+        """The content that the call was made with, which leaves out its preview."""
+        return {k: text for k, text in self.content.items() if not (self.preview and k == PREVIEW)}
+
+    @property
     def written(self) -> dict[str, Any]:
         """The `arguments` and `content` as the harness knows them, with any handles in place."""
-        return dict(self.as_written or {"arguments": self.arguments, "content": self.content})
+        return dict(self.as_written or {"arguments": self.arguments, "content": self.own_content})
 
     def deciding_group(self) -> ReviewGroup | None:
         """Return the call's own group of reviewers, or else its tool's.

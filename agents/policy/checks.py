@@ -8,7 +8,7 @@ from agents import audiences, tomlfile
 from agents.errors import FieldError
 from agents.gate.conditions import Conditions, uses
 from agents.gate.fields import require_known
-from agents.gate.label import Label
+from agents.gate.label import UNLABELLED, Label
 from agents.gate.plan import wrongly_open
 from agents.models import Tool
 from agents.plans.declaring import plan_denial
@@ -121,6 +121,11 @@ class _Checker:
             # A harness may have yet to register it, and until then the limit fails closed.
             effect = f"Every call to {name} is denied until a tool of that name has succeeded."
             yield mistake("tools", name, field, f"{absent} {effect}")
+        if label.preview and not self.after.tools.get(label.preview, UNLABELLED).may_preview:
+            unfit = f"{label.preview} is not labelled as a low-risk read that the harness runs."
+            effect = f"Until it is, every call to {name} that would wait is denied."
+            close = "" if label.preview in self.tools else hint(label.preview, self.tools - {name})
+            yield mistake("tools", name, "preview", f"{unfit} {effect}{close}")
         if name in self.after.distrusted:
             pending = "it is a high-risk source until an admin accepts its changed definition."
             yield mistake("tools", name, "", pending)

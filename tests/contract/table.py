@@ -77,6 +77,7 @@ KEYED = [
     get("/calls", ROLES),
     get("/calls", ROLES, {"run": "{run}"}),
     get("/calls/{queued}", ROLES),
+    post("/calls/{dispatched}/preview", AGENT, {"version": 1, "outcome": "shown", "text": "a"}),
     post("/calls/{approved}/claim", AGENT, {"content_digests": {}}),
     post("/calls/{dispatched}/result", AGENT, {"output": "a", "results": [PIECE]}),
     post(

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
-from pratique_client import outcomes
+from pratique_client import outcomes, previews
 from pratique_client._transport import audiences, reports, scope
 from pratique_client._transport.session import (
     Report,
@@ -85,6 +85,10 @@ def decide(session: Session, run_id: str, requests: Sequence[Request]) -> Steps[
         for call in calls:
             if call.decision == "allow" and _is_lease(call):
                 session.leases[call.id] = call.arguments or {}
+    for index, call in enumerate(calls):
+        if call.state == "queued":
+            with suppress(NotRun):  # the claim does not pass without the preview, and tries again
+                calls[index], _ = yield from _preview(session, call)
     return calls
 
 
@@ -128,10 +132,11 @@ def lease(
     """Return the call, with its arguments if the caller now holds its lease and otherwise None."""
     if _is_lease(call):
         return call, session.leases.pop(call.id, None)
+    call, previewed = yield from _preview(session, call)
     if not is_claimable(call):
         return call, None
-    digests = {k: hashlib.sha256(text.encode()).hexdigest() for k, text in (content or {}).items()}
-    body = {} if content is None else {"content_digests": digests}
+    digests = {name: _digest(text) for name, text in (content or {}).items()} | previewed
+    body = {"content_digests": digests} if content is not None or previewed else {}
     yield from session.flush_outbox()
     try:
         # Always under a random key, so that only one of several claimants gets the lease.
@@ -142,6 +147,23 @@ def lease(
         return (yield from fetch(session, call.id)), None
     call = read_call(answer.body)
     return call, call.arguments if _is_lease(call) else None
+
+
+def _preview(session: Session, call: Call) -> Steps[tuple[Call, dict[str, str]]]:
+    """Run any preview that the call asks for. Return the call, and the digest to claim it with."""
+    if not (preview := call.preview):
+        return call, {}
+    version, found = call.version, (yield from previews.read(session, call, preview))
+    if found["outcome"] == "failed" or not preview["shown"]:
+        body = {"version": version, **found}
+        call = read_call((yield from session.post(route("calls", call.id, "preview"), body)).body)
+    if call.preview and call.version != version:  # edited meanwhile
+        return (yield from _preview(session, call))
+    return call, {"preview": _digest(found["text"]) if "text" in found else found["outcome"]}
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def release(session: Session, call: Call, reason: str) -> bool:

@@ -84,6 +84,7 @@ class Call:
     observed: Mapping[str, str] | None = None  # in observe mode, what the gate would have answered
     content: Mapping[str, str] | None = None  # the request's `content`, with handles resolved
     content_digests: Mapping[str, str] = field(default_factory=dict)
+    preview: Json | None = None  # the `tool` and `arguments` of a read that must now be run
     result: Mapping[str, str] | None = None
     receipt: Json = field(default_factory=dict)
     requested_again: str | None = None  # the id of the call that replaced this call

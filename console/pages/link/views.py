@@ -90,7 +90,7 @@ class _Page:
             "can_stop": call.tainted and bool(recipients_in(label, call.arguments)),
             "warnings": lead.warnings(call, label),
             "changes": changes.of_file(call, label),
-            "content": list(call.content.items()),
+            **changes.content_of(call),
         }
         return render("call", self._context | context, status)
 

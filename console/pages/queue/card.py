@@ -16,7 +16,7 @@ from agents.tools import registry
 from console.pages.common.base import FORM, PageRequest, ProblemShown, page, show
 from console.pages.plans.grants import offered
 from console.pages.queue import actions, detected, duplicates, lead, limits, writes
-from console.pages.queue.changes import of_file
+from console.pages.queue.changes import content_of, of_file
 from console.pages.queue.filters import Filters
 from console.pages.queue.history import SENT_BACK, WHY, Moment, history_of
 from console.pages.queue.images import images_of
@@ -71,7 +71,7 @@ def card(request: PageRequest, id: str) -> HttpResponse:
         "history": history,
         "receipt": receipt_of(call),
         "error_source": _error_source(call),
-        "content": list(call.content.items()),  # a template would look up a key named "items"
+        **content_of(call),
         "images": images[:_IMAGES],
         "more_images": len(images[_IMAGES:]),
         "watch": _fingerprint(call) if call.state in states.PENDING else "",

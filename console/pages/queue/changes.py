@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from agents.calls import previews
 from agents.gate.label import Label
 from agents.models import Call
+from agents.models.calls import PREVIEW
 from agents.rendering.visible import text_plain
 from console.pages.common import diff
 from memory.evidence.values import Value, path_of, values_of
@@ -62,12 +64,25 @@ def of_file(call: Call, label: Label) -> list[Change]:
         if (new := _OLD.sub(r"new\1", old)) != old and new in texts
     ]
     written, path = list(filter(_WRITTEN.fullmatch, texts)), texts.get(path_of(call))
-    present = [path] if path in call.content else list(call.content)
+    if call.preview:
+        present = [name for name in call.content if name == PREVIEW]
+    else:
+        present = [name for name in call.content if name == path] or list(call.content)
     if not pairs and path and len(written) == len(present) == 1:
-        name = path if present == [path] else f"{path}, compared with {present[0]}"
+        name = path if present[0] in (PREVIEW, path) else f"{path}, compared with {present[0]}"
         pairs = [(name, call.content[present[0]], texts[written[0]])]
     found = ((name, diff.by_file(before, after)) for name, before, after in pairs)
     return [Change(name, each.lines, each.left_out) for name, each in found if each.lines]
+
+
+def content_of(call: Call) -> dict[str, Any]:
+    """Return what a page shows of the call's content: its own texts, and its preview's output."""
+    text = call.content.get(PREVIEW) if call.preview else None
+    return {
+        "content": list(call.own_content.items()),  # a template would look up a key named "items"
+        "preview": text,
+        "previewed": text is not None or previews.found_nothing(call),
+    }
 
 
 def _lines(value: Value | None) -> list[str]:

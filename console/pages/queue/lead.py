@@ -12,6 +12,10 @@ from memory.evidence.tracing import Finding, Tracer, task_of
 from memory.evidence.values import Value, destinations, values_of
 
 _WARNINGS = 3
+_NO_PREVIEW = (
+    "The agent has not yet shown what this call would act on. "
+    "If you approve now and something is there, you will be asked again."
+)
 
 
 class Destination(NamedTuple):
@@ -63,7 +67,8 @@ def _for_row(call: Call, label: Label, seen: SeenTexts | None) -> dict[str, obje
 
 def warnings(call: Call, label: Label) -> list[str]:
     """Return sentences such as "body has 1 hidden passage and 1 misleading link."."""
-    found = []
+    awaited = call.state == Call.State.QUEUED and call.preview and "output" not in call.preview
+    found = [_NO_PREVIEW] if awaited else []
     for value in values_of(call.arguments, label):
         marks = Counter[str]()
         for view in views(value.text, formatted=False):

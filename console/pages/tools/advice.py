@@ -68,6 +68,7 @@ class Adviser:
         label = tool.label
         return [
             *self._sibling(label),
+            *self._preview(label),
             *_url_rule(tool, label),
             *_misspelt(tool, label),
             *self._connector(label),
@@ -141,6 +142,17 @@ class Adviser:
             )
         elif sibling.effective_label.sink_risk == "high":
             yield Concern("Sibling is high-risk", f"{label.sibling} needs review too.")
+
+    def _preview(self, label: Label) -> Iterator[Concern]:
+        if not label.preview:
+            return
+        effect = "Every call that would wait is denied."
+        if (preview := self.tools.get(label.preview)) is None:
+            absent = f"No tool is named {label.preview}.{hint(label.preview, self.tools)}"
+            yield Concern("Preview not found", f"{absent} {effect}")
+        elif not preview.effective_label.may_preview:
+            unfit = f"{label.preview} is not a low-risk read that the harness runs."
+            yield Concern("Preview cannot run", f"{unfit} {effect}")
 
     def _connector(self, label: Label) -> Iterator[Concern]:
         if label.connector and self.connectors.get(label.connector) != label.executor:

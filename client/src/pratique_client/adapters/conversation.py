@@ -15,7 +15,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from pratique_client import calls, execution, outcomes
+from pratique_client import calls, execution, outcomes, previews
 from pratique_client._transport import reports, scope
 from pratique_client._transport.session import Session
 from pratique_client._transport.steps import Steps
@@ -49,12 +49,14 @@ class Conversation:
         self.tools: dict[str, Any] = {}  # by agent, the tools of its last turn
         self.resumed: Any = None  # a saved state that is about to resume
         self.runner_corrects = False  # whether `GuardedRunner` corrects each model input
+        self.previewer: previews.Reader | None = None  # runs one of the framework's tools
         self._turn: dict[str, tuple[ProposedCall, Call | NotRun]] = {}
         # By call and answer. Checking each answer once per run of the framework is enough.
         self.corrected: dict[tuple[str, str | None], Outcome | None] = {}
 
     async def drive(self, steps: Steps[T]) -> T:
-        return await self.session.driver.arun(steps)
+        with previews.using(self.previewer):
+            return await self.session.driver.arun(steps)
 
     async def offer(self, tools: Iterable[Tool]) -> set[str]:
         """Register tools, and return the names worth showing the model. Raises `RunPaused`."""
@@ -124,7 +126,7 @@ class Conversation:
             chunk = batch[at : at + calls.CALLS_PER_BATCH]
             decided: list[Call | NotRun]
             try:
-                decided = [*await self.run.decide(*map(self.request, chunk))]
+                decided = [*await self._decide(*map(self.request, chunk))]
             except NotRun as error:
                 decided = [error] * len(chunk)
             for proposed, call in zip(chunk, decided, strict=True):
@@ -238,6 +240,10 @@ class Conversation:
             self.runner_corrects = False
             self.ran.clear()
 
+    async def _decide(self, *requests: Request) -> list[Call]:
+        with previews.using(self.previewer):
+            return await self.run.decide(*requests)
+
     async def _call_for(self, proposed: ProposedCall, current: Mapping[str, Any] | None) -> Call:
         _, call = self._turn.pop(proposed.key, (None, None))
         if isinstance(call, NotRun):
@@ -250,7 +256,7 @@ class Conversation:
         if not mark:  # this run's model did not write the call, so its origin is untrusted
             await self.run.content("history", Source(proposed.text))
         final = proposed if current is None else replace(proposed, arguments=current)
-        [call] = await self.run.decide(replace(self.request(final), key=mark or proposed.key))
+        [call] = await self._decide(replace(self.request(final), key=mark or proposed.key))
         await self.drive(self.transcript.mark({proposed.key: call.id}))
         return call
 

@@ -20,6 +20,7 @@ from pratique_client import (
     ToolFailed,
     Unavailable,
     outcomes,
+    previews,
 )
 from pratique_client._transport import audiences
 from pratique_client._transport.session import logger, unless_not_found
@@ -71,7 +72,8 @@ class Calls:
         route = await self.catalog.route(name)
         run = await self.conversation.run()
         arguments = route.guarded.with_defaults(arguments)
-        [call] = await run.decide(Request(name, arguments, content=route.content))
+        with previews.using(self._preview):
+            [call] = await run.decide(Request(name, arguments, content=route.content))
         return await self._execute(call, route)
 
     async def start_approved(self, unchanged: set[str]) -> None:
@@ -164,8 +166,16 @@ class Calls:
                 raise ToolFailed(output.value, audience=audiences.of_whole(output))
             return output
 
-        outcome = await self.pratique.execute(call, function=invoke)
+        with previews.using(self._preview):
+            outcome = await self.pratique.execute(call, function=invoke)
         return CallResult(outcome, None if outcome.withheld else result)
+
+    async def _preview(self, name: str, arguments: Json) -> Output:
+        answered = await (await self.catalog.route(name)).invoke(arguments)
+        output = results.output_of(answered)
+        if answered.is_error:
+            raise ToolFailed(output.value)
+        return output
 
 
 def _how_to_ask(call: Call) -> str:

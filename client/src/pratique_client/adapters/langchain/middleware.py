@@ -18,7 +18,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.runtime import Runtime
 from typing_extensions import NotRequired
 
-from pratique_client import outcomes
+from pratique_client import outcomes, previews
 from pratique_client._transport import scope
 from pratique_client._transport.session import INVALID_OR_TOO_LARGE
 from pratique_client._transport.steps import Invoke, Steps
@@ -83,12 +83,20 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolResult]
     ) -> ToolResult:
-        return self._driver.run(self._call_tool(request, handler))
+        def preview(name: str, arguments: Json) -> str:
+            return running.preview_text(handler(running.as_preview(request, name, arguments)))
+
+        with previews.using(preview):
+            return self._driver.run(self._call_tool(request, handler))
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolResult]]
     ) -> ToolResult:
-        return await self._driver.arun(self._call_tool(request, handler))
+        async def preview(name: str, arguments: Json) -> str:
+            return running.preview_text(await handler(running.as_preview(request, name, arguments)))
+
+        with previews.using(preview):
+            return await self._driver.arun(self._call_tool(request, handler))
 
     def after_agent(self, state: PratiqueState, runtime: Runtime[Any]) -> None:
         self._driver.run(self._finish(state, get_config()))

@@ -18,7 +18,7 @@ from pratique_client._transport.session import Report
 from pratique_client._transport.steps import Invoke, Steps
 from pratique_client.adapters import followup
 from pratique_client.adapters.langchain import deciding, origins, outputs, tool_errors, transcript
-from pratique_client.errors import OutcomeUnknown, RunPaused, TextWithheld
+from pratique_client.errors import OutcomeUnknown, RunPaused, TextWithheld, ToolFailed
 from pratique_client.models import Call, Json, Output, Source
 from pratique_client.outcomes import Outcome
 from pratique_client.runs import Run
@@ -45,6 +45,22 @@ def finish(
         return (yield from answer(run, request.tool_call, outcome))
     cleared = request.override(tool_call={**request.tool_call, "args": arguments})
     return (yield from _run(run, call, cleared, handler))
+
+
+def as_preview(request: ToolCallRequest, name: str, arguments: Json) -> ToolCallRequest:
+    """Return a request for the tool that previews this one, with the same state and store."""
+    tool = {each.name: each for each in request.runtime.tools}[name]
+    tool_call: Any = {**request.tool_call, "name": name, "args": arguments}
+    return request.override(tool=tool, tool_call=tool_call)
+
+
+def preview_text(result: ToolResult) -> str:
+    """Return a preview's output, or raise its error, which LangChain may have made a message."""
+    if not isinstance(result, ToolMessage):
+        raise ToolFailed("A preview must return its output, not a command.")
+    if result.status == "error":
+        raise ToolFailed(transcript.text_of(result))
+    return transcript.text_of(result)
 
 
 def _run(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 from agents import (
@@ -71,7 +72,9 @@ class Guard:
         if isinstance(agent, Agent) and not isinstance(agent, _Guarded):
             replace(self, memory=None).apply(agent)
 
-    async def wrap(self, agent: Agent[Any], own: list[Tool]) -> list[Tool]:
+    async def wrap(
+        self, context: RunContextWrapper[Any], agent: Agent[Any], own: list[Tool]
+    ) -> list[Tool]:
         """Return the agent's tools for this turn: gated copies of those on offer, and memory's."""
         refuse_ungated(
             (tool.name for tool in own if not isinstance(tool, (FunctionTool, *_HARMLESS))),
@@ -85,6 +88,7 @@ class Guard:
         try:
             conversation = self.current()
             conversation.tools[agent.name] = gated
+            conversation.previewer = partial(tools.preview, gated, context)
             state, conversation.resumed = conversation.resumed, None
             offered = await conversation.offer(map(tools.definition, gated.values()))
             if state:
@@ -155,7 +159,7 @@ class _Guarded(Agent[Any]):
         """Return the gated tools. The SDK asks each turn, so later changes are guarded too."""
         _Hooks.install(self)
         self.guard.guard_reachable(self)
-        return await self.guard.wrap(self, await super().get_all_tools(run_context))
+        return await self.guard.wrap(run_context, self, await super().get_all_tools(run_context))
 
 
 class _Hooks(AgentHooks[Any]):

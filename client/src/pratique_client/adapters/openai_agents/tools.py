@@ -76,6 +76,18 @@ def delegating(tool: FunctionTool, current: Current) -> FunctionTool:
     return guarded
 
 
+async def preview(
+    tools: dict[str, FunctionTool], context: RunContextWrapper[Any], name: str, arguments: Json
+) -> str:
+    """Run a tool as another call's preview, and return its output."""
+    raising = set_function_tool_failure_error_function(copy.copy(tools[name]), None)
+    written = json.dumps(arguments)
+    inner = ToolContext.from_agent_context(
+        context, "preview", tool_name=raising.name, tool_arguments=written
+    )
+    return _output_text(await raising.on_invoke_tool(inner, written))
+
+
 def memory_tools(memory: MemoryTools, current: Current) -> list[FunctionTool]:
     async def invoke(context: ToolContext[Any], arguments: str) -> Any:
         conversation = current()

@@ -50,6 +50,19 @@ class GuardedToolset(WrapperToolset[Any]):
     conversation: Conversation
     memory: MemoryTools | None
 
+    async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
+        tools = await self.wrapped.get_tools(ctx)
+
+        async def preview(name: str, arguments: Json) -> str:
+            tool, inner = tools[name], replace(ctx, tool_name=name)
+            valid = tool.args_validator.validate_json(
+                to_json(arguments), context=ctx.validation_context
+            )
+            return parts.text_of(await self.wrapped.call_tool(name, valid, inner, tool))
+
+        self.conversation.previewer = preview
+        return tools
+
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> Any:
