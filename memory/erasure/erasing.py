@@ -116,9 +116,7 @@ def _stop_importing(user: EndUser) -> None:
         )
     imports = Import.objects.filter(namespace__user=user)
     ImportPart.objects.filter(batch__in=imports).delete()
-    imports.filter(state=Import.State.RUNNING).update(
-        state=Import.State.STOPPED, ended_at=timezone.now()
-    )
+    imports.filter(ended_at=None).update(state=Import.State.STOPPED, ended_at=timezone.now())
     imports.update(file_name="")
 
 

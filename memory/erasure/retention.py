@@ -104,7 +104,13 @@ def _expire_records(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -
     old = live.filter(created_at__lt=cutoff).exclude(restated_at__gte=cutoff)
     expired = set(old.values_list("id", flat=True)[:BATCH])
     gone = expired | citations.descendants(expired, among=live)
+    in_use = list(
+        live.filter(Among(expired), state=Record.State.ACTIVE, superseded_by="").values_list(
+            "id", flat=True
+        )
+    )
     erasing.erase_records(actor, gone, keep_out=expired)
+    Record.objects.filter(Among(in_use)).update(expired=True)
     return {"records": len(gone)}
 
 

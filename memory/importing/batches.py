@@ -1,8 +1,9 @@
 """Storing a validated file in parts. Any process can resume an import at its next part."""
 
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db import connection, transaction
 from django.utils import timezone
@@ -27,16 +28,29 @@ from memory.rules.terms import Terms
 
 RULE = "imported"
 PART = 500  # memories in one transaction
+PREVIEWED = 10  # memories
+PREVIEW_LASTS = timedelta(days=1)
 _SQLITE_RETRY_SECONDS = 0.1  # how often a writer that waits for the database tries again
-
-Known = dict[tuple[str, str | None], str]  # (claim key, user it was imported for) -> record id
+_COMPARED = (
+    *("claim_key", "text", "state", "expired"),
+    *("superseded_at", "valid_until", "imported_for"),
+)
 
 
 @transaction.atomic
 def start(
-    *, actor: Actor, contents: Contents, file_name: str, user: str = "", shared: str = ""
+    *,
+    actor: Actor,
+    contents: Contents,
+    file_name: str,
+    user: str = "",
+    shared: str = "",
+    preview: bool = False,
 ) -> Import:
-    """Queue the memories for a user's own namespace, or for the shared one of that name."""
+    """Queue the memories for a user's own namespace, or for the shared one of that name.
+
+    With `preview`, none is stored until an admin calls `confirm`.
+    """
     actor.require(Role.ADMIN)
     locks.share_tenant(actor.tenant_id)  # or an erasure could miss the rows of its user
     namespace = _namespace(actor, user, shared)
@@ -44,16 +58,42 @@ def start(
     batch = Import.objects.create(
         tenant_id=actor.tenant_id,
         namespace=namespace,
+        state=Import.State.CHECKED,
         file_name=storable(file_name)[-255:],
         started_by=actor.name,
         total=len(memories),
+        blank=contents.blank,
         inactive=contents.inactive,
         of_others=contents.of_others,
+        notes=contents.notes,
     )
     parts = chunks(memories, PART)
     ImportPart.objects.bulk_create((ImportPart(batch=batch, memories=p) for p in parts), 20)
-    audit.record(actor, "import.started", batch.id, namespace=batch.namespace_id, total=batch.total)
-    wake("memory.import")
+    if not preview:
+        return confirm(actor=actor, batch=batch)
+    audit.record(actor, "import.checked", batch.id, namespace=batch.namespace_id, total=batch.total)
+    return batch
+
+
+def first_memories(batch: Import) -> list[Record]:
+    """Return the first records that an import has yet to store, unsaved."""
+    part = batch.parts.order_by("id").first()
+    return [_record(batch, Memory(*each)) for each in part.memories[:PREVIEWED]] if part else []
+
+
+@transaction.atomic
+def confirm(*, actor: Actor, batch: Import) -> Import:
+    """Let a worker store an import that was previewed. To confirm twice changes nothing."""
+    actor.require(Role.ADMIN)
+    batch = _locked(actor, batch)
+    if batch.state == Import.State.STOPPED:
+        raise Conflict("The import has been stopped. Upload the file again.", code="wrong_state")
+    if batch.state == Import.State.CHECKED:
+        batch.state = Import.State.RUNNING
+        batch.save()
+        facts = {"namespace": batch.namespace_id, "total": batch.total}
+        audit.record(actor, "import.started", batch.id, **facts)
+        wake("memory.import")
     return batch
 
 
@@ -61,13 +101,26 @@ def start(
 def stop(*, actor: Actor, batch: Import) -> Import:
     """Stop an import. What is already stored stays, and the rest of the file is dropped."""
     actor.require(Role.ADMIN, Role.SECURITY)
-    storing.lock_namespace(batch.namespace_id)
-    batch = access.one(access.in_tenant(Import, actor), batch.id)
-    if batch.state != Import.State.RUNNING:
+    batch = _locked(actor, batch)
+    if batch.ended_at:
         raise Conflict(f"The import has already {batch.state}.", code="wrong_state")
-    batch.parts.all().delete()
     _end(actor, batch, Import.State.STOPPED)
     return batch
+
+
+def drop_unconfirmed() -> None:
+    """Stop the imports whose preview nobody confirmed, so that their text is not kept."""
+    old = Import.objects.filter(ended_at=None, created_at__lt=timezone.now() - PREVIEW_LASTS)
+    for batch in old.filter(state=Import.State.CHECKED):
+        with transaction.atomic():
+            actor = Actor.system(batch.tenant_id)
+            if _locked(actor, batch).state == Import.State.CHECKED:
+                _end(actor, batch, Import.State.STOPPED)
+
+
+def _locked(actor: Actor, batch: Import) -> Import:
+    storing.lock_namespace(batch.namespace_id)
+    return access.one(access.in_tenant(Import, actor), batch.id)
 
 
 def progress(batch: Import) -> Iterator[Import]:
@@ -129,41 +182,47 @@ def _with_user_ids(memories: list[Memory], namespace: Namespace) -> list[Memory]
 
 def _store(batch: Import, memories: list[Memory]) -> None:
     records = [_record(batch, memory) for memory in memories]
-    known, barred = _known_claims(batch, {record.claim_key for record in records})
+    alike, barred = _known_claims(batch, {record.claim_key for record in records})
     barred |= twins.barred(batch.tenant_id, batch.namespace_id, records)
     new, restated = [], []
     for record in records:
-        claim = (record.claim_key, record.imported_for_id)
+        # An erased record has only its key left, and stands for every text with that key.
+        same = [r for r in alike[record.claim_key] if r.claim == record.claim or not r.text]
+        in_use = [r for r in same if r.state == Record.State.ACTIVE and not r.superseded_at]
         if record.claim_key in barred:
             batch.quarantined += 1
-        elif earlier := known.get(claim) or known.get((record.claim_key, None)):
+        elif repeat := next((each for each in in_use if _covers(each, record)), None):
             batch.repeated += 1
-            restated.append(earlier)
+            restated.append(repeat.id)
+        elif len(in_use) < len(same):  # or an old export would bring it back
+            batch.removed += 1
         else:
-            known[claim] = record.id
+            alike[record.claim_key].append(record)
             new.append(storing.Entry(record))
     storing.restate(restated)
     storing.store(new)
     batch.added += len(new)
 
 
-def _known_claims(batch: Import, keys: Collection[str]) -> tuple[Known, set[str]]:
-    """Return the claims that the namespace has had in any state, and those under quarantine.
+def _covers(stored: Record, new: Record) -> bool:
+    """Whether `stored` makes `new` needless. Another user's row does not: they may be erased."""
+    return stored.imported_for_id in (None, new.imported_for_id) and stored.outlasts(new)
 
-    Counting every state stops an old export from bringing back what was corrected or rejected. One
-    user's active row is not a repeat for another user, who would lose it if the first were erased.
-    """
+
+def _known_claims(batch: Import, keys: Collection[str]) -> tuple[dict[str, list[Record]], set[str]]:
+    """Return the namespace's records with these claim keys, and the keys under quarantine."""
     same = Record.objects.filter(claim_key__in=keys)
-    rows = same.filter(namespace_id=batch.namespace_id)
-    own = dict(rows.values_list("id", "claim_key"))
-    in_use = rows.filter(state=Record.State.ACTIVE, superseded_at=None)
-    users = dict(in_use.values_list("id", "imported_for"))
+    own = {each.id: each for each in same.filter(namespace_id=batch.namespace_id).only(*_COMPARED)}
     quarantines = Quarantines.of(batch.tenant_id)
-    barred = {own[id] for id in quarantines.blocked(own)}
+    barred = {own[id].claim_key for id in quarantines.blocked(own)}
     if quarantines.binding:
         named = binding_covers().filter(case__tenant_id=batch.tenant_id, depth=0)
         barred.update(same.filter(id__in=named.values("ref")).values_list("claim_key", flat=True))
-    return {(key, users.get(id)): id for id, key in own.items()}, barred
+    alike = defaultdict(list)
+    for each in own.values():
+        if not each.expired and each.state != Record.State.HELD:
+            alike[each.claim_key].append(each)
+    return alike, barred
 
 
 def _record(batch: Import, memory: Memory) -> Record:
@@ -193,18 +252,26 @@ def _record(batch: Import, memory: Memory) -> Record:
 
 
 def _end(actor: Actor, batch: Import, state: Import.State) -> None:
+    batch.parts.all().delete()
     batch.state, batch.ended_at = state, timezone.now()
     batch.save()
-    counts = {"added": batch.added, "repeated": batch.repeated, "quarantined": batch.quarantined}
+    counts = {
+        name: getattr(batch, name) for name in ("added", "repeated", "removed", "quarantined")
+    }
     audit.record(actor, f"import.{state}", batch.id, **counts)
 
 
 def outcome(batch: Import) -> list[tuple[int, str]]:
-    """Return counts of what became of the memories, with labels. Only "added" is kept at zero."""
+    """Return counts of what became of the file's rows, with labels. Only the first may be zero."""
     rest = [
         (batch.repeated, "already there"),
+        (batch.removed, "kept out as erased, rejected or corrected before"),
         (batch.quarantined, "kept out by a quarantine"),
-        (batch.inactive, "left out as deleted, archived or paused"),
+        (batch.blank, "left out as they have no text"),
+        (batch.inactive, "left out as deleted or retired"),
         (batch.of_others, "left out as not this user's"),
+        (batch.total - batch.done if batch.ended_at else 0, "left out as the import was stopped"),
     ]
-    return [(batch.added, "added"), *(each for each in rest if each[0])]
+    checked = batch.state == Import.State.CHECKED
+    first = (batch.total, "to import") if checked else (batch.added, "added")
+    return [first, *(each for each in rest if each[0])]

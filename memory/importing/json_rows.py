@@ -3,43 +3,62 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any
 
 from agents import limits
 from agents.errors import Invalid, TooLarge
-from memory.importing.rows import Row, row_of
+from memory.importing.rows import Field, Heading, Row, row_of
 
 ENVELOPES = ("results", "memories", "items", "data")
 
+_USER = Heading(Field.USER, 0, nested=False, name="userid")
 _BETWEEN = re.compile(r"[\s\ufeff]*")  # concatenated files each bring a byte order mark
 _BRACE = re.compile(r'"(?:[^"\\]++|\\.)*+"|([{}\n])')
 _OBJECTS = 20 * limits.IMPORT_MEMORIES  # a memory may carry metadata, and an export its history
 
 
-class _Object(NamedTuple):
-    number: int  # counted in the order that objects end, which is the decoder's order
-    pairs: list[tuple[str, Any]]
+class _Object(dict[str, Any]):
+    def __init__(self, number: int, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.number = number  # counted in the order that objects end, which is the decoder's order
+        self.pairs = pairs  # with any name that is repeated
 
 
 def rows(text: str) -> Iterator[Row]:
     documents = list(_documents(text))
     lines = list(_opening_lines(text))
     for line, document in documents:
-        entries = _entries(document)
-        for place, entry in enumerate(entries, start=1):
-            if not isinstance(entry, _Object):
-                what = "it" if entry is document else f"entry {place} of the list"
-                raise Invalid(f'Line {line}: {what} is not an object, such as {{"text": "…"}}.')
-            if entry.pairs:
-                yield row_of(lines[entry.number], entry.pairs)
+        for place, entry in enumerate(document if isinstance(document, list) else [document], 1):
+            what = "it" if entry is document else f"entry {place} of the list"
+            yield from _rows_in(_checked(entry, line, what), lines)
 
 
-def _entries(document: Any) -> list[Any]:
-    if isinstance(document, _Object):
-        for name, value in document.pairs:
-            if name.casefold() in ENVELOPES and isinstance(value, list):
-                return value
-    return document if isinstance(document, list) else [document]
+def _checked(entry: Any, line: int, what: str) -> _Object:
+    if not isinstance(entry, _Object):
+        raise Invalid(f'Line {line}: {what} is not an object, such as {{"text": "…"}}.')
+    return entry
+
+
+def _rows_in(entry: _Object, lines: list[int]) -> Iterator[Row]:
+    """Yield an object as a row or, if it is an envelope with no text of its own, the rows in it."""
+    lists = {n: v for n, v in entry.pairs if n.casefold() in ENVELOPES and isinstance(v, list)}
+    row = row_of(lines[entry.number], (pair for pair in entry.pairs if pair[0] not in lists))
+    inner = list(chain(*lists.values()))
+    if not lists or row.text is not None:
+        if any(isinstance(each, _Object) and row_of(row.line, each.pairs).text for each in inner):
+            raise Invalid(f"Line {row.line} has both a text and a list of memories. Remove one.")
+        yield row
+        return
+    for place, each in enumerate(inner, start=1):
+        checked = _checked(each, row.line, f"entry {place} of the list")
+        own = row_of(lines[checked.number], checked.pairs)
+        # The envelope's user is that of a row which names none. In OpenMemory's backup, rows name
+        # their user by the `id` that the envelope gives beside the name.
+        user, named = row.first(Field.USER), own.first(Field.USER)
+        if user and (not named or (isinstance(user, dict) and named == user.get("id"))):
+            own.fields[_USER] = user
+        yield own
 
 
 def _documents(text: str) -> Iterator[tuple[int, Any]]:

@@ -1,53 +1,131 @@
 """The row that every format is parsed into: the fields that an import uses, and their line."""
 
+import ast
+import json
 import re
 from collections.abc import Iterable
+from enum import Enum
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from agents.errors import Invalid
 
-# Each field's names, best first. Any other name in a file is ignored, `authority` included.
-TEXT = ("text", "memory", "content", "data", "fact", "note")
-OBSERVED = ("observed_at", "updated_at", "created_at", "updated", "created", "timestamp", "date")
-EXPIRES = ("valid_until", "expiration_date", "expires_at", "expires")
-USER = ("user_id", "user")
-STATE = ("state",)
+TEXT_NAMES = "text, memory, content, data, fact or note"
+# What other systems call a memory that is no longer in use.
+OUT_OF_USE = (
+    "(?:soft)?(?:deleted?|removed|archived|paused|retired|superseded|replaced|invalid(?:ated)?"
+    "|expired|forgotten|erased|purged|trash(?:ed)?|tombstoned?|disabled|inactive|deactivated"
+    "|obsolete|outdated|deprecated|retracted|revoked|rejected|discarded)"
+)
+_OWNERS = ("(?:end)?user", "owner", "customer", "member", "account", "person")
 
-TEXT_NAMES = f"{', '.join(TEXT[:-1])} or {TEXT[-1]}"
+_IGNORED = re.compile(r"\([^()]*\)|[\s_.:*?\ufeff-]")
+_WITHIN_METADATA = re.compile("^(?:metadata|meta|payload|properties)(?=.)")
+_BLANK = ("", "-", "n/a", "na", "nan", "nat", "none", "null")
 
-_IGNORED = re.compile(r"\([^()]*\)|[\s_.:*\ufeff-]")
-_NAMES = {_IGNORED.sub("", name): name for name in (*TEXT, *OBSERVED, *EXPIRES, *USER, *STATE)}
+
+class Field(Enum):
+    """What a heading means, as patterns for its names, best first. Other headings are ignored."""
+
+    TEXT = ("text", "memory", "content", "data", "fact", "note")
+    OBSERVED = ("observedat", "updatedat", "createdat", "updated", "created", "timestamp", "date")
+    EXPIRES = ("validuntil", "expirationdate", "expiresat", "expires", "validto", "expiry(?:date)?")
+    USER = (
+        *(owner + end for owner in _OWNERS for end in ("ids?", "", "name", "(?:uuid|key|email)")),
+        *("uid", "login", "email", "ownedby", "belongsto", "createdby", "author"),
+    )
+    STATE = ("state", "status", "event")
+    RETIRED = (f"(?:is)?{OUT_OF_USE}(?:at|on|by|byid|date|flag)?",)  # out of use if it is set
+    IN_USE = ("(?:is)?(?:active|enabled|current|latest|valid)",)  # out of use if it is false
+    METADATA = ("metadata", "meta", "payload", "properties")
+
+
+class Heading(NamedTuple):
+    field: Field
+    rank: int
+    nested: bool  # it is "metadata.user_id", say
+    name: str
 
 
 class Row(NamedTuple):
     line: int
-    fields: dict[str, Any]
+    fields: dict[Heading, Any]
 
-    def first(self, names: Iterable[str]) -> Any:
-        """Return the first value that is not blank among the fields `names`."""
-        for name in names:
-            value = self.fields.get(name)
-            if (value := value.strip() if isinstance(value, str) else value) not in (None, ""):
-                return value
-        return None
+    def values(self, field: Field) -> list[Any]:
+        """Return a field's values that are not blank, best first."""
+        headings = sorted(heading for heading in self.fields if heading.field is field)
+        values = (_stripped(self.fields[heading]) for heading in headings)
+        return [value for value in values if value not in (None, "", [], {})]
+
+    def first(self, field: Field) -> Any:
+        return next(iter(self.values(field)), None)
+
+    @property
+    def text(self) -> Any:
+        """The value under the best heading for text. If it is blank, no other stands in for it."""
+        best = min((each for each in self.fields if each.field is Field.TEXT), default=None)
+        return best and _stripped(self.fields[best])
 
 
-def known_name(heading: str) -> str | None:
-    """Map a heading such as "Created At", "createdAt" or "created_at (UTC)" to "created_at"."""
-    return _known_name(heading) if len(heading) <= 64 else None
+class Doubt(NamedTuple):
+    """Something about a line that the person who imports should check."""
+
+    line: int
+    what: str
+
+
+def squeezed(name: str) -> str:
+    """Map "Created At", "createdAt" and "created_at (UTC)" alike to "createdat"."""
+    return _IGNORED.sub("", name).casefold()
+
+
+def is_blank(value: Any) -> bool:
+    """Whether a value is one of the ways in which exports write "nothing"."""
+    return str(value).casefold() in _BLANK
+
+
+def heading_of(name: str) -> Heading | None:
+    return _heading_of(name) if len(name) <= 64 else None
 
 
 @lru_cache(maxsize=256)
-def _known_name(heading: str) -> str | None:
-    return _NAMES.get(_IGNORED.sub("", heading).casefold())
+def _heading_of(name: str) -> Heading | None:
+    name = squeezed(name)
+    for inner, nested in ((name, False), (_WITHIN_METADATA.sub("", name), True)):
+        for field in Field:
+            for rank, pattern in enumerate(field.value):
+                if re.fullmatch(pattern, inner) and not (nested and field in _ONLY_OUTSIDE):
+                    return Heading(field, rank, nested, inner)
+    return None
+
+
+# In metadata, a text or a date may be about anything.
+_ONLY_OUTSIDE = (Field.TEXT, Field.OBSERVED, Field.METADATA)
 
 
 def row_of(line: int, pairs: Iterable[tuple[str, Any]]) -> Row:
-    fields: dict[str, Any] = {}
-    for heading, value in pairs:
-        if name := known_name(heading):
-            if name in fields:
-                raise Invalid(f"Line {line} names {name} twice. Remove or rename one.")
-            fields[name] = value
-    return Row(line, fields)
+    row = Row(line, {})
+    for name, value in pairs:
+        if heading := heading_of(name):
+            if heading in row.fields:
+                raise Invalid(f"Line {line} names {name!r} twice. Remove or rename one.")
+            row.fields[heading] = value
+    for metadata in row.values(Field.METADATA):
+        for name, value in _unpacked(line, metadata).items():
+            if heading := heading_of(f"metadata.{name}"):
+                row.fields.setdefault(heading, value)
+    return row
+
+
+def _unpacked(line: int, metadata: Any) -> dict[Any, Any]:
+    """Return a row's metadata. In a cell it is written as JSON or, by pandas, as Python."""
+    if isinstance(metadata, str) and metadata.startswith(('{"', "{'")):
+        try:
+            metadata = (json.loads if metadata[1] == '"' else ast.literal_eval)(metadata)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            raise Invalid(f"Line {line}: its metadata cannot be read. Remove or mend it.") from None
+    return metadata if isinstance(metadata, dict) else {}
+
+
+def _stripped(value: Any) -> Any:
+    return value.strip() if isinstance(value, str) else value

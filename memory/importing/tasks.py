@@ -14,12 +14,13 @@ logger = logging.getLogger(__name__)
 
 @time_sliced_task("memory.import")
 def carry_on() -> bool:
+    batches.drop_unconfirmed()
     return run_for(SLICE_SECONDS, _steps())
 
 
 def _steps() -> Iterator[Import]:
     # In random order, so that one tenant's large file does not hold up another's small one.
-    for batch in Import.objects.filter(state=Import.State.RUNNING).order_by("?"):
+    for batch in Import.objects.filter(ended_at=None, state=Import.State.RUNNING).order_by("?"):
         try:
             yield from batches.progress(batch)
         except Exception:

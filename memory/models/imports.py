@@ -10,6 +10,7 @@ class Import(TenantRow):
     """One file of existing memories. Its id is the `batch` of the records that it added."""
 
     class State(models.TextChoices):
+        CHECKED = "checked"  # an admin has yet to confirm its preview
         RUNNING = "running"
         FINISHED = "finished"
         STOPPED = "stopped"
@@ -21,23 +22,26 @@ class Import(TenantRow):
     started_by = models.CharField(max_length=NAME_CHARS)
     ended_at = models.DateTimeField(null=True)
 
-    total = models.PositiveIntegerField()  # memories to import; each ends as one of the next three
+    total = models.PositiveIntegerField()  # memories to import; each ends as one of the next four
     added = models.PositiveIntegerField(default=0)
     repeated = models.PositiveIntegerField(default=0)
+    removed = models.PositiveIntegerField(default=0)  # erased, rejected or corrected here before
     quarantined = models.PositiveIntegerField(default=0)
     # Rows of the file that were left out, and are not counted in `total`.
+    blank = models.PositiveIntegerField(default=0)
     inactive = models.PositiveIntegerField(default=0)
     of_others = models.PositiveIntegerField(default=0)
+    notes = JsonText(default=list)  # see memory.importing.parse.Contents
 
     class Meta:
         indexes = [
             models.Index(fields=["tenant", "id"], name="import_by_tenant"),
-            models.Index(fields=["id"], condition=Q(state="running"), name="running_import"),
+            models.Index(fields=["id"], condition=Q(ended_at=None), name="unfinished_import"),
         ]
 
     @property
     def done(self) -> int:
-        return self.added + self.repeated + self.quarantined
+        return self.added + self.repeated + self.removed + self.quarantined
 
 
 class ImportPart(models.Model):

@@ -6,6 +6,7 @@ from agents.models import Call, EndUser, Member, Run, Source
 from agents.models.base import AudienceField, IdField, JsonText, TenantRow, primary_id
 from agents.models.runs import LogPosition
 from memory.models.namespaces import Namespace
+from memory.rules.passages import wording
 
 
 class Dispute(TenantRow):
@@ -86,6 +87,7 @@ class Record(TenantRow, LogPosition):
     imported_for = models.ForeignKey(  # in a shared namespace: the user that the file named
         EndUser, models.PROTECT, null=True, related_name="+", db_index=False
     )
+    expired = models.BooleanField(default=False)  # retention erased it, so it may be imported again
     restated_at = models.DateTimeField(null=True)  # when it was last proposed or imported again
     rebuilt_from = IdField(default="")  # the quarantined or erased summary that this one replaces
 
@@ -129,6 +131,17 @@ class Record(TenantRow, LogPosition):
                 fields=["rebuilt_from"], condition=Q(rule="rebuilt"), name="rebuilt_record"
             ),
         ]
+
+    @property
+    def claim(self) -> tuple[str, ...]:
+        """What only repeats share. `claim_key` finds them, but also "11/2" for "1 1/2"."""
+        return (self.claim_key, *wording(self.text))
+
+    def outlasts(self, other: "Record") -> bool:
+        """Whether it is valid for at least as long as `other`."""
+        return not self.valid_until or bool(
+            other.valid_until and other.valid_until <= self.valid_until
+        )
 
 
 class Citation(models.Model):

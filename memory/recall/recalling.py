@@ -145,7 +145,7 @@ def _choose(resolver: Resolver, ids: Iterator[str], ask: Ask) -> tuple[list[Foun
             if isinstance(answer, Withheld):
                 withheld.append(answer)
             elif _wanted(answer.record, ask):
-                place = answer.record.id if ask.ids else answer.record.claim_key
+                place = answer.record.id if ask.ids else answer.record.claim
                 places[place] = max(places.get(place, answer), answer, key=_precedence)
             if len(places) == ask.limit and not ask.ids:
                 return list(places.values()), withheld[: limits.RECALL_RECORDS]
@@ -164,16 +164,16 @@ def _precedence(found: Found) -> tuple[int, bool, bool, bool]:
     return rank(found.authority), not record.taints, original, unlimited
 
 
-def _claim(found: Found) -> tuple[str, str]:
-    return found.record.claim_key, found.authority
+def _claim(found: Found) -> tuple[str, ...]:
+    return found.authority, *found.record.claim
 
 
-def _roots(resolver: Resolver, found: list[Found]) -> dict[tuple[str, str], list[Sequence[str]]]:
+def _roots(resolver: Resolver, found: list[Found]) -> dict[tuple[str, ...], list[Sequence[str]]]:
     """Return each claim's root sources, including those of its other eligible records."""
     shown = {each.record.id for each in found}
     keys = {each.record.claim_key for each in found}
     ids = [id for id in _with_claims(keys, resolver.namespaces) if id not in shown] if keys else []
-    roots: dict[tuple[str, str], list[Sequence[str]]] = {}
+    roots: dict[tuple[str, ...], list[Sequence[str]]] = {}
     for each in (*found, *resolver.resolve(ids)):
         if isinstance(each, Found):
             roots.setdefault(_claim(each), []).extend(each.record.roots)

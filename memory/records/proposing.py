@@ -141,6 +141,7 @@ def _if_repeat(record: Record, verdict: Verdict, quarantines: Quarantines) -> Ad
     if quarantines.binding and barred(record.tenant_id, record.namespace_id, [record]):
         return Admission(verdicts.QUARANTINED_CLAIM)
     twins = [twin for twin in twins if twin.id not in blocked and twin.kind == record.kind]
+    twins = [twin for twin in twins if twin.claim == record.claim]
     others, answer = _of_other_users(record, twins), None
     others.update(twin for twin in twins if twin.audience.stated != record.audience.stated)
     for twin in twins:
@@ -177,6 +178,8 @@ def _adds_nothing(record: Record, twin: Record) -> bool:
     if twin.superseded_at and twin.superseded_at <= timezone.now():
         return False
     if (twin.authority, twin.taints) != (record.authority, record.taints):
+        return False
+    if not twin.outlasts(record):
         return False
     # A new revision of the same page gets its own record, so it can be quarantined separately.
     return revisions(record.roots) <= revisions(twin.roots)

@@ -95,8 +95,8 @@ def _equivalent_records(named: Record) -> list[str]:
     """Return other records with the same claim and evidence, which a correction also affects."""
     rows = Record.objects.filter(claim_key=named.claim_key, namespace_id=named.namespace_id)
     rows = rows.filter(kind=named.kind, state=Record.State.ACTIVE, superseded_by="")
-    others = rows.exclude(id=named.id).values_list("id", "roots")
-    return [id for id, roots in others if revisions(roots) == revisions(named.roots)]
+    repeats = (each for each in rows.exclude(id=named.id) if each.claim == named.claim)
+    return [each.id for each in repeats if revisions(each.roots) == revisions(named.roots)]
 
 
 def _version_numbers(record: Record) -> list[int]:

@@ -32,6 +32,7 @@ _QUALIFIER = re.compile(
     re.IGNORECASE,
 )
 # Sentences that a summary must carry along. A miss costs little: a paraphrase supports no action.
+_UNIT = re.compile(r"(?<=\d)\s?([A-Za-z]{1,2})\b")
 _LIMITING = re.compile(
     r"""\b(?:if|unless|until|till|only|except\w*|exclud\w+|provided|providing|subject\ to|pending
     |condition\w*|contingent|depend\w*|assuming|as\ long\ as|so\ long\ as|once|when\w*|while|before
@@ -49,7 +50,17 @@ def fold(text: str) -> str:
     return "".join(normalised("NFKD", text).split())
 
 
-def normalised(form: Literal["NFKC", "NFKD"], text: str) -> str:
+def wording(text: str) -> tuple[str, ...]:
+    """Return a form that is equal only for texts which say the same, whatever their case.
+
+    `fold` is too coarse to call one text a repeat of another: "1 1/2" is not "11/2", "10²" is not
+    "102", and "5 mW" is not "5 MW".
+    """
+    text = normalised("NFC", text)
+    return (*text.casefold().split(), *_UNIT.findall(text))
+
+
+def normalised(form: Literal["NFC", "NFKC", "NFKD"], text: str) -> str:
     """Normalise in linear time, by putting a space into any very long run of combining marks."""
     return text if text.isascii() else unicodedata.normalize(form, _MARK_RUN.sub(r"\g<0> ", text))
 

@@ -37,7 +37,16 @@ OTHERS = {
     ),
     "It covers only what its page showed": ("store-emptied", "case-group"),
     "It takes a step that cannot be taken back, and the service checks the state": (
-        *("key", "key-revoke", "run-end", "import-stop", "plan-retire", "record", "erase"),
+        *(
+            "key",
+            "key-revoke",
+            "run-end",
+            "import-stop",
+            "import-confirm",
+            "plan-retire",
+            "record",
+            "erase",
+        ),
         *("case-release", "case-confirm", "case-lift", "restore", "restore-decide"),
         "grant-revoke",
     ),

@@ -7,14 +7,17 @@ import subprocess
 import sys
 import termios
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 from django.db import connection
+from django.utils import timezone
 
 from agents.errors import Conflict, Forbidden, NotFound
 from agents.models import AuditEvent
+from memory.erasure import erasing, retention
 from memory.importing import batches, parse, tasks
-from memory.models import ImportPart, Record
+from memory.models import Import, ImportPart, Record, Retention
 from tests.console.pages.memories import cover, imported, shared
 from tests.memory.cast import POISON
 
@@ -64,6 +67,51 @@ def test_importing_twice_adds_nothing(acme):
     assert [(each.added, each.repeated) for each in (first, second)] == [(2, 1), (0, 3)]
     assert Record.objects.count() == 2
     assert imported(acme, "Likes tea.", user="bob").added == 1
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("Dose is 1 1/2 tablets.", "Dose is 11/2 tablets."),
+        ("Dose is 10² units.", "Dose is 102 units."),
+        ("Dose is 5 mW.", "Dose is 5 MW."),
+    ],
+)
+def test_texts_that_only_look_alike_are_kept_and_recalled_apart(acme, fresh, texts):
+    assert imported(acme, *texts).added == 2
+    assert {each.text for each in fresh().recall("dose").records} == set(texts)
+
+
+@pytest.mark.parametrize("ends", [("2024", "2999"), ("2999", "2024"), ("2024", "")])
+def test_of_one_text_with_two_periods_the_current_one_is_recalled(acme, fresh, ends):
+    rows = (f"Has a permit.,{end and f'{end}-01-31'}\n" for end in ends)
+    start(acme, "text,valid_until\n" + "".join(rows))
+    tasks.carry_on()
+    assert [each.text for each in fresh().recall("permit").records] == ["Has a permit."]
+
+
+def test_what_retention_took_comes_back_but_not_what_was_erased(acme, fresh):
+    imported(acme, "Likes tea.", "Likes jam.")
+    erasing.erase(actor=acme.operator, target=Record.objects.get(text="Likes jam."), reason="Asked")
+    Record.objects.update(created_at=timezone.now() - timedelta(days=3))
+    retention.set_policy(actor=acme.operator, run_days=None, record_days=1)
+    Retention.objects.update(due_at=timezone.now())
+    retention.apply_due()
+    assert fresh().recall("likes").records == []
+    again = imported(acme, "Likes tea.", "Likes jam.")
+    assert (again.added, again.repeated, again.removed) == (1, 0, 1)
+    assert [each.text for each in fresh().recall("likes").records] == ["Likes tea."]
+
+
+def test_a_preview_stores_nothing_and_is_dropped_after_a_day(acme):
+    batch = start(acme, facts(3), user="ann", preview=True)
+    tasks.carry_on()
+    assert (Record.objects.count(), ImportPart.objects.count()) == (0, 1)
+    Import.objects.update(created_at=timezone.now() - batches.PREVIEW_LASTS)
+    tasks.carry_on()
+    assert not ImportPart.objects.exists()
+    with pytest.raises(Conflict):
+        batches.confirm(actor=acme.operator, batch=batch)
 
 
 @pytest.mark.parametrize(("depth", "user"), [(0, "user-1"), (1, "user-1"), (0, "bob")])

@@ -61,7 +61,7 @@ SAME = {
     "mem0": json.dumps({"results": [{"updated_at": None, "metadata": {}, **row} for row in ROWS]}),
     "mem0 pages": "\n".join(json.dumps({"count": 2, "results": [row]}) for row in ROWS),
     "openmemory": json.dumps(
-        {"user": {"id": 1}, "apps": [], "memories": [*ROWS, {"content": "x", "state": "deleted"}]}
+        {"user": {}, "apps": [], "memories": [*ROWS, {"content": "x", "state": "deleted"}]}
     ),
 }
 
@@ -70,6 +70,92 @@ SAME = {
 def test_a_file_gives_the_same_memories_however_it_was_saved(text):
     for saved in (text, "\ufeff" + text.replace("\n", "\r\n"), text.replace("\n", "\r").strip()):
         assert memories(saved) == [TEA, HOME]
+    assert memories(text.replace("\n", "\r\n").encode("utf-16")) == [TEA, HOME]
+
+
+def test_a_spreadsheets_plain_csv_is_read_in_the_encoding_that_the_message_offers():
+    assert "windows-1252" in refusal(CSV.encode("cp1252"))
+    assert memories(CSV.encode("cp1252"), encoding="windows-1252") == [TEA, HOME]
+    assert memories("\ufeff" + CSV, encoding="windows-1252") == [TEA, HOME]
+    assert "The encoding is one of" in refusal(CSV, encoding="zip")
+
+
+TEXTS = {
+    "cells that are headings": "text,type,source\nTea,fact,user\nJam,preference,profile\nEgg,note,",
+    "joined, in another order": "text,type\nTea,fact\nid,memory,date\n1,Jam,\n2,Egg,",
+    "joined, with a mark": 'text,a\nTea,x\n\ufeff"Memory";"b"\nJam;y\nEgg;z',
+    "joined, of one column": "Text\nTea\nmemory\nJam\nEgg",
+    "a title of two cells": "Memory, exported 2025\nid,text\n1,Tea\n2,Jam\n3,Egg",
+    "a list beside the text": "\n".join(
+        json.dumps({"text": text, name: items})
+        for text, name, items in [
+            ("Tea", "items", []),
+            ("Jam", "data", [1]),
+            ("Egg", "results", [{}]),
+        ]
+    ),
+    "two lists": '{"results": [{"text": "Tea"}], "memories": [{"text": "Jam"}, {"text": "Egg"}]}',
+}
+
+
+@pytest.mark.parametrize("text", TEXTS.values(), ids=TEXTS)
+def test_no_row_is_lost_or_read_from_another_column(text):
+    assert [each.text for each in memories(text)] == ["Tea", "Jam", "Egg"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Memory,Note\nTea,a\n,Ask Bob\nJam,b",
+        '{"memory": "Tea"}\n\n{"memory": " ", "note": "Ask Bob"}\n{"memory": "Jam"}',
+        '[\n{"memory": "Tea"},\n{},\n{"memory": "Jam"}]',
+    ],
+)
+def test_a_row_with_no_text_is_counted_and_named(text):
+    contents = read(text.encode(), name="a")
+    assert [each.text for each in contents.memories] == ["Tea", "Jam"]
+    assert (contents.blank, contents.notes) == (1, ["Line 3: no text, so left out."])
+
+
+def test_what_could_be_read_two_ways_is_shown_with_its_line():
+    assert read(b'text\n"Tea\nJam\nTV of 55"', name="a").notes == [
+        "Line 2: a quoted cell goes on over several lines."
+    ]
+    [note] = read(b"text,status\nTea,Active\nJam,\n" + b"Egg,draft\n" * 12, name="a").notes
+    assert note.startswith("Lines 4, 5, 6, 7, 8, 9, 10, 11, 12, 13 and 2 more: a state that is not")
+
+
+@pytest.mark.parametrize(
+    ("name", "retired", "in_use"),
+    [
+        *(("is_deleted", True, False), ("Deleted?", "WAHR", "FALSCH"), ("isArchived", 1, 0.0)),
+        *(("deleted_at", "2025-01-01", None), ("invalid_at", "2025-01-01", "NaT")),
+        *(("superseded_by", "m2", ""), ("is_active", "no", "yes"), ("isLatest", False, None)),
+        *(("status", "Soft-deleted", "active"), ("event", "DELETE", "ADD")),
+        ("metadata", {"state": "archived"}, {"state": "active"}),
+    ],
+)
+def test_what_the_exporting_system_had_retired_stays_out(name, retired, in_use):
+    rows = [{"text": "Tea", name: retired}, {"text": "Jam", name: in_use}]
+    contents = read(json.dumps(rows).encode(), name="a")
+    assert ([each.text for each in contents.memories], contents.inactive) == (["Jam"], 1)
+
+
+BOBS = [
+    *(f"text,{name}\nTea,bob\nJam," for name in ("user_id", "Username", "Owner", "customer_id")),
+    *("text,metadata.user_id\nTea,bob", "text;metadata\nTea;{'user_id': 'bob', 'a': None}"),
+    '{"text": "Tea", "user_id": null, "metadata": {"userId": "bob"}}',
+    '{"text": "Tea", "user": {"id": "bob"}}',
+    '{"user_id": "bob", "memories": [{"text": "Tea"}]}',
+    '{"user": {"id": "u1", "user_id": "bob"}, "memories": [{"content": "Tea", "user_id": "u1"}]}',
+]
+
+
+@pytest.mark.parametrize("text", BOBS)
+def test_whatever_names_the_owner_their_rows_go_to_another_only_when_asked(text):
+    assert "It names 'bob'" in refusal(text, user="ana")
+    assert [each.text for each in memories(text, user="ana", only_user="bob")] == ["Tea"]
+    assert memories(text, user="bob")[0].text == "Tea"
 
 
 def test_one_column_is_never_split():
@@ -111,12 +197,19 @@ REFUSED = {
     "Line 2: the time zone CST": dated("14 March 2025 09:30 CST"),
     "Line 5 has 3 cells, but the header on line 1 has 2": f"{CSV}Tea, not coffee,2025-01-01\n",
     "Line 5 has 1 cell": f"{CSV}Total: 2\n",
-    "Line 5 has no text": f"{CSV},2025-01-01\n",
+    "Line 2 has no text": "text,date\n,2025-01-01\n",
+    "Line 2: the text may end at 'Allergic to nuts,'": "text,tags\nAllergic to nuts, fish and eggs",
+    "Line 2: the text may end at 'Owes 1,'": "text,tags\nOwes 1,500 euros",
+    "Line 2 opens a quotation mark that line 5 closes": 'text,a\n"Tea,x\nJam,\nEgg,y\nTV of 55",z',
+    "The header on line 1 has no column named": "body,type\nTea,fact\nJam,preference",
+    "Lines 1 and 3 both look like a header": "text\nTea\nmemory,user_id\nMilk,bob",
+    "Line 1 has both a text and a list": '{"note": "Ours", "memories": [{"text": "Tea"}]}',
+    "but its metadata 'bob'": '{"text": "Tea", "user": "ana", "metadata": {"user": "bob"}}',
+    "Line 2: its metadata cannot be read": "text;metadata\nTea;{'user_id': 'b",
     "Line 5: a quotation mark is never closed": f'{CSV}"Tea,2025-01-01\nMilk,2025-01-01\n',
-    "Line 1 names text twice": "Text,text\na,b\n",
+    "Line 1 names 'text' twice": "Text,text\na,b\n",
     "Line 2 is no header": "\nLikes tea,2025-01-01\n",
     "Line 3 is not UTF-8": CSV.encode("cp1252"),
-    "is UTF-16": CSV.encode("utf-16"),
     "Line 1 holds a NUL": CSV.encode("utf-16-le").replace(b"\xfc", b"u"),
     "is a zip archive": b"PK\x03\x04",
     "is empty": "\n",
@@ -124,7 +217,7 @@ REFUSED = {
     "Line 3 is not valid JSON": f'{LINES}{{"text": "a",}}\n',
     "part of what starts on line 1": f'{{"text": "a"\n{LINES}',
     "Line 3: it is not an object": f'{LINES}"Likes tea"\n',
-    "Line 8 has no text": json.dumps([{"text": "{", "a": {"b": 1}}, {"id": 2}], indent=1),
+    "Line 8: the memory's": json.dumps([{"text": "{", "a": {"b": 1}}, {"text": 2}], indent=1),
     "Line 1: the memory's text is not a string": '{"text": ["a"]}',
     "Line 1: the text holds NUL or half": '{"text": "\\ud83d"}',
     "Line 1: the text has 4,001 characters": json.dumps({"text": "a" * 4001}),

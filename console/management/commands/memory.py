@@ -11,7 +11,11 @@ from console.management import base
 from memory.importing import batches, dates, parse
 from memory.models import Import
 
-_OPTIONS = {"ambiguous_date": "--date-order", "which_user": "--only-user"}
+_OPTIONS = {
+    "ambiguous_date": "--date-order",
+    "which_user": "--only-user",
+    "which_encoding": "--encoding",
+}
 
 
 class Command(base.Command):
@@ -29,6 +33,7 @@ class Command(base.Command):
             "--only-user", default="", metavar="ID", help="take only the rows with this user_id"
         )
         load.add_argument("--date-order", choices=dates.ORDERS, help="how to read 03/04/2025")
+        load.add_argument("--encoding", default="", help="if it is not Unicode: windows-1252, say")
 
     def run(self, **options: Any) -> None:
         actor = base.operator(options["tenant"])
@@ -40,6 +45,7 @@ class Command(base.Command):
                 user=user,
                 only_user=options["only_user"],
                 date_order=options["date_order"] or "",
+                encoding=options["encoding"],
             )
         except Invalid as problem:
             hint = f" Use {_OPTIONS[problem.code]}." if problem.code in _OPTIONS else ""
@@ -47,6 +53,8 @@ class Command(base.Command):
         batch = batches.start(
             actor=actor, contents=contents, file_name=name, user=user, shared=options["namespace"]
         )
+        for note in batch.notes:
+            self.stderr.write(note)
         batch = self._store(batch)
         counts = ", ".join(f"{count:,} {words}" for count, words in batches.outcome(batch))
         if batch.state != Import.State.FINISHED:

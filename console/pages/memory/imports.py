@@ -1,4 +1,4 @@
-"""Uploading a file of existing memories, and watching a worker store it."""
+"""Uploading a file of existing memories, previewing it, and watching a worker store it."""
 
 from django import forms
 from django.contrib import messages
@@ -26,7 +26,7 @@ from memory.models import Import
 class ImportForm(forms.Form):
     file = forms.FileField(
         allow_empty_file=True,  # the parser has a clearer error for an empty file
-        help_text=f"JSON Lines, CSV or a mem0 export: UTF-8, up to {limits.IMPORT_BYTES // 2**20} "
+        help_text=f"JSON Lines, CSV or a mem0 export: up to {limits.IMPORT_BYTES // 2**20} "
         f"MiB and {limits.IMPORT_MEMORIES:,} memories.",
     )
     user = fields.text("The name that agents use", label="Into this user's namespace")
@@ -35,6 +35,10 @@ class ImportForm(forms.Form):
     date_order = fields.choice(
         ((order, f"{words.capitalize()} ({order})") for order, words in dates.ORDERS.items()),
         blank="As the file shows",
+    )
+    encoding = fields.choice(
+        ((name, f"{language} ({name})") for name, language in parse.ENCODINGS.items()),
+        blank="Unicode (UTF-8 or UTF-16)",
     )
 
     def __init__(self, request: PageRequest) -> None:
@@ -70,9 +74,15 @@ def _start(request: PageRequest, form: ImportForm) -> Import:
         user=user,
         only_user=given["only_user"],
         date_order=given["date_order"],
+        encoding=given["encoding"],
     )
     return batches.start(
-        actor=request.actor, contents=contents, file_name=name, user=user, shared=given["namespace"]
+        actor=request.actor,
+        contents=contents,
+        file_name=name,
+        user=user,
+        shared=given["namespace"],
+        preview=True,
     )
 
 
@@ -81,10 +91,25 @@ def detail(request: PageRequest, id: str) -> HttpResponse:
     found = access.in_tenant(Import, request.actor).select_related("namespace__user")
     batch = access.one(found, id)
     template = "memory/_progress.html" if request.htmx else "memory/import.html"
-    return show(request, template, {"batch": batch, "outcome": batches.outcome(batch)})
+    context = {"batch": batch, "outcome": batches.outcome(batch)}
+    if batch.state == Import.State.CHECKED:
+        return show(request, template, context | {"first": batches.first_memories(batch)})
+    return show(request, template, context)
+
+
+@page(Role.ADMIN, methods=POST)
+def confirm(request: PageRequest, id: str) -> HttpResponse:
+    batch = access.one(access.in_tenant(Import, request.actor), id)
+    batches.confirm(actor=request.actor, batch=batch)
+    return HttpResponseRedirect(url_for(request, "import", id), status=303)
 
 
 @page(Role.ADMIN, Role.SECURITY, methods=POST)
 def stop(request: PageRequest, id: str) -> HttpResponse:
-    batches.stop(actor=request.actor, batch=access.one(access.in_tenant(Import, request.actor), id))
-    return done(request, "Stopped. What was stored stays.", "import", id)
+    batch = access.one(access.in_tenant(Import, request.actor), id)
+    stays = (
+        "What was stored stays"
+        if batches.stop(actor=request.actor, batch=batch).added
+        else "Nothing was stored"
+    )
+    return done(request, f"Stopped. {stays}.", "import", id)

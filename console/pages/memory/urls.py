@@ -16,6 +16,7 @@ urlpatterns = [
     path("memory/log/", log.admissions, name="admissions"),
     path("memory/imports/", imports.listing, name="imports"),
     path("memory/imports/<id>/", imports.detail, name="import"),
+    path("memory/imports/<id>/confirm", imports.confirm, name="import-confirm"),
     path("memory/imports/<id>/stop", imports.stop, name="import-stop"),
     path("memory/attributes/", settings.attribute_list, name="attributes"),
     path("memory/attributes/unlist", settings.unlist, name="attribute-unlist"),

@@ -101,6 +101,7 @@ def test_a_loaded_image_appears_in_place_and_fits(browse, page, tainted, listene
 
 def test_a_poll_does_not_take_a_button_from_under_the_pointer(browse, staff):
     batch = upload(staff, "text\nTea\n", user="ann").context["batch"]
+    staff.post(f"memory/imports/{batch.id}/confirm")
     page = browse(f"memory/imports/{batch.id}/")
     page.hover("#stop")
     page.mouse.down()

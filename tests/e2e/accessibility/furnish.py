@@ -85,7 +85,9 @@ def _memories(actor):
     team = namespaces.create_shared(actor=actor, name="team")
     written = write_procedure(actor=actor, namespace=team, text="Check the totals before paying.")
     contents = parse.read(b'{"text": "Ada takes the train."}', name="old.jsonl")
-    batches.start(actor=actor, contents=contents, file_name="old.jsonl", user=memory.USER)
+    for preview in (False, True):
+        into = {"user": memory.USER, "preview": preview}
+        batches.start(actor=actor, contents=contents, file_name="old.jsonl", **into)
     return written.record
 
 
