@@ -227,6 +227,7 @@ PAGES = [
     get("memory/imports/", STAFF),
     post("memory/imports/", ADMIN, {"file": b"text\nMilk\n", "user": "ann"}),
     get("memory/imports/{import}/", STAFF),
+    post("memory/imports/{import}/confirm", ADMIN),
     post("memory/imports/{import}/stop", ADMIN + SECURITY),
     get("memory/attributes/", STAFF),
     post("memory/attributes/", ADMIN, {"name": "tone", "risk": "low", "values": "warm"}),
