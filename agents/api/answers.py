@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from agents import access, states
 from agents.api.base import Body, shaped
-from agents.api.parsing import Object, Shape
+from agents.api.parsing import AnyJson, Object, Shape
 from agents.api.runs import RunEndpoint
 from agents.calls import locking, previews, review
 from agents.calls.digests import content_digests
@@ -15,7 +15,7 @@ from agents.masking.echoes import as_reported
 from agents.models import Call, Role
 from agents.readers.handles import handle_of, hides_handle_text
 from agents.states import State
-from agents.tools import registry
+from agents.tools import defaults, registry
 
 POLL_SECONDS = 2
 
@@ -68,6 +68,10 @@ class CallAnswer(Shape):
         help_text="It carries handles and its run is clean: arguments and result show handles."
     )
     arguments = Object(allow_null=True)
+    defaults = serializers.ListField(
+        child=serializers.ListField(child=AnyJson()),
+        help_text="The keys and indexes that lead to each default in `arguments`. None is sent.",
+    )
     content = Object(allow_null=True, help_text="Resolved, for its harness, if it has handles.")
     content_digests = serializers.DictField(child=serializers.CharField())
     preview = WantedPreview(allow_null=True, help_text="A read that the harness must now run.")
@@ -105,6 +109,8 @@ class CallEndpoint(RunEndpoint):
         elif not for_agent:
             label = registry.tool_named(call.tenant_id, call.tool).label
             arguments = masked(arguments, label.secret_arguments)
+        elif arguments and call.defaults:
+            arguments = defaults.without(arguments, call.defaults)
         withhold = bool(call.result and call.result.withheld)
         hidden = withheld or for_app or (withhold and for_agent)
         result = None if hidden else call.result
@@ -122,6 +128,7 @@ class CallEndpoint(RunEndpoint):
             withhold=withhold,
             sealed=sealed,
             arguments=arguments,
+            defaults=defaults.present(arguments, call.defaults or ()),
             content=call.own_content if resolved else None,
             preview=previews.wanted(call) if for_agent and not withheld else None,
             content_digests=content_digests(given["content"]),

@@ -32,6 +32,11 @@ class NewCall(Guarded):
         max_length=limits.SOURCES_PER_REPORT,
         help_text="The memory records that the call relies on.",
     )
+    fill_defaults = serializers.BooleanField(
+        default=False,
+        help_text="Show the gate and the approver the schema's defaults for what is left out. "
+        "The harness gets the arguments back without them.",
+    )
     lookalikes = {"arguments": "^arg|^param|input$"}  # or the gate would judge none
 
 

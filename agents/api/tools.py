@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from agents import limits
 from agents.api.base import Body, Endpoint, operation, shaped
-from agents.api.parsing import Content, Id, Object, Shape
+from agents.api.parsing import Content, Id, Object, Shape, Text
 from agents.api.runs import AGENT, RunEndpoint
 from agents.calls import proposal
 from agents.tools import registry
@@ -17,6 +17,11 @@ class ToolDefinition(Shape):
     parameters = Object(default=dict, help_text="JSON Schema of the arguments.")
     suggested_label = Object(
         default=None, allow_null=True, help_text="Shown to admins. It has no effect by itself."
+    )
+    own_name = Text(
+        limits.URI_CHARS,
+        required=False,
+        help_text="What its MCP server calls it. Another own name counts as a changed definition.",
     )
 
 

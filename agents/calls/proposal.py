@@ -33,7 +33,7 @@ from agents.runs import context, preconditions, sources, stores
 from agents.runs.observing import is_observed
 from agents.runs.preconditions import Dependencies
 from agents.states import State
-from agents.tools import registry
+from agents.tools import defaults, registry
 from agents.tools.definitions import check_tool_name
 from agents.worker.wake import wake
 
@@ -49,6 +49,7 @@ class Request:
     arguments: dict[str, Any] = field(default_factory=dict)
     content: dict[str, str] = field(default_factory=dict)
     support: list[str] = field(default_factory=list)
+    fill_defaults: bool = False
 
 
 @transaction.atomic
@@ -107,7 +108,9 @@ def rerequest(*, actor: Actor, call: Call) -> Call:
     if successor := Call.objects.filter(previous=earlier).first():
         raise Conflict("The call was already requested again.", call=successor.id)
     tool = registry.tool_named(earlier.tenant_id, earlier.tool)
-    request = Request(earlier.tool, earlier.arguments, earlier.own_content, earlier.support)
+    given = defaults.without(earlier.arguments, earlier.defaults or ())
+    fill = earlier.defaults is not None
+    request = Request(earlier.tool, given, earlier.own_content, earlier.support, fill_defaults=fill)
     call = _draft(earlier.run, tool, request)
     call.previous, call.edited, call.approver = earlier, earlier.edited, earlier.approver
     if earlier.as_written is not None:
@@ -128,15 +131,19 @@ def rerequest(*, actor: Actor, call: Call) -> Call:
 def _draft(run: Run, tool: Tool, request: Request) -> Call:
     """Return an unsaved call, which holds the run's context as it is now."""
     exposed = Call.Risk.CRITICAL if run.private else Call.Risk.HIGH
+    arguments, added = request.arguments, None
+    if request.fill_defaults:
+        arguments, added = defaults.filled(tool.parameters, arguments)
     return Call(
         tenant_id=run.tenant_id,
         run=run,
         conversation=run.conversation,
         tool=tool.name,
-        arguments=request.arguments,
+        arguments=arguments,
+        defaults=added,
         content=request.content,
         support=request.support,
-        digest=call_digest(tool.name, request.arguments, request.content),
+        digest=call_digest(tool.name, arguments, request.content),
         label_version=tool.label_version,
         definition_digest=tool.definition_digest,
         executor=tool.effective_label.executor,

@@ -14,6 +14,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from agents import states
 from agents.actors import Actor
 from agents.calls import previews, routing
+from agents.calls.digests import call_digest
 from agents.calls.facts import Facts
 from agents.gate import approvers, decision
 from agents.gate.decision import Requirement, Verdict
@@ -22,6 +23,7 @@ from agents.models import Call, ReviewGroup, Role, Seat, Vote
 from agents.plans import using
 from agents.runs import stores
 from agents.states import State
+from agents.tools import defaults
 
 
 def ask(facts: Facts, verdict: Verdict) -> None:
@@ -128,6 +130,10 @@ def send_back(actor: Actor, facts: Facts, verdict: Verdict) -> None:
 def requeue(actor: Actor, facts: Facts, verdict: Verdict) -> None:
     """Send a call back to review: as a new version, unless all that it lacks is votes."""
     call, tool = facts.call, facts.tool
+    if call.defaults is not None and call.definition_digest != tool.definition_digest:
+        given = defaults.without(call.arguments, call.defaults)
+        call.arguments, call.defaults = defaults.filled(tool.parameters, given)
+        call.digest = call_digest(call.tool, call.arguments, call.own_content)
     if verdict != decision.APPROVALS_MISSING:
         ask(facts, verdict)
         call.version += 1

@@ -21,8 +21,8 @@ from agents.runs import stores
 from agents.runs.writers import outsiders_write_to
 from agents.states import State
 from agents.text import strings
-from agents.tools import registry
-from agents.tools.definitions import check_arguments
+from agents.tools import defaults, registry
+from agents.tools.schemas import check_arguments
 from agents.worker.wake import wake
 
 # Which states each action applies to. The console's buttons and the checks below both read this.
@@ -270,14 +270,18 @@ def _edit(actor: Actor, call: Call, tool: Tool, arguments: dict[str, Any]) -> bo
 
     The vote does not count if the edit brings in a review rule that the editor was not shown.
     """
+    given, added = arguments, call.defaults
+    if added is not None:
+        given = defaults.without(arguments, defaults.untouched(added, call.arguments, arguments))
+        arguments, added = defaults.filled(tool.parameters, given)
     digest = call_digest(call.tool, arguments, call.own_content)
     if digest == call.digest:
         return True
     secrets = bool(tool.label.secret_arguments)
     if secrets and MASK in strings(arguments):
         raise Invalid("A masked value has moved, so its secret is unknown. Type it in again.")
-    check_arguments(tool.parameters, arguments, quote=not secrets)
-    before = call.arguments
+    check_arguments(tool.parameters, given, quote=not secrets)
+    before, call.defaults = call.arguments, added
     call.arguments, call.digest, call.edited = arguments, digest, True
     call.store_version = stores.version(call, tool.effective_label)  # the edit may name a new item
     previews.expect(call, tool.label.preview)

@@ -48,6 +48,8 @@ class Call(TenantRow, WithContext):
     preview = JsonText(default=dict)  # see agents/calls/previews.py
     # If it carried handles: {arguments, content} with them still in place, fit for a clean run.
     as_written = JsonText(null=True)
+    # The paths in `arguments` that hold the schema's defaults. None, unless they were asked for.
+    defaults = JsonText(null=True)
     support = JsonText(default=list)  # ids of the memory records that the call relies on
     digest = models.CharField(max_length=64)  # of the tool, arguments and content
     version = models.PositiveIntegerField(default=1)

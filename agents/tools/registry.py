@@ -52,15 +52,21 @@ def register_tools(*, actor: Actor, definitions: list[Definition]) -> list[Tool]
     tools = _for_update(actor, [definition.name for definition in definitions])
     for definition, digest in zip(definitions, digests, strict=True):
         tool = tools[definition.name]
-        if digest == tool.definition_digest and definition.suggested_label == tool.suggested_label:
+        was = (tool.definition or {}).get("own_name", "")
+        own_name = definition.own_name or was
+        same = (digest, own_name) == (tool.definition_digest, was)
+        if same and definition.suggested_label == tool.suggested_label:
             continue
-        changed = tool.definition is not None and digest != tool.definition_digest
+        # Two tools of a server may differ only in characters that a name here cannot hold.
+        replaced = was not in ("", own_name)
+        changed = replaced or (tool.definition is not None and digest != tool.definition_digest)
         listed = tool.label.definitions
         unseen = digest not in (tool.definition_digest, *listed) and (changed or listed)
         # Changing back does not clear the mark: another agent may still hold the altered tool.
-        if unseen and tool.label_version and not tool.definition_changed:
+        if (unseen or replaced) and tool.label_version and not tool.definition_changed:
             tool.previous_definition = tool.definition or UNKNOWN
-        tool.definition, tool.definition_digest = definition.as_stored(), digest
+        tool.definition = definition.as_stored() | ({"own_name": own_name} if own_name else {})
+        tool.definition_digest = digest
         tool.suggested_label = definition.suggested_label
         tool.save()
         action = "tool.definition_changed" if changed else "tool.registered"

@@ -33,6 +33,9 @@ class TracedValue(Shape):
     name = Visible(source="value.name", help_text="Such as `to` or `attendees[0].email`.")
     text = Visible(source="value.text", help_text="Plain text: escape it. A secret is masked.")
     destination = serializers.BooleanField(help_text="It seems to say where the call goes.")
+    default = serializers.BooleanField(
+        source="value.default", help_text="The call leaves it out, and this is the tool's default."
+    )
     notes = OriginNote(many=True)
 
 

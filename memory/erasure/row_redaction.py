@@ -130,7 +130,7 @@ def _source(source: Source, redactor: Redactor, reach: Reach) -> None:
 
 
 def _call(id: str, redactor: Redactor) -> None:
-    columns = ("arguments", "content", "as_written", "receipt", "reason")
+    columns = ("arguments", "defaults", "content", "as_written", "receipt", "reason")
     _redact(Call.objects.filter(id=id), redactor, *columns)
     _redact(Edit.objects.filter(call=id), redactor, "before", "after")
     _redact(Vote.objects.filter(call=id), redactor, "reason")

@@ -74,7 +74,7 @@ def calls(actor: Actor, ids: Iterable[str]) -> None:
         rows = Call.objects.filter(id__in=chunk)
         for state, reason in _PLAIN_REASONS.items():
             rows.filter(state=state).update(reason=reason)
-        rows.update(arguments={}, content={}, receipt={}, charges={})
+        rows.update(arguments={}, defaults=None, content={}, receipt={}, charges={})
         rows.exclude(as_written=None).update(as_written={"arguments": {}, "content": {}})
         Edit.objects.filter(call__in=chunk).update(before={}, after={})
         Vote.objects.filter(call__in=chunk).update(reason="")

@@ -14,10 +14,11 @@ from agents.tools import registry
 from memory.eligibility.quarantines import Quarantines
 from memory.evidence.seen_text import SeenText, SeenTexts, latest_texts
 from memory.evidence.tracing import Finding, Quote, Sighting, Tracer
-from memory.evidence.values import Value, destinations, values_of
+from memory.evidence.values import Value, destinations, marked_values
 
 ORIGINS = ("user", "trusted", "untrusted", "unknown")
 
+_DEFAULT = "This is the tool's default: your assistant left it out."
 _PASTED = "text that you pasted"
 _PLACES: dict[str, str] = {  # by the kind of source, or else by the scheme of its URI
     Source.Kind.USER_MESSAGE: "your message",
@@ -73,7 +74,7 @@ class Evidence:
 
 def evidence_of(call: Call, label: Label) -> Evidence:
     """Return what the call will do, and where each of its values came from."""
-    values = values_of(call.arguments, label)
+    values = marked_values(call, label)
     leading = {each.name for each in destinations(values, label)}
     tracer = Tracer(_readable(call), "", secret_values(call.arguments, label.secret_arguments))
     findings = tracer.findings_by_name(values, label)
@@ -126,6 +127,8 @@ class _Wording:
         mention, text = finding.mention, finding.mention or value.text.strip()
         leads_somewhere = destination or bool(mention)
         this = f"this {_noun(text)}" if leads_somewhere else "this"
+        if value.default:
+            return Note(mention, "unknown", _DEFAULT, warning=leads_somewhere)
         if not finding.sightings:
             if finding.level:  # it was not searched for
                 return Note(mention, "unknown", "There was too much to check all of this.", True)

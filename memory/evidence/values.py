@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from agents import limits
@@ -31,6 +31,9 @@ class Value:
     name: str  # such as attendees[0].email
     keys: tuple[str, ...]
     value: Any
+    path: tuple[str | int, ...] = ()  # the keys, and the indexes between them
+    default: bool = False  # the call leaves it out, and the tool's schema states it
+    has_defaults: bool = False  # it is shown whole, and defaults are among its parts
 
     @property
     def is_text(self) -> bool:
@@ -51,9 +54,23 @@ def values_of(arguments: dict[str, Any], label: Label) -> list[Value]:
     """Flatten the arguments, with secrets masked. One with very many parts stays whole, as JSON."""
     found = []
     for key, value in masked(arguments, label.secret_arguments).items():
-        whole = Value(_join("", key), (key,), value)
+        whole = Value(_join("", key), (key,), value, (key,))
         found += list(_parts(whole)) if _size(value) <= limits.CARD_VALUES else [whole]
     return found
+
+
+def marked_values(call: Call, label: Label) -> list[Value]:
+    """Return the call's values, with those marked that are its tool's defaults."""
+    added = {tuple(path) for path in call.defaults or ()}
+    holders = {path[:end] for path in added for end in range(len(path))}
+    return [
+        replace(
+            each,
+            default=any(each.path[: end + 1] in added for end in range(len(each.path))),
+            has_defaults=each.path in holders,
+        )
+        for each in values_of(call.arguments, label)
+    ]
 
 
 def destinations(values: list[Value], label: Label) -> list[Value]:
@@ -108,10 +125,10 @@ def _parts(whole: Value) -> Iterator[Value]:
         yield whole
     elif isinstance(value, dict):
         for key, item in value.items():
-            yield from _parts(Value(_join(name, key), (*keys, key), item))
+            yield from _parts(Value(_join(name, key), (*keys, key), item, (*whole.path, key)))
     else:
         for index, item in enumerate(value):
-            yield from _parts(Value(f"{name}[{index}]", keys, item))
+            yield from _parts(Value(f"{name}[{index}]", keys, item, (*whole.path, index)))
 
 
 def _join(name: str, key: str) -> str:

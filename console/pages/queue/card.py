@@ -24,7 +24,7 @@ from console.pages.queue.prospects import why_it_cannot_run
 from console.pages.tools.conditions import in_words
 from memory.evidence.seen_text import SeenTexts, seen_texts
 from memory.evidence.tracing import Tracer, task_of
-from memory.evidence.values import headline_of, receipt_of, values_of
+from memory.evidence.values import headline_of, marked_values, receipt_of
 
 _DESTINATIONS = 8  # at the top of the card
 _IMAGES = 20
@@ -135,7 +135,7 @@ def _assignment(request: PageRequest, call: Call) -> dict[str, Any]:
 
 
 def _evidence(call: Call, label: Label) -> dict[str, Any]:
-    values, seen = values_of(call.arguments, label), seen_texts(call)
+    values, seen = marked_values(call, label), seen_texts(call)
     tracer = Tracer(seen, task_of(call.run), secret_values(call.arguments, label.secret_arguments))
     findings = tracer.findings_by_name(values, label)
     leading = lead.ranked(values, label, findings)

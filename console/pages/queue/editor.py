@@ -159,6 +159,7 @@ class Editor:
         control.blanks = int(count) if re.fullmatch("[0-9]{1,4}", count) else 0
         control.blanks += self._posted.get("add") == control.name
         fixed, rest = flat.get("prefixItems"), flat.get("items") or (has and shaped_like(has[0]))
+        fixed = fixed or flat.get("items")  # older drafts list a tuple's items there
         fixed = fixed if isinstance(fixed, list) else []
         for index in range(len(has) + control.blanks):
             child = Control(f"{control.name}.{index}", f"{control.label} {index + 1}")

@@ -3,6 +3,7 @@
 from typing import Any
 
 from agents.models import Tool
+from agents.tools.schemas import referred
 
 Schema = dict[str, Any]
 ABSENT: Any = object()  # a value that the call does not have
@@ -39,12 +40,12 @@ def flatten(schema: Any, root: Schema, value: Any) -> Schema:
         flat = part | flat
         flat["properties"] = _as(dict, part.get("properties")) | flat["properties"]
         flat["required"] = _as(list, part.get("required")) + flat["required"]
-        pending += [_referred(part, root), *_as(list, part.get("allOf"))]
+        pending += [referred(part, root), *_as(list, part.get("allOf"))]
         branches = _as(list, part.get("anyOf") or part.get("oneOf"))
         if isinstance(part.get("type"), list):
             del flat["type"]
             branches = [{"type": name} for name in part["type"]]
-        branches = [_referred(each, root) or each for each in branches if isinstance(each, dict)]
+        branches = [referred(each, root) or each for each in branches if isinstance(each, dict)]
         flat["nullable"] |= any(each.get("type") == "null" for each in branches)
         flat["listable"] |= any(each.get("type") == "array" for each in branches)
         pending.append(_best(branches, value))
@@ -80,15 +81,6 @@ def _best(branches: list[Schema], value: Any) -> Schema | None:
     if len(branches) > 1 and all("const" in each for each in branches):
         return {"enum": [each["const"] for each in branches]}
     return max(branches, key=fit, default=None)
-
-
-def _referred(schema: Schema, root: Schema) -> Schema | None:
-    """Return the target of a `$ref` into the tool's own schema. Nothing is ever fetched."""
-    start, *steps = str(schema.get("$ref")).split("/")
-    target = root if start == "#" else {}
-    for step in steps:
-        target = _as(dict, target.get(step.replace("~1", "/").replace("~0", "~")))
-    return target or None
 
 
 def _as(kind: type, value: Any) -> Any:

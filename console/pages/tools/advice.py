@@ -230,7 +230,7 @@ def arguments(tool: Tool) -> list[Argument]:
     required = schema["required"] if isinstance(schema.get("required"), list) else []
     return [
         _argument(name, part if isinstance(part, dict) else {}, name in required)
-        for name, part in schema.get("properties", {}).items()
+        for name, part in (schema.get("properties") or {}).items()
     ]
 
 

@@ -31,6 +31,7 @@ def schema_text(parameters: Any) -> str:
 def definition_diff(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, list[Line]]:
     """Diff description and schema, keeping every line: a poisoned line is judged in context."""
     parts = {
+        "Name at its server": (before.get("own_name", ""), after.get("own_name", "")),
         "Description": (before["description"], after["description"]),
         "Schema": (schema_text(before["parameters"]), schema_text(after["parameters"])),
     }

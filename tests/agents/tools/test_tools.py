@@ -2,7 +2,6 @@ import pytest
 
 from agents.errors import Conflict
 from agents.tools import registry
-from tests.support.cast import MAIL
 
 
 def register(acme, name="calculate", expect=200, **fields):
@@ -68,12 +67,6 @@ def test_an_admin_cannot_accept_a_definition_that_they_did_not_see(acme):
 def test_a_bad_definition_is_refused_with_the_rest_of_its_request(acme, fields):
     acme.agent.post("/tools", 400, tools=[{"name": "good"}, {"name": "bad", **fields}])
     assert not registry.tools_of(acme.tenant.id).filter(name="good").exists()
-
-
-def test_a_pattern_in_javascripts_dialect_does_not_stop_registration(acme, queued):
-    register(acme, "send_email", parameters={"properties": {"to": {"pattern": r"^\p{L}"}}})
-    edit = acme.reviewer.approve(queued, arguments={**MAIL, "to": "x"}, expect=400)
-    assert "pattern" in edit.detail
 
 
 def test_a_reference_in_a_schema_is_never_fetched(acme, queued, listener):

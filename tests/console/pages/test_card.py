@@ -6,6 +6,7 @@ from agents.rendering import images
 from tests.support.cast import MAIL
 from tests.support.dispatch import outbox_to
 from tests.support.rendering import png
+from tests.support.tools import register
 
 
 def card(call):
@@ -23,6 +24,15 @@ def test_the_card_leads_with_the_deed_then_the_request_then_the_taint(staff, run
     order = ["to lead@example.com", "bcc[0] x@evil.test", "Mail a summary", "outsiders can write"]
     places = [words.index(each) for each in [*order, "Vendors agree."]]
     assert places == sorted(places)
+
+
+def test_a_default_is_marked_as_one(acme, staff, tainted):
+    options = {"properties": {"notify": {"default": True}}}
+    register(acme, "update", parameters={"properties": {"to": {"default": "all"}, "o": options}})
+    call = tainted.call("update", {"title": "A", "o": {}}, fill_defaults=True)
+    words = staff.get(card(call)).words
+    for shown in ("title A", "o.notify Default true", "to Default all"):
+        assert shown in words
 
 
 def test_nothing_of_the_arguments_or_content_is_cut_off(staff, tainted):
