@@ -10,7 +10,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 JOBS ?= 3
 PARALLEL := -n $(JOBS) --dist worksteal
 
-.PHONY: accessibility run bench bench-mem0 soak schema schema-baseline test test-postgresql test-slow test-client test-hosts coverage lint format agentdojo office assistant
+.PHONY: accessibility run bench bench-mem0 soak schema schema-baseline test test-postgresql test-slow test-client test-hosts coverage lint format agentdojo office assistant packs
 
 # The demo. Options go in ARGS: make run ARGS="--port 8001"
 run: $(VENV)/.installed
@@ -48,6 +48,12 @@ test-client: $(VENV)/.installed client/.venv/.installed client/tests/node_module
 # The hook in the real Claude Code, Codex and Gemini CLI (700 MB, from npm), with a scripted model.
 test-hosts: $(VENV)/.installed client/.venv/.installed client/tests/hosts/node_modules/.installed
 	cd client && SERVER_VENV=$(VENV) .venv/bin/pytest $(PARALLEL) -m hosts tests/hosts $(ARGS)
+
+# Rewrites the label packs' digests from the real servers, at the versions that the packs name.
+packs: $(VENV)/.installed client/.venv/.installed .venv-packs/.installed \
+		client/tests/node_modules/.installed client/tests/packs/node_modules/.installed
+	digests=$$(cd client/tests && SERVER_VENV=$(VENV) ../.venv/bin/python -m packs) && \
+		echo "$$digests" > agents/packs/digests.json
 
 # The AgentDojo benchmark, in an environment of its own: make agentdojo ARGS="--suite slack"
 agentdojo: $(VENV)/.installed .venv-agentdojo/.installed
@@ -110,6 +116,16 @@ client/.venv/.installed: client/pyproject.toml client/constraints.txt | $(BIN)/p
 # Programs that tests run: the reference filesystem server, coding agents and axe-core.
 %/node_modules/.installed: %/package.json
 	cd $* && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+client/tests/packs/node_modules/.installed: client/tests/packs/package.json
+	cd client/tests/packs && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+.venv-packs/.installed: | $(BIN)/pip
+	$(BIN)/python -m venv .venv-packs
+	.venv-packs/bin/python -m pip install --quiet --disable-pip-version-check \
+		mcp-atlassian==0.23.1 fastmcp==3.4.18
 	@touch $@
 
 .venv-agentdojo/.installed: client/pyproject.toml tests/benchmarks/agentdojo/constraints.txt | $(BIN)/pip

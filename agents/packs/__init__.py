@@ -8,7 +8,7 @@ digests of the servers' definitions, and is written by `make packs`.
 import json
 import textwrap
 import tomllib
-from collections.abc import Collection, Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -28,20 +28,20 @@ class Pack:
     checked: str  # against what
     common: dict[str, Any]  # fields that every label has
     groups: list[dict[str, Any]]
-    digests: dict[str, list[str]]  # by tool
+    digests: dict[str, str]  # by tool
     notes: str = ""
 
     @property
     def tools(self) -> list[str]:
         return [tool for group in self.groups for tool in group["tools"]]
 
-    def as_toml(self, prefix: str | None = None, *, only: Collection[str] | None = None) -> str:
-        """Return the pack as a policy file. `only` limits it to those tools, by full name."""
+    def as_toml(self, prefix: str | None = None, *, without: Container[str] = ()) -> str:
+        """Return the pack as a policy file. `without` has the full names of tools to leave out."""
         prefix = f"{self.name}__" if prefix is None else prefix
         about = f"Labels for {self.title}. Model-written, and checked against {self.checked}."
         parts = [_comment(f"{about} Read them before you import them."), _comment(self.notes)]
         for group in self.groups:
-            tools = [each for each in group["tools"] if only is None or prefix + each in only]
+            tools = [each for each in group["tools"] if prefix + each not in without]
             for tool in tools:
                 check_tool_name(prefix + tool)
                 why = _comment(" ".join(_reasons(group))) if tool == tools[0] else ""
@@ -59,14 +59,14 @@ class Pack:
                 case "sibling" | "preview":
                     label[field] = prefix + value
                 case "reads" | "writes":  # so that two copies of a server share no store
-                    label[field] = [prefix + store for store in value]
+                    label[field] = [f"{prefix.rstrip('_') or self.name}-{each}" for each in value]
                 case "requires":
                     label[field] = [{**each, "tool": prefix + each["tool"]} for each in value]
                 case "low_risk_when":
                     label[field] = {name: _condition(each) for name, each in value.items()}
                 case _:
                     label[field] = value
-        listed = {"definitions": self.digests[tool]} if tool in self.digests else {}
+        listed = {"definitions": [self.digests[tool]]} if tool in self.digests else {}
         return {**label, **self.common, **listed}
 
 

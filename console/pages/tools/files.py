@@ -4,6 +4,7 @@ from textwrap import shorten
 
 from django.http import HttpResponse, QueryDict
 
+from agents import packs
 from agents.errors import Invalid
 from agents.insights import policy_reports
 from agents.insights.replay.dry_run import try_policy
@@ -26,7 +27,7 @@ from console.pages.tools.replay import shown, unseen
 @page(methods=FORM)
 def upload(request: PageRequest) -> HttpResponse:
     sent = drafts.sent(request) or QueryDict()
-    if request.method == "POST" or "labels" in sent:
+    if request.method == "POST" or "labels" in sent or "pack" in request.GET:
         request.actor.require(Role.ADMIN)
         with ProblemShown(request):
             return _import(request, read_policy(_text(request, sent)))
@@ -79,12 +80,15 @@ def _replaced(tenant_id: str, file: Policy) -> dict[str, str]:
 
 
 def _text(request: PageRequest, sent: QueryDict) -> bytes:
-    """Return the uploaded file, or the copy of it that the preview page posts back."""
+    """Return the uploaded file, the copy of it that the preview page posts back, or a pack."""
     if (uploaded := _uploaded(request, "file")) is not None:
         return uploaded
-    if "labels" not in sent:
+    if "labels" in sent:
+        return sent.get("labels", "").encode()
+    if "pack" not in request.GET:
         raise Invalid("Choose a file to import.")
-    return sent.get("labels", "").encode()
+    pack, labelled = packs.named(request.GET["pack"]), registry.current_labels(request.actor)
+    return pack.as_toml(request.GET.get("prefix"), without=labelled).encode()
 
 
 def _uploaded(request: PageRequest, name: str) -> bytes | None:

@@ -5,6 +5,7 @@ from django.http import HttpResponse
 from agents import access
 from agents.actors import Actor
 from agents.models import Call, Run, Tool
+from agents.packs import recognising
 from agents.tools import registry
 from console.pages.common.base import PageRequest, page, show
 from console.pages.tools.advice import Adviser
@@ -26,6 +27,7 @@ def tools(request: PageRequest) -> HttpResponse:
     context = {
         "rows": rows,
         "search": search,
+        "packs": recognising.offers(every),
         "total": len(every),
         "unlabelled": sum(not tool.label_version for tool in every),
     }

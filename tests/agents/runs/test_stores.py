@@ -1,6 +1,6 @@
 import tomllib
+from agents import packs
 from itertools import product
-from pathlib import Path
 
 import pytest
 
@@ -146,8 +146,7 @@ def test_a_quarantine_blocks_only_the_part_of_a_store_that_it_reaches(acme, draf
 
 
 def test_the_shipped_git_labels_keep_users_and_repositories_apart(acme):
-    path = Path(__file__).parents[3] / "client/src/pratique_client/gateway/labels/git.toml"
-    for name, fields in tomllib.loads(path.read_text())["tools"].items():
+    for name, fields in tomllib.loads(packs.named("git").as_toml())["tools"].items():
         acme.label(name, **fields)
     ana = acme.agent.run("ana")
     ana.use("git__git_status")

@@ -8,15 +8,13 @@ import os
 import socket
 import sys
 from functools import partial
-from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
+from urllib.parse import quote
 
-from pratique_client import AsyncPratique
+from pratique_client import AsyncPratique, Pratique, PratiqueError
 from pratique_client.gateway.config import ConfigError, plain_name, read_config
 from pratique_client.gateway.conversation import DEFAULT_CONVERSATION, Identity
-
-LABEL_SETS = ("fetch", "filesystem", "git")
 
 
 def main() -> None:
@@ -24,8 +22,7 @@ def main() -> None:
     options = parser.parse_args()
     logging.basicConfig(format="pratique-mcp: %(message)s")
     if options.labels:
-        print(_label_set(options.labels, options.prefix), end="")
-        return
+        sys.exit(_print_pack(options.labels, options.prefix))
     if options.prefix is not None:
         parser.error("--prefix goes with --labels. A server's own `prefix` is set in CONFIG.")
     if options.start_clean and not options.conversation:
@@ -68,9 +65,16 @@ def _run(options: argparse.Namespace) -> int | str:
     return asyncio.run(gateway.check() if options.check else gateway.serve())
 
 
-def _label_set(name: str, prefix: str | None) -> str:
-    text = (files("pratique_client.gateway") / "labels" / f"{name}.toml").read_text("utf-8")
-    return text if prefix is None else text.replace(f"{name}__", plain_name(prefix))
+def _print_pack(name: str, prefix: str | None) -> int | str:
+    """Print a label pack, and return an exit status or an error message."""
+    query = {} if prefix is None else {"prefix": plain_name(prefix)}
+    try:
+        with Pratique() as pratique:
+            request = pratique.session.get(f"packs/{quote(name, safe='')}", **query)
+            print(pratique.session.driver.run(request)["toml"], end="")
+    except (PratiqueError, ValueError) as error:
+        return f"pratique-mcp: {error}"
+    return 0
 
 
 def _non_empty(text: str) -> str:
@@ -97,7 +101,7 @@ def _parser() -> argparse.ArgumentParser:
     what.add_argument(
         "config", metavar="CONFIG", nargs="?", type=Path, help="a JSON file with `mcpServers`"
     )
-    what.add_argument("--labels", choices=LABEL_SETS, help="print a reference server's labels")
+    what.add_argument("--labels", metavar="PACK", help="print one of the service's label packs")
     add = parser.add_argument
     add("--prefix", help="with --labels: the server's prefix, if not its usual name and __")
     add("--check", action="store_true", help="register the tools, say how each stands, and exit")
