@@ -10,12 +10,28 @@ from agents.calls import grants, reservations, review, routing
 from agents.calls.grants import OPEN, Terms
 from agents.errors import Problem
 from agents.gate.arguments import destination_names, recipients_in
-from agents.gate.conditions import Condition
+from agents.gate.conditions import Condition, holds
 from agents.gate.label import Label
 from agents.gate.plan import matches
 from agents.models import Call, Plan, Tool
 from agents.plans import wording
 from memory.evidence.for_users import Evidence, Note, evidence_of
+
+# These run the project's own code, so further words let them do nothing that they could not before.
+_RUNNERS = (
+    *("pytest", "python -m pytest", "python3 -m pytest", "uv run pytest", "tox", "make"),
+    *("npm test", "npm run", "pnpm test", "pnpm run", "yarn test", "npx jest", "npx vitest"),
+    *(
+        "cargo test",
+        "cargo build",
+        "go test",
+        "mvn",
+        "./gradlew",
+        "dotnet test",
+        "bundle exec rspec",
+    ),
+)
+_RUNS_CODE = "These commands run the project's code, which the agent can change to do anything."
 
 
 @dataclass(frozen=True)
@@ -33,12 +49,13 @@ def offer(actor: Actor, call: Call, tool: Tool, evidence: Evidence | None = None
     """
     label = tool.effective_label
     free = [name for name in label.open_arguments if name not in destination_names(label)]
-    if not (free and call.state == Call.State.QUEUED and routing.admits(actor, call)):
+    runners = _runners(call, label)
+    if not ((free or runners) and call.state == Call.State.QUEUED and routing.admits(actor, call)):
         return None
     if recipients_in(label, call.arguments) is None:  # no sentence could say whom it reaches
         return None
     pinned = {name: _pin(name, value, label) for name, value in call.arguments.items()}
-    terms = Terms(pinned | dict.fromkeys(free, OPEN))
+    terms = Terms(pinned | runners | dict.fromkeys(free, OPEN))
     try:
         grant = grants.draft(actor, call, tool, terms)
     except Problem:
@@ -49,11 +66,12 @@ def offer(actor: Actor, call: Call, tool: Tool, evidence: Evidence | None = None
         f"conversation, for the next {terms.seconds // 3600} hours, "
         f"{wording.of_arguments(grant, label)}"
     )
+    warning = _warning(actor, evidence or evidence_of(call, label), free)
     return Offer(
         replace(terms, settles=[{"id": each.id, "version": each.version} for each in settles]),
         settles,
         sentence,
-        _warning(actor, evidence or evidence_of(call, label), free),
+        f"{warning} {_RUNS_CODE}".strip() if runners else warning,
     )
 
 
@@ -61,6 +79,18 @@ def _pin(name: str, value: Any, label: Label) -> Condition:
     """Return a condition for this value. A list of recipients may lose some, or change order."""
     several = name in destination_names(label) and isinstance(value, list) and len(value) > 1
     return {"subset_of" if several else "equals": value}
+
+
+def _runners(call: Call, label: Label) -> dict[str, Condition]:
+    """Return a condition for each command that starts a test or build tool: it must start so."""
+    commands = [name for name, condition in label.low_risk_when.items() if "runs" in condition]
+    starts = [{"runs": [each.split()]} for each in _RUNNERS]
+    return {
+        name: start
+        for name in commands
+        for start in starts
+        if holds(start, [call.arguments.get(name)])
+    }
 
 
 def _waiting(actor: Actor, call: Call, tool: Tool, grant: Plan) -> list[Call]:

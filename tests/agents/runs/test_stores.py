@@ -1,9 +1,9 @@
 import tomllib
-from agents import packs
 from itertools import product
 
 import pytest
 
+from agents import packs
 from agents.gate.label import Label
 from agents.models import Run, StoreWrite
 from agents.runs import sources, stores
@@ -147,7 +147,8 @@ def test_a_quarantine_blocks_only_the_part_of_a_store_that_it_reaches(acme, draf
 
 def test_the_shipped_git_labels_keep_users_and_repositories_apart(acme):
     for name, fields in tomllib.loads(packs.named("git").as_toml())["tools"].items():
-        acme.label(name, **fields)
+        acme.label(name, **fields | {"definitions": []})
+    acme.agent.post("/tools", tools=[{"name": "git__git_diff_staged"}])
     ana = acme.agent.run("ana")
     ana.use("git__git_status")
     ana.use("git__git_add", {"repo_path": "/src/shop"})
