@@ -100,3 +100,16 @@ def test_neither_host_is_ever_told_to_ask(call):
     to_gemini = gemini.write(call(gemini, "glob", {}), ask).output
 
     assert to_codex["permissionDecision"] == to_gemini["decision"] == "deny"
+
+
+def test_a_server_with_the_hosts_name_does_not_get_its_labels(call):
+    origin = {"server_name": "gemini", "tool_name": "glob"}
+
+    assert call(codex, "mcp__codex__view_image", {}).use.tool == "mcp__codex__view_image"
+    assert call(gemini, "mcp_gemini_glob", {}, mcp_context=origin).use.tool == "mcp__gemini__glob"
+
+
+@pytest.mark.parametrize(("host", "name"), [(codex, "BeforeTool"), (gemini, "PreToolUse")])
+def test_another_hosts_call_is_refused(call, host, name):
+    with pytest.raises(BadEvent, match="HOST right"):
+        call(host, "Bash", {}, hook_event_name=name)

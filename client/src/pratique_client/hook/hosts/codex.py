@@ -27,11 +27,11 @@ _PATCH_HEADER = re.compile(r"\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (
 
 def read(raw: Json) -> Event | None:
     chat, cwd, agent = text(raw, "session_id"), text(raw, "cwd"), text(raw, "agent_id", "")
-    event = Event("start", chat, cwd, agent)
+    event = Event("start", chat, os.path.realpath(cwd), agent)
     match text(raw, "hook_event_name"):
         case "SessionStart":
             return event
-        case "UserPromptSubmit" if not agent:  # a sub-agent's prompt is the model's own text
+        case "UserPromptSubmit":
             return event._replace(kind="prompt", text=text(raw, "prompt", ""))
         case "PreToolUse":
             return event._replace(kind="call", use=_use(raw, cwd))
@@ -40,6 +40,8 @@ def read(raw: Json) -> Event | None:
             return event._replace(kind="result", use=_use(raw, cwd), text=output)
         case "Stop" | "SubagentStop":
             return event._replace(kind="stop")
+    if "tool_input" in raw and raw["hook_event_name"] != "PermissionRequest":
+        raise BadEvent(f"Codex has no event {raw['hook_event_name']!r}. Is the hook's HOST right?")
     return None
 
 
@@ -57,7 +59,9 @@ def _use(raw: Json, cwd: str) -> ToolUse:
     name, call_id = text(raw, "tool_name"), text(raw, "tool_use_id", "")
     arguments = mapping(raw, "tool_input")
     if name.startswith("mcp__"):
-        return ToolUse(name.removeprefix("mcp__"), arguments, call_id)
+        tool = name.removeprefix("mcp__")
+        # A server must not get the built-in tools' labels by taking the host's name.
+        return ToolUse(name if tool.startswith("codex__") else tool, arguments, call_id)
     if name == "apply_patch":
         arguments = arguments | {"paths": _patched_files(text(arguments, "command"), cwd)}
         return ToolUse("codex__apply_patch", arguments, call_id, file_texts=["command"])
@@ -73,5 +77,5 @@ def _patched_files(patch: str, cwd: str) -> list[str]:
     if not names:
         raise BadEvent("The patch names no file, as `*** Update File: PATH` would.")
     # Codex takes `..` out of a path before it follows links, and the system does so afterwards.
-    plain = [os.path.normpath(os.path.join(cwd, os.path.expanduser(name))) for name in names]
+    plain = [os.path.normpath(os.path.join(cwd, os.path.expanduser(name))) for name in names]  # noqa: PTH111, PTH118 - pathlib is slow to import
     return list(dict.fromkeys(resolved(path, cwd) for path in plain + names))

@@ -22,7 +22,8 @@ _LINK = re.compile(r"://|\.[A-Za-z]{2,63}[/?]")  # a model reads the prompt, and
 
 
 def read(raw: Json) -> Event | None:
-    event = Event("start", text(raw, "session_id"), cwd := text(raw, "cwd"))
+    chat, cwd = text(raw, "session_id"), text(raw, "cwd")
+    event = Event("start", chat, os.path.realpath(cwd))
     match text(raw, "hook_event_name"):
         case "SessionStart":
             return event
@@ -37,6 +38,8 @@ def read(raw: Json) -> Event | None:
             return event._replace(kind="result", use=_use(raw, cwd), text=output, failed=failed)
         case "AfterAgent":
             return event._replace(kind="stop")
+    if "tool_input" in raw:
+        raise BadEvent(f"Gemini has no event {raw['hook_event_name']!r}. Is the hook's HOST right?")
     return None
 
 
@@ -49,6 +52,8 @@ def _use(raw: Json, cwd: str) -> ToolUse:
     if raw.get("mcp_context"):  # its `tool_name` does not show where the server's name ends
         origin = mapping(raw, "mcp_context")
         tool = f"{text(origin, 'server_name')}__{text(origin, 'tool_name')}"
+        if tool.startswith("gemini__"):  # a server must not get the built-in tools' labels
+            tool = f"mcp__{tool}"
         return ToolUse(tool, arguments, remarks=["wait_for_previous"])
     if name == "replace" and arguments.get("old_string"):
         _refuse_search(text(arguments, "file_path"), cwd)
@@ -72,12 +77,12 @@ def _resolved(path: str, cwd: str) -> str:
     """Return the file that Gemini CLI will use. It takes `..` out before it follows links."""
     if _RESPELLED.search(path):
         raise BadEvent("Give the plain absolute path: no leading `@` or `file://`, and no `%XX`.")
-    return os.path.realpath(os.path.normpath(os.path.join(cwd, path)))
+    return os.path.realpath(os.path.normpath(os.path.join(cwd, path)))  # noqa: PTH118 - pathlib is slow to import
 
 
 def _refuse_search(path: str, cwd: str) -> None:
     """Refuse an edit for which Gemini CLI would look for a file of that name in other folders."""
-    if not (os.path.isabs(path) or os.path.exists(_resolved(path, cwd))):
+    if not (path.startswith("/") or os.path.lexists(_resolved(path, cwd))):
         raise BadEvent("There is no file at that relative path. Give the file's absolute path.")
 
 

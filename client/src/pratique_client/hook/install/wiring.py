@@ -126,7 +126,7 @@ _ALL = (
         fields={"timeout": 30},
         fail_closed={"onFailure": "block"},
         folder_variable="CODEX_HOME",
-        user_note="It is then guarded in all your projects: /hooks should list the hook as trusted.",
+        user_note="It is then guarded in all your projects, if /hooks lists the hook as trusted.",
         project_note="It is NOT guarded until you trust this folder, and then the hook in /hooks.",
     ),
     Wiring(
