@@ -271,6 +271,9 @@ def _phrase(words: str, test: str, operand: Any) -> str:
         return f"{words} {_operand(operand)}"
     if test == "runs":
         operand = [" ".join(each) if isinstance(each, list) else each for each in operand]
+    if test == "except" and (spared := [each for each in operand if each.startswith("!")]):
+        avoided = _phrase(words, test, [each for each in operand if each not in spared])
+        return f"{avoided} (but may end in {' or '.join(_operand(each[1:]) for each in spared)})"
     joint = " or " if test in ("inside", "except") else ", "
     return f"{words} {joint.join(map(_operand, operand)) or 'nothing'}"
 

@@ -9,12 +9,17 @@ from types import SimpleNamespace
 
 @contextmanager
 def running_sink():
-    """Gives `url`, and in `received` the JSON body of every POST to it."""
+    """Gives `url`, and in `received` the JSON body of every POST, and each GET's path."""
     received = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             received.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+        def do_GET(self):
+            received.append(self.path)
             self.send_response(204)
             self.end_headers()
 
