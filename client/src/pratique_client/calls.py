@@ -238,4 +238,5 @@ def _proposal(request: Request) -> Json:
         "arguments": arguments_of(request),
         "content": dict(request.content),
         "support": list(dict.fromkeys([*request.support, *_relied_on.get()])),
+        **({"fill_defaults": True} if request.fill_defaults else {}),
     }

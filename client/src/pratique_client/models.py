@@ -51,7 +51,8 @@ class Request:
 
     `key`, such as a framework's tool-call id, names the call within its run: asking again finds the
     same call. `content` is text that the arguments only refer to, such as a draft's body. `support`
-    lists the memory records that the call relies on.
+    lists the memory records that the call relies on. With `fill_defaults`, the gate and the
+    approver also see the schema's defaults, though the tool does not get them.
     """
 
     tool: str
@@ -59,6 +60,7 @@ class Request:
     key: str | None = None
     content: Mapping[str, str] = field(default_factory=dict)
     support: Sequence[str] = ()
+    fill_defaults: bool = False
 
 
 @dataclass(frozen=True)
