@@ -14,9 +14,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from agents.errors import NotFound
+from agents.errors import Invalid, NotFound
+from agents.gate.fields import NAME, NAME_RULE
 from agents.tomlfile.writing import table
-from agents.tools.definitions import check_tool_name
 
 _HERE = Path(__file__).parent
 
@@ -38,12 +38,13 @@ class Pack:
     def as_toml(self, prefix: str | None = None, *, without: Container[str] = ()) -> str:
         """Return the pack as a policy file. `without` has the full names of tools to leave out."""
         prefix = f"{self.name}__" if prefix is None else prefix
+        if not all(NAME.fullmatch(prefix + tool) for tool in self.tools):
+            raise Invalid(f"prefix: with it, each tool's name must be {NAME_RULE}")
         about = f"Labels for {self.title}. Model-written, and checked against {self.checked}."
         parts = [_comment(f"{about} Read them before you import them."), _comment(self.notes)]
         for group in self.groups:
             tools = [each for each in group["tools"] if prefix + each not in without]
             for tool in tools:
-                check_tool_name(prefix + tool)
                 why = _comment(" ".join(_reasons(group))) if tool == tools[0] else ""
                 parts.append(
                     why + table(("tools", prefix + tool), self._label(group, tool, prefix))

@@ -52,7 +52,7 @@ def test_the_command_lists_the_packs_and_names_a_mistake():
     assert [line.split()[0] for line in printed().splitlines()[1:]] == NAMES
     with pytest.raises(CommandError, match=r"no pack named '\.\./conditions'. The packs are atl"):
         printed("../conditions")
-    with pytest.raises(CommandError, match="A tool's name is"):
+    with pytest.raises(CommandError, match="prefix: with it, each tool's name"):
         printed("git", "--prefix", "a]\n[b")
 
 
