@@ -4,6 +4,7 @@ BODY_BYTES = 4 * 1024 * 1024
 JSON_DEPTH = 32
 ARGUMENT_BYTES = 256 * 1024  # one call's arguments and carried content, as JSON
 PREVIEW_CHARS = 256 * 1024
+SEALED_SECONDS = 24 * 3600  # for an agent to fetch a credential that only Pratique has
 DEFINITION_BYTES = 256 * 1024
 DEFAULT_STEPS = 500_000  # to fill in one call's defaults: schemas visited, and characters added
 DEFAULT_DEPTH = 4  # to which a default gets defaults of its own

@@ -18,6 +18,7 @@ from agents.db.bulk import Among
 from agents.db.compiled import insert
 from agents.errors import Conflict
 from agents.gate import approvers
+from agents.masking import credentials
 from agents.models import Call
 from agents.worker.wake import wake
 
@@ -28,6 +29,7 @@ PENDING = (*WAITING, State.DISPATCHED)  # has no outcome yet
 
 _FIRST = {State.DENIED, State.QUEUED, State.APPROVED, State.DISPATCHED}
 _STOPPED = {State.DENIED, State.EXPIRED, State.CANCELLED, State.HELD, State.QUEUED}
+_OVER = {State.SUCCEEDED, State.DENIED, State.REJECTED}  # it cannot be requested again
 _NEXT: dict[str, set[State]] = {
     State.QUEUED: {*_STOPPED, State.APPROVED, State.REJECTED},
     State.APPROVED: {*_STOPPED, State.DISPATCHED},
@@ -143,3 +145,5 @@ def _enter(call: Call, state: State, now: datetime, within: int | None) -> None:
     call.state = state
     call.due_at = now + timedelta(seconds=within) if within else None
     call.finished_at = None if state in PENDING else now
+    if state in _OVER:
+        credentials.mask_call(call)

@@ -13,10 +13,12 @@ from agents import limits
 
 _django = get_wsgi_application()
 
-from console.serving import install  # noqa: E402 - it needs Django set up
+from agents.masking import credentials  # noqa: E402 - it needs Django set up
+from console.serving import install  # noqa: E402 - as above
 
 install.prepare()  # also when another server runs this, or `serve` restarts it with another secret
 connection.close()
+credentials.scanner()  # now, so that the first report does not wait for it
 
 _CHARSET = re.compile(r";\s*charset[^;]*", re.IGNORECASE)
 

@@ -31,4 +31,5 @@ def apply_retention() -> bool:
 
 @time_sliced_task("memory.mask_secrets")
 def mask_secrets() -> bool:
-    return secret_masking.mask_earlier_results()
+    secret_masking.drop_sealed()
+    return secret_masking.mask_earlier_results() | secret_masking.mask_earlier_credentials()

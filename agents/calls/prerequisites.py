@@ -23,7 +23,7 @@ def earlier_calls(call: Call, label: Label) -> tuple[list[Earlier], Verdict | No
     found = sorted({row[0]: row for key in keys for row in _newest(key)}.values(), reverse=True)
     read = {needed.tool for needed in label.requires if needed.result}
     earlier, void = [], set()
-    for _, run_id, tool, arguments, echoes, source, text, kept, withheld, truncated in found:
+    for _, run_id, tool, arguments, echoes, source, text, kept, masked, withheld, cut in found:
         # The call's own run is checked with its preconditions.
         denial = None if run_id == call.run_id else preconditions.check(_run(run_id)[0])
         if denial and denial.transient:
@@ -32,7 +32,7 @@ def earlier_calls(call: Call, label: Label) -> tuple[list[Earlier], Verdict | No
             void.add(tool)
         output = UNREADABLE
         if tool in read:
-            output = successes.output_of(text, kept, altered=truncated or source in echoes)
+            output = successes.output_of(text, kept, altered=cut or source in echoes, masked=masked)
         earlier.append(Earlier(tool, arguments, output))
     return [each for each in earlier if each.tool not in void], None
 
@@ -42,7 +42,7 @@ def _newest(key: str) -> QuerySet[Success, Any]:
     rows = Success.objects.filter(key=key, call__state="succeeded").order_by("-call_id")
     return rows.values_list(
         *("call", "call__run", "call__tool", "call__arguments", "call__echoes", "call__result"),
-        *("call__result__text", "call__result__digest"),
+        *("call__result__text", "call__result__digest", "call__result__masked"),
         *("call__result__withheld", "call__result__truncated"),
     )[:1]
 

@@ -15,6 +15,7 @@ from agents import audit
 from agents.calls.facts import Facts
 from agents.gate.context import TAINTED
 from agents.gate.decision import Verdict, decide, deny
+from agents.masking import credentials
 from agents.models import Call, Tool
 from agents.models.calls import PREVIEW
 from agents.states import State
@@ -118,7 +119,7 @@ def expect(call: Call, name: str) -> None:
 def add(call: Call, text: str | None) -> None:
     """Give the call its preview's output, or None if the preview found nothing."""
     if text is not None:
-        call.content = call.own_content | {PREVIEW: storable(text)}
+        call.content = call.own_content | {PREVIEW: credentials.masked(storable(text))}
     output = ABSENT if text is None else digest(text.encode(errors="replace").decode())
     call.preview |= {"target": of(call, call.preview["tool"]).target, "output": audit.keyed(output)}
 

@@ -7,6 +7,7 @@ What was masked stays with the call's arguments, and only the agent gets it back
 from collections.abc import Sequence
 from typing import Any
 
+from agents.masking import credentials
 from agents.masking.spellings import DOT, Secrets, overwritten
 from agents.models import Call, Source
 from agents.text import digest
@@ -23,7 +24,7 @@ def mask(call: Call, sources: Sequence[Source], secrets: Secrets) -> None:
             call.echoes[source.id] = [*call.echoes.get(source.id, ()), *found]
             text = overwritten(source.text, {at: DOT * len(each) for at, each in found})
             # A plain digest would confirm a guess at a short secret. An erasure leaves a keyed one.
-            if source.digest == digest(source.text):
+            if source.has_plain_digest:
                 source.digest = digest(text)
             source.text = text
 
@@ -31,7 +32,9 @@ def mask(call: Call, sources: Sequence[Source], secrets: Secrets) -> None:
 def masked_receipt(call: Call, receipt: dict[str, Any], secrets: Secrets) -> dict[str, Any]:
     """Mask a receipt, except the ids by which a worker's call is looked up at its receiver."""
     ids = () if call.executor == "harness" else ("connector", "message_id", "idempotency_key")
-    return dict(secrets(receipt)) | {name: receipt[name] for name in ids if name in receipt}
+    return dict(credentials.masked(secrets(receipt))) | {
+        name: receipt[name] for name in ids if name in receipt
+    }
 
 
 def as_reported(source: Source) -> str:
@@ -41,10 +44,11 @@ def as_reported(source: Source) -> str:
 
 def as_stored(passage: str, source: Source) -> str:
     """Return a passage that the agent quotes from a source, masked as that source is."""
-    return str(Secrets(_masked_in(source).values())(passage))
+    return str(credentials.masked(Secrets(_masked_in(source).values())(passage)))
 
 
 def _masked_in(source: Source) -> dict[int, str]:
     text = source.text
     found = source.call.echoes.get(source.id, ()) if DOT in text and source.call else ()
+    found = [*found, *credentials.unsealed(source)]
     return {at: each for at, each in found if text.startswith(DOT * len(each), at)}

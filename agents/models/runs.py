@@ -9,6 +9,7 @@ from agents.gate.context import Context
 from agents.limits import NAME_CHARS
 from agents.models.base import AudienceField, IdField, JsonText, TenantRow, primary_id
 from agents.models.identity import Agent, EndUser
+from agents.text import digest
 
 
 class LogPosition(models.Model):
@@ -145,6 +146,10 @@ class Source(TenantRow):
     origin = models.CharField(max_length=300)
     digest = models.CharField(max_length=64)  # SHA-256 of the text
     text = models.TextField()
+    # Whether `digest` is of the text before its credentials were masked. Null in a source from
+    # before masking, until the worker reaches it. See agents/masking/credentials.py.
+    masked = models.BooleanField(null=True)
+    sealed = models.TextField(default="")  # for a day, credentials that the agent has yet to get
     pasted = JsonText(default=list)  # [start, end] of each part that the user did not write
     truncated = models.BooleanField(default=False)  # the model saw more than the harness reported
     trusted = models.BooleanField()
@@ -168,7 +173,14 @@ class Source(TenantRow):
             models.Index(
                 fields=["tenant"], condition=models.Q(erased_at__isnull=False), name="erased_source"
             ),
+            models.Index(fields=["id"], condition=Q(masked__isnull=True), name="source_to_mask"),
+            models.Index(fields=["created_at"], condition=~Q(sealed=""), name="sealed_source"),
         ]
+
+    @property
+    def has_plain_digest(self) -> bool:
+        """Whether no erasure has touched the text. An erasure leaves a keyed digest."""
+        return bool(self.masked) or self.digest == digest(self.text)
 
 
 class Exposure(models.Model):

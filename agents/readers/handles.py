@@ -22,7 +22,7 @@ from agents.models import Call, Role, Run, Source
 from agents.runs import context, exposures, people, preconditions
 from agents.runs.context import Cause
 from agents.runs.sources import context_of
-from agents.text import digest, strings
+from agents.text import strings
 
 HANDLE = re.compile(r"hdl_[0-9a-v]{24}")
 
@@ -61,7 +61,7 @@ def substitute(run: Run, value: Any, *, most: int) -> tuple[Any, list[Source]]:
     sizes = {handle_of(id): size for id, size in held.values_list("id", Length("text"))}
     if sum(size * named[handle] for handle, size in sizes.items()) > most:
         raise TooLarge(f"The handles stand for more than {most} characters.")
-    found = [source for source in held.order_by("id") if digest(source.text) == source.digest]
+    found = [source for source in held.order_by("id") if source.has_plain_digest]
     if len(found) < len(named):
         raise Unresolvable(UNKNOWN_HANDLE)
     if not all(people.may_show(run, audience) for audience in {each.audience for each in found}):

@@ -11,6 +11,7 @@ from agents.errors import Conflict, TooLarge
 from agents.gate.context import TAINTED
 from agents.gate.decision import Verdict, deny
 from agents.gate.schema import MISFITS, Misfit, check_schema, fit
+from agents.masking import credentials
 from agents.models import Reader, Role, Run, Source
 from agents.readers.handles import handle_of
 from agents.runs import context, lifecycle, people, preconditions, sources, unreported
@@ -36,7 +37,7 @@ def start_reader(*, actor: Actor, planner: Run, schema: dict[str, Any], task: st
         tenant_id=planner.tenant_id,
         agent=planner.agent,
         user=planner.user,
-        task=task,
+        task=credentials.masked(task),
         planner=planner,
         lock=planner.lock,
         draws_on=planner.budgeted_as,

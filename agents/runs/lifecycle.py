@@ -13,6 +13,7 @@ from agents.audiences import user_of
 from agents.db import locks
 from agents.errors import Conflict, Invalid, TooLarge
 from agents.gate.context import from_message
+from agents.masking import credentials
 from agents.models import EndUser, Mark, Plan, Role, Run
 from agents.runs import context, people, preconditions, unreported
 from agents.runs.ancestry import tree_of
@@ -45,7 +46,9 @@ def start_run(
         raise Invalid("branch_of: a branch takes neither `parent` nor `continues`.")
     locks.share_tenant(actor.tenant_id)
     end_user, _ = EndUser.objects.get_or_create(tenant_id=actor.tenant_id, name=user)
-    run = Run(tenant_id=actor.tenant_id, agent_id=actor.id, user=end_user, task=task)
+    run = Run(
+        tenant_id=actor.tenant_id, agent_id=actor.id, user=end_user, task=credentials.masked(task)
+    )
     run.conversation = run.family = run.log = run.id
     inherited = bool(parent or continues or branch_of)
     run.plan_values = _checked_values(plan_values or {}, inherited=inherited)

@@ -15,6 +15,7 @@ from agents.errors import Conflict, Invalid, TooLarge
 from agents.gate import urls
 from agents.gate.audience import UNSTATED, Entries
 from agents.gate.context import CLEAN, Context, from_message
+from agents.masking import credentials
 from agents.models import Call, Exposure, KnownUrl, Role, Run, Source
 from agents.runs import context, exposures, people, preconditions
 from agents.runs.context import Cause
@@ -66,9 +67,10 @@ def report_message(
         private=private,
         pasted=spans,
     )
+    as_typed = _without(source.text, spans)
     keep(actor, run, [source], Cause.PASTE if from_user else Cause.OUTSIDER_MESSAGE)
     if from_user and not relayed:
-        typed = urls.typed_in(_without(source.text, spans))
+        typed = urls.typed_in(as_typed)
         remember_urls((source, url) for url in typed[: limits.TYPED_URLS_PER_MESSAGE])
     author = "user" if from_user else "outsider"
     audit.record(actor, "run.message", run.id, source=source.id, author=author)
@@ -161,7 +163,7 @@ def new_source(run: Run, kind: str, item: Item, **fields: Any) -> Source:
 
 def keep(actor: Actor, run: Run, sources: list[Source], cause: Cause | None) -> None:
     """Store sources as exposures of a locked run. A tainted run needs no `cause`."""
-    insert(*sources)
+    _store(sources)
     why = next(((cause, each.id) for each in sources if cause and not each.trusted), None)
     entries = [Entry(each.id) for each in sources]
     context.propagate(actor, run, context_of(sources), entries, why=why)
@@ -170,15 +172,21 @@ def keep(actor: Actor, run: Run, sources: list[Source], cause: Cause | None) -> 
 
 def keep_withheld(sources: list[Source]) -> None:
     """Store a result that its run may not be shown. Staff can read it. The run gains nothing."""
-    insert(*sources)
+    _store(sources)
 
 
 def keep_behind_handles(actor: Actor, run: Run, sources: list[Source]) -> None:
     """Store sources for which a locked run gets only handles. It gains lineage, but no taint."""
-    insert(*sources)
+    _store(sources)
     entries = [Entry(each.id, indirect=True) for each in sources]
     context.propagate(actor, run, context_of(sources).without_taint(), entries)
     preconditions.ineligibility(run)
+
+
+def _store(sources: list[Source]) -> None:
+    for source in sources:
+        credentials.seal(source, credentials.mask(source))
+    insert(*sources)
 
 
 def context_of(sources: Iterable[Source]) -> Context:

@@ -27,10 +27,13 @@ def key_for(call: Call, needed: Prerequisite) -> str | None:
     return _key(call, same, salt) if salt else None
 
 
-def output_of(text: str, kept_digest: str, *, altered: bool) -> Any:
-    """Parse a stored result for a prerequisite, unless it was `altered` by a cut or a mask."""
+def output_of(text: str, kept_digest: str, *, altered: bool, masked: bool | None) -> Any:
+    """Parse a stored result for a prerequisite, unless it was `altered` by a cut or a secret.
+
+    `masked` is as `Source.masked`. The rest of a result with a credential can still be read.
+    """
     # An erasure, even of a few words, leaves a digest that no longer fits the text.
-    whole = text and not altered and digest(text) == kept_digest
+    whole = text and not altered and (masked or digest(text) == kept_digest)
     return read_output(text) if whole else UNREADABLE
 
 

@@ -119,14 +119,14 @@ def _cut_uris(reach: Reach, call_ids: set[str]) -> None:
 
 def _source(source: Source, redactor: Redactor, reach: Reach) -> None:
     left = redactor.text(source.text, reach.passages.get(source.id, ()))
-    if source.digest == digest(source.text):  # a plain digest would confirm a guess at the text
+    if source.has_plain_digest:  # a plain digest would confirm a guess at the text
         source.digest = audit.keyed(source.digest)
     gone = set(urls.typed_in(source.text)) - set(urls.typed_in(left))
     KnownUrl.objects.filter(Among(map(digest, gone), "digest"), source=source).delete()
     if not source.uri.startswith("pratique:") and redactor.found(source.uri):
         source.uri = source.origin or "pratique:erased"
-    source.text = left
-    source.save(update_fields=["text", "digest", "uri"])
+    source.text, source.masked = left, None  # not yet known, so the worker looks again
+    source.save(update_fields=["text", "digest", "uri", "masked"])
 
 
 def _call(id: str, redactor: Redactor) -> None:

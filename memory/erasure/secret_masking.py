@@ -1,23 +1,62 @@
-"""Masking a secret argument in results that were stored before the label called it secret."""
+"""Masking what is already stored: credentials, and arguments that a label has since made secret."""
+
+from datetime import timedelta
 
 from django.db import transaction
+from django.utils import timezone
 
+from agents import limits
 from agents.db import locks
 from agents.db.bulk import chunks
-from agents.masking import echoes
+from agents.masking import credentials, echoes
 from agents.masking.arguments import secret_values
 from agents.masking.spellings import Secrets
-from agents.models import Call, Tool
+from agents.models import Call, Run, Source, Tool
 from memory.erasure import citations, row_redaction
 from memory.search import index
 
-BATCH = 50  # calls; the tenant's other work waits while they are masked
+BATCH = 50  # calls or sources; the tenant's other work waits while they are masked
 
 
 def mask_earlier_results() -> bool:
     """Mask one batch for each tool that needs it, and return whether any has more."""
     tools = Tool.objects.exclude(unmasked_after="")
     return any([_mask_batch(tool) for tool in tools])  # noqa: C419 - all must run
+
+
+def mask_earlier_credentials() -> bool:
+    """Mask a batch of the sources from before masking, and return whether there may be more."""
+    unmasked = Source.objects.filter(masked=None).order_by("id")
+    if not (tenant_id := unmasked.values_list("tenant", flat=True).first()):
+        return False
+    credentials.scanner()  # before the lock, as it can take seconds
+    with transaction.atomic():
+        locks.exclusive(tenant_id)  # or this could write back text that was just erased
+        ids = list(unmasked.values_list("id", flat=True)[:BATCH])
+        batch = unmasked.filter(id__in=ids, tenant_id=tenant_id)
+        for source in batch.select_related("call", "run"):
+            _mask_source(source)
+    return True
+
+
+def drop_sealed() -> None:
+    """Delete the credentials that were kept for an agent to fetch, once their time is up."""
+    since = timezone.now() - timedelta(seconds=limits.SEALED_SECONDS)
+    old = Source.objects.exclude(sealed="").filter(created_at__lt=since)
+    if old.exists():  # on SQLite, even an idle UPDATE takes the one write lock
+        old.update(sealed="")
+
+
+def _mask_source(source: Source) -> None:
+    """Mask a source, with its run's task and the records that cite it."""
+    found = credentials.mask(source)
+    credentials.seal(source, found)
+    source.save(update_fields=["text", "uri", "digest", "masked", "sealed"])
+    if (task := credentials.masked(source.run.task)) != source.run.task:
+        Run.objects.filter(id=source.run_id).update(task=task)
+    if found:
+        for ids in chunks(citations.descendants([source.id]), index.BATCH):
+            row_redaction.records(dict.fromkeys(ids, Secrets(found.values())))
 
 
 def _mask_batch(tool: Tool) -> bool:

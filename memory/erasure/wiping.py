@@ -9,7 +9,6 @@ from agents import audit, states
 from agents.actors import Actor
 from agents.db.bulk import Among, chunks
 from agents.models import Call, Edit, KnownUrl, Plan, Reader, Run, Source, Vote
-from agents.text import digest
 from memory.models import Dispute, Reconciliation, Record, Snapshot
 from memory.records import supersession
 from memory.search import index
@@ -38,13 +37,14 @@ def sources(ids: Iterable[str], *, keep_uri: bool = False) -> None:
         rows = []
         for source in Source.objects.filter(id__in=chunk).iterator(20):
             # A plain digest would confirm a guess at a short text.
-            if source.digest == digest(source.text):
+            if source.has_plain_digest:
                 source.digest = audit.keyed(source.digest)
             source.uri = source.uri if keep_uri else source.origin or "pratique:erased"
             source.text = ""
             rows.append(source)
         Source.objects.bulk_update(rows, ["digest", "uri"], batch_size=200)
-        Source.objects.filter(id__in=chunk).update(text="", pasted=[], erased_at=timezone.now())
+        blank = {"text": "", "pasted": [], "masked": False, "sealed": ""}
+        Source.objects.filter(id__in=chunk).update(erased_at=timezone.now(), **blank)
         KnownUrl.objects.filter(source__in=chunk).delete()
 
 

@@ -3,6 +3,7 @@
 from django.db.models import Case, Q, When
 
 from agents import limits
+from agents.masking import credentials
 from agents.masking.echoes import as_reported
 from agents.models import Run, Source
 from agents.runs import sources
@@ -22,6 +23,9 @@ def locate(run: Run, kind: str, passage: str) -> str:
         later = Q(uri__startswith="pratique:") | Q(kind=Source.Kind.HISTORY)
     held = sources.held_by(run).order_by(Case(When(later, then=1), default=0), "-created_at", "-id")
     ids = list(held.values_list("id", flat=True)[: limits.LOCATED_SOURCES])
-    latest = held.filter(id__in=ids).only("text", "call").iterator(chunk_size=10)
-    holder = next((each.id for each in latest if passages.find(passage, as_reported(each))), None)
-    return holder or next(iter(ids), "")  # admission then refuses with `passage_not_found`
+    latest = held.filter(id__in=ids).only("text", "call", "sealed").iterator(chunk_size=10)
+    forms = {passage, credentials.masked(passage)}
+    for source in latest:
+        if any(passages.find(each, as_reported(source)) for each in forms):
+            return source.id
+    return next(iter(ids), "")  # admission then refuses with `passage_not_found`

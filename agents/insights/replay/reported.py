@@ -86,11 +86,12 @@ def results(runs: list[str], since: datetime) -> dict[str, Result]:
 def outputs(calls: QuerySet[Call]) -> dict[str, Any]:
     """Return the calls' outputs by call, as prerequisites read them."""
     rows = calls.values_list(
-        "id", "echoes", "result", "result__text", "result__digest", "result__truncated"
+        *("id", "echoes", "result", "result__text", "result__digest"),
+        *("result__truncated", "result__masked"),
     )
     return {
-        id: successes.output_of(text, kept, altered=truncated or source in echoes)
-        for id, echoes, source, text, kept, truncated in rows
+        id: successes.output_of(text, kept, altered=truncated or source in echoes, masked=masked)
+        for id, echoes, source, text, kept, truncated, masked in rows
     }
 
 
