@@ -18,6 +18,7 @@ usage: pratique COMMAND [OPTIONS]
   serve      Run the web server and a worker
   demo       Run them with a worked example loaded
   worker     Run a worker alone
+  setup      Make the tenant, keys and labels for a coding agent or an MCP host
   tenant     Create and list tenants
   key        Create, list, rotate and revoke API keys
   labels     Import, export, test and replay the policy as TOML

@@ -34,7 +34,7 @@ _SETTING = re.compile(
 )
 _NO_SECRET = re.compile(
     r"""^(?:[$<{%*]|\.{0,2}/\w+/|[A-Za-z_.]++[(\[])   # a variable, a path, or code
-    | \$\( | :// | @[\w-]++\.[a-z]{2}                 # a command or an address, which staff must see
+    | \$\( | :// | @[\w-]++\.[a-z]{2}                 # a command or address, which staff must see
     | your | YOUR | example | xxxx | change.?me       # a placeholder
     """,
     re.VERBOSE,
