@@ -28,7 +28,8 @@ _NOT_RUN = "so the call has not run"
 UNUSABLE = deny(
     "preview_unusable",
     f"The tool that previews this call is missing, or is not a low-risk read, {_NOT_RUN}. "
-    "Tell the user that an admin must correct this tool's label.",
+    "Use another tool, or tell the user: that tool must be labelled low-risk, and be registered by "
+    "a harness that can run it, such as the MCP gateway.",
 )
 FAILED = deny(
     "preview_failed",

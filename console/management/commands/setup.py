@@ -57,6 +57,8 @@ class Command(base.Command):
             variables = _connection(actor, host, user)
         for line in notes:
             self.note(line)
+        if host != MCP and options["pack"]:
+            self.note("A hook cannot run a tool's preview. Put such a server behind pratique-mcp.")
         self.note(f"Made two keys for {user}, shown only now. Any earlier keys still work.")
         self.note(f"`pratique serve` must be running at {settings.PUBLIC_URL}.")
         if host == MCP:
@@ -95,9 +97,8 @@ def _label(actor: Actor, wanted: str) -> str:
     """Import a pack's labels for the tools that have none, and return what to say of that."""
     name, _, server = wanted.partition("=")
     pack, prefix, policy = packs.named(name), f"{server or name}__", stored.current(actor.tenant_id)
-    new = {prefix + tool for tool in pack.tools} - policy.tools.keys()
-    if new:
-        file = read_policy(pack.as_toml(prefix, only=new).encode())
+    if new := [tool for tool in pack.tools if prefix + tool not in policy.tools]:
+        file = read_policy(pack.as_toml(prefix, without=policy.tools.keys()).encode())
         import_policy(actor=actor, file=file, if_version=version_of(policy))
     kept = len(pack.tools) - len(new)
     done = f"Labelled {counted(len(new), 'tool')} from the pack {name}"
