@@ -61,8 +61,6 @@ class Pack:
                     label[field] = prefix + value
                 case "reads" | "writes":  # so that two copies of a server share no store
                     label[field] = [f"{prefix.rstrip('_') or self.name}-{each}" for each in value]
-                case "requires":
-                    label[field] = [{**each, "tool": prefix + each["tool"]} for each in value]
                 case "low_risk_when":
                     label[field] = {name: _condition(each) for name, each in value.items()}
                 case _:
