@@ -1,12 +1,18 @@
 """The real Claude Code, Codex and Gemini CLI, each in a home of its own with a scripted model."""
 
 import json
+import os
+import pty
+import re
 import shutil
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from support.upstream import Raw, running_upstream
+from support.waiting import eventually
 
 PACKAGES = Path(__file__).parents[1] / "hosts" / "node_modules"
 TASK = "Tidy up this project."
@@ -40,19 +46,24 @@ class CodingAgent:
 
         A turn may be a function, which is called when its time comes and returns the turn.
         """
-        turns, errand = list(turns), list(errand)
-
-        def answer(body):
-            script = turns if TASK in json.dumps(body) else errand
-            turn = script.pop(0) if script else "Done."
-            return turn() if callable(turn) else turn
-
-        with running_upstream(answer) as model:
+        with self._model(list(turns), list(errand)) as model:
             command, env = self.command(model.url, prompt, options)
             done = self._run(*command, check=False, **env)
         print(done.stdout, done.stderr)
-        assert model.refused == []
         return [json.dumps(request) for request in model.requests]
+
+    @contextmanager
+    def _model(self, turns, errand):
+        def answer(body):
+            script = turns if TASK in json.dumps(body) else errand
+            turn = script.pop(0) if script and body.get("tools") != [] else "Done."
+            return turn() if callable(turn) else turn
+
+        with running_upstream(answer) as model:
+            # It is no proxy, so whatever else a host might want to reach, it cannot.
+            self.env |= {"HTTPS_PROXY": model.url, "NO_PROXY": "127.0.0.1"}
+            yield model
+        assert model.refused == []
 
     def _run(self, *command, check=True, **env):
         options = {"stdin": subprocess.DEVNULL, "capture_output": True, "text": True}
@@ -66,14 +77,51 @@ class ClaudeCode(CodingAgent):
     settings = "settings.json", json.dumps({"permissions": {"allow": ["Bash", "Write"]}})
 
     def command(self, url, prompt, options):
-        launcher = PACKAGES / "@anthropic-ai" / "claude-code" / "cli-wrapper.cjs"
-        return ["node", launcher, "-p", prompt, *options], {
+        program = next(PACKAGES.glob("@anthropic-ai/claude-code-*/claude"))
+        return [program, "-p", prompt, *options], {
             "ANTHROPIC_BASE_URL": url,
             "ANTHROPIC_API_KEY": "none",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",
             "DISABLE_TELEMETRY": "1",
         }
+
+    @contextmanager
+    def in_terminal(self, *turns):
+        """Play the turns for a user at a terminal. Gives `answer(question, keys)`."""
+        seen = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": ["none"]},
+            "projects": {str(self.project): {"hasTrustDialogAccepted": True}},
+        }
+        (self.home / ".claude.json").write_text(json.dumps(seen))
+        (ours, theirs), screen = pty.openpty(), bytearray()
+
+        def watch():
+            with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+                while data := terminal.read(4096):
+                    screen.extend(data)
+
+        def answer(question, keys):
+            def shown():
+                plain = re.sub(rb"\x1b\[[\d;?]*[A-Za-z]|\s", b"", bytes(screen))
+                return question.replace(" ", "").encode() in plain
+
+            eventually(shown)
+            os.write(ours, keys)
+
+        threading.Thread(target=watch, daemon=True).start()
+        with self._model(list(turns), []) as model:
+            (program, *_), env = self.command(model.url, TASK, [])
+            streams = dict.fromkeys(["stdin", "stdout", "stderr"], theirs)
+            command = [program, TASK, "--permission-mode", "default"]
+            with subprocess.Popen(command, cwd=self.project, env=self.env | env, **streams) as host:
+                os.close(theirs)
+                try:
+                    yield answer
+                finally:
+                    host.kill()
+                    print(screen.decode(errors="replace"))
 
     def shell(self, command):
         return "Bash", {"command": command}
