@@ -9,8 +9,6 @@ preview's arguments (`target`) and of its output before any masking (`output`).
 
 from typing import Any, NamedTuple
 
-from django.db.models import Q
-
 from agents import audit
 from agents.calls.facts import Facts
 from agents.gate.context import TAINTED
@@ -146,7 +144,13 @@ def _has_rival(call: Call) -> bool:
 
     The preview cannot show what such a call has yet to do.
     """
-    newer = Q(id__gt=call.id, state__in=[State.APPROVED, State.SUCCEEDED, State.UNKNOWN])
-    reviewed = Call.objects.filter(conversation=call.conversation, reviewed_at__isnull=False)
-    others = reviewed.filter(newer | Q(state=State.DISPATCHED)).values_list("preview", flat=True)
+    alike = registry.tools_of(call.tenant_id).filter(label_fields__contains=call.preview["tool"])
+    reviewed = Call.objects.filter(  # by tool and state, so that the index skips all other calls
+        conversation=call.conversation,
+        tool__in=[call.tool, *alike.values_list("name", flat=True)],
+        reviewed_at__isnull=False,
+    ).values_list("preview", flat=True)
+    approved = [State.APPROVED, State.SUCCEEDED, State.UNKNOWN]
+    newer = reviewed.filter(state__in=approved, id__gt=call.id)
+    others = [*newer, *reviewed.filter(state=State.DISPATCHED)]
     return any(each.get("target") == call.preview["target"] for each in others)

@@ -108,7 +108,7 @@ def _label(actor: Actor, wanted: str) -> str:
 def _connection(actor: Actor, host: str, user: str) -> dict[str, str]:
     """Make the keys. Each user gets an agent of their own, as its key can read all its runs."""
     _, app = create_key(actor=actor, role=Role.APP, name=host, user=user, scopes=["approvals"])
-    _, agent = create_key(actor=actor, role=Role.AGENT, name=f"{host} of {user}")
+    _, agent = create_key(actor=actor, role=Role.AGENT, name=f"{host}-{user}")
     return {"PRATIQUE_URL": settings.PUBLIC_URL, "PRATIQUE_KEY": agent, "PRATIQUE_APP_KEY": app}
 
 

@@ -79,8 +79,10 @@ def test_of_two_approved_calls_on_one_target_only_the_newer_runs(acme, tainted):
 
 
 def test_a_call_does_not_race_an_older_one_that_is_running(acme, tainted):
+    acme.label("edit", source=False, preview="read")
     claim(acme, approved(acme, tainted))
-    assert claim(acme, approved(acme, tainted, text="newer"), expect=409).rule == "superseded"
+    newer = acme.reviewer.approve(show(acme, tainted.call("edit", {"path": "/a"})))
+    assert claim(acme, newer, expect=409).rule == "superseded"
 
 
 def test_an_empty_file_is_not_an_absent_one(acme, tainted):
