@@ -1,6 +1,7 @@
 """Calls, from the harness's side: propose, poll, claim, report."""
 
 import json
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from rest_framework import serializers
 from agents import access, limits, states
 from agents.api.answers import CallAnswer, CallEndpoint
 from agents.api.base import AGENTS_AND_STAFF, Body, Page, PageQuery, operation, page
+from agents.api.marks import NewMark
 from agents.api.parsing import AnyJson, Content, Guarded, Id, Object, Shape
 from agents.api.runs import AGENT, Piece, ReportEndpoint, SourcesAnswer, WithAudience, item
 from agents.calls import lease, locking, proposal, results
@@ -40,8 +42,25 @@ class NewCall(Guarded):
     lookalikes = {"arguments": "^arg|^param|input$"}  # or the gate would judge none
 
 
+class CallMark(NewMark):
+    call = serializers.IntegerField(
+        default=None, min_value=0, help_text="The value is the id of the call at this position."
+    )
+
+
 class Batch(Shape):
     calls = serializers.ListField(child=NewCall(), min_length=1, max_length=limits.CALLS_PER_BATCH)
+    set = serializers.ListField(
+        child=CallMark(),
+        default=list,
+        max_length=limits.MARKS_PER_REQUEST,
+        help_text="Marks to set with the decision.",
+    )
+
+    def validate(self, data: Body) -> Body:
+        if any((mark["call"] or 0) >= len(data["calls"]) for mark in data["set"]):
+            raise serializers.ValidationError("set: `call` must be a position in `calls`.")
+        return data
 
 
 class BatchAnswer(Shape):
@@ -109,13 +128,14 @@ class Outcome(WithAudience):
 
 
 class Proposing(CallEndpoint):
-    def propose(self, id: str, requests: list[Body]) -> list[Body]:
+    def propose(self, id: str, requests: list[Body], marks: Sequence[Body] = ()) -> list[Body]:
         run = self.run(id)
         answers: list[Body] = []
 
         def decide() -> Body:
             wanted = [proposal.Request(**request) for request in requests]
-            calls = proposal.propose_calls(actor=self.actor, run=run, requests=wanted)
+            new = {m["key"]: m["value"] if m["call"] is None else m["call"] for m in marks}
+            calls = proposal.propose_calls(actor=self.actor, run=run, requests=wanted, marks=new)
             answers.extend(self.answer(call) for call in calls)
             return {"calls": [call.id for call in calls]}
 
@@ -137,7 +157,7 @@ class RunBatch(Proposing):
     @operation("propose_calls", roles=AGENT, takes=Batch, answer=BatchAnswer)
     def post(self, data: Body, id: str) -> Body:
         """Decide the parallel calls of one model turn against the context before that turn."""
-        return {"calls": self.propose(id, data["calls"])}
+        return {"calls": self.propose(id, data["calls"], data["set"])}
 
 
 class Calls(CallEndpoint):

@@ -1,5 +1,7 @@
 """A harness's own notes on a run."""
 
+from typing import Any
+
 from rest_framework import serializers
 
 from agents import limits
@@ -10,8 +12,13 @@ from agents.gate.fields import NAME, NAME_RULE
 from agents.runs import marks
 
 
+class MarkKey(Text):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(limits.MARK_CHARS, **options)
+
+
 class NewMark(Shape):
-    key = Text(limits.MARK_CHARS)
+    key = MarkKey()
     value = Text(limits.MARK_CHARS, default="", allow_blank=True, help_text="An id, never text.")
 
     def validate_value(self, value: str) -> str:
@@ -23,9 +30,7 @@ class NewMark(Shape):
 
 class MarkRequest(Shape):
     set = serializers.ListField(child=NewMark(), default=list, max_length=limits.MARKS_PER_REQUEST)
-    find = serializers.ListField(
-        child=Text(limits.MARK_CHARS), default=list, max_length=limits.MARKS_PER_REQUEST
-    )
+    find = serializers.ListField(child=MarkKey(), default=list, max_length=limits.MARKS_PER_REQUEST)
 
 
 class MarksAnswer(Shape):
@@ -34,11 +39,15 @@ class MarksAnswer(Shape):
     )
 
 
+def values_of(new: list[Body]) -> dict[str, str]:
+    return {mark["key"]: mark["value"] for mark in new}
+
+
 class Marks(RunEndpoint):
     @operation("mark_run", roles=AGENT, takes=MarkRequest, answer=MarksAnswer)
     def post(self, data: Body, id: str) -> Body:
         """Set and find marks, by which an adapter tells a run's own transcript from other text."""
-        run, new = self.run(id), {mark["key"]: mark["value"] for mark in data["set"]}
+        run, new = self.run(id), values_of(data["set"])
         if new:
             self.once(lambda: marks.set_marks(actor=self.actor, run=run, marks=new))
         return {"marks": marks.marks_of(run, data["find"])}

@@ -15,6 +15,7 @@ from agents.api import (
     runs,
     tools,
     triage,
+    turns,
 )
 
 urlpatterns = [
@@ -25,6 +26,8 @@ urlpatterns = [
     path("runs/<id>/messages", runs.Messages.as_view()),
     path("runs/<id>/content", runs.ReportedContent.as_view()),
     path("runs/<id>/marks", marks.Marks.as_view()),
+    path("runs/<id>/turn", turns.RunTurn.as_view()),
+    path("turns", turns.Turns.as_view()),
     path("runs/<id>/tools", tools.RunTools.as_view()),
     path("runs/<id>/calls", calls.RunCalls.as_view()),
     path("runs/<id>/calls/batch", calls.RunBatch.as_view()),

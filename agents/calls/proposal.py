@@ -4,7 +4,7 @@ A proposal locks the run and checks its preconditions. Then, for each call, it l
 the gate and records the verdict.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -30,6 +30,7 @@ from agents.models import Call, Role, Run, Tool
 from agents.plans import using
 from agents.readers import handles
 from agents.runs import context, preconditions, sources, stores
+from agents.runs.marks import set_marks
 from agents.runs.observing import is_observed
 from agents.runs.preconditions import Dependencies
 from agents.states import State
@@ -73,8 +74,17 @@ def tools_for_turn(*, run: Run) -> list[tuple[Tool, str]]:
 
 
 @transaction.atomic
-def propose_calls(*, actor: Actor, run: Run, requests: Sequence[Request]) -> list[Call]:
-    """Decide the calls of one model turn, all against the context before that turn."""
+def propose_calls(
+    *,
+    actor: Actor,
+    run: Run,
+    requests: Sequence[Request],
+    marks: Mapping[str, str | int] | None = None,
+) -> list[Call]:
+    """Decide the calls of one model turn, all against the context before that turn.
+
+    `marks` are set with them. A number stands for the id of the call at that position.
+    """
     actor.require(Role.AGENT)
     for request in requests:
         check_tool_name(request.tool)
@@ -95,6 +105,9 @@ def propose_calls(*, actor: Actor, run: Run, requests: Sequence[Request]) -> lis
         verdict = _decide(facts)
         _record(actor, facts, verdict)
     totals.save()
+    if marks:
+        values = {key: calls[v].id if isinstance(v, int) else v for key, v in marks.items()}
+        set_marks(actor=actor, run=run, marks=values)
     return calls
 
 

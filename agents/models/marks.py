@@ -16,4 +16,4 @@ class Mark(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "key_digest"], name="mark_once")]
-        indexes = [models.Index(fields=["lock", "key_digest"], name="mark_by_lock")]
+        indexes = [models.Index(fields=["key_digest", "lock"], name="mark_by_key")]

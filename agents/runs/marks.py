@@ -17,8 +17,10 @@ from agents.text import storable
 def set_marks(*, actor: Actor, run: Run, marks: Mapping[str, str]) -> None:
     """Set marks on the run. There is no audit row, as neither the gate nor memory reads a mark."""
     actor.require(Role.AGENT)
+    if not marks:
+        return
     run = context.lock(run)  # so that its `lock` stays the one that the marks are filed under
-    now, values = timezone.now(), {_digest(key): value for key, value in marks.items()}
+    now, values = timezone.now(), {digest_of(key): value for key, value in marks.items()}
     Mark.objects.bulk_create(
         [
             Mark(run=run, lock=run.lock, key_digest=key, value=values[key], set_at=now)
@@ -32,7 +34,7 @@ def set_marks(*, actor: Actor, run: Run, marks: Mapping[str, str]) -> None:
 
 def marks_of(run: Run, keys: Sequence[str]) -> dict[str, str]:
     """Return the run's own marks, and those that an ancestor had when it handed its context on."""
-    wanted = {_digest(key): key for key in keys}
+    wanted = {digest_of(key): key for key in keys}
     found = Mark.objects.filter(lock=run.lock, key_digest__in=wanted).order_by("set_at")
     until = ancestors(run, back_to=min((mark.run_id for mark in found), default=run.id))
     return {
@@ -42,6 +44,6 @@ def marks_of(run: Run, keys: Sequence[str]) -> dict[str, str]:
     }
 
 
-def _digest(key: str) -> str:
+def digest_of(key: str) -> str:
     """Return a keyed digest: a harness's key is often a plain digest of a short, guessable text."""
     return audit.keyed(storable(key))

@@ -32,6 +32,7 @@ MENDED = {**WHY, "until": "2020-01-01T00:00:00Z"}
 PIECE = {"text": "Hello.", "uri": PAGE}
 CALL = {"tool": "send_email", "arguments": MAIL, "support": ["{record}"], "content": {"a": "b"}}
 TOOL = {"name": "new", "parameters": {"type": "object"}, "suggested_label": {"source": True}}
+TURN = {"tools": [TOOL], "reports": [{"kind": "paste", "marks": ["a"], **PIECE}], "find": ["a"]}
 PREFERENCE = {"source": "{message}", "passage": SAID, "attribute": "tone", "value": "dry"}
 TARGETS = [{kind: f"{{{kind}}}"} for kind in ("record", "source", "run")]
 
@@ -57,6 +58,8 @@ KEYED = [
     post("/runs/{run}/end", AGENT + ADMIN + SECURITY),
     post("/runs/{run}/messages", AGENT, {"author": "user", "text": "Hi.", "pasted": ["Hi"]}),
     post("/runs/{run}/content", AGENT, {"kind": "paste", "items": [PIECE]}),
+    post("/runs/{run}/turn", AGENT, TURN),
+    post("/turns", AGENT, {**TURN, "thread": {"user": "user-1", "request": "a", "name": "b"}}),
     post("/runs/{run}/marks", AGENT, {"set": [{"key": "a", "value": "b"}], "find": ["a"]}),
     post("/runs/{run}/calls", AGENT, CALL),
     post("/runs/{run}/calls/batch", AGENT, {"calls": [CALL]}),

@@ -18,6 +18,14 @@ EXCEPTIONS = [
     (r"\.audience$", TEXTS, INVALID),  # unlike the rest of its item, no model has seen it
     # What a model has seen is taken as it comes.
     (r"/render markdown|/content items|/messages uri|/result (uri|results)", TEXTS, TAKEN),
+    (r"/turns? reports\.(text|uri)$", TEXTS, TAKEN),
+    # A turn goes on without a tool whose definition is refused, and lists it as `unregistered`.
+    (r"/turns? tools\.(description$|\w+\.)", ANY, TAKEN),
+    (
+        r"/turns? tools\.(parameters|suggested_label)$",
+        ["nul key", "surrogate key", "nested"],
+        TAKEN,
+    ),
     (r"/result output|/(answer|resolve) value", ANY, TAKEN),
     (r"/memories passage|/recall query", ["nul", "surrogate"], TAKEN),
     (r"/snapshots state", ["nul", "nul key", "long", "huge"], TAKEN),
