@@ -31,7 +31,7 @@ SCOPES = {
         "runs, tool calls, plans and readers",
         _RUN,
         "register_tools list_run_tools propose_call propose_calls list_calls get_call claim_call",
-        "cancel_call rerequest_call list_events declare_plan list_plans",
+        "preview_call cancel_call rerequest_call list_events declare_plan list_plans",
         "start_reader answer_planner resolve_handles begin_turn begin_thread_turn",
         agents=True,
     ),
