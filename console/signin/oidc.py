@@ -6,10 +6,10 @@ from typing import Any
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialAccount, SocialLogin
-from allauth.socialaccount.providers.openid_connect import views
+from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView, OAuth2LoginView
 from django.conf import settings
 from django.db import transaction
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from requests import RequestException
@@ -17,10 +17,15 @@ from requests import RequestException
 from agents.identity import directory
 from agents.models import Tenant
 from agents.text import digest, storable
+from console.signin.oidc_protocol import Protocol
 
 logger = logging.getLogger(__name__)
 _FAILED = "The identity provider did not confirm who you are. Try again."
 _NO_ROLE = "None of your groups has a role in Pratique. Ask whoever manages your groups."
+_GROUPS_LEFT_OUT = (
+    "The identity provider left out your groups, as Entra ID does for someone who is in very many. "
+    "Your roles are unchanged. Ask its admin to send only the groups assigned to Pratique."
+)
 
 
 class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]  # allauth has no stubs
@@ -28,10 +33,14 @@ class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]  # allauth has
         """Choose the login here, so that none of allauth's matching or linking applies."""
         data = sociallogin.account.extra_data
         token, profile = data.get("id_token", {}), data.get("userinfo", {})
-        if not token.get("sub") or profile.get("sub") != token["sub"]:
+        if not token.get("sub") or (profile and profile.get("sub") != token["sub"]):
             logger.warning("Single sign-on failed: no ID token, or one for another subject.")
             raise ImmediateHttpResponse(_refusal(request, _FAILED, 401))
-        account = _admit(profile | token)
+        claims = profile | token
+        if _groups_are_elsewhere(claims):
+            logger.warning("Single sign-on failed: the provider sent a pointer to the groups.")
+            raise ImmediateHttpResponse(_refusal(request, _GROUPS_LEFT_OUT, 403))
+        account = _admit(claims)
         if account is None:
             raise ImmediateHttpResponse(_refusal(request, _NO_ROLE, 403))
         sociallogin.account, sociallogin.user = account, account.user
@@ -42,6 +51,14 @@ class Adapter(DefaultSocialAccountAdapter):  # type: ignore[misc]  # allauth has
     ) -> None:
         logger.warning("Single sign-on failed or was cancelled.", exc_info=exception)
         raise ImmediateHttpResponse(_refusal(request, _FAILED, 401))
+
+
+def _groups_are_elsewhere(claims: dict[str, Any]) -> bool:
+    """Whether the provider says that the person has groups, but does not list them."""
+    name = settings.OIDC_GROUPS_CLAIM
+    return name not in claims and bool(
+        name in (claims.get("_claim_names") or ()) or claims.get(f"has{name}")
+    )
 
 
 @transaction.atomic
@@ -77,9 +94,11 @@ def _refusal(request: HttpRequest, detail: str, status: int) -> HttpResponse:
 
 @never_cache
 def sign_in(request: HttpRequest, provider_id: str, *, returning: bool = False) -> HttpResponse:
-    view = views.callback if returning else views.login
+    if not settings.SOCIALACCOUNT_PROVIDERS["openid_connect"]["APPS"]:
+        raise Http404
+    view = OAuth2CallbackView if returning else OAuth2LoginView
     try:
-        response: HttpResponse = view(request, provider_id)
+        response: HttpResponse = view.adapter_view(Protocol(request, provider_id))(request)
     except RequestException:
         logger.exception("The identity provider cannot be reached.")
         return _refusal(request, "The identity provider does not answer. Try again later.", 502)

@@ -7,11 +7,11 @@ import secrets
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
-from urllib.parse import parse_qsl, urlencode, urlsplit
+from urllib.parse import parse_qsl, unquote_plus, urlencode, urlsplit
 
 import jwt
 
-CLIENT, SECRET = "pratique", "a client secret of at least 32 bytes"
+CLIENT, SECRET = "pratique", "a client secret of 32+ bytes, 100% secret"
 ROLES = {
     "acme": {"reviewer": ["support"], "admin": ["platform team"]},
     "acme-corp": {"security": ["soc"]},
@@ -24,6 +24,8 @@ class Provider(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.claims, self.token_claims, self.codes = {}, {}, {}
+        self.metadata = {}  # changes to its discovery document. None leaves a field out
+        self.demands = "post"  # how this client must give its secret: post, basic or unescaped
         self.environment = {
             "PRATIQUE_OIDC_ISSUER": self.url,
             "PRATIQUE_OIDC_CLIENT_ID": CLIENT,
@@ -49,22 +51,28 @@ class Handler(BaseHTTPRequestHandler):
         elif url.path == "/userinfo":
             self.answer(provider.claims)
         else:
-            self.answer(
-                {
-                    "issuer": provider.url,
-                    "authorization_endpoint": f"{provider.url}/authorize",
-                    "token_endpoint": f"{provider.url}/token",
-                    "userinfo_endpoint": f"{provider.url}/userinfo",
-                    "jwks_uri": f"{provider.url}/keys",
-                }
-            )
+            metadata = {
+                "issuer": provider.url,
+                "authorization_endpoint": f"{provider.url}/authorize",
+                "token_endpoint": f"{provider.url}/token",
+                "userinfo_endpoint": f"{provider.url}/userinfo",
+                "jwks_uri": f"{provider.url}/keys",
+            } | provider.metadata
+            self.answer({name: value for name, value in metadata.items() if value})
 
     def do_POST(self):
         provider = self.server
         form = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
         proof = base64.urlsafe_b64encode(hashlib.sha256(form["code_verifier"].encode()).digest())
-        challenge = provider.codes.pop(form["code"], None)
-        if (challenge, form["client_secret"]) != (proof.decode().rstrip("="), SECRET):
+        header = base64.b64decode(self.headers.get("Authorization", "")[6:]).decode()
+        given = {
+            "post": f"{form.get('client_id')}:{form.get('client_secret')}",
+            "basic": unquote_plus(header),
+            "unescaped": header,
+        }
+        if given[provider.demands] != f"{CLIENT}:{SECRET}":
+            return self.answer({"error": "invalid_client"}, 401)
+        if provider.codes.pop(form["code"], None) != proof.decode().rstrip("="):
             return self.answer({"error": "invalid_grant"}, 400)
         claims = {"iss": provider.url, "aud": CLIENT, "exp": int(time.time()) + 60}
         token = jwt.encode(claims | {"sub": provider.claims["sub"]} | provider.token_claims, SECRET)

@@ -53,6 +53,43 @@ def test_groups_may_come_in_the_id_token_under_another_name(arrive, provider, se
     assert roles() == {("acme", "kim"): ["reviewer"]}
 
 
+@pytest.mark.parametrize(
+    ("demands", "listed"),
+    [
+        ("basic", None),
+        ("basic", ["client_secret_basic"]),
+        ("basic", ["client_secret_post", "client_secret_basic"]),
+        ("unescaped", ["client_secret_basic"]),
+        ("post", ["client_secret_post", "client_secret_basic"]),
+        ("post", ["client_secret_post"]),
+    ],
+)
+def test_the_secret_is_given_as_the_provider_demands(arrive, provider, demands, listed):
+    provider.demands = demands
+    provider.metadata = {"token_endpoint_auth_methods_supported": listed}
+    arrive("support")
+    assert roles() == {("acme", "kim"): ["reviewer"]}
+
+
+def test_a_provider_needs_no_userinfo_endpoint(arrive, provider):
+    provider.metadata = {"userinfo_endpoint": None}
+    provider.token_claims = {"groups": ["support"], "email": "kim@example.com"}
+    arrive()
+    assert roles() == {("acme", "kim@example.com"): ["reviewer"]}
+
+
+@pytest.mark.parametrize("pointer", [{"_claim_names": {"groups": "src1"}}, {"hasgroups": True}])
+def test_groups_that_the_provider_leaves_out_cost_no_role(arrive, provider, pointer):
+    arrive("support")
+    del provider.claims["groups"]
+    provider.token_claims, browser = pointer, Client()
+    away = browser.get("/accounts/sso/login/")["Location"]
+    page = read(browser.get(httpx.get(away, trust_env=False).headers["Location"]), 403)
+    assert "left out your groups" in page.words
+    assert "_auth_user_id" not in browser.session
+    assert roles() == {("acme", "kim"): ["reviewer"]}
+
+
 def test_a_lost_group_takes_its_role_and_its_keys_for_good(arrive):
     earlier = arrive("support", "platform team")
     kim = Actor.of_member(Member.objects.get())
