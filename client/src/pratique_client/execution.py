@@ -1,7 +1,7 @@
 """Taking calls from the model's request, through the gate and the tool, to their outcomes."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -31,7 +31,11 @@ _UNFINISHED = ("queued", "approved", "dispatched")
 
 
 def turn(
-    session: Session, run_id: str, requests: Sequence[Request], wait: float
+    session: Session,
+    run_id: str,
+    requests: Sequence[Request],
+    wait: float,
+    tool: Tool | None = None,
 ) -> Steps[list[Outcome]]:
     """Decide a turn's calls together, run those allowed, then wait for the rest."""
     done: dict[int, Outcome] = {}
@@ -46,7 +50,7 @@ def turn(
     except NotRun as error:
         done.update(dict.fromkeys(prepared, outcomes.refused(error)))
     else:
-        done.update(zip(prepared, (yield from finish(session, decided, wait)), strict=True))
+        done.update(zip(prepared, (yield from finish(session, decided, wait, tool)), strict=True))
     return [done[index] for index in range(len(requests))]
 
 
@@ -83,6 +87,8 @@ def approved(session: Session, run: str | None) -> Steps[list[Outcome]]:
 def _prepare(session: Session, request: Request) -> Steps[Request]:
     if not (tool := session.tools.get(request.tool)):
         raise InvalidCall(f"There is no tool named {request.tool!r:.130}.")
+    if isinstance(request.arguments, Mapping):
+        request = replace(request, arguments=tool.as_json(request.arguments))
     request = replace(request, arguments=tool.complete(arguments_of(request)))
     content = yield from _content(tool, arguments_of(request))
     return request if content is None else replace(request, content=content)
@@ -92,7 +98,7 @@ def _content(tool: Tool, arguments: Json) -> Steps[dict[str, str] | None]:
     if tool.content is None:
         return None
     try:
-        return dict((yield Invoke(partial(tool.content, **arguments))))
+        return dict((yield Invoke(partial(tool.content, **tool.typed(arguments)))))
     except Exception as error:
         # The error's text is left out, as it would reach the model without being recorded.
         raise InvalidCall(f"{tool.name}: what the arguments refer to cannot be read.") from error
@@ -178,17 +184,14 @@ def _attempt(session: Session, call: Call, tool: Tool | None) -> Steps[Outcome]:
         except (NotRun, RunPaused) as error:
             return outcomes.refused(error, call)
         if arguments is not None:
-            function = (tool and tool.function) or _no_function
-            return (yield from _run(session, call, function, arguments))
+            return (yield from _run(session, call, tool or Tool(call.tool), arguments))
     return outcomes.from_call(call)
 
 
-def _run(
-    session: Session, call: Call, function: Callable[..., Any], arguments: Json
-) -> Steps[Outcome]:
+def _run(session: Session, call: Call, tool: Tool, arguments: Json) -> Steps[Outcome]:
     try:
         with scope.tool_call(session, call.run):
-            value = yield Invoke(partial(function, **arguments))
+            value = yield Invoke(partial(tool.function or _no_function, **tool.typed(arguments)))
     except Exception as error:  # noqa: BLE001 - reported, and handed back in the outcome
         report, outcome = reports.failure(call.id, error), _failed(call, error)
     except BaseException as interruption:  # Ctrl-C or cancellation must not wait for a request

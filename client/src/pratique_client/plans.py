@@ -11,6 +11,7 @@ from pratique_client._transport.session import parse
 from pratique_client._transport.steps import Steps, step
 from pratique_client.core import RunCore, allowed, send
 from pratique_client.models import Json
+from pratique_client.values import to_json
 
 
 @dataclass(frozen=True)
@@ -122,7 +123,7 @@ class PlanMixin(RunCore):
         # The client sends a function's defaults with every call, so a plan has to name them.
         given = {**self.session.tool(tool).function_defaults, **arguments}
         rules = {
-            name: dict(value.terms) if isinstance(value, Rule) else {"equals": value}
+            name: dict(value.terms) if isinstance(value, Rule) else {"equals": to_json(value)}
             for name, value in given.items()
         }
         body: Json = {"tool": tool, "arguments": rules, "uses": uses}

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from pratique_client import values
 from pratique_client.errors import InvalidCall
 from pratique_client.models import Json, Request
 from pratique_client.schema import parameters_of
@@ -19,7 +20,8 @@ class Tool:
 
     A tool that the service executes needs no function. `content` takes the same arguments and
     returns, by name, the text that they only refer to, such as a draft's body. Reviewers see that
-    text, and an approval lapses if it changes.
+    text, and an approval lapses if it changes. `types` has the type of each parameter that is
+    sent as JSON and converted back, such as a date.
     """
 
     name: str
@@ -28,6 +30,8 @@ class Tool:
     function: Callable[..., Any] | None = None
     suggested_label: Mapping[str, Any] | None = None
     content: Callable[..., Any] | None = None
+    types: Mapping[str, Any] = field(default_factory=dict)
+    given: Mapping[str, Any] = field(default_factory=dict, repr=False)  # see `typed`
 
     @classmethod
     def of(cls, function: Callable[..., Any], *, name: str | None = None, **more: Any) -> Tool:
@@ -35,7 +39,8 @@ class Tool:
         name = name or function.__name__
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
             raise TypeError(f"{name} is a generator, so its output could not be reported.")
-        return cls(name, inspect.getdoc(function) or "", parameters_of(function), function, **more)
+        parameters, types = parameters_of(function)
+        return cls(name, inspect.getdoc(function) or "", parameters, function, types=types, **more)
 
     @property
     def definition(self) -> Json:
@@ -50,7 +55,27 @@ class Tool:
     def function_defaults(self) -> Json:
         """The default of each of the function's parameters that has a default."""
         parameters = inspect.signature(self.function).parameters.values() if self.function else ()
-        return {each.name: each.default for each in parameters if each.default is not each.empty}
+        return self.as_json({p.name: p.default for p in parameters if p.default is not p.empty})
+
+    def as_json(self, arguments: Mapping[str, Any]) -> Json:
+        """Return arguments that have the parameters' own types as the service takes them."""
+        return {n: values.to_json(v) if n in self.types else v for n, v in arguments.items()}
+
+    def typed(self, arguments: Mapping[str, Any]) -> Json:
+        """Return JSON arguments in the parameters' own types, or raise `InvalidCall`.
+
+        `given` holds one caller's arguments. An object among them that still matches the JSON is
+        used as it is, since JSON leaves out such things as a secret, and which fields were set.
+        """
+        converted = dict(arguments)
+        for name in self.types.keys() & arguments.keys():
+            value, own = arguments[name], self.given.get(name)
+            try:
+                same = own != value == values.to_json(own)
+                converted[name] = own if same else values.from_json(self.types[name], value)
+            except ValueError as error:
+                raise InvalidCall(f"{self.name}, argument {name}: {error}.") from None
+        return converted
 
     def with_defaults(self, arguments: Mapping[str, Any]) -> Json:
         """Return the arguments plus the schema's defaults, for the gate and the reviewer to see.
@@ -66,13 +91,14 @@ class Tool:
         return {**defaults, **arguments}
 
     def complete(self, arguments: Json) -> Json:
-        """Check the arguments' names and add the function's defaults, so the gate sees them all."""
+        """Check the arguments' names and `types`, and add the defaults so the gate sees all."""
         if self.function is None:
             return arguments
         try:
             inspect.signature(self.function).bind(**arguments)
         except TypeError as error:
             raise InvalidCall(f"{self.name}: {error}.") from None
+        self.typed(arguments)
         missing = {name: v for name, v in self.function_defaults.items() if name not in arguments}
         return {**arguments, **missing}
 

@@ -1,4 +1,3 @@
-import datetime
 from typing import Annotated, Literal, TypedDict
 
 import httpx
@@ -40,14 +39,15 @@ def test_a_signature_becomes_a_schema():
     }
 
 
-def dated(day: datetime.date): ...
+def opaque(client: httpx.Client): ...
 def loose(**options): ...
 def streaming():
     yield
 
 
 @pytest.mark.parametrize(
-    ("function", "cause"), [(dated, "parameter day"), (loose, "named"), (streaming, "generator")]
+    ("function", "cause"),
+    [(opaque, "parameter client"), (loose, "named"), (streaming, "generator")],
 )
 def test_a_function_that_cannot_be_a_tool_is_refused_at_once(function, cause):
     with pytest.raises(TypeError, match=cause):
