@@ -1,6 +1,6 @@
 """Marks let any process tell which parts of a transcript a run has already accounted for."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from django.db import transaction
 from django.utils import timezone
@@ -20,10 +20,16 @@ def set_marks(*, actor: Actor, run: Run, marks: Mapping[str, str]) -> None:
     if not marks:
         return
     run = context.lock(run)  # so that its `lock` stays the one that the marks are filed under
+    put([run], marks)
+
+
+def put(runs: Iterable[Run], marks: Mapping[str, str]) -> None:
+    """Set the marks on each run. Hold the runs' locks, or the tenant's lock exclusively."""
     now, values = timezone.now(), {digest_of(key): value for key, value in marks.items()}
     Mark.objects.bulk_create(
         [
             Mark(run=run, lock=run.lock, key_digest=key, value=values[key], set_at=now)
+            for run in runs
             for key in sorted(values)
         ],
         update_conflicts=True,

@@ -14,7 +14,7 @@ from agents.db import locks
 from agents.db.bulk import Among
 from agents.errors import Invalid, NotFound
 from agents.models import Call, EndUser, Role, Source
-from memory.erasure import audiences, erasure_report, row_redaction, wiping
+from memory.erasure import audiences, erasure_report, outside_copies, row_redaction, wiping
 from memory.erasure import reach as reaches
 from memory.erasure.reach import Reach
 from memory.importing.parse import Memory
@@ -59,6 +59,7 @@ def erase(*, actor: Actor, target: Target, reason: str) -> dict[str, Any]:
     target.refresh_from_db()
     reach = _reach(target)
     report = erasure_report.of(reach)
+    outside_copies.flag(reach)
     row_redaction.copies(actor, reach)
     row_redaction.staff_notes(actor, reach)
     wiping.calls(actor, reach.calls)
