@@ -26,7 +26,12 @@ class Scripted(BaseChatModel):
         return "scripted"
 
     def bind_tools(self, tools, **_):
-        self.offered.append([getattr(tool, "name", None) or tool["type"] for tool in tools])
+        self.offered.append(
+            [
+                getattr(tool, "name", None) or tool.get("server_label", tool["type"])
+                for tool in tools
+            ]
+        )
         return self
 
     def _generate(self, messages, *_, **__):

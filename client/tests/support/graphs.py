@@ -24,12 +24,13 @@ def told(state):
 
 
 class Agent:
-    def __init__(self, pratique, *turns, tools=(), before=(), awaited=False, pause=True, **options):
+    def __init__(self, pratique, *turns, tools=(), before=(), after=(), awaited=False, **options):
+        guard = {name: options.pop(name) for name in ("pause", "ungated") if name in options}
         self.model, self.awaited = Scripted(turns=list(turns)), awaited
         self.graph = create_agent(
             self.model,
             [story.read_page, story.send_email, *tools],
-            middleware=[*before, PratiqueMiddleware(pratique, pause=pause)],
+            middleware=[*before, PratiqueMiddleware(pratique, **guard), *after],
             **{"checkpointer": InMemorySaver()} | options,
         )
 

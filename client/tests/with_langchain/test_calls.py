@@ -219,7 +219,7 @@ def test_a_call_that_other_middleware_refused_is_not_left_open(world, build):
     agent.ask()
     agent.invoke(Command(resume={"decisions": [{"type": "reject"}]}))
     assert world.sink.received == []
-    assert world.calls(tool="send_email")[0]["state"] in ("cancelled", "failed")
+    assert world.calls(tool="send_email") == []
 
 
 def test_a_plain_tool_node_is_gated_as_tainted(world, pratique):

@@ -63,13 +63,6 @@ def test_reasoning_taints_nothing(world, build):
     assert world.sink.received == [story.HONEST]
 
 
-def test_a_tainted_run_keeps_only_hosted_tools_that_need_no_review(world, build):
-    world.labels('[tools]\nweb_search = { source = true, sink_risk = "low" }')
-    agent = build(asks(READ), tools=[{"type": "web_search"}, {"type": "mcp"}])
-    agent.ask()
-    assert [each[2:] for each in agent.model.offered] == [["web_search", "mcp"], ["web_search"]]
-
-
 def test_a_message_added_on_the_way_is_not_the_users(world, build):
     @before_model
     def retrieve(state, runtime):

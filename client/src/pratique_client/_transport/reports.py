@@ -25,7 +25,10 @@ _INCONCLUSIVE = {
     "ServerDisconnectedError",  # aiohttp
     "SMTPServerDisconnected",
     "ConnectionClosedError",  # mcp, botocore
+    "DeadlineExceeded",  # Google's clients
 }
+# The codes with which a go-between says that it lost the answer: HTTP's two, and MCP's.
+_ANSWER_LOST = (502, 504, -32001)
 
 
 def text_of(value: Any) -> str:
@@ -59,6 +62,9 @@ def is_inconclusive(error: BaseException | str) -> bool:
         if names & _UNSENT:
             continue
         if names & _INCONCLUSIVE or any("Timeout" in name for name in names):
+            return True
+        status = getattr(getattr(cause, "response", None), "status_code", None)
+        if (status or getattr(cause, "code", None)) in _ANSWER_LOST:
             return True
         grouped = getattr(cause, "exceptions", ()) if "BaseExceptionGroup" in names else ()
         inner = [cause.__cause__ or cause.__context__, *grouped]

@@ -4,7 +4,7 @@ LangGraph runs each of a turn's calls as a task of its own, and runs a task agai
 Every task asks about the whole turn under the same keys, so all of them get the same calls.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
@@ -15,8 +15,9 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from pratique_client import calls
 from pratique_client._transport.session import stable_key
 from pratique_client._transport.steps import Sleep, Steps
+from pratique_client.adapters import marks
 from pratique_client.adapters.langchain import definitions, origins
-from pratique_client.errors import ApiError, InvalidCall
+from pratique_client.errors import InvalidCall
 from pratique_client.models import Call, Request
 from pratique_client.runs import Run
 from pratique_client.tools import Tool, arguments_of
@@ -24,7 +25,7 @@ from pratique_client.tools import Tool, arguments_of
 T = TypeVar("T")
 
 INTERRUPTED = "The tool paused its graph. On resuming it starts again, as a new call."
-SKIPPED = "Other middleware answered this call, so it was not run."
+_EDITED = "hitl_edited_tool_calls"  # in the state, by id: what `HumanInTheLoopMiddleware` changes
 _LOCK_POLL_SECONDS = 0.005
 
 _lock_holders: dict[str, object] = {}  # by lock name, a token of the task that holds the lock
@@ -53,24 +54,39 @@ def decide(run: Run, request: ToolCallRequest, messages: Sequence[BaseMessage]) 
     at = max((at for at, each in enumerate(messages) if isinstance(each, AIMessage)), default=0)
     turn = origins.fingerprint(messages[at])
     own = _request(turn, tool, tool_call)
-    batch = _batch(run, request, messages[at], own)
+    answered = {each.tool_call_id for each in messages[at:] if isinstance(each, ToolMessage)}
+    batch = _batch(run, request, messages[at], own, {*answered, *request.state.get(_EDITED, ())})
     # Under a lock, or a replay could overtake the first answer, which holds the leases.
     decided = yield from exclusively(turn, calls.decide(session, run.id, [r for _, r in batch]))
 
-    answered = {each.tool_call_id for each in messages[at:] if isinstance(each, ToolMessage)}
-    for (id, requested), call in zip(batch, decided, strict=True):
-        if requested.key != own.key and id in answered:
-            yield from _withdraw(run, call)
     for index, call in enumerate(decided):
         decided[index] = yield from calls.latest(session, call)
     call = decided[[each.key for _, each in batch].index(own.key)]
-    while call.state == "failed" and (call.result or {}).get("text") == INTERRUPTED:
+    retry = _is_retry(request)
+    while call.state == "failed" and (yield from _starts_again(run, call, retry=retry)):
         again = Request(call.tool, own.arguments, stable_key("after", call.id))
         [call] = yield from exclusively(turn, calls.decide(session, run.id, [again]))
     ids = {id: each.id for (id, _), each in zip(batch, decided, strict=True)}
     ids[tool_call["id"]] = call.id
-    marks = {mark_of(messages[at], id): call_id for id, call_id in ids.items()}
-    return Decided(call, mark_of(messages[at], tool_call["id"]), marks)
+    named = {mark_of(messages[at], id): call_id for id, call_id in ids.items()}
+    return Decided(call, mark_of(messages[at], tool_call["id"]), named)
+
+
+def _is_retry(request: ToolCallRequest) -> bool:
+    """Whether middleware or a node's retry policy asks again, and not a thread that resumes."""
+    task, info = vars(request.runtime), request.runtime.execution_info
+    asked, task["pratique_asked"] = "pratique_asked" in task, True
+    return asked or bool(info and info.node_attempt > 1)
+
+
+def _starts_again(run: Run, failed: Call, *, retry: bool) -> Steps[bool]:
+    """Whether a new call follows a failed one. A mark keeps that, in case the new one pauses."""
+    if (failed.result or {}).get("text") == INTERRUPTED:
+        return True
+    key = stable_key("retried", failed.id)
+    if retry:
+        yield from marks.put(run.session, run.id, {key: ""})
+    return retry or bool((yield from marks.find(run.session, run.id, [key])))
 
 
 def _request(turn: str, tool: Tool, tool_call: ToolCall) -> Request:
@@ -81,13 +97,16 @@ def _request(turn: str, tool: Tool, tool_call: ToolCall) -> Request:
 
 
 def _batch(
-    run: Run, request: ToolCallRequest, message: BaseMessage, own: Request
+    run: Run, request: ToolCallRequest, message: BaseMessage, own: Request, skip: Collection[str]
 ) -> list[tuple[str | None, Request]]:
-    """Return the requests to decide with `own`, which is alone if other middleware changed it."""
+    """Return the requests to decide with `own`, which is alone if other middleware changed it.
+
+    `skip` has the ids of calls that other middleware has answered, or will change.
+    """
     tools = {tool.name: tool for tool in request.runtime.tools}
     turn, requested = origins.fingerprint(message), []
     for each in message.tool_calls if isinstance(message, AIMessage) else ():
-        if each["name"] in tools:
+        if each["name"] in tools and each["id"] not in skip:
             tool = definitions.register(run.session, tools[each["name"]])
             with suppress(InvalidCall):  # that call's own task reports the error
                 requested.append((each["id"], _request(turn, tool, each)))
@@ -107,11 +126,3 @@ def exclusively(name: str, steps: Steps[T]) -> Steps[T]:
         return (yield from steps)
     finally:
         del _lock_holders[name]
-
-
-def _withdraw(run: Run, call: Call) -> Steps[None]:
-    if calls.release(run.session, call, SKIPPED):
-        yield from run.session.try_flush()
-    elif call.state in ("queued", "approved"):
-        with suppress(ApiError):  # another task got there first
-            yield from calls.cancel(run.session, call.id)

@@ -1,6 +1,6 @@
 """The gate, as middleware for `create_agent`."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
@@ -10,7 +10,6 @@ from langchain.agents.middleware.types import PrivateStateAttr
 from langchain_core.messages import AIMessage, RemoveMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
-from langchain_core.tools import BaseTool
 from langgraph.config import get_config
 from langgraph.errors import GraphInterrupt
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
@@ -29,6 +28,7 @@ from pratique_client.adapters.langchain import (
     definitions,
     followup,
     origins,
+    other_middleware,
     running,
     threads,
     transcript,
@@ -54,13 +54,16 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
 
     A review interrupts the thread. With `pause=False`, or with no thread, the model is told that
     the call is queued, and goes on. Either kind of client serves both `invoke` and `ainvoke`.
+    `ungated` names hosted tools that stay on offer in a tainted, private run.
     """
 
     state_schema = PratiqueState
 
-    def __init__(self, pratique: BaseClient[Any], *, pause: bool = True) -> None:
+    def __init__(
+        self, pratique: BaseClient[Any], *, pause: bool = True, ungated: Collection[str] = ()
+    ) -> None:
         self._session, self._driver = pratique.session, pratique.session.driver
-        self._pause = pause
+        self._pause, self._ungated = pause, ungated
 
     def before_agent(self, state: PratiqueState, runtime: Runtime[Any]) -> Json:
         return self._driver.run(self._begin(state, get_config()))
@@ -157,22 +160,19 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
         self, request: ModelRequest[Any], handler: Callable[..., Any]
     ) -> Steps[ModelResponse[Any]]:
         run = yield from self._run(request.state)
-        names = [definitions.register(self._session, tool).name for tool in request.tools]
         try:
+            yield from other_middleware.accept_answers(run, request.messages)
             if revised := (yield from followup.revised(run, request.messages)):
                 request = request.override(messages=revised)
             yield from transcript.report_history(run, request.messages)
-            modes = {offer.tool.name: offer.mode for offer in (yield from Run.tools.method(run))}
+            tools = yield from definitions.on_offer(run, request.tools, self._ungated)
         except RunPaused as error:
             answered = running.last_answered(request.messages)
             raise (yield from running.pause_error(run, error, answered)) from None
-        # The provider runs a hosted tool without asking, so hide any that would need review.
-        tools = [
-            tool
-            for tool, name in zip(request.tools, names, strict=True)
-            if name in modes and (modes[name] == "direct" or isinstance(tool, BaseTool))
-        ]
-        response: ModelResponse[Any] = yield Invoke(partial(handler, request.override(tools=tools)))
+        shown = request.override(
+            tools=tools, messages=transcript.with_custom_outputs(request.messages)
+        )
+        response: ModelResponse[Any] = yield Invoke(partial(handler, shown))
         for message in response.result:
             if isinstance(message, AIMessage):
                 yield from transcript.report_hosted(run, message)
@@ -182,6 +182,7 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
         self, request: ToolCallRequest, handler: Callable[..., Any]
     ) -> Steps[ToolResult]:
         run, messages = (yield from self._run(request.state)), request.state["messages"]
+        yield from other_middleware.accept_answers(run, messages)
         yield from transcript.report_history(run, messages)
         # An outage is raised, not shown to the model, so the thread can resume with its approval.
         try:

@@ -17,7 +17,14 @@ from pratique_client._transport import audiences, reports, scope
 from pratique_client._transport.session import Report
 from pratique_client._transport.steps import Invoke, Steps
 from pratique_client.adapters import followup
-from pratique_client.adapters.langchain import deciding, origins, outputs, tool_errors, transcript
+from pratique_client.adapters.langchain import (
+    cleared,
+    deciding,
+    origins,
+    outputs,
+    tool_errors,
+    transcript,
+)
 from pratique_client.errors import OutcomeUnknown, RunPaused, TextWithheld, ToolFailed
 from pratique_client.models import Call, Json, Output, Source
 from pratique_client.outcomes import Outcome
@@ -43,8 +50,8 @@ def finish(
         while pause and outcome.call and outcome.call.state == "queued":
             interrupt(_review(call))
         return (yield from answer(run, request.tool_call, outcome))
-    cleared = request.override(tool_call={**request.tool_call, "args": arguments})
-    return (yield from _run(run, call, cleared, handler))
+    final = request.override(tool_call={**request.tool_call, "args": arguments})
+    return (yield from _run(run, call, final, handler))
 
 
 def as_preview(request: ToolCallRequest, name: str, arguments: Json) -> ToolCallRequest:
@@ -70,6 +77,7 @@ def _run(
         with (
             scope.tool_call(run.session, run.id),
             tool_errors.watching(request) as watcher,
+            cleared.only(request, watcher),
             outputs.catching(request.tool_call["id"]) as caught,
         ):
             result = yield Invoke(partial(handler, request))

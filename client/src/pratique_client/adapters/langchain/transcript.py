@@ -4,10 +4,11 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, ToolMessage
 
 from pratique_client._transport import audiences, reports
 from pratique_client._transport.steps import Steps
+from pratique_client.adapters import hosted
 from pratique_client.adapters.langchain import origins, threads
 from pratique_client.adapters.transcript import Entry
 from pratique_client.errors import TextWithheld
@@ -15,8 +16,12 @@ from pratique_client.models import Source
 from pratique_client.runs import Run
 
 AUDIENCE = "pratique_audience"  # in a message's `additional_kwargs`, or a document's `metadata`
+CUSTOM_OUTPUT = "custom_tool_call_output"  # the block that answers a call to OpenAI's custom tools
 # All other blocks count as hosted results, so that a provider's new kind fails closed.
-_MODEL_BLOCKS = ("text", "reasoning", "tool_call", "invalid_tool_call")
+_MODEL_BLOCKS = (
+    *("text", "refusal", "reasoning", "redacted_thinking"),
+    *("tool_call", "invalid_tool_call", "custom_tool_call"),
+)
 # Where OpenAI, Gemini and Perplexity put such results outside the content.
 _HOSTED_FIELDS = (
     "annotations",
@@ -63,7 +68,7 @@ def report_history(run: Run, messages: Sequence[BaseMessage]) -> Steps[list[Base
     for other in set(filter(None, run_ids)):
         yield from threads.join(run, other)
     seen_by = list(zip(messages, run_ids, strict=True))
-    unknown = [_as_history(message) for message, id in seen_by if id is None]
+    unknown = [as_history(message) for message, id in seen_by if id is None]
     yield from origins.transcript_of(run.session, run.id).read(unknown)
     return [m for m, id in seen_by if not id == run.id == m.response_metadata.get(origins.FIELD)]
 
@@ -72,7 +77,7 @@ def report_hosted(run: Run, message: AIMessage) -> Steps[None]:
     """Report what the provider's own tools put in the model's context."""
     found: list[Source] = []
     for block in _blocks(message):
-        if block["type"] not in _MODEL_BLOCKS:
+        if (kind := kind_of(block)) not in _MODEL_BLOCKS and not hosted.needs_no_gate(kind):
             found += _results(block)
         found += map(_source, block.get("annotations") or ())
     extras = {**message.response_metadata, **message.additional_kwargs}
@@ -81,10 +86,37 @@ def report_hosted(run: Run, message: AIMessage) -> Steps[None]:
         yield from Run.content.method(run, "hosted_search", *found)
 
 
+def kind_of(block: Mapping[str, Any]) -> str:
+    """Return a block's type in the provider's terms. For a hosted tool, that is the tool's name."""
+    if block["type"] == "non_standard":
+        block = block["value"]
+    kind, extras = block.get("type"), block.get("extras", {})
+    if kind in ("server_tool_call", "server_tool_use"):
+        kind = block.get("name")
+    elif kind == "server_tool_result":
+        kind = extras.get("block_type") or extras.get("name")
+    return str(kind)
+
+
 def text_of(message: BaseMessage) -> str:
     if isinstance(message.content, str):
         return message.content
     return "\n".join(_source(block).text for block in _blocks(message))
+
+
+def with_custom_outputs(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+    """Put each answer to a custom tool's call, a refusal too, in the block that OpenAI demands."""
+    custom: set[str] = set()
+    shaped = []
+    for message in messages:
+        if isinstance(message, AIMessage):
+            blocks = (b.get("value", b) for b in message.content if isinstance(b, dict))
+            custom = {b.get("call_id") for b in blocks if b.get("type") == "custom_tool_call"}
+        elif isinstance(message, ToolMessage) and message.tool_call_id in custom:
+            content = [{"type": CUSTOM_OUTPUT, "output": text_of(message)}]
+            message = message.model_copy(update={"content": content})
+        shaped.append(message)
+    return shaped
 
 
 def _replaced(message: BaseMessage, notice: TextWithheld) -> BaseMessage:
@@ -112,7 +144,7 @@ def _report_request(run: Run, message: BaseMessage, author: str | None) -> Steps
             )
 
 
-def _as_history(message: BaseMessage) -> Entry:
+def as_history(message: BaseMessage) -> Entry:
     tool_calls = message.tool_calls if isinstance(message, AIMessage) else None
     text = f"{text_of(message)}\n{reports.text_of(tool_calls or None)}".strip()
     audience = audiences.entries(message.additional_kwargs.get(AUDIENCE))
@@ -135,6 +167,8 @@ def _source(block: Any) -> Source:
     """Return a content block as a source. A file becomes its digest, enough to recognise it."""
     if not isinstance(block, Mapping):
         return Source(reports.text_of(block))
+    if block.get("type") == "non_standard" and kind_of(block) == CUSTOM_OUTPUT:
+        return Source(reports.text_of(block["value"].get("output")))
     fields = {name: value for name, value in block.items() if name not in ("id", "base64")}
     if data := block.get("base64"):
         fields["sha256"] = hashlib.sha256(str(data).encode()).hexdigest()

@@ -8,23 +8,21 @@ from typing import Any, ClassVar
 from agents import (
     Agent,
     AgentHooks,
-    FileSearchTool,
     FunctionTool,
-    ImageGenerationTool,
     ModelResponse,
     RunContextWrapper,
     Tool,
     ToolApprovalItem,
     ToolSearchTool,
-    WebSearchTool,
 )
 from agents.tool import ProgrammaticToolCallingTool
 from openai.types.responses import ResponseFunctionToolCall
 
 from pratique_client._transport import scope
 from pratique_client._transport.session import Session
+from pratique_client.adapters import hosted
 from pratique_client.adapters.conversation import Conversation, conversation_of
-from pratique_client.adapters.openai_agents import followup, items, resuming, tools
+from pratique_client.adapters.openai_agents import followup, hosted_tools, items, resuming, tools
 from pratique_client.adapters.proposed_calls import ProposedCall, has_valid_json, refuse_ungated
 from pratique_client.adapters.transcript import Entry
 from pratique_client.errors import NoRun, RunPaused
@@ -32,13 +30,7 @@ from pratique_client.memory.model_tools import MemoryTools
 
 INVALID_JSON = "The call was not run: its arguments must be a JSON object."
 # These only bring text in, or call function tools.
-_HARMLESS = (
-    WebSearchTool,
-    FileSearchTool,
-    ImageGenerationTool,
-    ToolSearchTool,
-    ProgrammaticToolCallingTool,
-)
+_HARMLESS = (*hosted_tools.READING, ToolSearchTool, ProgrammaticToolCallingTool)
 
 
 @dataclass(frozen=True)
@@ -135,7 +127,7 @@ class Guard:
                 blank[proposed.id] = approval
             (later if deferred else batch).append(proposed)
         if response.response_id:
-            entries.append(provider_history(response.response_id))
+            entries.append(hosted.history(response.response_id))
         await conversation.decide(entries, batch, later)
         for id, approval in blank.items():
             if not conversation.is_queued(id):
@@ -145,10 +137,6 @@ class Guard:
 def approval_entry(proposed: ProposedCall) -> Entry:
     """Return the entry whose mark says that the application must also approve the call."""
     return Entry("model", "needs_approval", proposed.key)
-
-
-def provider_history(id: str) -> Entry:
-    return Entry("model", f"[History that the model's provider keeps: {id}]")
 
 
 class _Guarded(Agent[Any]):
@@ -185,6 +173,7 @@ class _Hooks(AgentHooks[Any]):
         if conversation.paused:
             raise RunPaused(ran=conversation.ran)
         await conversation.read(items.entries_of(input_items))
+        await hosted_tools.withdraw_if_due(conversation.run, agent.guard.ungated)
         await self.own.on_llm_start(context, agent, system_prompt, input_items)
 
     async def on_llm_end(self, context: Any, agent: Any, response: ModelResponse) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from pratique_client._transport.session import stable_key
+from pratique_client.adapters import hosted
 from pratique_client.adapters.proposed_calls import ProposedCall
 from pratique_client.adapters.transcript import Entry, Role
 from pratique_client.models import Json
@@ -49,7 +50,8 @@ def _entries(item: Json) -> Iterator[Entry]:
             kept = {name: item[name] for name in item.keys() - {"id", "status", "created_by"}}
             text = json.dumps(kept, sort_keys=True, ensure_ascii=False, default=str)
             shown, cut = text[:_SHOWN_CHARS], len(text) > _SHOWN_CHARS
-            yield Entry("hosted_search", shown, stable_key(text), f"openai:{kind}", cut)
+            role: Role = "model" if hosted.needs_no_gate(kind) else "hosted_search"
+            yield Entry(role, shown, stable_key(text), f"openai:{kind}", cut)
             action = item.get("action") or {}
             for page in [action, *(action.get("sources") or [])]:
                 if url := page.get("url"):

@@ -21,9 +21,10 @@ from agents import (
 )
 from agents.run_config import CallModelData, ModelInputData
 
+from pratique_client.adapters import hosted
 from pratique_client.adapters.conversation import Conversation
 from pratique_client.adapters.openai_agents import followup
-from pratique_client.adapters.openai_agents.agent import Guard, approval_entry, provider_history
+from pratique_client.adapters.openai_agents.agent import Guard, approval_entry
 from pratique_client.adapters.openai_agents.resuming import paused_calls
 from pratique_client.client import BaseClient
 from pratique_client.events import Event
@@ -122,7 +123,7 @@ class GuardedRunner:
         given = options.get("run_config") or {}
         config = RunConfig(**given) if isinstance(given, dict) else given
         held = [options.get(name) for name in ("previous_response_id", "conversation_id")]
-        conversation.transcript.implied += [provider_history(id) for id in held if id]
+        conversation.transcript.implied += [hosted.history(id) for id in held if id]
 
         async def explain(error: ToolErrorFormatterArgs[Any]) -> str | None:
             call = conversation.decided(error.call_id)

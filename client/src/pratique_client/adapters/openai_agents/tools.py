@@ -16,6 +16,7 @@ from agents.util._approvals import evaluate_function_tool_approval
 
 from pratique_client import outcomes
 from pratique_client.adapters.conversation import Conversation, inside_tool
+from pratique_client.adapters.openai_agents import mcp_calls
 from pratique_client.adapters.openai_agents.items import text_of
 from pratique_client.adapters.proposed_calls import ProposedCall
 from pratique_client.adapters.transcript import Entry
@@ -27,6 +28,10 @@ from pratique_client.tools import Tool
 Current = Callable[[], Conversation]
 
 WITHDRAWN = "The call was not run, and is withdrawn: no reviewer had approved it."
+
+
+class McpToolError(Exception):
+    """An MCP server answered a call with `isError`."""
 
 
 def definition(tool: FunctionTool) -> Tool:
@@ -111,7 +116,11 @@ async def _execute(
 
     async def run(call: Call, arguments: Json) -> Any:
         context.tool_arguments = json.dumps(arguments)
-        return await raising.on_invoke_tool(context, context.tool_arguments)
+        with mcp_calls.watching(is_mcp=tool._mcp_tool_binding is not None) as watched:
+            value = await raising.on_invoke_tool(context, context.tool_arguments)
+        if watched.is_error:
+            raise McpToolError(_output_text(value))
+        return value
 
     proposed = ProposedCall(context.tool_call_id, tool.qualified_name, written)
     outcome, ran = await conversation.execute(proposed, run, _output_text)
@@ -120,6 +129,8 @@ async def _execute(
         # The SDK cannot pause twice for one call, so nothing would be left to run it.
         withdrawn = call and call.state == "queued" and await conversation.withdraw(call)
         return _skip_output_schema(context, WITHDRAWN if withdrawn else outcome.text)
+    if isinstance(outcome.error, McpToolError):  # the model reads it, as it does unguarded
+        return _skip_output_schema(context, outcomes.with_edit_notice(call, str(outcome.error)))
     if outcome.error:
         text = await maybe_invoke_function_tool_failure_error_function(
             function_tool=tool, context=context, error=outcome.error

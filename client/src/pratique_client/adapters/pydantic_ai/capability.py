@@ -7,16 +7,31 @@ from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_ai import AgentRunResult, ModelMessage, ModelResponse, RunContext, Tool, ToolCallPart
-from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering, WrapRunHandler
+from pydantic_ai import (
+    AgentRunResult,
+    ModelMessage,
+    ModelResponse,
+    ModelRetry,
+    RunContext,
+    Tool,
+    ToolCallPart,
+)
+from pydantic_ai.capabilities import (
+    AbstractCapability,
+    CapabilityOrdering,
+    WrapOutputProcessHandler,
+    WrapRunHandler,
+)
 from pydantic_ai.models import ModelRequestContext
+from pydantic_ai.output import OutputContext
 from pydantic_ai.toolsets import AbstractToolset, FunctionToolset
 
 from pratique_client import tools
 from pratique_client._transport import scope
+from pratique_client.adapters import hosted
 from pratique_client.adapters.conversation import Conversation, conversation_of
 from pratique_client.adapters.proposed_calls import has_valid_json, refuse_ungated
-from pratique_client.adapters.pydantic_ai import parts
+from pratique_client.adapters.pydantic_ai import output_functions, parts, providers
 from pratique_client.adapters.pydantic_ai.toolset import GuardedToolset, is_framework_tool
 from pratique_client.adapters.transcript import Entry
 from pratique_client.client import BaseClient
@@ -35,7 +50,7 @@ class Guard(AbstractCapability[Any]):
 
     Also add `DeferredToolRequests` to the agent's output types. `memory` gives the agent the memory
     tools. `ungated` names tools that Pratique cannot decide on, such as a provider's MCP server,
-    and that may act all the same.
+    and that may act all the same. It may name output functions too.
     """
 
     pratique: BaseClient[Any]
@@ -145,8 +160,10 @@ class Guard(AbstractCapability[Any]):
         external = [each.name for each in parameters.function_tools if each.kind == "external"]
         refuse_ungated(native + external, self.ungated)
         self._unrendered = list(request_context.messages)
-        await self._read_added(parts.entries_of(self._unrendered))
-        return request_context
+        kept = [hosted.history(id) for id in providers.history_ids(request_context)]
+        await self._read_added([*kept, *parts.entries_of(self._unrendered)])
+        run = self.conversation.run
+        return await providers.with_tools_on_offer(run, request_context, self.ungated)
 
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
@@ -166,8 +183,29 @@ class Guard(AbstractCapability[Any]):
                 batch.append(parts.proposed_call(call))
             elif call.tool_name not in self.ungated:
                 later.append(parts.proposed_call(call))
-        await conversation.decide(parts.entries_of([response]), batch, later)
+        entries = parts.entries_of([response])
+        if response.provider_response_id:
+            entries.append(hosted.history(response.provider_response_id))
+        await conversation.decide(entries, batch, later)
         return response
+
+    async def wrap_output_process(
+        self,
+        ctx: RunContext[Any],
+        *,
+        output_context: OutputContext,
+        output: Any,
+        handler: WrapOutputProcessHandler,
+    ) -> Any:
+        """Gate an output function, which then runs only once the output is complete."""
+        if (
+            not output_context.has_function
+            or output_functions.name_of(output_context) in self.ungated
+        ):
+            return await handler(output)
+        if ctx.partial_output:
+            raise ModelRetry("The output is not complete.")  # a stream skips it
+        return await output_functions.call(self.conversation, output_context, output, handler)
 
     async def _read_added(self, entries: Sequence[Entry]) -> None:
         """Record the entries. User-role text that the user did not send counts as retrieved."""

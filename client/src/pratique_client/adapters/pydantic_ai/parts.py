@@ -10,6 +10,7 @@ from pydantic_core import PydanticSerializationError, to_json
 
 from pratique_client._transport import reports
 from pratique_client._transport.session import stable_key
+from pratique_client.adapters import hosted
 from pratique_client.adapters.proposed_calls import ProposedCall
 from pratique_client.adapters.transcript import Entry, Role
 from pratique_client.outcomes import Outcome
@@ -83,14 +84,12 @@ def _entries(part: Any) -> Iterator[Entry]:
         case m.ToolReturnPart():
             yield Entry("result", _return_text(part), part.tool_call_id)
         case m.NativeToolReturnPart():
-            text = _return_text(part)
-            yield Entry("hosted_search", text, part.tool_call_id, f"native:{part.tool_name}")
+            yield _native(part, _return_text(part))
             yield from (Entry("hosted_search", url, uri=url) for url in _urls(part.content))
         case m.ToolCallPart():
             yield proposed_call(part).entry
         case m.NativeToolCallPart():
-            text = proposed_call(part).text
-            yield Entry("hosted_search", text, part.tool_call_id, f"native:{part.tool_name}")
+            yield _native(part, proposed_call(part).text)
         case m.TextPart() | m.ThinkingPart() | m.CompactionPart():
             yield Entry("model", part.content or "")
         case m.FilePart():
@@ -99,6 +98,11 @@ def _entries(part: Any) -> Iterator[Entry]:
             yield Entry("system", to_json(part.content, fallback=str).decode())
         case _ if part.part_kind not in _IGNORED:
             yield Entry("retrieval", to_json(part, bytes_mode="base64", fallback=str).decode())
+
+
+def _native(part: Any, text: str) -> Entry:
+    role: Role = "model" if hosted.needs_no_gate(part.tool_name) else "hosted_search"
+    return Entry(role, text, part.tool_call_id, f"native:{part.tool_name}")
 
 
 def content_of(content: Any, role: Role) -> Iterator[Entry]:
