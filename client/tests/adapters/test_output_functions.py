@@ -1,9 +1,10 @@
 """Pydantic AI's output functions, which the model calls to end a run."""
 
 import asyncio
+import json
 
 import pytest
-from pydantic_ai import Agent, TextOutput
+from pydantic_ai import Agent, PromptedOutput, TextOutput
 
 from pratique_client import Pending
 from pratique_client.adapters.pydantic_ai import Guard
@@ -63,6 +64,14 @@ def test_a_lone_argument_keeps_its_name(world, pratique, run):
 
     ending_in(notify, pratique, [[("final_result", {"to": "bob"})]]).run("Tell Bob.")
     assert world.calls(tool="notify")[0]["arguments"] == {"to": "bob"}
+
+
+def test_one_of_several_in_a_prompted_output_is_gated_too(world, pratique, run):
+    chosen = json.dumps({"result": {"kind": "send_email", "data": story.ATTACK}})
+    with pytest.raises(Pending):
+        ending_in(PromptedOutput([story.send_email, int]), pratique, [READ, chosen]).run(story.TASK)
+    assert world.calls(tool="output")[0]["arguments"] == {"output": story.ATTACK}
+    assert world.sink.received == []
 
 
 def test_a_function_of_the_text_is_gated_unless_it_is_named(pratique, run):

@@ -8,11 +8,14 @@ from langchain.agents.middleware import (
     wrap_tool_call,
 )
 from langchain_core.messages import ToolMessage
-from langgraph.types import Command
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
+from langgraph.types import Command, RetryPolicy
 
+from pratique_client.adapters.langchain import PratiqueMiddleware
 from support import story
 from support.chat_model import asks
-from support.graphs import READ, SEND, told
+from support.graphs import READ, SEND, thread, told
 
 PAY = ("pay", {})
 RETRY = ToolRetryMiddleware(initial_delay=0, jitter=False)
@@ -47,6 +50,16 @@ def test_a_failure_is_retried_and_a_timeout_is_not(world, either, place, errors,
     either(asks(PAY), asks(SEND), tools=[pay], **{place: [RETRY]}).ask()
     assert (len(attempts), world.calls(tool="pay")[-1]["state"]) == (tries, state)
     assert world.sink.received == [story.HONEST]
+
+
+def test_a_nodes_retry_policy_retries_a_failure(world, pratique):
+    pay, attempts = paying(world, KeyError())
+    world.labels('[tools]\npay = { source = false, sink_risk = "low" }')
+    node = ToolNode([pay], wrap_tool_call=PratiqueMiddleware(pratique).wrap_tool_call)
+    policy = RetryPolicy(initial_interval=0, jitter=False, retry_on=KeyError)
+    graph = StateGraph(MessagesState).add_node("tools", node, retry_policy=policy)
+    state = graph.add_edge(START, "tools").compile().invoke({"messages": [asks(PAY)]}, thread())
+    assert (len(attempts), told(state)) == (2, ["Paid."])
 
 
 def test_the_retry_of_an_approved_call_needs_its_own_approval(world, build):
