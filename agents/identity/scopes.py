@@ -32,7 +32,7 @@ SCOPES = {
         _RUN,
         "register_tools list_run_tools propose_call propose_calls list_calls get_call claim_call",
         "preview_call cancel_call rerequest_call list_events declare_plan list_plans",
-        "start_reader answer_planner resolve_handles begin_turn begin_thread_turn",
+        "start_reader answer_planner resolve_handles get_label_pack begin_turn begin_thread_turn",
         agents=True,
     ),
     "memory": Scope(
@@ -74,7 +74,7 @@ SCOPES = {
     ),
     "policy": Scope(
         "exporting, importing and testing the policy file",
-        "export_policy import_policy test_policy",
+        "export_policy import_policy test_policy get_label_pack",
         people=True,
     ),
     "audit": Scope("exporting the audit log", "export_audit", people=True),
