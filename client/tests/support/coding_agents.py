@@ -98,7 +98,7 @@ class ClaudeCode(CodingAgent):
         (ours, theirs), screen = pty.openpty(), bytearray()
 
         def watch():
-            with suppress(OSError), open(ours, "rb", buffering=0) as terminal:
+            with suppress(OSError), os.fdopen(ours, "rb", buffering=0) as terminal:
                 while data := terminal.read(4096):
                     screen.extend(data)
 
