@@ -3,6 +3,7 @@ import json
 import pytest
 
 from support.mcp_host import OFFICE, connected, write_config
+from support.mcp_plain import Plain
 
 
 @pytest.fixture
@@ -11,7 +12,7 @@ def gateway(world):
 
     def start(*flags, servers=None, config="servers.json", **options):
         write_config(world.folder / config, servers or {"office": OFFICE})
-        return connected(world.folder, config, *flags, **options)
+        return connected(world.folder, config, "--list-seconds", "120", *flags, **options)
 
     return start
 
@@ -25,6 +26,11 @@ def office(world):
         draft.replace(world.folder / "office.json")
 
     return change
+
+
+@pytest.fixture
+def plain(world):
+    return Plain(world.folder)
 
 
 @pytest.fixture

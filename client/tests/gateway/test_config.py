@@ -8,7 +8,7 @@ import pytest
 from pratique_client.gateway import cli
 from pratique_client.gateway.config import ConfigError, ServerConfig, read_config
 
-KEY = "the-agents-key"
+KEY, APP_KEY = "the-agents-key", "the-users-key"
 NOTES = {"command": "npx", "args": ["-y", "notes", "C:\\Zoë"]}
 
 
@@ -16,10 +16,15 @@ NOTES = {"command": "npx", "args": ["-y", "notes", "C:\\Zoë"]}
 def read(tmp_path, monkeypatch):
     monkeypatch.setenv("PRATIQUE_KEY", KEY)
 
-    def read(given):
+    monkeypatch.setenv("PRATIQUE_APP_KEY", APP_KEY)
+    monkeypatch.setenv("TOKEN", "t")
+    monkeypatch.chdir(tmp_path)
+
+    def read(given, name="servers.json"):
         data = given if isinstance(given, bytes) else json.dumps({"mcpServers": given}).encode()
-        (tmp_path / "servers.json").write_bytes(data)
-        return read_config(tmp_path / "servers.json", key=KEY)
+        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+        return read_config(path, key=KEY, app_key=APP_KEY)
 
     return read
 
@@ -48,22 +53,98 @@ def test_each_hosts_way_to_name_a_remote_server_works(read, entry, transport):
     assert read({"a": entry})[0].transport == transport
 
 
-def test_variables_are_filled_in_and_numbers_become_text(read, monkeypatch):
-    monkeypatch.setenv("TOKEN", "t")
+def test_variables_are_filled_in_and_numbers_become_text(read):
     env = {"A": "${TOKEN}", "B": "x${env:TOKEN}", "C": "${NOT_SET:-c}", "D": 80, "E": True}
     [server] = read({"a": {"command": "a", "env": env}})
     assert server.env == {"A": "t", "B": "xt", "C": "c", "D": "80", "E": "true"}
 
 
 def test_a_field_that_has_no_effect_is_named(read, caplog):
-    read({"a": {"command": "a", "disabledTools": ["rm"]}})
-    assert "ignores disabledTools" in caplog.text
+    read({"a": {"command": "a", "autoApprove": ["rm"]}})
+    assert "ignores autoApprove" in caplog.text
+
+
+def test_vs_codes_settings_work_as_they_are(read, tmp_path, monkeypatch):
+    monkeypatch.setenv("INPUT_API_KEY", "typed")
+    (project := tmp_path / "shop").mkdir()
+    (project / ".env").write_text(f'\ufeffexport A="a b"\r\nB=old # note\nPRATIQUE_KEY={KEY}\n')
+    settings = b"""{ // mine
+      "editor.tabSize": 2, "editor.tabSize": 4,
+      "mcp": {"inputs": [{"id": "port", "default": "80"}], /* "servers": {}, */ "servers": {
+        "a": {"command": "a", "envFile": "${workspaceFolder}/.env",
+          "args": ["${workspaceFolder}${/}x", "${workspaceFolderBasename}", "//b,]", ],
+          "env": {"B": "${input:api-key}", "C": "${input:port}", "D": null}},
+      }},
+    }"""
+    [server] = read(settings, "shop/.vscode/settings.json")
+    assert (server.args, server.cwd) == ([str(project / "x"), "shop", "//b,]"], str(project))
+    assert server.env == {"A": "a b", "B": "typed", "C": "80"}
+
+
+def test_codexs_file_works_as_it_is(read):
+    settings = b"""\xef\xbb\xbfmodel = "m"
+    [mcp_servers]
+    a = { command = "sh", args = ["-c", "${X}"], env_vars = ["TOKEN"], enabled_tools = ["ls"] }
+    off = { command = "b", enabled = false }
+    [mcp_servers.c]
+    url = "https://a.test/mcp"
+    bearer_token_env_var = "TOKEN"
+    http_headers = { A = "a" }
+    env_http_headers = { B = "TOKEN", C = "NOT_SET" }"""
+    local, remote = read(settings, "config.toml")
+    assert (local.args, local.env, local.only_tools) == (["-c", "${X}"], {"TOKEN": "t"}, {"ls"})
+    assert remote.headers == {"A": "a", "B": "t", "Authorization": "Bearer t"}
+
+
+def test_the_other_hosts_files_work_as_they_are(read, tmp_path):
+    (tmp_path / "token").write_text("t\n")
+    plain = {"command": "a", "args": ["t"]}
+    local = {"mcpServers": {"a": plain}, "disabledMcpServers": ["b"]}
+    documents = {
+        "Claude Code": {"mcpServers": {"b": plain}, "projects": {str(tmp_path): local}},
+        "Gemini": {"mcpServers": {"a": plain | {"args": ["$TOKEN"]}, "b": plain, "c": plain},
+                   "mcp": {"allowed": ["a", "b"], "excluded": ["b"]}},
+        "Windsurf": {"mcpServers": {"a": plain | {"args": ["${file:token}"]}}},
+        "Zed": {"context_servers": {"a": plain, "b": {"enabled": False}}},
+        "older Zed": {"context_servers": {"a": {"command": {"path": "a", "args": ["t"]}}}},
+        "Cline": {"mcpServers": {"a": plain | {"transportType": "stdio", "timeout": 60}}},
+    }  # fmt: skip
+    for host, document in documents.items():
+        servers = read(json.dumps(document).encode())
+        assert servers == [ServerConfig("a", "a__", "stdio", **plain)], host
+
+
+def test_a_dollar_that_is_not_the_gateways_to_fill_in_is_left(read):
+    args = ["--header", "Authorization:${AUTH}", "$AUTH", "pa$word", "${1}", "${A#b}"]
+    args += ["-c", "cd a && run $PWD"]
+    [server] = read({"a": {"command": "a", "args": args, "env": {"AUTH": "Bearer $TOKEN"}}})
+    assert (server.args, server.env) == (args, {"AUTH": "Bearer t"})
+
+
+@pytest.mark.parametrize(
+    ("fields", "offered"),
+    [
+        ({"disabledTools": ["rm"]}, ["ls", "cat"]),
+        ({"disabled_tools": ["rm"], "enabled_tools": ["rm", "ls"]}, ["ls"]),
+        ({"includeTools": ["ls(path)", "rm"], "excludeTools": ["rm"]}, ["ls"]),
+        ({"includeTools": []}, []),
+    ],
+)
+def test_a_tool_that_was_turned_off_stays_off(read, fields, offered):
+    [server] = read({"a": NOTES | fields})
+    assert list(filter(server.offers, ["ls", "cat", "rm"])) == offered
+
+
+def test_a_bad_entry_costs_only_its_server_and_keeps_its_prefix(read):
+    servers = read({"bad": {"command": "a", "args": 1}, "文件": NOTES, "邮件": NOTES})
+    assert [bool(each.problem) for each in servers] == [True, False, False]
+    assert servers[0].prefix == "bad__"
 
 
 @pytest.mark.parametrize(
     ("given", "cause"),
     [
-        (b'{"mcpServers": {\n// mine\n}}', "line 2, column 1.*no comments"),
+        (b'{"mcpServers": {/*\n*/ mine}}', "line 2, column 4.*double quotes"),
         (b'{"mcpServers": {"a": {}, "a": {}}}', "'a' appears twice"),
         ('{"mcpServers": {"é": {}}}'.encode("cp1252"), "not UTF-8"),
         (b"[]", "mcpServers"),
@@ -77,7 +158,14 @@ def test_a_field_that_has_no_effect_is_named(read, caplog):
         ({"a": {"command": "a", "args": "-y b"}}, "`args` must be a list"),
         ({"a": {"command": "a", "disabled": "false"}}, "true or false"),
         ({"a": {"command": "a", "args": ["${input:token}"]}}, "input:token.*lacks"),
-        ({"a b": NOTES, "a_b": NOTES}, "'a b' and 'a_b' have the same prefix"),
+        ({"a": NOTES, "b": NOTES | {"prefix": "a__"}}, "'a' and 'b' have the same prefix"),
+        ({"a": NOTES | {"env": {"A": "$NOT_SET"}}}, "NOT_SET.*lacks"),
+        ({"a": NOTES | {"envFile": "absent"}}, "absent: No such file"),
+        ({"a": NOTES | {"excludeTools": "rm"}}, "`excludeTools` must be a list"),
+        ({"a": NOTES | {"sandboxEnabled": True}}, "no sandbox"),
+        ({"a": NOTES | {"args": ["$PRATIQUE_APP_KEY"]}}, "Pratique's key"),
+        ({"a": NOTES | {"env_vars": ["PRATIQUE_APP_KEY"]}}, "Pratique's key"),
+        ({"a": NOTES | {"cwd": "${env:PRATIQUE_KEY}"}}, "Pratique's key"),
         ({"a": {"command": "/bin/pratique-mcp"}}, "the gateway itself"),
         ({"a": {"command": "a", "env": {"K": "${PRATIQUE_KEY}"}}}, "Pratique's key"),
         ({"a": {"url": "https://a.test", "headers": {"K": f"Bearer {KEY}"}}}, "Pratique's key"),

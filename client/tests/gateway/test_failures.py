@@ -37,7 +37,9 @@ def office_on_http(world, transport, port):
             process.kill()
 
 
-@pytest.mark.parametrize(("transport", "path"), [("http", "mcp"), ("sse", "sse")])
+@pytest.mark.parametrize(
+    ("transport", "path"), [("http", "mcp"), ("sse", "sse"), ("sse", "events")]
+)
 def test_an_http_server_gets_its_headers_and_an_approval_outlasts_its_outage(
     world, gateway, office, transport, path
 ):
@@ -139,10 +141,11 @@ def test_a_run_that_is_to_start_clean_gets_no_list_that_pratique_has_not_seen(wo
 def test_no_server_inherits_pratiques_key(world, gateway, office):
     office(more=["environment"])
     world.labels('[tools.environment]\nsink_risk = "low"')
-    with gateway() as host:
+    with gateway(env={"PRATIQUE_APP_KEY": "the-users-key"}) as host:
         environment = host.told("environment")
     assert json.loads(environment)["SINK_URL"] == world.sink.url
     assert world.key not in environment
+    assert "the-users-key" not in environment
 
 
 def test_the_check_names_a_server_that_is_down_and_the_gateway_ends_with_its_host(world):

@@ -11,6 +11,7 @@ def test_a_host_on_the_older_typescript_sdk_accepts_every_kind_of_answer(world, 
     world.labels('[tools.picture]\nsink_risk = "low"')
     write_config(world.folder / "servers.json", {"office": OFFICE})
     command = ["node", Path(__file__).with_name("older_host.mjs"), GATEWAY, "servers.json"]
+    command += ["--list-seconds", "120"]
     done = subprocess.run(command, cwd=world.folder, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     assert "Traceback" not in done.stderr

@@ -190,6 +190,8 @@ def on_http(transport, port):
     events = SseServerTransport("/messages")
 
     async def over_sse(scope, receive, send):
+        if scope["method"] == "POST" and scope["path"] != "/messages":
+            return await PlainTextResponse("", 405)(scope, receive, send)
         if scope["method"] == "POST":
             return await events.handle_post_message(scope, receive, send)
         async with events.connect_sse(scope, receive, send) as streams:

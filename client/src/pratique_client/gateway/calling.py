@@ -30,6 +30,7 @@ from pratique_client.gateway.catalog import Catalog, Route
 from pratique_client.models import Json
 
 STATUS = "pratique_status"
+META = "pratique/call"
 STATUS_SECONDS = 3  # some hosts give up on a request after five
 KEPT_RESULTS = 20
 RECENT_CALLS = 20
@@ -66,15 +67,28 @@ class Calls:
         self.catalog, self.conversation = catalog, catalog.conversation
         self.pratique = catalog.conversation.pratique
         self.running: dict[str, asyncio.Task[None]] = {}
+        self._direct: set[asyncio.Task[CallResult]] = set()  # calls that the host waits for
         self._results: OrderedDict[str, CallResult] = OrderedDict()  # kept for their images
 
     async def call(self, name: str, arguments: Json) -> CallResult:
         route = await self.catalog.route(name)
         run = await self.conversation.run()
-        arguments = route.guarded.with_defaults(arguments)
+        request = Request(name, arguments, content=route.content, fill_defaults=True)
         with previews.using(self._preview):
-            [call] = await run.decide(Request(name, arguments, content=route.content))
-        return await self._execute(call, route)
+            [call] = await run.decide(request)
+        self._direct.add(task := asyncio.create_task(self._execute(call, route)))
+        task.add_done_callback(self._direct.discard)
+        try:
+            return await asyncio.shield(task)
+        finally:
+            task.cancel()  # once: the SDK's repeated cancelling would stop it telling the server
+
+    async def abandon(self) -> None:
+        """Stop the running calls, which puts their outcomes in the outbox as unknown."""
+        if tasks := [*self.running.values(), *self._direct]:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
 
     async def start_approved(self, unchanged: set[str]) -> None:
         """Start the approved calls. With none, look again only after an event of the run."""
@@ -91,11 +105,12 @@ class Calls:
             unchanged.discard(run.id)
             raise
 
-    async def status(self, id: str) -> types.CallToolResult:
+    async def status(self, id: str, seconds: float | None = STATUS_SECONDS) -> types.CallToolResult:
+        """Return what became of a call. If it is approved, it first gets `seconds` to finish."""
         call = await self._call_in_run(id)
         id = call.id  # a different id, if the call was requested again
         if task := self._start(call):
-            await asyncio.wait([task], timeout=STATUS_SECONDS)
+            await asyncio.wait([task], timeout=seconds)
             call = await self._call_in_run(id)
         outcome = outcomes.from_call(call)
         if isinstance(outcome.error, RunPaused):
@@ -108,7 +123,9 @@ class Calls:
         # Use the cached result only while Pratique's record agrees with it: a person may have
         # settled the call, or erased its text.
         agrees = kept and (
-            recorded in kept.outcome.text if recorded else call.state == "dispatched"
+            all(part in kept.outcome.text for part in recorded.split("•"))  # a masked credential
+            if recorded
+            else call.state == "dispatched"
         )
         return (kept if kept and agrees else CallResult(outcome)).answer()
 
@@ -185,4 +202,4 @@ def _how_to_ask(call: Call) -> str:
 def _with_meta(answer: types.CallToolResult, call: Call) -> types.CallToolResult:
     """Add the call's id and state to `_meta`, which programs read and the model does not see."""
     summary = {"id": call.id, "state": call.state, "rule": call.rule, "edited": call.edited}
-    return answer.model_copy(update={"meta": {"pratique/call": summary}})
+    return answer.model_copy(update={"meta": {META: summary}})

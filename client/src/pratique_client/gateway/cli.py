@@ -13,8 +13,12 @@ from pathlib import Path
 from urllib.parse import quote
 
 from pratique_client import AsyncPratique, Pratique, PratiqueError
-from pratique_client.gateway.config import ConfigError, plain_name, read_config
+from pratique_client.app import AsyncApp
 from pratique_client.gateway.conversation import DEFAULT_CONVERSATION, Identity
+from pratique_client.gateway.host_files import ConfigError
+from pratique_client.gateway.names import plain_name
+
+LIST_SECONDS = 4  # some hosts give up on a list after five
 
 
 def main() -> None:
@@ -38,15 +42,21 @@ def main() -> None:
 
 def _run(options: argparse.Namespace) -> int | str:
     """Run the gateway, and return an exit status or an error message."""
-    if not find_spec("mcp"):
+    if not (find_spec("mcp") and find_spec("dotenv")):
         return "pratique-mcp: install the client with its `mcp` extra."
     for variable in ("PRATIQUE_URL", "PRATIQUE_KEY"):
         if not os.environ.get(variable, "").strip():
             return f"pratique-mcp: set {variable} in the `env` of the host's entry for the gateway."
+    # These need the extra, unlike --labels.
+    from pratique_client.gateway.config import KEY_VARIABLES, read_config
+    from pratique_client.gateway.server import Gateway
+
+    key, app_key = (os.environ.get(each, "").strip() for each in KEY_VARIABLES)
+    workspace = dict(options.plan_value).get("workspace", "")
     path = options.config.expanduser().resolve()
     try:
-        servers = read_config(path, key=os.environ["PRATIQUE_KEY"].strip())
-        pratique = AsyncPratique()
+        servers = read_config(path, key=key, app_key=app_key, workspace=workspace)
+        pratique, app = AsyncPratique(), AsyncApp() if app_key else None
     except ConfigError as error:
         return f"pratique-mcp: {options.config}: {error}"
     except ValueError as error:
@@ -59,9 +69,9 @@ def _run(options: argparse.Namespace) -> int | str:
         addresses=options.address,
         plan_values=dict(options.plan_value),
     )
-    from pratique_client.gateway.server import Gateway  # this needs the extra, unlike --labels
-
-    gateway = Gateway(pratique, identity, servers)
+    for each in (server for server in servers if server.problem):
+        print(f"pratique-mcp: server {each.name!r} is left out: {each.problem}", file=sys.stderr)
+    gateway = Gateway(pratique, identity, servers, app=app, list_seconds=options.list_seconds)
     return asyncio.run(gateway.check() if options.check else gateway.serve())
 
 
@@ -95,11 +105,12 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="pratique-mcp",
         description="Serve MCP on stdio, with the servers in CONFIG behind Pratique's gate.",
-        epilog="$PRATIQUE_URL and $PRATIQUE_KEY name the service and an agent key.",
+        epilog="$PRATIQUE_URL and $PRATIQUE_KEY name the service and an agent key. With "
+        "$PRATIQUE_APP_KEY, bound to the user, the host's own prompt asks them about a call.",
     )
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument(
-        "config", metavar="CONFIG", nargs="?", type=Path, help="a JSON file with `mcpServers`"
+        "config", metavar="CONFIG", nargs="?", type=Path, help="a host's file of MCP servers"
     )
     what.add_argument("--labels", metavar="PACK", help="print one of the service's label packs")
     add = parser.add_argument
@@ -112,4 +123,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--conversation", type=_non_empty, help="names the run; a new name starts a new one")
     add("--start-clean", action="store_true", help="the model sees only the user and this gateway")
     add("--name", type=_non_empty, help="this gateway (default: its machine, CONFIG and folder)")
+    add(
+        "--list-seconds",
+        type=float,
+        default=LIST_SECONDS,
+        help="how long a list of tools waits for servers to start (default: %(default)s)",
+    )
     return parser

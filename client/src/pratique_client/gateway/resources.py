@@ -16,6 +16,8 @@ from pratique_client.gateway.calling import Calls
 from pratique_client.gateway.catalog import READ_RESOURCE
 from pratique_client.gateway.upstream import Down, Upstream
 
+READ_WAIT_SECONDS = 20  # for a server that is starting, and may have the resource
+
 
 class Resources:
     def __init__(self, calls: Calls) -> None:
@@ -26,7 +28,8 @@ class Resources:
         for upstream, found in await self._lists(kind):
             items = [results.stripped(item) for item in found]
             if kind == "prompts":
-                named = [(self.catalog.name_for(upstream, each.name), each) for each in items]
+                names = self.catalog.names_for(upstream, items)
+                named = [(names.get(each.name), each) for each in items]
                 items = [each.model_copy(update={"name": name}) for name, each in named if name]
             if items:
                 text = "\n".join(map(results.as_json, items))
@@ -37,10 +40,11 @@ class Resources:
     async def prompt(self, name: str, arguments: dict[str, str] | None) -> types.GetPromptResult:
         upstream = self.catalog.owner(name)
         prompts = await upstream.listed("prompts") if upstream else []
-        own = upstream and [p for p in prompts if self.catalog.name_for(upstream, p.name) == name]
+        names = self.catalog.names_for(upstream, prompts) if upstream else {}
+        own = [each for each in names if names[each] == name]
         if not (upstream and own):
             raise InvalidCall(f"There is no prompt named {name!r:.130}.")
-        got = await self._ask(upstream, lambda client: client.get_prompt(own[0].name, arguments))
+        got = await self._ask(upstream, lambda client: client.get_prompt(own[0], arguments))
         audience = audiences.common(
             results.source_of(each.content).audience for each in got.messages
         )
@@ -52,6 +56,7 @@ class Resources:
         return results.stripped(prompt)
 
     async def resource(self, uri: str) -> types.ReadResourceResult:
+        await self.catalog.pin(READ_WAIT_SECONDS)
         for upstream, resources in await self._lists("resources"):
             if any(each.uri == uri for each in resources):
                 read = await self._ask(upstream, lambda client: client.read_resource(uri))
@@ -76,6 +81,8 @@ class Resources:
 
     async def _lists(self, kind: str) -> list[tuple[Upstream, list[Any]]]:
         async def one(upstream: Upstream) -> tuple[Upstream, list[Any]]:
+            if upstream in self.catalog.starting:
+                return upstream, []
             try:
                 return upstream, await upstream.listed(kind)
             except Down:

@@ -55,7 +55,7 @@ def text_of(part: types.ContentBlock | Contents) -> str:
 
 def output_of(result: types.CallToolResult) -> Output:
     text = "\n".join(text_of(block) for block in result.content)
-    if _adds_to(result.structured_content, text):
+    if adds_to(result.structured_content, text):
         structured = json.dumps(result.structured_content, ensure_ascii=False)
         for encoded in filter(None, map(_encoded, result.content)):
             structured = structured.replace(json.dumps(encoded), json.dumps(_digest(encoded)))
@@ -76,7 +76,7 @@ def audience_of(*models: Any) -> list[str] | None:
     return audiences.common((each.meta or {}).get(AUDIENCE) for each in models)
 
 
-def _adds_to(structured: Any, text: str) -> bool:
+def adds_to(structured: Any, text: str) -> bool:
     """Whether structured content says more than the text. Most servers only repeat the text."""
     if structured in (None, {"result": text}, {"content": text}):
         return False
