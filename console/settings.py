@@ -73,6 +73,7 @@ RATE_LIMIT = env.number(
 )
 METRICS_TOKEN = env.text("PRATIQUE_METRICS_TOKEN")
 EMBEDDING_MODEL = env.text("PRATIQUE_EMBEDDING_MODEL")
+RERANK_MODEL = env.text("PRATIQUE_RERANK_MODEL")
 CLASSIFIER = env.text("PRATIQUE_CLASSIFIER")
 
 # A message only wakes a worker, and the sweep makes up for a lost one. So publishing never

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -12,7 +13,7 @@ from rest_framework.response import Response
 
 from agents import access, limits
 from agents.api.base import AGENTS_AND_STAFF, Body, Endpoint, operation, shaped
-from agents.api.parsing import Content, Guarded, Id, Object, Shape, Text
+from agents.api.parsing import Content, Guarded, Id, Instant, Object, Shape, Text
 from agents.audiences import user_of
 from agents.errors import NotFound, Problem
 from agents.gate import sentences
@@ -30,6 +31,11 @@ AGENT = (Role.AGENT,)
 
 
 _AUDIENCE = {"audience": "^audience"}  # misspelt, it would limit nothing
+_SAID_AT: dict[str, Any] = {
+    "default": None,
+    "allow_null": True,
+    "help_text": "When it was said, if that was not just now.",
+}
 
 
 @extend_schema_field(serializers.ListField(child=serializers.CharField()))
@@ -132,6 +138,7 @@ class Message(Guarded):
         help_text="Parts of `text` that the user did not write. Any taints the run.",
     )
     audience = Readers()
+    at = Instant(**_SAID_AT)
     lookalikes = {"pasted": "paste", **_AUDIENCE}  # or the paste would count as the user's words
 
 
@@ -146,9 +153,16 @@ class Piece(WithAudience):
     truncated = serializers.BooleanField(default=False, help_text="The model saw more than this.")
 
 
+class DatedPiece(Piece):
+    at = Instant(**_SAID_AT)
+
+
 class Report(WithAudience):
+    at = Instant(**_SAID_AT)
     kind = serializers.ChoiceField([kind.value for kind in sources.REPORTABLE])
-    items = serializers.ListField(child=Piece(), min_length=1, max_length=limits.SOURCES_PER_REPORT)
+    items = serializers.ListField(
+        child=DatedPiece(), min_length=1, max_length=limits.SOURCES_PER_REPORT
+    )
     private = serializers.BooleanField(default=True)
 
 
@@ -303,5 +317,6 @@ class ReportedContent(ReportEndpoint):
     @operation("report_content", roles=AGENT, takes=Report, answer=SourcesAnswer, status=201)
     def post(self, data: Body, id: str) -> Body:
         """Report text that reached the model through no gated call. It taints the run."""
-        run, data["items"] = self.run(id), [item(piece) for piece in data["items"]]
+        run, at = self.run(id), data.pop("at")
+        data["items"] = [replace(item(piece), at=piece["at"] or at) for piece in data["items"]]
         return self.report(run, lambda: sources.report_content(actor=self.actor, run=run, **data))

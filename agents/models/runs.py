@@ -150,6 +150,7 @@ class Source(TenantRow):
     # before masking, until the worker reaches it. See agents/masking/credentials.py.
     masked = models.BooleanField(null=True)
     sealed = models.TextField(default="")  # for a day, credentials that the agent has yet to get
+    said_at = models.DateTimeField(null=True)  # if its report said so
     pasted = JsonText(default=list)  # [start, end] of each part that the user did not write
     truncated = models.BooleanField(default=False)  # the model saw more than the harness reported
     trusted = models.BooleanField()

@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
 
 from agents import audit, limits
 from agents.actors import Actor
@@ -38,6 +40,7 @@ class Item:
     uri: str = ""
     truncated: bool = False
     audience: Sequence[str] | None = None
+    at: datetime | None = None  # when it was said
 
 
 @transaction.atomic
@@ -52,6 +55,7 @@ def report_message(
     private: bool = True,
     pasted: Sequence[str] = (),
     audience: Sequence[str] | None = None,
+    at: datetime | None = None,
 ) -> Source:
     """Store a message. `pasted` lists parts that the user did not write, which taint the run."""
     run = _lock_open_run(actor, run)
@@ -62,7 +66,7 @@ def report_message(
     source = _reported(
         run,
         Kind.USER_MESSAGE if from_user else Kind.OUTSIDER_MESSAGE,
-        Item(text, uri, truncated, audience),
+        Item(text, uri, truncated, audience, at),
         trusted=from_user and not spans and not relayed,
         private=private,
         pasted=spans,
@@ -157,6 +161,8 @@ def new_source(run: Run, kind: str, item: Item, **fields: Any) -> Source:
         text=text,
         digest=digest(text),
         truncated=item.truncated,
+        # A correction needs newer evidence, so a time in the future would put it beyond one.
+        said_at=item.at and min(item.at, timezone.now()),
         **fields,
     )
 

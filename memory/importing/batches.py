@@ -25,6 +25,7 @@ from memory.rules import passages
 from memory.rules.admission import Draft
 from memory.rules.authority import EXTERNAL
 from memory.rules.terms import Terms
+from memory.search import dialogue
 
 RULE = "imported"
 PART = 500  # memories in one transaction
@@ -248,6 +249,9 @@ def _record(batch: Import, memory: Memory) -> Record:
         imported_for_id=memory.user or None,
         rule=RULE,
         observed_at=observed,
+        sitting=dialogue.sitting(batch.namespace_id, batch.id, observed)
+        if memory.observed_at
+        else "",
     )
 
 

@@ -81,7 +81,8 @@ class Record(TenantRow, LogPosition):
     passage_start = models.PositiveIntegerField(default=0)  # in the source's text
     passage_end = models.PositiveIntegerField(default=0)
     call = models.ForeignKey(Call, models.PROTECT, null=True, related_name="+", db_index=False)
-    observed_at = models.DateTimeField()  # when its evidence arrived
+    observed_at = models.DateTimeField()  # when its evidence was said, or else arrived
+    sitting = models.CharField(max_length=16, default="")  # see memory.search.dialogue.sitting
     roots = JsonText(default=list)  # see memory.rules.witnesses.Root
     batch = IdField(default="")
     imported_for = models.ForeignKey(  # in a shared namespace: the user that the file named
@@ -123,6 +124,9 @@ class Record(TenantRow, LogPosition):
                 fields=["namespace", "kind"],
                 condition=~Q(supersedes="", superseded_by=""),
                 name="record_corrected",
+            ),
+            models.Index(
+                fields=["sitting", "id"], condition=~Q(sitting=""), name="record_by_sitting"
             ),
             # Without these, a case's page would read every record of the tenant.
             models.Index(fields=["tenant"], condition=~Q(batch=""), name="imported_record"),

@@ -76,8 +76,14 @@ def candidates(run: Run, ask: Ask) -> Candidates:
     readable = namespaces.readable(run)
     if ask.ids:
         return Candidates(readable, dict.fromkeys(ask.ids))
+
+    def usable(ids: Collection[str]) -> dict[str, Record]:
+        # With no lock, as this only orders the ids. `recall` resolves them again.
+        answers = _resolver(run, ask, readable, Quarantines.of(run.tenant_id)).resolve(list(ids))
+        return {each.record.id: each.record for each in answers if isinstance(each, Found)}
+
     if ask.query:
-        return Candidates(readable, search.ranked(list(readable), ask.query))
+        return Candidates(readable, search.ranked(list(readable), ask.query, usable))
     rows = Record.objects.filter(namespace__in=readable, state=Record.State.ACTIVE)
     rows = rows.filter(kind__in=ask.kinds) if ask.kinds else rows
     if ask.attribute:
@@ -99,9 +105,7 @@ def recall(*, actor: Actor, run: Run, ask: Ask, among: Candidates | None = None)
         blocked = quarantines.blocked(list(own.values_list("id", flat=True)))
         withheld = [Withheld(id, blocked.get(id, denial.rule)) for id in ask.ids]
         return Recall(run, withheld=withheld, refusal=denial)
-    situation = Situation(ask.as_of or timezone.now(), ask.scope, ask.facts)
-    may_show = partial(people.may_show, run)
-    resolver = Resolver(quarantines, among.namespaces, situation, ask.trusted_only, may_show)
+    resolver = _resolver(run, ask, among.namespaces, quarantines)
     found, withheld = _choose(resolver, iter(among.ids), ask)
     roots = _roots(resolver, found)
     records = [
@@ -133,6 +137,12 @@ def recall(*, actor: Actor, run: Run, ask: Ask, among: Candidates | None = None)
 def context_of(run: Run, record: Record, readable: Mapping[str, str]) -> Context:
     """Return what a run gains with a record's text, but for taint."""
     return from_record(user_of(run), record.audience, own=not readable[record.namespace_id])
+
+
+def _resolver(run: Run, ask: Ask, readable: Collection[str], quarantines: Quarantines) -> Resolver:
+    situation = Situation(ask.as_of or timezone.now(), ask.scope, ask.facts)
+    may_show = partial(people.may_show, run)
+    return Resolver(quarantines, readable, situation, ask.trusted_only, may_show)
 
 
 def _choose(resolver: Resolver, ids: Iterator[str], ask: Ask) -> tuple[list[Found], list[Withheld]]:

@@ -27,6 +27,7 @@ from memory.rules.admission import Evidence, Parent
 from memory.rules.applicability import Situation
 from memory.rules.passages import fold
 from memory.rules.terms import Terms
+from memory.search import dialogue
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,8 @@ class Gatherer:
         evidence = _evidence(source) if source else None
         provenance = _from_source(source, request.passage) if source else {}
         if request.kind == Record.Kind.OBSERVATION:
+            if source and not source.call_id:
+                provenance["sitting"] = self._sitting(source)
             return Gathered(admission.Observation(evidence, request.passage), provenance)
         if request.kind == Record.Kind.OUTCOME:
             return Gathered(admission.Read(evidence, request.passage), provenance)
@@ -93,6 +96,11 @@ class Gatherer:
             evidence, request.passage, terms, listing, untrusted, partial(self._message_after, id)
         )
         return Gathered(preference, provenance)
+
+    def _sitting(self, source: Source) -> str:
+        # Turns that are reported afterwards, with their times, may each come in a run of its own.
+        within = "" if source.said_at else source.run.conversation
+        return dialogue.sitting(self.namespace.id, within, source.said_at or source.created_at)
 
     def _message_after(self, source_id: str) -> str:
         seen = exposures.shown_to(self.run)
@@ -158,7 +166,7 @@ def _from_source(source: Source, passage: str) -> dict[str, Any]:
     roots = [] if echo else [storing.root_of(source)]
     return {
         "source": source,
-        "observed_at": source.created_at,
+        "observed_at": source.said_at or source.created_at,
         "roots": roots,
         "audience": source.audience,
     }

@@ -20,6 +20,11 @@ STOP_WORDS = frozenset(
     """.split()  # noqa: SIM905 - a list literal would take a line a word
 )
 
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july"),
+    *("august", "september", "october", "november", "december"),
+)
+
 # Common forms that no stemmer can reach, so that "did she buy" finds "bought". Those that are as
 # often another word (left, saw, rose, fell, lay) are left out.
 _IRREGULAR = """

@@ -3,6 +3,7 @@
 import struct
 from collections import Counter
 from collections.abc import Sequence
+from datetime import datetime
 
 from django.conf import settings
 from django.db import transaction
@@ -22,7 +23,8 @@ def add(entries: Sequence[tuple[Record, str]]) -> None:
             SearchEntry(record_id=record.id, namespace_id=record.namespace_id, text=text)
             for record, text in batch
         ]
-        counts = [_analyse(row) for row in rows]
+        times = (record.observed_at for record, _ in batch)
+        counts = list(map(_analyse, rows, times))
         SearchEntry.objects.bulk_create(rows)
         _add_postings(rows, counts)
     if entries and settings.EMBEDDING_MODEL:
@@ -48,14 +50,17 @@ def rebuild() -> int:
             if not (rows := list(later.select_for_update()[:BATCH])):
                 return done
             _delete_postings(rows)
-            _add_postings(rows, [_analyse(row) for row in rows])
+            records = Record.objects.filter(id__in=[row.record_id for row in rows])
+            times = dict(records.values_list("id", "observed_at"))
+            _add_postings(rows, [_analyse(row, times.get(row.record_id)) for row in rows])
             SearchEntry.objects.bulk_update(rows, ["length", "terms"])
         done, after = done + len(rows), rows[-1].id
 
 
-def _analyse(row: SearchEntry) -> Counter[int]:
+def _analyse(row: SearchEntry, at: datetime | None) -> Counter[int]:
     """Set the row's `length` and `terms`, and return how often each posting key occurs."""
     found, row.length = terms.of_record(row.text)
+    found.update(terms.of_time(at) if at else ())
     counts = Counter({postings.key(row.namespace_id, term): n for term, n in found.items()})
     row.terms = struct.pack(f"<{len(counts)}q", *counts)
     return counts

@@ -16,6 +16,9 @@ from zlib import crc32
 
 from django.db import connection
 
+from agents.db import prepared
+from memory.search.terms import TIME
+
 # BM25's constants, at the values usual for short passages.
 SATURATION = 0.9
 LENGTH_WEIGHT = 0.4
@@ -50,7 +53,7 @@ class Keywords:
     """A query's terms, weighed by how rare they are in the namespaces that it searches."""
 
     namespace_ids: Sequence[str]
-    weights: list[tuple[int, int]]
+    weights: list[tuple[int, int, int]]  # key, weight, and 1 for a word or 0 for a time
     mean_length: float
 
     @classmethod
@@ -76,14 +79,18 @@ class Keywords:
             for word, _, holders in frequencies
             if holders
         }
-        weights = [(term, rarity[word]) for term, word in keys if word in rarity]
+        is_word = [int(not term.startswith(TIME)) for term in terms]
+        weights = [(term, rarity[word], is_word[word]) for term, word in keys if word in rarity]
         return cls(namespace_ids, weights, int(words) / entries if words else 1)
 
     def best(self, limit: int, among: Sequence[int] = ()) -> list[Match]:
-        """Return the best matches, among the given entries or else all. The newer wins a tie."""
+        """Return the best matches, among the given entries or else all. The newer wins a tie.
+
+        A time adds to the score of an entry that has a word of the query, and finds none alone.
+        """
         if not self.weights:
             return []
-        rows, params = _select_rows(self.weights, "term", "weight")
+        rows, params = _select_rows(self.weights, "term", "weight", "is_word")
         if connection.vendor == "postgresql":
             # OFFSET 0 keeps the planner to one index probe a term, whatever its statistics say.
             postings = "LATERAL (SELECT * FROM memory_posting WHERE term = q.term OFFSET 0) p"
@@ -102,7 +109,8 @@ class Keywords:
                     / (p.occurrences * 1000 + %s + CAST(%s AS bigint) * p.length / 1000)
                 ) AS score
                 FROM ({rows}) q CROSS JOIN {postings} {only}
-                GROUP BY p.entry_id ORDER BY score DESC, p.entry_id DESC LIMIT %s
+                GROUP BY p.entry_id HAVING max(q.is_word) = 1
+                ORDER BY score DESC, p.entry_id DESC LIMIT %s
             ) best CROSS JOIN memory_searchentry e
             WHERE e.id = best.entry_id AND e.namespace_id || '' IN ({_markers(self.namespace_ids)})
             ORDER BY best.score DESC, e.id DESC
@@ -116,6 +124,13 @@ class Keywords:
             ],
         )
         return [Match(entry, record, int(score) / SCALE) for entry, record, score in found]
+
+
+def records_of(entries: Sequence[int]) -> list[tuple[int, str]]:
+    """Return each of these entries that is still there, with its record's id."""
+    rows, params = _select_rows([(entry_id,) for entry_id in entries], "entry_id")
+    sql = f"SELECT id, record_id FROM memory_searchentry WHERE id IN ({rows})"
+    return prepared.fetch(sql, params) if entries else []
 
 
 def _markers(values: Collection[object]) -> str:

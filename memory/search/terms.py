@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import pairwise
 
@@ -13,6 +14,8 @@ from memory.search import arabic, english
 
 # Scripts that put no space between words, or (Korean) between a word and its particles.
 _UNSPACED = r"[[\p{L}\p{Nl}]&&[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Line_Break=SA}]]"
+TIME = "@"  # starts a term for when a record was observed. No word of a text can
+_YEAR = regex.compile(r"(?:19|20)\d\d")
 _TOKEN = regex.compile(
     rf"(?P<unspaced>(?:{_UNSPACED}\p{{M}}*)+)"
     r"|(?P<arabic>[\p{L}&&\p{Arabic}]+)"
@@ -52,6 +55,12 @@ def of_record(text: str) -> tuple[Counter[str], int]:
     return terms, length
 
 
+def of_time(at: datetime) -> list[str]:
+    """Return the terms by which a query that names this month or year favours a record."""
+    at = at.astimezone(UTC)
+    return [f"{TIME}{english.MONTHS[at.month - 1]}", f"{TIME}{at.year}"]
+
+
 def of_query(text: str) -> set[str]:
     """Return a query's terms. Stop words count only in a query that has nothing else."""
     tokens = list(_tokens(text))
@@ -60,6 +69,8 @@ def of_query(text: str) -> set[str]:
     for token in content or tokens:
         if token.lastgroup != "unspaced":
             terms.update(_forms(token, shortest=3))
+            if token[0] in english.MONTHS or _YEAR.fullmatch(token[0]):
+                terms.add(TIME + token[0])
             continue
         letters = _LETTER.findall(token[0])
         terms.update(_pairs(letters) or letters)

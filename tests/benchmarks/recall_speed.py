@@ -108,7 +108,7 @@ def measure(label, agent, namespace, queries, most=inf, rival=None):
     )
     if rival:
         line = f"The whole recall takes {recall / theirs:.2f} times mem0's search ({theirs:.1f} ms)"
-        report(line, met=recall < theirs)
+        report(line, met=recall <= 0.7 * theirs)
     return recall / floor
 
 

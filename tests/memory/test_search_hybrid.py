@@ -61,13 +61,35 @@ def puppies(monkeypatch):
     return embedded(*texts, "Rex the truck", "An invoice"), ["Rex the truck", *reversed(texts)]
 
 
-def test_later_pages_go_on_in_the_same_order(puppies):
+def test_the_vectors_in_memory_follow_what_is_added_and_removed():
+    shelf = embedded("A puppy")
+    assert shelf.find("dog") == ["A puppy"]
+    gone = shelf.add("A hound")
+    tasks.embed()
+    assert shelf.find("dog") == ["A hound", "A puppy"]
+    index.remove(gone)
+    shelf.add("Some hound")
+    tasks.embed()
+    assert shelf.find("dog") == ["Some hound", "A puppy"]
+
+
+def test_the_vectors_in_memory_stay_within_their_limit(monkeypatch):
+    monkeypatch.setattr(vectors, "HELD_BYTES", 40)  # two vectors
+    for shelf in [embedded("A puppy") for _ in range(3)] * 2:
+        assert shelf.find("dog") == ["A puppy"]
+    assert sum(len(each.ids) for each in vectors._recent.values()) == 2
+
+
+@pytest.mark.parametrize("held", [10, 1000])
+def test_later_pages_go_on_in_the_same_order(puppies, monkeypatch, held):
+    monkeypatch.setattr(vectors, "HELD_PER_SHELF", held)
     shelf, expected = puppies
     assert shelf.find("Rex dog") == expected
 
 
 @pytest.mark.pgvector
-def test_pgvector_gives_the_same_pages_as_it_comes_and_goes(puppies, capsys):
+def test_pgvector_gives_the_same_pages_as_it_comes_and_goes(puppies, capsys, monkeypatch):
+    monkeypatch.setattr(vectors, "HELD_PER_SHELF", 10)
     shelf, expected = puppies
     with connection.cursor() as cursor:
         cursor.execute("CREATE EXTENSION vector")
@@ -89,7 +111,7 @@ def test_pgvector_gives_the_same_pages_as_it_comes_and_goes(puppies, capsys):
 def test_other_weights_in_the_same_folder_are_a_new_model(folder, monkeypatch):
     shelf = embedded(*TEXTS)
     tiny_model.build(folder, ["dog truck", "puppy"])
-    monkeypatch.setattr(model, "_loader", None)  # as a restart does
+    monkeypatch.setattr(model, "_loaders", {})  # as a restart does
     assert shelf.find("dog invoice") == ["Pay the invoice"]
     tasks.embed()
     assert shelf.find("dog") == ["The truck is late"]

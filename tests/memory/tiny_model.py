@@ -11,17 +11,22 @@ TOPICS = ["dog puppy hound", "car truck vehicle", "money invoice budget", "rain 
 FATAL = "kaboom"  # its token lies outside the model's table, so inference fails
 
 
-def build(folder, topics=TOPICS):
+def build(folder, topics=TOPICS, *, cross_encoder=False):
+    """As a cross-encoder, it gives each text a point for each word of the first topic."""
     words = {word: n for n, topic in enumerate(topics) for word in topic.split()}
     vocabulary = {word: n for n, word in enumerate(["[PAD]", "[UNK]", *words, FATAL])}
     table = np.zeros((len(vocabulary) - 1, len(topics)), np.float32)
     for word, topic in words.items():
         table[vocabulary[word], topic] = 1
+    nodes = [helper.make_node("Gather", ["table", "input_ids"], ["states"])]
+    if cross_encoder:
+        nodes.append(helper.make_node("Constant", [], ["axis"], value_ints=[1]))
+        nodes.append(helper.make_node("ReduceSum", ["states", "axis"], ["sums"], keepdims=0))
     graph = helper.make_graph(
-        [helper.make_node("Gather", ["table", "input_ids"], ["states"])],
+        nodes,
         "topics",
         [helper.make_tensor_value_info("input_ids", TensorProto.INT64, ["b", "t"])],
-        [helper.make_tensor_value_info("states", TensorProto.FLOAT, ["b", "t", len(topics)])],
+        [helper.make_tensor_value_info(nodes[-1].output[0], TensorProto.FLOAT, None)],
         [numpy_helper.from_array(table, "table")],
     )
     (folder / "onnx").mkdir(parents=True, exist_ok=True)

@@ -14,9 +14,11 @@ class Command(base.Command):
 
     def run(self, **_: Any) -> None:
         self.say(f"Records indexed by keyword: {index.rebuild():,}")
-        if not (name := settings.EMBEDDING_MODEL):
-            return
         try:
+            if name := settings.RERANK_MODEL:  # to download it, or say why it cannot be used
+                model.load_cross_encoder(name)
+            if not (name := settings.EMBEDDING_MODEL):
+                return
             loaded = model.load(name)
         except Exception as error:
             raise CommandError(model.explain(name, error)) from error
