@@ -58,7 +58,7 @@ class ThreadKeys(Shape):
         max_length=4,
     )
     holds = _keys(
-        "The marks of single entries, the last answer's first. Send them if `follows` is unknown.",
+        "The marks of what a model wrote, newest first. Send them if `follows` is unknown.",
         default=None,
         allow_null=True,
     )

@@ -38,20 +38,21 @@ def run_of(actor: Actor, thread: Thread) -> Run | None:
     needs_head = bool(thread.follows) and thread.holds is None
     if thread.name and (named := _marked(actor, thread, [thread.name]).first()):
         return None if needs_head and not marks.marks_of(named.run, thread.follows) else named.run
-    if not thread.follows and not thread.name and (run := _repeated(actor, thread)):
-        return run
     earlier, is_own = _by_head(actor, thread) if needs_head else _by_entries(actor, thread)
     if needs_head and not earlier:
         return None
-    if earlier and is_own and not thread.name:
-        run, new = earlier, {}
-    else:
-        run = lifecycle.start_run(
-            actor=actor, user=thread.user, continues=earlier.id if earlier else None
-        )
-        new = marks.marks_of(run, thread.holds or ())  # so that the next search finds this run
+    if not (earlier or thread.name) and (run := _repeated(actor, thread)):
+        return run
     taken = [thread.name] if thread.name else thread.follows if needs_head else ()
-    marks.set_marks(actor=actor, run=run, marks=new | dict.fromkeys(taken, thread.request))
+    new = dict.fromkeys(taken, thread.request)
+    if earlier and is_own and not thread.name:
+        run = earlier
+    else:
+        continues = earlier.id if earlier else None
+        run = lifecycle.start_run(actor=actor, user=thread.user, continues=continues)
+    if earlier and thread.holds and run != earlier:  # make it the best match for a repeat
+        new |= {**marks.marks_of(run, thread.holds), thread.request: ""}
+    marks.set_marks(actor=actor, run=run, marks=new)
     return run
 
 
@@ -70,7 +71,7 @@ def _by_entries(actor: Actor, thread: Thread) -> tuple[Run | None, bool]:
     """Return the run that knows most of a changed transcript, and whether it is this chat's."""
     if not thread.holds:
         return None, False
-    by_run = _marked(actor, thread, thread.holds).values("run")
+    by_run = _marked(actor, thread, [*thread.holds, thread.request]).values("run")
     counted = by_run.annotate(known=Count("id"), last=Max("set_at"))
     best = list(counted.order_by("-known", *_STRICTEST_FIRST, "-last")[:2])
     if not best:

@@ -60,8 +60,16 @@ def read_call(body: Any) -> Call:
     return replace(call, state="denied") if call.decision == "deny" and not call.withheld else call
 
 
-def decide(session: Session, run_id: str, requests: Sequence[Request]) -> Steps[list[Call]]:
-    """Have the calls of one model turn decided together, and keep any leases that come back."""
+def decide(
+    session: Session,
+    run_id: str,
+    requests: Sequence[Request],
+    marks: Mapping[str, str | int] | None = None,
+) -> Steps[list[Call]]:
+    """Have the calls of one model turn decided together, and keep any leases that come back.
+
+    `marks` are set with the decision. A number stands for the id of the call at that position.
+    """
     if not requests:
         return []
     keys = [request.key for request in requests]
@@ -69,6 +77,11 @@ def decide(session: Session, run_id: str, requests: Sequence[Request]) -> Steps[
         raise ValueError("Give a key to every request of a turn, or to none.")
     key = stable_key("calls", run_id, keys) if all(keys) else None
     body = {"calls": [_proposal(request) for request in requests]}
+    if marks:
+        body["set"] = [
+            {"key": key, "call" if isinstance(value, int) else "value": value}
+            for key, value in marks.items()
+        ]
     yield from session.flush_outbox()
     try:
         answer = yield from session.post(route("runs", run_id, "calls", "batch"), body, key=key)
@@ -83,7 +96,7 @@ def decide(session: Session, run_id: str, requests: Sequence[Request]) -> Steps[
     # caller's key, another process may have asked first and hold the leases, so none is taken.
     if not (key and answer.replayed):
         for call in calls:
-            if call.decision == "allow" and _is_lease(call):
+            if call.decision == "allow" and is_lease(call):
                 session.leases[call.id] = call.arguments or {}
     for index, call in enumerate(calls):
         if call.state == "queued":
@@ -127,26 +140,29 @@ def listed(session: Session, **filters: str | None) -> Steps[list[Call]]:
 
 
 def lease(
-    session: Session, call: Call, content: Mapping[str, str] | None = None
+    session: Session, call: Call, content: Mapping[str, str] | None = None, key: str | None = None
 ) -> Steps[tuple[Call, Json | None]]:
-    """Return the call, with its arguments if the caller now holds its lease and otherwise None."""
-    if _is_lease(call):
+    """Return the call, with its arguments if the caller now holds its lease and otherwise None.
+
+    Whoever claims with a `key` gets the lease again with that key, until the call has a result.
+    """
+    if is_lease(call) and not key:
         return call, session.leases.pop(call.id, None)
     call, previewed = yield from _preview(session, call)
-    if not is_claimable(call):
+    if not (is_claimable(call) or (key and is_lease(call))):
         return call, None
     digests = {name: _digest(text) for name, text in (content or {}).items()} | previewed
     body = {"content_digests": digests} if content is not None or previewed else {}
     yield from session.flush_outbox()
     try:
-        # Always under a random key, so that only one of several claimants gets the lease.
-        answer = yield from session.post(route("calls", call.id, "claim"), body)
+        # By default under a random key, so that only one of several claimants gets the lease.
+        answer = yield from session.post(route("calls", call.id, "claim"), body, key=key)
     except ApiError as error:
         if error.status != 409:
             raise
         return (yield from fetch(session, call.id)), None
     call = read_call(answer.body)
-    return call, call.arguments if _is_lease(call) else None
+    return call, call.arguments if is_lease(call) else None
 
 
 def _preview(session: Session, call: Call) -> Steps[tuple[Call, dict[str, str]]]:
@@ -228,7 +244,7 @@ def is_claimable(call: Call) -> bool:
     return (call.state, call.executor) == ("approved", "harness")
 
 
-def _is_lease(call: Call) -> bool:
+def is_lease(call: Call) -> bool:
     return (call.state, call.executor) == ("dispatched", "harness") and call.arguments is not None
 
 

@@ -122,7 +122,7 @@ def _finish(
         started = started or time.monotonic()
         elapsed = time.monotonic() - started
         left = {
-            call.id: _seconds_to_wait(session, latest, wait) - elapsed
+            call.id: seconds_to_wait(session, latest, wait) - elapsed
             for call in waiting
             if (latest := done[call.id].call) and latest.state in _UNFINISHED
         }
@@ -131,7 +131,7 @@ def _finish(
             return
         if wait > POLL_SECONDS and any(call.state == "queued" for call in waiting):
             yield from session.watch.poll()
-        if any(map(_is_with_worker, waiting)):
+        if any(map(is_with_worker, waiting)):
             retry_after, pause = min(pause, retry_after), pause * 2
         watched = session.watch.following and all(call.state == "queued" for call in waiting)
         yield Sleep(min(GLANCE_SECONDS if watched else retry_after, max(left.values())))
@@ -155,13 +155,13 @@ def _finish(
             retry_after = suggested or POLL_SECONDS
 
 
-def _is_with_worker(call: Call) -> bool:
+def is_with_worker(call: Call) -> bool:
     return call.executor != "harness" and call.state in ("approved", "dispatched")
 
 
-def _seconds_to_wait(session: Session, call: Call, wait: float) -> float:
+def seconds_to_wait(session: Session, call: Call, wait: float) -> float:
     """Return how long to poll. A call that the worker runs gets at least a request's timeout."""
-    return max(wait, session.timeout) if _is_with_worker(call) else wait
+    return max(wait, session.timeout) if is_with_worker(call) else wait
 
 
 def _attempt(session: Session, call: Call, tool: Tool | None) -> Steps[Outcome]:

@@ -79,7 +79,7 @@ class BaseRun(BranchMixin, PlanMixin, ReaderMixin, MemoryMixin, MemoryToolMixin,
                 answer = yield from self.session.deliver(report)
             except ApiError:
                 if untrusted:
-                    yield from self._taint()
+                    yield from self.taint_unrecorded()
                 raise
             if answer["run_state"] == "paused":  # the text is quarantined, or something before it
                 raise RunPaused()
@@ -88,7 +88,7 @@ class BaseRun(BranchMixin, PlanMixin, ReaderMixin, MemoryMixin, MemoryToolMixin,
             ids += answer["sources"]
         return ids
 
-    def _taint(self) -> Steps[None]:
+    def taint_unrecorded(self) -> Steps[None]:
         """Taint the run after a refused report of untrusted text, which is now unrecorded."""
         # With the run's id in it, quarantining this text stops no other run.
         [report] = reports.content(self.id, "history", [Source(f"{REFUSED} ({self.id})")])

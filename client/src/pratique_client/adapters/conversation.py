@@ -119,24 +119,26 @@ class Conversation:
         await self.drive(self.transcript.report(e for e in entries if e.role == "hosted_search"))
         everything = [*batch, *later]
         self.transcript.local_answers.update((proposed.id, "") for proposed in everything)
-        values = {proposed.key: _undecided() for proposed in everything}
+        values = self.transcript.marks_for(entries)
+        values |= {proposed.key: _undecided() for proposed in everything}
         uses = Counter(proposed.id for proposed in everything)
         batch = [proposed for proposed in batch if uses[proposed.id] == 1]
         for at in range(0, len(batch), calls.CALLS_PER_BATCH):
             chunk = batch[at : at + calls.CALLS_PER_BATCH]
             decided: list[Call | NotRun]
             try:
-                decided = [*await self._decide(*map(self.request, chunk))]
+                requests = {proposed.key: self.request(proposed) for proposed in chunk}
+                decided = [*await self.drive(self.transcript.decide(requests, values))]
+                values = {}
             except NotRun as error:
                 decided = [error] * len(chunk)
             for proposed, call in zip(chunk, decided, strict=True):
                 self._turn[proposed.key] = proposed, call
-                if isinstance(call, Call):
-                    values[proposed.key] = call.id
         if outer := outer_call.get():
-            queued = (values[proposed.key] for proposed in batch if self.is_queued(proposed.id))
+            found = (self.decided(proposed.id) for proposed in batch)
+            queued = (call.id for call in found if call and call.state == "queued")
             values |= followup.sub_agent_marks(outer, queued)
-        await self.drive(self.transcript.mark_own(entries, values))
+        await self.drive(self.transcript.mark(values))
 
     def decided(self, id: str) -> Call | None:
         """Return the gate's first answer to a call of the current turn, by the framework's id."""
@@ -240,10 +242,6 @@ class Conversation:
             self.runner_corrects = False
             self.ran.clear()
 
-    async def _decide(self, *requests: Request) -> list[Call]:
-        with previews.using(self.previewer):
-            return await self.run.decide(*requests)
-
     async def _call_for(self, proposed: ProposedCall, current: Mapping[str, Any] | None) -> Call:
         _, call = self._turn.pop(proposed.key, (None, None))
         if isinstance(call, NotRun):
@@ -256,7 +254,8 @@ class Conversation:
         if not mark:  # this run's model did not write the call, so its origin is untrusted
             await self.run.content("history", Source(proposed.text))
         final = proposed if current is None else replace(proposed, arguments=current)
-        [call] = await self._decide(replace(self.request(final), key=mark or proposed.key))
+        request = replace(self.request(final), key=mark or proposed.key)
+        [call] = await self.drive(calls.decide(self.session, self.run.id, [request]))
         await self.drive(self.transcript.mark({proposed.key: call.id}))
         return call
 

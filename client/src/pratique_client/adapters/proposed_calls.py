@@ -27,7 +27,11 @@ class ProposedCall:
     @property
     def text(self) -> str:
         """The call as canonical JSON, whether the framework keeps arguments as text or parsed."""
-        arguments = self.parsed() if has_valid_json(self) else str(self.arguments)
+        arguments: Json | str
+        try:
+            arguments = self.parsed()
+        except InvalidCall:
+            arguments = str(self.arguments)
         return json.dumps([self.tool, arguments], sort_keys=True, ensure_ascii=False)
 
     @property

@@ -9,11 +9,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
+from pratique_client import calls
 from pratique_client._transport.session import Session, stable_key
 from pratique_client._transport.steps import Steps
-from pratique_client.adapters import marks
-from pratique_client.models import Source
-from pratique_client.runs import ContentKind, Run
+from pratique_client.adapters import marks, turns
+from pratique_client.errors import RunPaused, TextWithheld
+from pratique_client.models import Call, Request, Source
+from pratique_client.runs import NOT_FOR_USER, ContentKind, Run
 
 Role = Literal["system", "user", "model", "result", "attachment", "hosted_search", "retrieval"]
 CACHED_RUNS = 1000
@@ -34,6 +36,15 @@ class Entry:
     def key(self) -> str:
         return stable_key(self.role, self.text, self.id, self.uri)
 
+    @property
+    def kind(self) -> str:
+        """The kind of content that it counts as, if its origin is unknown."""
+        return self.role if self.role in get_args(ContentKind) else "history"
+
+    @property
+    def source(self) -> Source:
+        return Source(self.text, self.uri, self.truncated, self.audience)
+
 
 class Transcript:
     """What one run has recorded. It caches the run's marks, as none is ever removed."""
@@ -52,40 +63,49 @@ class Transcript:
         implied = self.implied.copy()
         entries = [*implied, *entries]
         keys = _keys(entries)
-        uncached = [(k, e.key) for k, e in zip(keys, entries, strict=True) if k not in self._known]
-        yield from self.marked(key for pair in uncached for key in pair)
         turn = max(
             (at for at, e in enumerate(entries) if e.role in ("model", "result")), default=-1
         )
+        unknown = [at for at, key in enumerate(keys) if key not in self._known]
+        # The service skips a text that has a mark. Asking first saves sending it a long history.
+        said = {at for at in unknown if at > turn and entries[at].role in ("user", "system")}
+        if not all(at in said or self._is_local(entries[at]) for at in unknown):
+            yield from self.marked(key for at in unknown for key in (keys[at], entries[at].key))
+        if turns.WITHHELD in map(self._known.get, keys):
+            raise TextWithheld(NOT_FOR_USER)
         new, content, messages = {}, [], []
-        for at, (key, entry) in enumerate(zip(keys, entries, strict=True)):
-            if key in self._known:
+        for at in unknown:
+            if (key := keys[at]) in self._known:
                 continue
-            new[key] = self._note_for(entry)
-            if self.was_written(entry):
+            entry = entries[at]
+            new[key], unless = self._note_for(entry), [key, entry.key]
+            if self.was_written(entry) or self._is_local(entry):
                 continue
-            if entry.role in ("user", "system") and at > turn:
-                if entry.role == "user" and not sub_agent:
-                    messages.append((key, entry.text))
-            elif not (entry.role == "result" and entry.id in self.local_answers):
-                content.append(entry)
-        # Parallel tasks may read the same entries. The key has the service record them only once.
-        yield from self.report(content, key=stable_key(*(entry.key for entry in content)))
-        for key, text in messages:
-            yield from Run.message.method(self._run, text, key=key)
+            if at not in said:
+                content.append(turns.Text(entry.kind, entry.source, [key], unless))
+            elif entry.role == "user" and not sub_agent:
+                messages.append(turns.Text("user", entry.source, [key], unless))
+        if texts := content + messages:
+            reported = {text.marks[0] for text in texts}
+            others = {key: value for key, value in new.items() if key not in reported}
+            begun = yield from turns.begin(self._session, self._run.id, texts, others)
+            if begun.run.state == "paused":
+                raise RunPaused()
+            if begun.withheld:
+                raise TextWithheld(NOT_FOR_USER)
+            self._known.update(new)
         self.implied = [entry for entry in self.implied if entry not in implied]
         for entry in entries:
             if entry.role == "result":
                 self.local_answers.pop(entry.id, None)
-        yield from self.mark(new)
+        if not texts:
+            yield from self.mark(new)
 
     def report(self, entries: Iterable[Entry], key: str | None = None) -> Steps[None]:
         """Report entries as untrusted content, whether or not they have a mark."""
         content: dict[Any, list[Source]] = {}  # by kind of content
         for entry in entries:
-            kind = entry.role if entry.role in get_args(ContentKind) else "history"
-            source = Source(entry.text, entry.uri, entry.truncated, entry.audience)
-            content.setdefault(kind, []).append(source)
+            content.setdefault(entry.kind, []).append(entry.source)
         for kind, sources in content.items():
             yield from Run.content.method(self._run, kind, *sources, key=key and f"{kind}:{key}")
 
@@ -104,9 +124,23 @@ class Transcript:
         answers = [e for e in entries if e.role == "result" and e.id in self.local_answers]
         return self.mark_own([entry for entry in answers if entry.key not in self._known])
 
-    def mark_own(self, entries: Sequence[Entry], more: dict[str, str] | None = None) -> Steps[None]:
-        """Mark entries as produced by this run's model or tools, and set the marks in `more`."""
-        return self.mark({entry.key: self._note_for(entry) for entry in entries} | (more or {}))
+    def mark_own(self, entries: Sequence[Entry]) -> Steps[None]:
+        """Mark entries as produced by this run's model or tools."""
+        return self.mark(self.marks_for(entries))
+
+    def marks_for(self, entries: Sequence[Entry]) -> dict[str, str]:
+        return {entry.key: self._note_for(entry) for entry in entries}
+
+    def decide(self, requests: Mapping[str, Request], more: Mapping[str, str]) -> Steps[list[Call]]:
+        """Have calls decided, and with that set `more` and mark each call's id under its key."""
+        places = {key: at for at, key in enumerate(requests)}
+        if len(more) + len(places) > marks.MARKS_PER_REQUEST:
+            yield from self.mark(more)
+            more = {}
+        riding: dict[str, str | int] = {**more, **places}
+        decided = yield from calls.decide(self._session, self._run.id, [*requests.values()], riding)
+        self._known.update({**more, **{key: decided[at].id for key, at in places.items()}})
+        return decided
 
     def mark(self, values: Mapping[str, str]) -> Steps[None]:
         self._known.update(values)
@@ -118,6 +152,9 @@ class Transcript:
         uncached = [key for key in wanted if key not in self._known]
         self._known.update((yield from marks.find(self._session, self._run.id, uncached)))
         return {key for key in wanted if key in self._known}
+
+    def _is_local(self, entry: Entry) -> bool:
+        return entry.role == "result" and entry.id in self.local_answers
 
     def _note_for(self, entry: Entry) -> str:
         return self.local_answers.get(entry.id, "") if entry.role == "result" else ""
