@@ -41,7 +41,8 @@ def once(
     locks.exclusive(f"{actor.id}:{key_digest}")  # wait for a concurrent request with this key
     for stored in _stored(actor.id, key_digest):
         if stored.request_digest != request_digest:
-            raise KeyReused("This Idempotency-Key was used for a different request.")
+            started = {"run": stored.outcome["run"]} if "run" in stored.outcome else {}
+            raise KeyReused("This Idempotency-Key was used for a different request.", **started)
         return stored.outcome, True
     outcome = perform() or {}
     if not keep(outcome):

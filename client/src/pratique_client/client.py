@@ -12,8 +12,10 @@ from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 from pratique_client import branches, calls, execution, outcomes
 from pratique_client._transport import reports, scope
+from pratique_client._transport.driver import Driver
 from pratique_client._transport.session import Session, parse, route
-from pratique_client._transport.steps import Awaiting, Blocking, Driver, Steps, as_function, step
+from pratique_client._transport.settings import api_url, authorization
+from pratique_client._transport.steps import Awaiting, Blocking, Steps, as_function, step
 from pratique_client.branches import Ending
 from pratique_client.core import start_fields
 from pratique_client.errors import Edited, NotRun
@@ -281,18 +283,15 @@ def connect(
 ) -> Session:
     """Check a client's settings and return its session, which is async if the client is."""
     url, key = _setting(url, "url", "PRATIQUE_URL"), _setting(key, "key", key_variable)
-    if not url.lower().startswith(("http://", "https://")):
-        raise ValueError(f"Pratique's URL starts with https:// or http://, unlike {url!r}.")
-    if not (key.isascii() and key.isprintable()):
-        raise ValueError("Pratique's key holds a character that no key has.")
     options = {
         **http,
-        "base_url": url.rstrip("/").removesuffix("/api/v1") + "/api/v1/",
-        "headers": {**http.get("headers", {}), "Authorization": f"Bearer {key}"},
+        "base_url": api_url(url),
+        "headers": {**http.get("headers", {}), **authorization(key)},
         "timeout": timeout,
     }
-    driver = Driver(options, asynchronous=isinstance(client, Awaiting))
-    return Session(driver, retries=retries, timeout=timeout)
+    session = Session(retries=retries, timeout=timeout)
+    session.driver = Driver(options, asynchronous=isinstance(client, Awaiting))
+    return session
 
 
 def _setting(given: str | None, name: str, variable: str) -> str:

@@ -7,17 +7,18 @@ import random
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
-import httpx
-
 from pratique_client._transport.fitting import encoded
-from pratique_client._transport.steps import Driver, Send, Sleep, Steps
+from pratique_client._transport.steps import NoResponse, Response, Send, Sleep, Steps
 from pratique_client._transport.watching import Watch
 from pratique_client.errors import ApiError, RunPaused, Superseded, Unavailable
 from pratique_client.models import Json, Source
 from pratique_client.tools import Tool
+
+if TYPE_CHECKING:
+    from pratique_client._transport.driver import Driver
 
 T = TypeVar("T")
 
@@ -26,7 +27,6 @@ logger = logging.getLogger("pratique_client")
 FIRST_BACKOFF_SECONDS = 0.25
 LONGEST_BACKOFF_SECONDS = 5.0
 INVALID_OR_TOO_LARGE = (400, 413)
-_UNSENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 _NOT_PROCESSED = (408, 429, 503)
 
 
@@ -84,8 +84,9 @@ class Report:
 class Session:
     """What a client and all its runs share. Safe to use from many threads and tasks."""
 
-    def __init__(self, driver: Driver, *, retries: int, timeout: float) -> None:
-        self.driver = driver
+    driver: "Driver"  # set by a client; the hook runs a session's steps itself
+
+    def __init__(self, *, retries: int, timeout: float) -> None:
         self.retries = retries
         self.timeout = timeout
         self.tools: dict[str, Tool] = {}
@@ -175,15 +176,15 @@ class Session:
         while True:
             pause = FIRST_BACKOFF_SECONDS * 2**attempt * random.uniform(0.5, 1)  # noqa: S311 - jitter
             try:
-                response: httpx.Response = yield request
-            except httpx.RequestError as error:
-                cause = f"{type(error).__name__}: {error}"
-                may_have_arrived |= not isinstance(error, _UNSENT)
+                response: Response = yield request
+            except NoResponse as error:
+                cause = str(error)
+                may_have_arrived |= not error.unsent
             else:
-                if response.status_code < 500 and response.status_code not in (408, 429):
+                if response.status < 500 and response.status not in (408, 429):
                     return _read(response)
-                cause, pause = f"HTTP {response.status_code}", _retry_after(response) or pause
-                may_have_arrived |= response.status_code not in _NOT_PROCESSED
+                cause, pause = f"HTTP {response.status}", _retry_after(response) or pause
+                may_have_arrived |= response.status not in _NOT_PROCESSED
             if attempt >= self.retries:
                 message = f"Pratique did not answer ({cause}), so this is refused."
                 raise Unanswered(message) if may_have_arrived else Unavailable(message)
@@ -208,13 +209,13 @@ def _is_final(error: BaseException) -> bool:
     return error.status in INVALID_OR_TOO_LARGE or (bool(error.code) and error.status != 401)
 
 
-def _read(response: httpx.Response) -> Answer:
+def _read(response: Response) -> Answer:
     try:
-        body = response.json()
+        body = json.loads(response.content)
     except ValueError:
         body = None
-    status = response.status_code
-    if not response.is_success:
+    status = response.status
+    if not 200 <= status < 300:
         problem = body if isinstance(body, dict) else {}
         if problem.get("code") == "run_paused":
             raise RunPaused()
@@ -223,9 +224,9 @@ def _read(response: httpx.Response) -> Answer:
         raise kind(detail, status, problem)
     if not isinstance(body, dict):
         raise Unavailable("The answer is not from Pratique's API. Check the URL.")
-    return Answer(body, "Idempotent-Replayed" in response.headers, _retry_after(response))
+    return Answer(body, "idempotent-replayed" in response.headers, _retry_after(response))
 
 
-def _retry_after(response: httpx.Response) -> float | None:
-    seconds = response.headers.get("Retry-After", "")
+def _retry_after(response: Response) -> float | None:
+    seconds = response.headers.get("retry-after", "")
     return float(seconds) if seconds.isdecimal() else None

@@ -5,16 +5,22 @@ To add a method to both the sync and the async classes, write a generator and ma
 
 from __future__ import annotations
 
-import asyncio
-import hmac
-import inspect
-import time
 from collections.abc import Callable, Coroutine, Generator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, wraps
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, overload
+from functools import wraps
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    Concatenate,
+    Generic,
+    NamedTuple,
+    ParamSpec,
+    TypeVar,
+    overload,
+)
 
-import httpx
+if TYPE_CHECKING:
+    from pratique_client._transport.driver import Driver
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -22,7 +28,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Send:
-    """An HTTP request. Yielding it returns the `httpx.Response`."""
+    """An HTTP request. Yielding it returns the `Response`, or raises `NoResponse`."""
 
     method: str
     path: str
@@ -45,76 +51,33 @@ Effect = Send | Sleep | Invoke
 Steps = Generator[Effect, Any, T]
 
 
-class Driver:
-    """Runs steps. Both clients have `run` and `arun`, as both guard sync and async functions."""
+class Response(NamedTuple):
+    status: int
+    headers: Mapping[str, str]  # by their names in lower case
+    content: bytes
 
-    def __init__(self, options: Mapping[str, Any], *, asynchronous: bool) -> None:
-        self._options = options
-        self._async_http = httpx.AsyncClient(**options) if asynchronous else None
 
-    @cached_property
-    def _http(self) -> httpx.Client:
-        return httpx.Client(**self._options)
+class NoResponse(Exception):
+    """A request failed. Unless it is known to be `unsent`, it may have been carried out."""
 
-    def run(self, steps: Steps[T]) -> T:
-        try:
-            effect = next(steps)
-            while True:
-                try:
-                    value = self._perform(effect)
-                except BaseException as error:  # noqa: BLE001 - the steps decide what it means
-                    effect = steps.throw(error)
-                else:
-                    effect = steps.send(value)
-        except StopIteration as stop:
-            return stop.value  # type: ignore[no-any-return]  # StopIteration is not generic
+    def __init__(self, cause: Exception, *, unsent: bool) -> None:
+        super().__init__(f"{type(cause).__name__}: {cause}")
+        self.unsent = unsent
 
-    async def arun(self, steps: Steps[T]) -> T:
-        try:
-            effect = next(steps)
-            while True:
-                try:
-                    value = await self._aperform(effect)
-                except BaseException as error:  # noqa: BLE001 - as above
-                    effect = steps.throw(error)
-                else:
-                    effect = steps.send(value)
-        except StopIteration as stop:
-            return stop.value  # type: ignore[no-any-return]  # as above
 
-    def sign(self, text: str) -> str:
-        """Return an HMAC of the text under the agent's key, to check the stamps of 0.1.0."""
-        key = self._options["headers"]["Authorization"]
-        return hmac.new(key.encode(), text.encode(), "sha256").hexdigest()
-
-    def close(self) -> None:
-        if http := vars(self).pop("_http", None):
-            http.close()
-
-    async def aclose(self) -> None:
-        self.close()
-        if self._async_http:
-            await self._async_http.aclose()
-
-    def _perform(self, effect: Effect) -> Any:
-        if isinstance(effect, Sleep):
-            return time.sleep(effect.seconds)
-        if isinstance(effect, Send):
-            return self._http.request(effect.method, effect.path, **effect.options)
-        value = effect.function()
-        return asyncio.run(value) if inspect.iscoroutine(value) else value
-
-    async def _aperform(self, effect: Effect) -> Any:
-        if isinstance(effect, Sleep):
-            return await asyncio.sleep(effect.seconds)
-        if isinstance(effect, Send):
-            if self._async_http:
-                return await self._async_http.request(effect.method, effect.path, **effect.options)
-            return await asyncio.to_thread(self._perform, effect)
-        if inspect.iscoroutinefunction(effect.function):
-            return await effect.function()
-        value = await asyncio.to_thread(effect.function)
-        return await value if inspect.isawaitable(value) else value
+def run(steps: Steps[T], perform: Callable[[Effect], Any]) -> T:
+    """Run the steps to their end, with `perform` carrying out each effect."""
+    try:
+        effect = next(steps)
+        while True:
+            try:
+                value = perform(effect)
+            except BaseException as error:  # noqa: BLE001 - the steps decide what it means
+                effect = steps.throw(error)
+            else:
+                effect = steps.send(value)
+    except StopIteration as stop:
+        return stop.value  # type: ignore[no-any-return]  # StopIteration is not generic
 
 
 class Blocking:
