@@ -1,12 +1,12 @@
 """What passes between a host's format and the rest of the hook."""
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 from pratique_client.errors import PratiqueError
-from pratique_client.models import Json
+from pratique_client.models import Json, Source
 
 
 class BadEvent(PratiqueError):
@@ -36,11 +36,13 @@ class Event(NamedTuple):
     agent: str = ""  # the sub-agent's id
     use: ToolUse = ToolUse("", {})
     text: str = ""
+    relayed: bool = False  # the prompt is from the host or a model, not from the user
+    found: Sequence[Source] = ()  # the hits in a search's result
     failed: bool = False  # `text` is an error
     interrupted: bool = False  # with `failed`: the tool may have taken effect
     can_ask: bool = False  # the host would stop at "ask", and run the call only if its user agrees
     forked_from: str = ""  # the chat whose history this one began with
-    refused: Mapping[str, str] = MappingProxyType({})  # why the host did not run a call, by its id
+    refused: Collection[str] = ()  # the ids of calls that the host or its user did not let run
     raw: Mapping[str, Any] = MappingProxyType({})  # the host's own event, for `write`
 
 
@@ -60,6 +62,7 @@ class Reply(NamedTuple):
 
 
 PASS = Verdict("pass")
+_UNREAD = ("type", "base64", "originalFile")
 
 
 def text(raw: Mapping[str, Any], name: str, default: str | None = None) -> str:
@@ -79,9 +82,20 @@ def mapping(raw: Mapping[str, Any], name: str) -> Json:
     return value
 
 
+def strings(value: object) -> Iterator[str]:
+    """Yield the texts in a tool's structured output, without what the model does not read."""
+    if isinstance(value, dict):
+        value = [each for name, each in value.items() if name not in _UNREAD]
+    if isinstance(value, list):
+        for each in value:
+            yield from strings(each)
+    elif value and isinstance(value, str):
+        yield value
+
+
 def resolved(path: str, cwd: str) -> str:
     """Return the absolute path of the file that `path` leads to, through any symbolic links."""
-    return os.path.realpath(os.path.join(cwd, os.path.expanduser(path)))
+    return os.path.realpath(os.path.join(cwd, os.path.expanduser(path)))  # noqa: PTH111, PTH118 - pathlib is slow to import
 
 
 def with_paths(arguments: Json, names: Sequence[str], cwd: str) -> Json:

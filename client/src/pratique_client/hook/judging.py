@@ -1,0 +1,84 @@
+"""From the hook's settings and an event to a verdict."""
+
+import argparse
+import getpass
+import os
+from typing import NoReturn
+
+from pratique_client._transport.session import logger
+from pratique_client.errors import PratiqueError, RunPaused
+from pratique_client.hook import deciding, reporting
+from pratique_client.hook.chat import Chat
+from pratique_client.hook.connection import Connection
+from pratique_client.hook.events import Event, Verdict
+from pratique_client.hook.user import User
+
+PAUSED = (
+    "This chat has seen material that was later quarantined, so nothing more can run in it. "
+    "The user must open a new chat."
+)
+
+
+class BadSettings(PratiqueError):
+    def __init__(self, cause: object) -> None:
+        super().__init__(f"Pratique's hook is not set up right, so this is refused: {cause}")
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BadSettings(message)
+
+
+def judge(host: str, arguments: list[str], event: Event, seconds: float) -> Verdict:
+    logger.disabled = True  # a host may show stderr to its model, or take it for the answer
+    options = _options(arguments)
+    agent, app = _connections(options.env_file, seconds)
+    user = User(options.user or getpass.getuser(), app)
+    chat = Chat(agent.session, host, user.name, event)
+    by_gateway = event.use.tool.startswith(tuple(f"{name}__" for name in options.gateway))
+    match event.kind:
+        case "call" if not by_gateway:
+            steps = deciding.decide(chat, user)
+        case "result":
+            steps = reporting.result(chat, user)
+        case "prompt":
+            steps = reporting.prompt(chat)
+        case _:
+            steps = reporting.tidy(chat)
+    try:
+        return agent.run(steps)
+    except RunPaused:
+        raise RunPaused(PAUSED) from None
+
+
+def _options(arguments: list[str]) -> argparse.Namespace:
+    parser = Parser(add_help=False)
+    parser.add_argument("--user")
+    parser.add_argument("--env-file")
+    parser.add_argument("--gateway", action="append", default=[])
+    options = parser.parse_args(arguments)
+    if "" in (options.user, options.env_file, *options.gateway):  # as from an unset variable
+        raise BadSettings("an option is empty.")
+    return options
+
+
+def _connections(env_file: str | None, seconds: float) -> tuple[Connection, Connection | None]:
+    """Return the agent's connection and, if there is an app key, the user's."""
+    try:
+        settings = _read(env_file) if env_file else os.environ
+        url, key, app_key = (
+            settings.get(f"PRATIQUE_{name}", "").strip() for name in ("URL", "KEY", "APP_KEY")
+        )
+        if not (url and key):
+            where = env_file or "the environment"
+            raise BadSettings(f"set PRATIQUE_URL and PRATIQUE_KEY in {where}.")
+        return Connection(url, key, seconds), Connection(url, app_key, seconds) if app_key else None
+    except (OSError, ValueError) as error:
+        raise BadSettings(error) from None
+
+
+def _read(path: str) -> dict[str, str]:
+    """Return a file's settings. None comes from the environment, which a project can set."""
+    with open(os.path.expanduser(path), encoding="utf-8-sig") as file:  # noqa: PTH111, PTH123 - pathlib is slow to import
+        lines = [line.strip().removeprefix("export ").partition("=") for line in file]
+    return {name.strip(): value.strip().strip("'\"") for name, _, value in lines}
