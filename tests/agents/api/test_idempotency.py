@@ -39,6 +39,11 @@ def test_a_key_cannot_be_reused_for_another_request(acme, run):
     acme.agent.run().call("calculate", key="k", expect=422)
 
 
+def test_a_reused_key_names_the_run_that_it_started(acme):
+    started = acme.agent.post("/runs", key="k", user="kim")
+    assert acme.agent.post("/runs", key="k", user="kim", task="More", expect=422).run == started.id
+
+
 def test_keys_are_kept_apart_per_agent(acme):
     assert acme.agent.run(key="k").id != acme.key("agent", "other").run(key="k").id
 

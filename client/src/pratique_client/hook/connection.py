@@ -24,6 +24,7 @@ class Connection:
         kind = http.client.HTTPSConnection if secure else http.client.HTTPConnection
         self._http = kind(parts.netloc, timeout=timeout)
         self._base, self._headers = parts.path, authorization(key)
+        self.key = key
         self.session = Session(retries=RETRIES, timeout=timeout)
 
     def run(self, work: Steps[T]) -> T:

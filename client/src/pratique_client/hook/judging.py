@@ -2,7 +2,9 @@
 
 import argparse
 import getpass
+import json
 import os
+import re
 from typing import NoReturn
 
 from pratique_client._transport.session import logger
@@ -17,6 +19,7 @@ PAUSED = (
     "This chat has seen material that was later quarantined, so nothing more can run in it. "
     "The user must open a new chat."
 )
+HOLDS_KEY = "This holds a key of Pratique's hook, which the model must not have."
 
 
 class BadSettings(PratiqueError):
@@ -34,7 +37,11 @@ def judge(host: str, arguments: list[str], event: Event, seconds: float) -> Verd
     options = _options(arguments)
     agent, app = _connections(options.env_file, seconds)
     user = User(options.user or getpass.getuser(), app)
-    chat = Chat(agent.session, host, user.name, event)
+    keys = re.compile("|".join(re.escape(each.key) for each in (agent, app) if each))
+    if event.kind == "call" and keys.search(json.dumps(event.use.arguments)):
+        return Verdict("block", HOLDS_KEY)
+    text, leaks = keys.subn("[a key of Pratique's]", event.text)
+    chat = Chat(agent.session, host, user.name, event._replace(text=text))
     by_gateway = event.use.tool.startswith(tuple(f"{name}__" for name in options.gateway))
     match event.kind:
         case "call" if not by_gateway:
@@ -46,9 +53,10 @@ def judge(host: str, arguments: list[str], event: Event, seconds: float) -> Verd
         case _:
             steps = reporting.tidy(chat)
     try:
-        return agent.run(steps)
+        verdict = agent.run(steps)
     except RunPaused:
         raise RunPaused(PAUSED) from None
+    return Verdict("block", HOLDS_KEY) if leaks else verdict
 
 
 def _options(arguments: list[str]) -> argparse.Namespace:

@@ -49,6 +49,7 @@ def read(raw: Json) -> Event | None:
         case "PreToolUse":
             # Under `claude -p` and the SDKs, a program answers the prompt.
             attended = not os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+            attended &= os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "0"
             can_ask = attended and raw.get("permission_mode") in MODES_THAT_ASK
             return event._replace(kind="call", use=_use(raw, cwd), can_ask=can_ask)
         case "PostToolUse":
