@@ -31,11 +31,7 @@ _UNFINISHED = ("queued", "approved", "dispatched")
 
 
 def turn(
-    session: Session,
-    run_id: str,
-    requests: Sequence[Request],
-    wait: float,
-    tool: Tool | None = None,
+    session: Session, run_id: str, requests: Sequence[Request], wait: float
 ) -> Steps[list[Outcome]]:
     """Decide a turn's calls together, run those allowed, then wait for the rest."""
     done: dict[int, Outcome] = {}
@@ -50,7 +46,13 @@ def turn(
     except NotRun as error:
         done.update(dict.fromkeys(prepared, outcomes.refused(error)))
     else:
-        done.update(zip(prepared, (yield from finish(session, decided, wait, tool)), strict=True))
+        tools = {
+            call.id: replace(session.tool(call.tool), given=given)
+            for index, call in zip(prepared, decided, strict=True)
+            if isinstance(given := requests[index].arguments, Mapping)
+        }
+        finished = yield from _finish_each(session, decided, wait, tools)
+        done.update(zip(prepared, finished, strict=True))
     return [done[index] for index in range(len(requests))]
 
 
@@ -58,10 +60,18 @@ def finish(
     session: Session, decided: Sequence[Call], wait: float, tool: Tool | None = None
 ) -> Steps[list[Outcome]]:
     """Run decided calls, waiting up to `wait` seconds for their reviews. Raises `RunPaused`."""
+    tools = {call.id: tool for call in decided} if tool else {}
+    return _finish_each(session, decided, wait, tools)
+
+
+def _finish_each(
+    session: Session, decided: Sequence[Call], wait: float, tools: Mapping[str, Tool]
+) -> Steps[list[Outcome]]:
+    """As `finish`. `tools` has, by call id, any tool to use in place of the session's."""
     done: dict[str, Outcome] = {}
     try:
         with session.watch.unchanged() as unchanged:
-            yield from _finish(session, decided, wait, tool, done, unchanged)
+            yield from _finish(session, decided, wait, tools, done, unchanged)
     except BaseException as error:
         ran = []
         for call in decided:
@@ -108,7 +118,7 @@ def _finish(
     session: Session,
     decided: Sequence[Call],
     wait: float,
-    tool: Tool | None,
+    tools: Mapping[str, Tool],
     done: dict[str, Outcome],
     unchanged: set[str],
 ) -> Steps[None]:
@@ -116,7 +126,8 @@ def _finish(
     started = None
     while True:
         for call in waiting:
-            done[call.id] = yield from _attempt(session, call, tool or session.tools.get(call.tool))
+            tool = tools.get(call.id) or session.tools.get(call.tool)
+            done[call.id] = yield from _attempt(session, call, tool)
             if isinstance(stop := done[call.id].error, RunPaused):
                 raise stop
         started = started or time.monotonic()
