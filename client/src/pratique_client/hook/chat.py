@@ -8,7 +8,7 @@ from pratique_client._transport.steps import Steps
 from pratique_client.adapters import marks
 from pratique_client.errors import ApiError, RunPaused, TextWithheld
 from pratique_client.hook.events import Event
-from pratique_client.models import Json, Source
+from pratique_client.models import Source
 
 UNSEEN = "A hook cannot see instruction files, attachments, pasted text or earlier history."
 WITHHELD = "This text is withheld: the user is not known to be among those who may learn it."
@@ -26,10 +26,7 @@ class Chat:
         The run is tainted and private before anything is decided in it, as a host shows its model
         much that no hook hears of. So a report that is lost later leaves it no more trusted.
         """
-        body: Json = {"plan_values": {"workspace": self.event.workspace}}
-        if self.event.forked_from:
-            body = {"continues": (yield from self._find(self.event.forked_from, body))}
-        self.run = yield from self._find(self.event.chat, body)
+        self.run = yield from self._find()
         found = yield from marks.find(self.session, self.run, [BEGUN, *keys])
         if BEGUN not in found:
             # With the run's id in it, quarantining this text stops no other run.
@@ -79,14 +76,13 @@ class Chat:
             if answer["withhold"]:
                 raise TextWithheld(WITHHELD)
 
-    def _find(self, chat: str, body: Json) -> Steps[str]:
-        key = stable_key("hook", self.host, self.user, chat)
+    def _find(self) -> Steps[str]:
+        key = stable_key("hook", self.host, self.user, self.event.chat)
+        body = {"user": self.user, "plan_values": {"workspace": self.event.workspace}}
         try:
-            answer = yield from self.session.post("runs", {"user": self.user, **body}, key=key)
+            answer = yield from self.session.post("runs", body, key=key)
         except ApiError as error:
             if error.code != "idempotency_key_reused" or "run" not in error.problem:
                 raise
-            return str(
-                error.problem["run"]
-            )  # it began in another folder, which stays its workspace
+            return str(error.problem["run"])  # the folder that it began in stays its workspace
         return str(answer["id"])

@@ -41,7 +41,6 @@ class Event(NamedTuple):
     failed: bool = False  # `text` is an error
     interrupted: bool = False  # with `failed`: the tool may have taken effect
     can_ask: bool = False  # the host would stop at "ask", and run the call only if its user agrees
-    forked_from: str = ""  # the chat whose history this one began with
     refused: Collection[str] = ()  # the ids of calls that the host or its user did not let run
     raw: Mapping[str, Any] = MappingProxyType({})  # the host's own event, for `write`
 

@@ -152,7 +152,7 @@ _ALL = (
         ".cursor",
         "hooks.json",
         blocking=("preToolUse", "beforeSubmitPrompt", "beforeMCPExecution"),
-        other=("postToolUse", "postToolUseFailure", "afterMCPExecution"),
+        other=("postToolUse", "postToolUseFailure"),
         fields={"timeout": 30},
         fail_closed={"failClosed": True},
         grouped=False,
