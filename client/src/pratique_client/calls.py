@@ -83,6 +83,7 @@ def decide(
             for key, value in marks.items()
         ]
     yield from session.flush_outbox()
+    session.require_accepted(request.tool for request in requests)
     try:
         answer = yield from session.post(route("runs", run_id, "calls", "batch"), body, key=key)
     except Unanswered as error:
@@ -154,6 +155,7 @@ def lease(
     digests = {name: _digest(text) for name, text in (content or {}).items()} | previewed
     body = {"content_digests": digests} if content is not None or previewed else {}
     yield from session.flush_outbox()
+    session.require_accepted([call.tool])
     try:
         # By default under a random key, so that only one of several claimants gets the lease.
         answer = yield from session.post(route("calls", call.id, "claim"), body, key=key)

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from mcp import types
 
+from pratique_client import InvalidCall, Tool
 from pratique_client.gateway import mending, upstream
 from pratique_client.gateway.config import ServerConfig
 from pratique_client.gateway.names import distinct_names
@@ -40,6 +41,17 @@ def test_odd_tools_are_usable_and_one_that_is_not_fails_only_the_check(world, ga
     assert checked.returncode == 1
     assert "'broken' cannot be used" in checked.stderr
     assert "'text' cannot be used" in checked.stderr
+
+
+def test_a_definition_that_is_refused_costs_an_agent_no_other_tool(world):
+    world.labels(LOW + '\n[tools.broken]\nsink_risk = "low"')
+    pratique, ran = world.client(), []
+    pratique.add_tool(Tool("broken", parameters=BROKEN, function=lambda: ran.append("broken")))
+    pratique.add_tool(Tool("work", function=lambda: ran.append("work")))
+    with pratique.run("ada") as run:
+        run.call("work", {})
+        assert isinstance(run.call("broken", {}).error, InvalidCall)
+    assert ran == ["work"]
 
 
 def test_names_do_not_depend_on_order_and_change_only_where_they_would_clash():

@@ -5,7 +5,7 @@ import json
 import logging
 import random
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
@@ -13,7 +13,7 @@ from urllib.parse import quote
 from pratique_client._transport.fitting import encoded
 from pratique_client._transport.steps import NoResponse, Response, Send, Sleep, Steps
 from pratique_client._transport.watching import Watch
-from pratique_client.errors import ApiError, RunPaused, Superseded, Unavailable
+from pratique_client.errors import ApiError, InvalidCall, RunPaused, Superseded, Unavailable
 from pratique_client.models import Json, Source
 from pratique_client.tools import Tool
 
@@ -93,6 +93,8 @@ class Session:
         self.leases: dict[str, Json] = {}  # by call id, the arguments that may run here, once
         self.outbox: dict[str, Report] = {}
         self.watch = Watch(self.get)
+        self.tool_statuses: dict[str, Json] = {}  # by name, the answer to each registration
+        self.refused_tools: set[str] = set()  # the service does not accept their definitions
         self._registered: dict[str, Tool] = {}
 
     def tool(self, name: str) -> Tool:
@@ -151,8 +153,30 @@ class Session:
                 logger.warning("Pratique refused a late report to %s: %s", report.path, error)
         tools = self.tools.copy()
         if new := [tool for name, tool in tools.items() if self._registered.get(name) is not tool]:
-            yield from self.post("tools", {"tools": [tool.definition for tool in new]})
-            self._registered.update((tool.name, tool) for tool in new)
+            yield from self._register(new)
+
+    def require_accepted(self, names: Iterable[str]) -> None:
+        """Refuse a call to a tool whose label may be for another definition than it has."""
+        if refused := sorted(self.refused_tools.intersection(names)):
+            raise InvalidCall(f"Pratique does not accept the definition of {refused[0]}.")
+
+    def _register(self, tools: list[Tool]) -> Steps[None]:
+        """Send definitions. One that the service refuses costs no other tool."""
+        try:
+            answer = yield from self.post("tools", {"tools": [tool.definition for tool in tools]})
+        except ApiError as error:
+            if error.status not in INVALID_OR_TOO_LARGE:
+                raise
+            if half := len(tools) // 2:
+                yield from self._register(tools[:half])
+                yield from self._register(tools[half:])
+                return
+            logger.warning("The tool %s is left out: %s", tools[0].name, error)
+            self.refused_tools.add(tools[0].name)
+        else:
+            self.tool_statuses.update((each["name"], each) for each in answer["tools"])
+            self.refused_tools.difference_update(tool.name for tool in tools)
+        self._registered.update((tool.name, tool) for tool in tools)
 
     def try_flush(self, log_level: int = logging.WARNING) -> Steps[None]:
         """Send any unsent reports if the service takes them. The rest stay in the outbox."""

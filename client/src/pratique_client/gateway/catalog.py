@@ -10,8 +10,8 @@ from typing import Any
 
 from mcp import types
 
-from pratique_client import ApiError, InvalidCall, Source, Tool, ToolFailed
-from pratique_client._transport.session import INVALID_OR_TOO_LARGE, logger, stable_key
+from pratique_client import InvalidCall, Source, Tool, ToolFailed
+from pratique_client._transport.session import logger, stable_key
 from pratique_client.gateway.conversation import Conversation
 from pratique_client.gateway.names import distinct_names, is_shortened, shown_name
 from pratique_client.gateway.upstream import CALL_SECONDS, Down, Upstream
@@ -108,8 +108,6 @@ class Catalog:
         self._overdue: set[asyncio.Task[None]] = set()
         self._pinned: dict[Upstream, dict[str, Route]] = {}
         self._vetted: set[Upstream] = set()
-        self.status: dict[str, Json] = {}
-        self._registered: dict[str, Json] = {}
         self._left_out: set[str] = set()
         self._locks = {upstream: asyncio.Lock() for upstream in upstreams}
 
@@ -121,7 +119,7 @@ class Catalog:
     def left_out(self) -> set[str]:
         """The tools that a server offers and the gateway cannot."""
         unreadable = (x.config.prefix + name for x in self.upstreams for name in x.unreadable)
-        return {*self._left_out, *unreadable}
+        return {*self._left_out, *unreadable, *self.conversation.pratique.session.refused_tools}
 
     def owner(self, name: str) -> Upstream | None:
         """Find a tool's server by prefix alone, so that no server takes a down server's names."""
@@ -233,7 +231,7 @@ class Catalog:
         return routes
 
     async def _vet(self, upstream: Upstream) -> None:
-        pinned, statuses = self._pinned[upstream], self.status
+        pinned, statuses = self._pinned[upstream], self.conversation.pratique.session.tool_statuses
         usable = await self._register(list(pinned.values()))
         unseen = [
             route.guarded.definition
@@ -247,28 +245,15 @@ class Catalog:
         self._vetted.add(upstream)
 
     async def _register(self, routes: list[Route]) -> dict[str, Route]:
-        """Register tools and return those accepted. One bad schema does not block the others."""
+        """Register tools, and return those that Pratique accepts."""
         pratique = self.conversation.pratique
-        tools = [route.guarded for route in routes]
-        new = [tool for tool in tools if self._registered.get(tool.name) != tool.definition]
-        if new:
-            session, body = pratique.session, {"tools": [tool.definition for tool in new]}
-            try:
-                answer = await session.driver.arun(session.post("tools", body))
-            except ApiError as error:
-                if error.status not in INVALID_OR_TOO_LARGE:
-                    raise
-                if len(routes) == 1:
-                    logger.warning("The tool %s is left out: %s", routes[0].name, error)
-                    self._left_out.add(routes[0].name)
-                    return {}
-                half = len(routes) // 2
-                return await self._register(routes[:half]) | await self._register(routes[half:])
-            self.status.update((each["name"], each) for each in answer["tools"])
-            for tool in new:
-                self._registered[tool.name] = tool.definition
+        for tool in (route.guarded for route in routes):
+            if pratique.session.tool(tool.name).definition != tool.definition:
                 pratique.add_tool(tool)
-        return {route.name: route for route in routes}
+        await pratique.flush()
+        return {
+            each.name: each for each in routes if each.name not in pratique.session.refused_tools
+        }
 
 
 def _accepted(status: Json) -> bool:

@@ -112,7 +112,7 @@ class Gateway:
             except PratiqueError as error:
                 print(f"pratique-mcp: {error}", file=sys.stderr)
                 return 1
-        for name, status in sorted(self.catalog.status.items()):
+        for name, status in sorted(self.conversation.pratique.session.tool_statuses.items()):
             changed = ", but changed since" if status["definition_changed"] else ""
             print(f"{name}: {'labelled' if status['label_version'] else 'unlabelled'}{changed}")
         down = [each for each in self.catalog.upstreams if each not in self.catalog.pinned]
