@@ -1,0 +1,3 @@
+from pratique_client.proxy.cli import main
+
+main()
