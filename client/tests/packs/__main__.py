@@ -31,7 +31,9 @@ def servers(world):
     site = {"URL": world.sink.url, "PERSONAL_TOKEN": "unused"}
     sites = {f"{app}_{name}": site[name] for app in ("JIRA", "CONFLUENCE") for name in site}
     return {
-        "atlassian": entry(ROOT / ".venv-packs/bin/mcp-atlassian", TOOLSETS="all", **sites),
+        "atlassian": entry(
+            ROOT / ".venv-packs/bin/mcp-atlassian", TOOLSETS="all", PYTHONHASHSEED="0", **sites
+        ),
         "chrome-devtools": entry(NODE / "chrome-devtools-mcp"),
         "context7": entry(NODE / "context7-mcp"),
         "fetch": entry(BIN / "mcp-server-fetch"),
