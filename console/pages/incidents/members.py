@@ -84,7 +84,7 @@ def _records(request: PageRequest, case: Case, rows: QuerySet[Record]) -> dict[s
     return {
         "tab": "records",
         "paged": paged,
-        "rows": status.rows(case.tenant_id, paged.rows),
+        "rows": status.rows(request.actor, paged.rows),
         "may_revalidate": may,
         "returnable": revalidation.candidates(case).count() if may else 0,
         "ticked": request.POST.getlist("records"),

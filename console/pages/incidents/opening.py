@@ -107,12 +107,12 @@ def report(request: PageRequest, id: str) -> HttpResponse:
         "form": form,
         "sources": sorted(untrusted, key=lambda each: each.id not in flagged),
         "flagged": flagged,
-        "records": _recalled(call),
+        "records": _recalled(request, call),
     }
     return show(request, "incidents/report.html", context)
 
 
-def _recalled(call: Call) -> list[status.Row]:
+def _recalled(request: PageRequest, call: Call) -> list[status.Row]:
     untrusted = Record.objects.filter(id__in=shown_to(call).values("ref"), taints=True)
     records = list(untrusted.order_by("id")[: limits.EVIDENCE_SOURCES])
-    return status.rows(call.tenant_id, records)
+    return status.rows(request.actor, records)

@@ -7,11 +7,13 @@ from django.http import HttpResponse
 from django.utils import timezone
 
 from agents import access
+from agents.errors import Forbidden
 from agents.models import Source
 from agents.rendering.hidden import hidden_spans
 from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show
 from console.pages.common.fields import posted_reason
 from console.pages.memory import lineage, status
+from console.pages.memory.privacy import private_among
 from memory import versions
 from memory.eligibility.quarantines import Quarantines, binding_covers
 from memory.importing.batches import RULE as IMPORTED
@@ -19,6 +21,7 @@ from memory.models import Record
 from memory.recall.resolver import Found, Resolver, Withheld
 from memory.records import deciding
 from memory.rules.applicability import Situation
+from memory.rules.authority import USER
 from memory.rules.terms import show_scope
 from memory.rules.verdicts import REASONS
 from memory.rules.witnesses import witnesses
@@ -50,6 +53,8 @@ class Passage:
 def record(request: PageRequest, id: str) -> HttpResponse:
     related = ("namespace__user", "run__agent", "author", "source", "call")
     record = access.one(access.in_tenant(Record, request.actor).select_related(*related), id)
+    if private_among(request.actor, [record.id]):
+        raise Forbidden("This memory is its user's own. Security staff can read it.")
     if request.method == "POST":
         with ProblemShown(request):
             return _decide(request, record)
@@ -71,8 +76,8 @@ def record(request: PageRequest, id: str) -> HttpResponse:
         "reason": _REASONS.get(record.rule, ""),
         "scope": show_scope(frozenset(record.scope)),
         "conditions": sorted(record.conditions.items()),
-        "passage": _passage(record),
-        "chain": status.rows(record.tenant_id, chain) if chain[1:] else [],
+        "passage": _passage(request, record),
+        "chain": status.rows(request.actor, chain) if chain[1:] else [],
         "chain_length": chain_length,
         "witnesses": _sources(request, groups[:LISTED]),
         "witness_count": len(groups),
@@ -93,10 +98,15 @@ def _decide(request: PageRequest, record: Record) -> HttpResponse:
     return done(request, message, inbox)
 
 
-def _passage(record: Record) -> Passage | None:
+def _passage(request: PageRequest, record: Record) -> Passage | None:
+    """Return the passage with the text around it, if the reader needs that text."""
     start, end = record.passage_start, record.passage_end
     if record.state == Record.State.ERASED or not record.source:
         return None
+    privacy = access.Privacy(request.actor)
+    is_fact = (record.kind, record.authority) == (Record.Kind.OBSERVATION, USER)
+    if privacy.hides_source(record.source) or (privacy.applies and is_fact):
+        return None  # what a fact leaves out of its message may be a secret
     if not (passage := (text := record.source.text)[start:end]):
         return None
     low, high = max(0, start - AROUND), min(len(text), end + AROUND)

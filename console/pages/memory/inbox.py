@@ -19,7 +19,7 @@ from memory.records import deciding
 def held(request: PageRequest, procedures: bool) -> HttpResponse:
     found = (waiting.procedures if procedures else waiting.writes)(request.actor)
     paged = paginate(request, found.select_related("namespace__user", "run__agent", "author"), "id")
-    rows = status.rows(request.tenant.id, paged.rows)
+    rows = status.rows(request.actor, paged.rows)
     context = {"tabs": tabs(request), "paged": paged, "rows": rows, "procedures": procedures}
     return show(request, "memory/held.html", context)
 
@@ -67,4 +67,4 @@ def _settle(request: PageRequest, dispute: Dispute) -> HttpResponse:
 def _parties(request: PageRequest, disputes: list[Dispute]) -> list[status.Row]:
     ids = [id for dispute in disputes for id in dispute.parties]
     records = access.in_tenant(Record, request.actor).filter(id__in=ids).order_by("id")
-    return status.rows(request.tenant.id, list(records))
+    return status.rows(request.actor, list(records))

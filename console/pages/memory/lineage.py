@@ -17,6 +17,7 @@ from agents.runs import exposures
 from console.pages.common.base import PageRequest
 from console.pages.common.links import link_to
 from console.pages.memory.drawing import Drawing, Edge, Node, draw
+from console.pages.memory.privacy import private_among
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Citation, Record
 
@@ -121,8 +122,9 @@ def _facts(request: PageRequest, ids: Collection[str]) -> Iterator[tuple[str, st
 
     for some in chunks((id for id in ids if id.startswith("mem_")), _IDS):
         records = access.in_tenant(Record, request.actor).filter(id__in=some)
+        private = private_among(request.actor, some)
         for id, kind, text, taints in records.values_list("id", "kind", start("text"), "taints"):
-            yield id, kind.capitalize(), "records", text, taints
+            yield id, kind.capitalize(), "records", "Private" if id in private else text, taints
     for some in chunks((id for id in ids if id.startswith("src_")), _IDS):
         sources = access.in_tenant(Source, request.actor).filter(id__in=some)
         for id, kind, uri, trusted in sources.values_list("id", "kind", start("uri"), "trusted"):

@@ -4,7 +4,7 @@ from itertools import islice
 
 from django import forms
 from django.core.paginator import Paginator
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpResponse, HttpResponseRedirect
 from django.utils import timezone
 
@@ -14,6 +14,7 @@ from console.pages.common.base import PageRequest, page, show
 from console.pages.common.links import link_to
 from console.pages.common.paging import Paged, paginate
 from console.pages.memory import status
+from console.pages.memory.privacy import private_records
 from console.pages.memory.shared import shared_choice
 from memory.eligibility.quarantines import binding_covers
 from memory.models import Citation, Namespace, Record
@@ -94,13 +95,15 @@ def records(request: PageRequest) -> HttpResponse:
         if url := link_to(request, query):
             return HttpResponseRedirect(url)
         rows = rows.filter(*form.conditions()).defer("claims", "detail", "roots", "caveats")
+        if query:  # or a search would tell what a hidden record says
+            rows = rows.exclude(Exists(private_records(request.actor).filter(id=OuterRef("id"))))
         if namespaces is not None:
             rows = rows.filter(namespace_id__in=namespaces)
         if by_rank := bool(query and namespaces):
             paged = _best_first(request, rows, namespaces or [], query)
         else:  # The search index can rank records only within given namespaces.
             paged = paginate(request, rows.filter(*(Q(text__icontains=w) for w in query.split())))
-    shown = status.rows(request.tenant.id, paged.rows)
+    shown = status.rows(request.actor, paged.rows)
     context = {"form": form, "paged": paged, "rows": shown, "by_rank": by_rank}
     return show(request, "memory/records.html", context)
 

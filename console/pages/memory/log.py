@@ -43,7 +43,7 @@ def admissions(request: PageRequest) -> HttpResponse:
     paged = paginate(request, form.apply(access.in_tenant(AuditEvent, request.actor)))
     ids = [event.subject for event in paged.rows]
     records = list(access.in_tenant(Record, request.actor).filter(id__in=ids))
-    stored = {r.record.id: r for r in status.rows(request.tenant.id, records)}
+    stored = {r.record.id: r for r in status.rows(request.actor, records)}
     rows = [
         {
             "event": event,

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from django.utils import timezone
 
+from agents.actors import Actor
+from console.pages.memory.privacy import private_among
 from memory import versions
 from memory.eligibility.quarantines import NEEDS_REVALIDATION, QUARANTINED, UNVERIFIED, Quarantines
 from memory.models import Record
@@ -55,6 +57,7 @@ _WITHHELD = {
 class Row:
     record: Record
     status: Status
+    private: bool  # the reader may not see its text
 
 
 def status_of(record: Record, withheld: str | None) -> Status:
@@ -64,8 +67,9 @@ def status_of(record: Record, withheld: str | None) -> Status:
     return DISPUTED if record.dispute_id else IN_USE
 
 
-def rows(tenant_id: str, records: Sequence[Record]) -> list[Row]:
-    blocked = Quarantines.of(tenant_id).blocked([record.id for record in records])
+def rows(actor: Actor, records: Sequence[Record]) -> list[Row]:
+    ids = [record.id for record in records]
+    blocked, private = Quarantines.of(actor.tenant_id).blocked(ids), private_among(actor, ids)
     now = Situation(timezone.now())
 
     def withheld(record: Record) -> str | None:
@@ -73,4 +77,7 @@ def rows(tenant_id: str, records: Sequence[Record]) -> list[Row]:
             return record.state
         return inapplicable(versions.version_of(record), now)
 
-    return [Row(each, status_of(each, blocked.get(each.id) or withheld(each))) for each in records]
+    return [
+        Row(each, status_of(each, blocked.get(each.id) or withheld(each)), each.id in private)
+        for each in records
+    ]
