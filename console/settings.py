@@ -164,6 +164,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "console.pages.common.sending.guard_forms",
     "console.signin.factors.require_second_factor",
+    "console.signin.outage.RedisOutage",
     "django_htmx.middleware.HtmxMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]

@@ -104,8 +104,7 @@ def _prepare(call: Call, label: Label) -> Send:
         "tainted": call.tainted,
         "reviewed": call.reviewed_at is not None,
     }
-    payload = webhook.event("call.execute", data)
-    return partial(webhook.post, connector, payload, key=call.id, within=within)
+    return partial(webhook.execute, connector, data, key=call.id, within=within)
 
 
 def _not_sent(problem: Problem) -> Outcome:

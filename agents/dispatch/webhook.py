@@ -81,8 +81,19 @@ def post(
         )
 
 
+def execute(connector: Connector, call: Mapping[str, Any], *, key: str, within: float) -> Outcome:
+    """Post a call. For a call, unlike a message, to be accepted is not yet to have taken effect."""
+    outcome = post(connector, event("call.execute", call), key=key, within=within)
+    if outcome.receipt.get("http_status") == 202:
+        summary = f"{outcome.summary} It has taken the call, and has not said that it is done."
+        return replace(outcome, state=State.UNKNOWN, summary=summary)
+    return outcome
+
+
 def probe(connector: Connector) -> Outcome:
-    return post(connector, event("connector.test", {"name": connector.name}), key=new_id("msg"))
+    test = event("connector.test", {"name": connector.name})
+    slack = {"text": "A test of this connector, from Pratique."}  # it refuses a body with no text
+    return post(connector, test | slack, key=new_id("msg"))
 
 
 def _by_status(status: int) -> Outcome:

@@ -1,12 +1,16 @@
 """Probes for load balancers and supervisors. They need no key, and say only what is down."""
 
 import logging
+import secrets
+import time
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
-from django.db import connection
+from django.contrib.sessions.models import Session
 from django.http import HttpRequest, HttpResponsePermanentRedirect, JsonResponse
 from django.middleware.common import CommonMiddleware
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
@@ -54,9 +58,16 @@ def _passes(name: str, probe: Callable[[], bool]) -> bool:
 
 
 def _database() -> bool:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT 1")
     require_writable()
+    return _takes_a_write(int(time.monotonic()))
+
+
+@lru_cache(maxsize=1)  # anyone may probe, so at most one write a second. A failure is not kept
+def _takes_a_write(second: int) -> bool:
+    """Commit and delete a row of some pages, as reading still works on a full disk."""
+    expired = Session(secrets.token_hex(20), secrets.token_urlsafe(12_000), timezone.now())
+    expired.save(force_insert=True)
+    expired.delete()
     return True
 
 

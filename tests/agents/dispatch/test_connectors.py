@@ -1,4 +1,5 @@
 import io
+import json
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -136,6 +137,9 @@ def test_the_command_prints_a_new_signing_secret_once(acme, listener):
     [request] = listener.requests
     assert Webhook(secret).verify(request.body, dict(request.headers))["type"] == "connector.test"
     assert cli("list").splitlines()[1].split() == ["crm", "webhook", listener.url]
+    assert json.loads(request.body)["text"]  # Slack needs one
+    listener.reply(202)
+    assert "status 202" in cli("test", "crm")
     listener.reply(401)
     with pytest.raises(CommandError, match="status 401"):
         cli("test", "crm")

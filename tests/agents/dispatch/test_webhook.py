@@ -34,6 +34,7 @@ def test_the_request_is_signed_and_the_response_is_the_result(hook, listener):
 @pytest.mark.parametrize(
     ("status", "state"),
     [
+        (202, "unknown"),
         (204, "succeeded"),
         (303, "unknown"),
         (307, "failed"),
