@@ -65,7 +65,8 @@ def test_an_mcp_host_gets_the_gateways_entry_and_packs_under_its_servers_names()
 def test_a_refusal_names_its_cause_and_leaves_nothing_behind(line, error):
     with pytest.raises(CommandError, match=error):
         set_up(line)
-    assert not (Tenant.objects.exists() or Key.objects.exists())
+    assert not Tenant.objects.exists()
+    assert not Key.objects.exists()
 
 
 def test_it_does_not_choose_among_tenants():

@@ -8,19 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Coroutine, Generator, Mapping
 from dataclasses import dataclass
 from functools import wraps
-from typing import (
-    TYPE_CHECKING,
-    Any,
-    Concatenate,
-    Generic,
-    NamedTuple,
-    ParamSpec,
-    TypeVar,
-    overload,
-)
-
-if TYPE_CHECKING:
-    from pratique_client._transport.driver import Driver
+from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, Protocol, TypeVar, overload
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -80,6 +68,14 @@ def run(steps: Steps[T], perform: Callable[[Effect], Any]) -> T:
         return stop.value  # type: ignore[no-any-return]  # StopIteration is not generic
 
 
+class Runner(Protocol):
+    """Runs steps to their end, sync or async."""
+
+    def run(self, steps: Steps[T]) -> T: ...
+
+    async def arun(self, steps: Steps[T]) -> T: ...
+
+
 class Blocking:
     """Marks a class whose steps return their value."""
 
@@ -108,7 +104,7 @@ class step(Generic[P, T]):
         return as_function(instance.session.driver, bound, awaited=isinstance(instance, Awaiting))
 
 
-def as_function(driver: Driver, start: Callable[..., Steps[Any]], *, awaited: bool) -> Any:
+def as_function(driver: Runner, start: Callable[..., Steps[Any]], *, awaited: bool) -> Any:
     """Return a function, sync or async, that calls `start` and runs the resulting steps."""
 
     def plain(*args: Any, **kwargs: Any) -> Any:
