@@ -50,6 +50,7 @@ class Prompt:
     conversation: str = ""  # the provider's id for the whole chat
     user: str = ""  # the provider's field for the end user
     notes: Sequence[str] = ()  # the keys of earlier exchanges' notes that this one needs
+    failed: Collection[str] = ()  # the ids of calls whose result is marked as an error
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,10 @@ class Exchange(ABC):
         A call may have other arguments than the model wrote, or come from no round. This changes
         nothing in the exchange, as it is also asked before the gate has decided.
         """
+
+    def id_for(self, call: ProposedCall) -> str:
+        """Return the id that the agent's next `Prompt` will have for this call and its result."""
+        return call.id
 
     def storing_request(self, changes: Changes) -> Json | None:
         """Return a request that keeps the provider's history whole, if there will be no round.
