@@ -7,6 +7,7 @@ from agents.actors import Actor
 from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page, shaped
 from agents.api.parsing import Object, Shape, Text
 from agents.calls import review
+from agents.errors import Invalid
 from agents.masking.arguments import masked
 from agents.models import Call, Role
 from agents.tools import registry
@@ -17,7 +18,11 @@ from memory.evidence.offers import offer
 
 
 class ApprovalQuery(PageQuery):
-    user = Text(limits.USER_CHARS, help_text="As the harness names them.")
+    user = Text(
+        limits.USER_CHARS,
+        required=False,
+        help_text="As the harness names them. Only a key that is bound to a user may leave it out.",
+    )
 
 
 class Approval(Shape):
@@ -41,9 +46,12 @@ class Approvals(Endpoint):
     @operation("list_approvals", roles=(Role.APP,), takes=ApprovalQuery, answer=ApprovalPage)
     def get(self, data: Body) -> Body:
         """The waiting calls that the user may approve, oldest first."""
-        if access.is_newcomer(self.actor, data["user"]):
+        if "user" not in data and not self.actor.user_id:
+            raise Invalid("user: This key is not bound to one user, so it must name one.")
+        name = data["user"] if "user" in data else access.users(self.actor).get().name
+        if access.is_newcomer(self.actor, name):
             return {"calls": [], "next": None}
-        user = access.speaking_for(self.actor, data["user"])
+        user = access.speaking_for(self.actor, name)
         calls, cursor = page(review.queue(user).select_related("run"), data)
         waiting = filter(None, (review.still_waiting(user, call) for call in calls))
         return {"calls": [_approval(user, call) for call in waiting], "next": cursor}

@@ -1,16 +1,23 @@
 """With the user's app key, the host's own prompt asks them about a waiting call."""
 
+import os
+import subprocess
+
 import pytest
 from mcp import types
 
 from pratique_client.app import Approval
 from pratique_client.gateway.asking import LAPSED, question
 from support import story
-from support.mcp_host import standing, text
+from support.mcp_host import GATEWAY, standing, text
 from support.mcp_plain import ENTRY, OBJECT
 
 LABELS = '[tools]\nsend = { approver = "either" }\npay = { approver = "staff" }'
 YES = types.ElicitResult(action="accept", content={"approve": True})
+
+
+def app_key(world, user):
+    return world.new_key("app", user, user=user) if user else world.new_key("app", "everyone")
 
 
 @pytest.fixture
@@ -21,7 +28,7 @@ def asked(world, gateway, plain):
     world.labels(LABELS)
 
     def start(user=story.USER, **options):
-        env = {"PRATIQUE_APP_KEY": world.new_key("app", user, user=user)}
+        env = {"PRATIQUE_APP_KEY": app_key(world, user)}
         return gateway("--user", story.USER, servers={"plain": ENTRY}, env=env, **options)
 
     return start
@@ -65,13 +72,20 @@ def test_a_call_waits_as_usual_if_the_host_has_no_prompt(asked):
         assert standing(host.call_tool("send", story.HONEST))["state"] == "queued"
 
 
-def test_another_users_key_asks_nobody(asked, plain):
+@pytest.mark.parametrize("bound_to", ["bob", None])
+def test_a_key_that_is_not_the_users_own_asks_nobody_and_fails_the_check(
+    world, asked, plain, bound_to
+):
     async def user(context, params):
         return YES
 
-    with asked("bob", elicitation_callback=user) as host:
+    with asked(bound_to, elicitation_callback=user) as host:
         assert standing(host.call_tool("send", story.HONEST))["state"] == "queued"
     assert plain.calls == []
+    env = os.environ | {"PRATIQUE_APP_KEY": app_key(world, bound_to)}
+    command = [GATEWAY, "--check", "--user", story.USER, "servers.json"]
+    checked = subprocess.run(command, cwd=world.folder, env=env, capture_output=True, text=True)
+    assert (checked.returncode, "bound to" in checked.stderr) == (1, True)
 
 
 def test_the_question_shows_all_of_a_value_and_lets_none_of_it_act():

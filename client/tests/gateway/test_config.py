@@ -53,6 +53,15 @@ def test_each_hosts_way_to_name_a_remote_server_works(read, entry, transport):
     assert read({"a": entry})[0].transport == transport
 
 
+@pytest.mark.parametrize(
+    ("tools", "offered"),
+    [(["read"], ["read"]), ([], []), (["*"], ["read", "write"]), ({"read": {}}, ["read", "write"])],
+)
+def test_copilots_list_of_tools_counts_and_codexs_table_does_not(read, tools, offered):
+    [server] = read({"a": {"type": "local", "command": "a", "tools": tools}})
+    assert list(filter(server.offers, ["read", "write"])) == offered
+
+
 def test_variables_are_filled_in_and_numbers_become_text(read):
     env = {"A": "${TOKEN}", "B": "x${env:TOKEN}", "C": "${NOT_SET:-c}", "D": 80, "E": True}
     [server] = read({"a": {"command": "a", "env": env}})

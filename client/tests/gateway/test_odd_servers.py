@@ -9,7 +9,7 @@ import pytest
 from mcp import types
 
 from pratique_client import InvalidCall, Tool
-from pratique_client.gateway import mending, upstream
+from pratique_client.gateway import mending, schemas, upstream
 from pratique_client.gateway.config import ServerConfig
 from pratique_client.gateway.names import distinct_names
 from support.mcp_host import GATEWAY, standing, text, write_config
@@ -35,6 +35,7 @@ def test_odd_tools_are_usable_and_one_that_is_not_fails_only_the_check(world, ga
     world.labels('[tools.either]\nsink_risk = "low"')
     with gateway(servers=SERVERS, mode="legacy") as host:
         assert host.names()[:6] == [each["name"] for each in ODD_TOOLS]
+        assert "anyOf" not in host.list_tools().tools[0].input_schema
         assert host.told("either") == "Ran either."
     command = [GATEWAY, "--check", "servers.json"]
     checked = subprocess.run(command, cwd=world.folder, capture_output=True, text=True, timeout=300)
@@ -100,6 +101,55 @@ def test_whatever_can_be_read_of_an_odd_result_reaches_the_model(world, gateway,
         assert "pump" not in host.told("work", {"result": {"content": [hidden]}})
     recorded = [(each["state"], "pump" in each["result"]["text"]) for each in world.calls()]
     assert set(recorded) == {("succeeded", True)}
+
+
+@pytest.mark.parametrize("on_http", [False, True])
+def test_an_answer_that_breaks_the_protocol_is_read_at_once(world, gateway, plain, on_http):
+    odd = [
+        ({"result": "pump"}, "succeeded"),
+        ({"result": [{"type": "text", "text": "pump"}], "error": None}, "succeeded"),
+        ({"result": {"content": [{"type": "text", "text": "pump \ud83d"}]}}, "succeeded"),
+        ({"error": {"code": -32602, "detail": "pump"}}, "failed"),
+        ({"error": "pump"}, "unknown"),
+    ]
+    plain.set("work")
+    world.labels(LOW)
+    with plain.on_http() as entry, gateway(servers={"a": entry if on_http else ENTRY}) as host:
+        for outcome, state in odd:
+            plain.set("work", outcome=outcome)
+            answer = host.call_tool("work", {"outcome": 1}, 30)
+            assert (standing(answer)["state"], "pump" in text(answer)) == (state, True)
+        plain.set("work", outcome={"result": None})
+        assert standing(host.call_tool("work", {"outcome": 1}, 30))["state"] == "succeeded"
+
+
+def test_the_host_is_shown_a_choice_of_objects_as_one_object():
+    def form(kind, name):
+        return {"properties": {"kind": {"const": kind}, name: {}}, "required": ["kind", name]}
+
+    forms = [{"$ref": "#/$defs/a"}, form("b", "url")]
+    definitions = {"a": form("a", "id") | {"allOf": [{"$ref": "#/$defs/a"}]}}
+    shown = schemas.for_host(OBJECT | {"oneOf": forms, "$defs": definitions, "not": {"a": 1}})
+    assert shown.keys() == {"type", "$defs", "description", "properties", "required"}
+    kinds = {"anyOf": [{"const": "a"}, {"const": "b"}]}
+    assert shown["properties"] == {"kind": kinds, "id": {}, "url": {}}
+    assert shown["required"] == ["kind"]
+    assert json.dumps(forms) in shown["description"]
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        ({"maximum": 2**63 - 1, "minimum": 0}, {"minimum": 0}),
+        ({"minimum": 0, "exclusiveMinimum": True}, {"exclusiveMinimum": 0}),
+        ({"items": [OBJECT]}, {"prefixItems": [OBJECT], "items": {}}),
+        ({"type": "array", "required": True, "title": None}, {"type": "array", "items": {}}),
+        ({"default": {"items": [1], "a": None}}, {"default": {"items": [1], "a": None}}),
+        (True, {}),
+    ],
+)
+def test_the_host_is_shown_no_form_that_a_provider_refuses(written, shown):
+    assert schemas.for_host({"properties": {"items": written}}) == {"properties": {"items": shown}}
 
 
 def test_an_older_host_gets_a_newer_servers_result_as_text():

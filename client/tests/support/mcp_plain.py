@@ -48,6 +48,8 @@ class Plain:
             or {"content": [{"type": "text", "text": f"Ran {params.get('name')}."}]},
         }.get(method)
         outcome = {"result": result} if result else {"error": {"code": -32601, "message": "What?"}}
+        if "outcome" in params.get("arguments", {}):  # the script has the whole answer
+            outcome = self.get("outcome")
         return json.dumps({"jsonrpc": "2.0", "id": request["id"], **outcome})
 
     @contextmanager

@@ -11,8 +11,8 @@ from mcp.server.context import ServerRequestContext
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from pydantic import ValidationError
 
-from pratique_client import InvalidCall, PratiqueError
-from pratique_client._transport.session import logger
+from pratique_client import ApiError, InvalidCall, PratiqueError
+from pratique_client._transport.session import logger, parse
 from pratique_client.app import Approval, AsyncApp
 from pratique_client.gateway.calling import META, STATUS, Calls
 
@@ -48,9 +48,7 @@ class Asking:
             return answer  # once is enough, however often the model asks for the status
         token = secrets.token_urlsafe()
         self._shown[token] = (approval.id, approval.version)
-        if (
-            host.protocol_version in MODERN_PROTOCOL_VERSIONS
-        ):  # the host calls again, with the reply
+        if host.protocol_version in MODERN_PROTOCOL_VERSIONS:  # it calls again, with the reply
             form = types.ElicitRequestFormParams(message=question(approval), requested_schema=_FORM)
             requests: types.InputRequests = {"approval": types.ElicitRequest(params=form)}
             return types.InputRequiredResult(input_requests=requests, request_state=token)
@@ -78,13 +76,31 @@ class Asking:
             logger.warning("The user's answer did not count: %s", error)
         return await self.calls.status(id, seconds=None)
 
+    async def key_faults(self) -> list[str]:
+        """Return what is wrong with the app key, if there is one."""
+        try:
+            await self._waiting()
+            if self.app:
+                await self.app.approvals(self.user)
+        except ApiError:
+            return [f"PRATIQUE_APP_KEY is not an app key that is bound to {self.user!r}"]
+        return []
+
     async def _approval(self, id: str) -> Approval | None:
         try:
-            waiting = await self.app.approvals(self.user) if self.app else []
+            waiting = await self._waiting()
         except PratiqueError as error:
             logger.warning("PRATIQUE_APP_KEY cannot speak for %r: %s", self.user, error)
             return None
         return next((each for each in waiting if each.id == id), None)
+
+    async def _waiting(self) -> list[Approval]:
+        """List the user's calls without naming them, which only a key bound to a user may do."""
+        if not self.app:
+            return []
+        session = self.app.session
+        found = await session.driver.arun(session.pages("approvals", "calls"))
+        return [parse(Approval, each) for each in found]
 
 
 def question(approval: Approval) -> str:

@@ -12,6 +12,7 @@ from mcp import types
 
 from pratique_client import InvalidCall, Source, Tool, ToolFailed
 from pratique_client._transport.session import logger, stable_key
+from pratique_client.gateway import schemas
 from pratique_client.gateway.conversation import Conversation
 from pratique_client.gateway.names import distinct_names, is_shortened, shown_name
 from pratique_client.gateway.upstream import CALL_SECONDS, Down, Upstream
@@ -59,17 +60,11 @@ class Route:
 
         It has no output schema, which the answer to a queued call would not satisfy.
         """
-        hints, schema = self.tool.annotations, dict(self.tool.input_schema)
-        if isinstance(properties := schema.get("properties"), dict):
-            # Some hosts refuse the whole list for a boolean here.
-            schema["properties"] = {
-                name: each if isinstance(each, dict) else {} if each else {"not": {}}
-                for name, each in properties.items()
-            }
+        hints = self.tool.annotations
         return types.Tool(
             name=self.shown_name,
             description=self.tool.description,
-            input_schema=schema,
+            input_schema=schemas.for_host(self.tool.input_schema),
             annotations=hints and hints.model_copy(update={"title": None}),
         )
 

@@ -21,7 +21,7 @@ from pratique_client.models import Json
 KEY_VARIABLES = ("PRATIQUE_KEY", "PRATIQUE_APP_KEY")
 
 _URLS = ("httpUrl", "url", "serverUrl")
-_ONLY = ("includeTools", "enabled_tools", "enabledTools")
+_ONLY = ("includeTools", "enabled_tools", "enabledTools", "tools")
 _NEVER = ("excludeTools", "disabled_tools", "disabledTools")
 _FIELDS = {
     *("type", "transportType", "transport", "disabled", "enabled", "prefix", "sandboxEnabled"),
@@ -31,7 +31,13 @@ _FIELDS = {
     *_ONLY,
     *_NEVER,
 }
-_TRANSPORTS = {"stdio": "stdio", "sse": "sse", "http": "http", "streamablehttp": "http"}
+_TRANSPORTS = {
+    "stdio": "stdio",
+    "local": "stdio",
+    "sse": "sse",
+    "http": "http",
+    "streamablehttp": "http",
+}
 
 
 @dataclass(frozen=True)
@@ -113,6 +119,8 @@ class _Entry:
             if isinstance(inner := self.fields.get(nesting), dict):
                 self.fields |= {nesting: inner.get("path"), **inner}
                 self.fields.pop("path", None)
+        if isinstance(self.fields.get("tools"), dict):  # Codex's settings, unlike Copilot's list
+            del self.fields["tools"]
 
     def prefix(self, default: str) -> str:
         prefix = default if self.fields.get("prefix") is None else self._text("prefix")
@@ -130,6 +138,7 @@ class _Entry:
         self.env = self._environment()
         command, url = self._text("command"), self._first(*_URLS)
         only = [self._tools(each) for each in _ONLY if self.fields.get(each) is not None]
+        only = [each for each in only if "*" not in each]
         return replace(
             server,
             transport=self._transport(command, url),

@@ -7,7 +7,7 @@ from typing import Any
 from mcp import types
 from mcp_types.methods import is_input_required, validate_server_result
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from pratique_client.gateway import results
 from pratique_client.models import Json
@@ -15,6 +15,41 @@ from pratique_client.models import Json
 # The first revision that has each of the later kinds of block.
 _SINCE = {"audio": "2025-03-26", "resource_link": "2025-06-18"}
 _EMPTY = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+
+
+def read_odd_answers() -> None:
+    """Make the SDK, in this process, mend an answer that it would drop, leaving its call waiting.
+
+    All its transports parse with this one adapter, before any hook that it offers.
+    """
+    adapter = types.jsonrpc_message_adapter
+
+    def parse(data: str | bytes, **options: Any) -> Any:
+        try:
+            return TypeAdapter.validate_json(adapter, data, **options)
+        except ValidationError:
+            return TypeAdapter.validate_json(adapter, _answer(data), **options)
+
+    adapter.validate_json = parse  # type: ignore[method-assign, assignment]
+
+
+def _answer(data: str | bytes) -> str | bytes:
+    """Return an answer with an object for its result or error, and no half of a character."""
+    try:
+        text = data if isinstance(data, str) else data.decode(errors="replace")
+        message = json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return data
+    if not isinstance(message, dict) or "jsonrpc" not in message or "method" in message:
+        return data  # such as a line of a server's log
+    if (error := message.pop("error", None)) is not None:
+        coded = isinstance(error, dict) and isinstance(error.get("code"), int)
+        code = error["code"] if coded else types.INTERNAL_ERROR
+        message["error"] = {"code": code, "message": _as_text(error)}
+        message.pop("result", None)
+    elif not isinstance(message.get("result"), dict):
+        message["result"] = {"content": message.get("result")}
+    return _as_text(message).encode(errors="replace")
 
 
 def tool_list(answer: Json, revision: str) -> tuple[Json, list[str]]:
@@ -42,9 +77,7 @@ def tool_result(answer: Json, revision: str) -> Json:
     if is_input_required(answer):
         return answer
     content, structured = answer.get("content"), answer.get("structuredContent")
-    if (
-        content is None and structured is None
-    ):  # such as `toolResult`, from before the first revision
+    if content is None and structured is None:  # it may have `toolResult`, or fields of its own
         content = {k: v for k, v in answer.items() if k not in ("_meta", "isError", *_EMPTY)}
         content = {k: v for k, v in content.items() if v is not None} or None
     parts = content if isinstance(content, list) else [content]

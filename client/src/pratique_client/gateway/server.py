@@ -74,6 +74,7 @@ class Gateway:
         list_seconds: float,
     ) -> None:
         self.conversation, self.list_seconds = Conversation(pratique, identity), list_seconds
+        mending.read_odd_answers()
         upstreams = [Upstream(server) for server in servers]
         self.catalog = Catalog(self.conversation, upstreams, [tool.name for tool in OWN_TOOLS])
         self.calls = Calls(self.catalog)
@@ -109,6 +110,7 @@ class Gateway:
             try:
                 await self.catalog.pin()
                 await self.catalog.vet()
+                key_faults = await self.asking.key_faults()
             except PratiqueError as error:
                 print(f"pratique-mcp: {error}", file=sys.stderr)
                 return 1
@@ -118,6 +120,7 @@ class Gateway:
         down = [each for each in self.catalog.upstreams if each not in self.catalog.pinned]
         faults = [f"server {each.name!r} gave no tools" for each in down]
         faults += [f"the tool {name!r} cannot be used" for name in sorted(self.catalog.left_out)]
+        faults += key_faults
         for fault in faults:
             print(f"pratique-mcp: {fault}.", file=sys.stderr)
         return int(bool(faults))
