@@ -65,9 +65,13 @@ class Preview(NamedTuple):
 
 
 def of(call: Call, name: str) -> Preview:
-    """Return the call's preview by the named tool, with those arguments that the tool takes."""
-    tool = registry.tool_named(call.tenant_id, name)
-    taken = tool.parameters.get("properties", {})
+    """Return the call's preview by the named tool, with the arguments that both tools take.
+
+    One that only the preview takes, such as `head`, would let the model choose what is shown.
+    """
+    tool, own = (registry.tool_named(call.tenant_id, each) for each in (name, call.tool))
+    taken = set(tool.parameters.get("properties", ()))
+    taken &= set(own.parameters.get("properties", taken))
     return Preview(tool, {key: value for key, value in call.arguments.items() if key in taken})
 
 

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.django_db
 TAKEN, INVALID = "taken", (400, "invalid")
 # A pattern for "METHOD path field", the kinds of value, and the answer. Any other is INVALID.
 EXCEPTIONS = [
-    (r"\.audience$", TEXTS, INVALID),  # unlike the rest of its item, no model has seen it
+    (r"\.(audience|at)$", TEXTS, INVALID),  # unlike the rest of their item, no model has seen them
     # What a model has seen is taken as it comes.
     (r"/render markdown|/content items|/messages uri|/result (uri|results)", TEXTS, TAKEN),
     (r"/turns? reports\.(text|uri)$", TEXTS, TAKEN),
@@ -26,6 +26,8 @@ EXCEPTIONS = [
         ["nul key", "surrogate key", "nested"],
         TAKEN,
     ),
+    (r"/preview text", TEXTS, TAKEN),  # a file holds what it holds
+    (r"/preview version", ["32", "64", "negative"], TAKEN),  # one for another version is ignored
     (r"/result output|/(answer|resolve) value", ANY, TAKEN),
     (r"/memories passage|/recall query", ["nul", "surrogate"], TAKEN),
     (r"/snapshots state", ["nul", "nul key", "long", "huge"], TAKEN),

@@ -19,7 +19,7 @@ Reader = Callable[[str, Json], Any]  # runs a tool by name, sync or async, and r
 
 MOST_CHARS = 256 * 1024 + 1  # enough for the service to find the output too large
 _NOT_THERE = re.compile(
-    r"FileNotFoundError|ENOENT|no such file|does not exist|\b(404|file|path) not found", re.I
+    r"FileNotFoundError|ENOENT|no such file|does not exist|\b(?:404|file|path) not found", re.I
 )
 
 _reader: ContextVar[Reader | None] = ContextVar("pratique_preview_reader", default=None)
@@ -49,9 +49,15 @@ def read(session: Session, call: Call, preview: Json) -> Steps[Json]:
         with scope.tool_call(session, call.run):
             value = yield Invoke(run)
     except Exception as error:  # noqa: BLE001 - whatever went wrong, the call is denied
-        if _NOT_THERE.search(reports.error_text(error)):
+        if _is_not_there(reports.error_text(error), arguments):
             return {"outcome": "absent"}
         logger.warning("%s could not preview %s: %r", name, call.id, error)
         return {"outcome": "failed"}
     text = reports.text_of(value)[:MOST_CHARS]
     return {"outcome": "shown", "text": text.encode(errors="replace").decode()}
+
+
+def _is_not_there(error: str, arguments: Json) -> bool:
+    """Return whether the error says so in words that are not the model's, as a path's are."""
+    written = {each.lower() for each in _NOT_THERE.findall(str(arguments))}
+    return bool({each.lower() for each in _NOT_THERE.findall(error)} - written)

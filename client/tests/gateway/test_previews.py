@@ -16,8 +16,8 @@ git__git_commit = { source = false, preview = "git__git_diff_staged", approver =
 
 
 def test_a_queued_write_overwrites_only_what_its_approver_saw(world, gateway):
-    def write(content, path=None):
-        arguments = {"path": str(path or note), "content": content}
+    def write(content, path=None, **more):
+        arguments = {"path": str(path or note), "content": content, **more}
         return standing(host.call_tool("files__write_file", arguments))
 
     def approve(call, **more):
@@ -36,6 +36,11 @@ def test_a_queued_write_overwrites_only_what_its_approver_saw(world, gateway):
         assert "Read it again" in text(approve(stale))
         assert note.read_text() == "By hand."
 
+        note.write_text("First line.\nSecond.")
+        blinkered = write("Blinkered.", head=1)  # only the preview's tool takes `head`
+        note.write_text("First line.\nBy hand.")
+        assert standing(approve(blinkered))["rule"] == "content_changed"
+
         older, newer = write("Older."), write("Newer.")
         approve(newer)
         assert standing(approve(older))["state"] == "denied"
@@ -48,6 +53,7 @@ def test_a_queued_write_overwrites_only_what_its_approver_saw(world, gateway):
         assert note.read_text() == "Moved."
 
         assert write("A folder.", folder)["rule"] == "preview_failed"
+        assert write("Outside.", world.folder / "no such file")["rule"] == "preview_failed"
         note.write_text("é" * 2_000_000)
         assert write("Huge.")["rule"] == "preview_too_large"
 
