@@ -18,7 +18,7 @@ from agents.db.bulk import Among
 from agents.db.compiled import insert
 from agents.errors import Conflict
 from agents.gate import approvers
-from agents.masking import credentials
+from agents.masking import finished_calls
 from agents.models import Call
 from agents.worker.wake import wake
 
@@ -29,7 +29,6 @@ PENDING = (*WAITING, State.DISPATCHED)  # has no outcome yet
 
 _FIRST = {State.DENIED, State.QUEUED, State.APPROVED, State.DISPATCHED}
 _STOPPED = {State.DENIED, State.EXPIRED, State.CANCELLED, State.HELD, State.QUEUED}
-_OVER = {State.SUCCEEDED, State.DENIED, State.REJECTED}  # it cannot be requested again
 _NEXT: dict[str, set[State]] = {
     State.QUEUED: {*_STOPPED, State.APPROVED, State.REJECTED},
     State.APPROVED: {*_STOPPED, State.DISPATCHED},
@@ -104,7 +103,8 @@ def move_all(
 ) -> None:
     """Move those of `calls` that may go to `state`, in two statements however many they are.
 
-    The calls lose their deadlines, and get the values in `columns`, such as a `reason`.
+    The calls lose their deadlines, and get the values in `columns`, such as a `reason`. A worker
+    masks the credentials of those that finish.
     """
     movable = calls.filter(state__in=[each for each in _NEXT if state in _NEXT[each]])
     if audit.record_each(actor, action or f"call.{state}", movable):
@@ -145,5 +145,5 @@ def _enter(call: Call, state: State, now: datetime, within: int | None) -> None:
     call.state = state
     call.due_at = now + timedelta(seconds=within) if within else None
     call.finished_at = None if state in PENDING else now
-    if state in _OVER:
-        credentials.mask_call(call)
+    if call.finished_at:
+        finished_calls.mask(call)

@@ -26,6 +26,7 @@ from agents.gate import decision
 from agents.gate.context import TAINTED, Context
 from agents.gate.decision import Situation, Verdict, deny, offer
 from agents.gate.label import Label
+from agents.masking import finished_calls
 from agents.models import Call, Role, Run, Tool
 from agents.plans import using
 from agents.readers import handles
@@ -120,6 +121,8 @@ def rerequest(*, actor: Actor, call: Call) -> Call:
         routing.require_seat(actor, earlier)
     if successor := Call.objects.filter(previous=earlier).first():
         raise Conflict("The call was already requested again.", call=successor.id)
+    if not finished_calls.unmask(earlier):
+        raise Conflict("The call's credentials are no longer kept. Make a new call.", code="masked")
     tool = registry.tool_named(earlier.tenant_id, earlier.tool)
     given = defaults.without(earlier.arguments, earlier.defaults or ())
     fill = earlier.defaults is not None

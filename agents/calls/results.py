@@ -15,7 +15,7 @@ from agents.gate.arguments import urls_in
 from agents.gate.audience import EVERYONE, PUBLIC, UNSTATED
 from agents.gate.context import CLEAN, Context, from_call, from_result
 from agents.gate.label import Label
-from agents.masking import echoes
+from agents.masking import echoes, finished_calls
 from agents.masking.arguments import secret_values
 from agents.masking.spellings import Secrets
 from agents.models import Call, Source
@@ -59,6 +59,7 @@ def report_result(
     settled = "settled_by" in call.receipt
     if not call.dispatched_at or (call.result_id and call.state != State.UNKNOWN and not settled):
         raise states.wrong_state(call)
+    exact = finished_calls.unmask(call) and not call.erased_at  # a late result finds it masked
     run, label = call.run, registry.tool_named(call.tenant_id, call.tool).effective_label
 
     # The label, or a store that the tool reads, may have changed while it ran.
@@ -93,7 +94,7 @@ def report_result(
     if not (settled and outcome == State.UNKNOWN):
         _count(call, outcome)  # first, as budgets are locked before stores
     stores.write(call, label, starting=False, unseen=sources.context_of(kept if withheld else ()))
-    if label.search and outcome == State.SUCCEEDED and not call.erased_at:
+    if label.search and outcome == State.SUCCEEDED and exact:
         found = set(urls.not_echoed(uris, [call.arguments, call.content])) - {fallback}
         sources.remember_urls(pair for pair in zip(kept, uris, strict=True) if pair[1] in found)
 

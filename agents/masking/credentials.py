@@ -14,7 +14,7 @@ from kingfisher_sdk import Scanner
 
 from agents import encryption
 from agents.masking.spellings import DOT, overwritten
-from agents.models import Call, Source
+from agents.models import Source
 from agents.text import digest, storable
 
 _SHORTEST = 12  # characters, of a text that can hold a credential and what marks it as one
@@ -29,12 +29,19 @@ _KEY_LINE = re.compile(rb"(?<!\\)(?:[A-Za-z0-9+/]{16,}+=*|[A-Za-z0-9+/]++=+)")
 _OWN_KEY = re.compile(r"pq_[0-9a-f]{64}")
 _SETTING = re.compile(
     r"""(?:PASSWORD|PASSWD|_PASS|SECRET|TOKEN|(?:API|APP|ACCESS|SECRET|PRIVATE|ENCRYPTION)_?KEY)
-    (?:_ID|_BASE)? = (?:\\?["'])? ([^\s"'`\\]{8,1000}+)""",
+    (?:_ID|_BASE)?
+    (?: = (?:\\?["'])?
+      # In YAML, JSON or code, where most such values are not secret, it must have a digit.
+      | (?: (?:\\?")? :\ ? (?:\\?["'])? | \ =\ \\?["'] ) (?=[^\s"'\\]{0,200}\d) )
+    # So that no command is hidden, it ends at a shell's operator if a path or a word may follow.
+    ( [^\s"'`\\/;|<>]{8,200}+ (?=[\r\n"'\\]|\Z) | [^\s"'`\\;|&<>]{8,200}+ )""",
     re.VERBOSE,
 )
 _NO_SECRET = re.compile(
     r"""^(?:[$<{%*]|\.{0,2}/\w+/|[A-Za-z_.]++[(\[])   # a variable, a path, or code
-    | \$\( | :// | @[\w-]++\.[a-z]{2}                 # a command or address, which staff must see
+    | ^[A-Za-z]*+ (?: (?:[_.]++[A-Za-z]++)++ [,)]* | [,)]++ ) $   # a name in code
+    | (?:[-_.+,][A-Za-z]{2,}+){5}                     # a sentence
+    | \$(?:[({]|IFS) | :// | @[\w-]++\.[a-z]{2}       # a command or address, which staff must see
     | your | YOUR | example | xxxx | change.?me       # a placeholder
     """,
     re.VERBOSE,
@@ -83,20 +90,6 @@ def mask(source: Source) -> dict[int, str]:
     if whole and not source.masked:
         source.digest = digest(source.text)
     return found
-
-
-def mask_call(call: Call) -> None:
-    """Mask the arguments and content of a call that is over. The caller saves the call.
-
-    Until then they are exact: its approver must see what would run, and its executor needs them.
-    """
-    given = [call.arguments, call.content, call.as_written]
-    left = masked(given)
-    if left != given and call.tool not in call.run.tenant.required:  # a prerequisite compares them
-        call.arguments, call.content, call.as_written = left
-    for edit in call.edits.all() if call.edited else ():
-        edit.before, edit.after = masked([edit.before, edit.after])
-        edit.save(update_fields=["before", "after"])
 
 
 def seal(source: Source, found: dict[int, str]) -> None:

@@ -90,6 +90,9 @@ class Call(TenantRow, WithContext):
     receipt = JsonText(default=dict)  # the executing system's own record: ids and status codes
     # Source id -> [offset, text] of each secret argument that is masked in that result.
     echoes = JsonText(default=dict)
+    # Whether it has lost credentials, or null until it has finished and been searched for them.
+    masked = models.BooleanField(null=True)
+    sealed = models.TextField(default="")  # see agents/masking/finished_calls.py
     erased_at = models.DateTimeField(null=True)  # its arguments, content and receipt are gone
 
     turn: Collection[str] = ()  # not stored: the ids of the calls that are being proposed with it
@@ -104,6 +107,12 @@ class Call(TenantRow, WithContext):
                 condition=Q(may_narrow=True, result__isnull=True),
                 name="call_without_result",
             ),
+            models.Index(
+                fields=["id"],
+                condition=Q(masked__isnull=True, finished_at__isnull=False),
+                name="call_to_mask",
+            ),
+            models.Index(fields=["finished_at"], condition=~Q(sealed=""), name="sealed_call"),
             # For the queue. An allowed call is in none of these.
             models.Index(
                 # `approver` is here so that counting the queue reads only the index.

@@ -1,14 +1,17 @@
 """Masking what is already stored: credentials, and arguments that a label has since made secret."""
 
+from collections.abc import Callable
 from datetime import timedelta
+from typing import TypeVar
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import limits
 from agents.db import locks
 from agents.db.bulk import chunks
-from agents.masking import credentials, echoes
+from agents.masking import credentials, echoes, finished_calls
 from agents.masking.arguments import secret_values
 from agents.masking.spellings import Secrets
 from agents.models import Call, Run, Source, Tool
@@ -16,6 +19,8 @@ from memory.erasure import citations, row_redaction
 from memory.search import index
 
 BATCH = 50  # calls or sources; the tenant's other work waits while they are masked
+
+Row = TypeVar("Row", Source, Call)
 
 
 def mask_earlier_results() -> bool:
@@ -25,26 +30,40 @@ def mask_earlier_results() -> bool:
 
 
 def mask_earlier_credentials() -> bool:
-    """Mask a batch of the sources from before masking, and return whether there may be more."""
-    unmasked = Source.objects.filter(masked=None).order_by("id")
+    """Mask a batch of unmasked sources and of finished calls, and return whether there were any."""
+    sources = Source.objects.filter(masked=None).select_related("call", "run")
+    calls = Call.objects.filter(masked=None, finished_at__isnull=False).select_related(
+        "run__tenant"
+    )
+    return _mask_some(sources, _mask_source) | _mask_some(calls, _mask_finished_call)
+
+
+def drop_sealed() -> None:
+    """Delete the encrypted credentials of sources and calls, once their time is up."""
+    since = timezone.now() - timedelta(seconds=limits.SEALED_SECONDS)
+    sources = Source.objects.exclude(sealed="").filter(created_at__lt=since)
+    for old in (sources, Call.objects.exclude(sealed="").filter(finished_at__lt=since)):
+        if old.exists():  # on SQLite, even an idle UPDATE takes the one write lock
+            old.update(sealed="")
+
+
+def _mask_some(unmasked: QuerySet[Row], mask: Callable[[Row], None]) -> bool:
+    unmasked = unmasked.order_by("id")
     if not (tenant_id := unmasked.values_list("tenant", flat=True).first()):
         return False
     credentials.scanner()  # before the lock, as it can take seconds
     with transaction.atomic():
         locks.exclusive(tenant_id)  # or this could write back text that was just erased
         ids = list(unmasked.values_list("id", flat=True)[:BATCH])
-        batch = unmasked.filter(id__in=ids, tenant_id=tenant_id)
-        for source in batch.select_related("call", "run"):
-            _mask_source(source)
+        for row in unmasked.filter(id__in=ids, tenant_id=tenant_id):
+            mask(row)
     return True
 
 
-def drop_sealed() -> None:
-    """Delete the credentials that were kept for an agent to fetch, once their time is up."""
-    since = timezone.now() - timedelta(seconds=limits.SEALED_SECONDS)
-    old = Source.objects.exclude(sealed="").filter(created_at__lt=since)
-    if old.exists():  # on SQLite, even an idle UPDATE takes the one write lock
-        old.update(sealed="")
+def _mask_finished_call(call: Call) -> None:
+    finished_calls.mask(call)
+    call.receipt = echoes.masked_receipt(call, call.receipt, Secrets([]))
+    call.save(update_fields=["arguments", "content", "as_written", "receipt", "masked", "sealed"])
 
 
 def _mask_source(source: Source) -> None:

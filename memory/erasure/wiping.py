@@ -92,7 +92,7 @@ def void_calls(actor: Actor, ids: Collection[str]) -> None:
     states.move_all(actor, rows, Call.State.CANCELLED, reason=_CANCELLED)
     for call in rows.filter(state=Call.State.DISPATCHED):
         states.move(actor, call, Call.State.UNKNOWN, reason=_IN_FLIGHT)
-    rows.update(digest="", echoes={}, erased_at=timezone.now())
+    rows.update(digest="", echoes={}, sealed="", erased_at=timezone.now())
     Vote.objects.filter(Among(ids, "call")).update(digest="")
 
 
