@@ -1,6 +1,7 @@
 """LangChain's tools, as the service knows them."""
 
 from collections.abc import Collection, Sequence
+from typing import Any, NoReturn
 
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_function
@@ -8,6 +9,7 @@ from langchain_core.utils.function_calling import convert_to_openai_function
 from pratique_client._transport.session import Session
 from pratique_client._transport.steps import Steps
 from pratique_client.adapters import hosted
+from pratique_client.memory.model_tools import MemoryTools
 from pratique_client.models import Json
 from pratique_client.runs import Run
 from pratique_client.tools import Tool
@@ -16,6 +18,20 @@ from pratique_client.tools import Tool
 # one in place of a local tool of the same name, whose definition is the one that counts.
 _STAND_INS = ("bash_", "computer_2", "memory_", "text_editor_")
 _LOCAL_FIELDS = ("function", "parameters", "input_schema")
+
+
+class MemoryTool(BaseTool):
+    """One of `MemoryTools`. It needs no label, and the middleware answers its calls."""
+
+    def _run(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise NotImplementedError("Only PratiqueMiddleware can run a memory tool.")
+
+
+def memory_tools(memory: MemoryTools) -> list[BaseTool]:
+    return [
+        MemoryTool(name=each.name, description=each.description, args_schema=each.parameters)
+        for each in memory.tools
+    ]
 
 
 def register(session: Session, tool: BaseTool | Json) -> Tool:
@@ -51,7 +67,7 @@ def on_offer(
 
 def _name_at_gate(session: Session, tool: BaseTool | Json) -> str | None:
     """Register the tool and return its name, or return None if the gate has no say in its offer."""
-    if hosted.needs_no_gate(_type_of(tool)):
+    if isinstance(tool, MemoryTool) or hosted.needs_no_gate(_type_of(tool)):
         return None
     if isinstance(tool, dict) and _type_of(tool).startswith(_STAND_INS):
         return tool["name"] if tool["name"] in session.tools else None  # until its first call
