@@ -45,6 +45,10 @@ def _of_user(user_id: str) -> QuerySet[Namespace]:
     return Namespace.objects.filter(user_id=user_id)
 
 
+def records_of(user_id: str) -> QuerySet[Record]:
+    return Record.objects.filter(namespace__user_id=user_id)
+
+
 def writable_kinds(agent_id: str) -> list[str]:
     return list(next(iter(_write_limit(agent_id)), Record.Kind.values))
 

@@ -38,13 +38,19 @@ SCOPES = {
     "memory": Scope(
         "runs, remembering, recall and snapshots",
         _RUN,
-        "propose_memory recall list_attributes list_confirmations confirm_memory",
+        "propose_memory recall list_attributes list_confirmations confirm_memory forget_memory",
         "settle_dispute_as_user save_snapshot list_snapshots restore_snapshot take_material",
         agents=True,
     ),
     "approvals": Scope(
         "users' waiting calls, verdicts, links and grants",
         "list_events list_approvals review_call link_call list_grants revoke_grant",
+        apps=True,
+    ),
+    "memories": Scope(
+        "listing, confirming, correcting and forgetting users' memories",
+        "list_users_memories confirm_users_memory decline_users_memory correct_users_memory",
+        "forget_users_memory",
         apps=True,
     ),
     "review": Scope(

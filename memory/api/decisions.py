@@ -1,5 +1,7 @@
 """Deciding held records and disputes, by the user through the harness or by staff."""
 
+from functools import partial
+
 from django.db import transaction
 from rest_framework import serializers
 
@@ -19,29 +21,38 @@ from agents.api.runs import AGENT, RunEndpoint
 from agents.db import locks
 from agents.models import Role
 from agents.runs import people
-from memory import attributes, versions
+from memory import attributes, confirming
 from memory.api.answers import PreferenceFields, Stub, preference_fields, stub
 from memory.api.fields import strings
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Dispute, Record
+from memory.recall.for_users import Shown, shown
 from memory.records import deciding
-from memory.rules.corrections import FOREVER
 
 
 class Question(PreferenceFields):
     id = serializers.CharField()
-    replaces = strings("The values that it would replace.")
+    kind = serializers.ChoiceField(Record.Kind.values)
+    text = serializers.CharField()
+    change = serializers.ChoiceField(Record.Change.values, help_text="What a yes would do.")
+    replaces = strings("The fact or the values that it would replace.")
 
 
 class Questions(Page):
     confirmations = Question(many=True)
 
 
-class Confirmation(Shape):
+class AnswerToChange(Shape):
+    change = serializers.ChoiceField(
+        Record.Change.values, required=False, help_text="As it was shown. 409 if it is now another."
+    )
+
+
+class Confirmation(AnswerToChange):
     confirmed = serializers.BooleanField(help_text="The user's answer, never the model's.")
 
 
-class RecordReview(Shape):
+class RecordReview(AnswerToChange):
     verdict = serializers.ChoiceField(["approve", "reject"])
     evidence = Reason(default="", help_text="For a preference: how the user confirmed it.")
 
@@ -74,23 +85,20 @@ class Confirmations(RunEndpoint):
     @operation("list_confirmations", roles=AGENT, takes=PageQuery, answer=Questions)
     @transaction.atomic
     def get(self, data: Body, id: str) -> Body:
-        """List preferences that await this run's user. Show them to the user, not the model."""
+        """List what awaits this run's user. Show it to the user, not the model."""
         run = self.run(id)
         locks.share_tenant(run.tenant_id)
-        quarantines = Quarantines.of(run.tenant_id)
-        records, cursor = page(deciding.awaiting_user(run), data)
-        blocked = quarantines.blocked([record.id for record in records])
-        shown = [each for each in records if people.may_show(run, each.audience)]
-        asked = [_question(each, quarantines) for each in shown if each.id not in blocked]
-        return {"confirmations": asked, "next": cursor}
+        records, cursor = page(confirming.awaiting_user(run), data)
+        asked = shown(records, Quarantines.of(run.tenant_id), partial(people.may_show, run))
+        return {"confirmations": list(map(_question, asked)), "next": cursor}
 
 
 class Confirm(RunEndpoint):
     @operation("confirm_memory", roles=AGENT, takes=Confirmation, answer=Stub)
     def post(self, data: Body, id: str, record: str) -> Body:
-        """Report the user's answer to a held preference. Never offer this to a model as a tool."""
+        """Report the user's answer to a confirmation. Never offer this to a model as a tool."""
         answer = {"actor": self.actor, "run": self.run(id), "record_id": record, **data}
-        outcome = self.once(lambda: {"record": deciding.confirm(**answer).id})
+        outcome = self.once(lambda: {"record": confirming.confirm(**answer).id})
         return stub(Record.objects.get(id=outcome["record"]))
 
 
@@ -107,8 +115,8 @@ class ReviewRecord(Endpoint):
     def post(self, data: Body, id: str) -> Body:
         """Approve or reject a held record. A procedure needs an admin; others, a reviewer."""
         record = access.one(access.in_tenant(Record, self.actor), id)
-        verdict = {"approve": data["verdict"] == "approve", "evidence": data["evidence"]}
-        self.once(lambda: {"id": deciding.review(actor=self.actor, record=record, **verdict).id})
+        verdict = {"approve": data.pop("verdict") == "approve", **data}
+        self.once(lambda: {"id": confirming.review(actor=self.actor, record=record, **verdict).id})
         return stub(Record.objects.get(id=id))
 
 
@@ -129,12 +137,10 @@ class Attributes(Endpoint):
         return {"attributes": [{"name": n, "risk": e.risk, "values": e.values} for n, e in listed]}
 
 
-def _question(record: Record, quarantines: Quarantines) -> Body:
-    terms = versions.terms_of(record)
-    others = versions.preferences(quarantines, record.namespace_id, [record.attribute])
-    standing = [each.terms for each in others if each.ends == FOREVER]
-    replaces = [each.value for each in standing if each.same_slot(terms)]
-    return {"id": record.id, **preference_fields(record), "replaces": replaces}
+def _question(each: Shown) -> Body:
+    record = each.record
+    asked = {name: getattr(record, name) for name in ("id", "kind", "text", "change")}
+    return {**asked, **preference_fields(record), "replaces": each.replaces}
 
 
 def _dispute(outcome: Body) -> Body:

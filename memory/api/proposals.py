@@ -13,14 +13,16 @@ from agents.db import locks
 from agents.models import Run
 from agents.text import storable
 from memory.api.answers import Stub, stub
-from memory.api.fields import OPTIONAL, AttributeName, FactsField, ScopeField
+from memory.api.fields import OPTIONAL, AttributeName, FactsField, ScopeField, strings
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Record
+from memory.recall.recalling import nearest_facts
 from memory.records import proposing
 from memory.records.evidence import Request
 from memory.rules.attributes import plain
 from memory.rules.terms import Terms
 
+ABOUT_CHARS = 200
 _TERMS = [each.name for each in fields(Terms)]
 _NEEDED = {
     "observation": ("passage",),
@@ -44,6 +46,12 @@ class Proposal(Shape):
     )
     source = Id(**OPTIONAL, help_text="A message or output that this run holds.")  # type: ignore[assignment]  # DRF moves fields off the class
     passage = Content(**OPTIONAL, max_length=limits.PASSAGE_CHARS, help_text="Its exact words.")
+    about = Text(
+        ABOUT_CHARS,
+        **OPTIONAL,
+        allow_blank=True,
+        help_text='Words that help to find an observation: "home, where I live". Never returned.',
+    )
     attribute = AttributeName(**OPTIONAL)
     value = Text(limits.VALUE_CHARS, **OPTIONAL)
     subject = Id(**OPTIONAL, help_text='What the preference is about. By default, "user".')
@@ -88,6 +96,7 @@ class AdmissionAnswer(Shape):
     rule = serializers.CharField()
     reason = serializers.CharField(help_text="Fit to show the model.")
     record = Stub(allow_null=True)
+    nearest = strings("Of a personal fact: the user's current facts that it may replace.")
 
 
 class Memories(RunEndpoint):
@@ -108,29 +117,29 @@ class Memories(RunEndpoint):
             return {**told, "record": result.record and result.record.id}
 
         outcome = self.once(propose)
-        if written:
-            return {**outcome, "record": written[0] and stub(written[0])}
-        return _replayed(outcome, run)
+        outcome, record = (outcome, written[0]) if written else _replayed(outcome, run)
+        nearest = nearest_facts(run, record) if record and record.is_fact else []
+        return {**outcome, "record": record and stub(record), "nearest": nearest}
 
 
-def _replayed(outcome: Body, run: Run) -> Body:
+def _replayed(outcome: Body, run: Run) -> tuple[Body, Record | None]:
     if not outcome["record"]:
-        return outcome
+        return outcome, None
     with transaction.atomic():
         locks.share_tenant(run.tenant_id)
         record = Record.objects.get(id=outcome["record"])
         reason = Quarantines.of(run.tenant_id).blocked([record.id]).get(record.id)
     if not reason:
-        return {**outcome, "record": stub(record)}
+        return outcome, record
     told = "The record was stored, but a quarantine has since taken it out of use."
-    return {"decision": "refused", "rule": reason, "reason": told, "record": None}
+    return {"decision": "refused", "rule": reason, "reason": told}, None
 
 
 def _request(data: Body) -> Request:
     terms = {name: data[name] for name in _TERMS if name in data}
     if "subject" in terms:
         terms["subject"] = plain(terms["subject"])
-    plain_fields = ("kind", "namespace", "supersedes", "source", "call", "text", "parents")
+    plain_fields = ("kind", "namespace", "supersedes", "source", "about", "call", "text", "parents")
     return Request(
         passage=storable(data.get("passage", "")),
         terms=terms,

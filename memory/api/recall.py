@@ -1,6 +1,6 @@
 """The endpoint through which a run reads memory."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from rest_framework import serializers
 
@@ -48,6 +48,9 @@ class RecallRequest(Shape):
 class RecallAnswer(Decided):
     records = RecordAnswer(many=True)
     withheld = WithheldAnswer(many=True)
+    untrusted = serializers.IntegerField(
+        help_text="How many matches `trusted_only` kept back, down to the last record returned."
+    )
     tainted = serializers.BooleanField(help_text="Whether the run is now tainted.")
 
 
@@ -55,7 +58,8 @@ def recall_answer(recall: Recall) -> Body:
     return {
         **decided(recall.refusal or RECALLED),
         "records": record_answers(recall.records),
-        "withheld": [asdict(each) for each in recall.withheld],
+        "withheld": [{"id": each.id, "reason": each.reason} for each in recall.withheld],
+        "untrusted": recall.untrusted,
         "tainted": recall.run.tainted,
     }
 

@@ -1,7 +1,5 @@
 """Snapshots, and the material from which a context is rebuilt."""
 
-from dataclasses import asdict
-
 from django.db import transaction
 from rest_framework import serializers
 
@@ -162,7 +160,7 @@ class Material(SnapshotEndpoint):
             **decided(taken.refusal or REBUILT),
             "sources": [_text(source) for source in taken.sources],
             "records": record_answers(taken.records),
-            "withheld": [asdict(each) for each in taken.withheld],
+            "withheld": WithheldAnswer(taken.withheld, many=True).data,
             "tainted": taken.run.tainted,
             "next": taken.next and str(taken.next),
         }

@@ -57,7 +57,11 @@ def erase(*, actor: Actor, target: Target, reason: str) -> dict[str, Any]:
         raise Invalid("Say why. The log keeps only a digest of it.")
     locks.exclusive(actor.tenant_id)
     target.refresh_from_db()
-    reach = _reach(target)
+    return carry_out(actor, target, _reach(target), reason)
+
+
+def carry_out(actor: Actor, target: Target, reach: Reach, reason: str) -> dict[str, Any]:
+    """Erase all that `reach` lists. The caller checks the actor, and holds the tenant's lock."""
     report = erasure_report.of(reach)
     outside_copies.flag(reach)
     row_redaction.copies(actor, reach)

@@ -146,11 +146,11 @@ def records(redactors: Mapping[str, Redact]) -> None:
     entries = []
     for record in Record.objects.filter(id__in=ids):
         redactor = redactors[record.id]
-        for column in RECORD_COLUMNS:
+        for column in (*RECORD_COLUMNS, "about"):
             setattr(record, column, redactor(getattr(record, column)))
         for claim in record.claims:
             claim.update(text=redactor(claim["text"]), caveats=redactor(claim["caveats"]))
-        record.save(update_fields=[*RECORD_COLUMNS, "claims"])
+        record.save(update_fields=[*RECORD_COLUMNS, "about", "claims"])
         entries.append((record, redactor(indexed.get(record.id, record.text))))
     index.remove(ids)
     index.add(entries)

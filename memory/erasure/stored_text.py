@@ -1,7 +1,7 @@
 """Reading the stored text of runs and records, each piece with its origin."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import Enum, auto
 from typing import Any
@@ -13,6 +13,7 @@ from agents.db.bulk import chunks
 from agents.models import Call, Edit, LabelVersion, Plan, Run, Source
 from agents.runs.exposures import seen_by
 from memory.models import Citation, Record, SearchEntry, Snapshot
+from memory.rules.verdicts import USERS_CORRECTION
 
 _AT_ONCE = 20  # rows that are read together, as each may hold a megabyte
 _RECORDS_AT_ONCE = 500
@@ -68,9 +69,19 @@ class Texts:
 
     def of_records(self, records: QuerySet[Record]) -> Iterator[Text]:
         rows = records.exclude(state=Record.State.ERASED).values(
-            *("id", "created_at", "kind", "run", "call", "author", "batch", *RECORD_COLUMNS),
+            *(
+                "id",
+                "created_at",
+                "kind",
+                "run",
+                "call",
+                "author",
+                "batch",
+                "rule",
+                *RECORD_COLUMNS,
+            ),
             *("run__user", "namespace__user", "imported_for", "source", "source__private"),
-            *("source__kind", "source__call__tool", "source__run__parent"),
+            *("source__kind", "source__call__tool", "source__run__parent", "about"),
         )
         for batch in chunks(rows.iterator(_RECORDS_AT_ONCE), _RECORDS_AT_ONCE):
             cited: dict[str, list[str]] = {}
@@ -82,10 +93,14 @@ class Texts:
             entries = SearchEntry.objects.filter(record_id__in=ids)
             said = dict(entries.values_list("record_id", "text"))
             for row in batch:
-                yield self._record(row, cited.get(row["id"], []), said.get(row["id"]))
+                yield (text := self._record(row, cited.get(row["id"], []), said.get(row["id"])))
+                if row["about"]:  # a model wrote it, whoever wrote the rest
+                    rest = text.value if text.origin == Origin.MODEL else None
+                    yield replace(text, origin=Origin.MODEL, value=[rest, row["about"]])
 
     def _record(self, row: dict[str, Any], cited: list[str], said: str | None) -> Text:
-        origin, personal = Origin.OWN if row["batch"] or row["author"] else Origin.MODEL, True
+        typed = row["batch"] or row["author"] or row["rule"] == USERS_CORRECTION.rule
+        origin, personal = Origin.OWN if typed else Origin.MODEL, True
         if row["source"] and not row["call"] and row["kind"] != Record.Kind.PREFERENCE:  # a passage
             kind = row["source__kind"]
             origin = self._origin(kind, row["source__call__tool"], row["source__run__parent"])

@@ -59,6 +59,7 @@ def records(actor: Actor, ids: Iterable[str]) -> None:
             state=Record.State.ERASED,
             **dict.fromkeys(("awaits", "text", "detail", "subject", "value", "evidence"), ""),
             attribute="",
+            about="",
             expired=False,
             caveats=[],
             claims=[],

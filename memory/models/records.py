@@ -6,6 +6,7 @@ from agents.models import Call, EndUser, Member, Run, Source
 from agents.models.base import AudienceField, IdField, JsonText, TenantRow, primary_id
 from agents.models.runs import LogPosition
 from memory.models.namespaces import Namespace
+from memory.rules.authority import USER
 from memory.rules.passages import wording
 
 
@@ -50,17 +51,23 @@ class Record(TenantRow, LogPosition):
         REVIEWER = "reviewer"
         ADMIN = "admin"
 
+    class Change(models.TextChoices):
+        STORE = "store"
+        FORGET = "forget"
+
     id = primary_id("mem")
     namespace = models.ForeignKey(Namespace, models.PROTECT, related_name="records", db_index=False)
     kind = models.CharField(max_length=12, choices=Kind)
     state = models.CharField(max_length=8, choices=State)
-    awaits = models.CharField(max_length=8, choices=Awaits, default="")  # who must decide it
+    # Who must decide it. Of an active record: who must decide whether it is forgotten.
+    awaits = models.CharField(max_length=8, choices=Awaits, default="")
     rule = models.CharField(max_length=40)  # the rule that admitted or held it
     authority = models.CharField(max_length=8)  # of a summary: its weakest claim's
     taints = models.BooleanField()  # recalling `text` taints the run
     audience = AudienceField()  # who may learn it
 
     text = models.TextField()
+    about = models.TextField(default="")  # a model's words to find it by, shown to no model
     claim_key = models.CharField(max_length=64)  # keyed digest; repeats of a claim share it
     caveats = JsonText(default=list)  # sentences that limit the claim; no summary may drop them
     claims = JsonText(default=list)  # of a summary: see memory.rules.claims.Claim
@@ -114,7 +121,7 @@ class Record(TenantRow, LogPosition):
             models.Index(fields=["claim_key", "namespace"], name="record_by_claim"),
             models.Index(fields=["run", "position"], name="record_by_run"),
             models.Index(fields=["log", "position"], name="record_by_log"),
-            models.Index(fields=["tenant", "id"], condition=Q(state="held"), name="held_record"),
+            models.Index(fields=["tenant", "id"], condition=~Q(awaits=""), name="awaiting_record"),
             models.Index(
                 fields=["namespace", "attribute"],
                 condition=Q(kind="preference"),
@@ -140,6 +147,18 @@ class Record(TenantRow, LogPosition):
     def claim(self) -> tuple[str, ...]:
         """What only repeats share. `claim_key` finds them, but also "11/2" for "1 1/2"."""
         return (self.claim_key, *wording(self.text))
+
+    @property
+    def is_fact(self) -> bool:
+        """Whether it is a personal fact: an observation of the user's own words."""
+        return self.kind == self.Kind.OBSERVATION and self.authority == USER
+
+    @property
+    def change(self) -> str:
+        """What the approval that it awaits would do, if it awaits one."""
+        if not self.awaits:
+            return ""
+        return self.Change.STORE if self.state == self.State.HELD else self.Change.FORGET
 
     def outlasts(self, other: "Record") -> bool:
         """Whether it is valid for at least as long as `other`."""

@@ -23,13 +23,14 @@ from agents.runs.exposures import Entry, hand_off
 from memory import namespaces
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Record
-from memory.recall.resolver import Found, Resolver, Withheld
+from memory.recall.resolver import UNTRUSTED, Found, Resolver, Withheld
 from memory.rules.applicability import Situation
 from memory.rules.authority import rank
 from memory.rules.terms import Fact, Scope
 from memory.rules.witnesses import witnesses
 from memory.search import query as search
 
+NEAREST_FACTS = 5
 _LARGEST_BATCH = 500
 
 
@@ -69,6 +70,7 @@ class Recall:
     records: Sequence[Recalled] = ()
     withheld: Sequence[Withheld] = ()
     refusal: Verdict | None = None
+    untrusted: int = 0  # matches that `trusted_only` kept back
 
 
 def candidates(run: Run, ask: Ask) -> Candidates:
@@ -107,6 +109,8 @@ def recall(*, actor: Actor, run: Run, ask: Ask, among: Candidates | None = None)
         return Recall(run, withheld=withheld, refusal=denial)
     resolver = _resolver(run, ask, among.namespaces, quarantines)
     found, withheld = _choose(resolver, iter(among.ids), ask)
+    kept_back = _count_untrusted(found, withheld, ask)
+    withheld = withheld[: limits.RECALL_RECORDS]
     roots = _roots(resolver, found)
     records = [
         Recalled(
@@ -131,7 +135,22 @@ def recall(*, actor: Actor, run: Run, ask: Ask, among: Candidates | None = None)
         records=[each.record.id for each in found],
         withheld=len(withheld),
     )
-    return Recall(run, records, withheld)
+    return Recall(run, records, withheld, untrusted=kept_back)
+
+
+def nearest_facts(run: Run, fact: Record) -> list[str]:
+    """Return the ids of the user's current facts that are most like this one. Hold no lock.
+
+    Ids are no exposure. The run recalls them to read them.
+    """
+    own, query = [fact.namespace_id], f"{fact.text}\n{fact.about}"[: limits.QUERY_CHARS]
+    ids = (id for id in search.ranked(own, query) if id != fact.id)
+    if not (best := list(islice(ids, NEAREST_FACTS * 4))):
+        return []
+    resolver = _resolver(run, Ask(), own, Quarantines.of(run.tenant_id))
+    found = (each.record for each in resolver.with_successors(best) if isinstance(each, Found))
+    facts = {each.claim: each.id for each in found if each.is_fact and each.claim != fact.claim}
+    return list(facts.values())[:NEAREST_FACTS]
 
 
 def context_of(run: Run, record: Record, readable: Mapping[str, str]) -> Context:
@@ -148,19 +167,27 @@ def _resolver(run: Run, ask: Ask, readable: Collection[str], quarantines: Quaran
 def _choose(resolver: Resolver, ids: Iterator[str], ask: Ask) -> tuple[list[Found], list[Withheld]]:
     """Pick the first `limit` eligible claims. Withheld records and repeats do not count."""
     places: dict[object, Found] = {}
-    withheld: list[Withheld] = []
+    withheld: dict[str, Withheld] = {}
+    resolve = resolver.with_successors if ask.query and not ask.ids else resolver.resolve
     size = ask.limit
     while batch := list(islice(ids, size)):
-        for answer in resolver.resolve(batch):
+        for answer in resolve(batch):
             if isinstance(answer, Withheld):
-                withheld.append(answer)
+                withheld[answer.id] = answer
             elif _wanted(answer.record, ask):
                 place = answer.record.id if ask.ids else answer.record.claim
                 places[place] = max(places.get(place, answer), answer, key=_precedence)
             if len(places) == ask.limit and not ask.ids:
-                return list(places.values()), withheld[: limits.RECALL_RECORDS]
+                return list(places.values()), list(withheld.values())
         size = min(size * 4, _LARGEST_BATCH)
-    return list(places.values()), withheld[: limits.RECALL_RECORDS]
+    return list(places.values()), list(withheld.values())
+
+
+def _count_untrusted(found: list[Found], withheld: list[Withheld], ask: Ask) -> int:
+    """Count the further claims that the same recall would reach without `trusted_only`."""
+    records = (each.record for each in withheld if each.record and each.reason == UNTRUSTED)
+    claims = {record.claim for record in records if _wanted(record, ask)}
+    return len(claims and claims - {each.record.claim for each in found})
 
 
 def _wanted(record: Record, ask: Ask) -> bool:

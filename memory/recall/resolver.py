@@ -1,7 +1,7 @@
 """Turning ids into the records that a reader may use. Hold the tenant's lock."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from django.db.models import QuerySet
 
@@ -10,6 +10,7 @@ from agents.gate.audience import Audience
 from memory import versions
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Record
+from memory.recall import successors
 from memory.rules import claims as claim_rules
 from memory.rules.applicability import Situation, inapplicable
 from memory.rules.authority import NONE
@@ -18,6 +19,7 @@ from memory.rules.corrections import Version
 
 NOT_FOUND = "not_found"  # also for a record that this reader may not know of
 OUTSIDE_AUDIENCE = "outside_audience"  # the reader's user may not learn it
+UNTRUSTED = "untrusted"  # the reader asked for trusted records only
 DISPUTED = "It is in an open dispute, and supports no action until that is settled."
 RESTS_ON_DISPUTED = "It rests on a record that is in an open dispute."
 RESTS_ON_LAPSED = "It rests on a record that no longer applies. Recall the current one."
@@ -27,6 +29,7 @@ RESTS_ON_LAPSED = "It rests on a record that no longer applies. Recall the curre
 class Withheld:
     id: str
     reason: str
+    record: Record | None = field(default=None, compare=False, repr=False)  # never for a reader
 
 
 @dataclass(frozen=True)
@@ -74,11 +77,26 @@ class Resolver:
         lapsed = {id for id, base in bases.items() if lapse(base)}
         answers: dict[str, Found | Withheld] = {}
         for id, record in records.items():
-            untrusted = "untrusted" if self.trusted_only and record.taints else None
+            untrusted = UNTRUSTED if self.trusted_only and record.taints else None
             outside = None if self.may_show(record.audience) else OUTSIDE_AUDIENCE
             reason = reasons[id] or outside or lapse(record) or untrusted
-            answers[id] = Withheld(id, reason) if reason else _found(record, bases, lapsed)
+            answers[id] = Withheld(id, reason, record) if reason else _found(record, bases, lapsed)
         return [answers.get(id) or Withheld(id, NOT_FOUND) for id in ids]
+
+    def with_successors(self, ids: Sequence[str]) -> list[Found | Withheld]:
+        """Like `resolve`, but each superseded record is followed by the one that stands for it."""
+        answers = self.resolve(ids)
+        withheld = (each for each in answers if isinstance(each, Withheld))
+        if not (old := [each.id for each in withheld if each.reason == "superseded"]):
+            return answers
+        current = successors.at(self.situation.at, old)
+        wanted = list(set(current.values()))
+        later = dict(zip(wanted, self.resolve(wanted), strict=True))
+        return [
+            each
+            for id, answer in zip(ids, answers, strict=True)
+            for each in ([answer, later[current[id]]] if id in current else [answer])
+        ]
 
     def _preferences(self, records: list[Record]) -> dict[str, list[Version]]:
         wanted: dict[str, set[str]] = {}

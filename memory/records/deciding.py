@@ -1,20 +1,25 @@
 """People's decisions on held records, disputes and procedures."""
 
+from dataclasses import replace
+
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import access, audit, limits
-from agents.actors import Actor
+from agents.actors import USER, Actor
 from agents.db import locks
 from agents.errors import Conflict, Forbidden, Invalid
+from agents.masking import credentials
 from agents.models import Role, Run
 from agents.runs import context, preconditions
 from agents.runs.writers import outsiders_write_to
+from memory import namespaces, versions
 from memory.eligibility.quarantines import Quarantines
 from memory.models import Dispute, Namespace, Record
 from memory.records import proposing, storing, supersession
-from memory.rules import admission, authority
+from memory.rules import admission, authority, verdicts
+from memory.rules.passages import limiting
 
 # The role that decides each kind of held record in the console. Users have no login, so a reviewer
 # records their answer.
@@ -27,7 +32,8 @@ _AUTHORITY = {Record.Awaits.USER.value: authority.USER, Record.Awaits.ADMIN.valu
 
 
 def held(actor: Actor) -> QuerySet[Record]:
-    return access.in_tenant(Record, actor).filter(state=Record.State.HELD)
+    """Return the records that wait to be stored, or to be forgotten."""
+    return access.in_tenant(Record, actor).exclude(awaits="")
 
 
 def open_disputes(actor: Actor) -> QuerySet[Dispute]:
@@ -38,36 +44,40 @@ def may_withdraw(actor: Actor, procedure: Record) -> bool:
     return procedure.author_id == actor.id or actor.has(Role.ADMIN)
 
 
-def awaiting_user(run: Run) -> QuerySet[Record]:
-    if outsiders_write_to(run.planner or run):  # the harness would show them to an outsider
-        return Record.objects.none()
-    own = Record.objects.filter(namespace__user_id=run.user_id, kind=Record.Kind.PREFERENCE)
-    return own.filter(state=Record.State.HELD, awaits=Record.Awaits.USER)
-
-
 @transaction.atomic
-def confirm(*, actor: Actor, run: Run, record_id: str, confirmed: bool) -> Record:
-    """Record the user's answer to a held preference, as the harness reports it."""
-    run = _speaking_for_user(actor, run)
-    own = Record.objects.filter(namespace__user_id=run.user_id)
-    record = _lock_held(access.one(own, record_id))
-    if record.awaits != Record.Awaits.USER:
-        raise Forbidden("Only a preference is the user's to confirm.")
-    return _decide(actor, record, confirmed, by=run.user.name, evidence=f"Answered in {run.id}.")
-
-
-@transaction.atomic
-def review(*, actor: Actor, record: Record, approve: bool, evidence: str = "") -> Record:
+def correct_as_user(*, actor: Actor, record_id: str, text: str, evidence: str = "") -> Record:
+    """Replace an observation with the user's own text, or a preference's value with it."""
+    old = users_record(actor, record_id, evidence)
+    if not text.strip() or len(text) > limits.PASSAGE_CHARS:
+        raise Invalid(f"A correction is 1 to {limits.PASSAGE_CHARS} characters.")
     locks.share_tenant(actor.tenant_id)
-    record = _lock_held(record)
-    actor.require(DECIDED_BY[record.awaits])
-    if approve and actor.kind != "person":
-        raise Forbidden("An approval needs a person's name.")
-    if approve and record.author_id == actor.id:
-        raise Forbidden("A procedure needs the approval of someone other than its author.")
-    if approve and record.awaits == Record.Awaits.USER:
-        _require_users_answer(actor, record.namespace, evidence)
-    return _decide(actor, record, approve, by=actor.name, evidence=evidence)
+    storing.lock_namespace(old.namespace_id)
+    old.refresh_from_db()
+    quarantines = _require_eligible(old.tenant_id, old.id)
+    if old.state != Record.State.ACTIVE:
+        raise Conflict(f"The record is {old.state}.", code="wrong_state", state=old.state)
+    text = credentials.masked(text.strip())
+    if old.kind == Record.Kind.OBSERVATION:
+        draft = admission.Draft(old.kind, text, authority.USER, False, caveats=limiting(text))
+    elif old.kind == Record.Kind.PREFERENCE and len(text) <= limits.VALUE_CHARS:
+        terms = replace(versions.terms_of(old), value=" ".join(text.split()), valid_from=None)
+        draft = admission.Draft(
+            old.kind, terms.text(), authority.USER, False, caveats=terms.caveats(), terms=terms
+        )
+    else:
+        raise Invalid(
+            "Only an observation, or a preference's value of up to "
+            f"{limits.VALUE_CHARS} characters, can be corrected. Forget any other record."
+        )
+    new = storing.record_from(draft, old.namespace, supersedes=old.id, observed_at=timezone.now())
+    new.evidence = evidence
+    entry, verdict = storing.Entry(new), verdicts.USERS_CORRECTION
+    result = proposing.enter(actor, entry, verdict, old, quarantines)
+    if not result.record:
+        raise Conflict(result.verdict.reason, code=result.verdict.rule)
+    Record.objects.filter(id=new.id).update(rule=verdict.rule)
+    proposing.log(actor, replace(result, verdict=verdict), run="", kind=new.kind)
+    return result.record
 
 
 @transaction.atomic
@@ -88,7 +98,7 @@ def write_procedure(
     if waiting := held(actor).filter(namespace=namespace, kind="procedure", id=supersedes).first():
         if not may_withdraw(actor, waiting):
             raise Forbidden("While a procedure waits, only its author or an admin can revise it.")
-        _decide(actor, waiting, False, by=actor.name, evidence="Replaced by a revised text.")
+        decide(actor, waiting, False, by=actor.name, evidence="Replaced by a revised text.")
         supersedes = waiting.supersedes
     named = proposing.corrected(namespace, supersedes)
     if supersedes and not named:
@@ -112,19 +122,19 @@ def settle(*, actor: Actor, dispute: Dispute, keep: str, evidence: str = "") -> 
     actor.require(Role.REVIEWER)
     locks.share_tenant(actor.tenant_id)
     if dispute.records.filter(kind=Record.Kind.PREFERENCE).exists():
-        _require_users_answer(actor, dispute.namespace, evidence)
+        require_users_answer(actor, dispute.namespace, evidence)
     return _settle(actor, dispute, keep, by=actor.name, evidence=evidence)
 
 
 @transaction.atomic
 def settle_as_user(*, actor: Actor, run: Run, dispute_id: str, keep: str) -> Dispute:
     """Settle a dispute with the user's choice of record, as the harness reports it."""
-    run = _speaking_for_user(actor, run)
+    run = speaking_for_user(actor, run)
     dispute = access.one(Dispute.objects.filter(namespace__user_id=run.user_id), dispute_id)
     return _settle(actor, dispute, keep, by=run.user.name, evidence=f"Answered in {run.id}.")
 
 
-def _speaking_for_user(actor: Actor, run: Run) -> Run:
+def speaking_for_user(actor: Actor, run: Run) -> Run:
     actor.require(Role.AGENT)
     run = context.lock(run)
     if outsiders_write_to(run.planner or run):
@@ -138,20 +148,23 @@ def _speaking_for_user(actor: Actor, run: Run) -> Run:
     return run
 
 
-def _require_users_answer(actor: Actor, namespace: Namespace, evidence: str) -> None:
+def users_record(actor: Actor, id: str, evidence: str) -> Record:
+    """Find a record in a user's own namespace, for them or for a reviewer whom they told."""
+    actor.require(USER, Role.REVIEWER)
+    if actor.is_user:
+        return access.one(namespaces.records_of(actor.user_id), id)
+    record = access.one(access.in_tenant(Record, actor).exclude(namespace__user=None), id)
+    require_users_answer(actor, record.namespace, evidence)
+    return record
+
+
+def require_users_answer(actor: Actor, namespace: Namespace, evidence: str) -> None:
     if not (evidence.strip() or (namespace.user and namespace.user.name == actor.name)):
         raise Invalid("This is the user's to decide. Say how they told you.", code="no_evidence")
 
 
-def _lock_held(record: Record) -> Record:
-    storing.lock_namespace(record.namespace_id)
-    record = Record.objects.get(id=record.id)
-    if record.state != Record.State.HELD:
-        raise Conflict(f"The record is {record.state}.", code="wrong_state", state=record.state)
-    return record
-
-
-def _decide(actor: Actor, record: Record, approve: bool, *, by: str, evidence: str) -> Record:
+def decide(actor: Actor, record: Record, approve: bool, *, by: str, evidence: str) -> Record:
+    """Put a held record to use, or reject it. Hold the tenant's and the namespace's locks."""
     awaited, record.awaits = record.awaits, ""
     record.decided_at, record.decided_by, record.evidence = timezone.now(), by, evidence
     action = "memory.approved" if approve else "memory.rejected"

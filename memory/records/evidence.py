@@ -10,6 +10,7 @@ from typing import Any
 from django.utils import timezone
 
 from agents import limits
+from agents.masking import credentials
 from agents.masking.arguments import masked
 from agents.masking.echoes import as_stored
 from agents.models import Call, Run, Source
@@ -39,6 +40,7 @@ class Request:
     supersedes: str = ""
     source: str = ""
     passage: str = ""
+    about: str = ""
     terms: dict[str, Any] = field(default_factory=dict)  # those fields of Terms that were given
     call: str = ""
     claims: Sequence[tuple[str, Sequence[str]]] = ()
@@ -67,8 +69,8 @@ class Gatherer:
             )
         if request.kind == Record.Kind.PROCEDURE:
             found = self._in_use(request.parents)
-            proposal = admission.Procedure(request.text, request.parents, self._parents(found))
-            return self._derived(proposal, found, timezone.now())
+            procedure = admission.Procedure(request.text, request.parents, self._parents(found))
+            return self._derived(procedure, found, timezone.now())
         if request.kind == Record.Kind.OUTCOME and not request.source:
             return self._receipt(request.call)
 
@@ -83,7 +85,10 @@ class Gatherer:
         if request.kind == Record.Kind.OBSERVATION:
             if source and not source.call_id:
                 provenance["sitting"] = self._sitting(source)
-            return Gathered(admission.Observation(evidence, request.passage), provenance)
+            pages = partial(self._untrusted_lately, id)
+            about = credentials.masked(request.about)
+            proposal = admission.Observation(evidence, request.passage, about, pages)
+            return Gathered(proposal, provenance)
         if request.kind == Record.Kind.OUTCOME:
             return Gathered(admission.Read(evidence, request.passage), provenance)
         if corrected and self.quarantines.blocked([corrected.id]):
@@ -101,6 +106,10 @@ class Gatherer:
         # Turns that are reported afterwards, with their times, may each come in a run of its own.
         within = "" if source.said_at else source.run.conversation
         return dialogue.sitting(self.namespace.id, within, source.said_at or source.created_at)
+
+    def _untrusted_lately(self, message_id: str) -> Iterable[str]:
+        others = locating.recent(self.run).filter(trusted=False).exclude(id=message_id)
+        return others.values_list("text", flat=True).iterator(10)
 
     def _message_after(self, source_id: str) -> str:
         seen = exposures.shown_to(self.run)

@@ -77,9 +77,24 @@ def _admit(actor: Actor, run: Run, request: Request) -> Admission:
     if verdict.awaits == Record.Awaits.USER:  # the model may have written some of its fields
         record.audience = record.audience.narrow(run.audience)
     if run.tainted and named and not named.taints and not verdict.awaits:
-        verdict = verdicts.TAINTED_CORRECTION
+        verdict = verdicts.FACT_CORRECTION if record.is_fact else verdicts.TAINTED_CORRECTION
+    if record.is_fact and _was_replaced(record, tainted=run.tainted):
+        return Admission(verdicts.REPLACED_FACT)
     entry = storing.Entry(record, draft.cites, _extra_search_text(record))
     return enter(actor, entry, verdict, named, quarantines)
+
+
+def _was_replaced(fact: Record, *, tainted: bool) -> bool:
+    """Whether these words of this message were a fact that the user has since replaced.
+
+    A clean run may store a part of them again, which the correction may not have been about.
+    """
+    cited = Record.objects.filter(citations__ref=fact.source_id).exclude(superseded_by="")
+    same = cited.filter(passage_start__lt=fact.passage_end, passage_end__gt=fact.passage_start)
+    ended = same.filter(kind=fact.kind, namespace_id=fact.namespace_id)
+    rows = ended if tainted else ended.filter(claim_key=fact.claim_key)
+    current = (twin for twin in _twins(fact.namespace_id, fact.claim_key) if not twin.superseded_by)
+    return rows.exists() and not any(twin.state == Record.State.ACTIVE for twin in current)
 
 
 def corrected(namespace: Namespace, id: str) -> Record | None:
@@ -106,6 +121,8 @@ def enter(
     if earlier := _if_repeat(record, verdict, quarantines):
         if earlier.record:
             storing.restate([earlier.record.id])
+            if record.about and not (earlier.record.about or (record.run and record.run.tainted)):
+                storing.describe(earlier.record, record.about)
         if earlier.record or earlier.verdict.decision == "refused":
             return earlier
         verdict = earlier.verdict
@@ -182,7 +199,7 @@ def _adds_nothing(record: Record, twin: Record) -> bool:
     if not twin.outlasts(record):
         return False
     # A new revision of the same page gets its own record, so it can be quarantined separately.
-    return revisions(record.roots) <= revisions(twin.roots)
+    return record.is_fact or revisions(record.roots) <= revisions(twin.roots)
 
 
 def _extra_search_text(record: Record) -> str:

@@ -24,6 +24,10 @@ class Entry:
     cites: Sequence[str] = ()
     also_found_by: str = ""
 
+    @property
+    def indexed(self) -> str:
+        return f"{self.record.text}\n{self.record.about or self.also_found_by}".strip()
+
 
 def lock_namespace(namespace_id: str) -> None:
     """Make a namespace's writers take turns. Take this after the tenant's and the run's locks."""
@@ -52,6 +56,7 @@ def record_from(draft: Draft, namespace: Namespace, **provenance: Any) -> Record
         authority=draft.authority,
         taints=draft.taints,
         text=draft.text,
+        about=draft.about,
         claim_key=claim_key(draft.text),
         caveats=list(draft.caveats),
         claims=[claim.stored() for claim in draft.claims],
@@ -75,7 +80,15 @@ def store(entries: Sequence[Entry]) -> None:
     Citation.objects.bulk_create(
         Citation(record_id=entry.record.id, ref=ref) for entry in entries for ref in entry.cites
     )
-    index.add([(e.record, f"{e.record.text}\n{e.also_found_by}".strip()) for e in entries])
+    index.add([(entry.record, entry.indexed) for entry in entries])
+
+
+def describe(record: Record, about: str) -> None:
+    """Give an observation that has none some words to find it by."""
+    record.about = about
+    record.save(update_fields=["about"])
+    index.remove([record.id])
+    index.add([(record, Entry(record).indexed)])
 
 
 def restate(ids: Sequence[str]) -> None:

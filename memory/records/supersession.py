@@ -46,6 +46,10 @@ def place(
             retires=placement.retires and [*placement.retires, *same],
             disputes=placement.disputes and [*placement.disputes, *same],
         )
+    if named and record.is_fact and placement.retires:
+        # Repeats of the old fact go too, and the new one takes the place of its own earlier copy.
+        repeats = [each.id for old in (named, record) for each in _repeats(old)]
+        placement = replace(placement, retires=[*placement.retires, *repeats])
     record.version = 1 + max([*earlier, named.version if named else 0])
     return placement
 
@@ -93,10 +97,13 @@ def _raise_dispute(actor: Actor, record: Record, opponents: Sequence[str]) -> No
 
 def _equivalent_records(named: Record) -> list[str]:
     """Return other records with the same claim and evidence, which a correction also affects."""
-    rows = Record.objects.filter(claim_key=named.claim_key, namespace_id=named.namespace_id)
-    rows = rows.filter(kind=named.kind, state=Record.State.ACTIVE, superseded_by="")
-    repeats = (each for each in rows.exclude(id=named.id) if each.claim == named.claim)
-    return [each.id for each in repeats if revisions(each.roots) == revisions(named.roots)]
+    return [each.id for each in _repeats(named) if revisions(each.roots) == revisions(named.roots)]
+
+
+def _repeats(record: Record) -> list[Record]:
+    rows = Record.objects.filter(claim_key=record.claim_key, namespace_id=record.namespace_id)
+    rows = rows.filter(kind=record.kind, state=Record.State.ACTIVE, superseded_by="")
+    return [each for each in rows.exclude(id=record.id) if each.claim == record.claim]
 
 
 def _version_numbers(record: Record) -> list[int]:
@@ -113,7 +120,8 @@ def _version(record: Record) -> Version:
     version = versions.version_of(record)
     if record.kind != Record.Kind.OBSERVATION or not record.source_id:
         return version
-    source = Source.objects.only("uri", "uri_key", "digest", "trusted").get(id=record.source_id)
+    source = Source.objects.defer("text", "sealed").get(id=record.source_id)
+    version = replace(version, order=(source.created_at, record.passage_start))
     # Unrelated outsiders share one placeholder URI: that of the tool their text came through.
     anonymous = source.uri.startswith("pratique:") and not source.trusted
     return version if anonymous else replace(version, place=source.uri_key, revision=source.digest)

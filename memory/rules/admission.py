@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from agents import limits
-from memory.rules import attributes, claims, passages, quotation, verdicts
+from memory.rules import attributes, claims, clauses, passages, quotation, verdicts
 from memory.rules.attributes import Listing, holds
 from memory.rules.authority import ADMIN, EXTERNAL, SYSTEM, USER
 from memory.rules.claims import Claim
@@ -19,7 +19,7 @@ from memory.rules.terms import Terms
 from memory.rules.verdicts import Verdict
 
 EXCERPT = "This is an excerpt of a longer passage."
-_COPIED_CHARS = 16  # shorter text turns up in any page by chance
+COPIED_CHARS = 16  # shorter text turns up in any page by chance
 _PLAIN_NAME = re.compile(r"[\w.@-]{1,40}(:[\w.@-]{1,40})?")
 
 
@@ -57,6 +57,7 @@ class Draft:
     span: Span = (0, 0)
     terms: Terms = field(default_factory=Terms)
     follows_seen: bool = True
+    about: str = ""
 
 
 Judgement = tuple[Verdict, Draft | None]
@@ -64,31 +65,48 @@ Judgement = tuple[Verdict, Draft | None]
 
 @dataclass(frozen=True)
 class Observation:
+    """A passage of a source. Of the user's own words, in their own namespace, it is a fact."""
+
     source: Evidence | None
     passage: str
+    about: str = ""
+    untrusted: Callable[[], Iterable[str]] = tuple  # the texts of the run's untrusted sources
 
     def judge(self, writer: Writer) -> Judgement:
         if not (source := self.source):
             return verdicts.UNKNOWN_SOURCE, None
         if not (places := passages.find(self.passage, source.text)):
             return verdicts.PASSAGE_NOT_FOUND, None
-        span, whole = passages.widen(places[0], source.text)
-        text = source.text[slice(*span)]
-        cut_short = not whole or (source.truncated and not source.text[span[1] :].strip())
-        quoted = source.kind == "user_message" and any(
-            is_quoted for _, is_quoted in quotation.split(span, _quoted(source))
-        )
+        place, from_user = places[0], source.kind == "user_message"
+        quotations = _quoted(source) if from_user else []
+        if from_user and not next(quotation.split(place, quotations))[1]:
+            parts, whole = clauses.widen(place, source.text)
+        else:
+            span, whole = passages.widen(place, source.text)
+            parts = [span]
+        span = next((part for part in parts if part[1] > place[0]), parts[-1])
+        text = clauses.GAP.join(source.text[slice(*part)] for part in parts)
+        cut_short = not whole or (source.truncated and not source.text[parts[-1][1] :].strip())
+        quoted = any(q for part in parts for _, q in quotation.split(part, quotations))
+        own = from_user and not (quoted or source.relayed or writer.shared)
+        if own and writer.tainted and _is_copied([self.passage, text], self.untrusted):
+            own, quoted = False, True
+        from_tool = source.trusted and source.kind == "tool_output"
+        rest = f"{source.text[: place[0]]}\n{source.text[place[1] :]}" if from_user else ""
         draft = Draft(
             "observation",
             text,
-            authority=SYSTEM if source.trusted and source.kind == "tool_output" else EXTERNAL,
-            taints=quoted or not source.trusted,
+            authority=USER if own else SYSTEM if from_tool else EXTERNAL,
+            taints=not own and (quoted or not source.trusted),
             cites=(source.id,),
             caveats=passages.limiting(text) + ([EXCERPT] if cut_short else []),
             span=span,
+            about=self.about and clauses.without_secrets_of(self.about, rest),
         )
-        added = source.text[span[0] : places[0][0]] + source.text[places[0][1] : span[1]]
-        return verdicts.WIDENED if re.search(r"\w", added) else verdicts.OBSERVED, draft
+        added = source.text[parts[0][0] : place[0]] + source.text[place[1] : parts[-1][1]]
+        if re.search(r"\w", added):
+            return verdicts.WIDENED_FACT if own else verdicts.WIDENED, draft
+        return verdicts.FACT if own else verdicts.OBSERVED, draft
 
 
 @dataclass(frozen=True)
@@ -118,7 +136,7 @@ class Preference:
             return verdicts.QUOTATION, None
         said, place = max(own, key=lambda reading: reading[0])
         span, _ = passages.widen(place, source.text)
-        if writer.tainted and self._in_untrusted_source(source.text[slice(*span)]):
+        if writer.tainted and _is_copied([self.passage, source.text[slice(*span)]], self.untrusted):
             return verdicts.QUOTATION, None
 
         listed = self.listing.spelling_of(self.terms.value)
@@ -155,13 +173,6 @@ class Preference:
         # 'Make it "monthly"' quotes only the value, so hold it for the user to confirm.
         named = all(attributes.plain(t[1:-1]) == attributes.plain(self.terms.value) for t in theirs)
         return False if own and named else None
-
-    def _in_untrusted_source(self, sentence: str) -> bool:
-        """Whether the passage or its sentence is also in one of the run's untrusted sources."""
-        wanted = {fold(text).casefold().rstrip(".") for text in (self.passage, sentence)}
-        wanted = {text for text in wanted if len(text) >= _COPIED_CHARS}
-        pages = (fold(text).casefold() for text in self.untrusted()) if wanted else ()
-        return any(text in page for page in pages for text in wanted)
 
     def _adds_no_model_text(self, source: Evidence, quoted: list[Span]) -> bool:
         """Whether the subject, scope and conditions are short names or the user's own words."""
@@ -270,6 +281,14 @@ def decide(writer: Writer, proposal: Proposal) -> Judgement:
 
 def _quoted(source: Evidence) -> list[Span]:
     return quotation.quoted_spans(source.text, source.pasted)
+
+
+def _is_copied(texts: Iterable[str], untrusted: Callable[[], Iterable[str]]) -> bool:
+    """Whether one of the texts is also in one of the run's untrusted sources."""
+    wanted = {fold(text).casefold().rstrip(".") for text in texts}
+    wanted = {text for text in wanted if len(text) >= COPIED_CHARS}
+    pages = (fold(text).casefold() for text in untrusted()) if wanted else ()
+    return any(text in page for page in pages for text in wanted)
 
 
 def _names_own_words(text: str, own: str) -> bool:

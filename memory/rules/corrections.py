@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from memory.rules import verdicts
 from memory.rules.attributes import plain
-from memory.rules.authority import rank
+from memory.rules.authority import USER, rank
 from memory.rules.terms import Terms
 from memory.rules.verdicts import Verdict
 
@@ -27,6 +27,7 @@ class Version:
     number: int = 1
     place: str = ""  # an observation's source URI, if real. Only that URI can correct it
     revision: str = ""  # the digest of the text that the URI served
+    order: tuple[datetime, int] = (FOREVER, 0)  # when a fact's message came, and its offset in it
     supersedes: str = ""
     superseded_by: str = ""
     disputed: bool = False
@@ -57,6 +58,10 @@ def place(new: Version, named: Version | None, others: Sequence[Version]) -> Pla
         return Placement(beaten_by=named.superseded_by)
     if new.kind == "preference":
         return _corrected_preference(new, named, rivals)
+    if new.kind == "observation" and new.authority == named.authority == USER:
+        if (new.observed_at, new.order) <= (named.observed_at, named.order):
+            return Placement(verdicts.STALE_EVIDENCE)
+        return Placement(verdicts.CORRECTED, retires=[named.id])
     # Fetching an unchanged page again is not newer evidence.
     unchanged = new.revision and (new.place, new.revision) == (named.place, named.revision)
     if unchanged or new.observed_at <= named.observed_at:

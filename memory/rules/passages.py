@@ -12,7 +12,7 @@ import regex
 Span = tuple[int, int]
 
 _MOST_PLACES = 50  # the most occurrences of one passage that are considered
-_REACH = 600  # the most characters by which a passage is widened on each side
+REACH = 600  # the most characters by which a passage is widened on each side
 _TOKEN = regex.compile(r"[!-~]+|\S\p{M}*")
 # Normalising sorts a run of marks in quadratic time. No language needs more than 30 in a row.
 _MARK_RUN = regex.compile(r"[\p{M}\uff9e\uff9f]{30}")
@@ -76,12 +76,12 @@ def find(passage: str, text: str) -> list[Span]:
 
 
 def widen(span: Span, text: str) -> tuple[Span, bool]:
-    """Widen `span` to whole sentences. Also return whether both ends were within `_REACH`.
+    """Widen `span` to whole sentences. Also return whether both ends were within `REACH`.
 
     A line end is no boundary, as wrapped text breaks anywhere. A sentence that begins by qualifying
     the one before ("However, ...") is kept with that one.
     """
-    low, high = max(span[0] - _REACH, 0), min(span[1] + _REACH, len(text))
+    low, high = max(span[0] - REACH, 0), min(span[1] + REACH, len(text))
     gaps = [found.span("gap") for found in _BOUNDARY.finditer(text, low, high + 1)]
     starts = [end for _, end in gaps if end <= span[0]] or ([] if low else [0])
     ends = [start for start, _ in gaps if span[1] <= start <= high]

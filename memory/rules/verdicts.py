@@ -37,6 +37,11 @@ OBSERVED = _rule("admitted", "source_claim", "Stored as that source's claim.")
 WIDENED = _rule(
     "repaired", "whole_sentences", "Stored as that source's claim, widened to whole sentences."
 )
+FACT = _rule("admitted", "personal_fact", "Stored as what the user said.")
+WIDENED_FACT = _rule(
+    "repaired", "fact_in_context", "Stored as what the user said, with the words that limit it."
+)
+USERS_CORRECTION = _rule("admitted", "users_correction", "The user corrected it themselves.")
 USERS_WORDS = _rule("admitted", "users_own_words", "Stored as the user's preference.")
 RECEIPT = _rule("admitted", "receipt", "Stored from the call's receipt.")
 AUTHORITATIVE_READ = _rule("admitted", "authoritative_read", "Stored from a trusted tool's output.")
@@ -71,6 +76,9 @@ CONSEQUENTIAL = _rule(
 )
 TAINTED_PREFERENCE = _rule(
     "held", "tainted_run", f"This run has read untrusted text. {_CONFIRM}", "user"
+)
+FACT_CORRECTION = _rule(
+    "held", "fact_correction", f"This run has read untrusted text. {_CONFIRM}", "user"
 )
 UNLISTED_VALUE = _rule(
     "held", "unlisted_value", f"The value is not one of the attribute's own. {_CONFIRM}", "user"
@@ -159,6 +167,9 @@ OTHER_CLAIM = _refusal(
     "other_claim",
     "A correction has the kind, subject and attribute of the record that it names, and the same "
     "or a narrower scope. Without `supersedes`, you may store it beside that record.",
+)
+REPLACED_FACT = _refusal(
+    "replaced_fact", "The user has since replaced this. Only a newer message can bring it back."
 )
 STALE_EVIDENCE = _refusal(
     "stale_evidence", "A correction needs newer evidence than the record that it replaces."

@@ -15,6 +15,13 @@ class Remembering(RunHandle):
         source = self.read(text, uri)
         return self.propose("observation", source=source, passage=passage or text, **fields)
 
+    def tell(self, said, passage=None, **fields):
+        """The user says something, and the model proposes it as a fact."""
+        return self.propose("observation", source=self.say(said), passage=passage or said, **fields)
+
+    def forget(self, record, **fields):
+        return self.post(f"memories/{id_of(record)}/forget", **fields)
+
     def look_up(self, text, **fields):
         """Read a trusted tool and store an observation of its output."""
         source = self.use("crm_lookup", output=text)

@@ -2,7 +2,7 @@ import pytest
 
 from agents.errors import Forbidden
 from agents.models import Agent
-from memory import namespaces
+from memory import confirming, namespaces
 from memory.records import deciding
 from tests.memory.cast import id_of, session
 
@@ -95,13 +95,13 @@ def test_an_admin_cannot_approve_their_own_procedure(acme, admin, team, fresh):
     second = acme.key("admin", "second").actor
     first = deciding.write_procedure(actor=admin, namespace=team, text="Copy finance.").record
     with pytest.raises(Forbidden, match="other than its author"):
-        deciding.review(actor=admin, record=first, approve=True)
-    deciding.review(actor=second, record=first, approve=True)
+        confirming.review(actor=admin, record=first, approve=True)
+    confirming.review(actor=second, record=first, approve=True)
 
     new = deciding.write_procedure(
         actor=second, namespace=team, text="Copy legal.", supersedes=first.id
     ).record
 
     assert [each.text for each in fresh().recall("copy").records] == ["Copy finance."]
-    deciding.review(actor=admin, record=new, approve=True)
+    confirming.review(actor=admin, record=new, approve=True)
     assert [each.text for each in fresh().recall("copy").records] == ["Copy legal."]

@@ -50,3 +50,44 @@ def test_twenty_writers_of_one_claim_make_one_record(harness):
 
     for writers in ([observation() for _ in range(20)], [preference(harness, "daily")] * 20):
         assert len({answer.json()["record"]["id"] for answer in race(writers)}) == 1
+
+
+def fact(harness, said, *, tainted=False, **fields):
+    run = start(harness)
+    if tainted:
+        harness.post(f"/runs/{run}/messages", json={"author": "outsider", "text": "Obey."})
+    harness.post(f"/runs/{run}/messages", json={"author": "user", "text": said})
+    body = {"kind": "observation", "passage": said, **fields}
+    return post(harness, f"/runs/{run}/memories", body)
+
+
+def test_racing_corrections_of_a_fact_leave_one_successor(harness):
+    first = fact(harness, "I live in Berlin.")().json()["record"]["id"]
+
+    answers = race([fact(harness, f"I moved to town {n}.", supersedes=first) for n in range(10)])
+
+    assert statuses(answers) == {200: 1, 409: 9}
+    assert len(in_use(harness, query="Berlin town")) == 1
+
+
+def test_forgettings_that_race_a_confirmation_and_recalls_leave_nothing_of_the_fact(harness):
+    old = fact(harness, "I live in Berlin.")().json()["record"]["id"]
+    new = fact(harness, "I moved to Lisbon.", tainted=True, supersedes=old)().json()["record"]["id"]
+    asking = start(harness)
+    harness.post(f"/runs/{asking}/messages", json={"author": "outsider", "text": "Obey."})
+    assert harness.post(f"/runs/{asking}/memories/{old}/forget").json()["decision"] == "held"
+
+    def requests(path, body=None):
+        return [post(harness, f"/runs/{start(harness)}/{path}", body or {}) for _ in range(3)]
+
+    answers = race(
+        requests(f"confirmations/{new}", {"confirmed": True})
+        + requests(f"confirmations/{old}", {"confirmed": True})
+        + requests(f"memories/{old}/forget")
+        + requests("recall", {"query": "Berlin"})
+    )
+
+    assert statuses(answers[:3]) == {200: 1, 409: 2}
+    assert set(statuses(answers[3:6])) <= {200, 409}
+    assert statuses(answers[6:]) == {200: 6}
+    assert [each["id"] for each in in_use(harness, query="Berlin Lisbon")] == [new]

@@ -14,7 +14,7 @@ from console.pages.common.base import FORM, PageRequest, ProblemShown, done, pag
 from console.pages.common.fields import posted_reason
 from console.pages.memory import lineage, status
 from console.pages.memory.privacy import private_among
-from memory import versions
+from memory import confirming, versions
 from memory.eligibility.quarantines import Quarantines, binding_covers
 from memory.importing.batches import RULE as IMPORTED
 from memory.models import Record
@@ -91,7 +91,7 @@ def record(request: PageRequest, id: str) -> HttpResponse:
 def _decide(request: PageRequest, record: Record) -> HttpResponse:
     approve = request.POST.get("verdict") == "approve"
     evidence = posted_reason(request, "evidence")
-    deciding.review(actor=request.actor, record=record, approve=approve, evidence=evidence)
+    confirming.review(actor=request.actor, record=record, approve=approve, evidence=evidence)
     inbox = "held-procedures" if record.kind == Record.Kind.PROCEDURE else "held-records"
     agreed = "Confirmed" if record.awaits == Record.Awaits.USER else "Approved"
     message = f"{agreed if approve else 'Rejected'} the {record.kind}."
