@@ -8,6 +8,7 @@ from agents.api import idempotency
 from agents.audit import chain
 from agents.calls import budgets, locking
 from agents.dispatch.backlog import approved, enqueue, senders
+from agents.worker.time_slices import time_sliced_task
 
 
 @shared_task(name="agents.dispatch")
@@ -15,14 +16,14 @@ def dispatch(call_id: str) -> None:
     enqueue(approved().filter(id=call_id))
 
 
-@shared_task(name="agents.sweep")
-def sweep() -> None:
+@time_sliced_task("agents.sweep")
+def sweep() -> bool:
     """Do the work that falls due with time, and any whose wake-up message was lost."""
     enqueue(approved())
-    locking.lapse_overdue()
+    more = locking.lapse_overdue()
     budgets.sweep()
     idempotency.forget_old()
-    chain.seal_new()
+    return chain.seal_new() or more
 
 
 @signals.worker_shutting_down.connect

@@ -54,12 +54,10 @@ class Tools(Endpoint):
     def post(self, data: Body) -> Body:
         """Register definitions. A labelled tool that changes is distrusted until an admin looks."""
         definitions = [Definition(**tool) for tool in data["tools"]]
-
-        def register() -> Body:
-            tools = registry.register_tools(actor=self.actor, definitions=definitions)
-            return {"tools": [tool.id for tool in tools]}
-
-        tools = registry.tools_of(self.actor.tenant_id).filter(id__in=self.once(register)["tools"])
+        new = registry.unregistered(self.actor.tenant_id, definitions)  # before the transaction
+        self.once(lambda: {"new": len(registry.register_tools(actor=self.actor, definitions=new))})
+        names = [definition.name for definition in definitions]
+        tools = registry.tools_of(self.actor.tenant_id).filter(name__in=names)
         return {"tools": [shaped(ToolStatus, tool, executor=tool.label.executor) for tool in tools]}
 
 

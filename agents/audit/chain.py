@@ -6,6 +6,7 @@ A request only inserts its row. A worker chains the rows afterwards, in the orde
 import hashlib
 import json
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC
 from itertools import groupby
@@ -17,6 +18,7 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 
 from agents.db import locks
 from agents.models import AuditEvent, AuditHead
+from agents.worker.time_slices import Pace, run_for
 
 logger = logging.getLogger(__name__)
 BATCH = 1000
@@ -51,22 +53,25 @@ def link(previous: str, covered: dict[str, Any]) -> str:
     return hashlib.sha256(f"{previous}{text}".encode()).hexdigest()
 
 
-def seal_new(batches: int = 20) -> None:
-    """Append the unsealed rows to their tenants' chains."""
+def seal_new(seconds: float = 2) -> bool:
+    """Append the unsealed rows to their tenants' chains. Return True if the time ran out first."""
+    return run_for(seconds, _sealing())
+
+
+def _sealing() -> Iterator[None]:
     broken: set[str] = set()
-    for _ in range(batches):
-        waiting = AuditEvent.objects.filter(sequence=None).exclude(tenant__in=broken).order_by("id")
-        if not waiting.exists():
-            return
-        with transaction.atomic():
+    pace, unsealed = Pace(100, BATCH), AuditEvent.objects.filter(sequence=None).order_by("id")
+    while (waiting := unsealed.exclude(tenant__in=broken)).exists():
+        with pace.transaction() as size:
             locks.exclusive("audit chain")
-            events = sorted(waiting[:BATCH], key=lambda event: event.tenant_id)
+            events = sorted(waiting[:size], key=lambda event: event.tenant_id)
             for tenant_id, own in groupby(events, lambda event: event.tenant_id):
                 if not _extend(tenant_id, list(own)):
                     logger.error("The audit chain of %s is broken. Verify it.", tenant_id)
                     broken.add(tenant_id)
-        if len(events) < BATCH:
+        if len(events) < size:
             return
+        yield
 
 
 def verify(tenant_id: str, anchor: tuple[int, str] | None = None) -> Finding:

@@ -1,14 +1,18 @@
 """Locking a call, which also applies its deadline, so that no answer waits for a worker."""
 
+from functools import partial
+
 from django.db import transaction
 from django.utils import timezone
 
 from agents import states
 from agents.actors import Actor
+from agents.db import locks
 from agents.models import Call
 from agents.runs import context, preconditions, stores
 from agents.states import State
 from agents.tools import registry
+from agents.worker.time_slices import Pace, run_for
 
 _LAPSES: dict[str, tuple[State, str]] = {
     State.QUEUED: (State.EXPIRED, "Nobody reviewed the call in time. It has not run."),
@@ -44,8 +48,20 @@ def current(call: Call) -> tuple[Call, bool]:
     return call, False
 
 
-def lapse_overdue(limit: int = 500) -> None:
-    overdue = Call.objects.filter(due_at__lte=timezone.now()).select_related("run")
-    for call in overdue.order_by("due_at")[:limit]:
-        with transaction.atomic():
+def lapse_overdue(seconds: float = 2) -> bool:
+    """Lapse overdue calls, oldest first. Return True if the time ran out before the calls."""
+    return run_for(seconds, iter(partial(_lapse_some, Pace()), False))
+
+
+def _lapse_some(pace: Pace) -> bool:
+    overdue = Call.objects.filter(due_at__lte=timezone.now()).order_by("due_at")
+    if not (tenant_id := overdue.values_list("tenant", flat=True).first()):
+        return False
+    with pace.transaction() as size:
+        calls = list(overdue.select_related("run").only("tenant", "run")[:size])
+        calls = [call for call in calls if call.tenant_id == tenant_id]
+        locks.share_tenant(tenant_id)
+        context.lock_all([call.run_id for call in calls])
+        for call in calls:
             lock(call)
+    return True

@@ -1,5 +1,6 @@
 """The tools of a tenant. A harness registers their definitions; only an admin labels them."""
 
+import json
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
@@ -44,11 +45,33 @@ def needing_attention(tenant_id: str) -> QuerySet[Tool]:
     return tools_of(tenant_id).filter(Q(label_version=0) | Q(previous_definition__isnull=False))
 
 
-@transaction.atomic
 def register_tools(*, actor: Actor, definitions: list[Definition]) -> list[Tool]:
     """Record definitions. A suggested label is only shown to admins; it decides nothing."""
     actor.require(Role.AGENT)
-    digests = [definition.checked_digest() for definition in definitions]
+    if new := unregistered(actor.tenant_id, definitions):
+        _register(actor, new, [definition.checked_digest() for definition in new])
+    tools = look_up(actor.tenant_id, (definition.name for definition in definitions))
+    return [tools[definition.name] for definition in definitions]
+
+
+def unregistered(tenant_id: str, definitions: list[Definition]) -> list[Definition]:
+    """Leave out the tools that are stored just as given, which need no check, lock or write."""
+    for definition in definitions:
+        check_tool_name(definition.name)
+    tools = look_up(tenant_id, (definition.name for definition in definitions))
+    names = {each.name for each in definitions if not _is_stored(each, tools[each.name])}
+    return [each for each in definitions if each.name in names]
+
+
+def _is_stored(definition: Definition, tool: Tool) -> bool:
+    stored = dict(tool.definition or {})
+    same_name = definition.own_name in ("", stored.pop("own_name", ""))
+    given = [definition.as_stored(), definition.suggested_label]
+    return same_name and json.dumps(given) == json.dumps([stored, tool.suggested_label])
+
+
+@transaction.atomic
+def _register(actor: Actor, definitions: list[Definition], digests: list[str]) -> None:
     tools = _for_update(actor, [definition.name for definition in definitions])
     for definition, digest in zip(definitions, digests, strict=True):
         tool = tools[definition.name]
@@ -71,7 +94,6 @@ def register_tools(*, actor: Actor, definitions: list[Definition]) -> list[Tool]
         tool.save()
         action = "tool.definition_changed" if changed else "tool.registered"
         audit.record(actor, action, tool.id, tool=tool.name, definition=digest)
-    return [tools[definition.name] for definition in definitions]
 
 
 @transaction.atomic

@@ -1,5 +1,7 @@
 """Retention: erasing text once it is older than its tenant's policy allows."""
 
+from collections import Counter
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -15,6 +17,7 @@ from agents.errors import Invalid
 from agents.models import Call, Exposure, Role, Run, Source
 from agents.runs.exposures import exposed, seen_by
 from agents.states import PENDING, State
+from agents.worker.time_slices import Pace
 from memory.erasure import citations, erasing, wiping
 from memory.models import Case, Cover, Record, Retention, Snapshot
 
@@ -45,29 +48,55 @@ def apply_due() -> bool:
     return any([_step(Actor.system(tenant_id)) for tenant_id in due])  # noqa: C419 - all must run
 
 
-@transaction.atomic
 def _step(actor: Actor) -> bool:
-    locks.exclusive(actor.tenant_id)
-    kept, now = policy(actor), timezone.now()
-    evidence = Cover.objects.filter(case__tenant_id=actor.tenant_id, case__state=Case.State.OPEN)
-    if kept.due_at > now or evidence.filter(expanded=False).exists():  # not fully traced yet
+    """Find a batch without any lock, then erase it in short transactions that check it again."""
+    kept, pace = policy(actor), Pace(most=BATCH)
+    if (expired := _expired(actor, kept)) is None:
         return False
-    counts: dict[str, int] = {}
-    if kept.run_days:
-        counts |= _expire_runs(actor, now - timedelta(days=kept.run_days), evidence)
-    if kept.record_days:
-        counts |= _expire_records(actor, now - timedelta(days=kept.record_days), evidence)
-    if any(counts.values()):
-        audit.record(actor, "retention.applied", actor.tenant_id, **counts)
-    more = any(count >= BATCH for count in counts.values())
-    kept.due_at = now if more else now + INTERVAL
-    kept.save()
+    batch = [(name, id) for name, rows in expired.items() for id in _ids(rows[:BATCH])]
+    more = BATCH in Counter(name for name, _ in batch).values()
+    while batch:
+        with pace.transaction() as size:
+            locks.exclusive(actor.tenant_id)
+            if (expired := _expired(actor, policy(actor))) is None:
+                return False
+            some, batch = {id: name for name, id in batch[:size]}, batch[size:]
+            kinds = {*some.values()} & expired.keys()
+            _erase(actor, {name: _among(expired[name], some) for name in kinds})
+    if not more:  # unless the policy was set meanwhile
+        same = access.in_tenant(Retention, actor).filter(due_at=kept.due_at)
+        same.update(due_at=timezone.now() + INTERVAL)
     return more
 
 
-def _expire_runs(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -> dict[str, int]:
-    """Wipe old runs' text, except in runs that an open case touches or with an undecided call."""
-    refs = evidence.values("ref")
+def _expired(actor: Actor, kept: Retention) -> dict[str, QuerySet[Any]] | None:
+    """Return the rows whose text has expired, by kind, or None if retention has to wait."""
+    now, evidence = timezone.now(), _evidence(actor)
+    if kept.due_at > now or evidence.filter(expanded=False).exists():  # not fully traced yet
+        return None
+    found = _of_runs(actor, now - timedelta(days=kept.run_days)) if kept.run_days else {}
+    if kept.record_days:  # counted from when each was last stated
+        cutoff = now - timedelta(days=kept.record_days)
+        old = _erasable_records(actor).filter(created_at__lt=cutoff)
+        found["records"] = old.exclude(restated_at__gte=cutoff)
+    return found
+
+
+def _erase(actor: Actor, gone: dict[str, list[str]]) -> None:
+    wiping.sources(gone.get("sources", ()), keep_uri=True)  # so that a later case can find them
+    wiping.calls(actor, gone.get("calls", ()))
+    wiping.snapshots(gone.get("snapshots", ()))
+    wiping.tasks(gone.get("tasks", ()))
+    counts = {name: len(ids) for name, ids in gone.items()}
+    if expired := gone.get("records"):
+        counts["records"] = _erase_records(actor, set(expired))
+    if any(counts.values()):
+        audit.record(actor, "retention.applied", actor.tenant_id, **counts)
+
+
+def _of_runs(actor: Actor, cutoff: datetime) -> dict[str, QuerySet[Any]]:
+    """Return old runs' rows, except of runs that an open case touches or with an undecided call."""
+    refs = _evidence(actor).values("ref")
     undecided = _undecided(actor)
     exempt = Run.objects.filter(
         Q(id__in=refs)
@@ -76,42 +105,48 @@ def _expire_runs(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -> d
         | Q(id__in=undecided.exclude(plan=None).values("plan__run"))  # its claim checks the plan
     )
 
-    def old(rows: QuerySet[Any], run: str = "run") -> list[str]:
-        rows = rows.filter(created_at__lt=cutoff).exclude(**{f"{run}__in": exempt})
-        return list(rows.values_list("id", flat=True)[:BATCH])
+    def old(rows: QuerySet[Any], run: str = "run") -> QuerySet[Any]:
+        return rows.filter(created_at__lt=cutoff).exclude(**{f"{run}__in": exempt})
 
     needed = seen_by(exempt.filter(tenant_id=actor.tenant_id)).values("ref")
     sources = access.in_tenant(Source, actor).filter(erased_at=None).exclude(id__in=needed)
     wiped = Q(erased_at__isnull=False, arguments={}, content={})  # a redacted call has text left
-    gone = {
+    return {
         "sources": old(sources),
         "calls": old(access.in_tenant(Call, actor).exclude(wiped)),
         "snapshots": old(access.in_tenant(Snapshot, actor).exclude(state=None)),
         "tasks": old(access.runs(actor).filter(wiping.HAS_TASK), run="id"),
     }
-    wiping.sources(gone["sources"], keep_uri=True)  # so that a later case can still find them
-    wiping.calls(actor, gone["calls"])
-    wiping.snapshots(gone["snapshots"])
-    wiping.tasks(gone["tasks"])
-    return {name: len(ids) for name, ids in gone.items()}
 
 
-def _expire_records(actor: Actor, cutoff: datetime, evidence: QuerySet[Cover]) -> dict[str, int]:
-    """Erase the records that were last stated before `cutoff`, and what cites them."""
+def _erasable_records(actor: Actor) -> QuerySet[Record]:
+    evidence = _evidence(actor)
     live = access.in_tenant(Record, actor).exclude(state=Record.State.ERASED)
     live = live.exclude(id__in=evidence.values("ref")).exclude(_in_force(evidence))
-    live = live.exclude(Among(_relied_on(actor)))
-    old = live.filter(created_at__lt=cutoff).exclude(restated_at__gte=cutoff)
-    expired = set(old.values_list("id", flat=True)[:BATCH])
+    return live.exclude(Among(_relied_on(actor)))
+
+
+def _erase_records(actor: Actor, expired: set[str]) -> int:
+    """Erase expired records and what cites them, and return how many that is."""
+    live = _erasable_records(actor)
     gone = expired | citations.descendants(expired, among=live)
-    in_use = list(
-        live.filter(Among(expired), state=Record.State.ACTIVE, superseded_by="").values_list(
-            "id", flat=True
-        )
-    )
+    in_use = _among(live.filter(state=Record.State.ACTIVE, superseded_by=""), expired)
     erasing.erase_records(actor, gone, keep_out=expired)
     Record.objects.filter(Among(in_use)).update(expired=True)
-    return {"records": len(gone)}
+    return len(gone)
+
+
+def _evidence(actor: Actor) -> QuerySet[Cover]:
+    return Cover.objects.filter(case__tenant_id=actor.tenant_id, case__state=Case.State.OPEN)
+
+
+def _among(rows: QuerySet[Any], ids: Collection[str]) -> list[str]:
+    """Return those of `ids` that are in `rows`, without reading the tenant's other rows."""
+    return _ids(rows.filter(id__in=list(ids)))
+
+
+def _ids(rows: QuerySet[Any]) -> list[str]:
+    return list(rows.values_list("id", flat=True))
 
 
 def _in_force(evidence: QuerySet[Cover]) -> Q:

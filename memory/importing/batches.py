@@ -1,11 +1,10 @@
 """Storing a validated file in parts. Any process can resume an import at its next part."""
 
-import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.utils import timezone
 
 from agents import access, audit, limits
@@ -15,6 +14,7 @@ from agents.db.bulk import chunks
 from agents.errors import Conflict, Invalid, NotFound
 from agents.models import EndUser, Role
 from agents.text import UNSTORABLE, storable
+from agents.worker.time_slices import Pace
 from agents.worker.wake import wake
 from memory import namespaces
 from memory.eligibility.quarantines import Quarantines, binding_covers
@@ -28,10 +28,9 @@ from memory.rules.terms import Terms
 from memory.search import dialogue
 
 RULE = "imported"
-PART = 500  # memories in one transaction
+PART = 250  # memories in one row, and the most in one transaction
 PREVIEWED = 10  # memories
 PREVIEW_LASTS = timedelta(days=1)
-_SQLITE_RETRY_SECONDS = 0.1  # how often a writer that waits for the database tries again
 _COMPARED = (
     *("claim_key", "text", "state", "expired"),
     *("superseded_at", "valid_until", "imported_for"),
@@ -126,22 +125,27 @@ def _locked(actor: Actor, batch: Import) -> Import:
 
 def progress(batch: Import) -> Iterator[Import]:
     """Store part after part, and yield the import as it stands after each."""
+    pace = Pace(most=PART)
     while batch.state == Import.State.RUNNING:
-        yield (batch := advance(batch))
-        if batch.state == Import.State.RUNNING and connection.vendor == "sqlite":
-            time.sleep(_SQLITE_RETRY_SECONDS)  # or agents would wait for the whole import
+        with pace.transaction() as size:
+            batch = advance(batch, size)
+        yield batch
 
 
 @transaction.atomic
-def advance(batch: Import) -> Import:
+def advance(batch: Import, size: int = PART) -> Import:
+    """Store up to `size` memories of the next part."""
     locks.share_tenant(batch.tenant_id)
     storing.lock_namespace(batch.namespace_id)
     batch = Import.objects.select_related("namespace").get(id=batch.id)
     if batch.state != Import.State.RUNNING:
         return batch
     if part := batch.parts.order_by("id").first():
-        _store(batch, [Memory(*each) for each in part.memories])
-        part.delete()
+        _store(batch, [Memory(*each) for each in part.memories[:size]])
+        if rest := part.memories[size:]:
+            batch.parts.filter(id=part.id).update(memories=rest)
+        else:
+            part.delete()
         batch.save()
     if not batch.parts.exists():
         _end(Actor.system(batch.tenant_id), batch, Import.State.FINISHED)

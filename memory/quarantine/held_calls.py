@@ -33,7 +33,7 @@ def begin(case: Case) -> None:
 
 
 @transaction.atomic
-def step(case: Case) -> bool:
+def step(case: Case, size: int = CALLS_PER_STEP) -> bool:
     """Requeue the next batch of held calls, and return whether the case's cursor moved.
 
     All of the tenant's held calls are checked: a call that another case held may have stayed held
@@ -48,7 +48,7 @@ def step(case: Case) -> bool:
     own_log = {"log": OuterRef("run__log"), "position__lte": OuterRef("run__position")}
     exposed = Exists(Exposure.objects.filter(covered, **own_log))
     waiting = Call.objects.filter(tenant_id=case.tenant_id, state=Call.State.HELD, id__gt=start)
-    calls = list(waiting.filter(~exposed).select_related("run").order_by("id")[:CALLS_PER_STEP])
+    calls = list(waiting.filter(~exposed).select_related("run").order_by("id")[:size])
     for call in map(locking.lock, calls):
         denial = preconditions.ineligibility(call.run)
         if denial and denial.transient:  # the sweep will try it again
@@ -58,7 +58,7 @@ def step(case: Case) -> bool:
             requirements.requeue(Actor.system(call.tenant_id), Facts.load(call, tool), FREED)
         case.requeue_after = call.id
     else:
-        if len(calls) < CALLS_PER_STEP:
+        if len(calls) < size:
             case.requeue_after = None
     case.save(update_fields=["requeue_after"])
     return case.requeue_after != start

@@ -81,10 +81,10 @@ _EXPAND_LEVELS = f"""
 
 
 @transaction.atomic
-def step(case: Case) -> bool:
-    """Expand a batch of covers, pause the runs that saw them, and return whether there were any."""
+def step(case: Case, size: int = COVERS_PER_STEP) -> bool:
+    """Expand up to `size` covers, pause the runs that saw them, and say whether there were any."""
     case = cases.lock(case)
-    if case.state == Case.State.RELEASED or not (through := _expand(case)):
+    if case.state == Case.State.RELEASED or not (through := _expand(case, size)):
         return False
     # A source that a watch covered meanwhile may be in the batch. It has no descendants yet.
     batch = case.covers.filter(expanded=False, id__lte=through)
@@ -106,9 +106,9 @@ def unfinished() -> list[str]:
     return list((todo | Case.objects.exclude(requeue_after=None)).values_list("id", flat=True))
 
 
-def _expand(case: Case) -> int:
+def _expand(case: Case, size: int) -> int:
     """Cover the children of the oldest unexpanded covers. Return the last such cover's id."""
-    after, room = 0, COVERS_PER_STEP
+    after, room = 0, min(size, COVERS_PER_STEP)
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":
             bounds = {"room": room, "levels": LEVELS_PER_STEP}

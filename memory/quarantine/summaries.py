@@ -24,7 +24,7 @@ NEARBY_COVERS = 2_000
 
 
 @transaction.atomic
-def step(case: Case) -> bool:
+def step(case: Case, size: int = SUMMARIES_PER_STEP) -> bool:
     """Rebuild the case's next few summaries, and return whether there was work to do."""
     case = cases.lock(case)
     if case.rebuild_after is None or case.state == Case.State.RELEASED:
@@ -32,7 +32,7 @@ def step(case: Case) -> bool:
     locks.share_tenant(case.tenant_id)
     if Quarantines.of(case.tenant_id).propagating:  # it is not yet known which parents are sound
         return False
-    batch, case.rebuild_after = _next_batch(case, case.rebuild_after)
+    batch, case.rebuild_after = _next_batch(case, case.rebuild_after, size)
     summaries = Record.objects.filter(id__in=batch, state=Record.State.ACTIVE)
     current = summaries.exclude(superseded_at__lte=timezone.now())
     rebuild(Actor.system(case.tenant_id), list(current))
@@ -40,7 +40,7 @@ def step(case: Case) -> bool:
     return True
 
 
-def _next_batch(case: Case, after: int) -> tuple[list[str], int | None]:
+def _next_batch(case: Case, after: int, size: int) -> tuple[list[str], int | None]:
     """Return the next covered summaries with a sound parent, and the new cursor (None: done)."""
     # Two conditions, so that an index answers each without reading the cover's row.
     covered = Exists(Cover.objects.filter(case=case, ref=OuterRef("ref")))
@@ -51,7 +51,7 @@ def _next_batch(case: Case, after: int) -> tuple[list[str], int | None]:
     due = due.filter(id__gt=after).order_by("id")
     # Try nearby covers first: to find the first few of all that remain, the database reads all.
     for rows in (due.filter(id__lte=after + NEARBY_COVERS), due):
-        if batch := dict(rows.values_list("id", "ref")[:SUMMARIES_PER_STEP]):
+        if batch := dict(rows.values_list("id", "ref")[:size]):
             return list(batch.values()), max(batch)
     return [], None
 

@@ -3,6 +3,7 @@
     python -m tests.benchmarks.propagation [--database postgresql]
 
 The two take turns, so that other load on the machine slows both alike, and medians are compared.
+This times the work alone: the rests that a worker takes for other writers' sake are left out.
 Memory is measured in a new process for each size, which has no freed pages to use again.
 """
 
@@ -108,9 +109,11 @@ def resident(field):
 
 def propagate(actor, root, size):
     """Seconds from opening to the last summary looked at, and resident MB: before, and at most."""
+    from agents.worker import time_slices
     from memory.quarantine import cases, work
     from memory.quarantine.targets import Target
 
+    time_slices.REST[connection.vendor], time_slices.TRANSACTION_SECONDS[connection.vendor] = 0, 60
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     memory, start = resident("VmRSS"), time.perf_counter()
     case = cases.open_case(actor=actor, target=Target("record", root), reason="Benchmark")

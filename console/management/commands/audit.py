@@ -48,7 +48,7 @@ class Command(base.Command):
 
     def export(self, *, tenant: str, after: int, **_: Any) -> None:
         rows = AuditEvent.objects.filter(tenant=find_tenant(tenant), sequence__gt=after)
-        chain.seal_new(batches=10**6)
+        chain.seal_new(seconds=float("inf"))
         for event in rows.order_by("sequence").iterator(chain.BATCH):
             line = {"sequence": event.sequence, "seal": event.seal, **chain.content(event)}
             self.stdout.write(json.dumps(line))
