@@ -28,7 +28,7 @@ from memory.rules.terms import Terms
 from memory.search import dialogue
 
 RULE = "imported"
-PART = 250  # memories in one row, and the most in one transaction
+PART = 500  # memories in one row, and the most in one transaction
 PREVIEWED = 10  # memories
 PREVIEW_LASTS = timedelta(days=1)
 _COMPARED = (

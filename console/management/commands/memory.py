@@ -63,7 +63,10 @@ class Command(base.Command):
 
     def _store(self, batch: Import) -> Import:
         """Store the import's memories, with a progress bar on a terminal."""
-        with tqdm(total=batch.total, unit=" memories", file=sys.stderr, disable=None) as bar:
+        bar = tqdm(
+            total=batch.total, unit=" memories", mininterval=1, file=sys.stderr, disable=None
+        )
+        with bar:
             try:
                 for batch in batches.progress(batch):  # noqa: B020 - the same import, as it now stands
                     bar.update(batch.done - bar.n)
