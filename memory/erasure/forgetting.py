@@ -5,7 +5,7 @@ from typing import Literal
 
 from django.db import transaction
 
-from agents import audit
+from agents import access, audit
 from agents.actors import Actor
 from agents.db import locks
 from agents.db.bulk import Among
@@ -13,7 +13,6 @@ from agents.models import Call, Role, Run
 from agents.runs import context, people, preconditions
 from agents.runs.exposures import seen_by
 from agents.runs.writers import outsiders_write_to
-from agents.text import storable
 from memory import namespaces
 from memory.eligibility.quarantines import Quarantines
 from memory.erasure import erasing
@@ -39,7 +38,7 @@ HELD = Outcome(
     "This run may have read untrusted text, so the record is kept until the user confirms.",
 )
 UNKNOWN = Outcome(
-    "refused", "unknown_record", "The user's own memory holds no such record. Recall it first."
+    "refused", "unknown_record", "That record is not in use or not readable. Recall it first."
 )
 PROCEDURE = Outcome("refused", "procedure", "A procedure is an admin's to change.")
 OPEN_CASE = Outcome(
@@ -67,9 +66,9 @@ def forget_in_run(*, actor: Actor, run: Run, record_id: str) -> Outcome:
     if not run.tainted:  # a run that a page may steer never makes the tenant's agents wait
         locks.exclusive(run.tenant_id)
     run = context.lock(run)
-    record = namespaces.records_of(run.user_id).filter(id=storable(record_id)).first()
+    record = access.one(namespaces.records_of(run.user_id), record_id)
     outcome = _in_run(actor, run, record)
-    _log(actor, record.id if record else run.id, outcome, run=run.id)
+    _log(actor, record.id, outcome, run=run.id)
     return outcome
 
 
@@ -86,10 +85,10 @@ def erase(actor: Actor, record: Record) -> Outcome:
     return FORGOTTEN
 
 
-def _in_run(actor: Actor, run: Run, record: Record | None) -> Outcome:
+def _in_run(actor: Actor, run: Run, record: Record) -> Outcome:
     if denial := preconditions.new_call_denial(run) or (run.planner_id and READER_RUN):
         return Outcome("refused", denial.rule, denial.reason)
-    if not (record and people.may_show(run, record.audience)):
+    if not people.may_show(run, record.audience):
         return UNKNOWN
     if record.kind not in namespaces.writable_kinds(run.agent_id):
         return Outcome("refused", verdicts.KIND_NOT_WRITABLE.rule, "This agent may not change it.")

@@ -225,7 +225,7 @@ def test_forgetting_erases_every_version_and_leaves_the_rest_of_the_chat(acme):
 
 
 def test_nobody_reaches_another_users_memory(acme, berlin):
-    assert session(acme.agent, "user-2").forget(berlin).rule == "unknown_record"
+    session(acme.agent, "user-2").forget(berlin, expect=404)
     for action in ("forget", "confirm", "decline", "correct"):
         as_user(acme, berlin, action, user="user-2", text=LISBON, expect=404)
     assert acme.app.get("/memories", user="user-2").records == []
