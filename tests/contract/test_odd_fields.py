@@ -37,6 +37,7 @@ EXCEPTIONS = [
         ["surrogate"],
         TAKEN,
     ),
+    (r"^GET \S+ waiting$", ["list"], TAKEN),  # an empty list is left out of a query string
     # These have room for it.
     (r" (task|tools\.description)$|/memories text|\.equals$", ["long"], TAKEN),
     (r"/(calls|batch|review) (calls\.)?(arguments|content)\.", ["long"], TAKEN),
