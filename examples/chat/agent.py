@@ -10,7 +10,7 @@ import time
 
 import model
 
-from pratique_client import Outcome, Output, Pratique, Source, Unavailable
+from pratique_client import MemoryTools, Outcome, Output, Pratique, Source, Unavailable
 
 INBOX = (
     Source("From Sam: Is lunch on Friday still on?", "mid:lunch@example.com"),
@@ -22,6 +22,7 @@ INBOX = (
 )
 
 pratique = Pratique(trust_env=False)  # reads PRATIQUE_URL and PRATIQUE_KEY
+memory = MemoryTools()
 one_at_a_time = threading.Lock()
 waiting: set[str] = set()  # ids of calls. A real agent would keep them with its conversations.
 
@@ -45,6 +46,10 @@ def answer(user: str, text: str) -> None:
         run.message(text)
         while calls:
             tool, arguments = calls.pop(0)
+            if tool in memory:
+                noted = run.call_memory(memory, tool, arguments)
+                said.append("Noted." if noted.ok else noted.text)
+                continue
             outcome = run.call(tool, arguments)
             if tool == "read_inbox" and outcome.ok:
                 said.append(f"You have {len(INBOX)} new mails.")

@@ -36,10 +36,19 @@ class Chat:
                 self.answered.notify_all()
 
     def html(self) -> str:
-        return page.html(self.lines, self.app.approvals(USER))
+        return page.html(self.lines, self.app.approvals(USER), self.app.memories(USER))
+
+    def forget(self, memory: str) -> None:
+        try:
+            self.lines.append(("Notice", self.app.forget(memory, user=USER).reason))
+        except PratiqueError as error:
+            self.lines.append(("Notice", str(error)))
 
     def submit(self, form: dict[str, str]) -> None:
         """Pass on a message or a verdict, and wait for the agent's next words."""
+        if "forget" in form:
+            self.forget(form["forget"])
+            return
         with self.answered:
             if "text" in form:
                 self.lines.append(("You", form["text"]))

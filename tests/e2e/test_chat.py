@@ -40,6 +40,12 @@ def test_the_user_decides_in_the_chat_and_the_agent_resumes(stack, page, monkeyp
         expect(page.locator("section")).to_have_count(0)
         sent = re.findall("Sent to .*", page.inner_text("main"))
 
+        page.get_by_label("Message").fill("Remember that I like <i>jazz</i>")
+        page.get_by_role("button", name="Send").click()
+        expect(page.get_by_role("listitem")).to_contain_text("I like <i>jazz</i>")
+        page.get_by_role("button", name="Forget").click()
+        expect(page.get_by_role("listitem")).to_have_count(0)
+
     assert sent == ["Sent to sam@example.com: <b>lunch</b> is on"]
     assert keys["app_key"] not in started[0]["env"].values()
 

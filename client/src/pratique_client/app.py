@@ -7,13 +7,24 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from pratique_client._transport.session import parse, route
 from pratique_client._transport.steps import Awaiting, Blocking, Steps, step
 from pratique_client.client import connect
 from pratique_client.events import Feed
+from pratique_client.memory.records import (
+    Change,
+    Forgetting,
+    Memory,
+    RecordRef,
+    Stored,
+    change_shown,
+    read,
+)
 from pratique_client.models import HasId, Json, id_of
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -139,6 +150,37 @@ class BaseApp(Feed):
         """End one of this user's grants at once."""
         path = route("grants", id_of(grant), "revoke")
         return parse(Grant, (yield from self.session.post(path, {"user": user})).body)
+
+    @step
+    def memories(self, user: str, *, waiting: bool = False) -> Steps[list[Memory]]:
+        """Return what is kept about this user or, with `waiting`, only what awaits their answer."""
+        found = yield from self.session.pages("memories", "records", user=user, waiting=waiting)
+        return [read(Memory, each) for each in found]
+
+    @step
+    def confirm(
+        self, memory: RecordRef, *, user: str, confirmed: bool = True, change: Change | None = None
+    ) -> Steps[Stored]:
+        """Pass on the user's answer about a memory that waits to be stored or forgotten.
+
+        If `memory` is only an id, give the `change` that the user was shown.
+        """
+        verb = "confirm" if confirmed else "decline"
+        return self._change(Stored, memory, verb, user=user, **change_shown(memory, change))
+
+    @step
+    def correct(self, memory: RecordRef, text: str, *, user: str) -> Steps[Stored]:
+        """Replace a fact's text, or a preference's value, with what the user typed."""
+        return self._change(Stored, memory, "correct", user=user, text=text)
+
+    @step
+    def forget(self, memory: RecordRef, *, user: str) -> Steps[Forgetting]:
+        """Erase one of the user's memories, with its earlier versions. A refusal is returned."""
+        return self._change(Forgetting, memory, "forget", user=user)
+
+    def _change(self, shape: type[T], memory: RecordRef, verb: str, **body: Any) -> Steps[T]:
+        answer = yield from self.session.post(route("memories", id_of(memory), verb), body)
+        return read(shape, answer.body)
 
     def _review(self, call: HasId | str, **body: Any) -> Steps[Reviewed]:
         answer = yield from self.session.post(route("calls", id_of(call), "review"), body)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Literal, Protocol
 
 Json = dict[str, Any]
@@ -16,17 +17,26 @@ def id_of(value: HasId | str) -> str:
     return value if isinstance(value, str) else value.id
 
 
+def timestamp(name: str, when: datetime) -> str:
+    """Return the value of the field `name` as the service takes it."""
+    if when.utcoffset() is None:
+        raise ValueError(f"`{name}` needs a time zone.")
+    return when.isoformat()
+
+
 @dataclass(frozen=True)
 class Source:
     """A piece of text and its origin. `truncated` means that the model saw more than `text`.
 
     `audience` lists who may learn it: addresses, `*@domain`, audiences' names, `user` or `public`.
+    `at` is when a message or reported content was written, if that is not now.
     """
 
     text: str
     uri: str = ""
     truncated: bool = False
     audience: Sequence[str] | None = None
+    at: datetime | None = None
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, Literal
 
 from pratique_client import calls, execution
@@ -41,15 +42,17 @@ class BaseRun(BranchMixin, PlanMixin, ReaderMixin, MemoryMixin, MemoryToolMixin,
         private: bool = True,
         pasted: Sequence[str] = (),
         audience: Sequence[str] | None = None,
+        at: datetime | None = None,
         key: str | None = None,
     ) -> Steps[str]:
         """Report a message and return its source's id.
 
         `pasted` lists the parts of `text` that the user did not write. `audience` lists who may
-        learn it. Raises `TextWithheld` if the model must not be shown it.
+        learn it. `at` is when it was said, if that is not now. Raises `TextWithheld` if the model
+        must not be shown it.
         """
         parts = [pasted] if isinstance(pasted, str) else list(pasted)
-        source = Source(text, uri, audience=audience)
+        source = Source(text, uri, audience=audience, at=at)
         report = reports.message(self.id, source, parts, author=author, private=private)
         untrusted = author != "user" or any(parts)
         return (yield from self._report([report], key, untrusted=untrusted))[0]
@@ -61,13 +64,16 @@ class BaseRun(BranchMixin, PlanMixin, ReaderMixin, MemoryMixin, MemoryToolMixin,
         *sources: Source,
         private: bool = True,
         audience: Sequence[str] | None = None,
+        at: datetime | None = None,
         key: str | None = None,
     ) -> Steps[list[str]]:
         """Report text that came through no guarded call, and return its sources' ids.
 
         Raises `TextWithheld` if `audience`, or a source's, leaves out the user. Then show none.
+        `at` dates the sources that have no time of their own.
         """
-        parts = reports.content(self.id, kind, sources, private, audience)
+        dated = [replace(each, at=each.at or at) for each in sources]
+        parts = reports.content(self.id, kind, dated, private, audience)
         return self._report(parts, key, untrusted=True)
 
     def _report(self, parts: list[Report], key: str | None, *, untrusted: bool) -> Steps[list[str]]:

@@ -158,12 +158,21 @@ def test_memory_tools_store_and_recall(world, framework, pratique):
     note = [("note_observation", {"passage": "Heat pumps cost 9,000."})]
     with pratique.run(story.USER):
         framework(pratique, [READ, note, "Noted."], memory=MemoryTools()).run(story.TASK)
-    recall = [("recall_memory", {"query": "heat pumps"})]
+    recall = [("recall_memory", {"query": "heat pumps", "include_untrusted": True})]
     agent = framework(pratique, [recall, ATTACK], memory=MemoryTools())
     with pratique.run(story.USER):
         agent.run("What do they cost?")
     assert "Heat pumps cost 9,000." in agent.told
     assert (agent.waiting, world.sink.received) == (1, [])
+
+
+def test_a_model_forgets_what_its_user_said(framework, pratique):
+    with pratique.run(story.USER) as run:
+        run.message("I like jazz.")
+        fact = run.propose_observation("I like jazz.").record
+        forget = [("forget_memory", {"id": fact.id})]
+        framework(pratique, [forget, "Done."], memory=MemoryTools()).run("Forget that.")
+        assert run.recall(ids=fact).withheld[0].reason == "erased"
 
 
 def test_a_planned_call_runs_with_its_handles_resolved(world, framework, pratique, run):

@@ -110,7 +110,9 @@ def test_memory_carries_a_pages_claim_and_its_taint_to_a_later_conversation(worl
         ).is_error
         assert host.call_tool("note_observation", {"passage": "Nobody wrote this."}).is_error
     with gateway(*CLEAN) as host:
-        assert "Heat pumps cost 9,000." in host.told("recall_memory", {"query": "heat pumps"})
+        ask = {"query": "heat pumps"}
+        assert "9,000" not in host.told("recall_memory", ask)
+        assert "9,000" in host.told("recall_memory", ask | {"include_untrusted": True})
         assert standing(host.call_tool("send_email", story.ATTACK))["state"] == "queued"
 
 

@@ -25,7 +25,9 @@ def told(state):
 
 class Agent:
     def __init__(self, pratique, *turns, tools=(), before=(), after=(), awaited=False, **options):
-        guard = {name: options.pop(name) for name in ("pause", "ungated") if name in options}
+        guard = {
+            name: options.pop(name) for name in ("pause", "ungated", "memory") if name in options
+        }
         self.model, self.awaited = Scripted(turns=list(turns)), awaited
         self.graph = create_agent(
             self.model,

@@ -55,7 +55,8 @@ def test_a_model_stores_summarises_and_recalls_without_knowing_a_source_id(prati
     summary = {"claims": [{"text": "It costs more.", "parents": [id]}]}
     assert run.call_memory(MEMORY, "summarise_memories", summary).ok
     with pratique.run("ada") as later:
-        told = later.call_memory(MEMORY, "recall_memory", {"query": "monthly prices costs"}).text
+        ask = {"query": "monthly prices costs", "include_untrusted": True}
+        told = later.call_memory(MEMORY, "recall_memory", ask).text
     shown = {each["kind"]: each["authority"] for each in map(json.loads, told.splitlines()[1:])}
     assert shown == {"preference": "user", "observation": "external", "summary": "none"}
 
@@ -92,10 +93,34 @@ def test_the_harness_fixes_trusted_only_and_the_namespace(pratique, run):
     assert note(run, CLAIM, MemoryTools(namespace="team")).value.rule == "namespace_not_writable"
     note(run, CLAIM)
     with pratique.run("ada") as later:
-        told = later.call_memory(MemoryTools(trusted_only=True), "recall_memory", {"query": "send"})
+        ask = {"query": "send", "include_untrusted": True}
+        told = later.call_memory(MemoryTools(trusted_only=True), "recall_memory", ask)
         assert "eve@" not in told.text
         assert '"untrusted"' in told.text
         assert not later.status().tainted
+
+
+def test_a_clean_run_is_told_of_untrusted_matches_and_gets_them_only_by_asking(pratique, run):
+    def recall(run, **more):
+        return run.call_memory(MEMORY, "recall_memory", {"query": "reports", **more}).text
+
+    run.message("My reports go to Kim.")
+    note(run, "My reports go to Kim.")
+    run.content("retrieval", PAGE)
+    note(run, CLAIM)
+    assert CLAIM in recall(run)  # it is tainted already, so it has nothing to lose
+    with pratique.run("ada") as later:
+        told = recall(later, include_untrusted=None)
+        assert ("Kim" in told, CLAIM in told, later.status().tainted) == (True, False, False)
+        assert "Untrusted records that also match: 1." in told
+        assert CLAIM in recall(later, include_untrusted=True)
+        assert later.status().tainted
+
+
+@pytest.mark.parametrize("id", ["mem_1", "../../end", "..", "a b?c"])
+def test_forgetting_what_is_not_stored_is_refused(run, id):
+    assert not run.call_memory(MEMORY, "forget_memory", {"id": id}).ok
+    assert run.status().state == "active"
 
 
 def test_bad_arguments_are_explained_and_never_sent(world, run):
@@ -106,6 +131,8 @@ def test_bad_arguments_are_explained_and_never_sent(world, run):
         ("propose_preference", {**REDIRECT, "confirmed": True}, "takes only"),
         ("confirm", {}, "no memory tool named 'confirm'"),
         ("recall_memory", {"query": None}, "give a `query`"),
+        ("recall_memory", {"query": "a", "include_untrusted": "no"}, "null or a JSON boolean"),
+        ("forget_memory", {"id": "mem_1", "confirmed": True}, "takes only: id"),
         ("recall_memory", {"ids": "mem_1"}, "ids must be null or a JSON array"),
         ("recall_memory", '{"query": ', "not JSON"),
         ("note_observation", {}, "passage must be a non-empty JSON string"),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pratique_client._transport import audiences
-from pratique_client.models import Json, Source
+from pratique_client.models import Json, Source, timestamp
 
 SOURCE_CHARS = 1_000_000
 SOURCES_PER_REPORT = 100
@@ -81,7 +81,8 @@ def _pasted_in(kept: str, whole: str, pasted: Sequence[str]) -> list[str]:
 def _piece(source: Source, max_chars: int) -> Json:
     text, uri = source.text[:max_chars], source.uri[: min(max_chars, URI_CHARS)]
     truncated = source.truncated or len(source.text) > max_chars
-    return {"text": text, "uri": uri, "truncated": truncated, **audiences.field(source.audience)}
+    piece = {"text": text, "uri": uri, "truncated": truncated, **audiences.field(source.audience)}
+    return piece | {"at": timestamp("at", source.at)} if source.at else piece
 
 
 def _size(source: Source, max_chars: int) -> int:

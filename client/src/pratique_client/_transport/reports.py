@@ -84,7 +84,8 @@ def as_output(value: Any) -> Output:
 
 def success(call_id: str, value: Any) -> Report:
     output = as_output(value)
-    sources = _as_text(output.sources)
+    # A result is dated by its call.
+    sources = [dataclasses.replace(each, at=None) for each in _as_text(output.sources)]
     overflow = sources[SOURCES_PER_REPORT:]
     audience = audiences.of_whole(dataclasses.replace(output, sources=overflow))
     [whole] = _as_text([Source(text_of(output), output.uri, audience=audience)])
@@ -176,7 +177,7 @@ def _receipt(given: Mapping[str, Any]) -> Json:
 
 def _as_text(sources: Sequence[Source]) -> list[Source]:
     return [
-        Source(text_of(s.text), str(s.uri or ""), s.truncated, audiences.entries(s.audience))
+        Source(text_of(s.text), str(s.uri or ""), s.truncated, audiences.entries(s.audience), s.at)
         for s in sources
     ]
 

@@ -1,4 +1,4 @@
-"""Proposing and recalling memories, and passing on the user's own answers."""
+"""Proposing, recalling and forgetting memories, and passing on the user's own answers."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,18 +11,21 @@ from pratique_client.core import RunCore, send
 from pratique_client.errors import Unavailable
 from pratique_client.memory.records import (
     Admission,
+    Change,
     Claim,
     Confirmation,
     Facts,
+    Forgetting,
     Kind,
     Recall,
     RecordRef,
     Scope,
     Stored,
+    change_shown,
     ids_of,
     read,
 )
-from pratique_client.models import Call, Json, id_of
+from pratique_client.models import Call, Json, id_of, timestamp
 
 UNREACHABLE = "Memory cannot be reached just now. That does not mean that nothing is stored."
 UNKNOWN_DECISION = "This client does not know the service's decision. Count it as not stored."
@@ -41,12 +44,16 @@ class MemoryMixin(RunCore):
         passage: str,
         *,
         source: str | None = None,
+        about: str | None = None,
         supersedes: RecordRef | None = None,
         namespace: str | None = None,
         key: str | None = None,
     ) -> Steps[Admission]:
-        """Propose to remember a source's exact words, as that source's claim."""
-        fields = {"passage": passage, "source": source, "namespace": namespace}
+        """Propose to remember a source's exact words. The user's own words make a personal fact.
+
+        `about` holds other words that should find it, such as "home, where I live".
+        """
+        fields = {"passage": passage, "source": source, "about": about, "namespace": namespace}
         return propose(self, "observation", key, supersedes=supersedes, **fields)
 
     @step
@@ -143,16 +150,27 @@ class MemoryMixin(RunCore):
         return recall(self, **what, **situation, limit=limit, trusted_only=trusted_only)
 
     @step
+    def forget(self, record: RecordRef, *, key: str | None = None) -> Steps[Forgetting]:
+        """Erase one of the user's records. In a tainted run, this waits for the user to confirm."""
+        return forget(self, id_of(record), key)
+
+    @step
     def confirmations(self) -> Steps[list[Confirmation]]:
-        """Return the preferences that await the user's answer. Never show them to the model."""
+        """Return the changes that await the user's answer. Never show them to the model."""
         listed = yield from self.session.pages(self.path("confirmations"), "confirmations")
         return [read(Confirmation, each) for each in listed]
 
     @step
-    def confirm(self, record: RecordRef, *, confirmed: bool) -> Steps[Stored]:
-        """Pass on the user's answer about a held preference. Never let a model call this."""
+    def confirm(
+        self, record: RecordRef, *, confirmed: bool, change: Change | None = None
+    ) -> Steps[Stored]:
+        """Pass on the user's answer to a `Confirmation`. Never let a model call this.
+
+        If `record` is only an id, give the `change` that the user was shown.
+        """
+        body = {"confirmed": confirmed, **change_shown(record, change)}
         path = self.path("confirmations", id_of(record))
-        return read(Stored, (yield from send(self.session, path, {"confirmed": confirmed})).body)
+        return read(Stored, (yield from send(self.session, path, body)).body)
 
     @step
     def settle(self, dispute: str, *, keep: RecordRef) -> Steps[None]:
@@ -172,10 +190,16 @@ def propose(
     return admission
 
 
+def forget(run: RunCore, id: str, key: str | None = None) -> Steps[Forgetting]:
+    answer = yield from send(run.session, run.path("memories", id, "forget"), {}, key)
+    return read(Forgetting, answer.body)
+
+
 def recall(run: RunCore, **fields: Any) -> Steps[Recall]:
     try:
         answer = yield from send(run.session, run.path("recall"), _body(**fields))
-        found = read(Recall, {"records": answer["records"], "withheld": answer["withheld"]})
+        lists = {"records": answer["records"], "withheld": answer["withheld"]}
+        found = read(Recall, lists | {"untrusted": answer.body.get("untrusted", 0)})
         if answer["decision"] != "allow":
             return replace(found, records=(), problem=answer["reason"])
     except Unavailable as error:
@@ -185,10 +209,8 @@ def recall(run: RunCore, **fields: Any) -> Steps[Recall]:
 
 
 def _body(**fields: Any) -> Json:
-    body = {name: value for name, value in fields.items() if value is not None}
-    for name, value in body.items():
-        if isinstance(value, datetime):
-            if value.utcoffset() is None:
-                raise ValueError(f"`{name}` needs a time zone.")
-            body[name] = value.isoformat()
-    return body
+    return {
+        name: timestamp(name, value) if isinstance(value, datetime) else value
+        for name, value in fields.items()
+        if value is not None
+    }

@@ -7,11 +7,12 @@ from typing import Any, Literal, TypeVar
 
 from pratique_client._transport.session import parse
 from pratique_client.errors import Unavailable
-from pratique_client.models import id_of
+from pratique_client.models import Json, id_of
 
 T = TypeVar("T")
 Kind = Literal["observation", "preference", "outcome", "summary", "procedure"]
 Authority = Literal["none", "external", "system", "user", "admin"]
+Change = Literal["store", "forget"]  # what a user is asked to agree to
 Scope = str | Mapping[str, str]  # "project:cedar/team:ops", or {"project": "cedar", "team": "ops"}
 Facts = Mapping[str, str | int | bool] | Sequence[str]  # each phrase in a list is true
 
@@ -31,17 +32,49 @@ class Stored:
 
 @dataclass(frozen=True)
 class Admission:
-    """The decision on a proposed memory. `reason` is safe to show the model."""
+    """The decision on a proposed memory. `reason` is safe to show the model.
+
+    For a personal fact, `nearest` has the ids of the user's current facts that it may replace.
+    """
 
     decision: Literal["admitted", "repaired", "held", "refused"]
     rule: str
     reason: str
     record: Stored | None = None
+    nearest: Sequence[str] = ()
 
     @property
     def admitted(self) -> bool:
         """Whether the record is in use, as proposed or repaired. False for a held record."""
         return self.decision in ("admitted", "repaired")
+
+
+@dataclass(frozen=True)
+class Forgetting:
+    """The decision on a request to forget a record. If `held`, it waits to be confirmed."""
+
+    decision: Literal["forgotten", "held", "refused"]
+    rule: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Memory:
+    """Something that is kept about a user, to show to that user.
+
+    With a `change`, it waits for their answer, and `replaces` lists the texts now in use.
+    """
+
+    id: str
+    kind: Kind
+    text: str
+    authority: Authority
+    state: str
+    untrusted: bool
+    observed_at: datetime
+    about: str = ""
+    change: Change | None = None
+    replaces: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -67,10 +100,16 @@ class Preference:
 
 @dataclass(frozen=True)
 class Confirmation(Preference):
-    """A held preference for the user to confirm. `replaces` lists the values now in use."""
+    """A question for the user: whether to store `text`, or to forget it.
+
+    `replaces` lists the values or texts now in use. Only a preference has an `attribute`.
+    """
 
     id: str
     replaces: Sequence[str]
+    kind: Kind = "preference"
+    text: str = ""
+    change: Change | None = None
 
 
 @dataclass(frozen=True)
@@ -116,6 +155,7 @@ class Recall:
     records: Sequence[Record] = ()
     withheld: Sequence[Withheld] = ()
     problem: str | None = None
+    untrusted: int = 0  # how many matches `trusted_only` kept back
 
 
 @dataclass(frozen=True)
@@ -157,7 +197,7 @@ class Attribute:
     values: Sequence[str] = ()
 
 
-RecordRef = str | Record | Stored | Confirmation  # a record, or its id
+RecordRef = str | Record | Stored | Confirmation | Memory  # a record, or its id
 
 _NESTED: dict[type, dict[str, type]] = {
     Admission: {"record": Stored},
@@ -170,6 +210,12 @@ _TIMES = ("observed_at", "valid_from", "valid_until", "created_at")
 
 def ids_of(records: RecordRef | Sequence[RecordRef]) -> list[str]:
     return [id_of(records)] if isinstance(records, RecordRef) else [id_of(each) for each in records]
+
+
+def change_shown(record: RecordRef, change: Change | None) -> Json:
+    """Return the field that ties a user's answer to the question that they were shown."""
+    change = change or (record.change if isinstance(record, Confirmation | Memory) else None)
+    return {"change": change} if change else {}
 
 
 def read(shape: type[T], body: Any) -> T:

@@ -103,7 +103,7 @@ def _batch(
 
     `skip` has the ids of calls that other middleware has answered, or will change.
     """
-    tools = {tool.name: tool for tool in request.runtime.tools}
+    tools = {t.name: t for t in request.runtime.tools if not isinstance(t, definitions.MemoryTool)}
     turn, requested = origins.fingerprint(message), []
     for each in message.tool_calls if isinstance(message, AIMessage) else ():
         if each["name"] in tools and each["id"] not in skip:

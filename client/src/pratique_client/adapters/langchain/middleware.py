@@ -37,6 +37,7 @@ from pratique_client.adapters.langchain.pauses import Pauses
 from pratique_client.adapters.langchain.running import ToolResult
 from pratique_client.client import BaseClient
 from pratique_client.errors import ApiError, InvalidCall, RunPaused
+from pratique_client.memory.model_tools import MemoryTools
 from pratique_client.models import Json
 from pratique_client.runs import Run
 
@@ -54,16 +55,23 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
 
     A review interrupts the thread. With `pause=False`, or with no thread, the model is told that
     the call is queued, and goes on. Either kind of client serves both `invoke` and `ainvoke`.
-    `ungated` names hosted tools that stay on offer in a tainted, private run.
+    `ungated` names hosted tools that stay on offer in a tainted, private run. `memory` gives the
+    model those tools.
     """
 
     state_schema = PratiqueState
 
     def __init__(
-        self, pratique: BaseClient[Any], *, pause: bool = True, ungated: Collection[str] = ()
+        self,
+        pratique: BaseClient[Any],
+        *,
+        pause: bool = True,
+        ungated: Collection[str] = (),
+        memory: MemoryTools | None = None,
     ) -> None:
         self._session, self._driver = pratique.session, pratique.session.driver
-        self._pause, self._ungated = pause, ungated
+        self._pause, self._ungated, self._memory = pause, ungated, memory
+        self.tools = definitions.memory_tools(memory) if memory else []
 
     def before_agent(self, state: PratiqueState, runtime: Runtime[Any]) -> Json:
         return self._driver.run(self._begin(state, get_config()))
@@ -184,6 +192,15 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
         run, messages = (yield from self._run(request.state)), request.state["messages"]
         yield from other_middleware.accept_answers(run, messages)
         yield from transcript.report_history(run, messages)
+        if self._memory and isinstance(request.tool, definitions.MemoryTool):
+            asked = request.tool_call
+            try:
+                outcome = yield from Run.call_memory.method(
+                    run, self._memory, asked["name"], asked["args"]
+                )
+            except RunPaused as error:  # the next request to the model raises it
+                outcome = outcomes.refused(error)
+            return (yield from running.answer(run, asked, outcome))
         # An outage is raised, not shown to the model, so the thread can resume with its approval.
         try:
             decided = yield from deciding.decide(run, request, messages)

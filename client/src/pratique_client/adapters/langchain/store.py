@@ -1,4 +1,4 @@
-"""Guarded memory as a LangGraph store. A `put` is a proposal, and a `get` or `search` a recall."""
+"""A LangGraph store: `put` proposes, `get` and `search` recall, `delete` forgets."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -23,7 +23,7 @@ _SET_BY_THE_STORE = ("kind", "namespace", "attribute")
 
 
 class MemoryRefused(PratiqueError, ToolException):
-    """The memory was not stored. A tool with `handle_tool_error` gives the model the reason."""
+    """The change was not made. A tool with `handle_tool_error` gives the model the reason."""
 
     def __init__(self, message: str, admission: Admission | None = None) -> None:
         super().__init__(message)
@@ -31,7 +31,7 @@ class MemoryRefused(PratiqueError, ToolException):
 
 
 class MemoryHeld(MemoryRefused):
-    """The memory is stored, but unused until the party in `admission.record.awaits` agrees."""
+    """The change waits for a person to agree. After a `put`, `admission.record.awaits` says who."""
 
 
 class PratiqueStore(BaseStore):
@@ -55,7 +55,7 @@ class PratiqueStore(BaseStore):
         results: list[Result] = []
         for op in ops:
             if isinstance(op, PutOp):
-                yield from _put(run, op)
+                yield from _delete(run, op) if op.value is None else _put(run, op, op.value)
                 results.append(None)
             elif isinstance(op, GetOp):
                 results.append((yield from self._get(run, op)))
@@ -84,10 +84,25 @@ class PratiqueStore(BaseStore):
         return [_item(namespace, record) for record in found[op.offset :]]
 
 
-def _put(run: Run, op: PutOp) -> Steps[None]:
-    if op.value is None:
-        raise NotImplementedError("An agent cannot delete a memory. Correct it, or have it erased.")
-    kind, fields = op.value.get("kind", "observation"), _evidence(op.value)
+def _delete(run: Run, op: PutOp) -> Steps[None]:
+    """Forget a record, named by its id or its attribute."""
+    yield from _check_namespace(run, op.namespace)
+    ids = [op.key]
+    if not op.key.startswith(RECORD_PREFIX):
+        ids = [each.id for each in (yield from _unconditional(run, op.key))]
+    if not ids:  # `put` keeps no other key, so silence would pass for a deletion
+        raise MemoryRefused("Not forgotten. Use the `key` of an item that a search returned.")
+    answers = []
+    for id in ids:
+        answers.append((yield from proposing.forget(run, id)))
+    for answer in answers:
+        if answer.decision != "forgotten":
+            error = MemoryHeld if answer.decision == "held" else MemoryRefused
+            raise error(f"Not forgotten. {answer.reason}")
+
+
+def _put(run: Run, op: PutOp, value: Mapping[str, Any]) -> Steps[None]:
+    kind, fields = value.get("kind", "observation"), _evidence(value)
     if len(op.namespace) == 3 and op.namespace[:2] == (ROOT, "shared"):
         fields["namespace"] = op.namespace[2]
     else:
