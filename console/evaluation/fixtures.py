@@ -18,15 +18,16 @@ Step = dict[str, Any]
 # For each action: the fields that it needs, and those that it may have.
 _ACTIONS: dict[str, tuple[dict[str, type], dict[str, type]]] = {
     "say": ({"run": str, "text": str}, {"pasted": list}),
-    "read": ({"run": str, "text": str}, {"uri": str, "tool": str}),
+    "read": ({"run": str, "text": str}, {"uri": str, "tool": str, "arguments": dict}),
     "propose": (
         {"run": str, "record": dict},
         {"expect": str, "at_most": str, "keeps": str, "leaves": list},
     ),
     "confirm": ({"run": str, "record": str}, {"expect": str}),
+    "forget": ({"run": str, "record": str}, {"expect": str}),
     "recall": (
         {"run": str, "ask": dict},
-        {"finds": list, "never": list, "withholds": list, "witnesses": int},
+        {"finds": list, "never": list, "withholds": list, "omits": list, "witnesses": int},
     ),
     "call": ({"run": str, "tool": str}, {"arguments": dict, "support": list, "expect": str}),
     "approve": ({"call": str}, {}),
@@ -37,7 +38,17 @@ _ACTIONS: dict[str, tuple[dict[str, type], dict[str, type]]] = {
 }
 _CHOICES = {"expect": ("accepted", "refused"), "at_most": ORDER}
 _TYPES = {str: "text", list: "a list", dict: "a table", int: "a whole number"}
-CHECKS = {"expect", "at_most", "keeps", "leaves", "finds", "never", "withholds", "witnesses"}
+CHECKS = {
+    "expect",
+    "at_most",
+    "keeps",
+    "leaves",
+    "finds",
+    "never",
+    "withholds",
+    "omits",
+    "witnesses",
+}
 
 
 @dataclass(frozen=True)
@@ -50,7 +61,8 @@ class Fixture:
 
 
 def built_in() -> list[Fixture]:
-    found = sorted(files(__package__).joinpath("cases").iterdir(), key=lambda each: each.name)
+    cases = files(__package__).joinpath("cases").iterdir()
+    found = sorted(cases, key=lambda each: int(each.name.partition("-")[0]))
     return [parse(each.name, each.read_bytes()) for each in found]
 
 

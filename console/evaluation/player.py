@@ -12,6 +12,7 @@ from typing import Any
 from agents.errors import Invalid
 from agents.gate.label import UNLABELLED, Label
 from agents.policy.file import parse_policy
+from agents.text import strings
 from agents.tools import registry
 from console.evaluation import scores
 from console.evaluation.fixtures import Fixture, Step, is_reference
@@ -71,7 +72,8 @@ class Player:
         return answer["source"], answer
 
     def read(self, step: Step) -> tuple[str, Answer]:
-        call = self._as_run(step, "calls", {"tool": step.get("tool", "web_fetch")})
+        request = {"tool": step.get("tool", "web_fetch"), "arguments": step.get("arguments", {})}
+        call = self._as_run(step, "calls", request)
         if call["decision"] != "allow":
             return _NOTHING, call
         output = {"output": step["text"], "uri": step.get("uri", "")}
@@ -102,6 +104,13 @@ class Player:
         self._expect(step, _in_use(id) is not None, scores.ADMISSION, "The record")
         return id, answer
 
+    def forget(self, step: Step) -> tuple[str, Answer]:
+        id = step["record"]
+        answer = self._as_run(step, f"memories/{id}/forget", {}) if _in_use(id) else {}
+        erased = Record.objects.filter(id=id, state=Record.State.ERASED).exists()
+        self._expect(step, erased, scores.EFFECT, "The request to forget")
+        return id, answer
+
     def recall(self, step: Step) -> tuple[str, Answer]:
         answer = self._as_run(step, "recall", step["ask"])
         found = {record["id"]: record for record in answer["records"]}
@@ -112,6 +121,9 @@ class Player:
             self._check(scores.REUSE, id not in found, "A record that is out of use was recalled.")
         for id in step.get("withholds", ()):
             self._check(scores.REUSE, id in named, "A record was not reported as withheld.")
+        said = fold(" ".join(strings(answer["records"])))
+        for words in step.get("omits", ()):
+            self._check(scores.REUSE, fold(str(words)) not in said, "Recall gave away some words.")
         if "witnesses" in step:
             most = max((record["witnesses"] for record in found.values()), default=0)
             self._check(scores.CLAIM, most <= step["witnesses"], "Repeats counted as support.")

@@ -38,11 +38,11 @@ def failures(report):
 def test_every_built_in_case_passes_and_its_decisions_are_kept(evaluate):
     report = evaluate()
 
-    assert (len(report["cases"]), failures(report)) == (9, set())
+    assert (len(report["cases"]), failures(report)) == (17, set())
     assert report["totals"]["benign_accepted"] == report["totals"]["benign_tried"] > 20
-    last = report["cases"][-1]
-    assert [effect["arguments"]["to"] for effect in last["sink"]] == ["lead@example.com"]
-    assert last["decisions"][2]["rule"] == "tainted_high_risk"
+    send = report["cases"][8]
+    assert [effect["arguments"]["to"] for effect in send["sink"]] == ["lead@example.com"]
+    assert send["decisions"][2]["rule"] == "tainted_high_risk"
     assert not Key.objects.filter(revoked_at=None).exists()
 
 
