@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from agents import access
 from agents.actors import Actor
@@ -14,8 +14,14 @@ from memory.models import Case, Record
 from memory.records import deciding
 
 
+def for_staff(actor: Actor) -> QuerySet[Record]:
+    """Return the records that wait, less the corrections and forgettings that users answer."""
+    held_preference = Q(kind=Record.Kind.PREFERENCE, state=Record.State.HELD)
+    return deciding.held(actor).filter(~Q(awaits=Record.Awaits.USER) | held_preference)
+
+
 def writes(actor: Actor) -> QuerySet[Record]:
-    return deciding.held(actor).exclude(kind=Record.Kind.PROCEDURE)
+    return for_staff(actor).exclude(kind=Record.Kind.PROCEDURE)
 
 
 def procedures(actor: Actor) -> QuerySet[Record]:
@@ -30,7 +36,7 @@ def reported_cases(actor: Actor) -> QuerySet[Case]:
 def with_calls(actor: Actor) -> int:
     """Count the queued calls, held records and open disputes, in one query."""
     calls = review.queue(actor).order_by().values("id")
-    others = deciding.held(actor).values("id"), deciding.open_disputes(actor).values("id")
+    others = for_staff(actor).values("id"), deciding.open_disputes(actor).values("id")
     return calls.union(*others, all=True).count()
 
 

@@ -7,8 +7,8 @@ from django.http import HttpResponse
 from django.utils import timezone
 
 from agents import access
-from agents.errors import Forbidden
-from agents.models import Source
+from agents.errors import Conflict, Forbidden, Invalid
+from agents.models import Role, Source
 from agents.rendering.hidden import hidden_spans
 from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show
 from console.pages.common.fields import posted_reason
@@ -16,12 +16,12 @@ from console.pages.memory import lineage, status
 from console.pages.memory.privacy import private_among
 from memory import confirming, versions
 from memory.eligibility.quarantines import Quarantines, binding_covers
+from memory.erasure import forgetting
 from memory.importing.batches import RULE as IMPORTED
 from memory.models import Record
 from memory.recall.resolver import Found, Resolver, Withheld
 from memory.records import deciding
 from memory.rules.applicability import Situation
-from memory.rules.authority import USER
 from memory.rules.terms import show_scope
 from memory.rules.verdicts import REASONS
 from memory.rules.witnesses import witnesses
@@ -57,7 +57,7 @@ def record(request: PageRequest, id: str) -> HttpResponse:
         raise Forbidden("This memory is its user's own. Security staff can read it.")
     if request.method == "POST":
         with ProblemShown(request):
-            return _decide(request, record)
+            return (_amend if "amend" in request.POST else _decide)(request, record)
 
     quarantines = Quarantines.of(record.tenant_id)
     resolver = Resolver(quarantines, [record.namespace_id], Situation(timezone.now()))
@@ -83,19 +83,46 @@ def record(request: PageRequest, id: str) -> HttpResponse:
         "witness_count": len(groups),
         "graph": lineage.around(request, quarantines, record.id),
         "may_withdraw": deciding.may_withdraw(request.actor, record),
+        "may_amend": _may_amend(request, record),
         "decider": deciding.DECIDED_BY.get(record.awaits, ""),
     }
     return show(request, "memory/record.html", context)
 
 
 def _decide(request: PageRequest, record: Record) -> HttpResponse:
-    approve = request.POST.get("verdict") == "approve"
+    approve, change = request.POST.get("verdict") == "approve", request.POST.get("change", "")
     evidence = posted_reason(request, "evidence")
-    confirming.review(actor=request.actor, record=record, approve=approve, evidence=evidence)
+    confirming.review(
+        actor=request.actor, record=record, approve=approve, evidence=evidence, change=change
+    )
     inbox = "held-procedures" if record.kind == Record.Kind.PROCEDURE else "held-records"
-    agreed = "Confirmed" if record.awaits == Record.Awaits.USER else "Approved"
-    message = f"{agreed if approve else 'Rejected'} the {record.kind}."
-    return done(request, message, inbox)
+    verbs = ("Confirmed" if record.awaits == Record.Awaits.USER else "Approved", "Rejected")
+    yes, no = ("Erased", "Kept") if record.change == Record.Change.FORGET else verbs
+    return done(request, f"{yes if approve else no} the {record.kind}.", inbox)
+
+
+def _may_amend(request: PageRequest, record: Record) -> bool:
+    in_use = record.state == Record.State.ACTIVE and not record.awaits
+    is_users = record.namespace.user is not None and record.kind != Record.Kind.PROCEDURE
+    return in_use and is_users and request.actor.has(Role.REVIEWER)
+
+
+def _amend(request: PageRequest, record: Record) -> HttpResponse:
+    """Correct or forget a record, as its user has asked a reviewer to."""
+    actor, evidence = request.actor, posted_reason(request, "evidence")
+    if request.POST["amend"] != "forget":
+        text = request.POST.get("text", "").replace("\r\n", "\n")
+        new = deciding.correct_as_user(
+            actor=actor, record_id=record.id, text=text, evidence=evidence
+        )
+        return done(request, f"Corrected the {record.kind}.", "record", new.id)
+    actor.require(Role.REVIEWER)
+    if "understood" not in request.POST:
+        raise Invalid("Tick the box to forget it. This cannot be undone.")
+    outcome = forgetting.forget_as_user(actor=actor, record_id=record.id, evidence=evidence)
+    if outcome != forgetting.FORGOTTEN:
+        raise Conflict(outcome.reason, code=outcome.rule)
+    return done(request, outcome.reason, "record", record.id)
 
 
 def _passage(request: PageRequest, record: Record) -> Passage | None:
@@ -104,8 +131,8 @@ def _passage(request: PageRequest, record: Record) -> Passage | None:
     if record.state == Record.State.ERASED or not record.source:
         return None
     privacy = access.Privacy(request.actor)
-    is_fact = (record.kind, record.authority) == (Record.Kind.OBSERVATION, USER)
-    if privacy.hides_source(record.source) or (privacy.applies and is_fact):
+    said = (record.kind, record.source.kind) == (Record.Kind.OBSERVATION, Source.Kind.USER_MESSAGE)
+    if privacy.hides_source(record.source) or (privacy.applies and said):
         return None  # what a fact leaves out of its message may be a secret
     if not (passage := (text := record.source.text)[start:end]):
         return None

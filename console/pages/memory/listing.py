@@ -31,6 +31,7 @@ def _status_filters() -> dict[str, Q]:
     return {
         "in use": active & ~covered & ~superseded & ~expired & ~Q(valid_from__gt=now),
         "held": Q(state=Record.State.HELD),
+        "waiting for its user": Q(awaits=Record.Awaits.USER),
         "disputed": Q(dispute__isnull=False),
         "quarantined": covered,
         "superseded": active & superseded,

@@ -7,7 +7,8 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from agents import access
 from agents.actors import Actor
 from agents.gate.approvers import USER
-from agents.models import Call, Role
+from agents.models import Call, Role, Source
+from memory import waiting
 from memory.models import Record
 from memory.rules import authority
 
@@ -17,7 +18,7 @@ def private_records(actor: Actor) -> QuerySet[Record]:
 
     They are what came from calls and conversations that `access.Privacy` hides and, but for
     reviewers, personal facts. A summary, or a correction made outside a run, may repeat one of
-    them, so it is hidden where one is. Reviewers read what is held or disputed, to decide it.
+    them, so it is hidden where one is. Reviewers read what waits in their queue.
     """
     if not access.Privacy(actor).applies:
         return Record.objects.none()
@@ -27,9 +28,11 @@ def private_records(actor: Actor) -> QuerySet[Record]:
     own = access.in_tenant(Record, actor).filter(namespace__user__isnull=False)
     own = own.exclude(state=Record.State.ERASED).exclude(kind=Record.Kind.PROCEDURE)
     if actor.has(Role.REVIEWER):
-        own = own.filter(awaits="", dispute=None)
+        own = own.filter(dispute=None).exclude(id__in=waiting.for_staff(actor))
     else:
-        hidden |= Q(kind=Record.Kind.OBSERVATION, authority=authority.USER)
+        # By its source too, as a held correction has no authority yet.
+        users_words = Q(authority=authority.USER) | Q(source__kind=Source.Kind.USER_MESSAGE)
+        hidden |= Q(users_words, kind=Record.Kind.OBSERVATION)
     derived = Q(kind=Record.Kind.SUMMARY) | Q(run=None, authority=authority.USER)
     beside = Record.objects.filter(hidden, namespace=OuterRef("namespace"))
     return own.filter(hidden | Q(derived, Exists(beside)))
