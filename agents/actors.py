@@ -1,7 +1,7 @@
 """Who makes a request. Every service function takes an `Actor` and checks its role."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from agents.errors import Forbidden
 from agents.limits import NAME_CHARS
@@ -12,6 +12,9 @@ USER = "user"  # the role of an end user. No key carries it: an app or a link sp
 
 @dataclass(frozen=True)
 class Actor:
+    # Where a view leaves its actor in `request.META`, for the web server to know whose it was.
+    IN_REQUEST: ClassVar = "pratique.actor"
+
     tenant_id: str
     kind: Literal["agent", "app", "user", "person", "operator", "system"]
     id: str

@@ -2,6 +2,7 @@
 
 BODY_BYTES = 4 * 1024 * 1024
 JSON_DEPTH = 32
+JSON_VALUES = 250_000
 ARGUMENT_BYTES = 256 * 1024  # one call's arguments and carried content, as JSON
 PREVIEW_CHARS = 256 * 1024
 SEALED_SECONDS = 24 * 3600  # for an agent to fetch a credential that only Pratique has

@@ -129,6 +129,7 @@ def database(sqlite_file: Path) -> dict[str, Any]:
     options: dict[str, Any] = {"connect_timeout": 5}
     if config["ENGINE"].endswith("sqlite3"):
         _check_sqlite(config["NAME"])
+        config["ENGINE"] = "agents.db.sqlite3"
         options = {
             # IMMEDIATE takes the write lock at BEGIN, so a transaction waits and never fails
             # halfway. FULL makes `dispatched` survive a power cut.

@@ -14,23 +14,29 @@ from agents import limits
 _django = get_wsgi_application()
 
 from agents.masking import credentials  # noqa: E402 - it needs Django set up
-from console.serving import install  # noqa: E402 - as above
+from console.serving import install, sharing  # noqa: E402 - as above
 
 install.prepare()  # also when another server runs this, or `serve` restarts it with another secret
 connection.close()
 credentials.scanner()  # now, so that the first report does not wait for it
+# A request takes the interpreter back after each query. At the default of 5 ms, one request that
+# computes for long would make every other take tens of times as long.
+sys.setswitchinterval(0.0002)
 
 _CHARSET = re.compile(r";\s*charset[^;]*", re.IGNORECASE)
 
 Environ = dict[str, Any]
 
 
-def application(environ: Environ, start_response: Any) -> Iterable[bytes]:
+def _serve(environ: Environ, start_response: Any) -> Iterable[bytes]:
     # Every request is UTF-8. Django would try any codec that Content-Type names, even `hex`.
     environ["CONTENT_TYPE"] = _CHARSET.sub("", environ.get("CONTENT_TYPE", ""))
     if environ["REQUEST_METHOD"] == "POST":
         _correct_length(environ)
     return _django(environ, start_response)
+
+
+application = sharing.Shared(_serve)
 
 
 def _correct_length(environ: Environ) -> None:

@@ -36,7 +36,8 @@ class BearerKey(authentication.BaseAuthentication):
             raise exceptions.NotAuthenticated("Send a key as `Authorization: Bearer KEY`.")
         if not (key := keys.live_key(secret.strip())):
             raise exceptions.AuthenticationFailed("The key is unknown, revoked or expired.")
-        return key, keys.actor_of(key)
+        actor = request.META[Actor.IN_REQUEST] = keys.actor_of(key)
+        return key, actor
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"

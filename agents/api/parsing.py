@@ -33,6 +33,8 @@ class JsonParser(parsers.BaseParser):
 
 def load_json(text: bytes | str) -> Any:
     too_deep = TooLarge(f"JSON nests at most {limits.JSON_DEPTH} deep.", code="too_deep")
+    if _has_too_many_values(text if isinstance(text, bytes) else text.encode(errors="replace")):
+        raise TooLarge(f"JSON holds at most {limits.JSON_VALUES:,} values.")
     try:
         value = json.loads(
             text,
@@ -61,6 +63,21 @@ def load_json(text: bytes | str) -> Any:
     if level:
         raise too_deep
     return value
+
+
+def _has_too_many_values(text: bytes) -> bool:
+    """Count values by the commas and brackets outside strings. To parse millions takes seconds."""
+    most = limits.JSON_VALUES
+
+    def too_many(part: bytes) -> bool:
+        return sum(map(part.count, (b",", b"[", b"{"))) > most
+
+    if not too_many(text):
+        return False
+    unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    if unescaped.count(b'"') > 4 * most:  # a value may have a name, and each has two marks
+        return True
+    return too_many(b"".join(unescaped.split(b'"')[::2]))
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -154,7 +171,19 @@ class AnyJson(Object):
         return data
 
 
-Shape = serializers.Serializer[Any]
+class Shape(serializers.Serializer[Any]):
+    def to_internal_value(self, data: Any) -> Any:
+        # DRF would check each item of a list before its length.
+        for name, value in data.items() if isinstance(data, dict) else ():
+            field = self.fields.get(name) if isinstance(value, list) else None
+            if isinstance(field, serializers.ListField) and len(value) > (
+                field.max_length or math.inf
+            ):
+                problem = field.error_messages["max_length"].format(max_length=field.max_length)
+                raise serializers.ValidationError({name: [problem]})
+        return super().to_internal_value(data)
+
+
 _MISNAMED = "Missing, and a field with a name like it would be ignored. Use this name."
 
 

@@ -22,7 +22,7 @@ from console.serving.process import Process
 START_SECONDS = 120
 STOP_SECONDS = 30  # for a send that is under way
 STEADY_SECONDS = 10  # a child that dies sooner than this after a restart is not restarted again
-THREADS_PER_WEB_PROCESS = 8
+CONNECTIONS_PER_WEB_PROCESS = 1024  # HTTP connections, of which agents keep idle ones open
 WEB, WORKER = "web server", "worker"
 
 
@@ -166,8 +166,9 @@ def granian_command(host: str, port: int, workers: int) -> list[str]:
         f"--host={host}",
         f"--port={port}",
         f"--workers={workers}",
-        f"--blocking-threads={THREADS_PER_WEB_PROCESS}",
-        "--backpressure=1024",  # counts connections, and agents keep idle ones open
+        f"--backpressure={CONNECTIONS_PER_WEB_PROCESS}",
+        # They start as needed. console/serving/sharing.py lets only a few of them work at once.
+        f"--blocking-threads={CONNECTIONS_PER_WEB_PROCESS}",
         "--workers-kill-timeout=5",
         "--log-level=error",
         "console.wsgi:application",

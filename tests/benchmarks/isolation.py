@@ -7,6 +7,7 @@ row prepares its data first, measures the idle value, and then measures until th
 """
 
 import argparse
+import multiprocessing
 import random
 import tempfile
 import threading
@@ -15,6 +16,8 @@ from collections import Counter
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import quantiles
+
+import httpx
 
 from tests.benchmarks.targets import finish, report
 from tests.support.services import running_services
@@ -40,8 +43,8 @@ def row(prepare):
 class Agent:
     """Decides a call again and again, with a pause between, and keeps the times and statuses."""
 
-    def __init__(self, tenant, user, *, pause, recalls=False):
-        self.api, self.pause, self.recalls = tenant.api(), pause, recalls
+    def __init__(self, tenant, user, *, pause, recalls=False, api=None):
+        self.api, self.pause, self.recalls = api or tenant.api(), pause, recalls
         self.run = f"/runs/{self.api.post('/runs', json={'user': user}).json()['id']}"
 
     @contextmanager
@@ -203,6 +206,43 @@ def registration(tenant, scale):
         for n in range(20):
             api.post("/tools", json=body, headers={"Idempotency-Key": str(n)}).raise_for_status()
             time.sleep(0.2)
+
+    return work
+
+
+@row
+def flood(tenant, scale):
+    first = tenant.api()
+    apis = [
+        httpx.Client(base_url=first.base_url, headers=first.headers, timeout=60) for _ in range(64)
+    ]
+    agents = [Agent(tenant, f"user-{n}", pause=0, api=api) for n, api in enumerate(apis)]
+
+    def work():  # in a process of its own, which would otherwise hold up the bystander's thread
+        flooding = multiprocessing.get_context("fork").Process(target=send)
+        flooding.start()
+        flooding.join()
+        assert flooding.exitcode == 0
+
+    def send():
+        with ExitStack() as stack:
+            for agent in agents:
+                stack.enter_context(agent.active())
+            time.sleep(10 * scale)
+        assert all(status < 500 for agent in agents for status in agent.statuses)
+
+    return work
+
+
+@row
+def oversized(tenant, scale):
+    api, zeros = tenant.api(), b'{"calls": [' + b"0," * (2**21 - 10) + b"0]}"
+    path = f"/runs/{api.post('/runs', json={'user': 'kim'}).json()['id']}/calls/batch"
+
+    def work():
+        for body in (zeros, zeros[:400_011] + b"0]}") * 20:  # the second is within JSON's limit
+            answer = api.post(path, content=body, headers={"Content-Type": "application/json"})
+            assert answer.is_client_error
 
     return work
 

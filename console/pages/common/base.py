@@ -94,6 +94,7 @@ def _enter(request: PageRequest, slug: str) -> None:
     if member is None:
         raise NotFound("There is no such page, or your login has no role in its tenant.")
     request.tenant, request.actor = member.tenant, Actor.of_member(member)
+    request.META[Actor.IN_REQUEST] = request.actor
 
 
 class ProblemShown(AbstractContextManager[None]):
