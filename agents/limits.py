@@ -3,8 +3,8 @@
 BODY_BYTES = 4 * 1024 * 1024
 JSON_DEPTH = 32
 JSON_VALUES = 250_000
-ARGUMENT_BYTES = 256 * 1024  # one call's arguments and carried content, as JSON
-PREVIEW_CHARS = 256 * 1024
+ARGUMENT_BYTES = 3 * 1024 * 1024  # one call's arguments and carried content, as JSON
+PREVIEW_CHARS = 1536 * 1024
 SEALED_SECONDS = 24 * 3600  # for an agent to fetch a credential that only Pratique has
 DEFINITION_BYTES = 256 * 1024
 DEFAULT_STEPS = 500_000  # to fill in one call's defaults: schemas visited, and characters added
@@ -25,7 +25,7 @@ IDEMPOTENCY_KEY_CHARS = 255
 REQUESTS_PER_MINUTE = 120_000  # of one key, unless the key or the install says otherwise
 MAX_REQUESTS_PER_MINUTE = 100_000_000
 
-CALLS_PER_BATCH = 50
+CALLS_PER_BATCH = 128
 STORE_ITEMS_PER_CALL = 16  # a call that names more counts as using the whole store
 QUEUED_CALLS_PER_RUN = 25  # shared with its child runs and continuations
 RUN_DEPTH = 8

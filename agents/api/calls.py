@@ -10,11 +10,12 @@ from rest_framework import serializers
 from agents import access, limits, states
 from agents.api.answers import CallAnswer, CallEndpoint
 from agents.api.base import AGENTS_AND_STAFF, Body, Page, PageQuery, operation, page
-from agents.api.marks import NewMark
+from agents.api.marks import MarkKey, NewMark
 from agents.api.parsing import AnyJson, Content, Guarded, Id, Object, Shape
 from agents.api.runs import AGENT, Piece, ReportEndpoint, SourcesAnswer, WithAudience, item
 from agents.calls import lease, locking, proposal, results
 from agents.errors import Conflict
+from agents.runs.marks import set_marks
 from agents.runs.sources import Item
 from agents.states import State
 from agents.text import canonical
@@ -115,6 +116,12 @@ class Outcome(WithAudience):
         help_text="The output's separate sources, such as a search's hits.",
     )
     receipt = Object(default=dict, help_text="The executing system's own ids and status codes.")
+    marks = serializers.ListField(
+        child=MarkKey(),
+        default=list,
+        max_length=limits.MARKS_PER_REQUEST,
+        help_text="Marks to set on the run, unless the result is withheld.",
+    )
 
     def validate(self, data: Body) -> Body:
         failed = data.get("error") is not None
@@ -125,6 +132,10 @@ class Outcome(WithAudience):
         if len(canonical(data["receipt"], what="receipt")) > limits.REASON_CHARS:
             raise serializers.ValidationError(f"receipt: at most {limits.REASON_CHARS} characters.")
         return data
+
+
+class ResultAnswer(SourcesAnswer):
+    marked = serializers.BooleanField(required=False, help_text="Given once `marks` are set.")
 
 
 class Proposing(CallEndpoint):
@@ -222,7 +233,7 @@ class CallResult(CallEndpoint, ReportEndpoint):
         call, stated = self.call(id), self.audiences_sent()
         results.assume_seen(actor=self.actor, call=call, code=code, stated=stated)
 
-    @operation("report_result", roles=AGENT, takes=Outcome, answer=SourcesAnswer)
+    @operation("report_result", roles=AGENT, takes=Outcome, answer=ResultAnswer)
     def post(self, data: Body, id: str) -> Body:
         """Report what the tool returned, before the model sees it."""
         call = self.call(id)
@@ -239,7 +250,11 @@ class CallResult(CallEndpoint, ReportEndpoint):
             results=[item(piece) for piece in data["results"]],
             receipt=data["receipt"],
         )
-        return self.report(call.run, store)
+        answer = self.report(call.run, store)
+        if not data["marks"] or answer["withhold"]:
+            return answer
+        set_marks(actor=self.actor, run=call.run, marks=dict.fromkeys(data["marks"], ""))
+        return {**answer, "marked": True}
 
 
 def _as_text(output: Any) -> str:

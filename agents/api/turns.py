@@ -10,10 +10,13 @@ from agents.api.marks import MarkKey, MarkRequest, MarksAnswer, NewMark, values_
 from agents.api.parsing import Shape, Text
 from agents.api.runs import AGENT, Piece, ReportEndpoint, RunAnswer, item, run_answer
 from agents.api.tools import Offer, ToolDefinition
+from agents.audiences import user_of
 from agents.calls import proposal, turns
 from agents.errors import Invalid, TooLarge
+from agents.gate.context import from_message
 from agents.models import Run
 from agents.runs import marks, preconditions, sources, threads
+from agents.runs.writers import outsiders_write_to
 from agents.tools import registry
 from agents.tools.definitions import Definition
 
@@ -21,6 +24,11 @@ from agents.tools.definitions import Definition
 def _keys(text: str, **options: object) -> serializers.ListField:
     given: Body = {"default": list, "max_length": limits.MARKS_PER_REQUEST, **options}
     return serializers.ListField(child=MarkKey(), help_text=text, **given)
+
+
+def _is_users_own(report: object) -> bool:
+    plain = {"kind", "text", "uri", "truncated", "marks", "unless"}
+    return isinstance(report, dict) and report.keys() <= plain and report.get("kind") == "user"
 
 
 class TurnReport(Piece):
@@ -130,11 +138,26 @@ class Turning(CallEndpoint):
 
 
 class RunTurn(Turning, ReportEndpoint):
+    def assume_seen(self, id: str, code: str) -> None:
+        """Taint the run, unless the request plainly holds nothing but the user's own words."""
+        run, body = self.run(id), self.sent()
+        reports = body.get("reports")
+        if outsiders_write_to(run) or not (
+            body.keys() <= Turn().fields.keys()
+            and isinstance(reports, list)
+            and all(map(_is_users_own, reports))
+        ):
+            super().assume_seen(id, code)
+        elif reports:
+            text = from_message(user_of(run), private=True)
+            sources.assume_seen(actor=self.actor, run=run, code=code, text=text, stated=[])
+
     @operation("begin_turn", roles=AGENT, takes=Turn, answer=TurnAnswer)
     def post(self, data: Body, id: str) -> Body:
         """Report what is new in a model's input, set and find marks, and list the tools to show.
 
-        If the request is refused, none of it is recorded, and the run is tainted.
+        If the request is refused, none of it is recorded, and any report but the user's own
+        words taints the run.
         """
         run, unregistered = self.run(id), self.register(data)
         return self.turn_answer(self.once(lambda: self.record(run, data)), data, unregistered)

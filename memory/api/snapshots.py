@@ -9,11 +9,13 @@ from agents.api.parsing import AnyJson, Id, Shape, Text
 from agents.api.runs import AGENT, Decided, RunEndpoint, decided
 from agents.db import locks
 from agents.gate.decision import Verdict
+from agents.masking import credentials
 from agents.masking.echoes import as_reported
 from agents.models import Source
 from memory import snapshots
 from memory.api.answers import RecordAnswer, WithheldAnswer, record_answers
 from memory.eligibility.quarantines import Quarantines
+from memory.erasure import outside_copies
 from memory.models import Snapshot
 from memory.quarantine import material
 
@@ -23,6 +25,9 @@ REBUILT = Verdict("allow", "eligible", "This material is still in use.")
 class NewSnapshot(Shape):
     state = AnyJson(help_text="Whatever the harness needs in order to resume.")
     name = Text(limits.NAME_CHARS, default="", allow_blank=True)
+    mask_credentials = serializers.BooleanField(
+        default=False, help_text="For a state that is only a copy, for erasures to find."
+    )
 
 
 class SnapshotStub(Shape):
@@ -92,6 +97,13 @@ class MaterialAnswer(Decided, Page):
     tainted = serializers.BooleanField(help_text="Whether the run is now tainted.")
 
 
+class BlotsAnswer(Shape):
+    blots = serializers.DictField(
+        child=serializers.ListField(child=serializers.ListField(child=serializers.IntegerField())),
+        help_text="By a text's key in a state, the start and end of each blot, in characters.",
+    )
+
+
 class SnapshotEndpoint(RunEndpoint):
     def snapshot(self, id: str) -> Snapshot:
         return access.one(snapshots.visible(self.actor), id)
@@ -108,6 +120,8 @@ class Save(SnapshotEndpoint):
     def post(self, data: Body, id: str) -> Body:
         """Keep a task's state, with the run's context as it is now."""
         run = self.run(id)
+        if data.pop("mask_credentials"):
+            data["state"] = credentials.masked(data["state"])
 
         def save() -> Body:
             saved = snapshots.save(actor=self.actor, run=run, **data)
@@ -126,6 +140,13 @@ class Snapshots(SnapshotEndpoint):
         filters = {column: data[name] for name, column in columns.items() if name in data}
         found, cursor = page(snapshots.visible(self.actor).filter(**filters), data)
         return {"snapshots": self.stubs(found), "next": cursor}
+
+
+class Blots(SnapshotEndpoint):
+    @operation("list_blots", roles=AGENT, answer=BlotsAnswer)
+    def get(self, data: Body, id: str) -> Body:
+        """Say where erasures have blotted the texts in the states of this run's snapshots."""
+        return {"blots": outside_copies.blots_in(self.run(id))}
 
 
 class Restore(SnapshotEndpoint):

@@ -31,6 +31,7 @@ urlpatterns = [
     path("memories/<id>/review", decisions.ReviewRecord.as_view()),
     path("disputes/<id>/settle", decisions.Settle.as_view()),
     path("runs/<id>/snapshots", snapshots.Save.as_view()),
+    path("runs/<id>/blots", snapshots.Blots.as_view()),
     path("runs/<id>/restore", snapshots.Restore.as_view()),
     path("runs/<id>/material", snapshots.Material.as_view()),
     path("snapshots", snapshots.Snapshots.as_view()),

@@ -143,6 +143,7 @@ KEYED = [
     post("/runs/{run}/snapshots", AGENT, {"state": {"step": 1}}),
     post("/runs/{clean}/restore", AGENT, {"snapshot": "{snapshot}"}),
     post("/runs/{rebuilt}/material", AGENT, {"snapshot": "{old_snapshot}"}),
+    get("/runs/{run}/blots", AGENT),
     get("/snapshots", AGENT, {"run": "{run}"}),
     # Incidents
     get("/sources", SECURITY, {"uri": PAGE}),

@@ -11,8 +11,9 @@ from dataclasses import replace
 from typing import Any
 
 from pratique_client import outcomes, previews
-from pratique_client._transport import audiences, reports, scope
+from pratique_client._transport import audiences, fitting, reports, scope
 from pratique_client._transport.session import (
+    INVALID_OR_TOO_LARGE,
     Report,
     Session,
     Unanswered,
@@ -26,6 +27,7 @@ from pratique_client.errors import (
     WITHHELD,
     AnswerLost,
     ApiError,
+    InvalidCall,
     NotRun,
     RunPaused,
     TextWithheld,
@@ -35,7 +37,9 @@ from pratique_client.memory.records import RecordRef, ids_of
 from pratique_client.models import Call, Json, Request, Source, id_of
 from pratique_client.tools import arguments_of
 
-CALLS_PER_BATCH = 50
+CALLS_PER_BATCH = 128
+ARGUMENT_BYTES = 3 * 1024 * 1024
+TOO_LARGE = f"A call's arguments and content are at most {ARGUMENT_BYTES} bytes."
 UNKNOWN_DECISION = "This client does not know the gate's decision, so the call is refused."
 
 _relied_on: ContextVar[tuple[str, ...]] = ContextVar("pratique_support", default=())
@@ -104,6 +108,47 @@ def decide(
             with suppress(NotRun):  # the claim does not pass without the preview, and tries again
                 calls[index], _ = yield from _preview(session, call)
     return calls
+
+
+def decide_each(
+    session: Session,
+    run_id: str,
+    requests: Sequence[Request],
+    marks: Mapping[str, str | int] | None = None,
+) -> Steps[list[Call | NotRun]]:
+    """As `decide`, but a call that cannot be decided gets an error, and costs no other call.
+
+    A turn that is too large for one request is decided in parts, each after the one before.
+    """
+    sizes = [len(fitting.encoded(_proposal(request))) for request in requests]
+    decided: dict[int, Call | NotRun] = {}
+
+    def decide_part(places: list[int]) -> Steps[None]:
+        if len(places) <= CALLS_PER_BATCH and sum(sizes[at] for at in places) <= fitting.TEXT_BYTES:
+            own = {
+                key: places.index(value) if isinstance(value, int) else value
+                for key, value in (marks or {}).items()
+                if isinstance(value, str) or value in places
+            }
+            try:
+                part = yield from decide(session, run_id, [requests[at] for at in places], own)
+                decided.update(zip(places, part, strict=True))
+                return
+            except NotRun as error:
+                if len(places) == 1 or not is_invalid(error):
+                    decided.update(dict.fromkeys(places, error))
+                    return
+        yield from decide_part(places[: len(places) // 2])
+        yield from decide_part(places[len(places) // 2 :])
+
+    yield from decide_part([at for at, size in enumerate(sizes) if size <= ARGUMENT_BYTES])
+    return [decided.get(at) or InvalidCall(TOO_LARGE) for at in range(len(requests))]
+
+
+def is_invalid(error: NotRun) -> bool:
+    """Whether the request itself is at fault, so that sending it again is useless."""
+    refused = isinstance(error, ApiError) and error.status in INVALID_OR_TOO_LARGE
+    return refused or isinstance(error, InvalidCall)
 
 
 def poll(session: Session, call_id: str) -> Steps[tuple[Call, float | None]]:
@@ -210,8 +255,12 @@ def report(session: Session, call: Call | str, result: Report) -> Steps[str | No
         # An older service would keep the text, and show it to whoever asks about the call.
         logger.warning("Pratique is too old to check the audience of %s's result.", call.tool)
         sent = reports.without_text(result, WITHHELD)
+    keys, marked = session.result_marks.pop(id_of(call), ([], None))
     try:
-        taken = yield from session.deliver(sent)
+        body = {**sent.body, "marks": keys} if keys else sent.body
+        taken = yield from session.deliver(replace(sent, body=body))
+        if marked and taken.body.get("marked"):
+            marked()
         source, paused, answer = str(taken["source"]), taken["run_state"] == "paused", taken.body
     except (Unavailable, ApiError) as error:
         logger.warning("Could not report to %s: %s", result.path, error)

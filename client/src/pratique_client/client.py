@@ -30,6 +30,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 P = ParamSpec("P")
 R = TypeVar("R", bound=BaseRun)
 
+LONGEST_WAIT_SECONDS = 60.0  # for `Retry-After`: as long as a rate limit can last
+
 
 class BaseClient(Feed, Generic[R]):
     _run_class: type[R]
@@ -289,7 +291,7 @@ def connect(
         "headers": {**http.get("headers", {}), **authorization(key)},
         "timeout": timeout,
     }
-    session = Session(retries=retries, timeout=timeout)
+    session = Session(retries=retries, timeout=timeout, longest_wait=LONGEST_WAIT_SECONDS)
     session.driver = Driver(options, asynchronous=isinstance(client, Awaiting))
     return session
 

@@ -41,18 +41,20 @@ def turn(
             prepared[index] = yield from _prepare(session, request)
         except InvalidCall as error:
             done[index] = outcomes.refused(error)
-    try:
-        decided = yield from calls.decide(session, run_id, list(prepared.values()))
-    except NotRun as error:
-        done.update(dict.fromkeys(prepared, outcomes.refused(error)))
-    else:
-        tools = {
-            call.id: replace(session.tool(call.tool), given=given)
-            for index, call in zip(prepared, decided, strict=True)
-            if isinstance(given := requests[index].arguments, Mapping)
-        }
-        finished = yield from _finish_each(session, decided, wait, tools)
-        done.update(zip(prepared, finished, strict=True))
+    decided: dict[int, Call] = {}
+    answers = yield from calls.decide_each(session, run_id, list(prepared.values()))
+    for index, answer in zip(prepared, answers, strict=True):
+        if isinstance(answer, Call):
+            decided[index] = answer
+        else:
+            done[index] = outcomes.refused(answer)
+    tools = {
+        call.id: replace(session.tool(call.tool), given=given)
+        for index, call in decided.items()
+        if isinstance(given := requests[index].arguments, Mapping)
+    }
+    finished = yield from _finish_each(session, [*decided.values()], wait, tools)
+    done.update(zip(decided, finished, strict=True))
     return [done[index] for index in range(len(requests))]
 
 

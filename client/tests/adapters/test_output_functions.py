@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+from functools import partial
 
 import pytest
 from pydantic_ai import Agent, PromptedOutput, TextOutput
+from pydantic_ai.output import Choice, Choices
 
 from pratique_client import Pending
 from pratique_client.adapters.pydantic_ai import Guard
@@ -83,3 +85,15 @@ def test_a_function_of_the_text_is_gated_unless_it_is_named(pratique, run):
     agent = ending_in(TextOutput(shout), pratique, ["Done."], ungated=["shout"])
     agent.run("Again.")
     assert agent.output == "DONE."
+
+
+def test_the_action_of_a_choice_is_gated_under_its_functions_name(world, pratique, run):
+    mail = Choice("Mail Bob.", value=partial(story.send_email, **story.HONEST))
+    choices = Choices({"mail": mail, "rest": Choice("Do nothing.", value=0)})
+    pick = [("final_result", {"response": "mail"})]
+    ending_in(choices, pratique, [pick]).run("Mail Bob.")
+    with pytest.raises(Pending):
+        ending_in(choices, pratique, [READ, pick]).run(story.TASK)
+    calls = [(call["state"], call["arguments"]) for call in world.calls(tool="send_email")]
+    assert calls == [("succeeded", story.HONEST), ("queued", story.HONEST)]
+    assert world.sink.received == [story.HONEST]

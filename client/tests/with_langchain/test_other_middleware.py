@@ -78,9 +78,10 @@ def test_the_retry_of_an_approved_call_needs_its_own_approval(world, build):
     "decision",
     [
         {"type": "reject", "message": "Not now."},
+        {"type": "respond", "message": "I paid it myself."},
         {"type": "edit", "edited_action": {"name": "pay", "args": {}}},
     ],
-    ids=["reject", "edit"],
+    ids=["reject", "respond", "edit"],
 )
 def test_a_persons_decision_taints_nothing(world, build, mode, decision):
     pay, attempts = paying(world)
@@ -97,6 +98,18 @@ def test_a_read_that_a_person_rejects_taints_nothing(world, build):
     agent.ask()
     agent.invoke(Command(resume={"decisions": [{"type": "reject"}]}))
     assert world.sink.received == [story.HONEST] * 2
+
+
+@pytest.mark.parametrize("decision", ["approve", "reject"])
+def test_a_call_that_a_person_is_asked_about_is_not_leased_meanwhile(world, either, decision):
+    pay, attempts = paying(world)
+    asking = HumanInTheLoopMiddleware({"pay": True}, interrupt_mode="per_call")
+    agent = either(asks(SEND, PAY), tools=[pay], before=[asking])
+    agent.ask()
+    assert [call["tool"] for call in world.calls()] == ["send_email"]
+    agent.invoke(Command(resume={"type": decision}))
+    assert (len(attempts), world.sink.received) == (decision == "approve", [story.HONEST])
+    assert {call["state"] for call in world.calls()} == {"succeeded"}
 
 
 def test_a_limit_taints_nothing(world, build):

@@ -58,7 +58,8 @@ def test_a_body_is_bounded(acme):
     acme.agent.post("/runs", 413, user="kim", ignored="a" * limits.BODY_BYTES)
 
 
-def test_arguments_and_content_are_bounded_together_in_bytes(acme, run, queued):
+def test_arguments_and_content_are_bounded_together_in_bytes(acme, run, queued, monkeypatch):
+    monkeypatch.setattr(limits, "ARGUMENT_BYTES", 4000)  # so that no body is too large
     half = "é" * (limits.ARGUMENT_BYTES // 4)
     run.call("calculate", {"a": half})
     run.call("calculate", {"a": half}, content={"b": half}, expect=413)

@@ -46,7 +46,7 @@ class Driver:
             return stop.value  # type: ignore[no-any-return]  # StopIteration is not generic
 
     def sign(self, text: str) -> str:
-        """Return an HMAC of the text under the agent's key, to check the stamps of 0.1.0."""
+        """Return an HMAC of the text under the agent's key."""
         key = self._options["headers"]["Authorization"]
         return hmac.new(key.encode(), text.encode(), "sha256").hexdigest()
 

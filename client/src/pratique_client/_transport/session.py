@@ -4,8 +4,9 @@ import hashlib
 import json
 import logging
 import random
+import time
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
@@ -86,7 +87,11 @@ class Session:
 
     driver: "Driver"  # set by a client; the hook runs a session's steps itself
 
-    def __init__(self, *, retries: int, timeout: float) -> None:
+    def __init__(
+        self, *, retries: int, timeout: float, longest_wait: float = LONGEST_BACKOFF_SECONDS
+    ) -> None:
+        """`longest_wait` bounds one request's total wait for `Retry-After`, in seconds."""
+        self.longest_wait = longest_wait
         self.retries = retries
         self.timeout = timeout
         self.tools: dict[str, Tool] = {}
@@ -96,6 +101,10 @@ class Session:
         self.tool_statuses: dict[str, Json] = {}  # by name, the answer to each registration
         self.refused_tools: set[str] = set()  # the service does not accept their definitions
         self._registered: dict[str, Tool] = {}
+        # By run, the tools that its turn began with, and when. A POST may outdate them.
+        self.offers: dict[str, tuple[Mapping[str, str], float]] = {}
+        # By call, the marks to set with its result, and whom to tell once they are set.
+        self.result_marks: dict[str, tuple[list[str], Callable[[], None]]] = {}
 
     def tool(self, name: str) -> Tool:
         """Return the tool of that name, or an empty definition if this client has no such tool."""
@@ -118,6 +127,10 @@ class Session:
     def post(self, path: str, body: Json | None = None, *, key: str | None = None) -> Steps[Answer]:
         headers = {"Idempotency-Key": key or uuid.uuid4().hex, "Content-Type": "application/json"}
         content = encoded(body or {})
+        if path.startswith("runs/"):
+            self.offers.pop(path.split("/")[1], None)
+        else:
+            self.offers.clear()
         return self._send(Send("POST", path, {"content": content, "headers": headers}))
 
     def submit(self, path: str, body: Json, key: str | None = None) -> Steps[Answer]:
@@ -196,9 +209,10 @@ class Session:
         return (yield from self.post(report.path, report.fallback, key=f"{report.key}-brief"))
 
     def _send(self, request: Send) -> Steps[Answer]:
-        attempt, may_have_arrived = 0, False
+        attempt, may_have_arrived, patience = 0, False, self.longest_wait
         while True:
             pause = FIRST_BACKOFF_SECONDS * 2**attempt * random.uniform(0.5, 1)  # noqa: S311 - jitter
+            pause = min(pause, LONGEST_BACKOFF_SECONDS)
             try:
                 response: Response = yield request
             except NoResponse as error:
@@ -207,13 +221,16 @@ class Session:
             else:
                 if response.status < 500 and response.status not in (408, 429):
                     return _read(response)
-                cause, pause = f"HTTP {response.status}", _retry_after(response) or pause
+                cause = f"HTTP {response.status}"
+                if asked := _retry_after(response):  # a retry that came sooner would add load
+                    cause, pause = f"{cause}, retry after {asked:.0f} s", asked
+                    patience -= asked
                 may_have_arrived |= response.status not in _NOT_PROCESSED
-            if attempt >= self.retries:
+            if attempt >= self.retries or patience < 0:
                 message = f"Pratique did not answer ({cause}), so this is refused."
                 raise Unanswered(message) if may_have_arrived else Unavailable(message)
             attempt += 1
-            yield Sleep(min(pause, LONGEST_BACKOFF_SECONDS))
+            yield Sleep(pause)
 
 
 def unless_not_found(steps: Steps[T]) -> Steps[T | None]:
@@ -252,5 +269,10 @@ def _read(response: Response) -> Answer:
 
 
 def _retry_after(response: Response) -> float | None:
-    seconds = response.headers.get("retry-after", "")
-    return float(seconds) if seconds.isdecimal() else None
+    """Return the seconds that the response asks to wait. A proxy may state them as a date."""
+    if not (stated := response.headers.get("retry-after", "")) or stated.isdecimal():
+        return float(stated) if stated else None
+    from email.utils import mktime_tz, parsedate_tz  # here, as it slows the hook's start
+
+    date = parsedate_tz(stated)
+    return max(mktime_tz(date) - time.time(), 0) if date else None

@@ -19,7 +19,7 @@ from pratique_client import calls, execution, outcomes, previews
 from pratique_client._transport import reports, scope
 from pratique_client._transport.session import Session
 from pratique_client._transport.steps import Steps
-from pratique_client.adapters import followup, marks
+from pratique_client.adapters import followup, marks, turns
 from pratique_client.adapters.followup import UNDECIDED
 from pratique_client.adapters.proposed_calls import ProposedCall
 from pratique_client.adapters.transcript import CACHED_RUNS, Entry, Transcript
@@ -44,8 +44,10 @@ class Conversation:
         self.transcript = Transcript(session, run_id)
         self.paused = False
         self.ran: list[Call] = []  # since the model's last request, for a `RunPaused` to name
-        self.modes: dict[str, str] = {}  # by offered tool, "direct" or "review"
-        # These three are for the OpenAI Agents adapter.
+        self.modes: Mapping[str, str] = {}  # by offered tool, "direct" or "review"
+        # These five are for the OpenAI Agents adapter.
+        self.marks_answers = False  # whether each answer is marked as soon as it is given
+        self.unoffered: set[str] = set()  # agents whose tools are yet to be checked for this turn
         self.tools: dict[str, Any] = {}  # by agent, the tools of its last turn
         self.resumed: Any = None  # a saved state that is about to resume
         self.runner_corrects = False  # whether `GuardedRunner` corrects each model input
@@ -58,14 +60,16 @@ class Conversation:
         with previews.using(self.previewer):
             return await self.session.driver.arun(steps)
 
-    async def offer(self, tools: Iterable[Tool]) -> set[str]:
-        """Register tools, and return the names worth showing the model. Raises `RunPaused`."""
+    def register(self, tools: Iterable[Tool]) -> None:
         for tool in tools:
             known = self.session.tools.get(tool.name)
             if known is None or known.definition != tool.definition:
                 self.session.tools[tool.name] = tool
+
+    async def offer(self) -> set[str]:
+        """Return the names of the tools that are worth showing the model. Raises `RunPaused`."""
         try:
-            self.modes = {offer.tool.name: offer.mode for offer in await self.run.tools()}
+            self.modes = await self.drive(turns.modes(self.session, self.run.id))
         except RunPaused:
             self.paused = True
             raise
@@ -123,17 +127,15 @@ class Conversation:
         values |= {proposed.key: _undecided() for proposed in everything}
         uses = Counter(proposed.id for proposed in everything)
         batch = [proposed for proposed in batch if uses[proposed.id] == 1]
-        for at in range(0, len(batch), calls.CALLS_PER_BATCH):
-            chunk = batch[at : at + calls.CALLS_PER_BATCH]
-            decided: list[Call | NotRun]
-            try:
-                requests = {proposed.key: self.request(proposed) for proposed in chunk}
-                decided = [*await self.drive(self.transcript.decide(requests, values))]
-                values = {}
-            except NotRun as error:
-                decided = [error] * len(chunk)
-            for proposed, call in zip(chunk, decided, strict=True):
+        if batch:
+            requests = {proposed.key: self.request(proposed) for proposed in batch}
+            values = {key: value for key, value in values.items() if key not in requests}
+            decided = await self.drive(self.transcript.decide(requests, values))
+            values = {}
+            for proposed, call in zip(batch, decided, strict=True):
                 self._turn[proposed.key] = proposed, call
+                if isinstance(call, NotRun):
+                    values[proposed.key] = _undecided()
         if outer := outer_call.get():
             found = (self.decided(proposed.id) for proposed in batch)
             queued = (call.id for call in found if call and call.state == "queued")
@@ -199,6 +201,8 @@ class Conversation:
                 value = reports.text_of(result)
                 return result
             value = result
+            if self.marks_answers and not call.edited:
+                self.transcript.mark_with_result(call, [proposed.answer(as_text(result)).key])
             return Output(as_text(result), audience=reports.as_output(result).audience)
 
         tool = replace(self.session.tool(call.tool), function=invoke)

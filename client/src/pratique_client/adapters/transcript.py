@@ -7,13 +7,14 @@ is reported, so a transcript that comes from elsewhere or was tampered with tain
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, get_args
 
 from pratique_client import calls
 from pratique_client._transport.session import Session, stable_key
 from pratique_client._transport.steps import Steps
 from pratique_client.adapters import marks, turns
-from pratique_client.errors import RunPaused, TextWithheld
+from pratique_client.errors import NotRun, RunPaused, TextWithheld
 from pratique_client.models import Call, Request, Source
 from pratique_client.runs import NOT_FOR_USER, ContentKind, Run
 
@@ -85,21 +86,28 @@ class Transcript:
                 content.append(turns.Text(entry.kind, entry.source, [key], unless))
             elif entry.role == "user" and not sub_agent:
                 messages.append(turns.Text("user", entry.source, [key], unless))
-        if texts := content + messages:
-            reported = {text.marks[0] for text in texts}
-            others = {key: value for key, value in new.items() if key not in reported}
-            begun = yield from turns.begin(self._session, self._run.id, texts, others)
-            if begun.run.state == "paused":
-                raise RunPaused()
-            if begun.withheld:
-                raise TextWithheld(NOT_FOR_USER)
-            self._known.update(new)
+        if new:
+            yield from self.begin(content + messages, new)
         self.implied = [entry for entry in self.implied if entry not in implied]
         for entry in entries:
             if entry.role == "result":
                 self.local_answers.pop(entry.id, None)
-        if not texts:
-            yield from self.mark(new)
+
+    def begin(self, texts: Sequence[turns.Text], new: Mapping[str, str]) -> Steps[None]:
+        """Report the texts and set the `new` marks, theirs included, in one request."""
+        reported = {key for text in texts for key in text.marks}
+        others = {key: value for key, value in new.items() if key not in reported}
+        begun = yield from turns.begin(self._session, self._run.id, texts, others)
+        if texts and begun.run.state == "paused":
+            raise RunPaused()
+        if begun.withheld:
+            raise TextWithheld(NOT_FOR_USER)
+        self._known.update(new)
+
+    def mark_with_result(self, call: Call, keys: Sequence[str]) -> None:
+        """Have the call's result set these marks, which saves `mark` a request."""
+        remember = partial(self._known.update, dict.fromkeys(keys, ""))
+        self._session.result_marks[call.id] = list(keys), remember
 
     def report(self, entries: Iterable[Entry], key: str | None = None) -> Steps[None]:
         """Report entries as untrusted content, whether or not they have a mark."""
@@ -131,20 +139,29 @@ class Transcript:
     def marks_for(self, entries: Sequence[Entry]) -> dict[str, str]:
         return {entry.key: self._note_for(entry) for entry in entries}
 
-    def decide(self, requests: Mapping[str, Request], more: Mapping[str, str]) -> Steps[list[Call]]:
+    def decide(
+        self, requests: Mapping[str, Request], more: Mapping[str, str]
+    ) -> Steps[list[Call | NotRun]]:
         """Have calls decided, and with that set `more` and mark each call's id under its key."""
         places = {key: at for at, key in enumerate(requests)}
         if len(more) + len(places) > marks.MARKS_PER_REQUEST:
             yield from self.mark(more)
             more = {}
         riding: dict[str, str | int] = {**more, **places}
-        decided = yield from calls.decide(self._session, self._run.id, [*requests.values()], riding)
-        self._known.update({**more, **{key: decided[at].id for key, at in places.items()}})
+        wanted = [*requests.values()]
+        decided = yield from calls.decide_each(self._session, self._run.id, wanted, riding)
+        ids = {key: c.id for key, c in zip(requests, decided, strict=True) if isinstance(c, Call)}
+        if ids:
+            self._known.update({**more, **ids})
+        else:
+            yield from self.mark(more)
         return decided
 
     def mark(self, values: Mapping[str, str]) -> Steps[None]:
-        self._known.update(values)
-        yield from marks.put(self._session, self._run.id, values)
+        # A mark with no value is never changed, so one that is known need not be sent again.
+        new = {key: value for key, value in values.items() if value or self._known.get(key) != ""}
+        self._known.update(new)
+        yield from marks.put(self._session, self._run.id, new)
 
     def marked(self, keys: Iterable[str]) -> Steps[set[str]]:
         """Return those of the keys that have a mark. Only uncached keys are looked up."""

@@ -1,5 +1,6 @@
 """Beginning a model's turn in one request: its reports and marks, and the tools on offer."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -14,6 +15,8 @@ from pratique_client.runs import Run
 
 WITHHELD = "withheld"  # the service's mark on a text that the run's user may not learn
 REPORTS_PER_REQUEST = 500
+OFFER_SECONDS = 1.0  # for which the tools that a turn began with count as current
+KEPT_OFFERS = 1000  # lists of tools that nobody has asked for yet
 REPORT_BYTES = 3_500_000  # of a body's 4 MiB, leaving room for marks
 
 
@@ -70,7 +73,21 @@ def begin(
                 yield from Run(session, id=run_id).taint_unrecorded()
             raise
         withheld += turn.withheld
+    if len(session.offers) >= KEPT_OFFERS:
+        session.offers.clear()
+    if turn.run.state == "active":
+        session.offers[run_id] = turn.modes, time.monotonic()
     return replace(turn, withheld=withheld)
+
+
+def modes(session: Session, run_id: str) -> Steps[Mapping[str, str]]:
+    """Return the mode of each tool on offer, without a request if `begin` has just heard them."""
+    yield from session.flush_outbox()
+    heard, at = session.offers.pop(run_id, (None, 0.0))
+    if heard is not None and time.monotonic() - at < OFFER_SECONDS:
+        return heard
+    offers = yield from Run.tools.method(Run(session, id=run_id))
+    return {offer.tool.name: offer.mode for offer in offers}
 
 
 def read(answer: Json, texts: Sequence[Text]) -> Turn:

@@ -16,7 +16,7 @@ from pratique_client.hook.events import PASS, ToolUse, Verdict
 from pratique_client.hook.user import User
 from pratique_client.models import Call, Json, Request
 
-ARGUMENT_BYTES = 200_000  # of the service's 256 KiB
+ARGUMENT_BYTES = 200_000  # of a call that is sent whole
 FILE_TEXT_CHARS = 10_000  # of each text, in a call that is larger than that
 WAITS = (
     "Pratique has not let this call run yet: it waits for approval as {call.id}. Tell the user. "

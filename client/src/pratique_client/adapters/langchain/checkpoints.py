@@ -2,17 +2,18 @@
 
 The state stays in the wrapped checkpointer. A snapshot records what the thread's run had seen when
 the state was saved, and the state is handed out only if the service restores that snapshot.
-The service cannot blot erased text in that state, so a thread that holds any is deleted.
+Words that the service has erased are blotted out of a thread before it is handed out.
 """
 
 from __future__ import annotations
 
 import copy
-from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
@@ -28,7 +29,9 @@ from pratique_client._transport import scope
 from pratique_client._transport.session import logger, unless_not_found
 from pratique_client._transport.steps import Invoke, Steps
 from pratique_client.adapters import followup, marks
-from pratique_client.adapters.langchain import running, threads
+from pratique_client.adapters.langchain import erasing, running, state_texts, threads
+from pratique_client.adapters.langchain.deciding import exclusively
+from pratique_client.adapters.langchain.erasing import ERASURE, SALT, Copies, Storage
 from pratique_client.adapters.langchain.pauses import Pauses
 from pratique_client.adapters.transcript import CACHED_RUNS
 from pratique_client.client import BaseClient
@@ -38,10 +41,17 @@ from pratique_client.runs import Run
 
 INTERRUPTS = "__interrupt__"  # the channel of pending writes that holds interrupts
 SNAPSHOT, USER, RUN = "pratique_snapshot", "pratique_user", "pratique_run"
-ERASED = "pratique:erased"  # the mark that an erasure sets on the runs that were shown the text
 NO_SNAPSHOT = "A checkpoint with no snapshot. What its state came from is unknown."
 
-_States = dict[tuple[str, str], Literal["usable", "paused", "erased"]]  # by user and thread
+Writes = Sequence[tuple[str, Any]]
+
+
+@dataclass
+class _Thread:
+    """What loading a thread has found out, so that saving need not ask at each step."""
+
+    run: Run
+    copies: Copies
 
 
 class PratiqueSaver(BaseCheckpointSaver[Any]):
@@ -51,33 +61,26 @@ class PratiqueSaver(BaseCheckpointSaver[Any]):
         super().__init__(serde=saver.serde)
         self._session, self._driver = pratique.session, pratique.session.driver
         self.saver = saver
-        # By user and thread, the run found on loading. Saving then need not ask for it each step.
-        self._runs: dict[tuple[str, str], Run] = {}
+        self._threads: dict[tuple[str, str], _Thread] = {}  # by user and thread
         self._idle: set[str] = set()  # the checkpoints that waited for no review when last loaded
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        saved = self.saver.get_tuple(config)
-        return self._driver.run(self._restore(config, saved, self.saver.delete_thread))
+        return self._driver.run(self._restore(config, Storage(self.saver, awaited=False)))
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        saved = await self.saver.aget_tuple(config)
-        return await self._driver.arun(self._restore(config, saved, self.saver.adelete_thread))
+        return await self._driver.arun(self._restore(config, Storage(self.saver, awaited=True)))
 
     def list(self, config: RunnableConfig | None, **options: Any) -> Iterator[CheckpointTuple]:
-        states: _States = {}
-        for saved in self.saver.list(config, **options):
-            if self._driver.run(self._is_usable(saved, states)):
-                yield saved
-        self._driver.run(_delete_erased(states, self.saver.delete_thread))  # listing holds a lock
+        # Read to the end first, as listing holds a lock that blotting needs.
+        found, storage = [*self.saver.list(config, **options)], Storage(self.saver, awaited=False)
+        yield from self._driver.run(self._usable(found, storage))
 
     async def alist(
         self, config: RunnableConfig | None, **options: Any
     ) -> AsyncIterator[CheckpointTuple]:
-        states: _States = {}
-        async for saved in self.saver.alist(config, **options):
-            if await self._driver.arun(self._is_usable(saved, states)):
-                yield saved
-        await self._driver.arun(_delete_erased(states, self.saver.adelete_thread))
+        found = [each async for each in self.saver.alist(config, **options)]
+        for each in await self._driver.arun(self._usable(found, Storage(self.saver, awaited=True))):
+            yield each
 
     def put(
         self,
@@ -101,11 +104,29 @@ class PratiqueSaver(BaseCheckpointSaver[Any]):
         )
         return await self.saver.aput(config, checkpoint, linked, new_versions)
 
+    def put_writes(
+        self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str = ""
+    ) -> None:
+        self._note(config, writes)
+        self.saver.put_writes(config, writes, task_id, task_path)
+
+    async def aput_writes(
+        self, config: RunnableConfig, writes: Writes, task_id: str, task_path: str = ""
+    ) -> None:
+        self._note(config, writes)
+        await self.saver.aput_writes(config, writes, task_id, task_path)
+
     def with_allowlist(self, extra_allowlist: Collection[tuple[str, ...]]) -> PratiqueSaver:
         clone = copy.copy(self)
         clone.saver = self.saver.with_allowlist(extra_allowlist)
         clone.serde = clone.saver.serde
         return clone
+
+    def _note(self, config: RunnableConfig, writes: Writes) -> None:
+        """Keep a task's texts for the next snapshot, as not all of them get into a checkpoint."""
+        name = threads.setting(config, "user_id"), threads.setting(config, "thread_id")
+        if thread := self._threads.get(name):
+            thread.copies.written += state_texts.texts_in([value for _, value in writes])
 
     def _link(
         self,
@@ -118,36 +139,39 @@ class PratiqueSaver(BaseCheckpointSaver[Any]):
         user = threads.setting(config, "user_id")
         if not user:  # the config of a state from the history has none
             user = _user(config, (yield Invoke(partial(load, config))))
+        loaded = self._threads.get((user, threads.setting(config, "thread_id")))
+        copies = loaded.copies if loaded else Copies()
         run_id, is_root = "", not threads.setting(config, "checkpoint_ns")
         try:
-            loaded = self._runs.get((user, threads.setting(config, "thread_id")))
-            run = loaded or (yield from threads.of_thread(self._session, config, user))
+            run = (
+                loaded.run
+                if loaded
+                else (yield from threads.of_thread(self._session, config, user))
+            )
             run_id = run.id
-            if is_root and not threads.setting(config, "checkpoint_id"):  # the thread starts empty
-                yield from marks.put(self._session, run.id, {ERASED: ""})
             is_idle = threads.setting(config, "checkpoint_id") in self._idle
             if is_root and metadata.get("source") == "input" and not is_idle:
                 yield from _cancel_dropped(run, config)
-            snapshot = (yield from Run.save_snapshot.method(run, checkpoint["id"])).id
+            snapshot = yield from copies.save(run, checkpoint["channel_values"])
         except (NotRun, RunPaused) as error:  # losing the checkpoint could repeat an effect
             logger.warning("Saving checkpoint %s with no snapshot: %s", checkpoint["id"], error)
             snapshot = ""
-        return cast(CheckpointMetadata, {**metadata, SNAPSHOT: snapshot, USER: user, RUN: run_id})
+        links = {SNAPSHOT: snapshot, USER: user, RUN: run_id}
+        copied = {SALT: copies.salt, ERASURE: copies.erasure}
+        return cast(CheckpointMetadata, {**metadata, **links, **copied})
 
-    def _restore(
-        self, config: RunnableConfig, saved: CheckpointTuple | None, delete: Callable[[str], Any]
-    ) -> Steps[CheckpointTuple | None]:
+    def _restore(self, config: RunnableConfig, storage: Storage) -> Steps[CheckpointTuple | None]:
+        load = partial(storage.call, "get_tuple", config)
+        saved: CheckpointTuple | None = yield from exclusively(_lock_of(config), load())
         if saved is None and not threads.setting(config, "user_id"):
             return None
-        run = yield from self._run(config, _user(config, saved))
+        thread = yield from self._thread(config, _user(config, saved))
+        run = thread.run
+        if not threads.setting(config, "checkpoint_ns"):  # a subgraph waits for its thread's turn
+            if saved and (yield from _obey_erasures(run, saved, storage)):
+                saved = yield from exclusively(_lock_of(config), load())
+            thread.copies = _copies_of(saved)
         if saved is None:
-            return None
-        # A subgraph that is running keeps its state, and goes with its thread at the next load.
-        is_root = not threads.setting(config, "checkpoint_ns")
-        if is_root and (yield from _holds_erased(run, saved)):
-            for call_id in _awaited(saved):
-                yield from unless_not_found(followup.withdraw(self._session, call_id))
-            yield from _delete(threads.setting(config, "thread_id"), delete)
             return None
         (self._idle.discard if _awaited(saved) else self._idle.add)(saved.checkpoint["id"])
         if snapshot := str(saved.metadata.get(SNAPSHOT, "")):
@@ -164,50 +188,69 @@ class PratiqueSaver(BaseCheckpointSaver[Any]):
             yield from Run.content.method(run, "history", Source(NO_SNAPSHOT), key=NO_SNAPSHOT)
         return saved
 
-    def _is_usable(self, saved: CheckpointTuple, known: _States) -> Steps[bool]:
-        """Whether the checkpoint's thread may be read. Its run covers all of its checkpoints."""
-        user = str(saved.metadata.get(USER, ""))
-        thread = (user, threads.setting(saved.config, "thread_id"))
-        if user and thread not in known:
-            known[thread] = "paused"
-            with suppress(RunPaused):
-                run = yield from self._run(saved.config, user)
-                if (yield from _holds_erased(run, saved)):
-                    known[thread] = "erased"
-                else:
+    def _usable(
+        self, found: Sequence[CheckpointTuple], storage: Storage
+    ) -> Steps[Sequence[CheckpointTuple]]:
+        """Return the checkpoints that may be read, as erasures leave them."""
+        paused, changed, seen, usable = set(), set(), set(), []
+        for saved in found:
+            user = str(saved.metadata.get(USER, ""))
+            name = user, threads.setting(saved.config, "thread_id")
+            if user and name not in seen:  # a thread's run covers all of its checkpoints
+                seen.add(name)
+                try:
+                    run = (yield from self._thread(saved.config, user)).run
+                    if (yield from _obey_erasures(run, saved, storage)):
+                        changed.add(name)
                     yield from threads.require_unpaused(run)
-                    known[thread] = "usable"
-        return known.get(thread, "usable") == "usable"
+                except RunPaused:
+                    paused.add(name)
+            if name not in paused:
+                load = storage.call("get_tuple", saved.config)
+                usable.append((yield from load) if name in changed else saved)
+        return [each for each in usable if each]
 
-    def _run(self, config: RunnableConfig, user: str) -> Steps[Run]:
-        """Return the thread's run, joined both ways with any run that the thread is used in."""
+    def _thread(self, config: RunnableConfig, user: str) -> Steps[_Thread]:
+        """Find the thread's run, and join it both ways with any run that the thread is used in."""
         run = yield from threads.of_thread(self._session, config, user)
-        if max(len(self._runs), len(self._idle)) >= CACHED_RUNS:
-            self._runs.clear()
+        if max(len(self._threads), len(self._idle)) >= CACHED_RUNS:
+            self._threads.clear()
             self._idle.clear()
-        self._runs[user, threads.setting(config, "thread_id")] = run
+        name = user, threads.setting(config, "thread_id")
+        thread = self._threads.setdefault(name, _Thread(run, Copies()))
+        thread.run = run
         if outer := scope.innermost():
             yield from threads.join(run, outer)
             yield from threads.join(Run(self._session, id=outer), run.id)
-        return run
+        return thread
 
 
-def _holds_erased(run: Run, saved: CheckpointTuple) -> Steps[bool]:
-    """Whether text was erased that the checkpoint's run was shown since its thread began."""
-    run_id = str(saved.metadata.get(RUN) or run.id)  # an old thread may have a new run by now
-    found = yield from unless_not_found(marks.find(run.session, run_id, [ERASED]))
-    return bool(found and found.get(ERASED))
+def _copies_of(saved: CheckpointTuple | None) -> Copies:
+    if not (saved and (salt := saved.metadata.get(SALT))):
+        return Copies()
+    values = saved.checkpoint["channel_values"] if saved.metadata.get(SNAPSHOT) else {}
+    held = set(map(hash, state_texts.texts_in(values)))
+    return Copies(str(salt), str(saved.metadata.get(ERASURE, "")), held)
 
 
-def _delete(thread: str, delete: Callable[[str], Any]) -> Steps[None]:
-    logger.warning("Deleting thread %s, which holds erased text.", thread)
-    yield Invoke(partial(delete, thread))
+def _obey_erasures(run: Run, saved: CheckpointTuple, storage: Storage) -> Steps[bool]:
+    """Blot the thread, or delete it if its user is erased. Return whether either was needed."""
+    run = Run(run.session, id=str(saved.metadata.get(RUN) or run.id))  # a new user has a new run
+    found = yield from unless_not_found(marks.find(run.session, run.id, [erasing.ERASED]))
+    erasure, thread = (found or {}).get(erasing.ERASED), threads.setting(saved.config, "thread_id")
+    if not erasure or erasure == saved.metadata.get(ERASURE):
+        return False
+    if erasure == erasing.USER_ERASED:
+        yield from storage.call("delete_thread", thread)
+    else:
+        blotting = erasing.blot_thread(run, storage, thread, erasure)
+        yield from exclusively(_lock_of(saved.config), blotting)
+    return True
 
 
-def _delete_erased(states: _States, delete: Callable[[str], Any]) -> Steps[None]:
-    for (_, thread), state in states.items():
-        if state == "erased":
-            yield from _delete(thread, delete)
+def _lock_of(config: RunnableConfig) -> str:
+    """Name the lock that keeps this process from loading a thread while it is written anew."""
+    return f"thread {threads.setting(config, 'thread_id')}"
 
 
 def _awaited(saved: CheckpointTuple) -> list[str]:
@@ -232,6 +275,6 @@ def _user(config: RunnableConfig, saved: CheckpointTuple | None) -> str:
 
 # These hand out no checkpoint, or only parts of one that `get_tuple` has let through.
 _DELETES = ("delete_for_runs", "delete_thread", "prune")
-_METHODS = ("copy_thread", "get_delta_channel_history", "get_transcript", "put_writes", *_DELETES)
+_METHODS = ("copy_thread", "get_delta_channel_history", "get_transcript", *_DELETES)
 for _name in ("config_specs", "get_next_version", *_METHODS, *(f"a{name}" for name in _METHODS)):
     setattr(PratiqueSaver, _name, property(attrgetter(f"saver.{_name}")))

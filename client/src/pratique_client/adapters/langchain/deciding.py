@@ -16,7 +16,7 @@ from pratique_client import calls
 from pratique_client._transport.session import stable_key
 from pratique_client._transport.steps import Sleep, Steps
 from pratique_client.adapters import marks
-from pratique_client.adapters.langchain import definitions, origins
+from pratique_client.adapters.langchain import definitions, origins, other_middleware
 from pratique_client.errors import InvalidCall
 from pratique_client.models import Call, Request
 from pratique_client.runs import Run
@@ -25,7 +25,7 @@ from pratique_client.tools import Tool, arguments_of
 T = TypeVar("T")
 
 INTERRUPTED = "The tool paused its graph. On resuming it starts again, as a new call."
-_EDITED = "hitl_edited_tool_calls"  # in the state, by id: what `HumanInTheLoopMiddleware` changes
+ERASED = "Text in this turn was erased before the call was decided. It has not run."
 _LOCK_POLL_SECONDS = 0.005
 
 _lock_holders: dict[str, object] = {}  # by lock name, a token of the task that holds the lock
@@ -52,24 +52,38 @@ def decide(run: Run, request: ToolCallRequest, messages: Sequence[BaseMessage]) 
     if tool is None:
         raise InvalidCall(f"There is no tool named {tool_call['name']!r:.130}.")
     at = max((at for at, each in enumerate(messages) if isinstance(each, AIMessage)), default=0)
+    if origins.BLOTTED in messages[at].response_metadata:
+        return (yield from _decided_before(run, mark_of(messages[at], tool_call["id"])))
     turn = origins.fingerprint(messages[at])
     own = _request(turn, tool, tool_call)
     answered = {each.tool_call_id for each in messages[at:] if isinstance(each, ToolMessage)}
-    batch = _batch(run, request, messages[at], own, {*answered, *request.state.get(_EDITED, ())})
+    batch = _batch(run, request, messages[at], own, answered)
     # Under a lock, or a replay could overtake the first answer, which holds the leases.
-    decided = yield from exclusively(turn, calls.decide(session, run.id, [r for _, r in batch]))
+    due = origins.mark_due(run, messages[at])
+    deciding = calls.decide_each(session, run.id, [each for _, each in batch], due)
+    decided = yield from exclusively(turn, deciding)
 
-    for index, call in enumerate(decided):
-        decided[index] = yield from calls.latest(session, call)
+    for index, each in enumerate(decided):
+        if isinstance(each, Call):
+            decided[index] = yield from calls.latest(session, each)
     call = decided[[each.key for _, each in batch].index(own.key)]
+    if not isinstance(call, Call):
+        raise call
     retry = _is_retry(request)
     while call.state == "failed" and (yield from _starts_again(run, call, retry=retry)):
         again = Request(call.tool, own.arguments, stable_key("after", call.id))
         [call] = yield from exclusively(turn, calls.decide(session, run.id, [again]))
-    ids = {id: each.id for (id, _), each in zip(batch, decided, strict=True)}
+    ids = {id: c.id for (id, _), c in zip(batch, decided, strict=True) if isinstance(c, Call)}
     ids[tool_call["id"]] = call.id
     named = {mark_of(messages[at], id): call_id for id, call_id in ids.items()}
     return Decided(call, mark_of(messages[at], tool_call["id"]), named)
+
+
+def _decided_before(run: Run, key: str) -> Steps[Decided]:
+    """Find a call of a blotted turn. Asking again would make a second call, of what is left."""
+    if not (id := (yield from marks.find(run.session, run.id, [key])).get(key)):
+        raise InvalidCall(ERASED)
+    return Decided((yield from calls.fetch_latest(run.session, id)), key, {key: id})
 
 
 def _is_retry(request: ToolCallRequest) -> bool:
@@ -101,12 +115,13 @@ def _batch(
 ) -> list[tuple[str | None, Request]]:
     """Return the requests to decide with `own`, which is alone if other middleware changed it.
 
-    `skip` has the ids of calls that other middleware has answered, or will change.
+    `skip` has the ids of calls that other middleware has answered.
     """
     tools = {t.name: t for t in request.runtime.tools if not isinstance(t, definitions.MemoryTool)}
     turn, requested = origins.fingerprint(message), []
     for each in message.tool_calls if isinstance(message, AIMessage) else ():
-        if each["name"] in tools and each["id"] not in skip:
+        skipped = each["id"] in skip or other_middleware.may_not_arrive(request, each)
+        if each["name"] in tools and not skipped:
             tool = definitions.register(run.session, tools[each["name"]])
             with suppress(InvalidCall):  # that call's own task reports the error
                 requested.append((each["id"], _request(turn, tool, each)))

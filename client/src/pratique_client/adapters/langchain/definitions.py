@@ -8,7 +8,7 @@ from langchain_core.utils.function_calling import convert_to_openai_function
 
 from pratique_client._transport.session import Session
 from pratique_client._transport.steps import Steps
-from pratique_client.adapters import hosted
+from pratique_client.adapters import hosted, turns
 from pratique_client.memory.model_tools import MemoryTools
 from pratique_client.models import Json
 from pratique_client.runs import Run
@@ -55,7 +55,7 @@ def on_offer(
 ) -> Steps[list[BaseTool | Json]]:
     """Return the tools to show the model. `ungated` names hosted tools that are never withdrawn."""
     names = [_name_at_gate(run.session, tool) for tool in tools]
-    modes = {offer.tool.name: offer.mode for offer in (yield from Run.tools.method(run))}
+    modes = yield from turns.modes(run.session, run.id)
     hidden = {name for name in names if name and name not in modes}
     if unchecked := {n for n, tool in zip(names, tools, strict=True) if n and _is_hosted(tool)}:
         # The provider runs these without asking, so hide any that would need review.

@@ -184,7 +184,7 @@ class PratiqueMiddleware(AgentMiddleware[PratiqueState, Any, Any]):
         for message in response.result:
             if isinstance(message, AIMessage):
                 yield from transcript.report_hosted(run, message)
-        return replace(response, result=(yield from origins.mark(run, *response.result)))
+        return replace(response, result=(yield from origins.mark(run, *response.result, sign=True)))
 
     def _call_tool(
         self, request: ToolCallRequest, handler: Callable[..., Any]

@@ -24,6 +24,8 @@ from pratique_client.runs import Run
 M = TypeVar("M", bound=BaseMessage)
 
 FIELD = "pratique"  # in a message's `response_metadata`
+SIGNATURE = "pratique_signature"  # there too, on a message that calls tools
+BLOTTED = "pratique_blotted"  # there too, once an erasure has changed the message
 _RUN_ID = re.compile("run_[0-9a-z]{1,64}")
 _CONTENTS = ("content", "additional_kwargs", "tool_calls", "invalid_tool_calls", "tool_call_id")
 
@@ -35,21 +37,46 @@ def fingerprint(message: BaseMessage) -> str:
     return hashlib.sha256(json.dumps(fields, sort_keys=True, default=str).encode()).hexdigest()
 
 
-def mark(run: Run, *messages: M) -> Steps[list[M]]:
-    """Mark messages as recorded by the run. Return copies, as other threads may share a message."""
-    copies = [each.model_copy(update={"id": each.id or str(uuid.uuid4())}) for each in messages]
+def stamped(run: Run, message: M) -> M:
+    """Return a copy that has an id and names the run, as other threads may share the message."""
+    id, metadata = message.id or str(uuid.uuid4()), {**message.response_metadata, FIELD: run.id}
+    return message.model_copy(update={"id": id, "response_metadata": metadata})
+
+
+def mark(run: Run, *messages: M, sign: bool = False) -> Steps[list[M]]:
+    """Mark messages as recorded by the run, and return them stamped.
+
+    With `sign`, a message that calls tools is signed with the agent's key instead. That vouches
+    for it until its mark is set with the calls' decision, which saves a request.
+    """
+    copies = [stamped(run, each) for each in messages]
+    keys = []
     for each in copies:
-        each.response_metadata = {**each.response_metadata, FIELD: run.id}
-    yield from transcript_of(run.session, run.id).mark(dict.fromkeys(map(fingerprint, copies), ""))
+        if sign and getattr(each, "tool_calls", None):
+            each.response_metadata[SIGNATURE] = _signature(run.session, run.id, fingerprint(each))
+        else:
+            keys.append(fingerprint(each))
+    yield from transcript_of(run.session, run.id).mark(dict.fromkeys(keys, ""))
     return copies
+
+
+def mark_due(run: Run, message: BaseMessage) -> dict[str, str]:
+    """Return the mark that a message of this run still needs, if it was only signed."""
+    metadata = message.response_metadata
+    is_signed = SIGNATURE in metadata and metadata.get(FIELD) == run.id
+    return {fingerprint(message): ""} if is_signed else {}
 
 
 def runs_of(session: Session, messages: Sequence[BaseMessage]) -> Steps[list[str | None]]:
     """Return the id of the run that recorded each message, or None if no run confirms it."""
     claims = [(str(each.response_metadata.get(FIELD)), fingerprint(each)) for each in messages]
-    confirmed = set()
+    confirmed = {
+        claim
+        for claim, each in zip(claims, messages, strict=True)
+        if _is_signed(session, *claim, str(each.response_metadata.get(SIGNATURE, "")))
+    }
     for run_id in filter(_RUN_ID.fullmatch, {named for named, _ in claims}):
-        keys = [key for named, key in claims if named == run_id]
+        keys = [key for named, key in claims if named == run_id and (named, key) not in confirmed]
         found = yield from unless_not_found(transcript_of(session, run_id).marked(keys))
         confirmed |= {(run_id, key) for key in found or ()}
     return [claim[0] if claim in confirmed else _signer(session, *claim) for claim in claims]
@@ -58,5 +85,14 @@ def runs_of(session: Session, messages: Sequence[BaseMessage]) -> Steps[list[str
 def _signer(session: Session, stamp: str, fingerprint: str) -> str | None:
     """Return the run in a valid stamp, "run.signature", which client 0.1.0 wrote for a mark."""
     run_id, _, given = stamp.partition(".")
-    expected = session.driver.sign(json.dumps(["message", run_id, fingerprint]))
-    return run_id if given.isascii() and hmac.compare_digest(given, expected) else None
+    return run_id if _is_signed(session, run_id, fingerprint, given) else None
+
+
+def _is_signed(session: Session, run_id: str, fingerprint: str, given: str) -> bool:
+    if not (given and given.isascii()):
+        return False
+    return hmac.compare_digest(given, _signature(session, run_id, fingerprint))
+
+
+def _signature(session: Session, run_id: str, fingerprint: str) -> str:
+    return session.driver.sign(json.dumps(["message", run_id, fingerprint]))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
-from typing import Any
+from typing import Any, cast
 
 from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage, ToolCall, ToolMessage
@@ -100,8 +100,14 @@ def _run(
         outcome = Outcome(text, replace(call, state="unknown"), error=unknown)
         return notice or (yield from answer(run, request.tool_call, outcome))
     report = _report_of_result(call, result, stated)
-    notice = yield from _report(run, call, request, report)
-    return notice or (yield from _mark_result(run, call, result))
+    messages: list[ToolMessage] = []
+    result = _stamped(run, call, result, messages)
+    keys = [origins.fingerprint(each) for each in messages]
+    origins.transcript_of(run.session, run.id).mark_with_result(call, keys)
+    if notice := (yield from _report(run, call, request, report)):
+        return notice
+    yield from origins.mark(run, *messages)  # in case the result has not arrived
+    return cast(ToolResult, result)
 
 
 def _report(
@@ -205,17 +211,17 @@ def _parts(result: Any) -> Iterator[Any]:
         yield result
 
 
-def _mark_result(run: Run, call: Call, result: Any) -> Steps[Any]:
-    """Mark a result's tool messages and add any edit notice. Other messages count as history."""
+def _stamped(run: Run, call: Call, result: Any, found: list[ToolMessage]) -> Any:
+    """Stamp a result's tool messages, add any edit notice, and add the messages to `found`.
+
+    Other messages count as history.
+    """
     if isinstance(result, list):
-        marked = []
-        for each in result:
-            marked.append((yield from _mark_result(run, call, each)))
-        return marked
+        return [_stamped(run, call, each, found) for each in result]
     if isinstance(result, Command) and isinstance(result.update, dict):
         if "messages" not in result.update:
             return result
-        messages = yield from _mark_result(run, call, result.update["messages"])
+        messages = _stamped(run, call, result.update["messages"], found)
         return replace(result, update={**result.update, "messages": messages})
     if not isinstance(result, ToolMessage):
         return result
@@ -226,4 +232,5 @@ def _mark_result(run: Run, call: Call, result: Any) -> Steps[Any]:
         content = [{"type": "text", "text": outcomes.with_edit_notice(call, "")}, *content]
     metadata = {**result.response_metadata, CALL: call.id}
     changes = {"content": content, "response_metadata": metadata}
-    return (yield from origins.mark(run, result.model_copy(update=changes)))[0]
+    found.append(origins.stamped(run, result.model_copy(update=changes)))
+    return found[-1]

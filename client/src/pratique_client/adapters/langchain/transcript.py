@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMes
 
 from pratique_client._transport import audiences, reports
 from pratique_client._transport.steps import Steps
-from pratique_client.adapters import hosted
+from pratique_client.adapters import hosted, turns
 from pratique_client.adapters.langchain import origins, threads
 from pratique_client.adapters.transcript import Entry
 from pratique_client.errors import TextWithheld
@@ -138,7 +138,11 @@ def _report_request(run: Run, message: BaseMessage, author: str | None) -> Steps
     if text := "\n".join(block["text"] for block in blocks if block["type"] == "text"):
         pasted = extras.get("pratique_pasted", ())
         must_report = pasted or audience is not None
-        if by := extras.get("pratique_author", author or ("outsider" if must_report else None)):
+        by = extras.get("pratique_author", author or ("outsider" if must_report else None))
+        if by == "user" and not must_report:  # the usual case, whose mark can go with it
+            said = turns.Text("user", Source(text), [key], [key])
+            yield from origins.transcript_of(run.session, run.id).begin([said], {key: ""})
+        elif by:
             yield from Run.message.method(
                 run, text, author=by, pasted=pasted, audience=audience, key=key
             )

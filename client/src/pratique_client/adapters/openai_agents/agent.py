@@ -82,7 +82,13 @@ class Guard:
             conversation.tools[agent.name] = gated
             conversation.previewer = partial(tools.preview, gated, context)
             state, conversation.resumed = conversation.resumed, None
-            offered = await conversation.offer(map(tools.definition, gated.values()))
+            conversation.marks_answers = True
+            conversation.register(map(tools.definition, gated.values()))
+            if state or conversation.ran or conversation.paused:
+                offered = await conversation.offer()
+            else:  # the answer to the report of the model's input will name the tools on offer
+                offered = set(gated)
+                conversation.unoffered.add(agent.name)
             if state:
                 await resuming.claim_approved(conversation, state)
         except (NoRun, RunPaused):  # a saved state must still load. `on_llm_start` raises them
@@ -173,6 +179,10 @@ class _Hooks(AgentHooks[Any]):
         if conversation.paused:
             raise RunPaused(ran=conversation.ran)
         await conversation.read(items.entries_of(input_items))
+        if agent.name in conversation.unoffered:
+            conversation.unoffered.discard(agent.name)
+            gated = conversation.tools[agent.name]
+            hosted_tools.hide(gated.keys() - await conversation.offer())
         await hosted_tools.withdraw_if_due(conversation.run, agent.guard.ungated)
         await self.own.on_llm_start(context, agent, system_prompt, input_items)
 

@@ -145,9 +145,10 @@ class Guard(AbstractCapability[Any]):
             or entry.key in self._own
             or self.conversation.transcript.was_written(entry)
         }
-        await self._read_added(entries)
         gated = self._gated(ctx)
-        hidden = gated.keys() - await self.conversation.offer(gated.values())
+        self.conversation.register(gated.values())
+        await self._read_added(entries)
+        hidden = gated.keys() - await self.conversation.offer()
         shown = replace(parameters, function_tools=[d for d in definitions if d.name not in hidden])
         return replace(request_context, model_request_parameters=shown)
 
@@ -198,14 +199,13 @@ class Guard(AbstractCapability[Any]):
         handler: WrapOutputProcessHandler,
     ) -> Any:
         """Gate an output function, which then runs only once the output is complete."""
-        if (
-            not output_context.has_function
-            or output_functions.name_of(output_context) in self.ungated
-        ):
-            return await handler(output)
-        if ctx.partial_output:
-            raise ModelRetry("The output is not complete.")  # a stream skips it
-        return await output_functions.call(self.conversation, output_context, output, handler)
+        name = output_functions.name_of(output_context)
+        with output_functions.gating_choices(self.conversation, self.ungated):
+            if not output_context.has_function or name in self.ungated:
+                return await handler(output)
+            if ctx.partial_output:
+                raise ModelRetry("The output is not complete.")  # a stream skips it
+            return await output_functions.call(self.conversation, output_context, output, handler)
 
     async def _read_added(self, entries: Sequence[Entry]) -> None:
         """Record the entries. User-role text that the user did not send counts as retrieved."""
