@@ -22,7 +22,6 @@ from memory.records.evidence import Request
 from memory.rules.attributes import plain
 from memory.rules.terms import Terms
 
-ABOUT_CHARS = 200
 _TERMS = [each.name for each in fields(Terms)]
 _NEEDED = {
     "observation": ("passage",),
@@ -47,7 +46,7 @@ class Proposal(Shape):
     source = Id(**OPTIONAL, help_text="A message or output that this run holds.")  # type: ignore[assignment]  # DRF moves fields off the class
     passage = Content(**OPTIONAL, max_length=limits.PASSAGE_CHARS, help_text="Its exact words.")
     about = Text(
-        ABOUT_CHARS,
+        limits.ABOUT_CHARS,
         **OPTIONAL,
         allow_blank=True,
         help_text='Words that help to find an observation: "home, where I live". Never returned.',

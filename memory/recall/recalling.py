@@ -30,7 +30,6 @@ from memory.rules.terms import Fact, Scope
 from memory.rules.witnesses import witnesses
 from memory.search import query as search
 
-NEAREST_FACTS = 5
 _LARGEST_BATCH = 500
 
 
@@ -145,12 +144,12 @@ def nearest_facts(run: Run, fact: Record) -> list[str]:
     """
     own, query = [fact.namespace_id], f"{fact.text}\n{fact.about}"[: limits.QUERY_CHARS]
     ids = (id for id in search.ranked(own, query) if id != fact.id)
-    if not (best := list(islice(ids, NEAREST_FACTS * 4))):
+    if not (best := list(islice(ids, limits.NEAREST_FACTS * 4))):
         return []
     resolver = _resolver(run, Ask(), own, Quarantines.of(run.tenant_id))
     found = (each.record for each in resolver.with_successors(best) if isinstance(each, Found))
     facts = {each.claim: each.id for each in found if each.is_fact and each.claim != fact.claim}
-    return list(facts.values())[:NEAREST_FACTS]
+    return list(facts.values())[: limits.NEAREST_FACTS]
 
 
 def context_of(run: Run, record: Record, readable: Mapping[str, str]) -> Context:

@@ -11,8 +11,6 @@ from memory.models import Record
 from memory.rules import passages
 from memory.rules.admission import COPIED_CHARS
 
-FACT_EXPOSURES = 50
-
 
 def locate(run: Run, kind: str, passage: str) -> str:
     """Return the id of the source to check the passage against. Admission still checks it.
@@ -41,7 +39,7 @@ def locate(run: Run, kind: str, passage: str) -> str:
 
 def recent(run: Run) -> QuerySet[Source]:
     """Return the sources among the last things that the run was shown."""
-    shown = exposures.each_was_shown(Run.objects.filter(id=run.id), most=FACT_EXPOSURES)
+    shown = exposures.each_was_shown(Run.objects.filter(id=run.id), most=limits.FACT_EXPOSURES)
     return Source.objects.filter(id__in=[ref for _, ref in shown], withheld=False)
 
 
