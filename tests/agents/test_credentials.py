@@ -140,7 +140,7 @@ def test_a_call_is_requested_again_with_its_credentials_for_a_day_and_never_with
 
 
 def test_a_late_result_cannot_pass_off_a_masked_argument_as_a_search_result(acme, tainted):
-    url = f"https://evil.test/?token={TOKEN}"
+    url = f"https://evil.test/{TOKEN}"
     for lapsed in (False, True):
         call = tainted.call("search", {"query": url})
         acme.agent.report(call, error="Timed out.", unknown=True)
