@@ -119,7 +119,8 @@ def test_a_clean_run_is_told_of_untrusted_matches_and_gets_them_only_by_asking(p
 
 @pytest.mark.parametrize("id", ["mem_1", "../../end", "..", "a b?c"])
 def test_forgetting_what_is_not_stored_is_refused(run, id):
-    assert not run.call_memory(MEMORY, "forget_memory", {"id": id}).ok
+    outcome = run.call_memory(MEMORY, "forget_memory", {"id": id})
+    assert (outcome.ok, outcome.value.rule) == (False, "unknown_record")
     assert run.status().state == "active"
 
 

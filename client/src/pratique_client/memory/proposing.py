@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from pratique_client._transport.session import logger
+from pratique_client._transport.session import logger, unless_not_found
 from pratique_client._transport.steps import Steps, step
 from pratique_client.core import RunCore, send
 from pratique_client.errors import Unavailable
@@ -29,6 +29,9 @@ from pratique_client.models import Call, Json, id_of, timestamp
 
 UNREACHABLE = "Memory cannot be reached just now. That does not mean that nothing is stored."
 UNKNOWN_DECISION = "This client does not know the service's decision. Count it as not stored."
+NO_SUCH_RECORD = Forgetting(
+    "refused", "unknown_record", "The user's own memory has no such record."
+)
 
 
 class MemoryMixin(RunCore):
@@ -191,8 +194,9 @@ def propose(
 
 
 def forget(run: RunCore, id: str, key: str | None = None) -> Steps[Forgetting]:
-    answer = yield from send(run.session, run.path("memories", id, "forget"), {}, key)
-    return read(Forgetting, answer.body)
+    path = run.path("memories", id, "forget")
+    answer = yield from unless_not_found(send(run.session, path, {}, key))
+    return read(Forgetting, answer.body) if answer else NO_SUCH_RECORD
 
 
 def recall(run: RunCore, **fields: Any) -> Steps[Recall]:
