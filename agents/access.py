@@ -9,10 +9,12 @@ from agents.actors import Actor
 from agents.db.compiled import compiled
 from agents.errors import Forbidden, NotFound
 from agents.gate import approvers
-from agents.models import Call, EndUser, Role, Run, Source
+from agents.ids import first_id
+from agents.models import Call, EndUser, Horizon, Role, Run, Source
 from agents.text import storable
 
 M = TypeVar("M", bound=Model)
+_EXPIRED = "No such run. Retention has deleted conversations of that age. Start a new one."
 
 
 def one(rows: QuerySet[M], id: str) -> M:
@@ -20,6 +22,21 @@ def one(rows: QuerySet[M], id: str) -> M:
         return rows.get(pk=storable(id))
     except rows.model.DoesNotExist:  # type: ignore[attr-defined]  # missing from the stubs
         raise NotFound(f"No such {rows.model._meta.verbose_name}.") from None
+
+
+def named_run(rows: QuerySet[Run], actor: Actor, id: str) -> Run:
+    """Do what `one` does, but say so if retention may have deleted the run.
+
+    A client must not take such a run for a stranger's, and go on without its context.
+    """
+    try:
+        return one(rows, id)
+    except NotFound:
+        before = Horizon.of(actor.tenant_id).pruned_before
+        old = before and "run_" < id < first_id("run", before)
+        if old and not in_tenant(Run, actor).filter(id=storable(id)).exists():
+            raise NotFound(_EXPIRED, code="run_expired") from None
+        raise
 
 
 def in_tenant(model: type[M], actor: Actor) -> QuerySet[M]:
@@ -36,7 +53,8 @@ def runs(actor: Actor) -> QuerySet[Run]:
 
 def run(actor: Actor, id: str) -> Run:
     found = _run(storable(id)) if actor.kind == "agent" else None
-    return found[0] if found and found[0].agent_id == actor.id else one(runs(actor), id)
+    own = found and found[0].agent_id == actor.id
+    return found[0] if found and own else named_run(runs(actor), actor, id)
 
 
 @compiled

@@ -7,6 +7,7 @@ a place in the chain and the start of the seal there, which tells a history that
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from django.db.models import Min, OuterRef, QuerySet, Subquery
@@ -15,7 +16,7 @@ from agents import limits
 from agents.audit import chain
 from agents.calls import locking
 from agents.errors import Conflict, Invalid
-from agents.models import AuditEvent, AuditHead, Call, Restore
+from agents.models import AuditEvent, AuditHead, Call, Channel, Horizon, Restore
 from agents.states import State, first_state
 
 NOW = "now"
@@ -44,7 +45,7 @@ def read(tenant_id: str, calls: QuerySet[Call], cursor: str, limit: int) -> Even
             code="chain_broken",
         )
     end = head.sequence if head else 0
-    after = end if cursor == NOW else _place(tenant_id, cursor)
+    after = end if cursor == NOW else _place(tenant_id, cursor) if cursor else _start(tenant_id)
     upto = min(end, after + limits.EVENT_SCAN_ROWS)
     # As a filter on `subject`, this would let the planner start from all of the reader's calls.
     run = Subquery(calls.filter(id=OuterRef("subject")).values("run"))
@@ -54,7 +55,19 @@ def read(tenant_id: str, calls: QuerySet[Call], cursor: str, limit: int) -> Even
     found = list(rows.annotate(run=run).filter(run__isnull=False).order_by("sequence")[:limit])
     if len(found) == limit:
         upto = found[-1].sequence or 0
-    return Events(_described(found), _cursor_at(tenant_id, upto), upto < end)
+    answer = Events(_described(found), _cursor_at(tenant_id, upto), upto < end)
+    _require_kept(tenant_id, after)  # last, in case a worker deleted some meanwhile
+    return answer
+
+
+def oldest_unposted(tenant_id: str) -> datetime | None:
+    """Return the time of the oldest audit entry that some event webhook has yet to pass."""
+    cursors = Channel.objects.filter(tenant_id=tenant_id).values_list("cursor", flat=True)
+    if not (places := [int(match[1]) for match in map(_CURSOR.fullmatch, cursors) if match]):
+        return None
+    later = AuditEvent.objects.filter(tenant_id=tenant_id, sequence__gt=min(places))
+    oldest: datetime | None = later.aggregate(at=Min("created_at"))["at"]
+    return oldest
 
 
 def latest(tenant_id: str) -> str:
@@ -69,7 +82,7 @@ def _described(rows: Sequence[AuditEvent]) -> list[dict[str, Any]]:
     columns = ("id", "executor", "run", "run__user__name", "run__metadata")
     known = {id: rest for id, *rest in calls.values_list(*columns)}
     events = []
-    for row in rows:
+    for row in (each for each in rows if each.subject in known):
         executor, run, user, metadata = known[row.subject]
         state = _STATES.get(row.action) or first_state(row.detail["decision"], executor)
         events.append(
@@ -88,19 +101,35 @@ def _described(rows: Sequence[AuditEvent]) -> list[dict[str, Any]]:
 
 def _place(tenant_id: str, cursor: str) -> int:
     """Return a cursor's sequence number, if the log as it is now has that place."""
-    if not cursor:
-        return 0
     if not (match := _CURSOR.fullmatch(cursor)):
         raise Invalid(f"cursor: must be an earlier answer's cursor, an event's id, or `{NOW}`.")
     if cursor == _cursor_at(tenant_id, place := int(match[1])):
         return place
+    _require_kept(tenant_id, place)
     restores = Restore.objects.filter(tenant_id=tenant_id, sequence__lt=place)
+    restored = restores.aggregate(first=Min("sequence"))["first"] or 0
     raise Conflict(
         "The cursor is another tenant's, or from a time that a restore from backup has undone. "
         "Fetch the calls that you wait for again, and go on from this answer's `cursor`.",
         code="cursor_lost",
-        cursor=_cursor_at(tenant_id, restores.aggregate(first=Min("sequence"))["first"] or 0),
+        cursor=_cursor_at(tenant_id, max(restored, _start(tenant_id))),
     )
+
+
+def _start(tenant_id: str) -> int:
+    """Return the place after which retention has deleted no event."""
+    horizon = Horizon.of(tenant_id)
+    return max(horizon.sequence, horizon.last_pruned_event)
+
+
+def _require_kept(tenant_id: str, place: int) -> None:
+    if place < (start := _start(tenant_id)):
+        raise Conflict(
+            "Retention has deleted events that came after the cursor. Fetch the calls that you "
+            "wait for again, and go on from this answer's `cursor`.",
+            code="cursor_lost",
+            cursor=_cursor_at(tenant_id, start),
+        )
 
 
 def _cursor_at(tenant_id: str, sequence: int) -> str:

@@ -43,7 +43,10 @@ class AuditPage(Page):
 class Audit(Endpoint):
     @operation("export_audit", roles=(Role.SECURITY,), takes=AuditQuery, answer=AuditPage)
     def get(self, query: Body) -> Body:
-        """The tenant's audit log, in the order of its hash chain."""
+        """The tenant's audit log, in the order of its hash chain.
+
+        A cursor before entries that have been archived and cut gets a 409, with a `cursor`.
+        """
         most = query["limit"]
         rows = export.entries(actor=self.actor, after=query["cursor"], batch=most + 1)
         found = list(islice(rows, most + 1))

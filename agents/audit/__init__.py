@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.conf import settings
-from django.db import connections
+from django.db import connections, transaction
 from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
 
@@ -11,7 +11,7 @@ from agents.actors import Actor
 from agents.audit import naming
 from agents.db.bulk import insert_each
 from agents.db.compiled import insert
-from agents.models import AuditEvent
+from agents.models import AuditEvent, Horizon
 
 
 def event(actor: Actor, action: str, subject: str, **detail: Any) -> AuditEvent:
@@ -53,24 +53,33 @@ _REFUSAL = "'the audit log is append-only'"
 _CONTENT = ", ".join(
     str(each.column) for each in AuditEvent._meta.fields if each.name not in ("sequence", "seal")
 )
-_GUARDED = {
-    "no_delete": f"DELETE ON {_TABLE} FOR EACH ROW",
+_ARCHIVED = f"""EXISTS (
+    SELECT 1 FROM {Horizon._meta.db_table} h
+    WHERE h.tenant_id = OLD.tenant_id AND h.sequence > OLD.sequence
+)"""  # noqa: S608 - a model's own name
+_DELETE = f"DELETE ON {_TABLE} FOR EACH ROW"
+_UPDATES = {
     "no_edit": f"UPDATE OF {_CONTENT} ON {_TABLE} FOR EACH ROW",
     "no_reseal": f"UPDATE ON {_TABLE} FOR EACH ROW WHEN (OLD.sequence IS NOT NULL)",
 }
 _GUARDS = {
     "sqlite": [
-        f"CREATE TRIGGER IF NOT EXISTS audit_{name} BEFORE {change} "
-        f"BEGIN SELECT RAISE(ABORT, {_REFUSAL}); END"
-        for name, change in _GUARDED.items()
+        statement
+        for name, change in {"no_delete": f"{_DELETE} WHEN NOT {_ARCHIVED}", **_UPDATES}.items()
+        for statement in (
+            f"DROP TRIGGER IF EXISTS audit_{name}",
+            f"CREATE TRIGGER audit_{name} BEFORE {change} "
+            f"BEGIN SELECT RAISE(ABORT, {_REFUSAL}); END",
+        )
     ],
     "postgresql": [
-        "CREATE OR REPLACE FUNCTION audit_refuse() RETURNS trigger LANGUAGE plpgsql "
-        f"AS $$ BEGIN RAISE EXCEPTION {_REFUSAL}; END $$",
+        "CREATE OR REPLACE FUNCTION audit_refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN "
+        f"IF TG_OP = 'DELETE' AND {_ARCHIVED} THEN RETURN OLD; END IF; "
+        f"RAISE EXCEPTION {_REFUSAL}; END $$",
         *(
             f"CREATE OR REPLACE TRIGGER audit_{name} BEFORE {change} "
             "EXECUTE FUNCTION audit_refuse()"
-            for name, change in _GUARDED.items()
+            for name, change in {"no_delete": _DELETE, **_UPDATES}.items()
         ),
     ],
 }
@@ -79,10 +88,7 @@ _GUARDS = {
 def install_guards(*, using: str, **_: Any) -> None:
     """Create the append-only triggers after each migration: SQLite drops them with each ALTER."""
     connection = connections[using]
-    if _TABLE not in connection.introspection.table_names():
-        return
-    with connection.cursor() as cursor:
-        columns = connection.introspection.get_table_description(cursor, _TABLE)
-        if len(columns) == len(AuditEvent._meta.fields):  # else more migrations are to come
+    if Horizon._meta.db_table in connection.introspection.table_names():  # else more are to come
+        with transaction.atomic(using), connection.cursor() as cursor:
             for statement in _GUARDS[connection.vendor]:
                 cursor.execute(statement)

@@ -17,7 +17,7 @@ from django.db import connection, transaction
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from agents.db import locks
-from agents.models import AuditEvent, AuditHead
+from agents.models import AuditEvent, AuditHead, Horizon
 from agents.worker.time_slices import Pace, run_for
 
 logger = logging.getLogger(__name__)
@@ -75,13 +75,27 @@ def _sealing() -> Iterator[None]:
 
 
 def verify(tenant_id: str, anchor: tuple[int, str] | None = None) -> Finding:
-    """Check a tenant's chain. `anchor` is a sequence number and seal kept outside the database."""
+    """Check a tenant's chain from its horizon on.
+
+    `anchor` is a sequence number and seal kept outside the database.
+    """
+    horizon = Horizon.of(tenant_id)
+    found = _verify(horizon, anchor)
+    cut_meanwhile = found.faults and Horizon.of(tenant_id).sequence != horizon.sequence
+    return verify(tenant_id, anchor) if cut_meanwhile else found
+
+
+def _verify(horizon: Horizon, anchor: tuple[int, str] | None) -> Finding:
+    tenant_id = horizon.tenant_id
     rows = AuditEvent.objects.filter(tenant_id=tenant_id)
     head = AuditHead.objects.filter(tenant_id=tenant_id).first()
     end = head.sequence if head else 0
-    found = Finding(unsealed=rows.filter(sequence=None).count())
-    anchored = anchor is None
-    for event in rows.filter(sequence__lte=end).order_by("sequence", "id").iterator(BATCH):
+    found = Finding(max(horizon.sequence - 1, 0), horizon.previous_seal)
+    found.unsealed, anchored = rows.filter(sequence=None).count(), anchor is None
+    if not is_signed(horizon):
+        found.faults.append(f"This install did not archive the entries before {horizon.sequence}.")
+    kept = rows.filter(sequence__range=(horizon.sequence, end))
+    for event in kept.order_by("sequence", "id").iterator(BATCH):
         sequence = event.sequence or 0
         if sequence != found.sequence + 1:
             found.faults.append(f"The chain jumps from {found.sequence} to {sequence}.")
@@ -109,8 +123,10 @@ def sign_again(tenant_id: str) -> bool:
     head = AuditHead.objects.filter(tenant_id=tenant_id).first()
     if not head or is_signed(head):
         return False
-    head.signature = _signature(head)
-    head.save()
+    ends: list[AuditHead | Horizon] = [head, *Horizon.objects.filter(tenant_id=tenant_id)]
+    for each in ends:
+        each.signature = signature(each)
+        each.save(update_fields=["signature"])
     return True
 
 
@@ -133,18 +149,21 @@ def _extend(tenant_id: str, events: list[AuditEvent]) -> bool:
         sealed.append((head.sequence, head.seal, event.id))
     with connection.cursor() as cursor:
         cursor.executemany(_SEAL, sealed)
-    head.signature = _signature(head)
+    head.signature = signature(head)
     head.save()
     return True
 
 
-def _signature(head: AuditHead) -> str:
+def signature(end: AuditHead | Horizon) -> str:
     # Not `audit.keyed`: staff can get that digest of any text, by giving the text as a reason.
-    signed = f"{head.tenant_id} {head.sequence} {head.seal}"
+    seal = end.seal if isinstance(end, AuditHead) else f"after {end.previous_seal}"
+    signed = f"{end.tenant_id} {end.sequence} {seal}"
     return salted_hmac(
         "pratique.chain", signed, settings.DIGEST_KEY, algorithm="sha256"
     ).hexdigest()
 
 
-def is_signed(head: AuditHead) -> bool:
-    return constant_time_compare(head.signature, _signature(head))
+def is_signed(end: AuditHead | Horizon) -> bool:
+    """Return whether this install signed one end of a chain. An uncut start needs no signature."""
+    uncut = isinstance(end, Horizon) and not (end.sequence or end.previous_seal)
+    return uncut or constant_time_compare(end.signature, signature(end))

@@ -105,6 +105,9 @@ RUN_ENDED = deny("run_ended", "This run has ended and can make no more calls.")
 RUN_PAUSED = deny(
     "run_paused", "This run saw material that was later quarantined. It must be rebuilt."
 )
+RUN_EXPIRED = deny(
+    "run_paused", "This conversation was idle for longer than its history is kept. Start a new one."
+)
 AGENT_DISABLED = deny("agent_disabled", "An admin has disabled this agent.")
 USER_DISABLED = deny("user_disabled", "An admin has disabled this user.")
 DISPATCH_HELD = deny(

@@ -2,7 +2,7 @@
 # ruff: noqa: F401
 # mypy: implicit-reexport
 from agents.models.audiences import NamedAudience
-from agents.models.audit import AuditEvent, AuditHead, StoredRequest
+from agents.models.audit import AuditEvent, AuditHead, Horizon, StoredRequest
 from agents.models.calls import Call, Edit, Vote
 from agents.models.findings import Finding
 from agents.models.fingerprints import Fingerprint

@@ -6,7 +6,7 @@ from agents.models.base import IdField, JsonText, TenantRow
 
 
 class AuditEvent(TenantRow):
-    """Who changed what. Triggers refuse updates and deletes; rows hold no payloads."""
+    """Who changed what. Rows hold no payloads, never change, and go only once they are archived."""
 
     actor_kind = models.CharField(max_length=16)
     actor_id = IdField(default="")
@@ -38,6 +38,27 @@ class AuditHead(models.Model):
     sequence = models.BigIntegerField()
     seal = models.CharField(max_length=64)
     signature = models.CharField(max_length=64)
+
+
+class Horizon(models.Model):
+    """Where a tenant's history now begins. Without a row, nothing has been deleted.
+
+    The audit log's guard reads this table, so on SQLite a migration that alters it must first drop
+    the trigger `audit_no_delete`.
+    """
+
+    tenant = models.OneToOneField("agents.Tenant", models.PROTECT, primary_key=True)
+    # The last audit entry that is archived, and the seal before it. Earlier entries may be deleted.
+    sequence = models.BigIntegerField(default=0)
+    previous_seal = models.CharField(max_length=64, default="")
+    signature = models.CharField(max_length=64, default="")
+    # Conversations that have been idle since before this time may be deleted.
+    pruned_before = models.DateTimeField(null=True)
+    last_pruned_event = models.BigIntegerField(default=0)  # the last entry about a deleted call
+
+    @classmethod
+    def of(cls, tenant_id: str) -> "Horizon":
+        return cls.objects.filter(tenant_id=tenant_id).first() or cls(tenant_id=tenant_id)
 
 
 class StoredRequest(TenantRow):

@@ -33,7 +33,7 @@ class Success(models.Model):
     """A succeeded call that a prerequisite may ask for. See agents/calls/prerequisites.py."""
 
     key = IdField()  # a keyed digest of its conversation and the arguments that must be the same
-    call = models.ForeignKey(Call, models.PROTECT, related_name="+", db_index=False)
+    call = models.ForeignKey(Call, models.PROTECT, related_name="+")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["key", "call"], name="success_once")]

@@ -88,6 +88,7 @@ class Run(TenantRow, WithContext):
 
     paused_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True)
+    expired_at = models.DateTimeField(null=True)  # retention paused it, to delete what it had seen
 
     class Meta:
         indexes = [
@@ -189,9 +190,7 @@ class Exposure(models.Model):
 
     log = IdField(default="")
     position = models.PositiveIntegerField()
-    run = models.ForeignKey(  # the run that added the entry
-        Run, models.PROTECT, related_name="+", db_index=False
-    )
+    run = models.ForeignKey(Run, models.PROTECT, related_name="+")  # the run that added the entry
     # A source or a record. In a hand-off: the snapshot, reader, outcome, store's writer or call
     # that read a store; or nothing, where one run begins from another or a branch has read more.
     ref = IdField()

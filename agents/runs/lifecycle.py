@@ -134,7 +134,7 @@ def _within(most: int, values: dict[str, Any], name: str) -> dict[str, Any]:
 
 
 def _linkable_run(actor: Actor, run: Run, id: str, relation: str) -> Run:
-    other = access.one(access.in_tenant(Run, actor), id)
+    other = access.named_run(access.in_tenant(Run, actor), actor, id)
     if other.user_id != run.user_id:
         raise Invalid(f"{relation}: that run is for another user.", code="other_user")
     refuse_reader(other)

@@ -17,6 +17,7 @@ from agents.db import locks
 from agents.models import Mark, Run
 from agents.runs import lifecycle, marks
 
+MARK = "pratique:thread"  # on each run that is found this way, so that retention keeps its marks
 _STRICTEST_FIRST = (F("run__paused_at").asc(nulls_last=True), "-run__tainted", "-run__private")
 
 
@@ -50,6 +51,7 @@ def run_of(actor: Actor, thread: Thread) -> Run | None:
     else:
         continues = earlier.id if earlier else None
         run = lifecycle.start_run(actor=actor, user=thread.user, continues=continues)
+        new[MARK] = ""
     if earlier and thread.holds and run != earlier:  # make it the best match for a repeat
         new |= {**marks.marks_of(run, thread.holds), thread.request: ""}
     marks.set_marks(actor=actor, run=run, marks=new)

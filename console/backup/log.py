@@ -44,7 +44,7 @@ def entries(restore: Restore, lines: Iterable[bytes]) -> Iterator[Entry]:
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
-        entry, claimed, covered = _parse(number, line)
+        entry, claimed, covered = parse(number, line)
         if covered["tenant"] != restore.tenant_id:
             continue
         seen = True
@@ -80,7 +80,7 @@ def _identity(covered: dict[str, Any]) -> tuple[int, str]:
     return covered["id"], covered["at"]
 
 
-def _parse(number: int, line: bytes) -> tuple[Entry, str, dict[str, Any]]:
+def parse(number: int, line: bytes) -> tuple[Entry, str, dict[str, Any]]:
     try:
         covered = json.loads(line.decode("utf-8-sig"))
         sequence, seal, actor = covered.pop("sequence"), covered.pop("seal"), covered["actor"]

@@ -135,6 +135,11 @@ class Record(TenantRow, LogPosition):
             models.Index(
                 fields=["sitting", "id"], condition=~Q(sitting=""), name="record_by_sitting"
             ),
+            # Without these, deleting a source or a call would read every record.
+            models.Index(
+                fields=["source"], condition=Q(source__isnull=False), name="record_by_source"
+            ),
+            models.Index(fields=["call"], condition=Q(call__isnull=False), name="record_by_call"),
             # Without these, a case's page would read every record of the tenant.
             models.Index(fields=["tenant"], condition=~Q(batch=""), name="imported_record"),
             models.Index(fields=["tenant"], condition=Q(state="erased"), name="erased_record"),

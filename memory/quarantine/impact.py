@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 
 from django.db.models import Count, Exists, F, Model, OuterRef, Q, QuerySet, Subquery
 
-from agents.models import Call, Exposure, LabelVersion, Run, Source, StoreWrite
+from agents.models import Call, Exposure, Horizon, LabelVersion, Run, Source, StoreWrite
 from agents.runs.exposures import exposed
 from memory.eligibility import addresses, source_copies
 from memory.models import Case, Cover, Reconciliation, Record, Snapshot
@@ -232,11 +232,18 @@ def coverage(reach: Reach, most: int | None = None) -> list[Limit]:
     limits = [limit for limit in counted if limit.count]
     if not cases.propagated(case):
         limits.insert(0, Limit("untraced", "Tracing is unfinished. Each count is a lower bound."))
+    if before := Horizon.of(case.tenant_id).pruned_before:
+        limits.append(Limit("pruned", _PRUNED.format(before)))
     if case.target_kind == Case.Target.RECORD:
         limits.append(_RECORD_ONLY)
     return [*limits, _UNREPORTED]
 
 
+_PRUNED = (
+    "Retention has deleted conversations that were idle from before {:%Y-%m-%d %H:%M} UTC, unless "
+    "a memory, a store or a case depended on them. Their sources and calls are not found or "
+    "counted, though those calls may have had effects."
+)
 _RECORD_ONLY = Limit(
     "record_only",
     "The record and its twins are covered, but not what they came from, nor the runs that wrote "

@@ -238,7 +238,7 @@ def unless_not_found(steps: Steps[T]) -> Steps[T | None]:
     try:
         return (yield from steps)
     except ApiError as error:
-        if error.status != 404:
+        if error.status != 404 or error.code == "run_expired":  # its context must not be shed
             raise
     return None
 
