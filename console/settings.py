@@ -97,6 +97,7 @@ CELERY_BEAT_SCHEDULE = {
     for task in [
         *("agents.sweep", "agents.notify", "agents.scan", "console.pulse"),
         *("memory.propagate", "memory.retention", "memory.mask_secrets", "memory.import"),
+        "memory.erase",
         *(["memory.embed"] if EMBEDDING_MODEL else []),
         *(["agents.classify"] if CLASSIFIER else []),
     ]

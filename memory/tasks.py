@@ -3,7 +3,7 @@
 import logging
 
 from agents.worker.time_slices import time_sliced_task
-from memory.erasure import retention, secret_masking
+from memory.erasure import large, retention, secret_masking
 from memory.models import Case
 from memory.quarantine import propagation, work
 
@@ -22,6 +22,11 @@ def propagate() -> bool:
         except Exception:
             logger.exception("Case %s could not go on. The next sweep tries again.", case.id)
     return more
+
+
+@time_sliced_task(large.TASK)
+def erase() -> bool:
+    return large.advance_all()
 
 
 @time_sliced_task("memory.retention")

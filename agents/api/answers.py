@@ -2,7 +2,7 @@
 
 from rest_framework import serializers
 
-from agents import access, states
+from agents import access, erasure_hold, states
 from agents.api.base import Body, shaped
 from agents.api.parsing import AnyJson, Object, Shape
 from agents.api.runs import RunEndpoint
@@ -91,6 +91,7 @@ class CallEndpoint(RunEndpoint):
     def current_answer(self, id: str) -> Body:
         """Return the call as it is now, with its run's eligibility checked again."""
         call, eligible = locking.current(self.call(id))
+        erasure_hold.check(call.run.tenant)
         answer = self.answer(call, withheld=not eligible)
         if not eligible and call.decision == "allow" and call.state == State.DISPATCHED:
             # The first answer may have been lost, and the harness must not take this for a lease.

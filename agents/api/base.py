@@ -14,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from agents import limits
+from agents import erasure_hold, limits
 from agents.actors import Actor
 from agents.api import idempotency, throttle
 from agents.api.idempotency import Outcome
@@ -124,6 +124,8 @@ def operation(
             throttle.count(key, name)
             self.actor.require(*roles)
             scopes.require(key.scopes, name)
+            if name not in erasure_hold.OPERATIONS:
+                erasure_hold.check(key.tenant)
             given = request.data if is_post else request.query_params.dict()
             body = method(self, shape.run_validation(given), **path)
             self.headers["Cache-Control"] = "no-store"

@@ -37,7 +37,7 @@ def claim(
     """
     call = lock_as_executor(actor, call)
     by_worker = call.executor != "harness"
-    if call.state != State.APPROVED:
+    if call.state != State.APPROVED or call.run.tenant.erasing:  # it may hold the erased text
         return call, None
     if call.own_content and content is None and not by_worker:
         raise Invalid("The call carries content. Send `content_digests` for it as it is now.")

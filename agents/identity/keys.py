@@ -126,7 +126,7 @@ def actor_of(key: Key) -> Actor:
 
 @compiled
 def _with_digest(digest: str) -> QuerySet[Key]:
-    return Key.objects.select_related("agent", "member", "app").filter(digest=digest)
+    return Key.objects.select_related("tenant", "agent", "member", "app").filter(digest=digest)
 
 
 def agent_named(actor: Actor, name: str, writers: str = "") -> Agent:

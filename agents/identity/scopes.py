@@ -70,7 +70,9 @@ SCOPES = {
         people=True,
     ),
     "erasure": Scope(
-        "erasure and retention", "preview_erasure erase get_retention set_retention", people=True
+        "erasure and retention",
+        "preview_erasure get_erasure erase get_retention set_retention",
+        people=True,
     ),
     "settings": Scope(
         "agents' modes, plans and the release policy",

@@ -22,6 +22,7 @@ class Tenant(models.Model):
     id = primary_id("ten")
     slug = models.CharField(max_length=63, unique=True)
     dispatch_held = models.BooleanField(default=False)  # from a restore until it is reconciled
+    erasing = models.BooleanField(default=False)  # see agents.erasure_hold
     audiences_version = IdField(default="")  # new with each change, so processes can cache them
     # The calls that prerequisites ask for: tool -> `same`, joined by commas -> a random salt.
     required = JsonText(default=dict)

@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Length
 
-from agents import audit, limits
+from agents import audit, erasure_hold, limits
 from agents.actors import Actor
 from agents.errors import TooLarge
 from agents.gate.context import TAINTED
@@ -55,6 +55,7 @@ def substitute(run: Run, value: Any, *, most: int) -> tuple[Any, list[Source]]:
     """Return `value` with text for its handles, and that text's sources. The caller must taint."""
     if not (named := named_in(value)):
         return value, []
+    erasure_hold.check(run.tenant)
     if len(named) > limits.READER_VALUES:
         raise TooLarge(f"A request names at most {limits.READER_VALUES} handles.")
     held = _held(run, named)

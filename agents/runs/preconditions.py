@@ -8,7 +8,7 @@ from django.db import DatabaseError, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from agents import audit, states
+from agents import audit, erasure_hold, states
 from agents.actors import Actor
 from agents.gate import approvers, decision
 from agents.gate.decision import Verdict
@@ -78,6 +78,8 @@ def dispatch_denial(run: Run, dependencies: Dependencies = _NOTHING) -> Verdict 
 def new_call_denial(run: Run, dependencies: Dependencies = _NOTHING) -> Verdict | None:
     if run.ended_at:
         return decision.RUN_ENDED
+    if dependencies.support:
+        erasure_hold.check(run.tenant)
     return decision.RUN_PAUSED if run.paused_at else dispatch_denial(run, dependencies)
 
 

@@ -17,7 +17,7 @@ from agents.audiences import set_unattended
 from agents.calls import budgets, locking, restore_hold, results
 from agents.errors import Invalid, NotFound, Problem
 from agents.identity import keys, members, tenants
-from agents.models import Agent, Call, EndUser, Key, Member, Restore, Source, StandingPlan
+from agents.models import Agent, Call, EndUser, Key, Member, Restore, StandingPlan
 from agents.plans import standing
 from agents.runs.observing import set_observe_mode
 from agents.runs.writers import Writers, set_writers
@@ -25,8 +25,8 @@ from agents.states import State
 from console.backup import log, logins, quarantines
 from console.backup.log import Entry
 from console.backup.repeats import Repeats
-from memory.erasure import erasing
-from memory.models import Record
+from memory.erasure import erasing, large, targets
+from memory.models import Erasure
 
 M = TypeVar("M", bound=Model)
 Apply = Callable[[Actor, Entry], str]
@@ -34,7 +34,6 @@ Apply = Callable[[Actor, Entry], str]
 NEWER = "It was made after the backup, so it is not here."
 _OUTCOMES = ("call.succeeded", "call.rejected", "call.cancelled")
 _NO_CHANGE = ("call.", "grant.", "image.", "restore.", "quarantine.exported", "connector.tested")
-_ERASABLE: dict[str, type[erasing.Target]] = {"mem": Record, "src": Source, "usr": EndUser}
 _BY_HAND = {
     "quarantine.released": "A release is never replayed. The case stays open: release it again.",
     "quarantine.confirmed": "The case stays open, and so still binds. Confirm it again.",
@@ -67,6 +66,8 @@ def replay(*, actor: Actor, lines: Iterable[bytes]) -> Restore:
             wanted.append((entry, _APPLY.get(entry.action, _by_hand)))
     for entry, apply in wanted:
         _once(actor, entry, apply)
+    for erasure in list(access.in_tenant(Erasure, actor).filter(ended_at=None).order_by("id")):
+        large.wait_for(erasure)
     with transaction.atomic():
         restore = restore_hold.lock(actor)
         for id, (level, at) in levels.items():  # last, as a call found to be sent is charged
@@ -156,7 +157,7 @@ def _quarantine(actor: Actor, entry: Entry) -> str:
 
 def _erase(actor: Actor, entry: Entry) -> str:
     try:
-        target = _subject(_ERASABLE[entry.subject[:3]], actor, entry)
+        target = _subject(targets.MODELS[entry.subject[:3]], actor, entry)
     except NotFound:
         raise NotFound(f"{NEWER} Older copies of its text may be: erase those.") from None
     erasing.erase(actor=actor, target=target, reason="Erased again after a restore.")
@@ -216,6 +217,7 @@ def _retire(actor: Actor, entry: Entry) -> str:
 
 _APPLY: dict[str, Apply] = {
     "quarantine.opened": _quarantine,
+    "erasure.started": _erase,
     "erasure.done": _erase,
     "key.revoked": _revoke,
     "key.rotated": _expire,

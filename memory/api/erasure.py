@@ -2,13 +2,14 @@
 
 from rest_framework import serializers
 
-from agents import limits
+from agents import access, limits
 from agents.api.base import Body, Endpoint, operation, shaped
 from agents.api.parsing import Id, Reason, Shape, Text
 from agents.models import Role
 from memory.api.fields import strings
 from memory.api.quarantines import SECURITY
-from memory.erasure import erasing, erasure_report, retention
+from memory.erasure import erasing, erasure_report, large, retention
+from memory.models import Erasure
 
 
 class ErasureTarget(Shape):
@@ -19,6 +20,9 @@ class ErasureTarget(Shape):
 
 class NewErasure(ErasureTarget):
     reason = Reason()
+    wait = serializers.BooleanField(
+        default=True, help_text="If false, a large erasure is answered before it has finished."
+    )
 
 
 class OthersItems(Shape):
@@ -48,6 +52,13 @@ class ErasureCounts(Shape):
     stays = WhatStays(many=True)
 
 
+class ErasureAnswer(ErasureCounts):
+    """An erasure. Until its search has ended, every count is 0."""
+
+    id = serializers.CharField()
+    finished = serializers.BooleanField(help_text="The text is gone from every copy.")
+
+
 class RetentionPolicy(Shape):
     run_days = serializers.IntegerField(
         allow_null=True, help_text="For sources, calls, tasks and snapshots. Null: for ever."
@@ -63,11 +74,28 @@ class PreviewErasure(Endpoint):
 
 
 class Erasures(Endpoint):
-    @operation("erase", roles=SECURITY, takes=NewErasure, answer=ErasureCounts)
+    @operation("erase", roles=SECURITY, takes=NewErasure, answer=ErasureAnswer)
     def post(self, data: Body) -> Body:
         """Remove the text of one record, source or user from every copy. It cannot be undone."""
-        asked = {"actor": self.actor, "reason": data.pop("reason")}
-        return self.once(lambda: erasing.erase(**asked, target=erasing.find(self.actor, **data)))
+        asked, wait = {"actor": self.actor, "reason": data.pop("reason")}, data.pop("wait")
+        first = self.once(
+            lambda: _answer(erasing.erase(**asked, target=erasing.find(self.actor, **data)))
+        )
+        if first.get("finished", True):
+            return first
+        erasure = Erasure.objects.get(id=first["id"])
+        return _answer(large.wait_for(erasure) if wait else erasure)
+
+
+class OneErasure(Endpoint):
+    @operation("get_erasure", roles=SECURITY, answer=ErasureAnswer)
+    def get(self, data: Body, id: str) -> Body:
+        return _answer(access.one(access.in_tenant(Erasure, self.actor), id))
+
+
+def _answer(erasure: Erasure) -> Body:
+    report = erasure.report or erasure_report.NOTHING_YET
+    return {**report, "id": erasure.id, "finished": erasure.ended_at is not None}
 
 
 class TenantRetention(Endpoint):

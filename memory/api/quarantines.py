@@ -11,6 +11,7 @@ from agents.models import STAFF_ROLES, Role
 from memory.models import Case, Ruling
 from memory.quarantine import cases, ending, impact, lifting, report, revalidation
 from memory.quarantine.preview import preview
+from memory.quarantine.staging import staged
 from memory.quarantine.targets import Kind, Target
 
 SECURITY = (Role.SECURITY,)
@@ -160,7 +161,9 @@ class Quarantines(CaseEndpoint):
     def post(self, data: Body) -> Body:
         """Open a quarantine. The target and all that came from it are out of use on return."""
         given = {name: data[name] for name in ("target", "reason", "second_person")}
-        outcome = self.once(lambda: {"case": cases.open_case(actor=self.actor, **given).id})
+        with staged(self.actor, data["target"]) as stage:
+            given["stage"] = stage
+            outcome = self.once(lambda: {"case": cases.open_case(actor=self.actor, **given).id})
         return self.answer(outcome["case"])
 
     @operation("list_quarantines", roles=STAFF_ROLES, takes=CaseQuery, answer=CasePage)

@@ -41,6 +41,7 @@ urlpatterns = [
     path("calls/<id>/report", quarantines.ReportCall.as_view()),
     path("erasures", erasure.Erasures.as_view()),
     path("erasures/preview", erasure.PreviewErasure.as_view()),
+    path("erasures/<id>", erasure.OneErasure.as_view()),
     path("retention", erasure.TenantRetention.as_view()),
     path("quarantines", quarantines.Quarantines.as_view()),
     path("quarantines/preview", quarantines.Preview.as_view()),

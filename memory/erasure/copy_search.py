@@ -88,6 +88,11 @@ class Search:
         recalls = self._read_own_words()
         self._find_copies(recalls)
 
+    def run_again(self, *, skip: Collection[str]) -> None:
+        """Read the runs anew, for what they have written since. Earlier findings still count."""
+        self._read.clear()
+        self.run(also=Q(pk__in=[]), skip=skip)
+
     def _follow(self, refs: set[str]) -> None:
         """Read the runs that saw `refs` and the records that cite them, and so on from those."""
         followed: set[str] = set()
@@ -180,6 +185,9 @@ class Search:
             sure, phrases = self._redactor(text).search(text.value)
             if phrases or text.id in self.passages:
                 certain = self._certain(text, phrases) if self._is_owners(text) else set()
+                if was := self._holders.get((text.id, text.at, text.origin)):  # redacted since?
+                    phrases, sure = phrases | was.phrases, sure | was.sure
+                    certain |= was.certain
                 holders.append(_Holder(replace(text, value=None), phrases, sure, certain))
                 self._holders[text.id, text.at, text.origin] = holders[-1]
         return holders

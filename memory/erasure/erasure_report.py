@@ -30,6 +30,12 @@ STAYS = {
     "backups": "Backups, and the transcripts that agents keep themselves.",
 }
 
+NOTHING_YET = {
+    **dict.fromkeys(("sources", "calls", "snapshots", "records", "blotted", "cancelled"), 0),
+    "others": dict.fromkeys(("users", "records", "blotted", "cancelled"), 0),
+    "stays": [],
+}
+
 
 def of(reach: Reach) -> dict[str, Any]:
     """Count the user's own affected items and other people's, and list what stays."""

@@ -1,7 +1,7 @@
 """Working out which rows an erasure wipes and which it redacts. Nothing here changes a row."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import chain
 from typing import Any
@@ -31,6 +31,7 @@ class Reach:
     owner: str | None  # the user whose text it is. None for a procedure by staff, for example
     phrases: Phrases
     user_name: Collection[str] = ()  # the phrases of an erased user's name
+    whole_user: bool = False  # the owner is erased
 
     # Rows that are erased whole.
     sources: set[str] = field(default_factory=set)
@@ -38,12 +39,14 @@ class Reach:
     calls: set[str] = field(default_factory=set)
     snapshots: set[str] = field(default_factory=set)
     named: set[str] = field(default_factory=set)  # records that are not to be rebuilt
+    runs: set[str] = field(default_factory=set)  # an erased user's: they end, and lose their tasks
 
     # Rows that lose only the erased words, and rows that hold the same words but stay.
     copies: dict[str, Copy] = field(default_factory=dict)
     passages: dict[str, list[Span]] = field(default_factory=dict)  # of the named records, by source
     kept: set[str] = field(default_factory=set)
     unchecked: set[str] = field(default_factory=set)  # rows that may be the erased user's, but stay
+    search: Search | None = None
 
     @property
     def taken(self) -> set[str]:
@@ -70,7 +73,38 @@ class Reach:
         search = Search(Texts(self.tenant_id), self.phrases, owner, self.taken, self.passages)
         search.not_secret = self._correspondents()
         search.run(also=also, skip=skip)
-        self.copies = search.copies
+        self.search = search
+        self._note_copies(search)
+
+    def take_users_rows(self) -> None:
+        """Mark all that the owner's runs read and wrote, and the records kept for them."""
+        user, records = self.owner, Record.objects.filter(tenant_id=self.tenant_id)
+        self.runs = _ids(Run.objects.filter(user=user))
+        self.named = _ids(records.filter(namespace__user=user))
+        self.calls = _ids(Call.objects.filter(run__user=user))
+        self.snapshots = _ids(Snapshot.objects.filter(run__user=user))
+        written = _ids(Record.objects.filter(run__user=user))
+        without_run = _ids(_without_run(self.tenant_id, user))
+        self.take(_ids(Source.objects.filter(run__user=user)), without_run | written)
+
+    def catch_up(self) -> "Reach":
+        """Add what was written since the search, and return the new rows with all the copies.
+
+        The search remembers the rows that it has read, so it works after they have been erased.
+        """
+        kinds = ("sources", "records", "calls", "snapshots", "runs")
+        before = {kind: set(getattr(self, kind)) for kind in kinds}
+        if self.whole_user:
+            self.take_users_rows()
+        self.take(self.sources, self.records)
+        if self.search:
+            self.search.run_again(skip=self.runs)
+            self._note_copies(self.search)
+        new: dict[str, Any] = {kind: getattr(self, kind) - before[kind] for kind in kinds}
+        return replace(self, **new)
+
+    def _note_copies(self, search: Search) -> None:
+        self.copies = {id: copy for id, copy in search.copies.items() if id not in self.records}
         self.take(records=set(self._ruined_records()))
         taken = self.taken
         self.copies = {id: copy for id, copy in self.copies.items() if id not in taken}
@@ -144,19 +178,21 @@ def of_source(source: Source) -> Reach:
 def of_user(user: EndUser) -> Reach:
     """Reach all that a user's runs read and wrote, their namespace, and rows imported for them."""
     runs = _ids(Run.objects.filter(user=user))
-    records = Record.objects.filter(tenant_id=user.tenant_id)
-    without_run = records.filter(_in_namespace_of(user.id) | Q(imported_for=user), run=None)
+    without_run = _without_run(user.tenant_id, user.id)
     name = list(phrase_rules.of_user_name(user.name))
-    reach = Reach(user.tenant_id, user.id, _phrases_of(user, runs, without_run), name)
+    reach = Reach(
+        user.tenant_id, user.id, _phrases_of(user, runs, without_run), name, whole_user=True
+    )
     reach.phrases.add((form, phrase_rules.strength_of_name(form)) for form in name)
-    reach.named = _ids(records.filter(namespace__user=user))
-    reach.calls = _ids(Call.objects.filter(run__user=user))
-    reach.snapshots = _ids(Snapshot.objects.filter(run__user=user))
-    written = _ids(Record.objects.filter(run__user=user))
-    reach.take(_ids(Source.objects.filter(run__user=user)), _ids(without_run) | written)
-    reach.find_copies(None, also=Q(namespace__user=None, run=None), skip=runs)
+    reach.take_users_rows()
+    reach.find_copies(None, also=Q(namespace__user=None, run=None), skip=reach.runs)
     reach.unchecked = _unchecked(user) - reach.records
     return reach
+
+
+def _without_run(tenant_id: str, user_id: str | None) -> QuerySet[Record]:
+    theirs = _in_namespace_of(user_id) | Q(imported_for=user_id)
+    return Record.objects.filter(theirs, tenant_id=tenant_id, run=None)
 
 
 def _unchecked(user: EndUser) -> set[str]:

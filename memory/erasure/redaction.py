@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
@@ -58,7 +58,7 @@ class Redactor:
     """Finds and redacts the phrases in any JSON value. Call it to get the redacted value."""
 
     phrases: Phrases
-    only: Container[str] | None = None  # the phrases to look for. None: all
+    only: Collection[str] | None = None  # the phrases to look for. None: all
     # If set, a VALUE phrase counts without a stronger one beside it, unless it is a single word in
     # running text. A capitalised NAME counts even there.
     short: bool = False

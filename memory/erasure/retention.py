@@ -19,7 +19,7 @@ from agents.runs.exposures import exposed, seen_by
 from agents.states import PENDING, State
 from agents.worker.time_slices import Pace
 from memory.erasure import citations, erasing, wiping
-from memory.models import Case, Cover, Record, Retention, Snapshot
+from memory.models import Case, Cover, Erasure, Record, Retention, Snapshot
 
 BATCH = 500
 INTERVAL = timedelta(hours=1)
@@ -73,6 +73,8 @@ def _expired(actor: Actor, kept: Retention) -> dict[str, QuerySet[Any]] | None:
     """Return the rows whose text has expired, by kind, or None if retention has to wait."""
     now, evidence = timezone.now(), _evidence(actor)
     if kept.due_at > now or evidence.filter(expanded=False).exists():  # not fully traced yet
+        return None
+    if access.in_tenant(Erasure, actor).filter(ended_at=None).exists():  # it needs the rows
         return None
     found = _of_runs(actor, now - timedelta(days=kept.run_days)) if kept.run_days else {}
     if kept.record_days:  # counted from when each was last stated

@@ -49,6 +49,7 @@ def sources(ids: Iterable[str], *, keep_uri: bool = False) -> None:
 
 
 def records(actor: Actor, ids: Iterable[str]) -> None:
+    """Empty the records. The caller takes them out of the search index."""
     for chunk in chunks(ids):
         rows = Record.objects.filter(id__in=chunk)
         disputes = list(rows.exclude(dispute=None).values_list("dispute", flat=True))
@@ -66,7 +67,6 @@ def records(actor: Actor, ids: Iterable[str]) -> None:
             scope=[],
             conditions={},
         )
-        index.remove(chunk)
 
 
 def calls(actor: Actor, ids: Iterable[str]) -> None:

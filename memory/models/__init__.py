@@ -1,4 +1,5 @@
 from memory.models.cases import Case, Cover, Reconciliation, ReleasePolicy, Ruling, Watch
+from memory.models.erasures import Erasure, ErasurePart
 from memory.models.imports import Import, ImportPart
 from memory.models.namespaces import Attribute, Grant, Namespace, WriteLimit
 from memory.models.records import Citation, Dispute, Record
@@ -13,6 +14,8 @@ __all__ = [
     "Cover",
     "Dispute",
     "Embedding",
+    "Erasure",
+    "ErasurePart",
     "Grant",
     "Import",
     "ImportPart",

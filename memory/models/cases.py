@@ -78,7 +78,8 @@ class Cover(models.Model):
 class Watch(models.Model):
     """A standing order to cover each new source that matches `key` and arrives in the window."""
 
-    case = models.ForeignKey(Case, models.PROTECT, related_name="watches")
+    # No constraint, as a large case's watches are written before it: see quarantine.staging.
+    case = models.ForeignKey(Case, models.PROTECT, related_name="watches", db_constraint=False)
     key = models.CharField(max_length=64, db_index=True)  # see eligibility.addresses.watch_key
     since = models.DateTimeField()
     until = models.DateTimeField(null=True)

@@ -1,5 +1,7 @@
 """Opening a case, and the locking, policy and rulings that all changes to a case share."""
 
+from dataclasses import replace
+
 from django.db import transaction
 from django.db.models import QuerySet
 
@@ -7,13 +9,15 @@ from agents import access, audit, limits
 from agents.actors import Actor
 from agents.calls import review
 from agents.db import locks
-from agents.db.bulk import chunks, insert_each
+from agents.db.bulk import insert_each
 from agents.errors import Conflict, Forbidden, Invalid
+from agents.ids import new_id
 from agents.models import STAFF_ROLES, Call, Role, Run, Source
 from agents.runs import exposures, preconditions
 from agents.worker.wake import wake
 from memory.eligibility.quarantines import has_frontier
 from memory.models import Case, Cover, Record, ReleasePolicy, Ruling, Watch
+from memory.quarantine.staging import Stage
 from memory.quarantine.targets import Kind, Target, scope_of
 
 REPORTED = "It was reported to security staff."
@@ -30,10 +34,17 @@ def propagated(case: Case) -> bool:
 
 
 @transaction.atomic
-def open_case(*, actor: Actor, target: Target, reason: str, second_person: bool = False) -> Case:
+def open_case(
+    *,
+    actor: Actor,
+    target: Target,
+    reason: str,
+    second_person: bool = False,
+    stage: Stage | None = None,
+) -> Case:
     """Open a case. Its target is out of use from the commit, whether or not a worker runs."""
     actor.require(Role.SECURITY)
-    return _open(actor, target, reason, second_person=second_person)
+    return _open(actor, target, reason, second_person=second_person, stage=stage)
 
 
 @transaction.atomic
@@ -126,12 +137,21 @@ def _suspect_target(call: Call, ref: str) -> Target:
 
 
 def _open(
-    actor: Actor, target: Target, reason: str, *, second_person: bool = False, call: str = ""
+    actor: Actor,
+    target: Target,
+    reason: str,
+    *,
+    second_person: bool = False,
+    call: str = "",
+    stage: Stage | None = None,
 ) -> Case:
     check_words("reason", reason)
     locks.exclusive(actor.tenant_id)
     scope = scope_of(actor, target, reported=bool(call))
+    if stage:  # only what has arrived since is left to watch for
+        scope = replace(scope, watch=None, watched=scope.watched - stage.watched)
     case = Case.objects.create(
+        id=stage.case_id if stage else new_id("qua"),
         tenant_id=actor.tenant_id,
         target_kind=target.kind,
         target=scope.value,
@@ -143,15 +163,10 @@ def _open(
         second_person=second_person or second_person_required(actor.tenant_id),
         rebuild_after=0,
     )
-    covered = sum(
-        insert_each(Cover(case=case, depth=depth), "ref", rows.values("id"))
-        for depth, group in enumerate([scope.named, scope.related])
-        for rows in group
-    )
-    for watches in chunks(scope.watches, 1000):
-        for watch in watches:
-            watch.case = case
-        Watch.objects.bulk_create(watches)
+    for depth, group in enumerate([scope.named, scope.related]):
+        for rows in group:
+            insert_each(Cover(case=case, depth=depth), "ref", rows.values("id"))
+    Watch.objects.bulk_create(scope.watches(case), 1000)
     by_address = target.kind in (Kind.URI, Kind.ORIGIN)
     audit.record(
         actor,
@@ -159,7 +174,7 @@ def _open(
         case.id,
         kind=target.kind,
         target=audit.keyed(scope.value) if by_address else scope.value,
-        covered=covered,
+        covered=case.covers.count(),
         reason=audit.keyed(reason),
         **scope.version,
         **({"call": call} if call else {}),

@@ -36,8 +36,17 @@ class Scope:
     value: str  # the target, in its normal form
     named: list[Rows]
     related: list[Rows] = field(default_factory=list)  # covered as descendants
-    watches: Iterator[Watch] = field(default_factory=lambda: iter(()))  # without their case
+    watch: Watch | None = None  # on the target itself, and without its case
+    watched: set[str] = field(default_factory=set)  # digests of texts to catch anywhere from now
     version: dict[str, Any] = field(default_factory=dict)  # for the audit log
+
+    def watches(self, case: Case) -> Iterator[Watch]:
+        if self.watch:  # `lift` needs it first
+            self.watch.case_id = case.id
+            yield self.watch
+        now = timezone.now()
+        for each in self.watched:
+            yield Watch(case_id=case.id, key=watch_key(case.tenant_id, "digest", each), since=now)
 
 
 def scope_of(actor: Actor, target: Target, *, reported: bool = False) -> Scope:
@@ -80,7 +89,7 @@ def _source_scope(actor: Actor, id: str, reported: bool) -> Scope:
     watch = Watch(key=watch_key(actor.tenant_id, "digest", source.digest), since=EVER)
     version["watch_digest"] = watch.key
     named = sources.filter(which, source_copies.same_text(source.digest))
-    return Scope(id, [named], watches=iter([watch]), version=version)
+    return Scope(id, [named], watch=watch, version=version)
 
 
 def _run_scope(actor: Actor, id: str) -> Scope:
@@ -132,14 +141,9 @@ def _address_scope(actor: Actor, target: Target) -> Scope:
         anywhere = access.in_tenant(Source, actor).filter(inside)
         named += [anywhere.filter(digest__in=digests) for digests in chunks(texts)]
 
-    def watches() -> Iterator[Watch]:
-        now = timezone.now()
-        yield Watch(key=place.watch_key, since=since or EVER, until=until)  # `lift` needs it first
-        for each in texts:
-            yield Watch(key=watch_key(actor.tenant_id, "digest", each), since=now)
-
+    watch = Watch(key=place.watch_key, since=since or EVER, until=until)
     # Log enough to open the case again after a restore, without logging the address.
     window = {"since": since, "until": until}
     logged = {name: moment.isoformat() for name, moment in window.items() if moment}
     version = {"watch_digest": place.watch_key, **logged}
-    return Scope(place.value, named, watches=watches(), version=version)
+    return Scope(place.value, named, watch=watch, watched=texts, version=version)

@@ -167,6 +167,7 @@ KEYED = [
     post("/quarantines/{case}/effects/{effect}", SECURITY, {"outcome": "stands", "evidence": "a"}),
     post("/quarantines/{case}/effects/{effect}/ask", SECURITY, status=409),  # it has no webhook
     *(post("/erasures", SECURITY, {**target, "reason": "Asked."}) for target in TARGETS[:2]),
+    get("/erasures/{erasure}", SECURITY),
     *(post("/erasures/preview", SECURITY, target) for target in TARGETS[:2]),
     get("/retention", ADMIN + SECURITY),
     post("/retention", SECURITY, {"run_days": 30, "record_days": None}),
@@ -257,6 +258,7 @@ PAGES = [
     get("incidents/report/{queued}/", REVIEWER),
     post("incidents/report/{queued}/", REVIEWER, {"version": 1, "suspect": "{source}", **WHY}),
     get("incidents/erase/", SECURITY, RECORD),
+    get("incidents/erase/{erasure}/", SECURITY),
     post("incidents/erase/", SECURITY, {"reason": "Asked.", "understood": "on"}, query=RECORD),
     get("incidents/policies/", ADMIN + SECURITY),
     post("incidents/policies/", ADMIN, {"save": "release", "required": "on"}),

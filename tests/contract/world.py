@@ -14,7 +14,7 @@ from agents.models import STAFF_ROLES, EndUser, Restore
 from agents.notifications.channels import save_channel
 from memory import attributes
 from memory.importing import batches, parse
-from memory.models import Snapshot
+from memory.models import Erasure, Snapshot
 from tests.console.pages import incidents, memories
 from tests.memory.cast import id_of, session
 from tests.memory.quarantine.cast import quarantine
@@ -92,6 +92,9 @@ def _incident(cast):
         "follower": made.follower,
         "paused": made.run,
         "rebuilt": cast.agent.run("user-2", rebuilds=made.run).id,
+        "erasure": Erasure.objects.create(
+            tenant_id=cast.operator.tenant_id, target=made.source, ended_at=timezone.now()
+        ).id,
         "old_snapshot": Snapshot.objects.get(run=made.run).id,
     }
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from agents.models import Call, Run, Source
-from memory.erasure import retention
+from memory.erasure import large, retention, targets
 from memory.importing import batches, parse
 from memory.models import Record, Retention, Snapshot
 from tests.memory.cast import PAGE
@@ -41,3 +41,10 @@ def sweep():
     Retention.objects.update(due_at=timezone.now())
     while retention.apply_due():
         pass
+
+
+def as_if_large(monkeypatch):
+    """Make every erasure a large one, which a waiting request carries out itself."""
+    monkeypatch.setattr(targets, "is_small", lambda _: False)
+    monkeypatch.setattr(large, "PATIENCE", (timedelta(), timedelta()))
+    monkeypatch.setattr(large, "PART", 2)

@@ -24,6 +24,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_http_methods
 from django_htmx.middleware import HtmxDetails
 
+from agents import erasure_hold
 from agents.actors import Actor
 from agents.errors import Invalid, NotFound, Problem
 from agents.models import Member, Person, Tenant
@@ -34,6 +35,13 @@ View = Callable[..., HttpResponse]
 READ = ("GET", "HEAD")
 FORM = ("GET", "HEAD", "POST")
 POST = ("POST",)
+# The pages that stay open during a large erasure, so that staff can watch it and revoke access.
+_WITHOUT_STORED_TEXT = (
+    "console.pages.incidents.erasure",
+    "console.pages.keys",
+    "console.pages.nav",
+    "console.pages.people",
+)
 
 
 class PageRequest(HttpRequest):
@@ -63,6 +71,8 @@ def page(*roles: str, methods: Sequence[str] = READ) -> Callable[[View], View]:
                 if roles:
                     request.actor.require(*roles)
                 refuse_nul(request)
+                if not view.__module__.startswith(_WITHOUT_STORED_TEXT):
+                    erasure_hold.check(request.tenant)
                 return view(request, **parts)
             except Problem as problem:
                 return problem_page(request, problem)
@@ -129,7 +139,7 @@ def url_for(request: PageRequest, name: str, *parts: object) -> str:
 
 
 def problem_page(request: HttpRequest, problem: Problem) -> HttpResponse:
-    titles = {403: "Not allowed", 404: "Not found"}
+    titles = {403: "Not allowed", 404: "Not found", 429: "Not just now"}
     title = titles.get(problem.status, "That did not work")
     if problem.code == "users_call":
         title = "The user's own call"

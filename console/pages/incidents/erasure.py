@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.http import HttpResponse
 
-from agents import limits
+from agents import access, limits
 from agents.models import EndUser, Role
 from agents.runs.exposures import seen_by
 from console.pages.common.base import FORM, PageRequest, ProblemShown, done, page, show, url_for
@@ -14,7 +14,7 @@ from console.pages.common.stale import EditForm
 from console.pages.incidents import fields
 from memory.eligibility.quarantines import binding_covers
 from memory.erasure import erasing, retention
-from memory.models import Case
+from memory.models import Case, Erasure
 from memory.quarantine import cases
 
 
@@ -25,7 +25,7 @@ class Subject(forms.Form):
     value = forms.CharField(label="Name or id", max_length=limits.USER_CHARS, strip=False)
 
 
-class Erasure(forms.Form):
+class Confirmation(forms.Form):
     reason = fields.Explanation("Such as a ticket number. The audit log keeps only a digest of it.")
     understood = forms.BooleanField(label="I understand that this cannot be undone")
 
@@ -56,17 +56,20 @@ class ReleaseRule(EditForm):
 @page(Role.SECURITY, methods=FORM)
 def erase(request: PageRequest) -> HttpResponse:
     """Preview an erasure, or carry it out. Both read the subject from the same query string."""
-    subject, form = Subject(request.GET or None), Erasure(request.POST or None)
-    context: dict[str, Any] = {"subject": subject, "form": form}
+    subject, form = Subject(request.GET or None), Confirmation(request.POST or None)
+    under_way = access.in_tenant(Erasure, request.actor).filter(ended_at=None).order_by("id")
+    context: dict[str, Any] = {"subject": subject, "form": form, "under_way": under_way}
     if subject.is_valid():
         kind, value = subject.cleaned_data["kind"], subject.cleaned_data["value"]
         with ProblemShown(request):
             named = {kind: value if kind == "user" else value.strip()}
             target = erasing.find(request.actor, **named)
             if form.is_valid():
-                erasing.erase(
+                erasure = erasing.erase(
                     actor=request.actor, target=target, reason=form.cleaned_data["reason"]
                 )
+                if not erasure.ended_at:
+                    return done(request, f"The {kind} is out of use.", "erasure", erasure.id)
                 return done(request, f"The {kind} is erased.", link_to(request, target.id))
             covers = binding_covers().filter(case__state=Case.State.OPEN)
             if isinstance(target, EndUser):
@@ -80,6 +83,12 @@ def erase(request: PageRequest) -> HttpResponse:
                 "cases": covers.values_list("case", flat=True).distinct(),
             }
     return show(request, "incidents/erase.html", context)
+
+
+@page(Role.SECURITY)
+def progress(request: PageRequest, id: str) -> HttpResponse:
+    erasure = access.one(access.in_tenant(Erasure, request.actor), id)
+    return show(request, "incidents/erasure.html", {"erasure": erasure})
 
 
 @page(Role.ADMIN, Role.SECURITY, methods=FORM)

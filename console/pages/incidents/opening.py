@@ -23,6 +23,7 @@ from memory.models import Case, Record
 from memory.models.cases import BINDING
 from memory.quarantine import cases
 from memory.quarantine.preview import preview
+from memory.quarantine.staging import staged
 from memory.quarantine.targets import Kind, Target
 
 _KINDS = [
@@ -71,7 +72,10 @@ def new(request: PageRequest) -> HttpResponse:
         target = Target(**target_form.cleaned_data)
         with ProblemShown(request):
             if form.is_valid():
-                case = cases.open_case(actor=request.actor, target=target, **form.cleaned_data)
+                with staged(request.actor, target) as stage:
+                    case = cases.open_case(
+                        actor=request.actor, target=target, stage=stage, **form.cleaned_data
+                    )
                 return done(request, "Quarantined.", url_for(request, "case", case.id))
             reach = preview(actor=request.actor, target=target)
             same = cases.visible(request.actor).filter(target=reach.target, state__in=BINDING)

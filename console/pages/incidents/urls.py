@@ -8,6 +8,7 @@ urlpatterns = [
     path("new/", opening.new, name="case-new"),
     path("report/<id>/", opening.report, name="call-report"),
     path("erase/", erasure.erase, name="erase"),
+    path("erase/<id>/", erasure.progress, name="erasure"),
     path("policies/", erasure.policies, name="policies"),
     path("<id>/", case.overview, name="case"),
     path("<id>/progress", case.progress, name="case-progress"),

@@ -11,7 +11,7 @@ from django.utils.text import capfirst
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
-from agents import limits
+from agents import erasure_hold, limits
 from agents.actors import Actor
 from agents.api import throttle
 from agents.calls import grants, links, review
@@ -38,8 +38,9 @@ def approve(request: HttpRequest) -> HttpResponse:
         refuse_nul(request)
         user, call = links.resolve(token)
         throttle.count_for(call.id, limits.LINK_REQUESTS_PER_MINUTE, "This link")
+        erasure_hold.check(call.tenant)
         return _Page(request, user, call, token).answer()
-    except throttle.RateLimited as problem:
+    except (throttle.RateLimited, erasure_hold.Erasing) as problem:
         response = told("too_many", status=problem.status)
         response["Retry-After"] = str(problem.extra["retry_after"])
         return response

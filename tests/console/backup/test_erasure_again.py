@@ -2,6 +2,7 @@
 
 from agents.models import Source
 from console.backup.replaying import replay
+from tests.support.erasure import FACT, as_if_large, erase
 
 
 def test_it_blots_the_same_copies_and_no_more(acme, run, restore):
@@ -14,3 +15,14 @@ def test_it_blots_the_same_copies_and_no_more(acme, run, restore):
     replay(actor=acme.operator, lines=log)
 
     assert Source.objects.get(id=listing).text == "Two drafts: ████████, and the printer lease."
+
+
+def test_a_large_erasure_that_had_only_begun_is_carried_to_its_end(acme, run, restore, monkeypatch):
+    as_if_large(monkeypatch)
+    source = run.say(FACT)
+    log = restore(lambda: erase(acme, user="user-1", wait=False))
+    assert Source.objects.get(id=source).text == FACT
+
+    replay(actor=acme.operator, lines=log)
+
+    assert Source.objects.get(id=source).text == ""

@@ -3,10 +3,12 @@
 import pytest
 
 from agents.models import Source
-from memory.models import Record, Retention
+from memory.erasure import large
+from memory.models import Erasure, Record, Retention
 from tests.console.pages.incidents import spread
 from tests.memory.cast import PAGE, POISON
 from tests.memory.quarantine.cast import quarantine
+from tests.support.erasure import as_if_large
 from tests.support.pages import link
 
 SURE = {"reason": "Request 118.", "understood": "on"}
@@ -27,6 +29,20 @@ def test_an_erasure_is_previewed_and_then_confirmed(acme, staff, page):
 
     assert Record.objects.get(id=made.note).state == "erased"
     assert POISON not in Source.objects.get(id=made.source).text
+
+
+def test_a_large_erasure_shows_its_progress_and_no_page_shows_its_text(acme, staff, monkeypatch):
+    as_if_large(monkeypatch)
+    made = spread(acme)
+
+    words = staff.post(f"incidents/erase/?kind=source&value={made.source}", SURE).words
+
+    assert "It waits for a worker" in words
+    assert "An erasure is under way" in staff.get(f"runs/sources/{made.source}/", 429).words
+    progress = link(staff.get("incidents/erase/"), "An erasure is under way")
+    large.wait_for(Erasure.objects.get())
+    assert "The text is gone" in staff.get(progress).words
+    assert POISON not in staff.get(f"runs/sources/{made.source}/").words
 
 
 def test_what_is_erased_says_so_and_cannot_be_requested_again(staff, run):

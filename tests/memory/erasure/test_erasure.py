@@ -1,4 +1,5 @@
 from types import SimpleNamespace
+from unittest.mock import ANY
 
 import pytest
 
@@ -142,7 +143,7 @@ def test_a_preview_changes_nothing(acme, spread):
     counts = acme.security.post("/erasures/preview", source=spread.source)
 
     assert places_holding(SECRET)
-    assert dict(counts) == dict(erase(acme, source=spread.source))
+    assert dict(erase(acme, source=spread.source)) == {**counts, "id": ANY, "finished": True}
 
 
 def test_only_the_tenants_security_staff_erase(acme, rival, fresh):

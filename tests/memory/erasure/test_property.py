@@ -19,6 +19,7 @@ from tests.memory.cast import PAGE, id_of, session
 from tests.memory.erasure.everywhere import places_holding
 from tests.memory.quarantine.cast import quarantine
 from tests.support.cast import MAIL
+from tests.support.erasure import as_if_large
 
 USERS = ("wendy", "yves", "zoe")  # no id has these first letters in it
 STEPS = 35
@@ -184,8 +185,13 @@ def lost_only(before, after, marks):
     )
 
 
+@pytest.mark.parametrize("large", [False, True])
 @pytest.mark.parametrize("seed", range(8))
-def test_an_erasure_leaves_no_copy_and_changes_nothing_else_of_anyones(acme, seed):
+def test_an_erasure_leaves_no_copy_and_changes_nothing_else_of_anyones(
+    acme, seed, large, monkeypatch
+):
+    if large:
+        as_if_large(monkeypatch)
     world = World(acme, seed)
     user = USERS[seed % len(USERS)]
     world.play(user)
@@ -208,7 +214,7 @@ def test_an_erasure_leaves_no_copy_and_changes_nothing_else_of_anyones(acme, see
 
     assert {code: places_holding(code) for code in erased} == {code: [] for code in erased}
     assert kind or places_holding(user) == []
-    assert dict(told) == dict(preview)
+    assert dict(told) == {**preview, "id": told.id, "finished": True}
     assert spared <= {id for _, id in before}
     cancelled = 0
     for (model, id), old in before.items():

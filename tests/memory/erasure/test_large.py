@@ -1,0 +1,123 @@
+"""An erasure that is too large for one transaction binds at once, and still misses nothing."""
+
+from datetime import timedelta
+from itertools import count, islice
+
+import pytest
+from django.db import transaction
+from django.utils import timezone
+
+from agents.actors import Actor
+from agents.calls import lease
+from agents.models import AuditEvent, Call, EndUser, Tenant
+from memory.erasure import large, targets
+from memory.importing import batches
+from memory.models import Erasure, Record
+from tests.console.pages.memories import shared
+from tests.memory.cast import id_of
+from tests.memory.erasure.everywhere import places_holding
+from tests.support.cast import MAIL
+from tests.support.erasure import FACT, SECRET, as_if_large, erase, import_shared
+
+
+@pytest.fixture
+def note(acme, fresh, monkeypatch):
+    """Kim's fact in a shared namespace. Bob's run, `note.bob`, has recalled it."""
+    as_if_large(monkeypatch)
+    shared(acme, "research")
+    list(batches.progress(import_shared(acme, [("kim", FACT), ("lee", "Lee likes plum jam.")])))
+    record = Record.objects.get(text=FACT)
+    record.bob = fresh(user="bob")
+    assert record.bob.recall(ids=[record.id]).records[0].text == FACT
+    return record
+
+
+def begin(acme, **target):
+    answer = erase(acme, **target, wait=False)
+    assert not answer.finished
+    return Erasure.objects.get(id=answer.id)
+
+
+def finish():
+    Erasure.objects.update(due_at=timezone.now() - timedelta(seconds=1))
+    while large.advance_all() or Erasure.objects.filter(ended_at=None).exists():
+        pass
+
+
+def test_a_user_with_many_memories_makes_a_large_erasure(acme, fresh, monkeypatch):
+    fresh(user="kim").note(FACT)
+    kim = EndUser.objects.get(name="kim")
+    assert targets.is_small(kim)
+    monkeypatch.setattr(targets, "SMALL_ROWS", 0)
+    assert not targets.is_small(kim)
+
+
+def test_from_the_commit_nothing_gives_or_uses_the_text_and_decisions_go_on(acme, fresh, note):
+    waiting = acme.reviewer.approve(note.bob.send(body=FACT))
+
+    erasure = begin(acme, user="kim")
+
+    run = f"/runs/{note.bob.id}"
+    refused = [
+        acme.agent.post(f"{run}/recall", 429, ids=[note.id]),
+        acme.agent.post(f"{run}/calls", 429, tool="send_email", arguments=MAIL, support=[note.id]),
+        acme.agent.get(f"/calls/{waiting.id}", 429),
+        acme.agent.post(f"/calls/{waiting.id}/claim", 429),
+        acme.reviewer.get("/calls", 429),
+    ]
+    assert {each.code for each in refused} == {"erasure_in_progress"}
+    call = Call.objects.get(id=waiting.id)
+    assert lease.claim(actor=Actor.of_agent(call.run.agent), call=call)[1] is None
+    assert fresh(user="dave").send().decision == "allow"
+    assert fresh(user="kim").send().rule == "user_disabled"
+
+    finish()
+
+    assert acme.security.get(f"/erasures/{erasure.id}").finished
+    assert acme.agent.get(f"/calls/{waiting.id}").state == "cancelled"
+    assert places_holding(SECRET) == []
+
+
+def test_the_request_answers_once_the_erasure_is_complete(acme, note):
+    told = erase(acme, record=note.id)
+
+    assert (told.finished, told.records, places_holding(SECRET)) == (True, 1, [])
+    logged = AuditEvent.objects.filter(subject=note.id, action__startswith="erasure.")
+    assert [each.action for each in logged.order_by("id")] == ["erasure.started", "erasure.done"]
+
+
+@pytest.mark.parametrize("interruption", ["copy", "crash"])
+def test_a_copy_or_a_crash_after_any_transaction_leaves_nothing(acme, note, interruption):
+    note.bob.send(body=FACT)
+    erasure = begin(acme, user="kim")
+    for done in count():
+        with transaction.atomic():
+            erasure.refresh_from_db()
+            steps = large.steps(erasure)
+            list(islice(steps, done))
+            searched_last = not Tenant.objects.get(id=note.tenant_id).erasing
+            if interruption == "crash":
+                finish()
+            else:
+                note.bob.send(body=f"As I said: {FACT}")
+                list(steps)
+            erasure.refresh_from_db()
+            assert (erasure.report["records"], erasure.done) == (1, erasure.total)
+            assert erasure.ended_at
+            assert places_holding(SECRET) == []
+            assert not EndUser.objects.filter(name="kim").exists()
+            transaction.set_rollback(True)
+        if searched_last:
+            break
+    assert done > 3
+
+
+def test_two_erasures_hold_the_tenant_until_both_have_found_their_text(acme, fresh, note):
+    first, _ = begin(acme, user="kim"), begin(acme, user="lee")
+
+    large.wait_for(first)
+    acme.agent.post(f"/runs/{note.bob.id}/recall", 429, query="jam")
+    finish()
+
+    assert places_holding(SECRET) == places_holding("plum jam") == []
+    assert id_of(fresh(user="bob").note("The office closes at six."))
