@@ -12,6 +12,8 @@ Names = list[str]  # the parts of a path; an absolute path's first is ""
 
 # A tool may expand a glob, and Windows a short name such as GIT~1, to any other name.
 _EXPANDS = re.compile(r"[*?\[{]|~[0-9]")
+# The name of a web framework's route, such as [id] or [...slug].tsx.
+_ROUTE = re.compile(r"\[\[?(?:\.\.\.)?\w+(?:-[a-z]\w+)*\]\]?(?:\.\w+)*")
 
 
 def is_folder(path: Any) -> bool:
@@ -37,7 +39,7 @@ def _unless_excepted(path: str, exceptions: Sequence[str], *, depth: int) -> Out
     """Return the outcome for a path in a folder of `depth` names."""
     if not exceptions:
         return Outcome.HOLDS
-    if _EXPANDS.search(path):
+    if any(_EXPANDS.search(name) and not _ROUTE.fullmatch(name) for name in _names(path)[depth:]):
         return Outcome.UNREADABLE
     # "!.gitignore" spares a file of just that name, though not the folders that hold it.
     folder, name = posixpath.split(path)
@@ -56,9 +58,13 @@ def _is_excepted(
     names, globs = split(path), split(exception)
     starts = [0] if exception.startswith("/") else range(max(depth - len(globs) + 1, 0), len(names))
     runs = (names[start : start + len(globs)] for start in starts)
-    return any(
-        (partly or len(run) == len(globs)) and all(map(fnmatchcase, run, globs)) for run in runs
-    )
+    matches = _may_match if partly else fnmatchcase
+    return any((partly or len(run) == len(globs)) and all(map(matches, run, globs)) for run in runs)
+
+
+def _may_match(name: str, glob: str) -> bool:
+    """Return whether the name matches, or would if a tool took a route's name for a glob."""
+    return fnmatchcase(name, glob) or bool(_ROUTE.fullmatch(name) and fnmatchcase(glob, name))
 
 
 def _overlap(one: Names, other: Names) -> bool:

@@ -31,6 +31,8 @@ _RUNNERS = (
         "bundle exec rspec",
     ),
 )
+# What agents add to shorten a runner's output. A grant takes those that the label lets run anyway.
+_TRIMMING = (["2>&1"], ["|"], ["head"], ["tail"])
 _RUNS_CODE = "These commands run the project's code, which the agent can change to do anything."
 
 
@@ -83,14 +85,15 @@ def _pin(name: str, value: Any, label: Label) -> Condition:
 
 def _runners(call: Call, label: Label) -> dict[str, Condition]:
     """Return a condition for each command that starts a test or build tool: it must start so."""
-    commands = [name for name, condition in label.low_risk_when.items() if "runs" in condition]
-    starts = [{"runs": [each.split()]} for each in _RUNNERS]
-    return {
-        name: start
-        for name in commands
-        for start in starts
-        if holds(start, [call.arguments.get(name)])
-    }
+    found: dict[str, Condition] = {}
+    for name, condition in label.low_risk_when.items():
+        listed, command = condition.get("runs", ()), [call.arguments.get(name)]
+        trimming = [each for each in _TRIMMING if each in listed]
+        for runner in _RUNNERS if listed else ():
+            start = {"runs": [runner.split(), *trimming]}
+            if holds(start, command) and not holds(condition, command):
+                found[name] = start
+    return found
 
 
 def _waiting(actor: Actor, call: Call, tool: Tool, grant: Plan) -> list[Call]:

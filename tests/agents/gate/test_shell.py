@@ -53,3 +53,15 @@ def test_whatever_a_shell_would_act_on_is_unreadable(command):
 )
 def test_a_command_that_may_lead_to_a_listed_one_is_unreadable(command):
     assert runs(COMMANDS, command) is Outcome.UNREADABLE
+
+
+@pytest.mark.parametrize(
+    ("command", "outcome"),
+    [
+        ("git log 2>&1|ls a*", Outcome.HOLDS),
+        ("pwd | wc", Outcome.FAILS),
+        *((each, Outcome.UNREADABLE) for each in ("ls | x", "ls; ls", "ls |", "l? a", "ls || ls")),
+    ],
+)
+def test_syntax_that_is_listed_may_join_listed_commands(command, outcome):
+    assert runs([*COMMANDS, ["|"], ["2>&1"], ["*"]], command) is outcome
