@@ -84,9 +84,10 @@ class Supervisor:
                     self._restart(name)
 
     def _prepare(self) -> None:
+        # First, as a command that starts during the migrations reads it, and then waits for them.
+        (settings.HOME / "address").write_text(self.local_url)
         install.prepare()
         settings.PUBLIC_URL = self.url
-        (settings.HOME / "address").write_text(self.local_url)
         self.login = install.create_first_login()
         if self.login:  # Shown at once: a failed start must not lose it.
             self.say(
