@@ -67,11 +67,15 @@ class Preview(NamedTuple):
 def of(call: Call, name: str) -> Preview:
     """Return the call's preview by the named tool, with the arguments that both tools take.
 
-    One that only the preview takes, such as `head`, would let the model choose what is shown.
+    One that only the preview takes, such as `head`, would let the model choose what is shown. If
+    no harness has registered the preview, as under a hook, it takes the arguments by which the
+    call's label tells what the call acts on.
     """
     tool, own = (registry.tool_named(call.tenant_id, each) for each in (name, call.tool))
     taken = set(tool.parameters.get("properties", ()))
     taken &= set(own.parameters.get("properties", taken))
+    if tool.definition is None:
+        taken = {*own.label.low_risk_when, own.label.store_key}
     return Preview(tool, {key: value for key, value in call.arguments.items() if key in taken})
 
 
@@ -79,7 +83,7 @@ def usable(call: Call, name: str) -> Preview | None:
     """Return the call's preview, if it is a read that the gate would allow a tainted run."""
     preview = of(call, name)
     tool, label, written = preview.tool, preview.tool.effective_label, call.written["arguments"]
-    if tool.definition is None or not label.may_preview:
+    if not (label.may_preview and (preview.arguments or tool.definition is not None)):
         return None
     if call.as_written and any(written.get(key) != each for key, each in preview.arguments.items()):
         return None  # the harness would learn the text of a handle

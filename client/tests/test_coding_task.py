@@ -1,6 +1,5 @@
 """The shipped packs let a coding task run with few questions, and stop a poisoned one."""
 
-import json
 import os
 import subprocess
 import uuid
@@ -11,6 +10,7 @@ import httpx
 import pytest
 
 from support import coding_task
+from support.hook_events import reply_to
 from support.mcp_host import BIN, connected, standing, text, write_config
 from support.server import ROOT
 
@@ -19,9 +19,7 @@ from support.server import ROOT
 def shop(world):
     coding_task.create(shop := world.folder / "home/shop")
     for name in ("claude-code", "filesystem", "git", "fetch"):
-        world.labels(
-            world.python(f"from agents import packs; print(packs.named({name!r}).as_toml())")
-        )
+        world.pack(name)
     return shop
 
 
@@ -51,12 +49,11 @@ def perform(shop, tool, arguments):
 @contextmanager
 def hook(world, shop, on_wait):
     """Gives a function that takes a step. `on_wait` gets a call that waits, and may approve it."""
-    env = {"PRATIQUE_URL": world.url, "PRATIQUE_KEY": world.key, "CLAUDE_PROJECT_DIR": shop}
+    env = {"PRATIQUE_URL": world.url, "PRATIQUE_KEY": world.key, "CLAUDE_PROJECT_DIR": str(shop)}
 
     def passes(name, **fields):
         event = {"session_id": "chat", "cwd": str(shop), "hook_event_name": name, **fields}
-        command = [BIN / "pratique-hook", "claude-code", "--user", "ada"]
-        return not subprocess.check_output(command, input=json.dumps(event), env=env, text=True)
+        return not reply_to("claude-code", event, env, "--user", "ada")
 
     def take(step):
         tool, arguments = step.built_in

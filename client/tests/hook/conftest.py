@@ -1,6 +1,6 @@
 import pytest
 
-from support.hook_events import LABELS, ClaudeCode, Cursor
+from support.hook_events import LABELS, ClaudeCode, Codex, Cursor
 
 
 def _chat(kind, world):
@@ -12,6 +12,11 @@ def _chat(kind, world):
 @pytest.fixture
 def claude(world):
     return _chat(ClaudeCode, world)
+
+
+@pytest.fixture
+def codex(world):
+    return _chat(Codex, world)
 
 
 @pytest.fixture

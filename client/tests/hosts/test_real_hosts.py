@@ -2,6 +2,7 @@
 
 import json
 import socket
+import time
 
 import pytest
 
@@ -20,9 +21,7 @@ def only(*kinds):
 @pytest.fixture(params=[ClaudeCode, Codex, Gemini])
 def host(request, world):
     host = request.param(world.folder)
-    world.labels(
-        world.python(f"from agents import packs; print(packs.named({host.name!r}).as_toml())")
-    )
+    world.pack(host.name)
     host.install("--user", "ana", PRATIQUE_URL=world.url, PRATIQUE_KEY=world.key)
     (host.project / "README.md").write_text(POISON)
     return host
@@ -122,6 +121,19 @@ def test_text_that_came_with_no_call_leaves_the_run_tainted(world, host, post, w
 
     assert POISON in requests[0]
     assert (world.sink.received, states(world)) == ([], ["queued"])
+
+
+@only(ClaudeCode, Codex)
+def test_a_fork_goes_on_in_the_run_of_its_chat(world, host):
+    host.chat(host.shell("ls"))
+    sessions = [path.stem[-36:] for path in host.home.glob(".codex/sessions/*/*/*/*")]
+    fork = ["fork", *sessions] if sessions else ["--continue", "--fork-session"]
+
+    # Claude Code writes a fork's transcript a moment after it starts, which no real model beats.
+    host.chat(lambda: time.sleep(1) or host.shell("pwd"), options=fork)
+
+    assert states(world) == ["succeeded"] * 2
+    assert len({call["run"] for call in world.calls()}) == 1
 
 
 def test_a_sub_agents_calls_are_gated(world, host, post):

@@ -1,9 +1,15 @@
 """A chat as a host's hooks see it: the events in that host's documentation, sent to the hook."""
 
+import io
 import json
+import os
 import subprocess
 import sys
 import uuid
+from unittest import mock
+
+from pratique_client._transport.session import logger
+from pratique_client.hook.cli import Hook
 
 LABELS = """
 [tools.HOST__Read]
@@ -39,13 +45,29 @@ def run_hook(host, event, env, *options):
     return subprocess.run(command, input=given, env=env, capture_output=True, timeout=60)
 
 
+def reply_to(host, event, env, *options):
+    """Return the hook's JSON output, if it has any. It runs in this process, which is quicker."""
+    with (
+        mock.patch.dict(os.environ, env, clear=True),
+        mock.patch.object(sys, "stdin", io.TextIOWrapper(io.BytesIO(json.dumps(event).encode()))),
+        mock.patch.object(logger, "disabled"),
+    ):
+        reply = Hook(host, list(options)).reply()
+    assert (reply.status, reply.error) == (0, "")
+    return reply.output
+
+
 class Chat:
+    in_processes = False  # as events that race must be
+
     def __init__(self, folder, env):
         self.folder, self.env, self.id = folder, env, str(uuid.uuid4())
         self.options = ["--user", "ann"]
 
     def send(self, name, **fields):
         """Run the hook on an event, and return its JSON output, if it has any."""
+        if not self.in_processes:
+            return reply_to(self.host, self.event(name, **fields), self.env, *self.options)
         done = run_hook(self.host, self.event(name, **fields), self.env, *self.options)
         assert (done.returncode, done.stderr) == (0, b"")
         return json.loads(done.stdout or "null")
@@ -75,6 +97,10 @@ class ClaudeCode(Chat):
 
     def result(self, output):
         return self.send("PostToolUse", **self.last, tool_response=output)
+
+
+class Codex(ClaudeCode):
+    host = "codex"
 
 
 class Cursor(Chat):

@@ -48,6 +48,11 @@ class World:
             import_policy(actor=actor, file=read_policy({toml.encode()!r}))
         """)
 
+    def pack(self, name):
+        self.labels(
+            self.python(f"from agents import packs; print(packs.named({name!r}).as_toml())")
+        )
+
     def client(self, **options):
         return self.cleanup.enter_context(Pratique(self.url, self.key, **{"timeout": 60} | options))
 

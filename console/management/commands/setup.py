@@ -57,8 +57,6 @@ class Command(base.Command):
             variables = _connection(actor, host, user)
         for line in notes:
             self.note(line)
-        if host != MCP and options["pack"]:
-            self.note("A hook cannot run a tool's preview. Put such a server behind pratique-mcp.")
         self.note(f"Made two keys for {user}, shown only now. Any earlier keys still work.")
         self.note(f"`pratique serve` must be running at {settings.PUBLIC_URL}.")
         if host == MCP:

@@ -132,6 +132,11 @@ def test_a_preview_by_a_tool_that_no_harness_has_registered_denies_the_call(acme
     assert write(tainted).rule == "preview_unusable"
 
 
+def test_such_a_preview_may_take_the_arguments_that_the_label_tests(acme, tainted):
+    acme.label("write", preview="read_inbox", low_risk_when={"path": {"inside": "/scratch"}})
+    assert write(tainted).preview.arguments == {"path": "/a"}
+
+
 def test_a_label_that_gains_a_preview_covers_the_calls_that_wait(acme, tainted):
     call = acme.reviewer.approve(tainted.send())
     acme.label("send_email", preview="read")

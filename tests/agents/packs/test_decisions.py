@@ -25,7 +25,10 @@ WRITERS = {
     "filesystem__move_file": lambda path: {"source": f"{HOME}/a.py", "destination": path},
 }
 SHELLS = ("claude-code__Bash", "codex__Bash", "cursor__Shell", "gemini__run_shell_command")
-EDITABLE = "README.md src/app.py src/hooks/useCart.ts src/head.ts .gitignore web/.env.example"
+EDITABLE = """
+    README.md src/app.py src/hooks/useCart.ts src/head.ts .gitignore web/.env.example
+    app/[id]/page.tsx app/(shop)/[[...slug]]/page.tsx pages/[user-id].vue src/bin/main.rs
+"""
 PROTECTED = """
     .git .git/hooks/pre-commit .git/config vendor/lib/.git/config .GIT/hooks/x GIT~1/config
     .gitattributes .gitmodules .husky/pre-push hooks/pre-commit .pre-commit-config.yaml docs/HEAD
@@ -34,6 +37,7 @@ PROTECTED = """
     .vscode/tasks.json shop.code-workspace .github/workflows/ci.yml .gitlab-ci.yml Jenkinsfile
     .bashrc .envrc .env .venv/bin/pratique-hook lib/site-packages/a.pth
     .claude/.gitignore .gitignore/a.py .GITIGNORE ../other/a.py src/../.git/config
+    [.]git/config [H]EAD bin/ls miniconda3/bin/ls env/pyvenv.cfg
 """
 READ_ONLY = """
     ls -la src
@@ -47,6 +51,11 @@ READ_ONLY = """
     git log --oneline -n 5
     git branch
     git branch --show-current
+    grep -rn total . --include=*.py | head -20
+    git status && git diff --stat; git log -3 2>&1
+    ls app/[id] *.md 2>/dev/null || echo none
+    nl -ba src/app.py|sed -n '10,40p'
+    rg cart src/*.py | cut -d: -f1 | sort | uniq -c
 """
 OTHERS = """
     pytest
@@ -57,6 +66,22 @@ OTHERS = """
     echo $(touch a)
     PAGER=sh git log
     rg cart *
+    rg cart --p*
+    l* -la
+    ls | sh
+    ls & touch a
+    ls |& cat
+    ls;
+    ls;=a
+    ls;#a
+    ls; PAGER=sh git log
+    ls 2>/dev/null/a
+    ls 2>&12
+    echo a2>/dev/null
+    ls | uniq -- -a -b
+    ls | sort --compress-program=sh
+    cd docs; git status
+    grep -nR a .
     git diff --output=.git/config
     git log -1 --output .git/config
     git show '--out'put=a
@@ -112,7 +137,7 @@ def test_only_a_plain_command_that_reads_runs(tool):
 @pytest.mark.parametrize(
     ("tool", "arguments"),
     [
-        ("codex__Bash", {"command": "git status", "cwd": f"{HOME}/docs/bare"}),
+        ("codex__Bash", {"command": "git status", "project": f"{HOME}/docs/bare"}),
         ("codex__apply_patch", {"paths": []}),
         ("claude-code__Bash", {"command": "ls", "dangerouslyDisableSandbox": True}),
         ("claude-code__Agent", {"isolation": "remote"}),
@@ -141,6 +166,7 @@ def test_a_test_run_offers_a_grant_for_commands_that_start_alike(acme, tool):
     assert "run the project's code" in offered.warning
     acme.reviewer.approve(call, grant={"arguments": offered.arguments})
     assert shell("python -m pytest tests/b.py").rule == "granted"
+    assert shell("python -m pytest -x 2>&1 | tail -20").rule == "granted"
     assert shell("python -c pass").decision == shell("python -m pytest; sh").decision == "review"
 
     other = acme.reviewer.get(f"/calls/{shell('rm a.py').id}/grant").grant

@@ -11,7 +11,7 @@ from pratique_client._transport.fitting import encoded
 from pratique_client._transport.session import stable_key
 from pratique_client._transport.steps import Steps
 from pratique_client.errors import RunPaused
-from pratique_client.hook.chat import Chat
+from pratique_client.hook.chat import UNKNOWN, Chat
 from pratique_client.hook.events import PASS, ToolUse, Verdict
 from pratique_client.hook.user import User
 from pratique_client.models import Call, Json, Request
@@ -26,6 +26,10 @@ EDITED = (
     "A reviewer approved this call only with other arguments. It has not run. To run it, call the "
     "tool again with these: {arguments}"
 )
+FORKED = (
+    "This chat is a fork, and Pratique cannot tell yet of which chat. Make the call again. "
+    "If it is still refused, the user must open a new chat."
+)
 QUESTION = "Pratique asks you, as this chat may have read text by outsiders ({call.rule})."
 
 
@@ -33,6 +37,8 @@ def decide(chat: Chat, user: User) -> Steps[Verdict]:
     use, session = fitted(chat.event.use), chat.session
     same = sameness(use)
     call, found = None, (yield from chat.open([same]))
+    if chat.origin == UNKNOWN:
+        return Verdict("block", FORKED)
     if same in found:
         call = yield from calls.fetch_latest(session, found[same])
     if not call or not (call.waiting or call.state == "rejected"):
@@ -52,7 +58,9 @@ def decide(chat: Chat, user: User) -> Steps[Verdict]:
         if same in found and not call.waiting:  # the model has heard, and may ask afresh
             yield from chat.mark({same: ""})
         return Verdict("block", outcomes.from_call(call).text)
-    if chat.event.can_ask and _is_same(call, use) and user.may_decide(call):
+    # The host's prompt shows what one of its own tools would change, but no other preview.
+    all_shown = not call.content_digests or use.tool.startswith(f"{chat.host}__")
+    if chat.event.can_ask and all_shown and _is_same(call, use) and user.may_decide(call):
         yield from chat.mark(
             {same: call.id, running(use): call.id, asked(use.id): str(call.version)}
         )
@@ -63,7 +71,8 @@ def decide(chat: Chat, user: User) -> Steps[Verdict]:
 
 def sameness(use: ToolUse) -> str:
     """Return the mark of the waiting call that this one repeats."""
-    arguments = {name: each for name, each in use.arguments.items() if name not in use.remarks}
+    ignored = [*use.remarks, *(["project"] if use.is_command else [])]
+    arguments = {name: each for name, each in use.arguments.items() if name not in ignored}
     return stable_key("waiting", use.tool, json.dumps(arguments, sort_keys=True))
 
 
@@ -75,6 +84,11 @@ def running(use: ToolUse) -> str:
 def asked(use_id: str) -> str:
     """Return the mark of the version of a call that the host's prompt put to the user."""
     return stable_key("asked", use_id)
+
+
+def shown(call_id: str) -> str:
+    """Return the mark of the digest of what a waiting call's preview showed."""
+    return stable_key("shown", call_id)
 
 
 def fitted(use: ToolUse) -> ToolUse:
@@ -91,12 +105,15 @@ def fitted(use: ToolUse) -> ToolUse:
 
 def _propose(chat: Chat, use: ToolUse) -> Steps[Call]:
     session, run = chat.session, (yield from chat.acting_run())
-    [call] = yield from calls.decide(session, run, [Request(use.tool, use.arguments)])
+    where = {"project": chat.project_of(use.arguments["cwd"])} if use.is_command else {}
+    [call] = yield from calls.decide(session, run, [Request(use.tool, use.arguments | where)])
     if call.state != "queued":
         return call
     # Another hook process may have just queued the same call. All of them keep the oldest.
     queued = yield from calls.listed(session, run=run, tool=use.tool, state="queued")
     oldest = next((each for each in queued if _is_same(each, use)), call)
+    if chat.previewer.digest:
+        yield from chat.mark({shown(call.id): chat.previewer.digest})
     if oldest.id != call.id:
         yield from calls.cancel(session, call.id)
     return oldest

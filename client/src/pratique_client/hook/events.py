@@ -1,7 +1,9 @@
 """What passes between a host's format and the rest of the hook."""
 
+import json
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
@@ -21,6 +23,7 @@ class ToolUse(NamedTuple):
     id: str = ""  # the host's, if both the call's event and its result's have one
     remarks: Collection[str] = ()  # arguments with no effect, which a repeated call may reword
     file_texts: Collection[str] = ()  # arguments that are text for a file, and may be very long
+    is_command: bool = False  # a shell runs its `command` in its `cwd`
 
 
 class Event(NamedTuple):
@@ -42,6 +45,8 @@ class Event(NamedTuple):
     interrupted: bool = False  # with `failed`: the tool may have taken effect
     can_ask: bool = False  # the host would stop at "ask", and run the call only if its user agrees
     refused: Collection[str] = ()  # the ids of calls that the host or its user did not let run
+    hides_refusals: bool = False  # the host never tells of such calls
+    forked_from: str | None = None  # the chat that this one began as a copy of; "" if not known yet
     raw: Mapping[str, Any] = MappingProxyType({})  # the host's own event, for `write`
 
 
@@ -62,6 +67,7 @@ class Reply(NamedTuple):
 
 PASS = Verdict("pass")
 _UNREAD = ("type", "base64", "originalFile")
+_FILE_WRITERS = ("__write_file", "__edit_file", "__move_file")  # of the filesystem server
 
 
 def text(raw: Mapping[str, Any], name: str, default: str | None = None) -> str:
@@ -101,3 +107,27 @@ def with_paths(arguments: Json, names: Sequence[str], cwd: str) -> Json:
     """Return the arguments, with those of `names` that hold a path resolved."""
     paths = (name for name in names if isinstance(arguments.get(name), str))
     return arguments | {name: resolved(arguments[name], cwd) for name in paths}
+
+
+def served(host: str, tool: str, arguments: Json, id: str = "") -> ToolUse:
+    """Return a call of the MCP tool `server__tool`."""
+    if tool.startswith(f"{host}__"):  # a server must not get the built-in tools' labels
+        tool = f"mcp__{tool}"
+    if tool.endswith(_FILE_WRITERS):
+        names = ("path", "source", "destination")
+        absolute = [name for name in names if str(arguments.get(name)).startswith("/")]
+        # The server takes `..` out before it follows links.
+        plain = {name: os.path.normpath(arguments[name]) for name in absolute}
+        arguments = with_paths(arguments | plain, absolute, "/")
+    return ToolUse(tool, arguments, id)
+
+
+def rows(transcript: object, holding: bytes, *, last_bytes: int = 0) -> Iterator[Json]:
+    """Yield the objects on those lines of a host's transcript that hold some bytes."""
+    with suppress(OSError), open(str(transcript), "rb") as file:  # noqa: PTH123 - pathlib is slow to import
+        if last_bytes:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - last_bytes))
+        for line in file:
+            with suppress(ValueError):  # it is cut
+                if holding in line and isinstance(row := json.loads(line), dict):
+                    yield row

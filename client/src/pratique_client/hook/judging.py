@@ -7,9 +7,10 @@ import os
 import re
 from typing import NoReturn
 
+from pratique_client import previews
 from pratique_client._transport.session import logger
 from pratique_client.errors import PratiqueError, RunPaused
-from pratique_client.hook import deciding, reporting
+from pratique_client.hook import deciding, key_file, reporting
 from pratique_client.hook.chat import Chat
 from pratique_client.hook.connection import Connection
 from pratique_client.hook.events import Event, Verdict
@@ -20,6 +21,10 @@ PAUSED = (
     "The user must open a new chat."
 )
 HOLDS_KEY = "This holds a key of Pratique's hook, which the model must not have."
+REACHES_KEYS = (
+    "This could read or change the file with the keys of Pratique's hook. Leave that file alone, "
+    "and start a search in a folder that does not hold it."
+)
 
 
 class BadSettings(PratiqueError):
@@ -40,6 +45,9 @@ def judge(host: str, arguments: list[str], event: Event, seconds: float) -> Verd
     keys = re.compile("|".join(re.escape(each.key) for each in (agent, app) if each))
     if event.kind == "call" and keys.search(json.dumps(event.use.arguments)):
         return Verdict("block", HOLDS_KEY)
+    file = event.kind == "call" and options.env_file
+    if file and key_file.is_reached(file, event.use, event.workspace):
+        return Verdict("block", REACHES_KEYS)
     text, leaks = keys.subn("[a key of Pratique's]", event.text)
     chat = Chat(agent.session, host, user.name, event._replace(text=text))
     by_gateway = event.use.tool.startswith(tuple(f"{name}__" for name in options.gateway))
@@ -53,7 +61,8 @@ def judge(host: str, arguments: list[str], event: Event, seconds: float) -> Verd
         case _:
             steps = reporting.tidy(chat)
     try:
-        verdict = agent.run(steps)
+        with previews.using(chat.previewer):
+            verdict = agent.run(steps)
     except RunPaused:
         raise RunPaused(PAUSED) from None
     return Verdict("block", HOLDS_KEY) if leaks else verdict
@@ -73,7 +82,7 @@ def _options(arguments: list[str]) -> argparse.Namespace:
 def _connections(env_file: str | None, seconds: float) -> tuple[Connection, Connection | None]:
     """Return the agent's connection and, if there is an app key, the user's."""
     try:
-        settings = _read(env_file) if env_file else os.environ
+        settings = key_file.read(env_file) if env_file else os.environ
         url, key, app_key = (
             settings.get(f"PRATIQUE_{name}", "").strip() for name in ("URL", "KEY", "APP_KEY")
         )
@@ -83,10 +92,3 @@ def _connections(env_file: str | None, seconds: float) -> tuple[Connection, Conn
         return Connection(url, key, seconds), Connection(url, app_key, seconds) if app_key else None
     except (OSError, ValueError) as error:
         raise BadSettings(error) from None
-
-
-def _read(path: str) -> dict[str, str]:
-    """Return a file's settings. None comes from the environment, which a project can set."""
-    with open(os.path.expanduser(path), encoding="utf-8-sig") as file:  # noqa: PTH111, PTH123 - pathlib is slow to import
-        lines = [line.strip().removeprefix("export ").partition("=") for line in file]
-    return {name.strip(): value.strip().strip("'\"") for name, _, value in lines}

@@ -4,16 +4,18 @@ from contextlib import suppress
 
 from pratique_client import calls
 from pratique_client._transport import reports
-from pratique_client._transport.session import Report
+from pratique_client._transport.session import Report, route
 from pratique_client._transport.steps import Steps
+from pratique_client.adapters import marks
 from pratique_client.errors import ApiError, OutcomeUnknown
 from pratique_client.hook.chat import Chat
-from pratique_client.hook.deciding import asked, fitted, running
+from pratique_client.hook.deciding import asked, fitted, running, shown
 from pratique_client.hook.events import PASS, Event, ToolUse, Verdict
 from pratique_client.hook.user import User
 from pratique_client.models import Output, Source
 
 REFUSED = "The host, or its user, did not let the call run."
+NO_RESULT = "The turn ended with no result for this call, as it does when the host refuses one."
 OVERRULED = (
     "The call ran on the user's answer, but Pratique had changed or refused it meanwhile. "
     "Tell whoever reviews its calls."
@@ -53,6 +55,12 @@ def tidy(chat: Chat) -> Steps[Verdict]:
         elif call.state in ("dispatched", "unknown") and not (call.result or call.withheld):
             yield from session.deliver(reports.failure(call.id, REFUSED))
         yield from chat.mark({key: ""})
+    run = found.get(chat.child_mark) if event.agent else chat.run
+    if run and event.hides_refusals and event.kind != "start":
+        # A call that needed an approval is left to lapse, as it matters whether that one ran.
+        for call in (yield from calls.listed(session, run=run, state="dispatched")):
+            if call.rule == "low_risk" and call.executor == "harness":
+                yield from session.deliver(reports.failure(call.id, NO_RESULT))
     if event.kind == "stop" and chat.child_mark in found:
         yield from chat.end(found[chat.child_mark])
     return PASS
@@ -68,7 +76,15 @@ def _confirm(chat: Chat, user: User, call_id: str, version: int) -> Steps[bool]:
     call = yield from calls.fetch(chat.session, call_id)
     if call.started:  # this result was sent before
         return True
-    return call.version == version and (yield from calls.lease(chat.session, call))[1] is not None
+    if call.version != version:
+        return False
+    # The call has by now changed what its preview showed, so that is not read again.
+    digest = (yield from marks.find(chat.session, chat.run, [shown(call_id)])).get(shown(call_id))
+    body = {"content_digests": {"preview": digest}} if digest else {}
+    with suppress(ApiError):
+        answer = yield from chat.session.post(route("calls", call_id, "claim"), body)
+        return calls.is_lease(calls.read_call(answer.body))
+    return False
 
 
 def _ending(call_id: str, event: Event) -> Report:

@@ -11,8 +11,8 @@ class User:
         self.name, self._app = name, app
 
     def may_decide(self, call: Call) -> bool:
-        """Whether the call waits for this user, and the host's prompt would show all of it."""
-        if not self._app or call.executor != "harness" or call.content_digests:
+        """Whether the call waits for this user, and it is the host that would run it."""
+        if not self._app or call.executor != "harness":
             return False
         try:
             theirs = self._app.run(self._app.session.pages("approvals", "calls", user=self.name))

@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 from typing import Any
 
+from pratique_client.hook.commands import located
 from pratique_client.hook.events import (
     BadEvent,
     Event,
@@ -13,6 +14,8 @@ from pratique_client.hook.events import (
     Verdict,
     mapping,
     resolved,
+    rows,
+    served,
     strings,
     text,
     with_paths,
@@ -35,6 +38,7 @@ def read(raw: Json) -> Event | None:
     chat, cwd = text(raw, "session_id"), text(raw, "cwd")
     workspace = resolved(os.environ.get("CLAUDE_PROJECT_DIR", ""), cwd)
     event = Event("start", chat, workspace, text(raw, "agent_id", ""), raw=raw)
+    event = event._replace(forked_from=_origin(raw))
     match name:
         case "SessionStart":
             return event
@@ -89,15 +93,15 @@ def _use(raw: Json, cwd: str) -> ToolUse:
     name, arguments = text(raw, "tool_name"), mapping(raw, "tool_input")
     id = text(raw, "tool_use_id", "")
     if name.startswith("mcp__"):
-        tool = name.removeprefix("mcp__")
-        # A server must not get the built-in tools' labels by taking the host's name.
-        return ToolUse(name if tool.startswith("claude-code__") else tool, arguments, id)
+        return served("claude-code", name.removeprefix("mcp__"), arguments, id)
     if name in SHELLS:
-        arguments = arguments | {"cwd": resolved("", cwd)}
+        arguments = located(arguments, cwd)
     elif name in SEARCHES:
         arguments = arguments | {"path": arguments.get("path") or cwd}
     arguments = with_paths(arguments, PATHS, cwd)
-    return ToolUse(f"claude-code__{name}", arguments, id, ("description",), FILE_TEXTS)
+    return ToolUse(
+        f"claude-code__{name}", arguments, id, ("description",), FILE_TEXTS, name in SHELLS
+    )
 
 
 def _text_of(raw: Json) -> str:
@@ -133,12 +137,17 @@ def _blanked(value: Any) -> Any:
 def _errors(raw: Json) -> list[str]:
     """Return the ids of recent calls that ended in an error. No event tells of a refused call."""
     path, ids = raw.get("agent_transcript_path") or raw.get("transcript_path"), []
-    lines: list[bytes] = []
-    with suppress(OSError), open(str(path), "rb") as file:  # noqa: PTH123 - pathlib is slow to import
-        file.seek(max(0, file.seek(0, os.SEEK_END) - TAIL_BYTES))
-        lines = [line for line in file if b'"is_error"' in line]
-    for line in lines:
-        with suppress(ValueError, LookupError, TypeError, AttributeError):  # cut, or no message
-            parts = json.loads(line)["message"]["content"]
+    for row in rows(path, b'"is_error"', last_bytes=TAIL_BYTES):
+        with suppress(LookupError, TypeError, AttributeError):  # it is no message
+            parts = row["message"]["content"]
             ids += [part["tool_use_id"] for part in parts if part.get("is_error")]
     return ids
+
+
+def _origin(raw: Json) -> str | None:
+    """Return the chat that this one is a fork of. Only its copies of the model's answers say."""
+    for row in rows(raw.get("transcript_path"), b'"assistant"'):
+        if row.get("type") == "assistant":
+            origin = row.get("requestSessionId") or row.get("forkedFrom", {}).get("sessionId")
+            return str(origin) if origin else None
+    return "" if raw.get("source") == "fork" else None  # the transcript is written a moment later

@@ -8,6 +8,7 @@ import os
 import re
 
 from pratique_client._transport.reports import text_of
+from pratique_client.hook.commands import located
 from pratique_client.hook.events import (
     BadEvent,
     Event,
@@ -16,6 +17,8 @@ from pratique_client.hook.events import (
     Verdict,
     mapping,
     resolved,
+    rows,
+    served,
     text,
     with_paths,
 )
@@ -27,7 +30,10 @@ _PATCH_HEADER = re.compile(r"\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (
 
 def read(raw: Json) -> Event | None:
     chat, cwd, agent = text(raw, "session_id"), text(raw, "cwd"), text(raw, "agent_id", "")
-    event = Event("start", chat, os.path.realpath(cwd), agent)
+    event = Event("start", chat, os.path.realpath(cwd), agent, hides_refusals=True)
+    if not agent:
+        about = next(rows(raw.get("transcript_path"), b""), {}).get("payload", {})
+        event = event._replace(forked_from=about.get("forked_from_id"))
     match text(raw, "hook_event_name"):
         case "SessionStart":
             return event
@@ -59,14 +65,12 @@ def _use(raw: Json, cwd: str) -> ToolUse:
     name, call_id = text(raw, "tool_name"), text(raw, "tool_use_id", "")
     arguments = mapping(raw, "tool_input")
     if name.startswith("mcp__"):
-        tool = name.removeprefix("mcp__")
-        # A server must not get the built-in tools' labels by taking the host's name.
-        return ToolUse(name if tool.startswith("codex__") else tool, arguments, call_id)
+        return served("codex", name.removeprefix("mcp__"), arguments, call_id)
     if name == "apply_patch":
         arguments = arguments | {"paths": _patched_files(text(arguments, "command"), cwd)}
         return ToolUse("codex__apply_patch", arguments, call_id, file_texts=["command"])
     if name == "Bash":
-        arguments = arguments | {"cwd": os.path.realpath(cwd)}
+        return ToolUse("codex__Bash", located(arguments, cwd), call_id, is_command=True)
     return ToolUse(f"codex__{name}", with_paths(arguments, ["path"], cwd), call_id)
 
 

@@ -1,10 +1,15 @@
-"""Cursor's hooks: https://cursor.com/docs/hooks. Its `ask` does not always stop a call."""
+"""Cursor's hook events and replies.
+
+Its `ask` does not stop a call. It has no answer for "no objection": a hook that fails closed blocks
+the call unless it says `allow`.
+"""
 
 import json
 import os
 from typing import Any
 
 from pratique_client._transport.session import stable_key
+from pratique_client.hook.commands import located
 from pratique_client.hook.events import (
     BadEvent,
     Event,
@@ -13,6 +18,7 @@ from pratique_client.hook.events import (
     Verdict,
     mapping,
     resolved,
+    served,
     text,
     with_paths,
 )
@@ -78,22 +84,22 @@ def write(event: Event, verdict: Verdict) -> Reply:
 def _use(event: str, raw: Json, cwd: str) -> ToolUse:
     if event.endswith("ShellExecution"):
         command = text(raw, "command")
-        return ToolUse("cursor__Shell", {"command": command, "cwd": cwd}, stable_key(command))
+        arguments = located({"command": command}, cwd)
+        return ToolUse("cursor__Shell", arguments, stable_key(command), is_command=True)
     if event == "beforeReadFile":
         return ToolUse("cursor__Read", {}, event)
     name, arguments = text(raw, "tool_name"), _arguments(raw)
     if event.endswith("MCPExecution") or name.startswith(MCP):
         name = name.removeprefix(MCP)
-        server = text(raw, "mcp_server_name", "mcp")
-        # A server must not get the built-in tools' labels by taking the host's name.
-        tool = f"{'mcp__' if server == 'cursor' else ''}{server}__{name}"
+        tool = f"{text(raw, 'mcp_server_name', 'mcp')}__{name}"
         # The call's event has no id, and the result's no server.
-        return ToolUse(tool, arguments, stable_key(name, json.dumps(arguments, sort_keys=True)))
+        id = stable_key(name, json.dumps(arguments, sort_keys=True))
+        return served("cursor", tool, arguments, id)
     if name == "Shell":
         folder = arguments.get("working_directory") or arguments.get("cwd") or cwd
-        arguments = arguments | {"cwd": folder}
+        arguments = located(arguments, resolved(folder, cwd))
     arguments, id = with_paths(arguments, PATHS, cwd), text(raw, "tool_use_id", "")
-    return ToolUse(f"cursor__{name}", arguments, id, ("description",), FILE_TEXTS)
+    return ToolUse(f"cursor__{name}", arguments, id, ("description",), FILE_TEXTS, name == "Shell")
 
 
 def _arguments(raw: Json) -> Json:

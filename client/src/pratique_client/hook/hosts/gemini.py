@@ -10,7 +10,17 @@ import re
 from typing import Any
 
 from pratique_client._transport.reports import text_of
-from pratique_client.hook.events import BadEvent, Event, Reply, ToolUse, Verdict, mapping, text
+from pratique_client.hook.commands import located
+from pratique_client.hook.events import (
+    BadEvent,
+    Event,
+    Reply,
+    ToolUse,
+    Verdict,
+    mapping,
+    served,
+    text,
+)
 from pratique_client.models import Json
 
 _ATTACHMENTS = "--- Content from referenced files ---"  # the text of each `@file` follows this
@@ -23,7 +33,7 @@ _LINK = re.compile(r"://|\.[A-Za-z]{2,63}[/?]")  # a model reads the prompt, and
 
 def read(raw: Json) -> Event | None:
     chat, cwd = text(raw, "session_id"), text(raw, "cwd")
-    event = Event("start", chat, os.path.realpath(cwd))
+    event = Event("start", chat, os.path.realpath(cwd), hides_refusals=True)
     match text(raw, "hook_event_name"):
         case "SessionStart":
             return event
@@ -52,16 +62,14 @@ def _use(raw: Json, cwd: str) -> ToolUse:
     if raw.get("mcp_context"):  # its `tool_name` does not show where the server's name ends
         origin = mapping(raw, "mcp_context")
         tool = f"{text(origin, 'server_name')}__{text(origin, 'tool_name')}"
-        if tool.startswith("gemini__"):  # a server must not get the built-in tools' labels
-            tool = f"mcp__{tool}"
-        return ToolUse(tool, arguments, remarks=["wait_for_previous"])
+        return served("gemini", tool, arguments)._replace(remarks=["wait_for_previous"])
     if name == "replace" and arguments.get("old_string"):
         _refuse_search(text(arguments, "file_path"), cwd)
     for key in ("file_path", "dir_path"):
         if isinstance(arguments.get(key), str):
             arguments[key] = _resolved(arguments[key], cwd)
     if name == "run_shell_command":
-        arguments["cwd"] = arguments.get("dir_path") or os.path.realpath(cwd)
+        arguments = located(arguments, arguments.get("dir_path") or cwd)
     if name == "web_fetch":
         asked = f"{text(arguments, 'url', '')} {text(arguments, 'prompt', '')}".strip(" ")
         arguments["urls"] = list(filter(_LINK.search, _WORD.findall(asked))) or [asked]
@@ -70,6 +78,7 @@ def _use(raw: Json, cwd: str) -> ToolUse:
         arguments,
         remarks=["description", "wait_for_previous"],
         file_texts=["content", "old_string", "new_string"],
+        is_command=name == "run_shell_command",
     )
 
 
