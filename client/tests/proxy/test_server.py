@@ -63,7 +63,7 @@ def test_an_odd_definition_costs_no_other_tool(world):
     assert [call["state"] for call in world.calls()] == ["succeeded"]
 
 
-@pytest.mark.parametrize("arguments", ["{", nested(40), {"url": "a" * 300_000}])
+@pytest.mark.parametrize("arguments", ["{", nested(40), {"url": "a" * 3_200_000}])
 def test_a_call_that_cannot_be_decided_goes_back_to_the_model(world, arguments):
     assert start(world).say("Hi.", ("read_page", arguments), "Sorry.") == "Sorry."
     assert world.calls() == []
