@@ -4,6 +4,7 @@ A lease is the permission to run a call. The service grants it once, to one proc
 """
 
 import hashlib
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -11,7 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 from pratique_client import outcomes, previews
-from pratique_client._transport import audiences, fitting, reports, scope
+from pratique_client._transport import audiences, fitting, reports, scope, tracing
 from pratique_client._transport.session import (
     INVALID_OR_TOO_LARGE,
     Report,
@@ -88,6 +89,7 @@ def decide(
         ]
     yield from session.flush_outbox()
     session.require_accepted(request.tool for request in requests)
+    asked_at = time.time_ns()
     try:
         answer = yield from session.post(route("runs", run_id, "calls", "batch"), body, key=key)
     except Unanswered as error:
@@ -95,6 +97,7 @@ def decide(
     calls = [read_call(each) for each in answer["calls"]]
     if [call.tool for call in calls] != [request.tool for request in requests]:
         raise Unavailable("Pratique's answer is about other calls.")
+    tracing.record(calls, since=asked_at)
     if (reviews := scope.reviews.get()) is not None:
         reviews.update(call.id for call in calls if call.decision == "review")
     # A replay under a random key answers this process's own retry, so the leases are ours. Under a
