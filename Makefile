@@ -137,7 +137,7 @@ client/tests/packs/node_modules/.installed: client/tests/packs/package.json
 # The figures of docs/figures.md, on both databases. Give it an idle machine and 20 minutes.
 bench: $(VENV)/.installed-dev
 	missed=0; for database in sqlite postgresql; do \
-		for name in hot_path growth recall_speed pages propagation isolation; do \
+		for name in hot_path growth steady_state recall_speed pages propagation isolation; do \
 			$(BIN)/python -m tests.benchmarks.$$name --database $$database || missed=1; \
 		done; \
 	done; exit $$missed

@@ -72,6 +72,7 @@ RATE_LIMIT = env.number(
     "PRATIQUE_RATE_LIMIT", limits.REQUESTS_PER_MINUTE, limits.MAX_REQUESTS_PER_MINUTE
 )
 METRICS_TOKEN = env.text("PRATIQUE_METRICS_TOKEN")
+AUDIT_ARCHIVE = env.text("PRATIQUE_AUDIT_ARCHIVE")
 EMBEDDING_MODEL = env.text("PRATIQUE_EMBEDDING_MODEL")
 RERANK_MODEL = env.text("PRATIQUE_RERANK_MODEL")
 CLASSIFIER = env.text("PRATIQUE_CLASSIFIER")
@@ -91,6 +92,7 @@ CELERY_IMPORTS = [  # besides each app's `tasks`
     "memory.importing.tasks",
     "memory.search.tasks",
     "console.monitoring.heartbeat",
+    "console.backup.audit_archive",
 ]
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": SWEEP_SECONDS, "options": {"expires": max(SWEEP_SECONDS, 2)}}
@@ -98,6 +100,8 @@ CELERY_BEAT_SCHEDULE = {
         *("agents.sweep", "agents.notify", "agents.scan", "console.pulse"),
         *("memory.propagate", "memory.retention", "memory.mask_secrets", "memory.import"),
         "memory.erase",
+        "memory.prune",
+        *(["console.archive_audit"] if AUDIT_ARCHIVE else []),
         *(["memory.embed"] if EMBEDDING_MODEL else []),
         *(["agents.classify"] if CLASSIFIER else []),
     ]

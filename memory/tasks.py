@@ -3,7 +3,7 @@
 import logging
 
 from agents.worker.time_slices import time_sliced_task
-from memory.erasure import large, retention, secret_masking
+from memory.erasure import large, pruning, retention, secret_masking
 from memory.models import Case
 from memory.quarantine import propagation, work
 
@@ -32,6 +32,11 @@ def erase() -> bool:
 @time_sliced_task("memory.retention")
 def apply_retention() -> bool:
     return retention.apply_due()
+
+
+@time_sliced_task("memory.prune")
+def prune() -> bool:
+    return pruning.advance()
 
 
 @time_sliced_task("memory.mask_secrets")

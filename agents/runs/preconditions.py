@@ -78,6 +78,8 @@ def dispatch_denial(run: Run, dependencies: Dependencies = _NOTHING) -> Verdict 
 def new_call_denial(run: Run, dependencies: Dependencies = _NOTHING) -> Verdict | None:
     if run.ended_at:
         return decision.RUN_ENDED
+    if run.expired_at:
+        return decision.RUN_EXPIRED
     if dependencies.support:
         erasure_hold.check(run.tenant)
     return decision.RUN_PAUSED if run.paused_at else dispatch_denial(run, dependencies)

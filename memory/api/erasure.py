@@ -64,6 +64,12 @@ class RetentionPolicy(Shape):
         allow_null=True, help_text="For sources, calls, tasks and snapshots. Null: for ever."
     )
     record_days = serializers.IntegerField(allow_null=True, help_text="For memory records.")
+    history_days = serializers.IntegerField(
+        allow_null=True,
+        required=False,
+        help_text="For idle conversations, their events and, once archived, the audit log. At "
+        "least `run_days`. If left out, it stays as it is.",
+    )
 
 
 class PreviewErasure(Endpoint):

@@ -14,7 +14,7 @@ from agents.db.bulk import Among, chunks
 from agents.models import AuditEvent, Call, Exposure, Mark, Run, Source, StoreTotal, StoreWrite
 from agents.states import PENDING, State
 from memory.eligibility import addresses
-from memory.models import Case, Citation, Cover, Record, Snapshot
+from memory.models import Case, Citation, Cover, Erasure, Record, Snapshot
 from memory.models.cases import BINDING
 from memory.quarantine import impact
 
@@ -88,10 +88,10 @@ def follow(ids: Iterable[str], found: set[str], links: Sequence[Link] = _LINKS) 
 
 
 def existing(ids: Iterable[str]) -> set[str]:
-    """Return those of `ids` that name a run, call, source, snapshot or record."""
+    """Return those of `ids` that name a run, call, source, snapshot, record or erasure."""
     return {
         id
         for some in chunks(ids)
-        for model in (Run, Call, Source, Snapshot, Record)
+        for model in (Run, Call, Source, Snapshot, Record, Erasure)
         for id in model.objects.filter(Among(some)).values_list("id", flat=True)
     }

@@ -32,6 +32,7 @@ from memory.models import (
     Citation,
     Cover,
     Dispute,
+    Erasure,
     Reconciliation,
     Record,
     Retention,
@@ -41,7 +42,7 @@ from memory.models import (
 logger = logging.getLogger(__name__)
 
 INTERVAL = timedelta(days=1)
-_ID = re.compile(r"(run|call|src|snp|mem)_[0-9a-v]{24}")
+_ID = re.compile(r"(run|call|src|snp|mem|ers)_[0-9a-v]{24}")
 _LINKS = dict.fromkeys(("parent", "continues", "rebuilds", "planner", "branch_of"))
 # The tables that go before a run's calls, each with its way to the run. A row precedes its parent.
 _PARTS: list[tuple[Any, str]] = [
@@ -50,6 +51,7 @@ _PARTS: list[tuple[Any, str]] = [
         (model, "call__run")
         for model in (models.Vote, models.Edit, models.Success, models.Doubt, Reconciliation)
     ),
+    (models.Reservation, "call__run"),
     *((model, "run") for model in (models.Exposure, models.TaintEvent, Snapshot, Source)),
 ]
 _begun: list[Iterator[None]] = []  # the pass that this process is in the middle of, if any
@@ -86,7 +88,7 @@ def _due_passes() -> Iterator[None]:
 
 
 class _Overtaken(Exception):
-    """A case is being traced or was opened, or the policy was set, so more may be needed."""
+    """A case or an erasure is under way, or the policy was set, so more may be needed."""
 
 
 class _Pass:
@@ -95,6 +97,7 @@ class _Pass:
         self.policy = Retention.objects.filter(id=kept.id, prune_at=kept.prune_at)
         self.cases = Case.objects.filter(tenant_id=self.tenant_id)
         self.cases_at_start = self.cases.count()
+        self.erasures = Erasure.objects.filter(tenant_id=self.tenant_id)
         self.runs = Run.objects.filter(tenant_id=self.tenant_id)
 
     def steps(self) -> Iterator[None]:
@@ -110,6 +113,7 @@ class _Pass:
 
         released = self.cases.filter(state=Case.State.RELEASED, ended_at__lt=self.before)
         yield from self._each([Cover.objects.filter(case__in=released)], _delete)
+        yield from self._each([self.erasures.filter(ended_at__lt=self.before)], _delete)
         yield from self._delete_records(records)
         yield from self._delete_contents(runs)
         yield from self._delete_runs(runs)
@@ -208,12 +212,16 @@ class _Pass:
             while ids:
                 with self.pace.transaction() as size:
                     locks.exclusive(self.tenant_id)
-                    if self.cases.count() != self.cases_at_start or not self.policy.exists():
-                        raise _Overtaken
+                    self._require_undisturbed()
                     change(QuerySet(rows.model).filter(Among(ids[-size:])))
                 del ids[-size:]
                 yield
             yield
+
+    def _require_undisturbed(self) -> None:
+        erasing = self.erasures.filter(ended_at=None).exists()
+        if erasing or self.cases.count() != self.cases_at_start or not self.policy.exists():
+            raise _Overtaken
 
 
 def _within(rows: QuerySet[Any], ids: Collection[Any], column: str = "pk") -> Iterator[Any]:

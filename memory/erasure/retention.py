@@ -30,16 +30,19 @@ def policy(actor: Actor) -> Retention:
 
 
 @transaction.atomic
-def set_policy(*, actor: Actor, run_days: int | None, record_days: int | None) -> Retention:
+def set_policy(*, actor: Actor, **days: int | None) -> Retention:
+    """Set any of `run_days`, `record_days` and `history_days`."""
     actor.require(Role.SECURITY)
-    days = {"run_days": run_days, "record_days": record_days}
     if any(each is not None and not 1 <= each <= limits.RETENTION_DAYS for each in days.values()):
         raise Invalid(f"Text is kept for 1 to {limits.RETENTION_DAYS} days, or for ever.")
     locks.exclusive(f"policies:{actor.tenant_id}")
     # The policy takes effect after an hour, so that a mistyped number can be corrected.
-    fields = {**days, "due_at": timezone.now() + INTERVAL}
+    fields = {**days, **dict.fromkeys(("due_at", "prune_at"), timezone.now() + INTERVAL)}
     audit.record(actor, "retention.set", actor.tenant_id, **days)
-    return Retention.objects.update_or_create(fields, tenant_id=actor.tenant_id)[0]
+    kept, _ = Retention.objects.update_or_create(fields, tenant_id=actor.tenant_id)
+    if kept.history_days and not (kept.run_days and kept.run_days <= kept.history_days):
+        raise Invalid("History cannot go before its text: keep the text of runs for no longer.")
+    return kept
 
 
 def apply_due() -> bool:

@@ -47,6 +47,11 @@ class Periods(EditForm):
         "Days to keep memory records",
         "Counted from when each was last stated. Current preferences and procedures are kept.",
     )
+    history_days = _days(
+        "Days to keep history",
+        "A conversation that is idle for longer can no longer be continued or traced, unless a "
+        "memory, a store or a case depends on it.",
+    )
 
 
 class ReleaseRule(EditForm):
@@ -95,7 +100,7 @@ def progress(request: PageRequest, id: str) -> HttpResponse:
 def policies(request: PageRequest) -> HttpResponse:
     def periods() -> dict[str, int | None]:
         kept = retention.policy(request.actor)
-        return {"run_days": kept.run_days, "record_days": kept.record_days}
+        return {name: getattr(kept, name) for name in ("run_days", "record_days", "history_days")}
 
     def rule() -> dict[str, bool]:
         return {"required": cases.second_person_required(request.tenant.id)}

@@ -209,4 +209,6 @@ def test_only_security_staff_set_it_and_within_bounds(acme):
     acme.admin.post("/retention", run_days=1, record_days=1, expect=403)
     acme.security.post("/retention", run_days=0, record_days=None, expect=400)
 
-    assert acme.admin.get("/retention") == {"run_days": None, "record_days": None}
+    assert acme.admin.get("/retention") == dict.fromkeys(
+        ("run_days", "record_days", "history_days")
+    )
