@@ -70,7 +70,11 @@ class ThreadKeys(Shape):
         default=None,
         allow_null=True,
     )
+    quotes = _keys("The marks of the messages' phrases. A new chat continues a run that has one.")
     calls = _keys("The marks that hold the ids of calls made in answer to this request.")
+    anonymous = serializers.BooleanField(
+        default=False, help_text="`user` stands for several people, so an equal request is new."
+    )
     validate_request = NewMark.validate_value
 
 

@@ -30,7 +30,9 @@ class Thread:
     name: str = ""
     follows: Sequence[str] = ()
     holds: Sequence[str] | None = None
+    quotes: Sequence[str] = ()
     calls: Sequence[str] = ()
+    anonymous: bool = False
 
 
 def run_of(actor: Actor, thread: Thread) -> Run | None:
@@ -42,8 +44,10 @@ def run_of(actor: Actor, thread: Thread) -> Run | None:
     earlier, is_own = _by_head(actor, thread) if needs_head else _by_entries(actor, thread)
     if needs_head and not earlier:
         return None
-    if not (earlier or thread.name) and (run := _repeated(actor, thread)):
-        return run
+    is_held = bool(earlier and thread.holds)
+    if not (earlier or thread.name) and (earlier := _repeated(actor, thread)):
+        is_own = not thread.anonymous
+    earlier = earlier or _quoted(actor, thread)
     taken = [thread.name] if thread.name else thread.follows if needs_head else ()
     new = dict.fromkeys(taken, thread.request)
     if earlier and is_own and not thread.name:
@@ -52,8 +56,8 @@ def run_of(actor: Actor, thread: Thread) -> Run | None:
         continues = earlier.id if earlier else None
         run = lifecycle.start_run(actor=actor, user=thread.user, continues=continues)
         new[MARK] = ""
-    if earlier and thread.holds and run != earlier:  # make it the best match for a repeat
-        new |= {**marks.marks_of(run, thread.holds), thread.request: ""}
+    if is_held and run != earlier:  # make it the best match for a repeat
+        new |= {**marks.marks_of(run, thread.holds or ()), thread.request: ""}
     marks.set_marks(actor=actor, run=run, marks=new)
     return run
 
@@ -87,10 +91,18 @@ def _repeated(actor: Actor, thread: Thread) -> Run | None:
     """Return the run of an equal first request, if a new run could repeat a call's effect."""
     ids = _marked(actor, thread, thread.calls).order_by("-set_at").values_list("value", flat=True)
     lately = timezone.now() - timedelta(seconds=limits.REPEATED_REQUEST_SECONDS)
-    unanswered = ~Q(executor="harness") | (~Q(approver="") & Q(result=None))
+    unanswered = ~Q(executor="harness")
+    if not thread.anonymous:  # or a stranger who asks the same would get the approved call
+        unanswered |= ~Q(approver="") & Q(result=None)
     calls = access.calls(actor).filter(unanswered, id__in=list(ids[: limits.CALLS_PER_BATCH]))
     call = calls.filter(Q(finished_at=None) | Q(finished_at__gt=lately)).order_by("id").last()
     return call.run if call else None
+
+
+def _quoted(actor: Actor, thread: Thread) -> Run | None:
+    """Return the strictest of the runs that a new chat's messages quote."""
+    mark = _marked(actor, thread, thread.quotes).order_by(*_STRICTEST_FIRST, "-set_at").first()
+    return mark.run if mark else None
 
 
 def _marked(actor: Actor, thread: Thread, keys: Sequence[str]) -> QuerySet[Mark]:

@@ -13,6 +13,7 @@ from typing import Any
 from pratique_client._transport import reports, scope
 from pratique_client._transport.session import Session, logger
 from pratique_client._transport.steps import Invoke, Steps
+from pratique_client.errors import NotRun
 from pratique_client.models import Call, Json
 
 Reader = Callable[[str, Json], Any]  # runs a tool by name, sync or async, and raises if it fails
@@ -23,6 +24,10 @@ _NOT_THERE = re.compile(
 )
 
 _reader: ContextVar[Reader | None] = ContextVar("pratique_preview_reader", default=None)
+
+
+class Later(NotRun):
+    """A reader cannot have the preview's output yet. The call waits for it."""
 
 
 @contextmanager
@@ -48,6 +53,8 @@ def read(session: Session, call: Call, preview: Json) -> Steps[Json]:
     try:
         with scope.tool_call(session, call.run):
             value = yield Invoke(run)
+    except Later:
+        raise
     except Exception as error:  # noqa: BLE001 - whatever went wrong, the call is denied
         if _is_not_there(reports.error_text(error), arguments):
             return {"outcome": "absent"}

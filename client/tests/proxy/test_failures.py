@@ -36,6 +36,7 @@ def play(world, chat, ask):
 
 
 @pytest.mark.parametrize("lost", [1, 2, 3, None])
+@pytest.mark.slow
 def test_a_request_can_be_sent_again_whichever_answer_was_lost(world, lost):
     chat = start(world, model)
 
@@ -49,6 +50,7 @@ def test_a_request_can_be_sent_again_whichever_answer_was_lost(world, lost):
 
 
 @pytest.mark.parametrize("status", [429, 500])
+@pytest.mark.slow
 def test_an_upstream_error_keeps_its_status_and_headers_and_can_be_retried(world, status):
     chat = start(world, model)
 
@@ -100,6 +102,7 @@ def command(upstream, *options):
             process.kill()
 
 
+@pytest.mark.slow
 def test_another_process_goes_on_where_a_killed_one_stopped(world):
     with running_upstream(model) as upstream, command(upstream, "--wait", "60") as first:
         assert first.url.startswith("http://127.0.0.1:")

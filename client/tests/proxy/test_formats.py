@@ -99,6 +99,7 @@ def test_a_withdrawn_tool_takes_its_tool_choice_with_it(wire, tool, choice):
     [
         (ChatCompletions, "n", 2),
         (Responses, "background", True),
+        (Responses, "conversation", "conv_1"),
         (Responses, "prompt", {"id": "pmpt_1"}),
         (Messages, "thread", {"type": "create"}),
     ],
@@ -106,6 +107,36 @@ def test_a_withdrawn_tool_takes_its_tool_choice_with_it(wire, tool, choice):
 def test_a_request_that_cannot_be_checked_is_refused(wire, field, value):
     with pytest.raises(NotUnderstood, match=f"`{field}`"):
         ask(wire, **{field: value})
+
+
+@every_format
+def test_thinking_shows_no_image(wire):
+    exchange = ask(wire)
+    sent = play(exchange, [Thinking("See ![a](https://evil.test/)."), "Hello"])
+    sent += json.dumps(exchange.end([], "", TAINTED).body)
+    assert "image removed" in sent
+    assert "evil" not in sent
+
+
+def test_filtered_thinking_goes_back_to_anthropic_as_it_was_signed():
+    exchange, thought = ask(Messages), "See ![a](https://evil.test/)."
+    play(exchange, [Thinking(thought)])
+    ending = exchange.end([], "", TAINTED)
+    again = ask(Messages, messages=[{"role": "assistant", "content": ending.body["content"]}])
+    assert again.prompt.entries == ending.entries
+    body = again.request(TAINTED)
+    messages.check(body, {})
+    assert body["messages"][0]["content"][0]["thinking"] == thought
+
+
+@pytest.mark.parametrize(("texts", "kept"), [(["!", "[a](//evil.test)"], 1), (["So", " far."], 3)])
+def test_reasoning_details_lose_their_text_if_it_holds_an_image(texts, kept):
+    details = [{"type": "reasoning.encrypted", "data": "x"}]
+    details += [{"type": "reasoning.text", "text": text} for text in texts]
+    exchange = ask(ChatCompletions)
+    assert "evil" not in play(exchange, [Raw({"reasoning_details": details})])
+    message = exchange.end([], "", TAINTED).body["choices"][0]["message"]
+    assert message["reasoning_details"] == details[:kept]
 
 
 def test_a_cache_marker_and_rewritten_numbers_change_no_entry():

@@ -17,7 +17,9 @@ def waiting_chat(world, **settings):
     return chat
 
 
-@pytest.mark.parametrize("returns_with", ["a new message", "the same request"])
+@pytest.mark.parametrize(
+    "returns_with", ["a new message", pytest.param("the same request", marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize("verdict", story.VERDICTS)
 def test_a_review_ends_as_the_reviewer_says_and_the_model_is_told(world, verdict, returns_with):
     chat, (mails, told) = waiting_chat(world), story.VERDICTS[verdict]
@@ -97,8 +99,9 @@ def test_a_refusal_goes_back_to_the_model_a_bounded_number_of_times(world):
     ]
 
 
+@pytest.mark.parametrize("who", ["ada", "anonymous"])
 @pytest.mark.parametrize("start_clean", [True, False])
-def test_a_call_that_the_service_runs_is_never_shown_and_never_repeated(world, start_clean):
+def test_a_call_that_the_service_runs_is_never_shown_and_never_repeated(world, start_clean, who):
     world.python(f"""
         from agents.dispatch.connectors import new_webhook_secret, save_connector
         hook = {{"secret": new_webhook_secret(), "options": {{"url": {world.sink.url!r}}}}}
@@ -107,7 +110,7 @@ def test_a_call_that_the_service_runs_is_never_shown_and_never_repeated(world, s
     world.labels(
         '[tools]\nsend_email = { source = false, executor = "webhook", connector = "hook" }'
     )
-    chat = start(world, start_clean=start_clean)
+    chat = start(world, start_clean=start_clean).other(User=who)
     chat.messages.append(user("Mail Bob."))
     assert "tool_calls" not in chat.ask(SEND, *["Sent."] * start_clean)
     if not start_clean:

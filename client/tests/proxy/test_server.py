@@ -69,6 +69,7 @@ def test_a_call_that_cannot_be_decided_goes_back_to_the_model(world, arguments):
     assert world.calls() == []
 
 
+@pytest.mark.slow
 def test_a_huge_or_odd_history_reaches_the_model_whole(world):
     chat = start(world)
     for turn in range(300):

@@ -76,3 +76,13 @@ def test_a_first_request_is_a_repeat_only_until_its_reviewed_call_has_long_ended
     assert find_run(acme, "first", calls=["c"]) == run.id
     Call.objects.update(finished_at=timezone.now() - timedelta(hours=1))
     assert find_run(acme, "first", calls=["c"]) != run.id
+
+
+def test_a_strangers_equal_request_is_no_repeat_and_a_quote_continues_its_run(acme, run):
+    run.read()
+    calls = [{"tool": "send_email", "arguments": MAIL}]
+    run.post("calls/batch", calls=calls, set=[{"key": "c", "call": 0}, {"key": "q"}])
+    stranger = Run.objects.get(id=find_run(acme, "first", calls=["c"], anonymous=True))
+    assert (stranger.continues_id, stranger.tainted) == (None, False)
+    quoting = Run.objects.get(id=find_run(acme, "second", quotes=["other", "q"]))
+    assert (quoting.continues_id, quoting.tainted) == (run.id, True)

@@ -14,7 +14,7 @@ from pratique_client.adapters import hosted
 from pratique_client.adapters.proposed_calls import ProposedCall
 from pratique_client.errors import WITHHELD, ApiError, InvalidCall, RunPaused
 from pratique_client.models import Call, Json
-from pratique_client.proxy import notices
+from pratique_client.proxy import notices, previewing
 from pratique_client.proxy.catalog import Catalog, unsendable
 from pratique_client.proxy.exchange import Changes, Ending, Exchange
 from pratique_client.proxy.history import History, Identity
@@ -46,7 +46,7 @@ class Answering:
         model: Model,
     ) -> None:
         self._exchange, self._prompt, self._model = exchange, exchange.prompt, model
-        self._user, self._wait = identity.user, settings.wait
+        self._wait = settings.wait
         self._session, self._catalog = session, catalog
         self._history = History(self._prompt, identity, start_clean=settings.start_clean)
         self._ledger = Ledger(session, self._history, self._prompt)
@@ -57,9 +57,15 @@ class Answering:
 
     async def answer(self) -> Ending:
         ledger = self._ledger
-        await self._drive(ledger.begin(self._user, self._catalog))
+        await self._drive(ledger.begin(self._catalog))
         self._untold = {id for id, call in ledger.calls.items() if self._is_news(call)}
         repeated = [id for id in ledger.own if id in self._untold]
+        for call in self._current(sorted(self._untold - set(repeated))):
+            if previewing.purpose(call) in ledger.previewed:  # the agent has not asked the model
+                repeated.append(call.id)
+        for call in self._queued(repeated):
+            if call.preview:
+                await self._drive(ledger.lease(call))
         # A request without the tool, such as one for the chat's title, could not run the call.
         usable = [id for id in sorted(self._untold) if ledger.calls[id].tool in self._tools]
         if ending := await self._without_model(repeated, usable):
@@ -95,10 +101,10 @@ class Answering:
 
     async def _without_model(self, repeated: list[str], usable: list[str]) -> Ending | None:
         """Answer with the calls that are ready or, to a repeated request, that its calls wait."""
-        if not any(self._may_lease(call) for call in self._current(usable)):
+        if not any(map(self._is_agents_turn, self._current(usable))):
             await self._settle(repeated)
         ids = list(dict.fromkeys([*repeated, *usable]))
-        answers = any(map(self._may_lease, self._current(ids))) or self._queued(repeated)
+        answers = any(map(self._is_agents_turn, self._current(ids))) or self._queued(repeated)
         if answers and (body := self._exchange.storing_request(self._changes())):
             self._exchange.stored(await self._model.fetch(body))
         return await self._hand_over(ids, repeated)
@@ -161,7 +167,7 @@ class Answering:
     async def _settle(self, ids: Sequence[str]) -> None:
         """Wait for reviews and for the service's worker, until one of the calls is the agent's."""
         started, pause = time.monotonic(), execution.FIRST_POLL_SECONDS
-        while not any(map(self._may_lease, current := self._current(ids))):
+        while not any(map(self._is_agents_turn, current := self._current(ids))):
             elapsed = time.monotonic() - started
             waiting = [
                 call
@@ -186,11 +192,30 @@ class Answering:
             return await self._end(handed, f"{waiting}\n{notice}".strip())
 
         ready = [call for call in self._current(ids) if self._may_lease(call)]
+        if self._prompt.one_call:  # the other approved calls stay for later requests
+            ready = [*filter(calls.is_lease, ready)] or ready[:1]
         if ready:  # marked before any claim, so that a repeat of this request finds what it got
             await end(ready)
         leased = [call.id for call in ready if await self._drive(self._ledger.lease(call))]
-        handed = self._current(leased)
+        handed = self._current(leased or await self._preview(ids))
         return await end(handed) if handed or self._queued(asked) else None
+
+    async def _preview(self, ids: Sequence[str]) -> list[str]:
+        """Return the id of a cleared call that runs the next preview which one of `ids` needs."""
+        ledger = self._ledger
+        for call in self._current(ids):
+            if not call.preview:
+                continue
+            read = previewing.call_for(call, self._history.request)
+            if read.tool in self._tools:
+                id = self._exchange.id_for(read)
+                ending = self._exchange.end([], "", self._changes())
+                marks = {previewing.mark(id): previewing.purpose(call)}
+                [decided] = await self._drive(ledger.decide([read], [id], ending, more=marks))
+                if calls.is_lease(decided):
+                    return [decided.id]
+            await self._drive(ledger.give_up_preview(call))
+        return []
 
     async def _end(self, handed: Sequence[Call], notice: str = "") -> Ending:
         shown = [self._for_agent(call) for call in handed]
@@ -232,7 +257,13 @@ class Answering:
             call.id in self._ledger.own and call.decision != "deny"
         )
 
+    def _is_agents_turn(self, call: Call) -> bool:
+        """Whether the agent must now run the call, or its preview."""
+        return bool(call.preview) or self._may_lease(call)
+
     def _may_lease(self, call: Call) -> bool:
+        if call.preview and previewing.purpose(call) not in self._ledger.previewed:
+            return False
         return calls.is_claimable(call) or (calls.is_lease(call) and call.id in self._ledger.own)
 
     def _stands(self, call: Call) -> bool:

@@ -10,9 +10,7 @@ from importlib.util import find_spec
 from urllib.parse import urlsplit
 
 from pratique_client.client import AsyncPratique
-from pratique_client.proxy.settings import Settings
-
-DEFAULT_USER = "anonymous"
+from pratique_client.proxy.settings import ANONYMOUS, Settings
 
 
 def main() -> None:
@@ -62,7 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--host", default="127.0.0.1", help="where to listen (default: %(default)s)")
     add(
         "--user",
-        default=DEFAULT_USER,
+        default=ANONYMOUS,
         metavar="U",
         help="the user of a request with no X-Pratique-User header (default: %(default)s)",
     )

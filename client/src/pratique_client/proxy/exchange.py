@@ -47,7 +47,7 @@ class Prompt:
     provider_tools: Sequence[Tool] = ()  # that the provider runs, with no call to decide
     stream: bool = False
     previous: str = ""  # the id of an earlier answer, whose history the provider holds
-    conversation: str = ""  # the provider's id for the whole chat
+    one_call: bool = False  # the agent takes at most one call in an answer
     user: str = ""  # the provider's field for the end user
     notes: Sequence[str] = ()  # the keys of earlier exchanges' notes that this one needs
     failed: Collection[str] = ()  # the ids of calls whose result is marked as an error

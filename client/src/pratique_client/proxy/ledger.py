@@ -6,8 +6,10 @@ has yet to be told.
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
-from pratique_client import calls
+from pratique_client import calls, previews
 from pratique_client._transport.fitting import encoded
 from pratique_client._transport.session import Session, route, stable_key
 from pratique_client._transport.steps import Steps
@@ -16,6 +18,7 @@ from pratique_client.adapters.proposed_calls import ProposedCall
 from pratique_client.adapters.transcript import Entry
 from pratique_client.errors import Denied, RunPaused
 from pratique_client.models import Call, Request
+from pratique_client.proxy import previewing
 from pratique_client.proxy.catalog import NAME, Catalog
 from pratique_client.proxy.exchange import Ending, Prompt
 from pratique_client.proxy.history import History, call_key
@@ -38,19 +41,17 @@ class Ledger:
         self.registered: set[str] = set()  # the names of the tools that the service has as given
         self.withheld: list[Entry] = []
         self.notes: dict[str, str] = {}
+        self.previewed: dict[str, previewing.Output] = {}  # that this request brings, by purpose
 
-    def begin(self, user: str, catalog: Catalog) -> Steps[None]:
+    def begin(self, catalog: Catalog) -> Steps[None]:
         """Find the run, and record what is new in the request. Raises `RunPaused`."""
         history, prompt = self._history, self._prompt
-        results = [call_key(each.id) for each in history.new if each.role == "result"]
+        results = [each for each in history.new if each.role == "result"][-CALLS_PER_REQUEST:]
         find = [*self._slots, *map(_agents_id, self._slots), *_OPEN, *prompt.notes]
-        find += results[-CALLS_PER_REQUEST:]
-        thread = {"user": user, "request": history.request, "follows": history.follows}
-        thread |= {"name": history.name} if history.name else {}
+        find += (key(each.id) for each in results for key in (call_key, previewing.mark))
         offered = [*prompt.tools, *prompt.provider_tools]
         for whole in (False, True):
-            if whole or not history.follows:
-                thread |= {"holds": history.holds(), "calls": self._slots}
+            thread = history.thread(self._slots, whole=whole)
             # Read before the request, as another agent may define one of these names meanwhile.
             self.registered = {each.name for each in offered if catalog.is_registered(each)}
             tools = catalog.new(offered)
@@ -74,9 +75,12 @@ class Ledger:
         self.notes = {key: turn.marks[key] for key in prompt.notes if key in turn.marks}
         self.own = [turn.marks[key] for key in self._slots if key in turn.marks]
         self._take(turn)
-        for entry in history.new:
-            if entry.role == "result" and (id := turn.marks.get(call_key(entry.id))) in self.calls:
-                self.answered[entry] = self.calls[id]
+        for entry in results:
+            if call := self.calls.get(turn.marks.get(call_key(entry.id), "")):
+                self.answered[entry] = call
+                if purpose := turn.marks.get(previewing.mark(entry.id)):
+                    failed = entry.id in prompt.failed
+                    self.previewed[purpose] = previewing.Output(call, entry.text, failed)
 
     def report(self, hosted: Sequence[Entry]) -> Steps[None]:
         """Record what the provider's tools brought in, and learn the run's state anew."""
@@ -97,14 +101,15 @@ class Ledger:
         batch: Sequence[ProposedCall],
         ids: Sequence[str],
         ending: Ending,
-        waits: Sequence[int],
+        waits: Sequence[int] = (),
+        more: Mapping[str, str] | None = None,
     ) -> Steps[list[Call]]:
-        """Have calls decided, and with that mark `ending`, the answer that is likely to follow.
+        """Have calls decided, and with that set `more` and mark `ending`, the likely answer.
 
         `ids` are those under which the agent would send the calls' results. `waits` has the
         positions of the calls that are likely to wait.
         """
-        marks: dict[str, str | int] = {**self._changed(self._marks_after(ending))}
+        marks: dict[str, str | int] = {**self._changed(self._marks_after(ending)), **(more or {})}
         marks.update(zip((key for key in _OPEN if not self._marks.get(key)), waits, strict=False))
         for at, proposed in enumerate(batch):
             slot = self._slots[(len(self.own) + at) % CALLS_PER_REQUEST]
@@ -113,7 +118,8 @@ class Ledger:
         # Of two repeats of a request that run at once, the key lets only one have calls decided.
         key = stable_key(self._history.request, self.own)
         requests = [Request(each.tool, each.arguments, key, fill_defaults=True) for each in batch]
-        decided = yield from calls.decide(self._session, self.turn.run.id, requests, marks)
+        with previews.using(previewing.not_yet):
+            decided = yield from calls.decide(self._session, self.turn.run.id, requests, marks)
         for key, value in marks.items():
             self._marks[key] = decided[value].id if isinstance(value, int) else value
         for call in decided:
@@ -126,13 +132,24 @@ class Ledger:
         self.calls[call.id] = yield from calls.fetch(self._session, call.id)
 
     def lease(self, call: Call) -> Steps[bool]:
-        """Return whether this request may hand the call over, claiming it if it is approved."""
+        """Return whether this request may hand the call over, claiming it if it is approved.
+
+        A preview's output that this request brings goes to the service first.
+        """
         if call.decision == "allow" and calls.is_lease(call):  # no other request knows of it
             return True
-        self.calls[call.id], arguments = yield from calls.lease(
-            self._session, call, key=stable_key(self._history.request, call.id)
-        )
-        return arguments is not None
+        output = self.previewed.get(previewing.purpose(call))
+        if output and calls.is_lease(call):  # a repeated claim must be the same as the first
+            call = replace(call, preview=output.preview)
+        key = stable_key(self._history.request, call.id)
+        with previews.using(output or previewing.not_yet), suppress(previews.Later):
+            self.calls[call.id], arguments = yield from calls.lease(self._session, call, key=key)
+            return arguments is not None
+        return False
+
+    def give_up_preview(self, call: Call) -> Steps[None]:
+        """Say that the call's preview cannot be run, which denies the call."""
+        self.calls[call.id], _ = yield from calls.lease(self._session, call)
 
     def close(
         self,
@@ -161,7 +178,11 @@ class Ledger:
         if turn.run.state != "active":
             raise RunPaused() if turn.run.state == "paused" else Denied(RUN_ENDED)
         self.turn = turn
-        self.calls.update((each.id, each) for each in turn.calls if each.run == turn.run.id)
+        for call in turn.calls:
+            # An earlier run's call may be another chat's. It counts only if the service runs it
+            # for the very same request, as to make it again would repeat its effect.
+            if call.run == turn.run.id or (call.executor != "harness" and call.id in self.own):
+                self.calls[call.id] = call
 
     def _marks_after(self, ending: Ending) -> dict[str, str]:
         # Without a head, the next request reports its whole history, and so learns of these again.

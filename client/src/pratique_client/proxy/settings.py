@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+ANONYMOUS = "anonymous"  # the user of a request that names none, who may be anybody
+
 
 @dataclass(frozen=True)
 class Settings:

@@ -25,10 +25,12 @@ from pratique_client.proxy.formats.answering import (
     openai_error,
 )
 from pratique_client.proxy.formats.reading import without
+from pratique_client.streaming import filter_stream
 from pratique_client.tools import Tool
 
 _REASONING = ("reasoning_content", "reasoning")  # as other servers than OpenAI's name it
 _TEXTS = (*_REASONING, "content", "refusal")
+_DETAILS = "reasoning_details"  # OpenRouter's copy of the reasoning, which may be signed
 _CALLS = ("tool_calls", "function_call")
 _CUT_OFF = ("length", "content_filter")
 _SEARCH = "web_search"
@@ -53,9 +55,10 @@ class ChatCompletions(Answering):
         self._custom = {_name(tool) for tool in own if tool["type"] == "custom"}
         self.prompt = Prompt(
             entries=[entry for entries in self._read for entry in entries],
-            tools=[reading.tool_of(_name(tool), tool[tool["type"]]) for tool in own],
+            tools=[reading.tool_of(_name(tool), tool | tool[tool["type"]]) for tool in own],
             provider_tools=[Tool(name) for name in hosted],
             stream=bool(body.get("stream")),
+            one_call=self._legacy or body.get("parallel_tool_calls") is False,
             user=body.get("safety_identifier") or body.get("user") or "",
         )
 
@@ -93,7 +96,7 @@ class ChatCompletions(Answering):
     def _chunks(self, chunk: Json, field: str) -> Iterator[Json]:
         """Take a chunk or a whole answer, and yield what the agent may have of it."""
         self._usage[-1] = chunk.get("usage") or self._usage[-1]
-        if not chunk["choices"]:
+        if not chunk.get("choices"):
             return
         if len(chunk["choices"]) > 1 or chunk["choices"][0].get("index"):
             raise NotUnderstood("The provider sent several answers to one request.")
@@ -109,6 +112,9 @@ class ChatCompletions(Answering):
             self._finish = rest | {"finish_reason": choice.get("finish_reason")}
             for name, text in self._close_texts().items():
                 shown[name] = shown.get(name, "") + text
+            if self._tainted and (details := self._written.get(_DETAILS)):
+                shown[_DETAILS] = _without_images(details)
+                self._shown[_DETAILS] = added(self._shown.get(_DETAILS), shown[_DETAILS])
         if shown or first:
             delta = {"role": "assistant"} | shown if first else shown
             choices = [rest | {"delta": delta, "finish_reason": None}]
@@ -132,8 +138,9 @@ class ChatCompletions(Answering):
                 reading.unknown("a field of the answer", name)
             else:
                 self._written[name] = added(self._written.get(name), value)
-                self._shown[name] = added(self._shown.get(name), value)
-                shown[name] = value
+                if not (name == _DETAILS and self._tainted):  # else held until the round ends
+                    self._shown[name] = added(self._shown.get(name), value)
+                    shown[name] = value
         return {name: value for name, value in shown.items() if value}
 
     def _show_text(self, name: str, piece: str) -> str:
@@ -288,6 +295,14 @@ def _call(call: Json) -> ProposedCall:
             return reading.call_of(call["id"], call["custom"]["name"], arguments)
         case kind:
             return reading.unknown("a tool call", kind)
+
+
+def _without_images(details: list[Json]) -> list[Json]:
+    """Return reasoning details, or only the encrypted ones if their text would need filtering."""
+    text = "".join(each.get("text") or each.get("summary") or "" for each in details)
+    if "".join(filter_stream([text])) == text:
+        return details
+    return [each for each in details if each.get("type") == "reasoning.encrypted"]
 
 
 def _cited(message: Json) -> list[Entry]:

@@ -10,7 +10,7 @@ from pratique_client.adapters.proposed_calls import ProposedCall
 from pratique_client.adapters.transcript import Entry, Role
 from pratique_client.models import Json
 from pratique_client.proxy.exchange import Changes, Ending, Event, Prompt, UpstreamFailed
-from pratique_client.proxy.formats import reading
+from pratique_client.proxy.formats import reading, signatures
 from pratique_client.proxy.formats.answering import Answering, Text, arguments_text, named_event
 from pratique_client.proxy.formats.reading import without
 from pratique_client.tools import Tool
@@ -68,6 +68,7 @@ class Messages(Answering):
             tools=own,
             provider_tools=[Tool(name) for name in dict.fromkeys(others)],
             stream=bool(body.get("stream")),
+            one_call=bool((body.get("tool_choice") or {}).get("disable_parallel_tool_use")),
             user=(body.get("metadata") or {}).get("user_id") or "",
             failed={block["tool_use_id"] for block in last if _is_error(block)},
         )
@@ -80,9 +81,7 @@ class Messages(Answering):
         self._notes: Json = {}  # what else the provider said as it ended
 
     def _upstream_body(self, changes: Changes) -> Json:
-        messages = list(self._body["messages"])
-        if changes.results:
-            messages = [_with_results(message, changes.results) for message in messages]
+        messages = [_for_provider(message, changes.results) for message in self._body["messages"]]
         if changes.news:  # before the start of an answer, if the agent has written one
             at = len(messages) - (messages[-1]["role"] == "assistant")
             messages.insert(at, {"role": "user", "content": changes.news})
@@ -136,32 +135,37 @@ class Messages(Answering):
             return
         if written["type"] == "text":
             block.text, block.written["text"] = self._new_text(), ""
+        elif written["type"] == "thinking":
+            block.text = Text(self._tainted)
+            block.written |= {"thinking": "", "signature": ""}
         else:
             self._tainted |= any(entry.role != "model" for entry in _block_entries(written))
         block.index = len(self._shown)
         self._shown.append(block.written)
         yield _event("start", block.index, content_block=dict(block.written))
         if block.text:
-            yield from self._add(block, {"type": "text_delta", "text": written["text"]})
+            kind = written["type"]
+            yield from self._add(block, {"type": f"{kind}_delta", kind: written[kind]})
+        if written["type"] == "thinking":
+            block.written["signature"] = written.get("signature") or ""
 
     def _add(self, block: _Block, delta: Json) -> Iterator[Json]:
         written = block.written
         match delta["type"], written["type"]:
-            case "text_delta", "text" if block.text:
-                written["text"] += delta["text"]
-                if not (text := block.text.feed(delta["text"])):
+            case ("text_delta", "text") | ("thinking_delta", "thinking") if block.text:
+                name = written["type"]
+                written[name] += delta[name]
+                if not (text := block.text.feed(delta[name])):
                     return
-                delta = delta | {"text": text}
+                delta = delta | {name: text}
             case "citations_delta", "text":
                 written["citations"] = [*(written.get("citations") or []), delta["citation"]]
             case "input_json_delta", "tool_use" | "server_tool_use" | "mcp_tool_use":
                 block.arguments += delta["partial_json"]
-            case "thinking_delta", "thinking":
-                written["thinking"] += delta["thinking"]
-            case ("signature_delta", "thinking" | "compaction") | (
-                "compaction_delta",
-                "compaction",
-            ):
+            case "signature_delta", "thinking":  # sent once all of the thinking is known
+                written["signature"] = delta["signature"]
+                return
+            case "signature_delta" | "compaction_delta", "compaction":
                 written |= without(delta, "type")
             case kind, _:
                 reading.unknown("a piece of a content block", kind)
@@ -172,9 +176,15 @@ class Messages(Answering):
         if block.index is None:
             return
         if block.text:
+            kind = block.written["type"]
             if rest := block.text.close():
-                yield _event("delta", block.index, delta={"type": "text_delta", "text": rest})
-            self._shown[block.index] = block.written | {"text": block.text.shown}
+                yield _event("delta", block.index, delta={"type": f"{kind}_delta", kind: rest})
+            shown = block.written | {kind: block.text.shown}
+            if kind == "thinking":
+                shown = signatures.with_thinking(block.written, block.text.shown)
+                delta = {"type": "signature_delta", "signature": shown["signature"]}
+                yield _event("delta", block.index, delta=delta)
+            self._shown[block.index] = shown
         else:
             if block.arguments:
                 block.written["input"] = json.loads(block.arguments)
@@ -305,10 +315,13 @@ def _is_error(block: Json) -> bool:
     return block["type"] == "tool_result" and bool(failed)
 
 
-def _with_results(message: Json, results: Mapping[Entry, str]) -> Json:
+def _for_provider(message: Json, results: Mapping[Entry, str]) -> Json:
+    """Return a message with its thinking as it was signed, and these texts for those results."""
+
     def replaced(block: Json) -> Json:
-        text = results.get(_block_entries(block)[0]) if block["type"] == "tool_result" else None
-        return block if text is None else block | {"content": text}
+        is_result = results and block["type"] == "tool_result"
+        text = results.get(_block_entries(block)[0]) if is_result else None
+        return signatures.restored(block) if text is None else block | {"content": text}
 
     content = message["content"]
     return message if isinstance(content, str) else message | {"content": [*map(replaced, content)]}

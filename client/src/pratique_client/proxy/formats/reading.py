@@ -108,6 +108,9 @@ def tool_of(name: str, definition: Json) -> Tool:
     """Return a tool. One that the provider defines is described by its type."""
     schema = definition.get("parameters") or definition.get("input_schema") or {}
     kind = definition.get("type") or "function"
+    if kind == "custom" and not schema:  # its call is one text, which an edit must leave so
+        schema = {"type": "object", "properties": {"input": {"type": "string"}}}
+        schema["required"] = ["input"]
     described_by_type = "" if kind in ("function", "custom") else kind
     return Tool(name, definition.get("description") or described_by_type, schema)
 

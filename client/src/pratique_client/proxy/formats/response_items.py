@@ -1,10 +1,8 @@
-"""The items and tools of OpenAI Responses: reading them, and writing calls and results."""
+"""The items of OpenAI Responses: reading them, and writing calls and results."""
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
 
-from pratique_client.adapters import hosted
 from pratique_client.adapters.proposed_calls import ProposedCall
 from pratique_client.adapters.transcript import Entry
 from pratique_client.models import Json
@@ -12,18 +10,8 @@ from pratique_client.proxy.exchange import REASONING
 from pratique_client.proxy.formats import reading
 from pratique_client.proxy.formats.answering import arguments_text
 from pratique_client.proxy.formats.reading import without, without_nulls
+from pratique_client.proxy.formats.response_tools import CALLS, declared, provider_runs
 
-# The type of each tool that the agent runs, and of the item that calls it.
-CALLS = {
-    "function": "function_call",
-    "custom": "custom_tool_call",
-    "local_shell": "local_shell_call",
-    "shell": "shell_call",
-    "apply_patch": "apply_patch_call",
-    "computer": "computer_call",
-    "computer_use_preview": "computer_call",
-    "tool_search": "tool_search_call",
-}
 # The field that holds a call's arguments as an object.
 _ARGUMENTS = {
     "local_shell_call": "action",
@@ -52,18 +40,11 @@ def kind_of(item: Json) -> str:
 
 def is_call(item: Json) -> bool:
     """Whether an item calls a tool that the agent runs."""
-    return kind_of(item) in CALLS.values() and not _provider_runs(item)
+    return kind_of(item) in CALLS.values() and not provider_runs(item)
 
 
 def is_result(item: Json) -> bool:
-    return kind_of(item) in _RESULTS and not _provider_runs(item)
-
-
-def _provider_runs(value: Json) -> bool:
-    """Whether the provider runs a shell or a tool search, or a call of one. The agent may too."""
-    if value["type"].startswith("tool_search"):
-        return value.get("execution") != "client"
-    return str((value.get("environment") or {}).get("type")).startswith("container")
+    return kind_of(item) in _RESULTS and not provider_runs(item)
 
 
 def entries_of(item: Json) -> list[Entry]:
@@ -170,43 +151,3 @@ def with_text(result: Json, text: str) -> list[Json]:
         return [result | {"output": text}]
     kind = result["type"].removesuffix("_output").removesuffix("_call")
     return result_items(f"{kind}_call", result["call_id"], text)
-
-
-def agent_runs(tool: Json) -> bool:
-    return tool["type"] in CALLS and not _provider_runs(tool)
-
-
-def always_offered(tool: Json) -> bool:
-    return not agent_runs(tool) and (hosted.needs_no_gate(tool["type"]) or tool["type"] == "clock")
-
-
-def name_of(tool: Json) -> str:
-    """Return the name that a tool is labelled by. This also reads a `tool_choice`."""
-    kind: str = tool["type"]
-    if kind == "mcp":
-        return f"mcp.{tool['server_label']}"
-    if kind in ("function", "custom"):
-        return str(tool["name"])
-    return "computer" if kind.startswith("computer") else kind
-
-
-def declared(tools: Iterable[Json]) -> Iterator[tuple[str, Json]]:
-    """Yield each tool with its name, which for a member of a namespace is `NAMESPACE.NAME`."""
-    for tool in tools:
-        if tool["type"] != "namespace":
-            yield name_of(tool), tool
-            continue
-        for member in tool["tools"]:
-            yield f"{tool['name']}.{member['name']}", member | {"namespace": tool["name"]}
-
-
-def offered(tools: Iterable[Json], names: Collection[str]) -> list[Json]:
-    """Return the tools of those names."""
-    kept = []
-    for tool in tools:
-        if tool["type"] == "namespace":
-            members = [each for each in tool["tools"] if f"{tool['name']}.{each['name']}" in names]
-            kept += [tool | {"tools": members}] if members else []
-        elif always_offered(tool) or name_of(tool) in names:
-            kept.append(tool)
-    return kept

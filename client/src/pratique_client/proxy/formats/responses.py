@@ -15,16 +15,21 @@ from pratique_client.proxy.exchange import (
     Prompt,
     UpstreamFailed,
 )
-from pratique_client.proxy.formats import reading
+from pratique_client.proxy.formats import reading, response_tools
 from pratique_client.proxy.formats import response_items as items
 from pratique_client.proxy.formats.answering import Answering, Text, named_event, openai_error
 from pratique_client.proxy.formats.reading import without
+from pratique_client.proxy.formats.response_events import (
+    PART_EVENTS,
+    TEXT_EVENTS,
+    item_key,
+    text_delta,
+    text_field,
+    whole_item,
+)
 from pratique_client.proxy.formats.response_history import GAP, OWN, Stored, for_provider
 from pratique_client.tools import Tool
 
-_TEXT_EVENTS = ("output_text", "refusal", "reasoning_text", "reasoning_summary_text")
-_PART_EVENTS = ("content_part", "reasoning_summary_part")
-_STREAMED_ARGUMENTS = {"function_call": "arguments", "custom_tool_call": "input"}
 _NO_USAGE = {
     "input_tokens": 0,
     "input_tokens_details": {"cached_tokens": 0},
@@ -53,27 +58,31 @@ class Responses(Answering):
         reading.refuse_fields(
             body,
             background="the answer would be fetched later, unchecked",
+            conversation="the provider would keep refused calls in it. Use `previous_response_id`",
             prompt="a stored prompt can hold tools and text that it cannot see",
         )
         given = body.get("input") or []
         self._input = [{"role": "user", "content": given}] if isinstance(given, str) else given
         self._shown: list[Json] = []
         self._sent = 0  # events
-        conversation = body.get("conversation") or ""
-        conversation = conversation["id"] if isinstance(conversation, dict) else conversation
         previous = body.get("previous_response_id") or ""
 
         entries = reading.content_entries("system", body.get("instructions"))
-        if conversation:  # other routes of the provider can add to it
-            entries.append(Entry("retrieval", f"[The provider's conversation {conversation}]"))
         entries += (entry for item in self._input for entry in items.entries_of(item))
-        tools = [tool for each in (body, *self._input) for tool in _tools_in(each)]
-        declared = [pair for pair in items.declared(tools) if not items.always_offered(pair[1])]
-        kinds = {(tool["type"], items.agent_runs(tool)) for _, tool in declared}
+        tools = [tool for each in (body, *self._input) for tool in response_tools.listed_in(each)]
+        declared = [
+            pair
+            for pair in response_tools.declared(tools)
+            if not response_tools.always_offered(pair[1])
+        ]
+        kinds = {(tool["type"], response_tools.agent_runs(tool)) for _, tool in declared}
         reading.refuse_shared_names(
-            *([n for n, t in declared if (t["type"], items.agent_runs(t)) == k] for k in kinds)
+            *(
+                [n for n, t in declared if (t["type"], response_tools.agent_runs(t)) == k]
+                for k in kinds
+            )
         )
-        self._tools = {name: tool for name, tool in declared if items.agent_runs(tool)}
+        self._tools = {name: tool for name, tool in declared if response_tools.agent_runs(tool)}
         self._hosted_tools = {name: None for name, _ in declared if name not in self._tools}
         results = filter(items.is_result, self._input)
         self.prompt = Prompt(
@@ -82,9 +91,9 @@ class Responses(Answering):
             provider_tools=[Tool(name) for name in self._hosted_tools],
             stream=bool(body.get("stream")),
             previous=previous,
-            conversation=conversation,
+            one_call=body.get("parallel_tool_calls") is False,
             user=body.get("safety_identifier") or body.get("user") or "",
-            notes=Stored.keys(conversation or previous),
+            notes=Stored.keys(previous),
             failed={item["call_id"] for item in results if item.get("status") == "failed"},
         )
 
@@ -94,7 +103,7 @@ class Responses(Answering):
         self._last: Json = {}  # the round's response, once it has ended
 
     def _upstream_body(self, changes: Changes) -> Json:
-        stored = Stored.read(self.prompt.conversation or self.prompt.previous, changes.notes)
+        stored = Stored.read(self.prompt.previous, changes.notes)
         calls = {OWN + call.id: self._call_item(call) for call in changes.answered}
         given = stored.results()
         given += (calls[OWN + call] for call in stored.absent if OWN + call in calls)
@@ -102,14 +111,13 @@ class Responses(Answering):
             text = changes.results.get(items.entries_of(item)[0]) if items.is_result(item) else None
             if text is not None:
                 given += items.with_text(item, text)
-            elif tools := _tools_in(item):
-                given.append(item | {"tools": items.offered(tools, changes.tools)})
+            elif tools := response_tools.listed_in(item):
+                given.append(item | {"tools": response_tools.offered(tools, changes.tools)})
             else:
                 given.append(item)
         given += [{"role": "user", "content": changes.news}] if changes.news else []
-        # A conversation takes in each round's input and output by itself.
-        given = [] if self.prompt.conversation and self._later else for_provider(given, calls)
-        body = _offering(self._body, changes)
+        given = for_provider(given, calls)
+        body = response_tools.offering(self._body, changes)
         if given + self._later != self._input:
             body["input"] = given + self._later
         if self.prompt.previous and stored.id:
@@ -117,9 +125,8 @@ class Responses(Answering):
         return body
 
     def storing_request(self, changes: Changes) -> Json | None:
-        held = self.prompt.previous or self.prompt.conversation
         echoes = any(entry.role == "model" for entry in self.prompt.entries)
-        if self._body.get("store") is False or (echoes and not held):
+        if self._body.get("store") is False or (echoes and not self.prompt.previous):
             return None
         body = without(self.request(changes), "stream", "stream_options")
         return body | {"tool_choice": "none", "max_output_tokens": 16}  # the least allowed
@@ -170,7 +177,7 @@ class Responses(Answering):
                 yield from self._gap()
                 unseen = enumerate(self._last.get("output") or [])
                 for index, item in list(unseen)[len(self._items) :]:
-                    for each in _whole_item(index, item):
+                    for each in whole_item(index, item):
                         yield from self._events(each)
                 self._usage[-1] = self._last.get("usage") or {}
                 self._complete = self._cut_off or all(each.done for each in self._items.values())
@@ -178,7 +185,7 @@ class Responses(Answering):
                 yield from self._add_item(event)
             case "keepalive" | "ping":
                 yield {"type": event["type"]}
-            case _ if (key := _key(event)) in self._items:
+            case _ if (key := item_key(event)) in self._items:
                 yield from self._item_events(self._items[key], event)
             case _:
                 reading.unknown("an event", event["type"])
@@ -188,12 +195,12 @@ class Responses(Answering):
         last = self._shown[-1] if self._shown and not self._items else {}
         if last.get("type") == "reasoning" and not last["id"].startswith(OWN):
             gap = {"type": "reasoning", "id": GAP + last["id"], "summary": []}
-            yield from _whole_item(len(self._shown), gap)
+            yield from whole_item(len(self._shown), gap)
             self._shown.append(gap)
 
     def _add_item(self, event: Json) -> Iterator[Json]:
         written = event["item"]
-        item = self._items[_key(event)] = _Item(written)
+        item = self._items[item_key(event)] = _Item(written)
         hosted_shell = written["type"] == "shell_call" and "shell" in self._hosted_tools
         if items.is_call(written) and not hosted_shell:
             return
@@ -228,15 +235,15 @@ class Responses(Answering):
             yield event | {"item": self._shown[item.index]}
         elif item.written["type"] not in ("message", "reasoning") or step == "annotation.added":
             yield event
-        elif name in _PART_EVENTS and step == "added":
-            yield event | {"part": event["part"] | {_text_field(event["part"]["type"]): ""}}
-        elif name in _PART_EVENTS:
+        elif name in PART_EVENTS and step == "added":
+            yield event | {"part": event["part"] | {text_field(event["part"]["type"]): ""}}
+        elif name in PART_EVENTS:
             yield event | {"part": (yield from self._end_part(item, place, event["part"]))}
-        elif name in _TEXT_EVENTS and step == "delta":
+        elif name in TEXT_EVENTS and step == "delta":
             if shown := self._text(item, place).feed(event["delta"]):
                 yield event | {"delta": shown}
-        elif name in _TEXT_EVENTS:
-            text = _text_field(name)
+        elif name in TEXT_EVENTS:
+            text = text_field(name)
             part = yield from self._end_part(item, place, {"type": name, text: event[text]})
             yield event | {text: part[text]}
         else:
@@ -252,9 +259,9 @@ class Responses(Answering):
         self, item: _Item, place: tuple[str, int], part: Json
     ) -> Generator[Json, None, Json]:
         """Yield the part's held text, and return the part as the agent has it."""
-        name, text = _text_field(part["type"]), self._text(item, place)
+        name, text = text_field(part["type"]), self._text(item, place)
         if rest := text.close(part[name]):
-            yield _delta(item.written, item.index, place, part["type"], rest)
+            yield text_delta(item.written, item.index, place, part["type"], rest)
         return part | {name: text.shown}
 
     def _end_item(self, item: _Item) -> Generator[Json, None, Json]:
@@ -285,9 +292,7 @@ class Responses(Answering):
 
     def answer_calls(self, texts: Mapping[str, str]) -> None:
         output = [item.written for item in self._items.values()]
-        if self.prompt.conversation:
-            self._later, output = [], []
-        elif self._body.get("store") is False and any(map(_is_unsealed, output)):
+        if self._body.get("store") is False and any(map(_is_unsealed, output)):
             output = [without(item, "id") for item in output if not _is_unsealed(item)]
         self._later += output
         for call_id, item in self._held().items():
@@ -299,7 +304,11 @@ class Responses(Answering):
         item: Json = {
             name: tool[name] for name in ("name", "namespace", "execution") if name in tool
         }
-        item |= {"type": items.CALLS[tool["type"]], "id": OWN + call.id, "call_id": call.id}
+        item |= {
+            "type": response_tools.CALLS[tool["type"]],
+            "id": OWN + call.id,
+            "call_id": call.id,
+        }
         return items.with_arguments(item | {"status": "completed"}, call)
 
     def end(self, calls: Sequence[ProposedCall], notice: str, changes: Changes) -> Ending:
@@ -331,14 +340,13 @@ class Responses(Answering):
         begun: Json = body | {"status": "in_progress", "output": [], "usage": None}
         events = [] if self._sent else [{"type": "response.created", "response": begun}]
         for index, item in enumerate(given, start=len(self._shown)):
-            events += _whole_item(index, item)
+            events += whole_item(index, item)
         status = "incomplete" if self._cut_off else "completed"
         events.append({"type": f"response.{status}", "response": body})
         entries = [items.reference(item["id"]) for item in output if item.get("id")]
         entries += (entry for item in output for entry in items.entries_of(item))
         stored = Stored(last["id"], unshown, [call.id for call in calls if call.id not in held])
-        differs = self.prompt.conversation or stored != Stored(answer, {}, [])
-        notes = stored.notes(self.prompt.conversation or answer) if differs else {}
+        notes = stored.notes(answer) if stored != Stored(answer, {}, []) else {}
         return Ending(self._numbered(events), body, entries, answer, notes)
 
     def error_events(self, status: int, message: str) -> Sequence[Event]:
@@ -348,74 +356,8 @@ class Responses(Answering):
         return self._numbered([error | {"type": "error", "error": error}])
 
 
-def _key(event: Json) -> object:
-    """Return what names an event's item. Some servers leave out `output_index`."""
-    item = event.get("item") or {}
-    return event.get("output_index", event.get("item_id") or item.get("id") or item.get("call_id"))
-
-
-def _text_field(kind: str) -> str:
-    if kind not in (*_TEXT_EVENTS, "summary_text", "text"):
-        reading.unknown("a part of the answer", kind)
-    return "refusal" if kind == "refusal" else "text"
-
-
 def _is_unsealed(item: Json) -> bool:
     """Whether an item is reasoning that a provider which stores nothing cannot take back."""
     return item["type"] == "reasoning" and not (
         item.get("encrypted_content") or item.get("content")
     )
-
-
-def _delta(item: Json, index: int | None, place: tuple[str, int], kind: str, text: str) -> Json:
-    name = "reasoning_summary_text" if place[0] == "summary" else kind
-    where = {"item_id": item.get("id"), "output_index": index, f"{place[0]}_index": place[1]}
-    return where | {"type": f"response.{name}.delta", "delta": text, "logprobs": []}
-
-
-def _whole_item(index: int, item: Json) -> Iterator[Json]:
-    """Yield the events by which an item would have been streamed."""
-
-    def event(name: str, **fields: object) -> Json:
-        return {"type": f"response.{name}", "output_index": index, **fields}
-
-    kind, item_id = item["type"], item.get("id")
-    if name := _STREAMED_ARGUMENTS.get(kind):
-        yield event("output_item.added", item=item | {name: "", "status": "in_progress"})
-        yield event(f"{kind}_{name}.delta", item_id=item_id, delta=item[name])
-        yield event(f"{kind}_{name}.done", item_id=item_id, **{name: item[name]})
-    elif kind == "message":
-        yield event("output_item.added", item=item | {"content": [], "status": "in_progress"})
-        for at, part in enumerate(item["content"]):
-            name, where = _text_field(part["type"]), {"item_id": item_id, "content_index": at}
-            yield event("content_part.added", **where, part=part | {name: ""})
-            yield _delta(item, index, ("content", at), part["type"], part[name])
-            yield event(f"{part['type']}.done", **where, **{name: part[name]}, logprobs=[])
-            yield event("content_part.done", **where, part=part)
-    else:
-        yield event("output_item.added", item=item)
-    yield event("output_item.done", item=item)
-
-
-def _tools_in(holder: Json) -> list[Json]:
-    """Return the tools that a request declares, or an item that adds to them."""
-    declares = holder.get("type") in (None, "additional_tools", "tool_search_output")
-    return (holder.get("tools") or []) if declares else []
-
-
-def _offering(body: Json, changes: Changes) -> Json:
-    """Return the request with only the tools to keep, and no field that names another."""
-    if not body.get("tools"):
-        return dict(body)
-    kept = items.offered(body["tools"], changes.tools)
-    if not kept:
-        return without(body, "tools", "tool_choice")
-    gone = {name for name, _ in items.declared(body["tools"])} - dict(items.declared(kept)).keys()
-    body = body | {"tools": kept}
-    match body.get("tool_choice"):
-        case {"type": "allowed_tools", "tools": allowed}:
-            allowed = [tool for tool in allowed if items.name_of(tool) not in gone]
-            body["tool_choice"] = body["tool_choice"] | {"tools": allowed} if allowed else "none"
-        case dict(choice) if items.name_of(choice) in gone:
-            del body["tool_choice"]
-    return body
