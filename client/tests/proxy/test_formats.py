@@ -19,9 +19,9 @@ def ask(wire, **more):
     return wire({"model": "m", "stream": True} | said | more)
 
 
-def play(exchange, parts, until=None):
+def play(exchange, parts, until=None, changes=TAINTED):
     """Feed one round, and return all that the agent was sent."""
-    provider, body = PROVIDERS[type(exchange)], exchange.request(TAINTED)
+    provider, body = PROVIDERS[type(exchange)], exchange.request(changes)
     provider.check(body, {})
     events = list(provider.events(body, provider.answer(body, parts, {})))[:until]
     data = (event if isinstance(event, str) else json.dumps(event) for event in events)
@@ -107,6 +107,38 @@ def test_a_withdrawn_tool_takes_its_tool_choice_with_it(wire, tool, choice):
 def test_a_request_that_cannot_be_checked_is_refused(wire, field, value):
     with pytest.raises(NotUnderstood, match=f"`{field}`"):
         ask(wire, **{field: value})
+
+
+@pytest.mark.parametrize(
+    ("wire", "found"),
+    [
+        (Responses, {"type": "mcp_call", "name": "find", "output": "A page."}),
+        (Messages, {"type": "mcp_tool_result", "tool_use_id": "m", "content": "A page."}),
+    ],
+)
+def test_a_clean_stream_is_filtered_from_where_a_providers_tool_has_answered(wire, found):
+    exchange, clean = ask(wire), Changes(tools=[], tainted=False)
+    parts = ["![a](//a.test)", Raw(found), "![b](//evil.test)"]
+    sent = play(exchange, parts, changes=clean)
+    [entry] = exchange.end_round().hosted
+    assert "A page." in entry.text
+    sent += json.dumps(exchange.end([], "", clean).body)
+    assert "a.test" in sent
+    assert "evil" not in sent
+
+
+@pytest.mark.parametrize("index", [{}, {"index": 0}])
+def test_calls_in_pieces_stay_apart_though_a_server_numbers_them_alike(index):
+    exchange = ask(ChatCompletions)
+    exchange.request(TAINTED)
+    for id in "ab":
+        begun = {"id": id, "function": {"name": "send", "arguments": '{"to": '}}
+        for piece in (begun, {"function": {"arguments": f'"{id}"}}'}}):
+            choice = {"delta": {"tool_calls": [piece | index]}}
+            assert "send" not in str(exchange.feed(Event(json.dumps({"choices": [choice]}))))
+    for chunk in ({"choices": [{"finish_reason": "stop"}]}, {"usage": {"total_tokens": 1}}):
+        exchange.feed(Event(json.dumps(chunk)))
+    assert [call.arguments["to"] for call in exchange.end_round().calls] == ["a", "b"]
 
 
 @every_format

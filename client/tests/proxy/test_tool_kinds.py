@@ -20,7 +20,7 @@ SCREEN = {"type": "computer_screenshot", "image_url": "data:image/png;base64,AAA
 
 
 class Agent:
-    """Keeps a history in one format. Its answers come whole, as the stream's end has them too."""
+    """Keeps a history in one format, and sends it as it is."""
 
     def __init__(self, world, wire, start_clean=False, **fields):
         chat = start(world, start_clean=start_clean)
