@@ -24,10 +24,11 @@ test: $(VENV)/.installed-dev
 test-postgresql: $(VENV)/.installed-dev
 	$(BIN)/pytest $(PARALLEL) --database=postgresql $(ARGS)
 
-# The end-to-end tests that `make test` leaves out, on both databases.
-test-slow: $(VENV)/.installed-dev
+# The end-to-end tests that `make test` and `make test-client` leave out.
+test-slow: $(VENV)/.installed-dev client/.venv/.installed client/tests/node_modules/.installed
 	$(BIN)/pytest $(PARALLEL) -m slow
 	$(BIN)/pytest $(PARALLEL) -m slow --database=postgresql
+	cd client && SERVER_VENV=$(VENV) .venv/bin/pytest $(PARALLEL) -m slow
 
 # Branch coverage of `make test test-slow`, subprocesses included: make coverage ARGS=tests/memory
 # pytest's status 5 means that ARGS names no test of that kind.
@@ -135,11 +136,14 @@ client/tests/packs/node_modules/.installed: client/tests/packs/package.json
 	@touch $@
 
 # The figures of docs/figures.md, on both databases. Give it an idle machine and 20 minutes.
-bench: $(VENV)/.installed-dev
+bench: $(VENV)/.installed-dev client/.venv/.installed
 	missed=0; for database in sqlite postgresql; do \
 		for name in hot_path growth steady_state recall_speed pages propagation isolation; do \
 			$(BIN)/python -m tests.benchmarks.$$name --database $$database || missed=1; \
 		done; \
+	done; \
+	for script in proxy/benchmark.py benchmark_hook.py; do \
+		(cd client && SERVER_VENV=$(VENV) PYTHONPATH=tests .venv/bin/python tests/$$script) || missed=1; \
 	done; exit $$missed
 
 # Hybrid recall in turn with mem0, which has an environment of its own. It downloads the model.
