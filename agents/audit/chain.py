@@ -60,7 +60,7 @@ def seal_new(seconds: float = 2) -> bool:
 
 def _sealing() -> Iterator[None]:
     broken: set[str] = set()
-    pace, unsealed = Pace(100, BATCH), AuditEvent.objects.filter(sequence=None).order_by("id")
+    pace, unsealed = Pace(most=BATCH), AuditEvent.objects.filter(sequence=None).order_by("id")
     while (waiting := unsealed.exclude(tenant__in=broken)).exists():
         with pace.transaction() as size:
             locks.exclusive("audit chain")

@@ -21,15 +21,15 @@ TRANSACTION_SECONDS = {"sqlite": 0.008, "postgresql": 0.04}
 # The rest after a transaction, as a multiple of its length. A writer that waits for SQLite sleeps
 # about as long again as it has waited already, and would sleep through a shorter rest.
 REST = {"sqlite": 1.5, "postgresql": 0.25}
-_FEWEST = 4  # items in a transaction, so that work goes on even if a commit alone is too slow
+_FEWEST = 4  # items in a transaction
 _one_writer = threading.Lock()  # or two jobs would fill each other's rests
 
 
 class Pace:
     """Sizes the transactions of one long job by how long the last one took, and rests between."""
 
-    def __init__(self, size: int = 16, most: int = 500) -> None:
-        self._size, self._most = min(size, most), most
+    def __init__(self, *, most: int = 500) -> None:
+        self._size, self._most, self._fastest = min(_FEWEST, most), most, float("inf")
 
     @contextmanager
     def transaction(self) -> Iterator[int]:
@@ -47,7 +47,10 @@ class Pace:
                 start = time.monotonic()
                 yield self._size
             took = time.monotonic() - start
-            scale = min(max(TRANSACTION_SECONDS[connection.vendor] / took, 0.5), 1.5)
+            # Where even a few items take long, as on a slow disk, fewer would only waste commits.
+            self._fastest = min(self._fastest, took)
+            wanted = max(TRANSACTION_SECONDS[connection.vendor], 2 * self._fastest)
+            scale = min(max(wanted / took, 0.5), 2)
             self._size = min(max(round(self._size * scale), _FEWEST), self._most)
             time.sleep(took * REST[connection.vendor])
 

@@ -119,7 +119,7 @@ def _archive(kept: Retention, before: datetime) -> bool:
 
 def _cut(tenant_id: str) -> Iterator[None]:
     """Delete the entries before the horizon."""
-    horizon, pace = Horizon.of(tenant_id), Pace(100, 2000)
+    horizon, pace = Horizon.of(tenant_id), Pace(most=2000)
     rows = AuditEvent.objects.filter(tenant_id=tenant_id, sequence__lt=horizon.sequence)
     while chain.is_signed(horizon) and (first := rows.order_by("sequence").first()):
         with pace.transaction() as size:

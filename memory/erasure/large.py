@@ -117,7 +117,7 @@ def _erase(erasure: Erasure, reach: Reach) -> Iterator[None]:
 
 
 def _apply(erasure: Erasure, parts: QuerySet[ErasurePart]) -> Iterator[None]:
-    actor, paces = Actor.system(erasure.tenant_id), {a: Pace(4, PART) for a in actions.APPLY}
+    actor, paces = Actor.system(erasure.tenant_id), {a: Pace(most=PART) for a in actions.APPLY}
     while first := parts.order_by("id").values_list("id", "action").first():
         id, action = first
         with paces[action].transaction() as size:

@@ -50,7 +50,7 @@ def staged(actor: Actor, target: Target) -> Iterator[Stage | None]:
 
 
 def _insert(model: Any, rows: Iterator[Any]) -> None:
-    pace = Pace(100)
+    pace = Pace()
     for first in rows:
         with pace.transaction() as size:
             model.objects.bulk_create(chain([first], islice(rows, size)), ignore_conflicts=True)

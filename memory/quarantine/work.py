@@ -14,9 +14,9 @@ def advance(case: Case, *, seconds: float = float("inf")) -> bool:
 
 def _steps(case: Case) -> Iterator[None]:
     paces = {
-        propagation.step: Pace(100, propagation.COVERS_PER_STEP),
-        held_calls.step: Pace(4, held_calls.CALLS_PER_STEP),
-        summaries.step: Pace(4, summaries.SUMMARIES_PER_STEP),
+        propagation.step: Pace(most=propagation.COVERS_PER_STEP),
+        held_calls.step: Pace(most=held_calls.CALLS_PER_STEP),
+        summaries.step: Pace(most=summaries.SUMMARIES_PER_STEP),
     }
     for step, pace in paces.items():
         while True:

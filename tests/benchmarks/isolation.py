@@ -150,8 +150,9 @@ def quarantine(tenant, scale):
         tenant.api("security"),
         "https://a.test",
     )
-    page = {"kind": "rag", "text": "A page of the vendor's site. " * 9, "uri": f"{origin}/page"}
-    source = agent.api.post(f"{agent.run}/content", json=page).raise_for_status().json()["source"]
+    page = {"text": "A page of the vendor's site. " * 9, "uri": f"{origin}/page"}
+    answer = agent.api.post(f"{agent.run}/content", json={"kind": "retrieval", **page})
+    source = answer.raise_for_status().json()["source"]
     copy_row(tenant, "Source", source, int(20_000 * scale), "{'digest': digest(str(n))}")
 
     def work():
