@@ -59,7 +59,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--database", choices=["sqlite", "postgresql"], default="sqlite")
     parser.add_argument("--days", type=int, default=48, help="a multiple of 6")
-    parser.add_argument("--conversations", type=int, default=20, help="in a day")
+    parser.add_argument("--conversations", type=int, default=8, help="in a day")
     parser.add_argument("--open", action="store_true")
     parser.add_argument("--chained", action="store_true")
     options = parser.parse_args()
