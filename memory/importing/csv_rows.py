@@ -15,6 +15,7 @@ _SEPARATORS = (_ONE_COLUMN, ",", ";", "\t", "|")
 _TEXT_NAME = re.compile(rf"\b(?:{'|'.join(Field.TEXT.value)})\b", re.IGNORECASE)
 _NUMBER = re.compile(r"^\s*\d|\d{4}")
 _READ_AS_HEADER = "read as the header of the rows below"
+_MAY_BE_CUT = "the text may be cut at a separator. If so, put quotation marks round it"
 _LONGEST_HEADER = 10_000
 # Headings that an import ignores, but that nobody would keep as a memory.
 _USUAL = {"id", "uuid", "key", "#", "index", "hash", "tags", "type", "category", "source", "title"}
@@ -33,7 +34,9 @@ class _Header(NamedTuple):
 
 
 def rows(text: str) -> Iterator[Row | Doubt]:
-    lines = text.split("\n")
+    # A file that is joined to one with no last line break starts at its byte order mark.
+    top = text.partition("\n")[0]
+    lines = text.replace(f"\ufeff{top}\n", f"\n{top}\n").split("\n")
     header = _first_header(lines)
     while True:
         row_of(header.line, ((cell, "") for cell in header.cells))  # refuses a repeated heading
@@ -49,7 +52,7 @@ def rows(text: str) -> Iterator[Row | Doubt]:
                     f"line {header.line} has {width}. Put quotation marks round a text that holds "
                     f"{header.separator!r} or a line break, and remove any line that is no memory."
                 )
-            _refuse_cut_text(header, column, line, cells, written)
+            yield from _check_for_cut_text(header, column, line, cells, written)
             if "\n" in written:
                 _refuse_merged_rows(header, line, cells)
                 yield Doubt(line, "a quoted cell goes on over several lines")
@@ -120,23 +123,38 @@ def _known(cells: list[str]) -> int:
     return len(usual) + sum(field not in (Field.RETIRED, Field.IN_USE) for field in fields)
 
 
-def _refuse_cut_text(
+def _check_for_cut_text(
     header: _Header, column: int, line: int, cells: list[str], written: str
-) -> None:
-    """Refuse a row whose unquoted text seems to go on in the next cell, as "nuts, eggs" does."""
-    if column + 1 >= _width(cells) or not cells[column] or header.separator == "\t":
+) -> Iterator[Doubt]:
+    """Refuse a row whose unquoted text goes on in the next cell, as "nuts, eggs" does.
+
+    Where the signs are weaker, as in "45,000" or "nuts,eggs and milk", only name the line.
+    """
+    if column >= len(cells) or not cells[column] or header.separator == "\t":
         return
-    following = heading_of(header.cells[column + 1])
+    text, separator = cells[column], header.separator
+    if column + 1 >= _width(cells):
+        return
+    following, rest = heading_of(header.cells[column + 1]), cells[column + 1]
+    if rest and not header.spaced and f"{separator} {text}{separator}{rest}" in written:
+        yield Doubt(line, "a separator in an earlier cell may have moved the text")
     if following and following.field in (Field.OBSERVED, Field.EXPIRES):  # these are checked
         return
-    start = cells[column] + header.separator
-    in_sentence = f"{start} {cells[column + 1]}" in written and not header.spaced
-    in_number = re.search(r"\d,\d+ \w", f"{start[-2:]}{cells[column + 1]}") and start in written
-    if in_sentence or in_number:
+    tight = " ".join(written.split()).replace(f" {separator}", separator)
+    start, seam = text + separator, f"{text[-1]}{separator}{rest}"
+    spaced, unspaced = (" ".join(f"{start}{gap}{rest}".split()) in tight for gap in (" ", ""))
+    if not rest or not (spaced or unspaced):  # one of the two is quoted
+        return
+    if (spaced and not header.spaced) or (unspaced and re.match(r"\d,\d+ \w", seam)):
         raise Invalid(
             f"Line {line}: the text may end at {start[-30:]!r}, or go on. Put quotation marks "
             "round the whole text."
         )
+    in_number = unspaced and re.match(r"\d,(?:\d{3}\b|\d+[^\W\d]|\d+\.$)", seam)
+    is_short = len(cells) < _width(header.cells)
+    in_prose = text[-1].isalnum() and rest[0].islower() and (is_short or len(rest.split()) > 2)
+    if in_number or in_prose:
+        yield Doubt(line, _MAY_BE_CUT)
 
 
 def _refuse_merged_rows(header: _Header, line: int, cells: list[str]) -> None:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import groupby, islice
 from typing import Any
 
 from agents import limits
@@ -26,6 +26,14 @@ class _Object(dict[str, Any]):
 
 
 def rows(text: str) -> Iterator[Row]:
+    for _, group in groupby(_rows(text), key=lambda row: row.line):
+        # A whole export is often one line. The caller refuses a file with more rows than this.
+        together = list(islice(group, limits.IMPORT_MEMORIES + 1))
+        for entry, row in enumerate(together, 1):
+            yield row._replace(entry=entry) if len(together) > 1 else row
+
+
+def _rows(text: str) -> Iterator[Row]:
     documents = list(_documents(text))
     lines = list(_opening_lines(text))
     for line, document in documents:
@@ -42,14 +50,22 @@ def _checked(entry: Any, line: int, what: str) -> _Object:
 
 def _rows_in(entry: _Object, lines: list[int]) -> Iterator[Row]:
     """Yield an object as a row or, if it is an envelope with no text of its own, the rows in it."""
-    lists = {n: v for n, v in entry.pairs if n.casefold() in ENVELOPES and isinstance(v, list)}
-    row = row_of(lines[entry.number], (pair for pair in entry.pairs if pair[0] not in lists))
-    inner = list(chain(*lists.values()))
+    lists = [pair for pair in entry.pairs if _is_envelope(*pair)]
+    others = [pair for pair in entry.pairs if not _is_envelope(*pair)]
+    row = row_of(lines[entry.number], others)
+    inner = [each for _, listed in lists for each in listed]
     if not lists or row.text is not None:
-        if any(isinstance(each, _Object) and row_of(row.line, each.pairs).text for each in inner):
+        if _holds_memories(row.line, inner):
             raise Invalid(f"Line {row.line} has both a text and a list of memories. Remove one.")
         yield row
         return
+    for name, value in others:
+        if _holds_memories(row.line, value):
+            raise Invalid(
+                f"Line {row.line} also has memories under {name!r:.60}. Remove that list, or move "
+                f"them under {lists[0][0]!r}."
+            )
+    retired = {name: value for name, value in row.fields.items() if name.field is Field.RETIRED}
     for place, each in enumerate(inner, start=1):
         checked = _checked(each, row.line, f"entry {place} of the list")
         own = row_of(lines[checked.number], checked.pairs)
@@ -58,7 +74,16 @@ def _rows_in(entry: _Object, lines: list[int]) -> Iterator[Row]:
         user, named = row.first(Field.USER), own.first(Field.USER)
         if user and (not named or (isinstance(user, dict) and named == user.get("id"))):
             own.fields[_USER] = user
-        yield own
+        yield own._replace(fields=retired | own.fields)
+
+
+def _is_envelope(name: str, value: Any) -> bool:
+    return name.casefold() in ENVELOPES and isinstance(value, list)
+
+
+def _holds_memories(line: int, value: Any) -> bool:
+    entries = value if isinstance(value, list) else ()
+    return any(isinstance(each, _Object) and row_of(line, each.pairs).text for each in entries)
 
 
 def _documents(text: str) -> Iterator[tuple[int, Any]]:

@@ -36,7 +36,10 @@ _NOT_TEXT = {
     "sheet as CSV UTF-8",
     b"\x1f\x8b": "is compressed. Unpack it first",
 }
-_FALSE = re.compile(r"false|f|no?|0(?:[.,]0)?|falsch|faux|fals[oe]|onwaar|nein|non|0001-01-01.*")
+_FALSE = re.compile(
+    r"false|f|no?|0(?:[.,]0)?|falsch|faux|fals[oe]|onwaar|nein|non|(?:0001-01-01|0000-00-00).*"
+)
+_RETIRED = re.compile(rf"{OUT_OF_USE}(?:by\w+)?")
 _IN_USE = re.compile("active|current|valid|enabled|live|ok|add(?:ed)?|created?|updated?")
 _LINES_NAMED = 10
 
@@ -110,7 +113,8 @@ def _text(data: bytes, encoding: str) -> str:
         ) from None
     except (LookupError, ValueError):
         raise Invalid(f"The encoding is one of {', '.join(ENCODINGS)}.") from None
-    # Files that were joined each bring a byte order mark.
+    # Files that were joined each bring a byte order mark, and Windows' `copy` adds a Ctrl-Z.
+    text = text.removesuffix("\x1a")
     text = re.sub(r"\r\n?", "\n", text).replace("\n\ufeff", "\n").removeprefix("\ufeff")
     if (at := text.find("\0")) >= 0:
         line = text.count("\n", 0, at) + 1
@@ -142,7 +146,7 @@ def _rows(text: str, name: str) -> tuple[list[Row], list[Doubt]]:
 def _is_retired(row: Row) -> bool:
     """Whether the system that exported the row had taken it out of use."""
     return (
-        any(re.fullmatch(OUT_OF_USE, squeezed(str(each))) for each in row.values(Field.STATE))
+        any(_RETIRED.fullmatch(squeezed(str(each))) for each in row.values(Field.STATE))
         or any(not is_blank(each) and not _is_false(each) for each in row.values(Field.RETIRED))
         or any(map(_is_false, row.values(Field.IN_USE)))
     )
@@ -156,19 +160,20 @@ def _doubts_about(rows: Iterable[Row]) -> Iterator[Doubt]:
     for row in rows:
         states = (each for each in row.values(Field.STATE) if not is_blank(each))
         if row.text in (None, ""):
-            yield Doubt(row.line, "no text, so left out")
+            yield Doubt(row.line, "no text, so left out", row.entry)
         elif not all(_IN_USE.fullmatch(squeezed(str(each))) for each in states):
-            yield Doubt(row.line, "a state that is not known, and is taken to mean in use")
+            what = "a state that is not known, and is taken to mean in use"
+            yield Doubt(row.line, what, row.entry)
 
 
 def _notes(doubts: Iterable[Doubt]) -> list[str]:
     """Return a sentence for each kind of doubt, with its first lines."""
-    lines: dict[str, list[int]] = {}
-    for line, what in doubts:
-        lines.setdefault(what, []).append(line)
+    lines: dict[str, list[str]] = {}
+    for line, what, entry in doubts:
+        lines.setdefault(what, []).append(f"{line} (entry {entry})" if entry else str(line))
     notes = []
     for what, numbers in lines.items():
-        named, more = ", ".join(map(str, numbers[:_LINES_NAMED])), len(numbers[_LINES_NAMED:])
+        named, more = ", ".join(numbers[:_LINES_NAMED]), len(numbers[_LINES_NAMED:])
         rest = f" and {more:,} more" if more else ""
         notes.append(f"Line{'s' * (len(numbers) > 1)} {named}{rest}: {what}.")
     return notes

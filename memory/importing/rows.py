@@ -15,13 +15,18 @@ TEXT_NAMES = "text, memory, content, data, fact or note"
 OUT_OF_USE = (
     "(?:soft)?(?:deleted?|removed|archived|paused|retired|superseded|replaced|invalid(?:ated)?"
     "|expired|forgotten|erased|purged|trash(?:ed)?|tombstoned?|disabled|inactive|deactivated"
-    "|obsolete|outdated|deprecated|retracted|revoked|rejected|discarded)"
+    "|obsolete|outdated|deprecated|retracted|revoked|rejected|discarded|hidden)"
 )
 _OWNERS = ("(?:end)?user", "owner", "customer", "member", "account", "person")
+_OTHER_OWNERS = (
+    "(?:owner|creator|external|app|auth|for)user|client|patient|employee|student|profile(?=id)"
+    "|actor(?=id)|benutzer|nutzer|besitzer|utilisateur|usuario|utente|gebruiker"
+)
+_METADATA = ("metadata", "meta", "payload", "properties", "attributes", "filters", "flags", "extra")
 
 _IGNORED = re.compile(r"\([^()]*\)|[\s_.:*?\ufeff-]")
-_WITHIN_METADATA = re.compile("^(?:metadata|meta|payload|properties)(?=.)")
-_BLANK = ("", "-", "n/a", "na", "nan", "nat", "none", "null")
+_WITHIN_METADATA = re.compile(f"^(?:{'|'.join(_METADATA)})(?=.)")
+_BLANK = ("", "-", "n/a", "na", "nan", "nat", "none", "null", "\\n")  # the last is SQL's \N
 
 
 class Field(Enum):
@@ -33,11 +38,12 @@ class Field(Enum):
     USER = (
         *(owner + end for owner in _OWNERS for end in ("ids?", "", "name", "(?:uuid|key|email)")),
         *("uid", "login", "email", "ownedby", "belongsto", "createdby", "author"),
+        f"(?:{_OTHER_OWNERS})(?:id|name|email)?",
     )
-    STATE = ("state", "status", "event")
+    STATE = ("state", "status", "event", "lifecycle(?:state)?")
     RETIRED = (f"(?:is)?{OUT_OF_USE}(?:at|on|by|byid|date|flag)?",)  # out of use if it is set
-    IN_USE = ("(?:is)?(?:active|enabled|current|latest|valid)",)  # out of use if it is false
-    METADATA = ("metadata", "meta", "payload", "properties")
+    IN_USE = ("(?:is)?(?:active|enabled|current|latest|valid|visible)",)  # out of use if false
+    METADATA = _METADATA
 
 
 class Heading(NamedTuple):
@@ -50,6 +56,7 @@ class Heading(NamedTuple):
 class Row(NamedTuple):
     line: int
     fields: dict[Heading, Any]
+    entry: int = 0  # its place among the rows of its line, if there are several
 
     def values(self, field: Field) -> list[Any]:
         """Return a field's values that are not blank, best first."""
@@ -72,6 +79,7 @@ class Doubt(NamedTuple):
 
     line: int
     what: str
+    entry: int = 0
 
 
 def squeezed(name: str) -> str:
@@ -119,9 +127,9 @@ def row_of(line: int, pairs: Iterable[tuple[str, Any]]) -> Row:
 
 def _unpacked(line: int, metadata: Any) -> dict[Any, Any]:
     """Return a row's metadata. In a cell it is written as JSON or, by pandas, as Python."""
-    if isinstance(metadata, str) and metadata.startswith(('{"', "{'")):
+    if isinstance(metadata, str) and (opening := re.match(r"""\{\s*(["'])""", metadata)):
         try:
-            metadata = (json.loads if metadata[1] == '"' else ast.literal_eval)(metadata)
+            metadata = (json.loads if opening[1] == '"' else ast.literal_eval)(metadata)
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             raise Invalid(f"Line {line}: its metadata cannot be read. Remove or mend it.") from None
     return metadata if isinstance(metadata, dict) else {}

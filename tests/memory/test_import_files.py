@@ -275,3 +275,66 @@ def test_a_label_file_from_windows_reads_as_a_clean_one():
 def test_a_label_files_refusal_names_the_cause_and_the_line(text, cause, line):
     with pytest.raises(Problem, match=rf"{cause}.*line {line}\b"):
         parse_policy(text.encode())
+
+
+def for_ana(text):
+    return read(text.encode(), name="file", user="ana")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "text,tags\nEarns 45,000",
+        "text,tags\nDose is 2,5mg",
+        "text,tags\nAllergic to nuts,shellfish and penicillin",
+        "text, tags\nAllergic to nuts, shellfish and penicillin",
+        "text,tags,source\nAllergic to nuts,shellfish",
+        "tags,text,source\nfood, drink,Likes tea",
+    ],
+)
+def test_a_text_that_a_separator_may_have_cut_is_shown_with_its_line(text):
+    [note] = for_ana(text).notes
+    assert note.startswith("Line 2: ")
+
+
+@pytest.mark.parametrize("gap", [",  ", " , "])
+def test_a_cut_text_is_refused_however_its_comma_is_spaced(gap):
+    assert "Line 2: the text may end" in refusal(f"text,tags\nAllergic to nuts{gap}shellfish")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "text,client_id\nTea,bob",
+        "text,owner_user_id\nTea,bob",
+        "text,Benutzer\nTea,bob",
+        '{"text": "Tea", "filters": {"user_id": "bob"}}',
+        json.dumps({"text": "Tea", "metadata": '{ "user_id": "bob" }'}),
+    ],
+)
+def test_an_owner_is_found_under_less_usual_names(text):
+    assert "It names 'bob'" in refusal(text, user="ana")
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("text,deleted_at\nTea,0000-00-00 00:00:00\nJam,\\N\nHam,2025-01-01", ["Tea", "Jam"]),
+        ("text,status\nTea,Deleted by user\nJam,hidden\nHam,active", ["Ham"]),
+        ('{"results": [{"memory": "Tea"}], "is_deleted": true}', []),
+        ('{"results": [{"memory": "Tea"}], "results": [{"memory": "Jam"}]}', ["Tea", "Jam"]),
+        ("text\nTea\ufefftext\nJam\n\x1a", ["Tea", "Jam"]),
+    ],
+)
+def test_exactly_the_rows_in_use_are_read(text, kept):
+    assert [each.text for each in for_ana(text).memories] == kept
+
+
+def test_memories_in_a_second_list_are_not_passed_over():
+    text = '{"results": [{"memory": "Tea"}], "older": [{"memory": "Jam"}]}'
+    assert "also has memories under 'older'" in refusal(text)
+
+
+def test_a_row_of_an_export_on_one_line_is_named_by_its_place():
+    text = json.dumps({"results": [{"memory": each} for each in ("Tea", "", "Jam")]})
+    assert for_ana(text).notes == ["Line 1 (entry 2): no text, so left out."]
