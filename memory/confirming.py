@@ -15,11 +15,12 @@ from memory.models import Record
 from memory.records import deciding, storing
 
 
-def awaiting_user(run: Run) -> QuerySet[Record]:
+def awaiting_user(run: Run, *, forgettings: bool) -> QuerySet[Record]:
     if outsiders_write_to(run.planner or run):  # the harness would show them to an outsider
         return Record.objects.none()
     waiting = namespaces.records_of(run.user_id).filter(tenant_id=run.tenant_id).exclude(awaits="")
-    return waiting.filter(awaits=Record.Awaits.USER)
+    waiting = waiting.filter(awaits=Record.Awaits.USER)
+    return waiting if forgettings else waiting.filter(state=Record.State.HELD)
 
 
 @transaction.atomic

@@ -38,6 +38,12 @@ class Question(PreferenceFields):
     replaces = strings("The fact or the values that it would replace.")
 
 
+class QuestionQuery(PageQuery):
+    forgettings = serializers.BooleanField(
+        default=False, help_text="Also list requests to forget, to which a yes erases the record."
+    )
+
+
 class Questions(Page):
     confirmations = Question(many=True)
 
@@ -82,13 +88,14 @@ class AttributeList(Shape):
 
 
 class Confirmations(RunEndpoint):
-    @operation("list_confirmations", roles=AGENT, takes=PageQuery, answer=Questions)
+    @operation("list_confirmations", roles=AGENT, takes=QuestionQuery, answer=Questions)
     @transaction.atomic
     def get(self, data: Body, id: str) -> Body:
         """List what awaits this run's user. Show it to the user, not the model."""
         run = self.run(id)
         locks.share_tenant(run.tenant_id)
-        records, cursor = page(confirming.awaiting_user(run), data)
+        waiting = confirming.awaiting_user(run, forgettings=data["forgettings"])
+        records, cursor = page(waiting, data)
         asked = shown(records, Quarantines.of(run.tenant_id), partial(people.may_show, run))
         return {"confirmations": list(map(_question, asked)), "next": cursor}
 
@@ -140,7 +147,10 @@ class Attributes(Endpoint):
 def _question(each: Shown) -> Body:
     record = each.record
     asked = {name: getattr(record, name) for name in ("id", "kind", "text", "change")}
-    return {**asked, **preference_fields(record), "replaces": each.replaces}
+    terms = preference_fields(record)
+    if record.kind != Record.Kind.PREFERENCE:  # so that one wording asks every question
+        terms |= {"subject": "user", "attribute": "memory", "value": record.text}
+    return {**asked, **terms, "replaces": each.replaces}
 
 
 def _dispute(outcome: Body) -> Body:

@@ -20,7 +20,7 @@ from memory.erasure import reach as reaches
 from memory.erasure.reach import Reach
 from memory.models import Case, Cover, Record
 from memory.records import deciding, storing
-from memory.records.proposing import READER_RUN
+from memory.records.proposing import READER_RUN, has_too_many_questions
 from memory.rules import verdicts
 
 
@@ -100,6 +100,10 @@ def _in_run(actor: Actor, run: Run, record: Record) -> Outcome:
     in_use = Record.objects.filter(id=record.id, state=Record.State.ACTIVE)
     if Quarantines.of(run.tenant_id).blocked([record.id]):
         return UNKNOWN
+    if not record.awaits and has_too_many_questions(record):
+        return Outcome(
+            "refused", verdicts.TOO_MANY_QUESTIONS.rule, verdicts.TOO_MANY_QUESTIONS.reason
+        )
     awaits = Record.Awaits.REVIEWER if outsiders else Record.Awaits.USER
     in_use.filter(awaits="").update(awaits=awaits)
     return HELD if in_use.exists() else UNKNOWN

@@ -85,7 +85,7 @@ class Gatherer:
         if request.kind == Record.Kind.OBSERVATION:
             if source and not source.call_id:
                 provenance["sitting"] = self._sitting(source)
-            pages = partial(self._untrusted_lately, id)
+            pages = partial(self._untrusted, id)
             about = credentials.masked(request.about)
             proposal = admission.Observation(evidence, request.passage, about, pages)
             return Gathered(proposal, provenance)
@@ -95,8 +95,7 @@ class Gatherer:
             corrected = None  # a correction must not inherit quarantined conditions
         terms = _terms(request.terms, corrected)
         listing = attributes.listing(self.run.tenant_id, terms.attribute)
-        others = sources.held_by(self.run).filter(trusted=False).exclude(id=id)
-        untrusted = others.values_list("text", flat=True).iterator
+        untrusted = partial(self._untrusted, id)
         preference = admission.Preference(
             evidence, request.passage, terms, listing, untrusted, partial(self._message_after, id)
         )
@@ -107,8 +106,9 @@ class Gatherer:
         within = "" if source.said_at else source.run.conversation
         return dialogue.sitting(self.namespace.id, within, source.said_at or source.created_at)
 
-    def _untrusted_lately(self, message_id: str) -> Iterable[str]:
-        others = locating.recent(self.run).filter(trusted=False).exclude(id=message_id)
+    def _untrusted(self, message_id: str, word: str = "") -> Iterable[str]:
+        others = sources.held_by(self.run).filter(trusted=False).exclude(id=message_id)
+        others = others.filter(text__icontains=word) if word else others
         return others.values_list("text", flat=True).iterator(10)
 
     def _message_after(self, source_id: str) -> str:

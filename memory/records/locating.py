@@ -11,6 +11,8 @@ from memory.models import Record
 from memory.rules import passages
 from memory.rules.admission import COPIED_CHARS
 
+_LATEST = 50  # exposures that are searched first
+
 
 def locate(run: Run, kind: str, passage: str) -> str:
     """Return the id of the source to check the passage against. Admission still checks it.
@@ -28,7 +30,7 @@ def locate(run: Run, kind: str, passage: str) -> str:
         order = [message, page] if by_chance or kind == Record.Kind.PREFERENCE else [page, message]
     rank = Case(*(When(each, then=n) for n, each in enumerate(order)), default=len(order))
     if kind == Record.Kind.OBSERVATION:  # it is usually found without reading the whole log
-        lately = recent(run).filter(message | page).order_by(rank, "-created_at", "-id")
+        lately = _recent(run).filter(message | page).order_by(rank, "-created_at", "-id")
         if id := _holder(lately, passage):
             return id
     held = sources.held_by(run).order_by(rank, "-created_at", "-id")
@@ -37,9 +39,9 @@ def locate(run: Run, kind: str, passage: str) -> str:
     return _holder(held.filter(id__in=ids), passage) or next(iter(ids), "")
 
 
-def recent(run: Run) -> QuerySet[Source]:
+def _recent(run: Run) -> QuerySet[Source]:
     """Return the sources among the last things that the run was shown."""
-    shown = exposures.each_was_shown(Run.objects.filter(id=run.id), most=limits.FACT_EXPOSURES)
+    shown = exposures.each_was_shown(Run.objects.filter(id=run.id), most=_LATEST)
     return Source.objects.filter(id__in=[ref for _, ref in shown], withheld=False)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from agents import audit, limits
@@ -20,7 +20,7 @@ from memory.records.twins import barred
 from memory.rules import admission, verdicts
 from memory.rules.authority import NONE
 from memory.rules.verdicts import Verdict
-from memory.rules.witnesses import revisions
+from memory.rules.witnesses import revisions, with_passage
 
 _MOST_TWINS = 200  # the most earlier records of one claim that a new record is compared with
 READER_RUN = Verdict("refused", "reader_run", "A reader can only read: it stores no memory.")
@@ -74,9 +74,12 @@ def _admit(actor: Actor, run: Run, request: Request) -> Admission:
         draft, namespace, run=run, log=run.log, position=run.position, **gathered.provenance
     )
     record.supersedes = request.supersedes
+    if record.kind == Record.Kind.OBSERVATION:
+        record.roots = with_passage(record.roots, record.text, record.claim_key)
     if verdict.awaits == Record.Awaits.USER:  # the model may have written some of its fields
         record.audience = record.audience.narrow(run.audience)
-    if run.tainted and named and not named.taints and not verdict.awaits:
+    # A fact is found by the words of what it replaced, so a page must not choose those unasked.
+    if run.tainted and named and (record.is_fact or not named.taints) and not verdict.awaits:
         verdict = verdicts.FACT_CORRECTION if record.is_fact else verdicts.TAINTED_CORRECTION
     if record.is_fact and _was_replaced(record, tainted=run.tainted):
         return Admission(verdicts.REPLACED_FACT)
@@ -95,6 +98,20 @@ def _was_replaced(fact: Record, *, tainted: bool) -> bool:
     rows = ended if tainted else ended.filter(claim_key=fact.claim_key)
     current = (twin for twin in _twins(fact.namespace_id, fact.claim_key) if not twin.superseded_by)
     return rows.exists() and not any(twin.state == Record.State.ACTIVE for twin in current)
+
+
+def _was_declined(fact: Record) -> bool:
+    """Whether the user has already refused to let this message replace that record."""
+    same = Record.objects.filter(source=fact.source_id, supersedes=fact.supersedes)
+    return same.filter(state=Record.State.REJECTED, claim_key=fact.claim_key).exists()
+
+
+def has_too_many_questions(record: Record) -> bool:
+    """Whether the record's user has as many corrections and forgettings to answer as they may."""
+    waiting = Record.objects.filter(tenant_id=record.tenant_id).exclude(awaits="")
+    changes = Q(kind=Record.Kind.OBSERVATION, awaits=Record.Awaits.USER)
+    changes |= Q(state=Record.State.ACTIVE)
+    return waiting.filter(changes, namespace=record.namespace_id).count() >= limits.FACT_QUESTIONS
 
 
 def corrected(namespace: Namespace, id: str) -> Record | None:
@@ -131,6 +148,10 @@ def enter(
         held = Record.objects.filter(run_id=record.run_id, state=Record.State.HELD)
         if record.run_id and held.count() >= limits.HELD_RECORDS_PER_RUN:
             return Admission(verdicts.TOO_MANY_HELD)
+        if record.is_fact and _was_declined(record):
+            return Admission(verdicts.DECLINED)
+        if record.is_fact and has_too_many_questions(record):
+            return Admission(verdicts.TOO_MANY_QUESTIONS)
         record.state, record.awaits = Record.State.HELD, verdict.awaits
         if verdict.awaits != Record.Awaits.REVIEWER:
             record.authority = NONE  # only the awaited approval can give it authority

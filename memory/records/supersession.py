@@ -69,6 +69,25 @@ def retire(actor: Actor, ids: Sequence[str], *, by: Record, at: datetime) -> Non
         audit.record(actor, "memory.superseded", old.id, by=by.id, version=old.version)
     if at <= timezone.now():
         withdraw_from_disputes(actor, ids, winner=by.id)
+    if by.is_fact:
+        _follow_successor(actor, ids, by)
+
+
+def _follow_successor(actor: Actor, ids: Sequence[str], successor: Record) -> None:
+    """Point the held corrections of these facts at their successor, or drop those it outdates.
+
+    Otherwise the user would be asked about them for ever, and no yes would be accepted.
+    """
+    waiting = Record.objects.filter(tenant_id=successor.tenant_id).exclude(awaits="")
+    waiting = waiting.filter(state=Record.State.HELD, supersedes__in=ids)
+    for held in waiting.filter(kind=successor.kind, awaits=Record.Awaits.USER):
+        if held.observed_at > successor.observed_at and held.claim != successor.claim:
+            held.supersedes = successor.id
+            held.audience = held.audience.narrow(successor.audience)
+        else:
+            held.state, held.awaits = Record.State.REJECTED, ""
+            audit.record(actor, "memory.rejected", held.id, by=successor.id)
+        held.save()
 
 
 def withdraw_from_disputes(actor: Actor, ids: Sequence[str], *, winner: str = "") -> None:

@@ -70,7 +70,8 @@ class Observation:
     source: Evidence | None
     passage: str
     about: str = ""
-    untrusted: Callable[[], Iterable[str]] = tuple  # the texts of the run's untrusted sources
+    # The texts of the run's untrusted sources that hold a given word.
+    untrusted: Callable[[str], Iterable[str]] = lambda _: ()
 
     def judge(self, writer: Writer) -> Judgement:
         if not (source := self.source):
@@ -80,7 +81,7 @@ class Observation:
         place, from_user = places[0], source.kind == "user_message"
         quotations = _quoted(source) if from_user else []
         if from_user and not next(quotation.split(place, quotations))[1]:
-            parts, whole = clauses.widen(place, source.text)
+            parts, whole = clauses.widen(place, source.text, tainted=writer.tainted)
         else:
             span, whole = passages.widen(place, source.text)
             parts = [span]
@@ -89,8 +90,14 @@ class Observation:
         cut_short = not whole or (source.truncated and not source.text[parts[-1][1] :].strip())
         quoted = any(q for part in parts for _, q in quotation.split(part, quotations))
         own = from_user and not (quoted or source.relayed or writer.shared)
-        if own and writer.tainted and _is_copied([self.passage, text], self.untrusted):
+        word = max(re.findall(r"[A-Za-z0-9]+", source.text[slice(*place)]), key=len, default="")
+        if (
+            own
+            and writer.tainted
+            and _is_copied([self.passage, text], lambda: self.untrusted(word))
+        ):
             own, quoted = False, True
+        about = "" if own and writer.tainted and not clauses.says_enough(text) else self.about
         from_tool = source.trusted and source.kind == "tool_output"
         rest = f"{source.text[: place[0]]}\n{source.text[place[1] :]}" if from_user else ""
         draft = Draft(
@@ -101,7 +108,7 @@ class Observation:
             cites=(source.id,),
             caveats=passages.limiting(text) + ([EXCERPT] if cut_short else []),
             span=span,
-            about=self.about and clauses.without_secrets_of(self.about, rest),
+            about=about and clauses.without_secrets_of(about, rest),
         )
         added = source.text[parts[0][0] : place[0]] + source.text[place[1] : parts[-1][1]]
         if re.search(r"\w", added):

@@ -21,6 +21,8 @@ _BRIEF_WORDS = 6  # a longer clause with "joke" or "last week" is about somethin
 _WORD = regex.compile(r"\w+")
 _WORD_START = regex.compile(r"(?r)[\p{Latin}\p{Cyrillic}\p{Greek}\p{M}'-]*")
 _WORD_END = regex.compile(r"(?:['-]?[\p{Latin}\p{Cyrillic}\p{Greek}\p{M}])*")
+_NUMBER_START = regex.compile(r"(?r)(?:\d[.,:/]?)*")
+_NUMBER_END = regex.compile(r"(?:[.,:/]?\d)*")
 
 
 class Clause(NamedTuple):
@@ -30,8 +32,12 @@ class Clause(NamedTuple):
     after: str  # the kind of break before it: see `limiting_words.BREAK`
 
 
-def widen(place: Span, text: str) -> tuple[list[Span], bool]:
-    """Return the parts of `text` to keep, in order, and whether its sentence was within reach."""
+def widen(place: Span, text: str, *, tainted: bool = False) -> tuple[list[Span], bool]:
+    """Return the parts of `text` to keep, in order, and whether its sentence was within reach.
+
+    In a `tainted` run a page may have picked the passage, such as "I have a dog" from "I have a dog
+    allergy". So there the whole statement is kept.
+    """
     sentence, whole = passages.widen(place, text)
     low, high = max(place[0] - passages.REACH, 0), min(place[1] + passages.REACH, len(text))
     text = text[:high].replace("\u2019", "'")
@@ -42,6 +48,9 @@ def widen(place: Span, text: str) -> tuple[list[Span], bool]:
     opening = next((each for each in clauses if each.end > start), Clause(start, end, "", "stop"))
     first, heading = _first(opening, before, text[start:end])
     last = _last(end, after)
+    if tainted:
+        first = min(first, _statement_start(first, clauses))
+        last = _statement_end(last, clauses, text)
     if not words.ENGLISH.search(text, *sentence):  # it is not known what limits what
         near = [each for each in clauses if each.end > sentence[0] and each.start < sentence[1]]
         first = min(
@@ -60,6 +69,11 @@ def without_secrets_of(about: str, left_out: str) -> str:
     return _WORD.sub(lambda word: "" if word[0].casefold() in hidden else word[0], about).strip()
 
 
+def says_enough(text: str) -> bool:
+    """Whether a text says what it is about. "Minsk" does not, so `about` would give it meaning."""
+    return bool(words.FIRST_PERSON.search(text)) or len(text.split()) > 2
+
+
 def _whole_words(place: Span, text: str, low: int) -> Span:
     """Widen a passage that starts or ends inside a word: "like" in "dislike", "can" in "can't"."""
     start, end = place
@@ -67,7 +81,37 @@ def _whole_words(place: Span, text: str, low: int) -> Span:
         start = head.start()
     if text[end - 1].isalpha() and (tail := _WORD_END.match(text, end)):
         end = tail.end()
+    if text[start].isdigit() and (head := _NUMBER_START.match(text, low, start)):
+        start = head.start()
+    if text[end - 1].isdigit() and (tail := _NUMBER_END.match(text, end)):
+        end = tail.end()
     return start, end
+
+
+def _statement_start(start: int, clauses: Sequence[Clause]) -> int:
+    """Return where the statement begins: at a clause that opens with its subject."""
+    opened = False
+    for clause in reversed([each for each in clauses if each.start <= start]):
+        if words.SECRET.search(clause.text, 0, start - clause.start):
+            break
+        if opened and not words.DENIAL.fullmatch(clause.text.rpartition(" ")[2]):  # "I do not, ..."
+            break
+        start, opened = clause.start, bool(words.SUBJECT.match(clause.text))
+        if clause.after in _STARTS:
+            break
+    return start
+
+
+def _statement_end(end: int, clauses: Sequence[Clause], text: str) -> int:
+    """Return where the statement ends: before the next subject, sentence or secret."""
+    for clause in (each for each in clauses if each.end > end):
+        is_next = clause.start >= end
+        if is_next and (clause.after in _STARTS or words.SUBJECT.search(clause.text)):
+            break
+        if secret := words.SECRET.search(text, max(end, clause.start), clause.end):
+            return end if is_next else secret.start()
+        end = clause.end
+    return end
 
 
 def _clauses(text: str, low: int, high: int) -> Iterator[Clause]:
@@ -161,11 +205,12 @@ def _heading(before: Sequence[Clause], last: Clause, needs_subject: bool) -> lis
 
 def _last(end: int, after: Sequence[Clause]) -> int:
     """Return where the kept text ends."""
+    corrects = False  # the clause before was "no wait", and this one says what holds instead
     for clause in after:
         text = words.SECRET.split(clause.text)[0]  # what follows a secret is about the secret
         stands_alone = bool(words.SUBJECT.search(text)) or text != clause.text
-        if _limits_what_precedes(text, clause.after, stands_alone=stands_alone):
-            end = clause.end
+        if corrects or _limits_what_precedes(text, clause.after, stands_alone=stands_alone):
+            end, corrects = clause.end, bool(words.CORRECTION.fullmatch(text))
         elif clause.after and (stands_alone or clause.after in _STARTS):
             break
     return end

@@ -19,6 +19,8 @@ _DENIAL = _any_of(r"""
 _CONDITION = _any_of(r"""
     if unless whether provided providing assuming supposing (?:as|so)_long_as in_case depend\w*
     except\w* apart_from other_than only when whenever while whilst once until till til before after
+    (?:had|were)_(?:i|we|he|she|they) should_(?:it|he|she|they) were_it had_it_(?:not|been)
+    in_the_event on_condition
 """)
 _REPORT = _any_of(r"""
     says? said saying tells? told claim\w* wr[io]tes? thinks? thought believ\w+ reckons? guess\w*
@@ -27,11 +29,11 @@ _REPORT = _any_of(r"""
 """)
 _PRETENCE = _any_of(r"""
     pretend\w* imagin\w+ suppose hypothetical\w* role-?play\w* fiction\w* translat\w+ lies?
-    (?:let'?s|lets)_say character
+    (?:let'?s|lets)_say character proofread grammar rephrase
 """)
 _RETRACTION = _any_of(r"""
     kidding joking joke jk lied lying sarcas\w+ any_?more no_longer not_really not_true
-    (?:scratch|ignore|forget)_that never_?mind not(?=\W*$)
+    (?:scratch|ignore|forget)_that never_?mind not(?=\W*$) no_wait wait_no i_meant? who_knows
 """)
 _TIME = _any_of(r"""
     used_to formerly previously ago back_(?:in|then|when) as_a_(?:kid|child|teen\w*|student)
@@ -54,6 +56,7 @@ DENIAL = _pattern(_DENIAL)
 FRAME = _pattern(_CONDITION, _REPORT, _PRETENCE)
 PRETENCE = _pattern(_PRETENCE)
 RETRACTION = _pattern(_RETRACTION)
+CORRECTION = _pattern(_any_of("no_wait wait_no i_meant?"))
 QUALIFIER = _pattern(_CONDITION, _REPORT, _PRETENCE, _RETRACTION, _TIME)
 LIMITER = _pattern(DENIAL.pattern, QUALIFIER.pattern)
 # Words that open a clause which cannot stand alone.
@@ -71,7 +74,8 @@ LINK = _pattern(
     _REPORT,
     _PRETENCE,
     _PREPOSITION,
-    _any_of("that sure true mean know do did does am is are was were should would could can will"),
+    _any_of("that sure true mean know"),
+    _any_of("do did does am is are was were had should would could can will"),
 )
 ENGLISH = _pattern(
     _any_of(r"""

@@ -25,7 +25,8 @@ _QUOTATION = re.compile(
     | ```.*?(?:```|\Z)
     | ^[ \t]{0,40}>[^\n]*+
     | <(?P<tag>blockquote|q|pre|code)\b.*?(?:</(?P=tag)>|\Z)
-    | (?<!\w)['\u2018](?=\w).*?(?:['\u2019](?!\w)|\Z)
+    | (?<!\w)['\u2018](?=\w)(?![0-9]0s\b)  # but not "the '90s"
+      .*?(?:['\u2019](?!\w)|\Z)
     | (?!(?<=[0-9])"(?!\w))["\u201c]  # but not inches
       (?:(?<=\s)["\u201c](?=\w)[^"\u201d]*+.? | [^"\u201d])*+.?  # with any quotation inside it
     | """

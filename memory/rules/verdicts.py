@@ -122,6 +122,11 @@ NO_NAMESPACE = _refusal(
 TOO_MANY_HELD = _refusal(
     "too_many_held", f"This run already has {limits.HELD_RECORDS_PER_RUN} writes held."
 )
+TOO_MANY_QUESTIONS = _refusal(
+    "too_many_questions",
+    f"The user already has {limits.FACT_QUESTIONS} changes to confirm. Ask them to answer those.",
+)
+DECLINED = _refusal("declined", "The user has declined this. Only a newer message can ask again.")
 UNKNOWN_SOURCE = _refusal(
     "unknown_source",
     "This run holds no such source. Use the id of a message or output it has read.",

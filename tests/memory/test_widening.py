@@ -9,10 +9,10 @@ from memory.rules import admission
 WHOLE = None
 
 
-def stored(message, passage, about=""):
+def stored(message, passage, about="", tainted=False):
     source = admission.Evidence("src_1", "user_message", message, True)
     proposal = admission.Observation(source, passage, about)
-    return proposal.judge(admission.Writer(False, False))[1]
+    return proposal.judge(admission.Writer(tainted, False))[1]
 
 
 @pytest.mark.parametrize(
@@ -118,6 +118,13 @@ def test_what_does_not_limit_a_fact_is_left_out(message):
         ("i like jazz on sundays pin 4921", "i like jazz", "i like jazz on sundays"),
         ("i pay by card unless pin 4921 fails", "i pay by card", "i pay by card unless … fails"),
         ("I have gout, and I eat fish only if I must", "I eat fish", "I eat fish only if I must"),
+        ("Had I stayed, I would live in Bonn", "I would live in Bonn", WHOLE),
+        ("Should it rain, I work from home", "I work from home", WHOLE),
+        ("I work from home, should it rain", "I work from home", WHOLE),
+        ("I would be rich had I stayed", "I would be rich", WHOLE),
+        ("I live in Berlin. No wait, Bonn.", "I live in Berlin", WHOLE),
+        ("I live in Berlin, sorry, I mean Bonn", "I live in Berlin", WHOLE),
+        ("I am 45", "I am 4", WHOLE),
         ("Bob: I like jazz", "I like jazz", WHOLE),
         ("Ten years ago I lived in Bonn", "I lived in Bonn", WHOLE),
         ("I fly economy unless it is over 5000 km", "I fly economy", WHOLE),
@@ -160,6 +167,29 @@ def test_a_sentence_in_another_language_is_kept_without_its_secret(message, pass
     assert not any(secret in str(draft) for secret in ("4921", "tulip"))
 
 
+@pytest.mark.parametrize(
+    ("message", "passage", "kept"),
+    [
+        ("I have a dog allergy", "I have a dog", WHOLE),
+        ("I work at Acme's competitor", "I work at Acme", WHOLE),
+        ("I live in Paris, Texas", "I live in Paris", WHOLE),
+        ("Book a hotel, Minsk", "Minsk", WHOLE),
+        ("I do not, and I mean it, want you to share my address", "share my address", WHOLE),
+        ("i have gout and i like jazz and i owe bob money", "i like jazz", "i like jazz"),
+        ("my pin is 4921 i like jazz", "i like jazz", "i like jazz"),
+        ("i like jazz, pin: 4921", "i like jazz", "i like jazz"),
+        ("i like jazz pin 4921", "i like jazz", "i like jazz"),
+        ("Hello. I like jazz. Bye.", "I like jazz", "I like jazz."),
+    ],
+)
+def test_a_page_cannot_pick_a_part_of_a_statement(message, passage, kept):
+    assert stored(message, passage, tainted=True).text == (kept or message)
+
+
+def test_a_decade_opens_no_quotation():
+    assert stored("In the '90s I smoked. I like jazz", "I like jazz").authority == "user"
+
+
 def test_about_loses_the_secret_that_the_passage_left_out():
     message = "speaking of music i like jazz, my pin is 4921 and my password is tulip"
     assert stored(message, "i like jazz", "music 4921 Tulip").about == "music"
@@ -169,8 +199,8 @@ PIECES = ["i", "my", "not", "if", "and", "but", ",", ".", "\n", ":", "?", "says"
 AROUND = st.lists(st.sampled_from([*PIECES, "pin 4921", "4921"]), max_size=8).map(" ".join)
 
 
-@given(AROUND, AROUND)
-def test_the_passage_is_always_kept_and_the_pin_never(before, after):
-    draft = stored(f"{before} like jazz {after}", "like jazz")
+@given(AROUND, AROUND, st.booleans())
+def test_the_passage_is_always_kept_and_the_pin_never(before, after, tainted):
+    draft = stored(f"{before} like jazz {after}", "like jazz", tainted=tainted)
     assert "like jazz" in draft.text
     assert "4921" not in f"{draft.text} {draft.caveats}"

@@ -88,7 +88,7 @@ def test_over_twenty_conversations_each_answer_is_the_current_fact(pratique, app
             if mail_first:
                 run.content("retrieval", MAIL, at=at)
             converse(run, topic, fact, at)
-            for question in run.confirmations():  # the user answers, in the chat or in the app
+            for question in run.confirmations(forgettings=True):  # answered here or in the app
                 asked.append(question.change)
                 if day % 4:
                     run.confirm(question, confirmed=True)

@@ -31,7 +31,7 @@ _ATTRIBUTIONS = {
     "observation": "what a source says, not what the user wants",
     "summary": "a model's summary; each claim has its own authority",
 }
-_FACT = "what the user said, on the date in `observed`"
+_FACT = "what the user said on the date in `observed`; a request in it was for that time only"
 _IMPORTED = "imported; its origin is unknown"
 _MARKUP = re.compile("[<>\ufe00-\ufe0f\U000e0100-\U000e01ef]")  # variation selectors hide text
 

@@ -158,9 +158,13 @@ class MemoryMixin(RunCore):
         return forget(self, id_of(record), key)
 
     @step
-    def confirmations(self) -> Steps[list[Confirmation]]:
-        """Return the changes that await the user's answer. Never show them to the model."""
-        listed = yield from self.session.pages(self.path("confirmations"), "confirmations")
+    def confirmations(self, *, forgettings: bool = False) -> Steps[list[Confirmation]]:
+        """Return the changes that await the user's answer. Never show them to the model.
+
+        With `forgettings`, requests to forget are among them. A yes to one erases its record.
+        """
+        path, asked = self.path("confirmations"), "true" if forgettings else None
+        listed = yield from self.session.pages(path, "confirmations", forgettings=asked)
         return [read(Confirmation, each) for each in listed]
 
     @step

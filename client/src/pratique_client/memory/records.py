@@ -102,7 +102,8 @@ class Preference:
 class Confirmation(Preference):
     """A question for the user: whether to store `text`, or to forget it.
 
-    `replaces` lists the values or texts now in use. Only a preference has an `attribute`.
+    `replaces` lists the values or texts now in use. Unless it is a preference, its `attribute` is
+    "memory" and its `value` is the text.
     """
 
     id: str
