@@ -151,8 +151,8 @@ def quarantine(tenant, scale):
         "https://a.test",
     )
     page = {"text": "A page of the vendor's site. " * 9, "uri": f"{origin}/page"}
-    answer = agent.api.post(f"{agent.run}/content", json={"kind": "retrieval", **page})
-    source = answer.raise_for_status().json()["source"]
+    answer = agent.api.post(f"{agent.run}/content", json={"kind": "retrieval", "items": [page]})
+    source = answer.raise_for_status().json()["sources"][0]
     copy_row(tenant, "Source", source, int(20_000 * scale), "{'digest': digest(str(n))}")
 
     def work():
