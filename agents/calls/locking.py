@@ -30,9 +30,13 @@ def lock(call: Call) -> Call:
     call = Call.objects.get(id=call.id)
     call.run = run
     if call.due_at and call.due_at <= timezone.now():
-        state, reason = _LAPSES[call.state]
-        states.move(Actor.system(call.tenant_id), call, state, reason=reason)
+        _lapse(call)
     return call
+
+
+def _lapse(call: Call) -> None:
+    state, reason = _LAPSES[call.state]
+    states.move(Actor.system(call.tenant_id), call, state, reason=reason)
 
 
 @transaction.atomic
@@ -58,10 +62,11 @@ def _lapse_some(pace: Pace) -> bool:
     if not (tenant_id := overdue.values_list("tenant", flat=True).first()):
         return False
     with pace.transaction() as size:
-        calls = list(overdue.select_related("run").only("tenant", "run")[:size])
-        calls = [call for call in calls if call.tenant_id == tenant_id]
+        first = overdue.values_list("id", "run", "tenant")[:size]
+        runs = {id: run for id, run, tenant in first if tenant == tenant_id}
         locks.share_tenant(tenant_id)
-        context.lock_all([call.run_id for call in calls])
-        for call in calls:
-            lock(call)
+        context.lock_all(list(runs.values()))
+        for call in Call.objects.filter(id__in=runs).select_related("run").order_by("due_at"):
+            if call.due_at and call.due_at <= timezone.now():  # still, now that it is locked
+                _lapse(call)
     return True
