@@ -13,7 +13,7 @@ from django.db import DatabaseError
 from console.celery import app
 from console.environment import LOOPBACK
 from console.monitoring.health import reach_broker
-from console.serving import database, install
+from console.serving import database, install, pooler
 
 _CELERY_OVERRIDES = (
     "CELERY_BROKER_URL",
@@ -90,6 +90,7 @@ def configuration(**_: Any) -> Iterator[checks.CheckMessage]:
 
 def _database_findings() -> Iterator[checks.CheckMessage]:
     try:
+        pooler.require_session_mode()
         install.verify()
         database.require_writable()
         for name, cost in _SERVER_SETTINGS.items():

@@ -55,13 +55,22 @@ def change_password(*, person: Person, password: str) -> None:
 
 
 def reset_password(*, person: Person) -> str:
-    """Give a login a random password and return it. That ends its sessions and its lockout."""
+    """Give a login a random password and return it. That ends its sessions and its lockout.
+
+    It also ends a suspension. Recovery codes and passkeys from before it are then removed, as
+    they may have been used or given up. An authenticator app stays: it opens nothing by itself.
+    """
     if is_managed(person):
         raise Conflict(f"{person.username} signs in through the identity provider.")
     person.set_password(password := new_password())
     with transaction.atomic():
         person.save(update_fields=["password"])
         record_change(person, "member.password_reset", by_operator=True)
+        if person.memberships.exclude(suspended_by="").update(suspended_by=""):
+            factors = Authenticator.objects.filter(user=person)
+            for factor in factors.exclude(type=Authenticator.Type.TOTP):
+                factor.delete()
+                record_change(person, "member.factor_removed", by_operator=True, kind=factor.type)
     _end_lockout(person)
     return password
 

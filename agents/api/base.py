@@ -20,7 +20,7 @@ from agents.api import idempotency, throttle
 from agents.api.idempotency import Outcome
 from agents.api.parsing import Id, JsonParser, Shape
 from agents.api.problems import CONTENT_TYPE, ProblemSerializer
-from agents.identity import keys, scopes
+from agents.identity import keys, scopes, suspension
 from agents.models import STAFF_ROLES, Key, Role
 
 M = TypeVar("M", bound=Model)
@@ -36,6 +36,8 @@ class BearerKey(authentication.BaseAuthentication):
             raise exceptions.NotAuthenticated("Send a key as `Authorization: Bearer KEY`.")
         if not (key := keys.live_key(secret.strip())):
             raise exceptions.AuthenticationFailed("The key is unknown, revoked or expired.")
+        if key.suspended_by:
+            raise exceptions.AuthenticationFailed(suspension.explain("key", key.tenant.slug))
         actor = request.META[Actor.IN_REQUEST] = keys.actor_of(key)
         return key, actor
 

@@ -1,7 +1,8 @@
-"""The hold on dispatch after a restore.
+"""The hold on dispatch after a restore or a failover.
 
-The world went on after the backup: calls were approved and sent, plans were used, and runs read
-more. So nothing in the backup that grants a permission is believed.
+The world went on after the backup: calls were approved and sent, plans were used, keys were
+revoked, and runs read and wrote more. So nothing in the backup that grants a permission is
+believed.
 """
 
 from datetime import datetime
@@ -20,6 +21,7 @@ from agents.errors import Conflict, Invalid
 from agents.gate import approvers
 from agents.gate.audience import UNSTATED
 from agents.gate.decision import Verdict
+from agents.identity import suspension
 from agents.models import (
     AuditHead,
     Call,
@@ -33,7 +35,7 @@ from agents.models import (
     StandingPlan,
     Tenant,
 )
-from agents.runs import context, unreported
+from agents.runs import context, stores, unreported
 from agents.states import State
 from agents.tools import registry
 
@@ -62,6 +64,7 @@ def begin(*, actor: Actor, backup_at: datetime) -> Restore:
         backup_at=backup_at,
         sequence=head.sequence if head else 0,
         seal=head.seal if head else "",
+        earlier_loss_at=stores.lost_at(actor.tenant_id),
     )
     Tenant.objects.filter(id=actor.tenant_id).update(dispatch_held=True)
     audit.record(actor, "restore.held", restore.id, backup_at=backup_at.isoformat())
@@ -72,6 +75,8 @@ def begin(*, actor: Actor, backup_at: datetime) -> Restore:
     for audience in set(open_runs.values_list("audience", flat=True)):
         open_runs.filter(audience=audience).update(private=True, audience=audience.narrow(UNSTATED))
     _use_up_plans(actor, open_runs)
+    stores.set_lost(actor.tenant_id, restore.created_at, restore.id)
+    suspension.begin(actor, restore)
     access.in_tenant(Member, actor).update(invitation_digest="", invitation_expires_at=None)
     return restore
 
@@ -127,8 +132,7 @@ def decide_rest(*, actor: Actor, sent: bool) -> int:
 def finish(*, actor: Actor, reason: str) -> int:
     """Lift the hold. Returns how many calls went back to the queue."""
     restore = lock(actor)
-    if not reason.strip() or len(reason) > limits.REASON_CHARS:
-        raise Invalid(f"Say what you checked, in 1 to {limits.REASON_CHARS} characters.")
+    _require_reason(reason)
     if undecided := restore.doubts.filter(sent=None).count():
         raise Conflict(
             f"Say first whether each waiting call was sent. Undecided: {undecided}.",
@@ -145,6 +149,36 @@ def finish(*, actor: Actor, reason: str) -> int:
         actor, "restore.finished", restore.id, requeued=len(unsent), reason=audit.keyed(reason)
     )
     return len(unsent)
+
+
+def vouch(*, actor: Actor, reason: str) -> None:
+    """Record the operator's statement that no suspended key or login was given up."""
+    _require_reason(reason)
+    suspension.end(actor, reason=reason)
+
+
+@transaction.atomic
+def finish_without_loss(*, actor: Actor, reason: str) -> int:
+    """Lift the hold on the operator's statement that the data is whole, as after a planned move.
+
+    What an earlier restore left in doubt stays so. Returns how many calls went back to the queue.
+    """
+    restore = lock(actor)
+    earlier = access.in_tenant(Restore, actor).filter(id__lt=restore.id).order_by("id").last()
+    if earlier and not earlier.finished_at:
+        raise Conflict("It was already held after an earlier restore. Reconcile it step by step.")
+    if restore.changes.exists() or restore.doubts.filter(sent=True).exists():
+        raise Conflict("A replay or an admin has found that changes were lost.")
+    decide_rest(actor=actor, sent=False)
+    stores.set_lost(actor.tenant_id, restore.earlier_loss_at, earlier.id if earlier else "")
+    suspension.end(actor, only=restore)
+    audit.record(actor, "restore.nothing_lost", restore.id)
+    return finish(actor=actor, reason=reason)
+
+
+def _require_reason(reason: str) -> None:
+    if not reason.strip() or len(reason) > limits.REASON_CHARS:
+        raise Invalid(f"Say what you checked, in 1 to {limits.REASON_CHARS} characters.")
 
 
 def _void_calls(actor: Actor, restore: Restore) -> None:

@@ -11,17 +11,17 @@ from agents.identity import members
 from agents.limits import NAME_CHARS
 from agents.models import Person, Tenant
 
-_PREFIX = "sso:"  # no local username can hold a colon
+MANAGED_PREFIX = "sso:"  # no local username can hold a colon
 
 
 def is_managed(person: Person) -> bool:
-    return person.username.startswith(_PREFIX)
+    return person.username.startswith(MANAGED_PREFIX)
 
 
 def create_person(*, name: str) -> Person:
     """Create a login with no password. It never joins an existing login of the same name."""
     taken = Person.objects.filter
-    usernames = (f"{_PREFIX}{each}" for each in _variants(name))
+    usernames = (MANAGED_PREFIX + each for each in _variants(name))
     person = Person(username=next(each for each in usernames if not taken(username=each).exists()))
     person.set_unusable_password()
     person.save()
@@ -39,7 +39,7 @@ def sync_roles(*, person: Person, grants: Mapping[str, set[str]]) -> None:
         roles, member = grants.get(tenant.slug, set()), held.get(tenant.slug)
         if member is None:
             members.lock(tenant.id)
-            names = _variants(person.username.removeprefix(_PREFIX))
+            names = _variants(person.username.removeprefix(MANAGED_PREFIX))
             name = next(each for each in names if not members.namesakes(tenant.id, each))
             members.add_member(actor=actor, name=name, roles=roles, person=person)
         elif roles != set(member.roles):

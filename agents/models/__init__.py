@@ -23,7 +23,7 @@ from agents.models.limits import BudgetTotal, Success
 from agents.models.marks import Mark
 from agents.models.notifications import Channel, Notice
 from agents.models.plans import Plan, Reader, StandingPlan
-from agents.models.restores import Doubt, LostChange, Restore
+from agents.models.restores import Doubt, LostChange, Restore, Timeline
 from agents.models.runs import Exposure, KnownUrl, Run, Source, StoreTotal, StoreWrite, TaintEvent
 from agents.models.tallies import DecisionTally
 from agents.models.tools import Connector, LabelVersion, Tool

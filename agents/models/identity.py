@@ -42,6 +42,7 @@ class Member(TenantRow):
     person = models.ForeignKey(Person, models.PROTECT, null=True, related_name="memberships")
     invitation_digest = models.CharField(max_length=64, default="")
     invitation_expires_at = models.DateTimeField(null=True)
+    suspended_by = IdField(default="")  # a restore. See agents.identity.suspension
 
     class Meta:
         constraints = [
@@ -104,6 +105,7 @@ class Key(TenantRow):
     expires_at = models.DateTimeField(null=True)
     revoked_at = models.DateTimeField(null=True)
     last_used_at = models.DateTimeField(null=True)
+    suspended_by = IdField(default="")  # a restore. See agents.identity.suspension
 
     class Meta:
         constraints = [

@@ -6,7 +6,7 @@ from agents.models.calls import Call
 
 
 class Restore(TenantRow):
-    """A tenant was put back to a backup. Its dispatch is held until this is finished."""
+    """A backup or a failover put a tenant back. Its dispatch is held until this is finished."""
 
     id = primary_id("rst")
     backup_at = models.DateTimeField()
@@ -14,11 +14,18 @@ class Restore(TenantRow):
     sequence = models.BigIntegerField()
     seal = models.CharField(max_length=64)
     replayed_to = models.DateTimeField(null=True)  # the last entry of any log that was replayed
+    earlier_loss_at = models.DateTimeField(null=True)  # `stores.lost_at`, before this restore
     finished_at = models.DateTimeField(null=True)
     finished_by = models.CharField(max_length=NAME_CHARS, default="")
 
     class Meta:
         indexes = [models.Index(fields=["tenant", "id"], name="restore_by_tenant")]
+
+
+class Timeline(models.Model):
+    """The one row that says where in PostgreSQL the data was last used."""
+
+    identity = models.CharField(max_length=64)
 
 
 class Doubt(models.Model):

@@ -2,6 +2,9 @@
 
 A write is kept as a `StoreWrite`, and added to the `StoreTotal` of each of its keys. A read looks
 only at totals, so it costs the same however many runs have written.
+
+A restore loses writes, to stores that nobody can list. One total, under the key `_LOST`, stands for
+them all. Every read finds it, unless that place was marked as emptied later.
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -16,6 +19,7 @@ from agents.actors import Actor
 from agents.db import locks
 from agents.db.bulk import chunks
 from agents.db.compiled import compiled, insert, update
+from agents.gate.audience import UNSTATED
 from agents.gate.context import CLEAN, Context, left_in_store
 from agents.gate.label import Label
 from agents.ids import new_id
@@ -28,6 +32,8 @@ from agents.runs.places import Key, Place, places
 from agents.tools import registry
 
 _TOTALLED = (*CONTEXT_COLUMNS, "count", "last_write", "written_at", "tainted_by")
+_LOST = Place("")
+_EMPTIED = "emptied"  # in place of an item: the row says only when that part was last emptied
 
 
 def read_by(call: Call, label: Label) -> list[Place]:
@@ -43,7 +49,30 @@ def writes_to(tenant_id: str, wanted: Sequence[Place]) -> QuerySet[StoreWrite]:
 
 def totals(tenant_id: str, wanted: Iterable[Place]) -> list[StoreTotal]:
     """Return the totals of the writes that a reader of these places may see."""
-    return list(_totals(tenant_id, {key for place in wanted for key in place.read_keys()}).values())
+    marks = {
+        place: {(place.store, user, _EMPTIED) for user in ("", place.user)} for place in wanted
+    }
+    keys = {key for place in marks for key in (*place.read_keys(), *marks[place], _LOST)}
+    found = _totals(tenant_id, keys)
+    if lost := found.get(_LOST):
+        since = {key for key, row in found.items() if row.written_at > lost.written_at}
+        if all(since & each for each in marks.values()):
+            del found[_LOST]
+    return [row for row in found.values() if row.item != _EMPTIED]
+
+
+def lost_at(tenant_id: str, store: str = "") -> datetime | None:
+    """Return when writes were last lost, or None if all of `store` has been emptied since."""
+    found = totals(tenant_id, [Place(store)])
+    return next((row.written_at for row in found if _place(row) == _LOST), None)
+
+
+def set_lost(tenant_id: str, at: datetime | None, restore_id: str) -> None:
+    """Count every store as tainted and private, unless it is emptied after `at`. None undoes it."""
+    StoreTotal.objects.filter(tenant_id=tenant_id, **_LOST._asdict()).delete()
+    if at:
+        unknown = {"tainted": True, "private": True, "audience": UNSTATED, "count": 1}
+        _set_total(tenant_id, _LOST, written_at=at, tainted_by=restore_id, **unknown)
 
 
 def context_read(call: Call, label: Label) -> Context:
@@ -129,8 +158,16 @@ def mark_emptied(
     keys = {key for row in gone.only("store", "user", "item") for key in _place(row).write_keys()}
     writers, _ = gone.delete()
     _total_again(actor.tenant_id, store, keys)
+    if lost_at(actor.tenant_id, store):
+        _set_total(actor.tenant_id, Place(store, user_id, _EMPTIED), written_at=timezone.now())
     audit.record(actor, "store.emptied", actor.tenant_id, store=store, writers=writers, **part)
     return writes.values("run").distinct().count()
+
+
+def _set_total(tenant_id: str, place: Place, **columns: object) -> None:
+    StoreTotal.objects.update_or_create(
+        tenant_id=tenant_id, **place._asdict(), defaults={"log": new_id("log"), **columns}
+    )
 
 
 def _total_again(tenant_id: str, store: str, keys: set[Key]) -> None:

@@ -33,7 +33,7 @@ def entries(restore: Restore, lines: Iterable[bytes]) -> Iterator[Entry]:
 
     Exports may overlap, start earlier, and have other tenants' lines among them.
     """
-    sequence, seal, seen = restore.sequence, restore.seal, False
+    sequence, seal, last = restore.sequence, restore.seal, 0
     # Rows that no worker had sealed yet are in the backup, and come after its head in the log.
     later = AuditEvent.objects.filter(
         tenant_id=restore.tenant_id, created_at__lt=restore.created_at
@@ -47,7 +47,7 @@ def entries(restore: Restore, lines: Iterable[bytes]) -> Iterator[Entry]:
         entry, claimed, covered = parse(number, line)
         if covered["tenant"] != restore.tenant_id:
             continue
-        seen = True
+        last = max(last, entry.sequence)
         if entry.sequence <= restore.sequence:
             continue
         if entry.sequence <= sequence:
@@ -72,8 +72,13 @@ def entries(restore: Restore, lines: Iterable[bytes]) -> Iterator[Entry]:
         read.append(hash(seal))
         if _identity(covered) not in kept:
             yield entry
-    if not seen:
+    if not last:
         raise Invalid("The file holds no entry of this tenant's audit log.")
+    if last < restore.sequence:
+        raise Invalid(
+            f"The log is older than the backup: it ends at entry {last}, and the backup at "
+            f"{restore.sequence}. It cannot show what was revoked since."
+        )
 
 
 def _identity(covered: dict[str, Any]) -> tuple[int, str]:

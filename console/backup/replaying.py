@@ -1,6 +1,6 @@
 """Applying the lost period's audit log again. Only what takes something away is applied.
 
-The log is chained but not signed, so a line that somebody added can never grant anything.
+The log is chained but not signed, so no line that somebody added can grant anything.
 """
 
 from collections.abc import Callable, Iterable
@@ -16,7 +16,7 @@ from agents.actors import Actor
 from agents.audiences import set_unattended
 from agents.calls import budgets, locking, restore_hold, results
 from agents.errors import Invalid, NotFound, Problem
-from agents.identity import keys, members, tenants
+from agents.identity import keys, members, suspension, tenants
 from agents.models import Agent, Call, EndUser, Key, Member, Restore, StandingPlan
 from agents.plans import standing
 from agents.runs.observing import set_observe_mode
@@ -42,7 +42,10 @@ _BY_HAND = {
 
 
 def replay(*, actor: Actor, lines: Iterable[bytes]) -> Restore:
-    """Verify the whole log, then apply the entries that no earlier replay has applied."""
+    """Verify the whole log, then apply the entries that no earlier replay has applied.
+
+    The keys and logins that it leaves standing then work again.
+    """
     with transaction.atomic():
         restore = restore_hold.lock(actor)
     open_calls = {
@@ -72,6 +75,7 @@ def replay(*, actor: Actor, lines: Iterable[bytes]) -> Restore:
         restore = restore_hold.lock(actor)
         for id, (level, at) in levels.items():  # last, as a call found to be sent is charged
             budgets.catch_up(actor.tenant_id, id, level, at)
+        suspension.end(actor, only=restore)
         restore.replayed_to = end
         restore.save(update_fields=["replayed_to"])
         audit.record(actor, "restore.replayed", restore.id, to=end.isoformat())

@@ -17,7 +17,7 @@ from agents.errors import Conflict, Invalid
 from agents.models import Person, Restore, Tenant
 from console.backup.archive import Reader
 from console.backup.tables import Table, models_in
-from console.serving import install
+from console.serving import failover, install
 
 
 def restore(backup: Reader) -> list[Restore]:
@@ -31,6 +31,7 @@ def restore(backup: Reader) -> list[Restore]:
         _migrate_to_latest()
         if connection.vendor == "postgresql":
             _execute("ANALYZE")  # or the first queries would be planned for empty tables
+        failover.notice()
         tenants = Tenant.objects.order_by("slug")
         return [
             restore_hold.begin(actor=Actor.operator(each.id), backup_at=backup_at)

@@ -20,7 +20,8 @@ Row = Sequence[Any]
 Convert = Callable[[Any], Any]
 
 # A session that was ended since the backup must not come back, nor the forms sent in it.
-LEFT_OUT = ("django_session", "agents_sealedform")
+# The timeline is the database's own.
+LEFT_OUT = ("django_session", "agents_sealedform", "agents_timeline")
 _BLOCK_BYTES = 2**20
 
 

@@ -19,7 +19,7 @@ from agents.identity.members import accept_invitation, invite, member_with_roles
 from agents.identity.tenants import create_tenant
 from agents.models import STAFF_ROLES, Person, Tenant
 from console.logins import new_password
-from console.serving import database, fingerprints
+from console.serving import database, failover, fingerprints, pooler
 
 FIRST_USERNAME = "admin"
 _ADVISORY_LOCK = int.from_bytes(b"pratique")
@@ -38,10 +38,12 @@ def is_migrated() -> bool:
 
 def prepare() -> None:
     """Check that this process may use the database, and migrate it. Every process starts here."""
+    pooler.require_session_mode()  # first, as `alone` takes a session's lock
     with alone():
         verify()  # before any migration, as one can write keyed digests
         migrate()
         fingerprints.record()
+        failover.notice()
 
 
 def verify() -> None:

@@ -20,6 +20,7 @@ from django.views.decorators.http import require_http_methods
 from django.views.generic import RedirectView
 
 from agents.errors import Forbidden, Problem
+from agents.identity import suspension
 from agents.identity.directory import is_managed
 from agents.identity.members import accept_invitation, invited_member
 from agents.models import Member, Person
@@ -41,6 +42,14 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]  # allauth has no st
     def get_login_stages(self) -> list[str]:
         ours = {"allauth.mfa.stages.AuthenticateStage": "console.signin.factors.CodePrompt"}
         return [ours.get(stage, stage) for stage in super().get_login_stages()]
+
+    def pre_login(self, request: HttpRequest, user: Person, **options: Any) -> Any:
+        """Refuse a login that is suspended in all its tenants, by password or passkey alike."""
+        members = user.memberships.select_related("tenant").order_by("tenant__slug")
+        if members and all(member.suspended_by for member in members):
+            refusal = Forbidden(suspension.explain("login", members[0].tenant.slug))
+            return problem_page(request, refusal)
+        return super().pre_login(request, user, **options)
 
     def set_password(self, user: Person, password: str) -> None:
         logins.change_password(person=user, password=password)

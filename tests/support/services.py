@@ -52,11 +52,11 @@ class Server:
     """A program that a test can stop, and start again on the same port and data."""
 
     def __init__(self, command, options):
-        self._command, self._options = command, options
+        self.command, self.options = command, options
         self.start()
 
     def start(self):
-        self.process = Process(self._command, **self._options)
+        self.process = Process(self.command, **self.options)
 
     def stop(self, by):
         """PostgreSQL takes SIGINT for a fast shutdown, and SIGQUIT for a crash."""

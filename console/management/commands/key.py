@@ -131,7 +131,8 @@ def _key(actor: Actor, id: str) -> Key:
 
 
 def _row(key: Key) -> Sequence[object]:
-    state = "live" if key.live else "revoked" if key.revoked_at else "expired"
+    ended = "revoked" if key.revoked_at else "expired"
+    state = ended if not key.live else "suspended" if key.suspended_by else "live"
     use = key.expires_at, key.last_used_at, ",".join(key.scopes) or "all", key.rate_limit
     name = f"{key.holder.name}, for {key.user.name}" if key.user else key.holder.name
     return key.id, key.hint, key.role, name, state, *use

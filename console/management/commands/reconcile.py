@@ -5,6 +5,9 @@ from django.core.management import CommandError, CommandParser
 from agents.actors import Actor
 from agents.audit import naming
 from agents.calls import restore_hold
+from agents.errors import Conflict
+from agents.identity import suspension
+from agents.models import Tenant
 from agents.rendering.visible import text_plain
 from console.backup import logins, replaying
 from console.management import base
@@ -13,7 +16,7 @@ _SENT = {True: "yes", False: "no", None: "undecided"}
 
 
 class Command(base.Command):
-    help = "After a restore: catch up with what happened since the backup, and lift the hold."
+    help = "After a restore or a failover: catch up with what was lost, and lift the hold."
 
     def add_arguments(self, parser: CommandParser) -> None:
         actions = parser.add_subparsers(dest="action", required=True)
@@ -28,10 +31,18 @@ class Command(base.Command):
             each.add_argument("calls", nargs="*", metavar="CALL")
             each.add_argument("--rest", action="store_true", help="every undecided call")
         finish = actions.add_parser("finish", help="lift the hold")
-        finish.add_argument("--reason", required=True, help="what you checked")
-        base.add_tenant_option(status, replay, sent, unsent, finish)
+        vouch = actions.add_parser(
+            "vouch", help="without a log: no suspended key or login was revoked or changed"
+        )
+        whole = actions.add_parser(
+            "nothing-lost", help="the data is whole, as after a planned move: lift every hold"
+        )
+        for each in (finish, vouch, whole):
+            each.add_argument("--reason", required=True, help="what you checked")
+        base.add_tenant_option(status, replay, sent, unsent, finish, vouch)
 
     def status(self, *, actor: Actor, **_: Any) -> None:
+        self._list_suspended(actor)
         restore = restore_hold.latest(actor)
         if restore is None or restore.finished_at:
             self.say("Dispatch is not held.")
@@ -82,3 +93,35 @@ class Command(base.Command):
     def finish(self, *, actor: Actor, reason: str, **_: Any) -> None:
         requeued = restore_hold.finish(actor=actor, reason=reason)
         self.note(f"The hold is lifted. Calls back in the review queue: {requeued}.")
+        self._list_suspended(actor)
+
+    def vouch(self, *, actor: Actor, reason: str, **_: Any) -> None:
+        keys, people = suspension.count(actor)
+        restore_hold.vouch(actor=actor, reason=reason)
+        self.note(f"Keys that work again: {keys}. Logins: {people}.")
+
+    def nothing_lost(self, *, reason: str, **_: Any) -> None:
+        held, refused = Tenant.objects.filter(dispatch_held=True).order_by("slug"), []
+        for tenant in held:
+            try:
+                actor = Actor.operator(tenant.id)
+                requeued = restore_hold.finish_without_loss(actor=actor, reason=reason)
+                self.note(f"{tenant.slug}: the hold is lifted. Calls to review again: {requeued}.")
+            except Conflict as conflict:
+                refused.append(f"{tenant.slug} stays held. {conflict.detail}")
+        if refused:
+            raise CommandError("\n".join(refused))
+        if not held:
+            self.note("No tenant is held.")
+
+    def _list_suspended(self, actor: Actor) -> None:
+        keys, people = suspension.count(actor)
+        if keys or people:
+            slug = Tenant.objects.get(id=actor.tenant_id).slug
+            self.say(
+                f"Suspended keys: {keys}. Suspended logins: {people}. Each may have been revoked "
+                "or changed since. Do one of these:\n"
+                f"  pratique reconcile replay OLD-AUDIT-LOG --tenant {slug}    (during the hold)\n"
+                f"  pratique reconcile vouch --tenant {slug} --reason TEXT    (if none was)\n"
+                "  pratique key rotate, and pratique person reset-password    (to replace each)\n"
+            )

@@ -6,7 +6,7 @@ from agents.errors import Problem
 from console.backup import restoring
 from console.backup.archive import Reader
 from console.management import base
-from console.serving import database
+from console.serving import database, pooler
 
 
 class Command(base.Command):
@@ -31,10 +31,12 @@ class Command(base.Command):
         self.say(f"The backup is sound: {rows:,} rows, {_made(backup)}.")
 
     def load(self, path: str) -> None:
+        pooler.require_session_mode()
         database.require_utf8()
         with base.reading(path) as file:
             restores = restoring.restore(backup := Reader(file))
-        self.say(f"Restored the backup {_made(backup)}. Dispatch is held in every tenant.\n\n")
+        self.say(f"Restored the backup {_made(backup)}. Dispatch is held in every tenant.")
+        self.say("Keys and logins are suspended, and every store counts as tainted.\n\n")
         self.table(
             ["TENANT", "LOG ENDS AT ENTRY", "CALLS THAT MAY HAVE BEEN SENT"],
             ([r.tenant.slug, str(r.sequence), str(r.doubts.count())] for r in restores),
@@ -42,7 +44,9 @@ class Command(base.Command):
         self.say(
             "\nNext, for each tenant:\n"
             "  pratique reconcile replay OLD-AUDIT-LOG --tenant T\n"
-            "  pratique reconcile status --tenant T    (or the console's banner, as an admin)"
+            "  pratique reconcile status --tenant T    (or the console's banner, as an admin)\n"
+            "Or, if the old install was stopped before the backup and has not run since:\n"
+            "  pratique reconcile nothing-lost --reason TEXT"
         )
 
 

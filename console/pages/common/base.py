@@ -26,7 +26,8 @@ from django_htmx.middleware import HtmxDetails
 
 from agents import erasure_hold
 from agents.actors import Actor
-from agents.errors import Invalid, NotFound, Problem
+from agents.errors import Forbidden, Invalid, NotFound, Problem
+from agents.identity import suspension
 from agents.models import Member, Person, Tenant
 from console.pages.common.drafts import Draft
 
@@ -103,6 +104,8 @@ def _enter(request: PageRequest, slug: str) -> None:
     member = next((each for each in request.memberships if each.tenant.slug == slug), None)
     if member is None:
         raise NotFound("There is no such page, or your login has no role in its tenant.")
+    if member.suspended_by:
+        raise Forbidden(suspension.explain("login", slug))
     request.tenant, request.actor = member.tenant, Actor.of_member(member)
     request.META[Actor.IN_REQUEST] = request.actor
 

@@ -12,7 +12,7 @@ from agents import access
 from agents.actors import Actor
 from agents.errors import Invalid, NotFound
 from agents.models import EndUser, Role, StoreWrite
-from agents.runs.stores import mark_emptied
+from agents.runs.stores import lost_at, mark_emptied
 from agents.tools import registry
 from console.pages.common.base import POST, PageRequest, done, page, show
 from console.pages.common.instants import Instant
@@ -26,7 +26,10 @@ class EmptiedForm(forms.Form):
 
 @page()
 def stores(request: PageRequest) -> HttpResponse:
-    return show(request, "tools/stores.html", {"stores": _stores(request.actor).items()})
+    found = _stores(request.actor)
+    for name, each in found.items():
+        each["lost_at"] = lost_at(request.tenant.id, name)
+    return show(request, "tools/stores.html", {"stores": found.items()})
 
 
 @page()
@@ -35,6 +38,7 @@ def store(request: PageRequest, name: str) -> HttpResponse:
     context = {
         "name": name,
         "store": _store(request.actor, name),
+        "lost_at": lost_at(request.tenant.id, name),
         "paged": paginate(request, writes.select_related("run__agent", "run__user")),
     }
     return show(request, "tools/store.html", context)

@@ -240,6 +240,7 @@ def test_a_call_that_is_presumed_sent_after_a_restore_counts_until_it_is_settled
     limit(acme)
     call = refund(tainted, 600)
     restore_hold.begin(actor=acme.operator, backup_at=timezone.now())
+    restore_hold.vouch(actor=acme.operator, reason="No key was revoked.")
     for _ in range(2):
         restore_hold.decide(actor=acme.operator, call_id=call.id, sent=True)
     assert spent() == 600

@@ -238,6 +238,7 @@ def test_removing_its_text_uses_a_grant_up(acme, approver, tainted, by):
 def test_a_restore_uses_every_grant_up(acme, approver, tainted):
     grant(approver, tainted.send())
     restore_hold.begin(actor=acme.operator, backup_at=timezone.now())
+    restore_hold.vouch(actor=acme.operator, reason="No key was revoked.")
     assert acme.security.get("/grants").grants == []
 
 

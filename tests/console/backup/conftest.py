@@ -12,7 +12,7 @@ from tests.support.people import Visitor
 def restore(acme):
     """`restore(lost)` runs `lost`, undoes it as a restore would, and returns the log from then."""
 
-    def restore(lost=lambda: None, *, sealed=True):
+    def restore(lost=lambda: None, *, sealed=True, vouched=True):
         if sealed:
             chain.seal_new()
         backup_at = timezone.now()
@@ -21,6 +21,8 @@ def restore(acme):
             log = export(acme)
             transaction.set_rollback(True)
         restore_hold.begin(actor=acme.operator, backup_at=backup_at)
+        if vouched:
+            restore_hold.vouch(actor=acme.operator, reason="The test goes on using its keys.")
         return log
 
     for role in ("agent", "reviewer", "admin", "security"):  # their keys are in the backup

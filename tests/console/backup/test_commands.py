@@ -160,9 +160,10 @@ def test_nothing_is_sent_twice_after_restoring_an_old_backup(
     new.cli("restore", backup)
     new.start_server()
     new.start_worker()
-    assert approve(unsent) == 409
+    assert team.agent.get(f"/calls/{unsent}").status_code == 401
 
     status = new.cli("reconcile", "replay", log, *tenant).stdout
+    assert approve(unsent) == 409
     undecided = {line.split()[0] for line in status.splitlines() if line.endswith("undecided")}
     assert undecided == {unlogged, unsent}
     new.cli("reconcile", "sent", unlogged, *tenant)

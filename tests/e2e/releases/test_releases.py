@@ -42,8 +42,7 @@ def opened(make_stack, release, kept_as):
     stack = make_stack(serve=False, migrated=False, env=ENVIRONMENT)
     if kept_as == "backup":
         stack.cli("restore", release / "backup.gz")
-        stack.cli("reconcile", "unsent", "--rest", "--tenant", "acme")
-        stack.cli("reconcile", "finish", "--tenant", "acme", "--reason", "Nothing ran since.")
+        stack.cli("reconcile", "nothing-lost", "--reason", "Nothing ran since.")
     elif kept_as == "postgresql":
         as_released(stack, release)
     else:
