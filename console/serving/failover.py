@@ -15,6 +15,7 @@ from django.db.migrations.executor import MigrationExecutor
 from agents.actors import Actor
 from agents.calls import restore_hold
 from agents.models import AuditEvent, Tenant, Timeline
+from console.serving import pooler
 
 logger = logging.getLogger(__name__)
 
@@ -56,6 +57,7 @@ def notice() -> None:
     if has_table and not Timeline.objects.filter(identity=identity).exists():
         executor = MigrationExecutor(connection)
         if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            pooler.require_session_mode()  # in statement mode, `atomic` would reconnect for ever
             _move_to(identity)
 
 

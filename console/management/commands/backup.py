@@ -4,10 +4,11 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import CommandError, CommandParser
+from django.db.backends.signals import connection_created
 
 from console.backup import saving
 from console.management import base
-from console.serving import fingerprints
+from console.serving import failover, fingerprints
 
 
 class Command(base.Command):
@@ -18,6 +19,7 @@ class Command(base.Command):
         parser.add_argument("file", help="where to write it; - for standard output")
 
     def run(self, **options: Any) -> None:
+        connection_created.disconnect(failover.check_connection)  # a backup starts no hold
         fingerprints.verify()  # the file is bound to these keys
         name = options["file"]
         try:

@@ -16,7 +16,7 @@ from console import logins
 from console.backup.replaying import replay
 from tests.support.accounts import SECURITY, attempt, code, enrol, gets_in
 from tests.support.backup import export
-from tests.support.people import PASSWORD
+from tests.support.people import PASSWORD, read
 
 
 def reconcile(*arguments):
@@ -34,7 +34,8 @@ def test_keys_and_passwords_wait_for_the_operator_even_after_the_hold(acme, sign
     restore(vouched=False)
     assert "reconcile vouch" in reconcile("finish", "--tenant", "acme", "--reason", "Looked.")
     assert "reconcile status --tenant acme" in acme.admin.get("/calls", 401).detail
-    assert "This login is suspended" in attempt(kim.person, PASSWORD).words
+    refusal = Client().post("/accounts/login/", {"login": kim.person, "password": PASSWORD})
+    assert "This login is suspended" in read(refusal, 403).words
     assert "suspended" not in attempt(kim.person, "a wrong password").words
     assert "Logins: 1" in reconcile("vouch", "--tenant", "acme", "--reason", "Asked everyone.")
     acme.admin.get("/calls")
@@ -85,7 +86,7 @@ def test_a_login_that_works_in_one_tenant_stays_out_of_another(rival, sign_in, r
     members.add_member(actor=rival.operator, name="Kim", roles=["admin"], person=kim.person)
     restore(vouched=False)
     assert "This login is suspended" in kim.get("queue/", expect=403).words
-    assert kim.get("/t/rival/queue/").words
+    assert kim.http.get(f"/t/{rival.tenant.slug}/queue/").status_code == 200
 
 
 def test_one_command_ends_the_hold_if_nothing_was_lost(acme, approved, restore):

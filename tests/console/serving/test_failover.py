@@ -56,7 +56,7 @@ def test_a_promoted_standby_sends_nothing_again(services, make_stack, smtp_serve
     try:
         eventually(lambda: answers(services))
         for _ in range(8):  # these connections would outlive the promotion
-            assert team.agent.get(f"/calls/{call}").json()["state"] == "approved"
+            assert team.agent.get(f"{stack.url}/readyz").status_code == 503
         services.sql("SELECT pg_promote()")
         eventually(lambda: "Dispatch is held" in stack.log)  # the worker needs no request
         assert "suspended" in start_run().json()["detail"]
@@ -72,12 +72,13 @@ def test_a_promoted_standby_sends_nothing_again(services, make_stack, smtp_serve
         standby.stop(by=signal.SIGQUIT)
 
 
-def test_a_copy_in_another_database_is_held_until_one_command(make_stack):
+def test_a_copy_in_another_database_is_held_until_one_command(make_stack, tmp_path):
     old, services = make_stack(serve=False), Services.current()
     old.cli("tenant", "create", "acme")
     new = make_stack(serve=False, env={"PRATIQUE_HOME": str(old.home)})
     services.sql(f"DROP DATABASE {new.database}")
     services.sql(f"CREATE DATABASE {new.database} TEMPLATE {old.database}")
+    assert "Dispatch is held" not in new.cli("backup", tmp_path / "backup").stderr
     status = ["reconcile", "status", "--tenant", "acme"]
     assert "Dispatch is held." in new.cli(*status).stdout
     new.cli("reconcile", "nothing-lost", "--reason", "Copied while the service was stopped.")
