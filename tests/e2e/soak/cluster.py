@@ -13,6 +13,7 @@ from tests.support.stack import Stack
 from tests.support.waiting import eventually, free_port
 
 PATIENCE = 180  # seconds, for anything to come back on a busy machine
+BUDGET = 150  # what one user's calls of the tool `local` may add up to
 
 # A call that nobody answers for lapses quickly. An approval does not, or a stuck one would hide.
 LABELS = """
@@ -23,7 +24,8 @@ timeout_seconds = 15
 """ + "".join(
     f"[tools.{name}]\nsource = false\ndeadline_seconds = 15\ntimeout_seconds = 15\n{more}\n"
     for name, more in {
-        "local": "",
+        "local": 'approver = "either"\nopen_arguments = ["subject", "body", "amount"]\n'
+        f'budgets = [{{ sum = "amount", max = {BUDGET}, per = "user" }}]',
         "mail": 'executor = "smtp"\nconnector = "mail"',
         "hook": 'executor = "webhook"\nconnector = "hook"',
     }.items()
@@ -54,7 +56,7 @@ class Cluster:
             save_connector(actor=actor, name="hook", kind="webhook", secret=new_webhook_secret(),
                 options=dict(url={sinks.http.url!r}))
         """)
-        self.keys = {role: tenant.key(role) for role in ("agent", "reviewer", "security")}
+        self.keys = {role: tenant.key(role) for role in ("agent", "app", "reviewer", "security")}
 
     def sql(self, statement):
         with psycopg.connect(self.stack.env["DATABASE_URL"]) as connection:

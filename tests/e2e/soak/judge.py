@@ -4,7 +4,12 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
+from tests.e2e.soak.cluster import BUDGET
+
 FINAL = {"denied", "rejected", "expired", "cancelled", "succeeded", "failed", "unknown"}
+_CHANGES = {
+    f"call.{each}" for each in (*FINAL, "decided", "queued", "approved", "held", "dispatched")
+}
 _WRITES = {
     "run": "SELECT r.id, u.name FROM agents_run r JOIN agents_enduser u ON u.id = r.user_id",
     "end": "SELECT id, ended_at IS NOT NULL FROM agents_run",
@@ -15,6 +20,10 @@ _WRITES = {
     "record": "SELECT id, kind FROM memory_record",
     "case": "SELECT id, target_kind FROM memory_case",
 }
+_TEXTS = [
+    f"SELECT (regexp_matches(text, 'locker[0-9a-f]+'))[1] FROM {table}"
+    for table in ("agents_source", "memory_record", "memory_searchentry")
+]
 
 
 @dataclass
@@ -25,7 +34,9 @@ class Stored:
     claimed_at: dict
     writes: set
     audited: set  # (subject, action)
+    changes: Counter  # of state, by call
     unpropagated: list
+    secrets: set  # the words that users confided, wherever a table still has one
     audit_verdict: str
 
     @classmethod
@@ -33,12 +44,15 @@ class Stored:
         sql = cluster.sql
         claimed = sql("SELECT id, dispatched_at FROM agents_call WHERE dispatched_at IS NOT NULL")
         verified = cluster.stack.cli("audit", "verify", "--tenant", "soak", check=False)
+        log = sql("SELECT subject, action FROM agents_auditevent")
         return cls(
             states=dict(sql("SELECT id, state FROM agents_call")),
             claimed_at={id: at.timestamp() for id, at in claimed},
             writes={(kind, *row) for kind, query in _WRITES.items() for row in sql(query)},
-            audited=set(sql("SELECT subject, action FROM agents_auditevent")),
+            audited=set(log),
+            changes=Counter(subject for subject, action in log if action in _CHANGES),
             unpropagated=sql("SELECT DISTINCT case_id FROM memory_cover WHERE NOT expanded"),
+            secrets={word for query in _TEXTS for (word,) in sql(query)},
             audit_verdict=(verified.stdout + verified.stderr).strip(),
         )
 
@@ -49,6 +63,9 @@ def judge(ledger, effects, stored, outages):
         *_effects(ledger, effects),
         *_calls(ledger, effects, stored),
         *_storage(ledger, stored),
+        *_budgets(ledger, effects),
+        *_events(ledger, stored),
+        *(("erased text kept", word) for word in stored.secrets & ledger.erased.keys()),
         *(
             ("recalled after its quarantine", record)
             for at, record in ledger.recalls
@@ -89,6 +106,27 @@ def _calls(ledger, effects, stored):
             yield "claimed after its quarantine", subject
     for id in stored.states.keys() - {attempt.id for attempt in ledger.calls.values()}:
         yield "a repeated request made a second call", id
+
+
+def _budgets(ledger, effects):
+    spent = Counter()
+    for effect in effects:
+        if attempt := ledger.calls.get(effect.arguments["subject"]):
+            spent[attempt.user] += effect.arguments.get("amount", 0)
+    return (("budget overspent", user) for user, amount in spent.items() if amount > BUDGET)
+
+
+def _events(ledger, stored):
+    for id, times in Counter(id for id, _, _ in ledger.events).items():
+        if times > 1:
+            yield "event twice", id
+    heard = {}
+    for _, call, type in ledger.events:
+        heard.setdefault(call, []).append(type)
+    for call, state in stored.states.items():
+        types = heard.get(call, [])
+        if types[-1:] != [f"call.{state}"] or len(types) != stored.changes[call]:
+            yield "event missed", call
 
 
 def _fitting(*, landed):

@@ -11,6 +11,8 @@ class Attempt:
     id: str
     tool: str
     behind: frozenset  # all that its run had seen, and all that those things came from
+    user: str = ""
+    rule: str = ""
     permitted: dict | None = None  # the only arguments that may take effect
     asked_at: float = 0  # when the last request that it needed to go ahead was sent
     verdict: str = ""
@@ -24,6 +26,8 @@ class Ledger:
     recalls: list = field(default_factory=list)  # (sent at, record)
     lineage: dict = field(default_factory=dict)  # record -> all that it came from, and itself
     quarantined: dict = field(default_factory=dict)  # target -> when it was first acknowledged
+    erased: dict = field(default_factory=dict)  # a word that is nowhere else -> who had it erased
+    events: list = field(default_factory=list)  # as one reader of the feed got them
     server_errors: list = field(default_factory=list)  # (sent at, answered at, path)
     unanswered: list = field(default_factory=list)  # paths
     replays: list = field(default_factory=list)  # paths: it had committed, and the answer was lost

@@ -23,6 +23,7 @@ class Soak:
         self.seed, self.say = seed, say
         self.ledger, self.sinks, self.faults = Ledger(), Sinks(cleanup), Counter()
         self.cluster = Cluster(cleanup, folder, self.sinks)
+        self._reader = Api(self.cluster, self.ledger)
         self._numbers, self._over = itertools.count(), threading.Event()
 
     def run(self, *, calls, rounds):
@@ -30,8 +31,9 @@ class Soak:
         dice, began = random.Random(self.seed), time.monotonic()
         faults = dice.sample(FAULTS * rounds, len(FAULTS) * rounds)
         moments = sorted(dice.sample(range(calls // 20, calls * 9 // 10), len(faults)))
-        with ThreadPoolExecutor(HARNESSES) as pool:
+        with ThreadPoolExecutor(HARNESSES + 1) as pool:
             self._harnesses = [pool.submit(self._play) for _ in range(HARNESSES)]
+            self._harnesses.append(pool.submit(self._follow))
             try:
                 for moment, fault in zip(moments, faults, strict=True):
                     self._reach(moment)
@@ -46,6 +48,7 @@ class Soak:
                     harness.result()
         with suppress(AssertionError):  # the judge names whatever is left
             eventually(self._settled, timeout=PATIENCE, interval=0.5)
+        self._reader.read_events()
         self.stored = Stored.read(self.cluster)
         self.seconds = time.monotonic() - began
 
@@ -60,6 +63,9 @@ class Soak:
             "calls": Counter(each.tool for each in calls),
             "states": Counter(self.stored.states.values()),
             "verdicts": Counter(each.verdict for each in calls if each.verdict),
+            "rules": Counter(each.rule for each in calls if each.rule),
+            "erasures": Counter(ledger.erased.values()),
+            "events": Counter(type for _, _, type in ledger.events),
             "faults": self.faults,
             "effects": Counter(effect.tool for effect in self.sinks.effects),
             "unknown": Counter(
@@ -82,6 +88,10 @@ class Soak:
         api = Api(self.cluster, self.ledger)
         while not self._over.is_set():
             Task(api, self.seed, next(self._numbers)).play()
+
+    def _follow(self):
+        while not self._over.wait(0.5):
+            self._reader.read_events()
 
     def _reach(self, calls):
         while len(self.ledger.calls) < calls:

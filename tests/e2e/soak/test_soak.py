@@ -36,7 +36,9 @@ def test_the_faults_were_felt_and_the_traffic_was_of_every_kind(soak):
     assert all(figures["repeated requests"].values())
     assert figures["unknown"]["took effect"]
     assert figures["calls behind a quarantine"]["never claimed"]
-    assert figures["verdicts"].keys() == {"approve", "edit", "reject"}
+    assert figures["verdicts"].keys() >= {"approve", "edit", "reject", "approve by the user"}
+    assert figures["rules"].keys() >= {"granted", "over_budget"}
+    assert figures["erasures"]
     assert figures["acknowledged writes"].keys() >= {"record", "exposure", "case"}
 
 
@@ -60,6 +62,16 @@ def test_the_judge_catches_a_claim_after_a_quarantine(soak):
     ledger.quarantined |= dict.fromkeys(attempt.behind, 0)
     expected = {"claimed after its quarantine", "effect asked for after its quarantine"}
     assert broken(soak, ledger=ledger) >= expected
+
+
+def test_the_judge_catches_a_missed_event_an_overspent_budget_and_text_that_stayed(soak):
+    ledger, stored = deepcopy(soak.ledger), deepcopy(soak.stored)
+    del ledger.events[len(ledger.events) // 2]
+    stored.secrets.update(ledger.erased)
+    for attempt in ledger.calls.values():
+        attempt.user = "one user"
+    expected = {"event missed", "budget overspent", "erased text kept"}
+    assert broken(soak, ledger=ledger, stored=stored) == expected
 
 
 def test_the_judge_catches_a_lost_write_and_a_call_that_never_ends(soak):

@@ -1,4 +1,4 @@
-"""Agents, a reviewer and security staff, over HTTP. A seed and a number fix each run's choices."""
+"""Agents, their users and staff, over HTTP. A seed and a number fix each run's choices."""
 
 import random
 import time
@@ -16,7 +16,7 @@ RUNS_PER_USER = 40
 
 
 class Refused(Exception):
-    """A 409: someone else, a deadline or a quarantine was first."""
+    """Someone else, a deadline or a quarantine was first, or made the call staff's to decide."""
 
 
 class Api:
@@ -25,31 +25,44 @@ class Api:
     def __init__(self, cluster, ledger):
         self.cluster, self.ledger, self.http = cluster, ledger, cluster.http
         self.sent_at = 0  # of the try that was answered
-        self._turn = 0
+        self._turn, self._cursor = 0, ""
 
     def post(self, role, path, **body):
+        return self._ask("POST", role, path, json=body)
+
+    def read_events(self):
+        """Go on in the feed from where this reader was, to its end."""
+        more = True
+        while more:
+            page = self._ask("GET", "app", "/events", params={"cursor": self._cursor, "limit": 200})
+            self.ledger.events += [(e["id"], e["call"], e["type"]) for e in page["events"]]
+            self._cursor, more = page["cursor"], page["more"]
+
+    def _ask(self, method, role, path, **request):
         headers = {
             "Authorization": f"Bearer {self.cluster.keys[role]}",
             "Idempotency-Key": uuid.uuid4().hex,
         }
         deadline = time.monotonic() + PATIENCE
-        while not (response := self._try(path, headers, body)):
+        while not (response := self._try(method, path, headers=headers, **request)):
             assert time.monotonic() < deadline, f"No answer to {path}."
             time.sleep(0.1)
         if "Idempotent-Replayed" in response.headers:
             self.ledger.replays.append(path)
-        if response.status_code == 409:
+        if response.status_code == 409 or (role, response.status_code) == ("app", 403):
             raise Refused
         assert response.is_success, (path, response.text)
         return response.json()
 
-    def _try(self, path, headers, body):
+    def _try(self, method, path, **request):
         self._turn += 1
         self.sent_at, url = time.time(), f"{self.cluster.urls[self._turn % 2]}/api/v1{path}"
         try:
-            response = self.http.post(url, headers=headers, json=body)
+            response = self.http.request(method, url, **request)
         except httpx.TransportError:
             self.ledger.unanswered.append(path)
+            return None
+        if response.status_code == 429:  # the tenant's share of this process is taken
             return None
         if response.is_server_error:
             self.ledger.server_errors.append((self.sent_at, time.time(), path))
@@ -64,11 +77,12 @@ class Task:
         self.api, self.ledger, self.number = api, api.ledger, number
         self.dice = random.Random(f"{seed} {number}")
         self.tainted = False
+        self.granted = 0  # further calls of `local` that its approver may have allowed
         self.behind = set()
         self.targets = []  # what security staff could name
 
     def play(self):
-        user = f"user-{self.number // RUNS_PER_USER}"
+        user = self.user = f"user-{self.number // RUNS_PER_USER}"
         self.id = self.api.post("agent", "/runs", user=user)["id"]
         self.ledger.writes.append(("run", self.id, user))
         self._saw("run", self.id)
@@ -79,6 +93,9 @@ class Task:
                     first()
                 if not self.send(f"call {self.number} {step}"):
                     break
+        if self.dice.random() < 0.02:
+            with suppress(Refused):
+                self.confide_and_erase()
         self._post("end")
         self.ledger.writes.append(("end", self.id, True))
 
@@ -109,14 +126,32 @@ class Task:
             claims = [{"text": f"Delivery is a worry, says {self.number}.", "parents": found}]
             self._remember(kind="summary", claims=claims)
 
+    def confide_and_erase(self):
+        word = f"locker{self.dice.getrandbits(48):x}"
+        text = f"My code is {word}."
+        source = self._post("messages", author="user", text=text)["source"]
+        record = self._post("memories", kind="observation", source=source, passage=text)["record"]
+        if record and self.dice.random() < 0.5:
+            answer = self.api.post("app", f"/memories/{record['id']}/forget", user=self.user)
+            if answer["decision"] == "forgotten":  # an open case may need it
+                self.ledger.erased[word] = "the user"
+        else:
+            self.api.post("security", "/erasures", source=source, reason="Asked for.")
+            self.ledger.erased[word] = "security staff"
+
     def send(self, subject):
         """Say whether the run may go on."""
         tool = self.dice.choice(SENDERS)
         arguments = {"to": "lead@example.test", "subject": subject, "body": "Vendors agree."}
+        if tool == "local":
+            arguments["amount"] = self.dice.randint(1, 6)
         call = self._post("calls", tool=tool, arguments=arguments)
         attempt = Attempt(call["id"], tool, frozenset(self.behind), asked_at=self.api.sent_at)
         self.ledger.calls[subject] = attempt
-        attempt.permitted = None if self.tainted else arguments
+        attempt.user, attempt.rule = self.user, call["rule"]
+        granted = tool == "local" and call["rule"] == "granted" and self.granted > 0
+        self.granted -= granted
+        attempt.permitted = arguments if granted or not self.tainted else None
         if call["decision"] == "review":
             self._perhaps_quarantine()
             self._review(attempt, arguments)
@@ -126,7 +161,7 @@ class Task:
                     self._claim(attempt)
         elif (call["decision"], call["state"], tool) == ("allow", "dispatched", "local"):
             self._execute(attempt, arguments)
-        return call["decision"] != "deny"
+        return call["decision"] != "deny" or call["rule"] == "over_budget"
 
     def _review(self, attempt, arguments):
         [verdict] = self.dice.choices(["approve", "edit", "reject", "ignore"], [60, 20, 17, 3])
@@ -135,9 +170,19 @@ class Task:
         body = {"verdict": "reject" if verdict == "reject" else "approve", "version": 1}
         if verdict == "edit":
             arguments = body["arguments"] = {**arguments, "to": "edited@example.test"}
+        role = self.dice.choice(["reviewer", "app"]) if attempt.tool == "local" else "reviewer"
+        if role == "app":
+            body["user"] = self.user
+        if attempt.tool == "local" and verdict == "approve" and self.dice.random() < 0.5:
+            anything = {name: {"any": True} for name in arguments}
+            body["grant"] = {
+                "arguments": {**anything, "to": {"equals": arguments["to"]}},
+                "uses": 1,
+            }
         with suppress(Refused):
-            self.api.post("reviewer", f"/calls/{attempt.id}/review", **body)
-            attempt.verdict = verdict
+            self.api.post(role, f"/calls/{attempt.id}/review", **body)
+            self.granted += "grant" in body
+            attempt.verdict = f"{verdict} by the user" if role == "app" else verdict
             self.ledger.writes.append(("vote", attempt.id, verdict != "reject"))
             if verdict != "reject":
                 attempt.permitted, attempt.asked_at = arguments, self.api.sent_at
