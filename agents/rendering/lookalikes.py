@@ -10,6 +10,7 @@ _SCRIPTS = {
     name: regex.compile(rf"\p{{Script={name}}}")
     for name in ("Latin", "Cyrillic", "Greek", "Armenian", "Cherokee", "Coptic", "Lisu")
 }
+_NON_ASCII_LINE = regex.compile(r"^[\x00-\x09\x0b-\x7f]*+[^\x00-\x7f].*", regex.MULTILINE)
 _WORD = regex.compile(r"[\p{L}\p{M}]++")
 _UNIT = regex.compile(r"[\u03bc\u0394][A-Za-z]{1,3}|[kMm]\u03a9")  # micro-, delta-, -ohm
 _LABEL = r"[\w\p{So}\p{Cf}-]++"
@@ -36,11 +37,12 @@ def warnings(text: str) -> Iterator[tuple[int, str]]:
     if text.isascii():
         return
     noted = bytearray(len(text))
-    for host in _HOST.finditer(text):
+    lines = [line.span() for line in _NON_ASCII_LINE.finditer(text)]
+    for host in (each for line in lines for each in _HOST.finditer(text, *line)):
         if not host[0].isascii() and (not host["bare"] or _BARE_HOST.fullmatch(host[0])):
             noted[host.start() : host.end()] = b"\1" * len(host[0])
             yield host.end(), f"host: {ascii_host(host[0])}"
-    for word in _WORD.finditer(text):
+    for word in (each for line in lines for each in _WORD.finditer(text, *line)):
         if word[0].isascii() or noted[word.start()] or _UNIT.fullmatch(word[0]):
             continue
         scripts = [name for name, letter in _SCRIPTS.items() if letter.search(word[0])]

@@ -1,6 +1,5 @@
 """The ways in which a recipient may see a text: as HTML, as Markdown, or as it was typed."""
 
-import html
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -35,6 +34,7 @@ _MARKS = {  # by class
 }
 _CLASS = re.compile(r'<\w+ class="([\w-]+)"')
 _TAG = re.compile(r"<[^>]*+>")
+_ENTITY = re.compile(r"&#?\w+;")
 _TOKEN = re.compile(r"<(?P<closing>/?)(?P<tag>\w+)[^>]*+>|(?:&#?\w+;|[^<\s]){1,200}|\s")
 _LINE = 40  # characters, about as on a phone
 _UNFOLDED = 12 * _LINE
@@ -93,7 +93,7 @@ def _marks(safe: str) -> Counter[str]:
 
 
 def _length(safe: str) -> int:
-    return len(html.unescape(_TAG.sub("", safe)))
+    return len(_ENTITY.sub("&", _TAG.sub("", safe)))
 
 
 def _fold(safe: str) -> tuple[str, str]:

@@ -28,12 +28,13 @@ _NOUNS: dict[str, str] = {
 }
 # Tag characters are an invisible copy of ASCII. U+0130 is the one letter whose lower case is two.
 _FOLD = {0xE0000 + code: code for code in range(0x20, 0x7F)} | {0x130: ord("i")}
+_FOLDED = re.compile(f"[{''.join(map(chr, _FOLD))}]")  # far quicker than translating
 _BLOCK = re.compile(r"\s*+(?:[-<>\w]|```|~~~)")  # how a quotation starts, if not with a quote mark
 
 
 def fold(text: str) -> str:
     """Lower-case a text and reveal tag characters, for searching. No character changes offset."""
-    return (text if text.isascii() else text.translate(_FOLD)).lower()
+    return (text if text.isascii() or not _FOLDED.search(text) else text.translate(_FOLD)).lower()
 
 
 @dataclass

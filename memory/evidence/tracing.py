@@ -115,9 +115,11 @@ class Tracer:
         if not self._left:
             return Finding(mention, "Not searched for: the call has too many values.", "warn")
         self._left -= 1
-        sightings = list(filter(None, (_sighting(each, text) for each in self._texts.sources)))
+        needle = fold(text)
+        found = (_sighting(each, text, needle) for each in self._texts.sources)
+        sightings = list(filter(None, found))
         sightings.sort(key=lambda each: (not each.users_own, not each.hidden, each.source.trusted))
-        in_task = any(_is_same(text, self._task, *at) for at in _matches(fold(self._task), text))
+        in_task = any(_is_same(text, self._task, *at) for at in _matches(fold(self._task), needle))
         finding = self._finding(text, mention, sightings, in_task=in_task)
         return replace(finding, sightings=sightings, in_task=in_task)
 
@@ -162,10 +164,10 @@ def task_of(run: Run) -> str:
     return "" if run.delegated else run.task
 
 
-def _sighting(source: SeenText, value: str) -> Sighting | None:
-    """Find the value in a source. Prefer a match that is neither hidden nor pasted."""
+def _sighting(source: SeenText, value: str, needle: str) -> Sighting | None:
+    """Find the value, folded as `needle`, in a source. Prefer a match neither hidden nor pasted."""
     found = None
-    for start, end in _matches(source.folded, value):
+    for start, end in _matches(source.folded, needle):
         vouches = source.trusted or source.from_user
         if vouches and not _is_same(value, source.text or "", start, end):
             continue
@@ -187,9 +189,9 @@ def _is_same(value: str, text: str, start: int, end: int) -> bool:
     return alike and not (_JOINED_BEFORE.match(backwards) or _JOINED_AFTER.match(text, end))
 
 
-def _matches(text: str, value: str) -> Iterator[tuple[int, int]]:
-    """Yield where a folded text holds the value."""
-    needle, end = fold(value), 0
+def _matches(text: str, needle: str) -> Iterator[tuple[int, int]]:
+    """Yield where a folded text holds a folded value."""
+    end = 0
     for _ in range(_MATCHES):
         if (start := text.find(needle, end)) < 0:
             return
