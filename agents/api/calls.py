@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from django.db import transaction
 from rest_framework import serializers
 
 from agents import access, limits, states
@@ -150,7 +151,8 @@ class Proposing(CallEndpoint):
             answers.extend(self.answer(call) for call in calls)
             return {"calls": [call.id for call in calls]}
 
-        ids = self.once(decide)["calls"]
+        keyed = "Idempotency-Key" in self.request.headers  # then `once` has an atomic block
+        ids = self.once(decide if keyed else transaction.atomic(decide))["calls"]
         return answers or [self.current_answer(each) for each in ids]
 
 

@@ -5,11 +5,12 @@ A proposal, re-request, edit, vote and claim each load the facts once, with the 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Self
 
 from agents.audiences import people_of
 from agents.calls.budgets import Totals
+from agents.calls.outlook import Outlook
 from agents.calls.prerequisites import earlier_calls
 from agents.gate import approvers
 from agents.gate.arguments import needs_values, urls_in
@@ -74,6 +75,10 @@ class Facts:
         stop = preconditions.dispatch_denial(call.run, Dependencies.of(call, tool))
         totals = Totals.lock((call, tool.effective_label)) if leasing and not stop else None
         return cls.load(call, tool, stop=stop, totals=totals)
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        return Outlook.of(self.call)
 
     def judge(self, plans: Sequence[Plan] = ()) -> Verdict:
         """Return the verdict to act on, without a query.

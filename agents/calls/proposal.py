@@ -6,11 +6,9 @@ the gate and records the verdict.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents import limits, states
@@ -20,7 +18,6 @@ from agents.calls import lease, previews, rejections, requirements, review, rout
 from agents.calls.budgets import Totals
 from agents.calls.digests import call_digest
 from agents.calls.facts import Facts
-from agents.db.compiled import compiled
 from agents.errors import Conflict
 from agents.gate import decision
 from agents.gate.context import TAINTED, Context
@@ -74,7 +71,7 @@ def tools_for_turn(*, run: Run) -> list[tuple[Tool, str]]:
     return offers
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)  # a savepoint would cost every decision two statements
 def propose_calls(
     *,
     actor: Actor,
@@ -85,6 +82,7 @@ def propose_calls(
     """Decide the calls of one model turn, all against the context before that turn.
 
     `marks` are set with them. A number stands for the id of the call at that position.
+    An error rolls back the caller's atomic block.
     """
     actor.require(Role.AGENT)
     for request in requests:
@@ -137,7 +135,7 @@ def rerequest(*, actor: Actor, call: Call) -> Call:
         call.plan = earlier.plan if using.in_force(earlier.plan, tool, call.run) else None
     verdict = facts.judge([call.plan] if call.plan else [])
     if verdict.decision != "deny":
-        verdict = _unless_queue_is_full(call.run, decision.REREQUESTED)
+        verdict = _unless_queue_is_full(facts, decision.REREQUESTED)
     if verdict.decision == "deny":  # raised, so that the one re-request is not used up
         raise Conflict(verdict.reason, code=verdict.rule)
     _record(actor, facts, verdict)
@@ -192,16 +190,15 @@ def _taint_by_handles(call: Call, as_written: dict[str, Any], texts: Context) ->
 def _decide(facts: Facts) -> Verdict:
     """Ask the gate. If a plan could help, ask again with the run's plans, and spend a use."""
     call, verdict = facts.call, facts.judge()
-    usable = (
-        using.usable(call.run, {call.tool: facts.tool}) if _may_need_plan(facts, verdict) else []
-    )
+    hopeful = _may_need_plan(facts, verdict) and facts.outlook.may_have_plans
+    usable = using.look_up(call.run, {call.tool: facts.tool}) if hopeful else []
     plans = {plan.id: plan for plan in usable}
     while True:
         if usable:
             verdict = facts.judge(list(plans.values()))
         if verdict.decision == "review":
             denial = rejections.denial(facts) or previews.denial(facts)
-            verdict = denial or _unless_queue_is_full(call.run, verdict)
+            verdict = denial or _unless_queue_is_full(facts, verdict)
         if not verdict.plan:
             return verdict
         # A racing call may take a plan's last use. The gate is then asked again, without that plan.
@@ -250,13 +247,9 @@ def _first_state(verdict: Verdict, label: Label) -> tuple[State, int | None]:
     return state, seconds.get(state)
 
 
-def _unless_queue_is_full(run: Run, verdict: Verdict) -> Verdict:
-    now = timezone.now()
-    waiting = [due for due in _deadlines(run.conversation) if due is None or due > now]
-    return QUEUE_FULL if len(waiting) >= limits.QUEUED_CALLS_PER_RUN else verdict
-
-
-@compiled
-def _deadlines(conversation: str) -> QuerySet[Call, datetime | None]:
-    calls = Call.objects.filter(conversation=conversation, state=State.QUEUED)
-    return calls.values_list("due_at", flat=True)
+def _unless_queue_is_full(facts: Facts, verdict: Verdict) -> Verdict:
+    if facts.outlook.queued < limits.QUEUED_CALLS_PER_RUN:
+        return verdict
+    queued = Call.objects.filter(conversation=facts.call.conversation, state=State.QUEUED)
+    waiting = queued.exclude(due_at__lte=timezone.now()).count()
+    return QUEUE_FULL if waiting >= limits.QUEUED_CALLS_PER_RUN else verdict

@@ -29,7 +29,8 @@ from agents.tools import defaults
 def ask(facts: Facts, verdict: Verdict) -> None:
     """Set the requirements of a call that is about to be saved as queued."""
     call, label = facts.call, facts.label
-    routing.place(call, sorted({each.requirement for each in (verdict, *facts.review_reasons())}))
+    asked = sorted({each.requirement for each in (verdict, *facts.review_reasons())})
+    routing.place(call, asked, facts.outlook)
     if decision.TAINTED_STORE.rule in call.review_rules:
         call.risk = max(call.risk, Call.Risk.HIGH)
     call.store_version = stores.version(call, label)

@@ -5,30 +5,26 @@ Then each group that is named must approve, and so must the tool's own if some r
 none. They may vote in any order, and `Call.group` is the one in whose queue the call shows.
 """
 
-from typing import Any
-
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, Q, QuerySet
 
 from agents import access, states
 from agents.actors import Actor
-from agents.db.compiled import compiled
-from agents.detection import findings
+from agents.calls.outlook import Outlook
 from agents.errors import Forbidden
 from agents.gate import approvers
 from agents.gate.decision import Requirement
-from agents.models import Call, ReviewGroup, Route, Run, Seat
+from agents.models import Call, ReviewGroup, Seat
 from agents.tools import registry
 
 BY_RULES = Q(state__in=states.WAITING, review_rules__contains="@")  # `follows_rules`, as a filter
 
 
-def place(call: Call, requirements: list[str]) -> None:
+def place(call: Call, requirements: list[str], outlook: Outlook) -> None:
     """Give a call that is about to be saved as queued its requirements, group and place in order.
 
     A call that returns to the queue keeps its group, to which an admin may have handed it.
     """
-    recent = (call.log, call.position - findings.RECENT, call.position)
-    [(group_id, call.flagged)] = _placement(call.run_id, call.tool, *recent)
+    group_id, call.flagged = outlook.group_id, outlook.flagged
     if _names_groups(call):
         call.group_id = group_id
     elif not call.review_rules:
@@ -36,13 +32,6 @@ def place(call: Call, requirements: list[str]) -> None:
     call.review_rules = requirements
     if _names_groups(call):
         call.group = next(iter(_by_rules(call)), None)
-
-
-@compiled
-def _placement(run_id: str, tool: str, log: str, after: int, upto: int) -> QuerySet[Run, Any]:
-    route = Route.objects.filter(tenant=OuterRef("tenant"), tool=tool).values("group")
-    flagged = findings.any_between(log, after, upto)
-    return Run.objects.filter(id=run_id).values_list(Subquery(route), flagged)
 
 
 def mine(actor: Actor) -> Q:

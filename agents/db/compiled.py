@@ -12,7 +12,7 @@ from types import NoneType
 from typing import Any, ParamSpec, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import BooleanField, CharField, Field, ForeignKey, Model, QuerySet
+from django.db.models import BooleanField, CharField, Field, ForeignKey, Model, QuerySet, TextField
 from django.db.models.query import (
     FlatValuesListIterable,
     ModelIterable,
@@ -27,6 +27,7 @@ T = TypeVar("T")
 
 _LONGEST = 256  # for a longer list, building the SQL is no longer the main cost
 _PLAIN_FIELDS = (BooleanField, CharField, ForeignKey)
+_PLAIN_VALUES = (str, bool, NoneType)
 _FIRST_STAND_IN = 2_000_000_000
 
 
@@ -91,6 +92,7 @@ class _Select:
             self.model, own = rows.model, compiler.klass_info["select_fields"]
             self.own = slice(own[0], own[-1] + 1)
             self.names = [column.target.attname for column in columns[self.own]]
+            self.annotations = compiler.annotation_col_map
             self.related = get_related_populators(  # type: ignore[call-arg]  # the stubs are of Django 6
                 compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS
             )
@@ -104,6 +106,8 @@ class _Select:
 
     def _instance(self, row: Sequence[Any]) -> Model:
         instance = self.model.from_db(DEFAULT_DB_ALIAS, self.names, row[self.own])
+        for name, column in self.annotations.items():
+            setattr(instance, name, row[column])
         for populator in self.related:
             populator.populate(row, instance)
         return instance  # type: ignore[no-any-return]  # the stubs lose the model's type
@@ -158,8 +162,12 @@ def _values(rows: Sequence[Model], fields: Sequence["Field[Any, Any]"]) -> list[
     for row in rows:
         for field in fields:
             value = getattr(row, field.attname)
-            plain = type(value) in (str, bool, NoneType) and isinstance(field, _PLAIN_FIELDS)
-            values.append(value if plain else field.get_db_prep_save(value, connection))
+            if type(value) in _PLAIN_VALUES and isinstance(field, _PLAIN_FIELDS):
+                values.append(value)
+            elif isinstance(field, TextField):
+                values.append(field.get_prep_value(value))
+            else:
+                values.append(field.get_db_prep_save(value, connection))
     return values
 
 

@@ -90,6 +90,9 @@ class Run(TenantRow, WithContext):
     ended_at = models.DateTimeField(null=True)
     expired_at = models.DateTimeField(null=True)  # retention paused it, to delete what it had seen
 
+    # Not a column. `context.lock` sets it, for its transaction, if no quarantine binds the tenant.
+    no_quarantine = False
+
     class Meta:
         indexes = [
             models.Index(fields=["tenant", "id"], name="run_by_tenant"),
@@ -200,7 +203,7 @@ class Exposure(models.Model):
     # Inherited through a reader, branch or store, perhaps from another user. It is never evidence.
     indirect = models.BooleanField(default=False)
     # The log up to here was found free of quarantine, so later checks stop here. A quarantine
-    # that reaches the entry clears this.
+    # that reaches the entry clears this. See also `exposures.is_checkpoint`.
     checked = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -7,7 +7,16 @@ gains no uses.
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import (
+    BooleanField,
+    Exists,
+    Expression,
+    ExpressionWrapper,
+    F,
+    OuterRef,
+    Q,
+    QuerySet,
+)
 from django.utils import timezone
 
 from agents.db.compiled import compiled
@@ -21,7 +30,12 @@ from agents.runs.ancestry import ancestors
 
 def usable(run: Run, tools: Mapping[str, Tool]) -> list[Plan]:
     """Return the run's plans for `tools` that are in force and have a use left."""
-    if run.planner_id or not _may_have_plans(run.id, tools):
+    return look_up(run, tools) if _with_plans(run.id, tools) else []
+
+
+def look_up(run: Run, tools: Mapping[str, Tool]) -> list[Plan]:
+    """Do what `usable` does, for a run that is known to meet `may_have_plans`."""
+    if run.planner_id:
         return []
     plans = [*_declared_or_granted(run, tools), *_filled_standing(run, tools)]
     return [
@@ -74,13 +88,17 @@ def shown(rules: gate.Rules, label: Label) -> dict[str, Any]:
     return {name: {"equals": MASK} if name in secret else rules[name] for name in rules}
 
 
-@compiled
-def _may_have_plans(run_id: str, tools: Collection[str]) -> QuerySet[Run, str]:
-    """Select the run if it may have a plan. Most have none, and so need only this query."""
+def may_have_plans(tools: Collection[str]) -> Expression:
+    """A condition on runs. Most have no plan, and so need no more queries than this."""
     standing = StandingPlan.objects.filter(tenant=OuterRef("tenant"), retired_at=None)
     declared = Plan.objects.filter(lock=OuterRef("lock"))
     has = Exists(declared) | Exists(standing.filter(tool__in=tools))
-    return Run.objects.filter(has, id=run_id).values_list("id", flat=True)
+    return ExpressionWrapper(has, BooleanField())
+
+
+@compiled
+def _with_plans(run_id: str, tools: Collection[str]) -> QuerySet[Run, str]:
+    return Run.objects.filter(may_have_plans(tools), id=run_id).values_list("id", flat=True)
 
 
 def _reviews(member_id: str, tool: Tool) -> bool:

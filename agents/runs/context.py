@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
-from django.db.models import QuerySet
-from django.db.models.expressions import RawSQL
+from django.db.models import QuerySet, Value
+from django.db.models.expressions import Expression, RawSQL
 
 from agents import audit
 from agents.actors import Actor
@@ -33,6 +33,9 @@ _RELATED = """
     ) SELECT id FROM related
 """
 
+# A condition on runs, which memory supplies. Read with the run, it saves most checks their query.
+no_quarantine: Expression = Value(False)
+
 
 def lock(run: Run) -> Run:
     """Lock the run for this transaction and return it as it is now.
@@ -48,6 +51,7 @@ def lock(run: Run) -> Run:
 @compiled
 def _locked(id: str, lock: str) -> QuerySet[Run]:
     rows = Run.objects.select_for_update(of=["self"], no_key=True)
+    rows = rows.annotate(no_quarantine=no_quarantine)  # type: ignore[no-redef]  # it has a default
     return rows.select_related("tenant", "agent", "user").filter(id=id, lock=lock)
 
 

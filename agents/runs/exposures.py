@@ -31,6 +31,8 @@ from agents.models.runs import LogPosition
 
 M = TypeVar("M", bound=Model)
 
+_CHECKED_EVERY = 8  # entries. More marks would give a propagation more to clear
+
 
 class Position(NamedTuple):
     log: str
@@ -79,10 +81,20 @@ def extend(
             log, position, new = new_id("log"), 0, [earlier, *new] if position else new
         for number, row in enumerate(new, position + 1):
             row.log, row.position = log, number
+            row.checked = is_checkpoint(run, number)
         rows += new
         ends[start] = Position(log, position + len(new))
     insert(*rows)
     return {start: ends[moved[start]] for start in starts}
+
+
+def is_checkpoint(run: Run, position: int) -> bool:
+    """Return whether an entry that a locked run adds at this position starts as `checked`.
+
+    With no quarantine, every log is free of one. Saying so now and then spares the first check
+    under a later quarantine a walk through the whole log.
+    """
+    return run.no_quarantine and position % _CHECKED_EVERY == 0
 
 
 def _fast_forward(start: Position, entries: Sequence[Entry]) -> Position:

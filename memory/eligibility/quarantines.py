@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, Expression, OuterRef, QuerySet
 
 from agents.db.bulk import chunks
 from agents.db.compiled import compiled
@@ -31,6 +31,11 @@ def binding_covers() -> QuerySet[Cover]:
     return Cover.objects.filter(case__state__in=BINDING, revalidated=False)
 
 
+def none_binding() -> Expression:
+    """A condition on a tenant's rows: no case of the tenant binds."""
+    return ~Exists(Case.objects.filter(tenant=OuterRef("tenant"), state__in=BINDING))
+
+
 def has_frontier() -> Exists:
     """A condition on cases: a worker has yet to expand some of the case's covers."""
     return Exists(Cover.objects.filter(case=OuterRef("id"), expanded=False))
@@ -48,6 +53,13 @@ class Quarantines:
     def of(cls, tenant_id: str) -> Self:
         states = _propagation_states(tenant_id)
         return cls(tenant_id, binding=bool(states), propagating=True in states)
+
+    @classmethod
+    def for_run(cls, run: Run) -> Self:
+        """Do what `of` does, for a run that is locked in this transaction."""
+        if run.no_quarantine:
+            return cls(run.tenant_id, binding=False, propagating=False)
+        return cls.of(run.tenant_id)
 
     def blocked(self, refs: Collection[str]) -> dict[str, str]:
         """Map each of `refs` that is out of use to the reason."""

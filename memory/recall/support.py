@@ -22,7 +22,7 @@ _GOES_ON = "Work that does not depend on it can go on."
 
 
 def check(run: Run, dependencies: Dependencies) -> Verdict | None:
-    quarantines = Quarantines.of(run.tenant_id)
+    quarantines = Quarantines.for_run(run)
     denial = quarantines.denial_for(run) or _store_denial(quarantines, dependencies.places)
     if denial or not dependencies.support:
         return denial

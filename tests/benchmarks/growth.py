@@ -1,5 +1,7 @@
 """Whether the 2,000th turn, or a store's 2,000th user, costs more than the 20th.
 
+It also times a long run's first decision under a quarantine against its next.
+
     python -m tests.benchmarks.growth
 
 Requests go through the whole application, in this process. The late steps take turns with early
@@ -17,6 +19,7 @@ from tests.benchmarks.recall_setup import install, sql
 from tests.benchmarks.targets import finish, report
 
 EARLY, COMPARED = 20, 100
+SOURCES = 10_000
 
 
 class Conversation:
@@ -98,6 +101,32 @@ def compare(name, kind, old, cast):
         report(line, met=late <= 1.2 * early)
 
 
+def first_decision(cast, open_case):
+    """Runs read their sources while no quarantine stands. Then one opens."""
+
+    def decide(run):
+        start = perf_counter()
+        assert run.call("calculate").decision == "allow"
+        return (perf_counter() - start) * 1000
+
+    def read(sources):
+        run = cast.agent.run()
+        for done in range(0, sources, 100):
+            pages = [{"text": uuid4().hex} for _ in range(min(100, sources - done))]
+            run.post("content", kind="retrieval", items=pages)
+        return run
+
+    short, runs = read(7), [read(SOURCES + 7) for _ in range(3)]  # 7 past a mark: the worst case
+    open_case()
+    decide(short)  # so that the statements are built
+    first, later = map(median, zip(*((decide(run), decide(run)) for run in runs), strict=True))
+    line = f"The first decision under a quarantine, after {SOURCES:,} sources"
+    report(
+        f"{line}: {first / later:.2f} times the next ({first:.1f} ms, {later:.1f} ms)",
+        met=first <= 3 * later,
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--database", choices=["sqlite", "postgresql"], default="sqlite")
@@ -115,6 +144,8 @@ def main():
             for name, subject in old.items():
                 compare(f"{name} {options.steps:,}{standing}", type(subject), subject, cast)
             quarantine(cast.security, origin="https://elsewhere.test").traced()
+        other = Cast("globex")
+        first_decision(other, lambda: quarantine(other.security, origin="https://a.test").traced())
 
 
 if __name__ == "__main__":

@@ -110,7 +110,7 @@ class Agent:
         return self.timed(f"{run}/memories", "admitted", **claim)
 
 
-def against_floor(label, agent, measure, rounds, most=1.5, start=Agent.run):
+def against_floor(label, agent, measure, rounds, most=1.25, start=Agent.run):
     pairs = []
     for number in range(rounds):
         if number % 20 == 0:  # a run may queue only so many calls
@@ -129,7 +129,7 @@ def all_limits(stack, rounds):
     agent.credit(agent.run(), "deny")
     agent.credit(agent.run_with_order(), "review", to="outsider@elsewhere.test")
     label = "Allowed, with four limits and an audience of 10,000"
-    against_floor(label, agent, agent.credit, rounds, start=Agent.run_with_order)
+    against_floor(label, agent, agent.credit, rounds, most=1.5, start=Agent.run_with_order)
 
 
 def long_run(agent):
@@ -228,7 +228,7 @@ def main():
             long_run(agent)
         case = {"origin": "https://elsewhere.test", "reason": "A standing case."}
         tenant.api("security").post("/quarantines", json=case).raise_for_status()
-        compare("Allowed, while a quarantine stands", measure=source, start=tainted)
+        compare("Allowed, while a quarantine stands", measure=source, start=tainted, most=1.5)
         compare("An admission, while one stands", measure=agent.admit, most=2.5)
         if not options.quick:
             long_run(agent)
