@@ -40,6 +40,7 @@ SCOPES = {
         _RUN,
         "propose_memory recall list_attributes list_confirmations confirm_memory forget_memory",
         "settle_dispute_as_user save_snapshot list_snapshots restore_snapshot take_material",
+        "list_blots",
         agents=True,
     ),
     "approvals": Scope(

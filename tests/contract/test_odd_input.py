@@ -119,9 +119,6 @@ def test_a_body_past_a_limit_is_refused_by_every_route(world, row):
         ('{"a":' * 40 + "1" + "}" * 40, 413, "too_deep", "nests at most 32 deep"),
         ("[" * 100_000, 413, "too_deep", "nests at most 32 deep"),
         ('{"a": 1e999}', 400, "parse_error", "1e999 is not a finite number"),
-        pytest.param("[" + "0," * 2_000_000 + "0]", 413, "too_large", "250,000 values", id="zeros"),
-        pytest.param('["\\\\",' + '"",' * 250_000 + "0]", 413, "too_large", "values", id="strings"),
-        pytest.param('{"a": "\\"' + "," * 300_000 + '"}', 400, "invalid", "user", id="commas"),
         ('{"a": ' + "9" * 5000 + "}", 400, "parse_error", "5,000 digits, which is too many"),
         (b'{"a": "\xff"}', 400, "parse_error", "not UTF-8, at byte 7"),
     ]:

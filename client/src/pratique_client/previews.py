@@ -18,7 +18,7 @@ from pratique_client.models import Call, Json
 
 Reader = Callable[[str, Json], Any]  # runs a tool by name, sync or async, and raises if it fails
 
-MOST_CHARS = 256 * 1024 + 1  # enough for the service to find the output too large
+MOST_CHARS = 1536 * 1024 + 1  # enough for the service to find the output too large
 _NOT_THERE = re.compile(
     r"FileNotFoundError|ENOENT|no such file|does not exist|\b(?:404|file|path) not found", re.I
 )

@@ -42,10 +42,10 @@ def test_a_key_that_can_start_a_run_can_always_report_to_it():
         assert "start_run" not in scope.operations or scope.operations >= REPORTS
 
 
-def test_scopes_name_only_real_operations(db):
+def test_every_operation_is_in_some_scope_and_scopes_name_no_other(db):
     paths = Client().get("/api/v1/openapi.json").json()["paths"]
     real = {each["operationId"] for methods in paths.values() for each in methods.values()}
-    assert {name for scope in scopes.SCOPES.values() for name in scope.operations} <= real
+    assert {name for scope in scopes.SCOPES.values() for name in scope.operations} == real
 
 
 @pytest.mark.parametrize("terms", [{"scopes": ["review"]}, {"scopes": [""]}, {"rate_limit": 0}])
