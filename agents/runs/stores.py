@@ -23,11 +23,11 @@ from agents.gate.audience import UNSTATED
 from agents.gate.context import CLEAN, Context, left_in_store
 from agents.gate.label import Label
 from agents.ids import new_id
-from agents.models import Call, Exposure, Role, StoreTotal, StoreWrite
+from agents.models import Call, Exposure, Role, Run, StoreTotal, StoreWrite
 from agents.models.runs import CONTEXT_COLUMNS
 from agents.runs import context, unreported
 from agents.runs.context import Cause
-from agents.runs.exposures import Entry, Position, hand_off
+from agents.runs.exposures import Entry, Position, hand_off, is_checkpoint
 from agents.runs.places import Key, Place, places
 from agents.tools import registry
 
@@ -135,7 +135,7 @@ def write(call: Call, label: Label, *, starting: bool, unseen: Context = CLEAN) 
         written.append((row, _place(row).write_keys(), int(starting)))
     if written:
         locks.exclusive(f"stores:{run.tenant_id}")
-        _add_to_totals(run.tenant_id, written)
+        _add_to_totals(run.tenant_id, written, run)
 
 
 @transaction.atomic
@@ -178,7 +178,9 @@ def _total_again(tenant_id: str, store: str, keys: set[Key]) -> None:
     _add_to_totals(tenant_id, [(row, _place(row).write_keys() & keys, row.count) for row in left])
 
 
-def _add_to_totals(tenant_id: str, writes: Sequence[tuple[StoreWrite, set[Key], int]]) -> None:
+def _add_to_totals(
+    tenant_id: str, writes: Sequence[tuple[StoreWrite, set[Key], int]], writer: Run | None = None
+) -> None:
     """Add each write to the totals of its keys, with the number of calls that it newly counts."""
     found = _totals(tenant_id, {key for _, keys, _ in writes for key in keys})
     entries = []
@@ -197,6 +199,7 @@ def _add_to_totals(tenant_id: str, writes: Sequence[tuple[StoreWrite, set[Key], 
             total.position += 1
             # The entry names the writer too, so that a quarantine of that run reaches the store.
             entry = hand_off(row, row.run_id, indirect=True)._asdict()
+            entry["checked"] = bool(writer and is_checkpoint(writer, total.position))
             entries.append(Exposure(run_id=row.run_id, **Position.of(total)._asdict(), **entry))
     insert(*entries)
     for total in (each for each in found.values() if each.id):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from agents.models import Run
+from agents.models import Run, StoreTotal
 from agents.runs import exposures
 from tests.memory.quarantine.cast import quarantine
 from tests.support.statements import statements
@@ -29,6 +29,19 @@ def test_a_quarantine_reaches_the_start_of_a_long_log(acme, traced):
         case.traced()
     assert run.call("calculate").rule == "run_paused"
     assert acme.agent.run(continues=run.id).get().state == "paused"
+
+
+@pytest.mark.parametrize("traced", [False, True])
+def test_a_quarantine_reaches_the_first_of_a_stores_many_writers(acme, traced):
+    for number in range(9):
+        writer = acme.agent.run()
+        writer.read(f"Page {number}.", uri=f"https://site-{number}.test/")
+        writer.use("draft_email")
+    assert all(len(exposures.unchecked(each)[0]) < 8 for each in StoreTotal.objects.all())
+    case = quarantine(acme.security, origin="https://site-0.test")
+    if traced:
+        case.traced()
+    assert acme.agent.run().call("read_drafts").rule == "store_quarantined"
 
 
 def test_a_standing_quarantine_catches_a_page_anywhere_in_a_report(acme):
