@@ -8,6 +8,7 @@ import hashlib
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import ExitStack
+from http import HTTPStatus
 from typing import Any
 
 from django.conf import settings
@@ -23,7 +24,8 @@ from console.serving.slots import Slots
 SLOTS = 8
 KNOWN_CALLERS = 50_000
 _STRANGERS = "strangers"  # the lane of any caller whom this process has not authenticated yet
-_NO_DATABASE = ("/healthz", "/static/")
+_NO_DATABASE = re.compile(r"/healthz|/static/.*")
+_PROBES = ("/readyz", "/metrics")  # they have a lane, or a flood of sign-ins would fail them
 # A report of what a run has read is never refused, or the run could stay clean.
 _REPORT = re.compile(r"/api/v1/(?:turns|(?:runs|calls)/[^/]+/(?:messages|content|turn|result))")
 _BUSY = "Too many of your tenant's requests are in progress. This one had no effect: try again."
@@ -42,10 +44,11 @@ class Shared:
 
     def __call__(self, environ: Environ, start_response: Any) -> Iterable[bytes]:
         path = environ.get("PATH_INFO", "")
-        if path.startswith(_NO_DATABASE):
+        if _NO_DATABASE.fullmatch(path):
+            environ.pop("HTTP_COOKIE", None)  # or looking up its session would open a connection
             return self._application(environ, start_response)
         caller = _caller(environ, is_api := path.startswith("/api/v1/"))
-        lane = self._lanes.get(caller, (_STRANGERS, is_api))
+        lane = _PROBES if path in _PROBES else self._lanes.get(caller, (_STRANGERS, is_api))
         slot = self._slots.take(lane, patient=bool(_REPORT.fullmatch(path)))
         if slot is None:
             return _refuse(start_response, is_api=is_api)
@@ -59,6 +62,8 @@ class Shared:
                 if len(self._lanes) >= KNOWN_CALLERS:
                     self._lanes.clear()
                 self._lanes[caller] = (actor.tenant_id, actor.kind)  # staff do not wait for agents
+            elif response.status_code == HTTPStatus.UNAUTHORIZED:
+                self._lanes.pop(caller, None)  # a revoked key must not use up its tenant's share
             if isinstance(response, HttpResponse):
                 return list(response)
             return _Streamed(response, cleanup.pop_all())

@@ -87,6 +87,12 @@ def test_a_chunked_upload_may_be_larger_than_a_form(tenant, browser):
     assert tenant.python(total) == "2"
 
 
+def test_an_upload_far_past_the_limit_is_refused_with_the_cause(browser):
+    file = bytes(limits.IMPORT_BYTES + limits.BODY_BYTES)
+    answer = browser.post("/accounts/login/", files={"file": ("notes.jsonl", file)})
+    assert (answer.status_code, answer.text) == (413, "An uploaded file is at most 32 MiB.")
+
+
 @pytest.mark.parametrize(("lost_bytes", "status"), [(0, "302 Found"), (4, "403 Forbidden")])
 def test_a_form_that_lost_its_end_is_not_acted_on(tenant, browser, lost_bytes, status):
     """In the stack's process, as a server does not answer on a connection that was cut."""
