@@ -88,7 +88,7 @@ def _due_passes() -> Iterator[None]:
 
 
 class _Overtaken(Exception):
-    """A case or an erasure is under way, or the policy was set, so more may be needed."""
+    """A case, an erasure or a restore has begun, or the policy was set: more may be needed."""
 
 
 class _Pass:
@@ -220,7 +220,8 @@ class _Pass:
 
     def _require_undisturbed(self) -> None:
         erasing = self.erasures.filter(ended_at=None).exists()
-        if erasing or self.cases.count() != self.cases_at_start or not self.policy.exists():
+        allowed = self.policy.filter(tenant__dispatch_held=False).exists()
+        if erasing or self.cases.count() != self.cases_at_start or not allowed:
             raise _Overtaken
 
 

@@ -2,10 +2,21 @@ import pytest
 from django.apps import apps
 
 from agents import events
-from agents.models import Call, Channel, Plan, Run, Source
+from agents.models import (
+    BudgetTotal,
+    Call,
+    Channel,
+    Mark,
+    Plan,
+    Reader,
+    Run,
+    Source,
+    StoredRequest,
+    Tenant,
+)
 from agents.runs import stores, threads
 from memory.erasure import pruning
-from memory.models import Erasure, Record, Snapshot
+from memory.models import Citation, Cover, Erasure, Record
 from tests.benchmarks.steady_state import conversation
 from tests.console.pages.memories import imported
 from tests.memory.cast import PAGE, POISON, id_of, session
@@ -215,18 +226,57 @@ def test_a_conversation_that_goes_on_during_a_pass_is_kept(acme, days, tainted, 
     assert later[0].get().state == "paused"
 
 
-def test_every_table_that_refers_to_a_deleted_row_is_provided_for():
-    referring = {
-        field.related_model.__name__
-        for model in (Run, Call, Source, Record, Plan, Snapshot)
-        for field in model._meta.get_fields(include_hidden=True)
-        if field.auto_created and not field.concrete
+def test_a_failover_during_a_pass_stops_it(acme, days, tainted, monkeypatch):
+    """The standby may lack the pause, and the run would then go on without its lineage."""
+
+    def fail_over():
+        Run.objects.update(paused_at=None, expired_at=None)
+        Tenant.objects.update(dispatch_held=True)
+
+    before_step(monkeypatch, "_delete_contents", fail_over)
+
+    days.go_by(31)
+
+    assert Source.objects.exists()
+
+
+def test_every_foreign_key_to_a_deleted_row_is_provided_for():
+    """A new key needs its place in `pruning._PARTS`, or a step of its own and a line here."""
+    parts = [model for model, _ in pruning._PARTS]
+    order = [Erasure, Citation, Record, *parts, Call, Plan, Mark, Reader, Run, BudgetTotal]
+    place = {model: number for number, model in enumerate([Cover, *order, StoredRequest])}
+    keys = [
+        field
+        for model in apps.get_models(include_auto_created=True)
+        for field in model._meta.concrete_fields
+        if field.related_model in place
+    ]
+
+    outlast_their_target = {
+        f"{key.model.__name__}.{key.name}"
+        for key in keys
+        if place.get(key.model, len(place)) >= place[key.related_model]
     }
 
-    assert referring - {model.__name__ for model, _ in pruning._PARTS} == {
-        *("Run", "Call", "Plan", "Mark", "Reader", "Record", "Citation"),
-        "StoreWrite",  # it keeps its run
+    assert outlast_their_target == {
+        *(f"Run.{link}" for link in pruning._LINKS),  # these are cleared first
+        *("Call.result", "Call.previous"),  # and so are these
+        "StoreWrite.run",  # it keeps its run
+        "ErasurePart.erasure",  # an erasure that has ended has none
     }
+
+
+def test_a_conversation_goes_with_all_that_staff_did_to_its_call(acme, days, tainted):
+    call = tainted.send()
+    acme.reviewer.post(f"/calls/{call.id}/reserve")
+    acme.reviewer.post(f"/calls/{call.id}/review", verdict="reject", version=1, reason="No")
+    acme.reviewer.post(f"/calls/{tainted.send().id}/reserve")
+    ended(tainted)
+
+    days.go_by(10)
+    days.go_by(31)
+
+    assert not exists(tainted)
 
 
 def test_a_call_of_unknown_outcome_keeps_its_conversation(acme, days, run):
