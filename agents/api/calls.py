@@ -12,7 +12,7 @@ from agents import access, limits, states
 from agents.api.answers import CallAnswer, CallEndpoint
 from agents.api.base import AGENTS_AND_STAFF, Body, Page, PageQuery, operation, page
 from agents.api.marks import MarkKey, NewMark
-from agents.api.parsing import AnyJson, Content, Guarded, Id, Object, Shape
+from agents.api.parsing import AnyJson, Content, Dict, Guarded, Id, List, Object, Shape
 from agents.api.runs import AGENT, Piece, ReportEndpoint, SourcesAnswer, WithAudience, item
 from agents.calls import lease, locking, proposal, results
 from agents.errors import Conflict
@@ -25,12 +25,12 @@ from agents.text import canonical
 class NewCall(Guarded):
     tool = Id()
     arguments = Object(default=dict)
-    content = serializers.DictField(
+    content = Dict(
         child=Content(),
         default=dict,
         help_text="By name, the text of what the arguments only refer to, such as a draft.",
     )
-    support = serializers.ListField(
+    support = List(
         child=Id(),
         default=list,
         max_length=limits.SOURCES_PER_REPORT,
@@ -51,8 +51,8 @@ class CallMark(NewMark):
 
 
 class Batch(Shape):
-    calls = serializers.ListField(child=NewCall(), min_length=1, max_length=limits.CALLS_PER_BATCH)
-    set = serializers.ListField(
+    calls = List(child=NewCall(), min_length=1, max_length=limits.CALLS_PER_BATCH)
+    set = List(
         child=CallMark(),
         default=list,
         max_length=limits.MARKS_PER_REQUEST,
@@ -81,7 +81,7 @@ class CallPage(Page, BatchAnswer):
 
 
 class Claim(Shape):
-    content_digests = serializers.DictField(
+    content_digests = Dict(
         child=Id(),
         required=False,
         help_text="SHA-256 of each piece of the call's content as it is now, if it has any. "
@@ -110,14 +110,14 @@ class Outcome(WithAudience):
     )
     uri = Content(default="", allow_null=True)
     truncated = serializers.BooleanField(default=False)
-    results = serializers.ListField(
+    results = List(
         child=Piece(),
         default=list,
         max_length=limits.SOURCES_PER_REPORT,
         help_text="The output's separate sources, such as a search's hits.",
     )
     receipt = Object(default=dict, help_text="The executing system's own ids and status codes.")
-    marks = serializers.ListField(
+    marks = List(
         child=MarkKey(),
         default=list,
         max_length=limits.MARKS_PER_REQUEST,

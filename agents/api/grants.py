@@ -5,7 +5,7 @@ from rest_framework import serializers
 from agents import access, limits
 from agents.actors import Actor
 from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page, shaped
-from agents.api.parsing import Guarded, Id, Object, Shape, Text
+from agents.api.parsing import Guarded, Id, List, Object, Shape, Text
 from agents.calls import grants
 from agents.errors import Invalid
 from agents.models import STAFF_ROLES, Plan, Role
@@ -29,7 +29,7 @@ class NewGrant(Guarded):
     seconds = serializers.IntegerField(
         min_value=1, max_value=limits.MAX_PLAN_SECONDS, default=limits.GRANT_SECONDS
     )
-    settles = serializers.ListField(
+    settles = List(
         child=ShownCall(),
         default=list,
         max_length=limits.QUEUED_CALLS_PER_RUN,

@@ -6,7 +6,7 @@ from rest_framework import serializers
 
 from agents import limits
 from agents.api.base import Body, operation
-from agents.api.parsing import Shape, Text
+from agents.api.parsing import List, Shape, Text
 from agents.api.runs import AGENT, RunEndpoint
 from agents.gate.fields import NAME, NAME_RULE
 from agents.runs import marks
@@ -29,8 +29,8 @@ class NewMark(Shape):
 
 
 class MarkRequest(Shape):
-    set = serializers.ListField(child=NewMark(), default=list, max_length=limits.MARKS_PER_REQUEST)
-    find = serializers.ListField(child=MarkKey(), default=list, max_length=limits.MARKS_PER_REQUEST)
+    set = List(child=NewMark(), default=list, max_length=limits.MARKS_PER_REQUEST)
+    find = List(child=MarkKey(), default=list, max_length=limits.MARKS_PER_REQUEST)
 
 
 class MarksAnswer(Shape):

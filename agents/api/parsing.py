@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import IO, Any, ClassVar, NoReturn
 
@@ -12,6 +12,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import parsers, serializers
 
 from agents import instants, limits
+from agents.api import problems
 from agents.errors import Invalid, TooLarge
 from agents.text import UNSTORABLE
 
@@ -171,17 +172,37 @@ class AnyJson(Object):
         return data
 
 
+class List(serializers.ListField):
+    """A list whose length is checked before its items. DRF's own does that after them."""
+
+    def run_child_validation(self, data: Any) -> list[Any]:
+        if self.max_length is not None and len(data) > self.max_length:
+            self.fail("max_length", max_length=self.max_length)
+        return list(_checked(self.child, enumerate(data)).values())
+
+
+class Dict(serializers.DictField):
+    def run_child_validation(self, data: Any) -> dict[str, Any]:
+        return _checked(self.child, data.items())
+
+
+def _checked(child: Any, items: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
+    """Validate items until there are as many faults as an answer lists. Each fault is costly."""
+    values, faults = {}, {}
+    for key, item in items:
+        try:
+            values[key] = child.run_validation(item)
+        except serializers.ValidationError as error:
+            faults[key] = error.detail
+            if len(faults) == problems.ERRORS_LISTED:
+                break
+    if faults:
+        raise serializers.ValidationError(faults)
+    return values
+
+
 class Shape(serializers.Serializer[Any]):
-    def to_internal_value(self, data: Any) -> Any:
-        # DRF would check each item of a list before its length.
-        for name, value in data.items() if isinstance(data, dict) else ():
-            field = self.fields.get(name) if isinstance(value, list) else None
-            if isinstance(field, serializers.ListField) and len(value) > (
-                field.max_length or math.inf
-            ):
-                problem = field.error_messages["max_length"].format(max_length=field.max_length)
-                raise serializers.ValidationError({name: [problem]})
-        return super().to_internal_value(data)
+    """The fields of a request or an answer. A request's collections are `List` and `Dict`."""
 
 
 _MISNAMED = "Missing, and a field with a name like it would be ignored. Use this name."

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from http import HTTPStatus
+from itertools import islice
 from typing import Any
 
 from django.http import HttpRequest, JsonResponse
@@ -13,6 +14,7 @@ from agents.errors import Problem
 
 logger = logging.getLogger(__name__)
 CONTENT_TYPE = "application/problem+json"
+ERRORS_LISTED = 20
 
 
 class ProblemSerializer(serializers.Serializer[Any]):
@@ -37,7 +39,8 @@ def handle(error: Exception, context: dict[str, Any]) -> JsonResponse:
             response["Retry-After"] = str(error.extra["retry_after"])
         return response
     if isinstance(error, exceptions.ValidationError):
-        errors = [{"field": field, "detail": text} for field, text in _flatten(error.detail)][:20]
+        faults = islice(_flatten(error.detail), ERRORS_LISTED)
+        errors = [{"field": field, "detail": text} for field, text in faults]
         detail = " ".join(f"{each['field'] or 'body'}: {each['detail']}" for each in errors)
         return problem(400, "invalid", detail, errors=errors)
     if isinstance(error, exceptions.APIException):

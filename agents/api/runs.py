@@ -13,7 +13,7 @@ from rest_framework.response import Response
 
 from agents import access, limits
 from agents.api.base import AGENTS_AND_STAFF, Body, Endpoint, operation, shaped
-from agents.api.parsing import Content, Guarded, Id, Instant, Object, Shape, Text
+from agents.api.parsing import Content, Guarded, Id, Instant, List, Object, Shape, Text
 from agents.audiences import user_of
 from agents.errors import NotFound, Problem
 from agents.gate import sentences
@@ -72,7 +72,7 @@ class NewRun(Guarded):
         help_text="Share this run's context, but pass back no taint or audience. "
         "Tell its model only whether the branch finished or failed.",
     )
-    addresses = serializers.ListField(
+    addresses = List(
         child=Address(allow_blank=False),
         default=None,
         allow_null=True,
@@ -131,7 +131,7 @@ class Message(Guarded):
     uri = Content(default="", allow_null=True)
     truncated = serializers.BooleanField(default=False, help_text="The model saw more than this.")
     private = serializers.BooleanField(default=True)
-    pasted = serializers.ListField(
+    pasted = List(
         child=Content(),
         default=list,
         max_length=limits.SOURCES_PER_REPORT,
@@ -160,9 +160,7 @@ class DatedPiece(Piece):
 class Report(WithAudience):
     at = Instant(**_SAID_AT)
     kind = serializers.ChoiceField([kind.value for kind in sources.REPORTABLE])
-    items = serializers.ListField(
-        child=DatedPiece(), min_length=1, max_length=limits.SOURCES_PER_REPORT
-    )
+    items = List(child=DatedPiece(), min_length=1, max_length=limits.SOURCES_PER_REPORT)
     private = serializers.BooleanField(default=True)
 
 

@@ -4,7 +4,7 @@ from rest_framework import serializers
 
 from agents import limits
 from agents.api.base import Body, Endpoint, operation, shaped
-from agents.api.parsing import Content, Id, Object, Shape, Text
+from agents.api.parsing import Content, Id, List, Object, Shape, Text
 from agents.api.runs import AGENT, RunEndpoint
 from agents.calls import proposal
 from agents.tools import registry
@@ -26,7 +26,7 @@ class ToolDefinition(Shape):
 
 
 class Registration(Shape):
-    tools = serializers.ListField(child=ToolDefinition(), max_length=limits.TOOLS_PER_TENANT)
+    tools = List(child=ToolDefinition(), max_length=limits.TOOLS_PER_TENANT)
 
 
 class ToolStatus(Shape):

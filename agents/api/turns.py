@@ -7,7 +7,7 @@ from agents import access, limits, states
 from agents.api.answers import CallAnswer, CallEndpoint
 from agents.api.base import Body, operation
 from agents.api.marks import MarkKey, MarkRequest, MarksAnswer, NewMark, values_of
-from agents.api.parsing import Shape, Text
+from agents.api.parsing import List, Shape, Text
 from agents.api.runs import AGENT, Piece, ReportEndpoint, RunAnswer, item, run_answer
 from agents.api.tools import Offer, ToolDefinition
 from agents.audiences import user_of
@@ -21,9 +21,9 @@ from agents.tools import registry
 from agents.tools.definitions import Definition
 
 
-def _keys(text: str, **options: object) -> serializers.ListField:
+def _keys(text: str, **options: object) -> List:
     given: Body = {"default": list, "max_length": limits.MARKS_PER_REQUEST, **options}
-    return serializers.ListField(child=MarkKey(), help_text=text, **given)
+    return List(child=MarkKey(), help_text=text, **given)
 
 
 def _is_users_own(report: object) -> bool:
@@ -46,15 +46,13 @@ class TurnReport(Piece):
 
 
 class Turn(MarkRequest):
-    tools = serializers.ListField(
+    tools = List(
         child=ToolDefinition(),
         default=list,
         max_length=limits.TOOLS_PER_TENANT,
         help_text="Definitions to register.",
     )
-    reports = serializers.ListField(
-        child=TurnReport(), default=list, max_length=limits.MARKS_PER_REQUEST
-    )
+    reports = List(child=TurnReport(), default=list, max_length=limits.MARKS_PER_REQUEST)
 
 
 class ThreadKeys(Shape):

@@ -7,7 +7,7 @@ from rest_framework import serializers
 from agents import access
 from agents.api.base import Body, Endpoint, operation
 from agents.api.grants import NewGrant, ShownCall
-from agents.api.parsing import Object, Shape
+from agents.api.parsing import List, Object, Shape
 from agents.gate.label import Label
 from agents.masking.arguments import masked
 from agents.models import Role
@@ -23,7 +23,7 @@ class SettledCall(ShownCall):
 class GrantOffer(NewGrant):
     """To accept it, send it back as the review's `grant`."""
 
-    settles = serializers.ListField(
+    settles = List(
         child=SettledCall(), help_text="The waiting calls that it also approves. Show them first."
     )
     sentence = serializers.CharField(help_text="For a box that is not ticked. Plain text.")

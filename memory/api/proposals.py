@@ -7,7 +7,7 @@ from rest_framework import serializers
 
 from agents import limits
 from agents.api.base import Body, operation
-from agents.api.parsing import Content, Id, Instant, Shape, Text
+from agents.api.parsing import Content, Id, Instant, List, Shape, Text
 from agents.api.runs import AGENT, RunEndpoint
 from agents.db import locks
 from agents.models import Run
@@ -34,7 +34,7 @@ _NEEDED = {
 
 class NewClaim(Shape):
     text = Text(limits.PASSAGE_CHARS)
-    parents = serializers.ListField(child=Id(), max_length=limits.PARENTS_PER_CLAIM)
+    parents = List(child=Id(), max_length=limits.PARENTS_PER_CLAIM)
 
 
 class Proposal(Shape):
@@ -59,11 +59,9 @@ class Proposal(Shape):
     valid_from = Instant(**OPTIONAL)
     valid_until = Instant(**OPTIONAL)
     call = Id(**OPTIONAL, help_text="For an outcome: a call that succeeded or failed.")
-    claims = serializers.ListField(
-        child=NewClaim(), min_length=1, max_length=limits.CLAIMS_PER_SUMMARY, **OPTIONAL
-    )
+    claims = List(child=NewClaim(), min_length=1, max_length=limits.CLAIMS_PER_SUMMARY, **OPTIONAL)
     text = Text(limits.PROCEDURE_CHARS, **OPTIONAL, help_text="A procedure's text.")
-    parents = serializers.ListField(
+    parents = List(
         child=Id(), max_length=limits.PARENTS_PER_CLAIM, **OPTIONAL, help_text="For a procedure."
     )
 

@@ -6,7 +6,7 @@ from rest_framework import serializers
 
 from agents import access, instants, limits
 from agents.api.base import Body, Endpoint, Page, PageQuery, operation, page
-from agents.api.parsing import Id, Instant, Reason, Shape, Text
+from agents.api.parsing import Id, Instant, List, Reason, Shape, Text
 from agents.models import STAFF_ROLES, Role
 from memory.models import Case, Ruling
 from memory.quarantine import cases, ending, impact, lifting, report, revalidation
@@ -61,9 +61,7 @@ class Finding(Shape):
 
 
 class Revalidation(Grounds):
-    records = serializers.ListField(
-        child=Id(), required=False, min_length=1, max_length=limits.REVALIDATED_RECORDS
-    )
+    records = List(child=Id(), required=False, min_length=1, max_length=limits.REVALIDATED_RECORDS)
     all = serializers.BooleanField(default=False, help_text="Every record that can return.")
 
     def validate(self, data: Body) -> Body:

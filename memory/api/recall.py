@@ -6,7 +6,7 @@ from rest_framework import serializers
 
 from agents import limits
 from agents.api.base import Body, operation
-from agents.api.parsing import Content, Id, Instant, Shape
+from agents.api.parsing import Content, Id, Instant, List, Shape
 from agents.api.runs import AGENT, Decided, RunEndpoint, decided
 from agents.gate.decision import Verdict
 from agents.text import storable
@@ -22,8 +22,8 @@ RECALLED = Verdict("allow", "eligible", "These records are in use.")
 
 class RecallRequest(Shape):
     query = Content(**OPTIONAL, max_length=limits.QUERY_CHARS)
-    ids = serializers.ListField(child=Id(), max_length=limits.RECALL_RECORDS, **OPTIONAL)
-    kinds = serializers.ListField(
+    ids = List(child=Id(), max_length=limits.RECALL_RECORDS, **OPTIONAL)
+    kinds = List(
         child=serializers.ChoiceField(Record.Kind.values), max_length=len(Record.Kind), **OPTIONAL
     )
     attribute = AttributeName(**OPTIONAL, help_text="Only preferences on this attribute.")

@@ -1,9 +1,13 @@
 import copy
+import inspect
 import json
 
 import pytest
+from rest_framework import serializers
 
+from agents.api import parsing, urls
 from agents.models import Source
+from memory.api import urls as memory_urls
 
 ODD = "a\x00b\ud800c\u202e\U0001f600"
 
@@ -50,6 +54,31 @@ def test_a_wrong_method_type_route_or_id_gets_one_too(acme):
 def test_an_error_names_its_field(run):
     refusal = run.post("calls/batch", expect=400, calls=[{"tool": "a"}, {"arguments": {}}])
     assert [error.field for error in refusal.errors] == ["calls.1.tool"]
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "faults"),
+    [
+        (parsing.List(child=parsing.Id(), max_length=50), [0] * 51, 1),
+        (parsing.List(child=parsing.Id(), max_length=50), [0] * 50, 20),
+        (parsing.Dict(child=parsing.Id()), dict.fromkeys(map(str, range(50)), 0), 20),
+    ],
+)
+def test_no_more_items_are_checked_than_a_refusal_needs(field, value, faults):
+    with pytest.raises(serializers.ValidationError) as refusal:
+        field.run_validation(value)
+    assert len(refusal.value.detail) == faults
+
+
+def test_every_collection_in_a_request_is_checked_that_way():
+    views = [route.callback.cls for route in (*urls.urlpatterns, *memory_urls.urlpatterns)]
+    posts = [view.post for view in views if hasattr(view, "post")]
+    fields = [inspect.getclosurevars(post).nonlocals["shape"] for post in posts]
+    for field in fields:
+        if hasattr(field, "child"):
+            assert isinstance(field, parsing.List | parsing.Dict), field
+            fields.append(field.child)
+        fields += getattr(field, "fields", {}).values()
 
 
 @pytest.mark.parametrize("uri", [ODD, "http://[", "http://a:port/", f"http://{'a' * 5000}/"])
