@@ -126,7 +126,7 @@ def test_a_refused_form_is_tried_again(acme, staff, sign_in):
 
 
 def test_a_file_is_imported_once_and_another_file_is_no_repeat(staff):
-    form = form_on(staff.get("memory/imports/"), "Check and import")
+    form = form_on(staff.get("memory/imports/"), "Check the file")
     for text in (b"text\nTea\n", b"text\nTea\n", b"text\nMilk\n"):
         form.send(user="ann", file=SimpleUploadedFile("old.csv", text))
     assert Import.objects.count() == 2
