@@ -202,7 +202,8 @@ def _checked(child: Any, items: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
 
 
 class Shape(serializers.Serializer[Any]):
-    """The fields of a request or an answer. A request's collections are `List` and `Dict`."""
+    # The fields of a request or an answer. A docstring would show in each OpenAPI schema.
+    pass
 
 
 _MISNAMED = "Missing, and a field with a name like it would be ignored. Use this name."
