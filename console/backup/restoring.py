@@ -31,7 +31,7 @@ def restore(backup: Reader) -> list[Restore]:
         _migrate_to_latest()
         if connection.vendor == "postgresql":
             _execute("ANALYZE")  # or the first queries would be planned for empty tables
-        failover.notice()
+        failover.notice(migrated=True)
         tenants = Tenant.objects.order_by("slug")
         return [
             restore_hold.begin(actor=Actor.operator(each.id), backup_at=backup_at)

@@ -41,8 +41,11 @@ def check_connection(connection: BaseDatabaseWrapper, **_: object) -> None:
             raise
 
 
-def notice() -> None:
-    """Hold every tenant if the data has moved. Call this again after migrating."""
+def notice(*, migrated: bool = False) -> None:
+    """Hold every tenant if the data has moved.
+
+    Call this again once `migrated`: only then is a first place recorded, or a hold possible.
+    """
     if connection.vendor != "postgresql":
         return
     with connection.cursor() as cursor:
@@ -54,7 +57,8 @@ def notice() -> None:
             cursor.execute("SET default_transaction_read_only = on")
             connection.close_at = time.monotonic()
             return
-    if has_table and not Timeline.objects.filter(identity=identity).exists():
+    known = Timeline.objects.values_list("identity", flat=True).first() if has_table else None
+    if known != identity and (known or migrated):
         executor = MigrationExecutor(connection)
         if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
             pooler.require_session_mode()  # in statement mode, `atomic` would reconnect for ever

@@ -43,7 +43,7 @@ def prepare() -> None:
         verify()  # before any migration, as one can write keyed digests
         migrate()
         fingerprints.record()
-        failover.notice()
+        failover.notice(migrated=True)
 
 
 def verify() -> None:
