@@ -4,8 +4,15 @@ Until the search has ended nobody knows which rows hold a copy. Agents still rep
 and have new calls decided, as neither gives them anything that was stored.
 """
 
+from datetime import datetime
+
+from django.db.models import F
+
 from agents.errors import Problem
-from agents.models import Tenant
+from agents.models import Call, Tenant
+
+# Nobody can review or claim a call during the hold, so in these states its deadline stands still.
+PAUSED = (Call.State.QUEUED, Call.State.APPROVED)
 
 # The API operations that go on. Any other is held, so a new one is safe before it is listed here.
 OPERATIONS = frozenset(
@@ -28,6 +35,12 @@ def check(tenant: Tenant) -> None:
     if tenant.erasing:
         raise Erasing(
             "An erasure is under way, and no stored text is given out until it has found every "
-            "copy. Try again shortly.",
+            "copy. Try again shortly. The console shows security staff how far it has come.",
             retry_after=2,
         )
+
+
+def extend_deadlines(tenant_id: str, start: datetime, end: datetime) -> None:
+    """Give waiting calls back the time that a hold took. Hold the tenant's lock exclusively."""
+    waiting = Call.objects.filter(tenant_id=tenant_id, state__in=PAUSED, due_at__gt=start)
+    waiting.update(due_at=F("due_at") + (end - start))

@@ -36,7 +36,7 @@ def read(tenant_id: str, calls: QuerySet[Call], cursor: str, limit: int) -> Even
 
     One read looks at a bounded stretch of the log, so it can find nothing and yet have `more`.
     """
-    locking.lapse_overdue(limits.PAGE_SIZE)  # with the next line, so that no worker is needed
+    locking.lapse_overdue(seconds=0.05, tenant_id=tenant_id)  # so that no worker is needed
     chain.seal_new()
     head = AuditHead.objects.filter(tenant_id=tenant_id).first()
     if head and not chain.is_signed(head):

@@ -99,7 +99,13 @@ def move(
 
 
 def move_all(
-    actor: Actor, calls: QuerySet[Call], state: State, *, action: str = "", **columns: Any
+    actor: Actor,
+    calls: QuerySet[Call],
+    state: State,
+    *,
+    action: str = "",
+    detail: dict[str, Any] | None = None,
+    **columns: Any,
 ) -> None:
     """Move those of `calls` that may go to `state`, in two statements however many they are.
 
@@ -107,7 +113,7 @@ def move_all(
     masks the credentials of those that finish.
     """
     movable = calls.filter(state__in=[each for each in _NEXT if state in _NEXT[each]])
-    if audit.record_each(actor, action or f"call.{state}", movable):
+    if audit.record_each(actor, action or f"call.{state}", movable, **detail or {}):
         finished_at = None if state in PENDING else timezone.now()
         movable.update(state=state, due_at=None, finished_at=finished_at, **columns)
 

@@ -106,3 +106,17 @@ def test_no_retry_comes_before_retry_after(monkeypatch, status, after, waits):
     with pytest.raises(Unavailable, match="retry after"):
         pratique.render("Hello.")
     assert (slept, len(sent)) == (waits, len(waits) + 1)
+
+
+def test_a_request_outlasts_an_erasures_hold_for_up_to_a_minute(monkeypatch):
+    slept = []
+    monkeypatch.setattr("pratique_client._transport.driver.time.sleep", slept.append)
+
+    def held(request):
+        problem = {"code": "erasure_in_progress"}
+        return httpx.Response(429, headers={"Retry-After": "2"}, json=problem)
+
+    pratique = Pratique("http://127.0.0.1", "key", transport=httpx.MockTransport(held))
+    with pytest.raises(Unavailable, match="retry after"):
+        pratique.render("Hello.")
+    assert slept == [2] * 30

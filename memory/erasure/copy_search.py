@@ -36,7 +36,7 @@ class Copy:
 
 
 @dataclass(frozen=True)
-class _Holder:
+class Holder:
     """A text that contains some of the erased phrases."""
 
     text: Text  # without its value
@@ -64,9 +64,9 @@ class Search:
     copies: dict[str, Copy] = field(default_factory=dict)
     kept: set[str] = field(default_factory=set)  # rows whose matching words are not copies
 
-    _holders: dict[tuple[str, datetime, Origin], _Holder] = field(default_factory=dict)
+    holders: dict[tuple[str, datetime, Origin], Holder] = field(default_factory=dict)
     _read: set[str] = field(default_factory=set)  # runs that have been read
-    _exposed: set[str] = field(default_factory=set)  # runs that may have been shown the words
+    exposed: set[str] = field(default_factory=set)  # runs that may have been shown the words
 
     def run(self, *, also: Q, skip: Collection[str] = ()) -> None:
         """Fill `copies` and `kept`. `also` selects records to read that no lineage leads to.
@@ -82,9 +82,9 @@ class Search:
             refs.add(text.id)
             if text.run:
                 refs.add(text.run)
-                self._exposed.add(text.run)
+                self.exposed.add(text.run)
         self._follow(refs)
-        self._exposed.difference_update(skip)
+        self.exposed.difference_update(skip)
         recalls = self._read_own_words()
         self._find_copies(recalls)
 
@@ -98,13 +98,13 @@ class Search:
         followed: set[str] = set()
         waiting: dict[str | None, set[str]] = defaultdict(set)  # records that hold phrases, by run
 
-        def note(holders: Iterable[_Holder]) -> set[str]:
+        def note(holders: Iterable[Holder]) -> set[str]:
             records = [each.text for each in holders if each.sure and each.text.id[:4] == "mem_"]
             for text in records:
                 waiting[text.run].add(text.id)
             return {text.id for text in records}
 
-        note(self._holders.values())
+        note(self.holders.values())
         while refs := refs - followed:
             followed |= refs
             saw = exposed(Run, Exposure.objects.filter(Among(refs, "ref")))
@@ -112,25 +112,25 @@ class Search:
             citations = Citation.objects.filter(Among(refs, "ref"))
             records = self._records().filter(id__in=citations.values("record"))
             citing = note(self._scan(self.texts.of_records(records)))
-            self._exposed |= runs
+            self.exposed |= runs
             note(self._read_runs(runs))
-            refs = citing.union(*(waiting.pop(run) for run in self._exposed & waiting.keys()))
+            refs = citing.union(*(waiting.pop(run) for run in self.exposed & waiting.keys()))
 
     def _read_own_words(self) -> list[tuple[datetime, str, str]]:
         """Read the other texts of people who hold the phrases, and return their recalls."""
-        if any(each.sure and each.text.origin == Origin.STORE for each in self._holders.values()):
+        if any(each.sure and each.text.origin == Origin.STORE for each in self.holders.values()):
             writes = self.texts.of_store_writes()
             self._scan(
                 text for text in writes if text.run not in self._read or text.id in self.taken
             )
-        users = {each.text.user for each in self._holders.values() if each.sure}
+        users = {each.text.user for each in self.holders.values() if each.sure}
         theirs = Run.objects.filter(Among(filter(None, users), "user"))
         runs = list(theirs.values_list("id", flat=True))
         self._read_runs(runs)
         recalls = list(stored_text.recalls(runs))
         recalled = Record.objects.filter(Among({record for *_, record in recalls}))
         self._scan(self.texts.of_records(recalled))
-        held = {id for id, *_ in self._holders}
+        held = {id for id, *_ in self.holders}
         return [recall for recall in recalls if recall[2] in held]
 
     def _find_copies(self, recalls: list[tuple[datetime, str, str]]) -> None:
@@ -141,7 +141,7 @@ class Search:
         stored: set[str] = set()  # phrases that someone wrote to a store as their own
         passed: set[str] = set()  # phrases that were written to a store as a copy
         recalls.sort(reverse=True)
-        for holder in sorted(self._holders.values(), key=_in_order):
+        for holder in sorted(self.holders.values(), key=_in_order):
             while recalls and recalls[-1][0] <= holder.text.at:
                 _, user, record = recalls.pop()
                 people[user].shown |= lost[record]
@@ -151,10 +151,10 @@ class Search:
             repeated: set[str] = set()
             if text.id in self.taken:
                 copied = holder.phrases
-            elif text.run in self._exposed and text.origin == Origin.STORE:
+            elif text.run in self.exposed and text.origin == Origin.STORE:
                 distinctive = self.phrases.at_least(Strength.PART, holder.phrases)
                 copied |= (distinctive | (holder.phrases & passed)) - stored
-            elif text.run in self._exposed and text.origin == Origin.MODEL:
+            elif text.run in self.exposed and text.origin == Origin.MODEL:
                 repeated = (holder.phrases & person.shown) - person.own
                 copied |= repeated if self._is_owners(text) else repeated - self.not_secret
             if copied.isdisjoint(holder.sure) and text.id not in self.taken:
@@ -173,23 +173,23 @@ class Search:
             if (copied or text.id in self.passages) and text.id not in self.taken:
                 self.copies[text.id] = Copy(text.user, self._redactor(text, lost[text.id]))
 
-    def _read_runs(self, run_ids: Iterable[str]) -> list[_Holder]:
+    def _read_runs(self, run_ids: Iterable[str]) -> list[Holder]:
         unread = set(run_ids) - self._read
         self._read |= unread
         return self._scan(self.texts.of_runs(unread))
 
-    def _scan(self, found: Iterable[Text]) -> list[_Holder]:
+    def _scan(self, found: Iterable[Text]) -> list[Holder]:
         """Remember and return those of the texts that contain any phrase."""
         holders = []
         for text in found:
             sure, phrases = self._redactor(text).search(text.value)
             if phrases or text.id in self.passages:
                 certain = self._certain(text, phrases) if self._is_owners(text) else set()
-                if was := self._holders.get((text.id, text.at, text.origin)):  # redacted since?
+                if was := self.holders.get((text.id, text.at, text.origin)):  # redacted since?
                     phrases, sure = phrases | was.phrases, sure | was.sure
                     certain |= was.certain
-                holders.append(_Holder(replace(text, value=None), phrases, sure, certain))
-                self._holders[text.id, text.at, text.origin] = holders[-1]
+                holders.append(Holder(replace(text, value=None), phrases, sure, certain))
+                self.holders[text.id, text.at, text.origin] = holders[-1]
         return holders
 
     def _certain(self, text: Text, phrases: set[str]) -> set[str]:
@@ -215,6 +215,6 @@ class Search:
         return Record.objects.filter(tenant_id=self.texts.tenant_id)
 
 
-def _in_order(holder: _Holder) -> tuple[datetime, str]:
+def _in_order(holder: Holder) -> tuple[datetime, str]:
     """Sort by time, and then by the timestamp inside the id."""
     return holder.text.at, holder.text.id.partition("_")[2]

@@ -50,9 +50,14 @@ def erase(*, actor: Actor, target: Target, reason: str) -> Erasure:
     target.refresh_from_db()
     if targets.is_small(target) and not Tenant.objects.get(id=actor.tenant_id).erasing:
         return carry_out(actor, target, targets.reach_of(target), reason)
+    return begin(actor, target, reason)
+
+
+def begin(actor: Actor, target: Target, reason: str) -> Erasure:
+    """Start a large erasure. The caller checks the actor, and holds the tenant's lock."""
     erasure = _new(target, reason)
     erasure.save()
-    large.hold(erasure, on=True)
+    large.begin_hold(erasure)
     if isinstance(target, EndUser):
         EndUser.objects.filter(id=target.id).update(disabled_at=timezone.now())
         ending.stop_importing(target)

@@ -1,9 +1,11 @@
 """Forgetting: the erasure of a record in a user's own namespace, at that user's request."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from agents import access, audit
 from agents.actors import Actor
@@ -15,13 +17,16 @@ from agents.runs.exposures import seen_by
 from agents.runs.writers import outsiders_write_to
 from memory import namespaces
 from memory.eligibility.quarantines import Quarantines
-from memory.erasure import erasing
+from memory.erasure import erasing, large, targets
 from memory.erasure import reach as reaches
 from memory.erasure.reach import Reach
 from memory.models import Case, Cover, Record
 from memory.records import deciding, storing
 from memory.records.proposing import READER_RUN, has_too_many_questions
 from memory.rules import verdicts
+
+# Forgetting is common, and a large erasure holds the tenant, so this is above `SMALL_ROWS`.
+LARGE_ROWS = 2_000
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,11 @@ def erase(actor: Actor, record: Record) -> Outcome:
         return FORGOTTEN
     if record.kind == Record.Kind.PROCEDURE:
         return PROCEDURE
+    # Only a search can tell whether an open case needs the text, so then the answer waits for it.
+    if targets.reads_over(record, LARGE_ROWS) and not _open_covers(record.tenant_id).exists():
+        erasure = erasing.begin(actor, record, FORGOTTEN.rule)
+        transaction.on_commit(partial(large.wait_for, erasure))
+        return FORGOTTEN
     reach = reaches.of_record(record)
     if _alters_evidence(reach):
         return OPEN_CASE
@@ -109,9 +119,13 @@ def _in_run(actor: Actor, run: Run, record: Record) -> Outcome:
     return HELD if in_use.exists() else UNKNOWN
 
 
+def _open_covers(tenant_id: str) -> QuerySet[Cover]:
+    return Cover.objects.filter(case__tenant_id=tenant_id, case__state=Case.State.OPEN)
+
+
 def _alters_evidence(reach: Reach) -> bool:
     """Whether the erasure would change what an open case covers, or a call that followed it."""
-    covers = Cover.objects.filter(case__tenant_id=reach.tenant_id, case__state=Case.State.OPEN)
+    covers = _open_covers(reach.tenant_id)
     if not covers.exists():
         return False
     rows = {*reach.taken, *reach.copies}

@@ -1,6 +1,6 @@
 """Masking what is already stored: credentials, and arguments that a label has since made secret."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from typing import TypeVar
 
@@ -15,6 +15,7 @@ from agents.masking import credentials, echoes, finished_calls
 from agents.masking.arguments import secret_values
 from agents.masking.spellings import Secrets
 from agents.models import Call, Run, Source, Tool
+from agents.worker.time_slices import Pace, run_for
 from memory.erasure import citations, row_redaction
 from memory.search import index
 
@@ -30,12 +31,13 @@ def mask_earlier_results() -> bool:
 
 
 def mask_earlier_credentials() -> bool:
-    """Mask a batch of unmasked sources and of finished calls, and return whether there were any."""
+    """Mask unmasked sources and finished calls for a time slice. Return whether any are left."""
     sources = Source.objects.filter(masked=None).select_related("call", "run")
     calls = Call.objects.filter(masked=None, finished_at__isnull=False).select_related(
         "run__tenant"
     )
-    return _mask_some(sources, _mask_source) | _mask_some(calls, _mask_finished_call)
+    more = run_for(1, _mask_some(sources, _mask_source))
+    return run_for(1, _mask_some(calls, _mask_finished_call)) or more
 
 
 def drop_sealed() -> None:
@@ -47,17 +49,16 @@ def drop_sealed() -> None:
             old.update(sealed="")
 
 
-def _mask_some(unmasked: QuerySet[Row], mask: Callable[[Row], None]) -> bool:
-    unmasked = unmasked.order_by("id")
-    if not (tenant_id := unmasked.values_list("tenant", flat=True).first()):
-        return False
-    credentials.scanner()  # before the lock, as it can take seconds
-    with transaction.atomic():
-        locks.exclusive(tenant_id)  # or this could write back text that was just erased
-        ids = list(unmasked.values_list("id", flat=True)[:BATCH])
-        for row in unmasked.filter(id__in=ids, tenant_id=tenant_id):
-            mask(row)
-    return True
+def _mask_some(unmasked: QuerySet[Row], mask: Callable[[Row], None]) -> Iterator[None]:
+    unmasked, pace = unmasked.order_by("id"), Pace(most=BATCH)
+    while tenant_id := unmasked.values_list("tenant", flat=True).first():
+        credentials.scanner()  # before the lock, as it can take seconds
+        with pace.transaction() as size:
+            locks.exclusive(tenant_id)  # or this could write back text that was just erased
+            ids = list(unmasked.values_list("id", flat=True)[:size])
+            for row in unmasked.filter(id__in=ids, tenant_id=tenant_id):
+                mask(row)
+        yield
 
 
 def _mask_finished_call(call: Call) -> None:

@@ -28,6 +28,13 @@ def reach_of(target: Target) -> reach.Reach:
 
 def is_small(target: Target) -> bool:
     """Estimate from bounded counts whether the erasure is short enough for others to wait for."""
+    scanned = (model.objects.filter(tenant_id=target.tenant_id) for model in (Record, Call, Source))
+    large_tenant = any(rows[SMALL_TENANT_ROWS:].exists() for rows in scanned)
+    return not (large_tenant or reads_over(target, SMALL_ROWS))
+
+
+def reads_over(target: Target, limit: int) -> bool:
+    """Whether the erasure's search would read more than `limit` rows of any one table."""
     if isinstance(target, EndUser):
         owner: str | None = target.id
     else:
@@ -37,14 +44,10 @@ def is_small(target: Target) -> bool:
         owner = target.namespace.user_id or target.imported_for_id or owner
         spaces = Q(namespace=target.namespace_id)
     records = Record.objects.filter(tenant_id=target.tenant_id)
-    scanned = [model.objects.filter(tenant_id=target.tenant_id) for model in (Call, Source)]
     read: list[QuerySet[Any]] = [
         Run.objects.filter(user=owner),
         *(model.objects.filter(run__user=owner or "") for model in (Source, Call, Record)),
         records.filter(spaces | Q(namespace__user=owner or "")),
         *(model.objects.filter(ref=target.id) for model in (Citation, Exposure)),
     ]
-    return not (
-        any(rows[SMALL_TENANT_ROWS:].exists() for rows in (records, *scanned))
-        or any(rows[SMALL_ROWS:].exists() for rows in read)
-    )
+    return any(rows[limit:].exists() for rows in read)

@@ -17,6 +17,7 @@ class Erasure(TenantRow):
     holds = models.BooleanField(default=False)  # see agents.erasure_hold
     worker = IdField(default="")  # whoever took it up last
     due_at = models.DateTimeField(default=timezone.now)  # from when another may take it up
+    failed_at = models.DateTimeField(null=True)  # of the last error, if nothing was done since
     ended_at = models.DateTimeField(null=True)
 
     class Meta:
@@ -29,5 +30,5 @@ class ErasurePart(models.Model):
     """Items that wait for one action. The transaction that deals with an item removes it here."""
 
     erasure = models.ForeignKey(Erasure, models.PROTECT, related_name="parts")
-    action = models.CharField(max_length=16)  # see memory.erasure.actions
+    action = models.CharField(max_length=16)  # see memory.erasure.actions, and large.SEARCH
     items = JsonText()

@@ -1,9 +1,11 @@
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from agents.calls import locking, review
 from agents.identity.members import set_roles
 from agents.masking.arguments import MASK
-from agents.models import Call, Member
+from agents.models import AuditEvent, Call, Member
 from tests.support.cast import MAIL, overdue
 
 EDIT = {**MAIL, "to": "boss@example.com"}
@@ -121,6 +123,19 @@ def test_the_sweep_expires_a_call_that_nobody_asks_about(queued):
     overdue(queued)
     locking.lapse_overdue()
     assert Call.objects.get(id=queued.id).state == "expired"
+
+
+def test_the_sweep_lapses_many_calls_in_as_many_statements_as_one(acme, tainted):
+    def statements(count):
+        for each in range(count):
+            overdue(tainted.send(body=f"Mail {each} of {count}"))
+        with CaptureQueriesContext(connection) as queries:
+            locking.lapse_overdue()
+        return len(queries)
+
+    assert statements(1) == statements(6)
+    logged = AuditEvent.objects.filter(action="call.expired")
+    assert [each.detail for each in logged] == [{"version": 1}] * 7
 
 
 def test_each_state_has_its_own_clock(acme, tainted):

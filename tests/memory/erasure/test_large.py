@@ -8,9 +8,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from agents.actors import Actor
-from agents.calls import lease
+from agents.calls import lease, locking
 from agents.models import AuditEvent, Call, EndUser, Tenant
-from memory.erasure import large, targets
+from memory.erasure import forgetting, large, targets
 from memory.importing import batches
 from memory.models import Erasure, Record
 from tests.console.pages.memories import shared
@@ -86,7 +86,7 @@ def test_the_request_answers_once_the_erasure_is_complete(acme, note):
     assert [each.action for each in logged.order_by("id")] == ["erasure.started", "erasure.done"]
 
 
-@pytest.mark.parametrize("interruption", ["copy", "crash"])
+@pytest.mark.parametrize("interruption", ["copy", "crash", "copy and crash"])
 def test_a_copy_or_a_crash_after_any_transaction_leaves_nothing(acme, note, interruption):
     note.bob.send(body=FACT)
     erasure = begin(acme, user="kim")
@@ -96,14 +96,16 @@ def test_a_copy_or_a_crash_after_any_transaction_leaves_nothing(acme, note, inte
             steps = large.steps(erasure)
             list(islice(steps, done))
             searched_last = not Tenant.objects.get(id=note.tenant_id).erasing
-            if interruption == "crash":
+            if "copy" in interruption:
+                note.bob.send(body=f"As I said: {FACT}")
+            if "crash" in interruption:
                 finish()
             else:
-                note.bob.send(body=f"As I said: {FACT}")
                 list(steps)
             erasure.refresh_from_db()
             assert (erasure.report["records"], erasure.done) == (1, erasure.total)
             assert erasure.ended_at
+            assert not erasure.parts.exists()
             assert places_holding(SECRET) == []
             assert not EndUser.objects.filter(name="kim").exists()
             transaction.set_rollback(True)
@@ -121,3 +123,57 @@ def test_two_erasures_hold_the_tenant_until_both_have_found_their_text(acme, fre
 
     assert places_holding(SECRET) == places_holding("plum jam") == []
     assert id_of(fresh(user="bob").note("The office closes at six."))
+
+
+def test_a_waiting_request_also_does_an_earlier_erasure_that_no_worker_took_up(acme, note):
+    begin(acme, user="kim")
+
+    assert erase(acme, user="lee").finished
+    assert places_holding(SECRET) == places_holding("plum jam") == []
+
+
+def test_the_time_of_a_hold_does_not_count_against_a_review_or_an_approval(acme, note):
+    queued, approved = note.bob.send(), acme.reviewer.approve(note.bob.send(body="Lunch?"))
+    late = note.bob.send(body="Tea?")
+    begin(acme, user="kim")
+    start = timezone.now() - timedelta(hours=1)
+    Erasure.objects.update(created_at=start)
+    Call.objects.update(due_at=start + timedelta(minutes=10))
+    Call.objects.filter(id=late.id).update(due_at=start - timedelta(minutes=1))
+
+    locking.lapse_overdue()
+    assert locking.current(Call.objects.get(id=queued.id))[0].state == "queued"
+    finish()
+    locking.lapse_overdue()
+
+    states = [Call.objects.get(id=each.id).state for each in (queued, approved, late)]
+    assert states == ["queued", "approved", "expired"]
+    assert Call.objects.get(id=approved.id).due_at < timezone.now() + timedelta(minutes=10)
+
+
+def test_an_erasure_that_fails_says_so_until_it_goes_on(acme, note, monkeypatch):
+    begin(acme, user="kim")
+    with monkeypatch.context() as broken:
+        broken.setattr(targets, "reach_of", lambda _: 1 / 0)
+        large.advance_all()
+    assert Erasure.objects.get().failed_at
+
+    finish()
+
+    assert (Erasure.objects.get().failed_at, places_holding(SECRET)) == (None, [])
+
+
+def test_a_user_with_very_many_memories_forgets_in_short_transactions(
+    acme, fresh, monkeypatch, django_capture_on_commit_callbacks
+):
+    as_if_large(monkeypatch)
+    monkeypatch.setattr(forgetting, "LARGE_ROWS", 0)
+    run = fresh(user="kim")
+    record = id_of(run.tell(FACT))
+
+    with django_capture_on_commit_callbacks(execute=True):
+        assert run.forget(record).decision == "forgotten"
+        acme.agent.post(f"/runs/{run.id}/recall", 429, ids=[record])
+
+    assert Erasure.objects.get().ended_at
+    assert places_holding(SECRET) == []

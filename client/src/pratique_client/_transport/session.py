@@ -29,6 +29,7 @@ FIRST_BACKOFF_SECONDS = 0.25
 LONGEST_BACKOFF_SECONDS = 5.0
 INVALID_OR_TOO_LARGE = (400, 413)
 _NOT_PROCESSED = (408, 429, 503)
+_HELD = b'"erasure_in_progress"'
 
 
 class Unanswered(Unavailable):
@@ -225,6 +226,10 @@ class Session:
                 if asked := _retry_after(response):  # a retry that came sooner would add load
                     cause, pause = f"{cause}, retry after {asked:.0f} s", asked
                     patience -= asked
+                    # An erasure's hold is no failure, so only its length can use up the retries.
+                    # A poll is left to its caller, who has a deadline of their own.
+                    if request.method == "POST" and _HELD in response.content and self.retries:
+                        attempt -= 1
                 may_have_arrived |= response.status not in _NOT_PROCESSED
             if attempt >= self.retries or patience < 0:
                 message = f"Pratique did not answer ({cause}), so this is refused."
