@@ -28,12 +28,12 @@ FREED = Verdict(
 def begin(case: Case) -> None:
     """Start after a release or revalidation: requeue one batch now, and leave a worker the rest."""
     Case.objects.filter(id=case.id).update(requeue_after="")
-    step(case)
+    step(case, CALLS_PER_STEP)
     wake("memory.propagate")
 
 
 @transaction.atomic
-def step(case: Case, size: int = CALLS_PER_STEP) -> bool:
+def step(case: Case, size: int) -> bool:
     """Requeue the next batch of held calls, and return whether the case's cursor moved.
 
     All of the tenant's held calls are checked: a call that another case held may have stayed held
