@@ -26,7 +26,7 @@ from memory.records import locating, storing
 from memory.rules import admission
 from memory.rules.admission import Evidence, Parent
 from memory.rules.applicability import Situation
-from memory.rules.passages import fold
+from memory.rules.passages import as_written, fold
 from memory.rules.terms import Terms
 from memory.search import dialogue
 
@@ -79,7 +79,8 @@ class Gatherer:
         if source and source.run_id == self.run.id:
             source.run = self.run
         if source:
-            request = replace(request, passage=as_stored(request.passage, source))
+            passage = as_written(as_stored(request.passage, source), source.text)
+            request = replace(request, passage=passage)
         evidence = _evidence(source) if source else None
         provenance = _from_source(source, request.passage) if source else {}
         if request.kind == Record.Kind.OBSERVATION:

@@ -46,8 +46,12 @@ def _recent(run: Run) -> QuerySet[Source]:
 
 
 def _holder(rows: QuerySet[Source], passage: str) -> str:
-    forms = {passage, credentials.masked(passage)}
+    """Return the first source that has the passage exactly, or else in another spelling."""
+    forms, retyped = {passage, credentials.masked(passage)}, ""
     for source in rows.only("text", "call", "sealed").iterator(chunk_size=10):
-        if any(passages.find(each, as_reported(source)) for each in forms):
+        text = as_reported(source)
+        found = {passages.as_written(each, text) for each in forms} - {""}
+        if found & forms:
             return source.id
-    return ""
+        retyped = retyped or (source.id if found else "")
+    return retyped

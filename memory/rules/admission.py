@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from agents import limits
-from memory.rules import attributes, claims, clauses, passages, quotation, verdicts
+from memory.rules import attributes, claims, clauses, names, passages, quotation, verdicts
 from memory.rules.attributes import Listing, holds
 from memory.rules.authority import ADMIN, EXTERNAL, SYSTEM, USER
 from memory.rules.claims import Claim
@@ -79,7 +79,7 @@ class Observation:
         if not (places := passages.find(self.passage, source.text)):
             return verdicts.PASSAGE_NOT_FOUND, None
         place, from_user = places[0], source.kind == "user_message"
-        quotations = _quoted(source) if from_user else []
+        place, quotations = _with_names(place, source) if from_user else (place, [])
         if from_user and not next(quotation.split(place, quotations))[1]:
             parts, whole = clauses.widen(place, source.text, tainted=writer.tainted)
         else:
@@ -288,6 +288,21 @@ def decide(writer: Writer, proposal: Proposal) -> Judgement:
 
 def _quoted(source: Evidence) -> list[Span]:
     return quotation.quoted_spans(source.text, source.pasted)
+
+
+def _with_names(place: Span, source: Evidence) -> tuple[Span, list[Span]]:
+    """Return `place` with the whole of each quoted name that it cuts, and the other quotations."""
+    quoted = _quoted(source)
+    near = [
+        (start, end)
+        for start, end in quoted
+        if place[0] - passages.REACH < end and start < place[1] + passages.REACH
+    ]
+    named = set(names.among(near, source.text)).difference(source.pasted)
+    for start, end in named:
+        if start < place[1] and place[0] < end:
+            place = min(start, place[0]), max(end, place[1])
+    return place, [span for span in quoted if span not in named]
 
 
 def _is_copied(texts: Iterable[str], untrusted: Callable[[], Iterable[str]]) -> bool:

@@ -13,6 +13,12 @@ Span = tuple[int, int]
 
 _MOST_PLACES = 50  # the most occurrences of one passage that are considered
 REACH = 600  # the most characters by which a passage is widened on each side
+# Characters that a model retypes as others. Each maps to one character, so offsets stay valid.
+_RETYPED = str.maketrans(
+    dict.fromkeys('"`\u00ab\u00b4\u00bb\u02bc\u2018\u2019\u201a\u201c\u201d\u201e', "'")
+    | dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-")
+    | {"\u0130": "i", "\u0131": "i", "\u03a3": "\u03c3", "\u03c2": "\u03c3"}
+)
 _TOKEN = regex.compile(r"[!-~]+|\S\p{M}*")
 # Normalising sorts a run of marks in quadratic time. No language needs more than 30 in a row.
 _MARK_RUN = regex.compile(r"[\p{M}\uff9e\uff9f]{30}")
@@ -73,6 +79,18 @@ def find(passage: str, text: str) -> list[Span]:
         return exact
     places = _places(wanted, fold(text))
     return _unfold(places, text)
+
+
+def as_written(passage: str, text: str) -> str:
+    """Return the words of `text` that `passage` quotes, or "" if there are none.
+
+    A model may change case, quotation marks, apostrophes and dashes, and add a full stop.
+    """
+    if find(passage, text):
+        return passage
+    wanted, plain = (each.translate(_RETYPED).lower() for each in (passage, text))
+    places = find(wanted, plain) or find(wanted.rstrip().removesuffix("."), plain)
+    return text[slice(*places[0])] if places else ""
 
 
 def widen(span: Span, text: str) -> tuple[Span, bool]:
