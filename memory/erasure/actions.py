@@ -64,7 +64,7 @@ def _ids(ids: Iterable[str]) -> list[str]:
 
 def _stored(id: str, copy: Copy, reach: Reach) -> Items:
     phrases = {each: reach.phrases.strength[each] for each in copy.redactor.only or ()}
-    return [id, phrases, copy.redactor.short, reach.passages.get(id, [])]
+    return [id, phrases, copy.redactor.short, reach.passages.get(id, []), reach.phrases.spared]
 
 
 def _reach(actor: Actor, **rows: Any) -> Reach:
@@ -73,8 +73,8 @@ def _reach(actor: Actor, **rows: Any) -> Reach:
 
 def _redact(actor: Actor, items: Items) -> None:
     reach = _reach(actor)
-    for id, strengths, short, passages in items:
-        phrases = Phrases((phrase, Strength(strength)) for phrase, strength in strengths.items())
+    for id, strengths, short, passages, spared in items:
+        phrases = Phrases(((phrase, Strength(each)) for phrase, each in strengths.items()), spared)
         reach.copies[id] = Copy(None, Redactor(phrases, short=short))
         reach.passages[id] = [(start, end) for start, end in passages]
     row_redaction.copies(actor, reach)

@@ -53,9 +53,10 @@ def erase(*, actor: Actor, target: Target, reason: str) -> Erasure:
     return begin(actor, target, reason)
 
 
-def begin(actor: Actor, target: Target, reason: str) -> Erasure:
+def begin(actor: Actor, target: Target, reason: str, *, forgetting: bool = False) -> Erasure:
     """Start a large erasure. The caller checks the actor, and holds the tenant's lock."""
     erasure = _new(target, reason)
+    erasure.forgetting = forgetting
     erasure.save()
     large.begin_hold(erasure)
     if isinstance(target, EndUser):

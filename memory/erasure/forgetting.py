@@ -85,10 +85,10 @@ def erase(actor: Actor, record: Record) -> Outcome:
         return PROCEDURE
     # Only a search can tell whether an open case needs the text, so then the answer waits for it.
     if targets.reads_over(record, LARGE_ROWS) and not _open_covers(record.tenant_id).exists():
-        erasure = erasing.begin(actor, record, FORGOTTEN.rule)
+        erasure = erasing.begin(actor, record, FORGOTTEN.rule, forgetting=True)
         transaction.on_commit(partial(large.wait_for, erasure))
         return FORGOTTEN
-    reach = reaches.of_record(record)
+    reach = reaches.of_record(record, forgetting=True)
     if _alters_evidence(reach):
         return OPEN_CASE
     erasing.carry_out(actor, record, reach, FORGOTTEN.rule)

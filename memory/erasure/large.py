@@ -114,7 +114,7 @@ def _search(erasure: Erasure) -> Reach | None:
     """
     unsearched = Erasure.objects.filter(id=erasure.id, report=None)
     if unsearched.exists():
-        reach = targets.reach_of(targets.with_id(erasure.target))
+        reach = targets.reach_of(targets.with_id(erasure.target), forgetting=erasure.forgetting)
         report, parts = erasure_report.of(reach), _parts(erasure, reach)
         search = ErasurePart(erasure=erasure, action=SEARCH, items=[saved_search.dump(reach)])
         with transaction.atomic():

@@ -12,7 +12,7 @@ from enum import IntEnum
 import regex
 
 from memory.erasure.common_words import COMMON_WORDS
-from memory.rules import passages
+from memory.rules import limiting_words, passages
 
 REDACTED = "\u2588"
 
@@ -25,6 +25,7 @@ class Strength(IntEnum):
     NAME = 3  # a value that is a capitalised word of a short fact
     PART = 4  # an address, a long number, a code, a short statement, or several uncommon words
     WHOLE = 5  # a sentence
+    SECRET = 6  # a forgotten PIN or address: counts even inside a sentence that is spared
 
 
 Rated = Iterator[tuple[str, Strength]]  # phrases, each with its strength
@@ -61,6 +62,16 @@ _DATE = re.compile(r"\b(?:\d{4}-\d\d-\d\d(?:[T ][\d:.]+Z?)?|\d\d?[./]\d\d?[./]\d
 _AMOUNT = re.compile(r"\b\d{1,3}(?:[,.']\d{3})+\b")
 _YEAR = re.compile(r"20\d\d")
 _NUMBER = re.compile(r"\d+(?:[ ()./-]{1,2}\d+){0,9}")
+_QUANTITY = re.compile(r"\d+[a-z]{1,4}")  # "1000mg" is no code
+_SECRET_VALUE = re.compile(r"\w*\d[\w -]*$|(?:(?<=\bis )|(?<=: ))\S+")
+_STREET_ADDRESS = re.compile(
+    r"""\b\d{1,5}[a-z]?,?\ (?:[^\W\d]+\ ){1,3}
+        (?:street|st|road|rd|avenue|ave|lane|boulevard|blvd|(?-i:Drive|Way|Place|Court|Square))\b
+    | \b\w{2,30}[ -]?(?:stra(?:ss|\u00df)e|str\.|weg|gasse|platz|allee|straat)\ \d{1,5}[a-z]?\b
+    | \b\d{1,5},?\ rue(?:\ \w{1,3}\b){0,2}\ \w+
+    | \b(?:calle|avenida|rua|(?-i:Via))(?:\ [^\W\d]+){1,4},?\ \d{1,5}\b""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def unescaped(text: str) -> str:
@@ -112,6 +123,18 @@ def of_value(text: str) -> Rated:
     yield from of_text(text)
     if len(text) <= _FACT_CHARS:
         yield from _details(unescaped(text))
+
+
+def of_secrets(text: str) -> Rated:
+    """Yield each street or mail address, long number, code, PIN and password in a text."""
+    codes = (each for each, strength in _identifiers(text) if strength == Strength.PART)
+    found = _STREET_ADDRESS.findall(text) + [c for c in codes if not _QUANTITY.fullmatch(c)]
+    for secret in limiting_words.SECRET.findall(text):
+        if secret[0].isalpha():  # it starts with its name: a bare number may be an amount
+            found += _SECRET_VALUE.findall(secret)
+    for phrase in {"".join(_words(each)) for each in found} - COMMON_WORDS:
+        if len(phrase) > _SHORTEST:
+            yield phrase, Strength.SECRET
 
 
 def of_user_name(name: str) -> Iterator[str]:

@@ -14,11 +14,12 @@ from agents.models import Call, EndUser, Exposure, Run, Source
 from agents.runs.exposures import exposed
 from agents.states import WAITING
 from memory import attributes
-from memory.erasure import citations, paraphrases, phrase_rules, stored_text
+from memory.erasure import citations, other_facts, paraphrases, phrase_rules, stored_text
 from memory.erasure.copy_search import Copy, Search
 from memory.erasure.redaction import Phrases, Redactor, texts_in
 from memory.erasure.stored_text import Origin, Texts
 from memory.models import Record, SearchEntry, Snapshot
+from memory.rules.authority import USER
 from memory.rules.passages import Span
 
 _RECIPIENT_ARGUMENTS = ("to", "cc", "bcc", "recipient", "recipients")
@@ -132,20 +133,29 @@ class Reach:
                 yield id
 
 
-def of_record(record: Record) -> Reach:
-    """Reach a record with its repeats and earlier versions, but not another user's."""
+def of_record(record: Record, *, forgetting: bool = False) -> Reach:
+    """Reach a record with its repeats and earlier versions, but not another user's.
+
+    The user's own `forgetting` spares their other facts, but takes the record's secrets from them.
+    """
     writer = record.run.user_id if record.run else None
     owner: str | None = record.namespace.user_id or record.imported_for_id or writer
     own = Record.objects.filter(namespace_id=record.namespace_id)
     if record.namespace.shared and record.kind != Record.Kind.PROCEDURE:
         nobodys = Q(run=None, imported_for=None)
         own = own.filter(nobodys | Q(run__user=owner) | Q(imported_for=owner) if owner else nobodys)
-    named = new = _ids(own.filter(claim_key=record.claim_key))
+    alike = own.filter(claim_key=record.claim_key)
+    named = new = other_facts.repeats(record, alike) if forgetting else _ids(alike)
     while new := _ids(own.filter(Among(new, "superseded_by"))) - named:
         named = named | new
     rows = list(Record.objects.filter(Among(named)))
     said = [text for each in rows for text in _words_of(each)]
     phrases = Phrases(chain(*map(phrase_rules.of_value, said)))
+    if forgetting:
+        if record.authority == USER or record.batch:  # a page's numbers are not their secrets
+            phrases.add(chain(*map(phrase_rules.of_secrets, said)))
+        spared = set(other_facts.sentences(own, rows, phrases))
+        phrases = Phrases(phrases.strength.items(), spared)
     reach = Reach(record.tenant_id, owner, phrases, named=named)
     for each in rows:
         if each.source_id and each.passage_end:

@@ -25,9 +25,15 @@ class _Match(NamedTuple):
 
 
 class Phrases:
-    """The phrases of an erased text, each with its strength, indexed for searching."""
+    """The phrases of an erased text, each with its strength, indexed for searching.
 
-    def __init__(self, phrases: Iterable[tuple[str, Strength]] = ()) -> None:
+    Inside the exact words of a `spared` sentence, only a secret counts as a phrase.
+    """
+
+    def __init__(
+        self, phrases: Iterable[tuple[str, Strength]] = (), spared: Iterable[str] = ()
+    ) -> None:
+        self.spared = sorted(spared, key=len, reverse=True)
         self.strength: dict[str, Strength] = {}
         self._lengths: dict[str, set[int]] = defaultdict(set)
         self.add(phrases)
@@ -40,6 +46,13 @@ class Phrases:
 
     def at_least(self, strength: Strength, among: Iterable[str]) -> set[str]:
         return {phrase for phrase in among if self.strength[phrase] >= strength}
+
+    def spared_in(self, text: str) -> dict[int, int]:
+        """Map each offset that is inside a spared sentence to the end of that sentence."""
+        if not (held := "|".join(re.escape(each) for each in self.spared if each in text)):
+            return {}
+        found = re.finditer(rf"(?<![\w-])(?:{held})(?![\w+#%])", text, re.ASCII)
+        return {at: each.end() for each in found for at in range(*each.span())}
 
     def matches(self, written: list[str]) -> Iterator[_Match]:
         """Yield each run of whole words that spells a phrase, in the order of their starts."""
@@ -72,7 +85,7 @@ class Redactor:
         sure, weak = set[str](), set[str]()
         for text, is_key in texts_in(value):
             words = list(phrase_rules.words_in(phrase_rules.unescaped(text)))
-            matches = self._matches(words, is_key)
+            matches = self._matches(text, words, is_key)
             sure.update(match.phrase for match in matches[0])
             weak.update(match.phrase for match in matches[1])
         return sure, sure | weak
@@ -97,7 +110,7 @@ class Redactor:
         """Redact the phrases and `spans`. The length is kept, so stored offsets stay valid."""
         words = list(phrase_rules.words_in(phrase_rules.unescaped(text)))
         places = list(spans)
-        matches = _with_neighbours(*self._matches(words, is_key))
+        matches = _with_neighbours(*self._matches(text, words, is_key))
         for start, end in _merged((match.start, match.end) for match in matches):
             places += [word.span() for word in words[start:end]]
             gaps = [(one.end(), other.start()) for one, other in pairwise(words[start:end])]
@@ -108,14 +121,20 @@ class Redactor:
             at = end
         return "".join([*parts, text[at:]])
 
-    def _matches(self, words: list[Word], is_key: bool) -> tuple[list[_Match], list[_Match]]:
+    def _matches(
+        self, text: str, words: list[Word], is_key: bool
+    ) -> tuple[list[_Match], list[_Match]]:
         """Return the matches that count alone, and those that count only beside such a one."""
         sure: list[_Match] = []
         weak: list[_Match] = []
+        spared = self.phrases.spared_in(text)
         for match in self.phrases.matches([word[0] for word in words]):
             if self.only is not None and match.phrase not in self.only:
                 continue
             strength, last = self.phrases.strength[match.phrase], words[match.end - 1]
+            is_spared = last.end() <= spared.get(words[match.start].start(), 0)
+            if is_spared and strength < Strength.SECRET:
+                continue
             if strength >= Strength.PART:
                 sure.append(match)
             elif not is_key and not _KEY_END.match(last.string, last.end()):  # keys are the tool's

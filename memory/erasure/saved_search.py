@@ -33,6 +33,7 @@ def dump(reach: Reach) -> str:
     ]
     state = {
         "phrases": reach.phrases.strength,
+        "spared": reach.phrases.spared,
         "reach": [reach.owner, reach.user_name, reach.whole_user, reach.passages],
         "rows": {name: getattr(reach, name) for name in _ROWS},
         "search": [search.owner, search.taken, search.not_secret, search.exposed, holders],
@@ -43,7 +44,8 @@ def dump(reach: Reach) -> str:
 def load(tenant_id: str, saved: str) -> Reach:
     """Return the reach that `dump` was given. Its copies are known again after `catch_up`."""
     state = json.loads(zlib.decompress(base64.b64decode(saved)))
-    phrases = Phrases((phrase, Strength(each)) for phrase, each in state["phrases"].items())
+    rated = ((phrase, Strength(each)) for phrase, each in state["phrases"].items())
+    phrases = Phrases(rated, state["spared"])
     owner, user_name, whole_user, passages = state["reach"]
     rows: dict[str, Any] = {name: set(ids) for name, ids in state["rows"].items()}
     reach = Reach(tenant_id, owner, phrases, user_name, whole_user, **rows)

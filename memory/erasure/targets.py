@@ -20,9 +20,9 @@ def with_id(id: str) -> Target:
     return MODELS[id[:3]].objects.get(id=id)
 
 
-def reach_of(target: Target) -> reach.Reach:
+def reach_of(target: Target, *, forgetting: bool = False) -> reach.Reach:
     if isinstance(target, Record):
-        return reach.of_record(target)
+        return reach.of_record(target, forgetting=forgetting)
     return reach.of_source(target) if isinstance(target, Source) else reach.of_user(target)
 
 

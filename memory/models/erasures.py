@@ -11,6 +11,7 @@ class Erasure(TenantRow):
     id = primary_id("ers")
     target = IdField()
     reason = models.CharField(max_length=64)  # keyed digest
+    forgetting = models.BooleanField(default=False)  # tells the worker that the user asked for it
     report = JsonText(null=True)  # see memory.erasure.erasure_report. Null until the search ends
     total = models.PositiveIntegerField(default=0)  # items, in all its parts
     done = models.PositiveIntegerField(default=0)

@@ -74,6 +74,15 @@ def says_enough(text: str) -> bool:
     return bool(words.FIRST_PERSON.search(text)) or len(text.split()) > 2
 
 
+def statements(text: str) -> list[str]:
+    """Cut a text before each sentence, each line, and each clause that opens with its subject."""
+    spans: list[Span] = []
+    for clause in _clauses(text.replace("\u2019", "'"), 0, len(text)):
+        opens = not spans or clause.after in _STARTS or words.SUBJECT.match(clause.text)
+        spans.append((clause.start if opens else spans.pop()[0], clause.end))
+    return [text[start:end] for start, end in spans]
+
+
 def _whole_words(place: Span, text: str, low: int) -> Span:
     """Widen a passage that starts or ends inside a word: "like" in "dislike", "can" in "can't"."""
     start, end = place

@@ -177,3 +177,17 @@ def test_a_user_with_very_many_memories_forgets_in_short_transactions(
 
     assert Erasure.objects.get().ended_at
     assert places_holding(SECRET) == []
+
+
+def test_a_forgetting_in_short_transactions_spares_other_facts(
+    fresh, monkeypatch, django_capture_on_commit_callbacks
+):
+    as_if_large(monkeypatch)
+    monkeypatch.setattr(forgetting, "LARGE_ROWS", 0)
+    run = fresh(user="kim")
+    rock, climbing = run.tell("I hate rock"), run.tell("I hate rock climbing")
+
+    with django_capture_on_commit_callbacks(execute=True):
+        run.forget(rock)
+
+    assert [each.text for each in run.fetch(rock, climbing).records] == ["I hate rock climbing"]
