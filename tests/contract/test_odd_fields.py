@@ -37,7 +37,11 @@ EXCEPTIONS = [
         ["surrogate"],
         TAKEN,
     ),
-    (r"^GET \S+ waiting$", ["list"], TAKEN),  # an empty list is left out of a query string
+    (
+        r"^GET \S+ (waiting|forgettings)$",
+        ["list"],
+        TAKEN,
+    ),  # an empty list is left out of a query string
     # These have room for it.
     (r" (task|tools\.description)$|/memories text|\.equals$", ["long"], TAKEN),
     (r"/(calls|batch|review) (calls\.)?(arguments|content)\.", ["long"], TAKEN),
@@ -48,7 +52,7 @@ EXCEPTIONS = [
     (r"/readers schema\.", ["long"], (400, "invalid_schema")),
     (r"/calls/\S+ version", ["32", "64", "negative"], (409, "stale")),
 ]
-NAMED_AS = {"tools": "new", "run_days": "days", "record_days": "days"}
+NAMED_AS = {"tools": "new"} | dict.fromkeys(["run_days", "record_days", "history_days"], "days")
 
 
 def expected(row, names, kind):
