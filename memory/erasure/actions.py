@@ -8,7 +8,7 @@ from django.utils import timezone
 from agents import states
 from agents.actors import Actor
 from agents.db.bulk import Among, chunks
-from agents.models import Call, Exposure, Run
+from agents.models import Call, Run
 from memory.erasure import outside_copies, row_redaction, wiping
 from memory.erasure.copy_search import Copy
 from memory.erasure.phrase_rules import Strength
@@ -27,10 +27,8 @@ _UNSUPPORTED = "A record that the call relies on was erased, so it was cancelled
 
 def plan(reach: Reach) -> Plan:
     """List the changes that erase all of `reach`. This changes nothing."""
-    seen = Exposure.objects.filter(Among([*reach.taken, *reach.copies], "ref"), indirect=False)
     decided = Record.objects.filter(namespace__user=reach.owner).exclude(decided_by="")
     return {
-        "flag": _ids(seen.values_list("ref", flat=True)),
         "redact": [_stored(id, copy, reach) for id, copy in reach.copies.items()],
         "calls": sorted(reach.calls),
         "cancel": sorted(reach.unsupported_calls()),
@@ -78,6 +76,7 @@ def _redact(actor: Actor, items: Items) -> None:
         reach.copies[id] = Copy(None, Redactor(phrases, short=short))
         reach.passages[id] = [(start, end) for start, end in passages]
     row_redaction.copies(actor, reach)
+    outside_copies.flag(reach)
 
 
 def _calls(actor: Actor, ids: Items) -> None:
@@ -88,6 +87,11 @@ def _calls(actor: Actor, ids: Items) -> None:
 def _cancel(actor: Actor, ids: Items) -> None:
     calls = Call.objects.filter(Among(ids))
     states.move_all(actor, calls, Call.State.CANCELLED, reason=_UNSUPPORTED)
+
+
+def _snapshots(actor: Actor, ids: Items) -> None:
+    wiping.snapshots(ids)
+    outside_copies.flag(_reach(actor, snapshots=set(ids)))
 
 
 def _runs(actor: Actor, ids: Items) -> None:
@@ -101,11 +105,10 @@ def _rebuild(actor: Actor, ids: Items) -> None:
 
 
 APPLY: dict[str, Callable[[Actor, Items], object]] = {
-    "flag": lambda actor, ids: outside_copies.flag(_reach(actor, sources=set(ids))),
     "redact": _redact,
     "calls": _calls,
     "cancel": _cancel,
-    "snapshots": lambda _, ids: wiping.snapshots(ids),
+    "snapshots": _snapshots,
     "sources": lambda _, ids: wiping.sources(ids),
     "runs": _runs,
     "deciders": lambda _, ids: Record.objects.filter(Among(ids)).update(decided_by=""),

@@ -30,7 +30,7 @@ def test_an_empty_install_gets_labels_and_keys_with_which_the_user_approves():
     assert shlex.split(line)[3:] == ["pratique-hook", "install", "claude-code", "--user=Ada L; x"]
     agent, app = keys_in(line)
     run = agent.run("Ada L; x")
-    run.use("claude-code__Read", {"file_path": "/work/README.md"})
+    run.use("claude-code__Read", {"file_path": "/project/README.md"})
     call = run.call("claude-code__Bash", {"command": "make deploy"})
     assert app.approve(call, user="Ada L; x").state == "approved"
 

@@ -85,7 +85,7 @@ def test_a_run_fills_in_a_standing_plan(world, pratique):
         (Rule.above(0) & Rule.at_most(5), 5, 0),
         (Rule.at_least(0) & Rule.below(5), 0, 5),
         (Rule.between(1, 9) & ~Rule.one_of(7), 6, 7),
-        (Rule.inside("/work", excluding=[".git"]), "/work/a", "/work/.git/config"),
+        (Rule.inside("/project", excluding=[".git"]), "/project/a", "/project/.git/config"),
         (Rule.runs("git status", "ls"), "git status -s", "git status; rm a"),
     ],
 )

@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from agents.actors import Actor
 from agents.calls import lease, locking
-from agents.models import AuditEvent, Call, EndUser, Tenant
-from memory.erasure import forgetting, large, targets
+from agents.models import AuditEvent, Call, EndUser, Run, Tenant
+from memory.erasure import forgetting, large, outside_copies, targets
 from memory.importing import batches
 from memory.models import Erasure, Record
 from tests.console.pages.memories import shared
@@ -191,3 +191,11 @@ def test_a_forgetting_in_short_transactions_spares_other_facts(
         run.forget(rock)
 
     assert [each.text for each in run.fetch(rock, climbing).records] == ["I hate rock climbing"]
+
+
+def test_an_agent_is_told_to_blot_its_own_state_once_the_blots_are_there(acme, note):
+    note.bob.post("snapshots", name="chat", state={"reply": f"So: {FACT}"})
+    begin(acme, user="kim")
+    finish()
+    assert note.bob.post("marks", find=[outside_copies.MARK]).marks
+    assert outside_copies.blots_in(Run.objects.get(id=note.bob.id))["reply"]
